@@ -1,0 +1,202 @@
+"""Time to equal accuracy over a 100-value group lasso path, solver against solver.
+
+Tolerances mean different things in different packages, so each solver climbs a
+ladder of them. Its time at an accuracy is that of its fastest run whose objective
+is proven that close to the optimum, at every lambda, relative to the null model's.
+The proof is a dual bound computed here in NumPy, from a far more accurate answer.
+
+"cold" is one fit from zero at a tenth of the largest lambda, to 1e-6.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import multiprocessing
+import os
+import queue
+import statistics
+import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+
+import problems
+from problems import Problem
+from solvers import SOLVERS
+
+OURS = "proximal"
+ACCURACIES = {"1e-6": 1e-6, "1e-9": 1e-9, "cold": 1e-6}
+COLUMNS = ["1e-6", "1e-9", "default", "cold"]
+START_UP_S = 180
+# A run this much slower than the leading peer's slowest cannot win a column, and is cut off.
+PATIENCE = 1.5
+
+Row = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Course:
+    """A problem, with bounds on its optimum from below and above."""
+
+    problem: Problem
+    lower: np.ndarray
+    upper: np.ndarray
+
+    @classmethod
+    def survey(cls, problem: Problem, accuracy: float) -> Course:
+        fit = dense(SOLVERS[OURS].run(problem, accuracy / 20, os.cpu_count() or 1))
+        course = cls(problem, problem.lower_bound(*fit), problem.objective(*fit))
+        if course.error(course.upper) > accuracy / 10:
+            raise RuntimeError("the optimum is not known well enough to judge the race")
+        return course
+
+    def error(self, objective: np.ndarray) -> float:
+        return float(np.nan_to_num((objective - self.lower) / self.lower[0], nan=np.inf).max())
+
+    def time(self, solver: str, tol: float, threads: int) -> tuple[float, float]:
+        """The seconds and the error of one run."""
+        start = time.perf_counter()
+        fit = SOLVERS[solver].run(self.problem, tol, threads)
+        seconds = time.perf_counter() - start
+        objective = self.problem.objective(*dense(fit))
+        if solver == OURS and np.any(objective * (1 - tol) > self.upper + 1e-13 * self.upper[0]):
+            raise RuntimeError(f"{OURS} is further from the optimum than tol={tol:g} promises")
+        return seconds, self.error(objective)
+
+
+def dense(fit: tuple) -> tuple[np.ndarray, np.ndarray]:
+    coefs, intercepts = fit
+    return coefs.toarray() if sp.issparse(coefs) else np.asarray(coefs), np.asarray(intercepts)
+
+
+def ladder(solver: str, course: Course, columns: list[str], threads: int) -> Iterator[Row]:
+    """Tighten the tolerance until every column is won, and report after each run.
+
+    A run that wins a column is repeated: the best of up to five that start within two seconds.
+    """
+    spec = SOLVERS[solver]
+    for digits in range(round(-math.log10(spec.loosest)), 18):
+        if not columns:
+            return
+        tol = float(f"1e-{digits}")
+        seconds, error = course.time(solver, tol, threads)
+        won = [
+            c
+            for c in columns
+            if (tol == spec.default if c == "default" else error <= ACCURACIES[c])
+        ]
+        columns = [column for column in columns if column not in won]
+        times = [seconds]
+        yield {
+            **dict.fromkeys(won, seconds),
+            **({"default error": error} if "default" in won else {}),
+        }
+        while won and len(times) < 5 and sum(times) < 2:
+            times.append(course.time(solver, tol, threads)[0])
+            yield dict.fromkeys(won, min(times))
+
+
+def climb(
+    solver: str, path: Course, cold: Course, args: argparse.Namespace, out: multiprocessing.Queue
+) -> None:
+    """In a child process, so that a slow run can be ended."""
+    warnings.simplefilter("ignore")
+    # A fresh copy is laid out in memory as any array of NumPy's own is.
+    X = path.problem.X.copy(order="F") if isinstance(path.problem.X, np.ndarray) else path.problem.X
+    path, cold = (replace(course, problem=replace(course.problem, X=X)) for course in (path, cold))
+    # Imports and just-in-time compilation stay off the clock.
+    spec = SOLVERS[solver]
+    spec.run(replace(path.problem, lambdas=path.problem.lambdas[:3]), spec.loosest, args.threads)
+    out.put({})
+    for course in cold, path:
+        columns = [column for column in args.columns if (column == "cold") == (course is cold)]
+        for row in ladder(solver, course, columns, args.threads):
+            out.put(row)
+    out.put(None)
+
+
+def results(
+    solver: str, path: Course, cold: Course, args: argparse.Namespace, budget: float
+) -> Row:
+    """Seconds, infinite where not reached. A crash ends the race: it is no win for the others."""
+    context = multiprocessing.get_context("spawn")
+    out = context.Queue()
+    child = context.Process(target=climb, args=(solver, path, cold, args, out))
+    child.start()
+    row = dict.fromkeys(args.columns, math.inf)
+    try:
+        out.get(timeout=START_UP_S)
+        # The extra second is for judging the run.
+        while (news := out.get(timeout=budget + 1)) is not None:
+            row.update(news)
+    except queue.Empty:
+        if child.exitcode:
+            raise RuntimeError(f"{solver} crashed") from None
+    finally:
+        child.kill()
+        child.join()
+    return row
+
+
+def fastest_peer(rows: dict[str, Row], column: str) -> float:
+    return min((row[column] for solver, row in rows.items() if solver != OURS), default=math.inf)
+
+
+def race(problem: Problem, args: argparse.Namespace) -> dict[str, Row]:
+    path = Course.survey(problem, 1e-9 if "1e-9" in args.columns else 1e-7)
+    cold = Course.survey(replace(problem, lambdas=problem.lambdas[:1] / 10), 1e-7)
+    rows: dict[str, Row] = {}
+    for solver in (solver for solver in args.solvers if SOLVERS[solver].takes(problem)):
+        slowest = max(fastest_peer(rows, column) for column in args.columns)
+        rows[solver] = results(solver, path, cold, args, min(args.budget, PATIENCE * slowest))
+        print(f"  {solver:12}", *(f"{k}: {v:<9.3g}" for k, v in rows[solver].items()), flush=True)
+    return rows
+
+
+def speed_up(rows: dict[str, Row], column: str, budget: float) -> float:
+    """Fastest peer over ours. Where no peer got there within the budget, a lower bound."""
+    return min(fastest_peer(rows, column), budget) / rows[OURS][column]
+
+
+def geometric_mean(ratios: list[float]) -> float:
+    return statistics.geometric_mean(ratios) if all(r > 0 for r in ratios) else 0.0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--problems", nargs="+", choices=problems.PROBLEMS, default=list(problems.PROBLEMS)
+    )
+    parser.add_argument("--solvers", nargs="+", choices=SOLVERS, default=list(SOLVERS))
+    parser.add_argument("--columns", nargs="+", choices=COLUMNS, default=COLUMNS)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--budget", type=float, default=10, help="seconds allowed for one run")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--json", type=Path, help="also write the table here, for report.py")
+    args = parser.parse_args()
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
+        os.environ[variable] = str(args.threads)
+
+    table = {}
+    for name in args.problems:
+        print(name, flush=True)
+        table[name] = race(problems.make(name, args.seed), args)
+        if args.json:
+            args.json.write_text(json.dumps({"budget": args.budget, "table": table}, indent=1))
+    contested = {name: rows for name, rows in table.items() if OURS in rows and len(rows) > 1}
+    for column in args.columns if contested else []:
+        ratios = {name: speed_up(rows, column, args.budget) for name, rows in contested.items()}
+        worst, mean = min(ratios, key=ratios.__getitem__), geometric_mean(list(ratios.values()))
+        print(
+            f"speed-up at {column}: geometric mean {mean:.2f}, least {ratios[worst]:.2f} ({worst})"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,137 @@
+/// The responses that a [`Family`] scores, and their weights.
+///
+/// ```
+/// let rows = prox_core::Rows { y: &[1.0, 0.0], weights: &[0.5, 0.5] };
+/// assert_eq!(rows.iter().next(), Some((1.0, 0.5)));
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Rows<'a> {
+    /// `yᵢ`.
+    pub y: &'a [f64],
+    /// `wᵢ ≥ 0`.
+    pub weights: &'a [f64],
+}
+
+impl Rows<'_> {
+    /// Each `(yᵢ, wᵢ)`.
+    pub fn iter(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.y.iter().copied().zip(self.weights.iter().copied())
+    }
+}
+
+/// A function that replaces a vector `v` with `∇²F · v`. See [`Family::hessian`].
+pub type RowHessian<'a> = Box<dyn Fn(&mut [f64]) + 'a>;
+
+/// A convex loss `F(η) ≥ 0` of the linear predictor `η`: half the weighted deviance.
+///
+/// One method is enough for both solvers, paths and cross-validation. It sees the whole predictor,
+/// so rows may interact. The provided methods are optional knowledge.
+///
+/// ```
+/// use prox_core::{Family, Rows};
+///
+/// /// Σ wᵢ ln cosh(ηᵢ − yᵢ), which is robust to outliers.
+/// struct LogCosh;
+///
+/// impl Family for LogCosh {
+///     fn evaluate(&self, rows: Rows, eta: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
+///         let mut value = 0.0;
+///         for (i, (y, w)) in rows.iter().enumerate() {
+///             let r = eta[i] - y;
+///             value += w * r.cosh().ln();
+///             (gradient[i], curvature[i]) = (w * r.tanh(), w / r.cosh().powi(2));
+///         }
+///         value
+///     }
+/// }
+///
+/// let rows = Rows { y: &[2.0], weights: &[1.0] };
+/// assert_eq!(LogCosh.evaluate(rows, &[2.0], &mut [0.0], &mut [0.0]), 0.0);
+/// ```
+pub trait Family: Send + Sync {
+    /// Returns `F(η)`, and writes `∇F(η)` and the diagonal of `∇²F(η)`, or a diagonal that
+    /// stands for it well. Each slice has one entry
+    /// per row.
+    fn evaluate(
+        &self,
+        rows: Rows<'_>,
+        eta: &[f64],
+        gradient: &mut [f64],
+        curvature: &mut [f64],
+    ) -> f64;
+
+    /// The name that a saved model records.
+    fn name(&self) -> &str {
+        "custom"
+    }
+
+    /// The prediction on the response's scale: the inverse of the link.
+    fn mean(&self, eta: f64) -> f64 {
+        eta
+    }
+
+    /// Replaces a whole predictor with its [`mean`](Self::mean)s, where rows depend on each other.
+    fn means(&self, eta: &mut [f64]) {
+        eta.iter_mut().for_each(|eta| *eta = self.mean(*eta));
+    }
+
+    /// The numbers that a saved model records beside the name.
+    fn parameters(&self) -> Vec<f64> {
+        Vec::new()
+    }
+
+    /// Whether it can score these responses, if it was made for certain ones.
+    fn takes(&self, _y: &[f64]) -> bool {
+        true
+    }
+
+    /// `∇²F(η)`, where that is not diagonal. It lets slow problems take true Newton steps.
+    fn hessian<'a>(&'a self, _rows: Rows<'a>, _eta: &[f64]) -> Option<RowHessian<'a>> {
+        None
+    }
+
+    /// Refuses a finite response that it cannot score, by saying what it must be.
+    fn check(&self, _y: f64) -> Result<(), &'static str> {
+        Ok(())
+    }
+
+    /// `F(η) + F*(θ) − ⟨θ, η⟩` at `θ = scale · ∇F(η)`, for `0 ≤ scale ≤ 1`. It lets solvers stop on
+    /// a duality gap.
+    fn conjugate_gap(&self, _rows: Rows<'_>, _eta: &[f64], _scale: f64) -> Option<f64> {
+        None
+    }
+
+    /// 1 or −1 if the loss of a row with this response keeps falling as `η` goes to `∞` or `−∞`,
+    /// and otherwise 0. It lets solvers tell that no minimiser exists.
+    fn falls_towards(&self, _y: f64) -> f64 {
+        0.0
+    }
+
+    /// Takes out of a change in `η` what the loss does not depend on, before it is compared with
+    /// [`falls_towards`](Self::falls_towards).
+    fn relative_moves(&self, _rows: Rows<'_>, _moves: &mut [f64]) {}
+
+    /// What kind of response this is.
+    fn kind(&self) -> FamilyKind {
+        FamilyKind::Other
+    }
+}
+
+/// What follows from a [`Family`]'s kind of response.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FamilyKind {
+    /// `½ Σ wᵢ (yᵢ − ηᵢ)²` itself: no Newton steps are needed, and the dispersion is estimated.
+    LeastSquares,
+    /// Shares of a positive class: folds are stratified, and classification scores apply.
+    Binary,
+    /// One response per class, each 0 or 1: folds are stratified, and a shift common to all classes
+    /// changes nothing.
+    Classes,
+    /// Times to an event: a shift common to all rows changes nothing, so there is no intercept.
+    Survival,
+    /// Another loss of residuals, in the units of `y`: the dispersion is estimated.
+    Robust,
+    /// Anything else. The dispersion is taken to be 1.
+    Other,
+}

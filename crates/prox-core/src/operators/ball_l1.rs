@@ -1,0 +1,48 @@
+use super::simplex::project;
+use super::{SLACK, indicator};
+use crate::penalties::check_size;
+use crate::{Penalty, PenaltyError};
+
+/// The constraint `‖β‖₁ ≤ radius`.
+///
+/// ```
+/// use prox_core::{BallL1, Penalty};
+///
+/// let mut x = [3.0, -2.0, 0.5];
+/// BallL1::new(2.0)?.prox(&mut x, 1.0);
+/// assert_eq!(x, [1.5, -0.5, 0.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct BallL1 {
+    radius: f64,
+}
+
+impl BallL1 {
+    /// The constraint with a finite `radius ≥ 0`.
+    pub fn new(radius: f64) -> Result<Self, PenaltyError> {
+        Ok(Self { radius: check_size("radius", radius)? })
+    }
+}
+
+impl Penalty for BallL1 {
+    fn value(&self, x: &[f64]) -> f64 {
+        indicator(x.iter().map(|x| x.abs()).sum::<f64>() <= self.radius * (1.0 + SLACK))
+    }
+
+    fn prox(&self, x: &mut [f64], _: f64) {
+        let mut sizes: Vec<f64> = x.iter().map(|x| x.abs()).collect();
+        if sizes.iter().sum::<f64>() > self.radius {
+            project(&mut sizes, self.radius);
+            x.iter_mut().zip(sizes).for_each(|(x, size)| *x = size.copysign(*x));
+        }
+    }
+
+    fn conjugate(&self, v: &[f64]) -> Option<f64> {
+        Some(self.radius * v.iter().fold(0.0, |largest, v| v.abs().max(largest)))
+    }
+
+    fn dual_scale(&self, _: &[f64]) -> Option<f64> {
+        Some(f64::INFINITY)
+    }
+}

@@ -1,0 +1,47 @@
+use super::{SLACK, indicator};
+use crate::penalties::check_size;
+use crate::vector::norm;
+use crate::{Penalty, PenaltyError};
+
+/// The constraint `‖β‖₂ ≤ radius`.
+///
+/// ```
+/// use prox_core::{BallL2, Penalty};
+///
+/// let mut x = [3.0, 4.0];
+/// BallL2::new(2.5)?.prox(&mut x, 1.0);
+/// assert_eq!(x, [1.5, 2.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct BallL2 {
+    radius: f64,
+}
+
+impl BallL2 {
+    /// The constraint with a finite `radius ≥ 0`.
+    pub fn new(radius: f64) -> Result<Self, PenaltyError> {
+        Ok(Self { radius: check_size("radius", radius)? })
+    }
+}
+
+impl Penalty for BallL2 {
+    fn value(&self, x: &[f64]) -> f64 {
+        indicator(norm(x) <= self.radius * (1.0 + SLACK))
+    }
+
+    fn prox(&self, x: &mut [f64], _: f64) {
+        let length = norm(x);
+        if length > self.radius {
+            x.iter_mut().for_each(|x| *x *= self.radius / length);
+        }
+    }
+
+    fn conjugate(&self, v: &[f64]) -> Option<f64> {
+        Some(self.radius * norm(v))
+    }
+
+    fn dual_scale(&self, _: &[f64]) -> Option<f64> {
+        Some(f64::INFINITY)
+    }
+}

@@ -1,0 +1,76 @@
+use std::sync::Arc;
+
+use super::indicator;
+use crate::penalties::checked_list;
+use crate::{Penalty, PenaltyError};
+
+/// The box constraint `lower ≤ β ≤ upper`. It has a duality gap if all bounds are finite.
+///
+/// ```
+/// use prox_core::{Bounds, Penalty};
+///
+/// let mut x = [3.0, -4.0];
+/// Bounds::new(&[0.0, 0.0], &[1.0, f64::INFINITY])?.prox(&mut x, 1.0);
+/// assert_eq!(x, [1.0, 0.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Bounds {
+    pub(crate) lower: Arc<[f64]>,
+    pub(crate) upper: Arc<[f64]>,
+}
+
+impl Bounds {
+    /// The box with two bounds per column, which may be infinite.
+    pub fn new(lower: &[f64], upper: &[f64]) -> Result<Self, PenaltyError> {
+        Self::checked(lower.len(), lower, upper)
+    }
+
+    pub(crate) fn checked(len: usize, lower: &[f64], upper: &[f64]) -> Result<Self, PenaltyError> {
+        let lower = checked_list("lower", lower, len, |bound| bound < f64::INFINITY, "below ∞")?;
+        let upper =
+            checked_list("upper", upper, len, |bound| bound > f64::NEG_INFINITY, "above −∞")?;
+        match (0..len).find(|&j| upper[j] < lower[j]) {
+            Some(j) => Err(PenaltyError::Parameter {
+                place: format!("upper[{j}]"),
+                value: upper[j],
+                allowed: "at least its lower bound",
+            }),
+            None => Ok(Self { lower, upper }),
+        }
+    }
+
+    fn ranges(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.lower.iter().copied().zip(self.upper.iter().copied())
+    }
+
+    fn is_finite(&self) -> bool {
+        self.ranges().all(|(lower, upper)| (upper - lower).is_finite())
+    }
+}
+
+impl Penalty for Bounds {
+    fn value(&self, x: &[f64]) -> f64 {
+        indicator(
+            x.iter().zip(self.ranges()).all(|(x, (lower, upper))| (lower..=upper).contains(x)),
+        )
+    }
+
+    fn prox(&self, x: &mut [f64], _: f64) {
+        x.iter_mut().zip(self.ranges()).for_each(|(x, (lower, upper))| *x = x.clamp(lower, upper));
+    }
+
+    fn n_features(&self) -> Option<usize> {
+        Some(self.lower.len())
+    }
+
+    fn conjugate(&self, v: &[f64]) -> Option<f64> {
+        let terms =
+            v.iter().zip(self.ranges()).map(|(v, (lower, upper))| (v * lower).max(v * upper));
+        self.is_finite().then(|| terms.sum())
+    }
+
+    fn dual_scale(&self, _: &[f64]) -> Option<f64> {
+        self.is_finite().then_some(f64::INFINITY)
+    }
+}

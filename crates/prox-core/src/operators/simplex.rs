@@ -1,0 +1,62 @@
+use super::{SLACK, indicator};
+use crate::penalties::check_size;
+use crate::{Penalty, PenaltyError};
+
+/// The constraint `β ≥ 0` and `Σⱼ βⱼ = total`.
+///
+/// ```
+/// use prox_core::{Penalty, Simplex};
+///
+/// let mut x = [1.0, 0.5, -1.0];
+/// Simplex::new(1.0)?.prox(&mut x, 1.0);
+/// assert_eq!(x, [0.75, 0.25, 0.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Simplex {
+    total: f64,
+}
+
+impl Simplex {
+    /// The constraint with a finite `total ≥ 0`.
+    pub fn new(total: f64) -> Result<Self, PenaltyError> {
+        Ok(Self { total: check_size("total", total)? })
+    }
+}
+
+impl Penalty for Simplex {
+    fn value(&self, x: &[f64]) -> f64 {
+        let excess = x.iter().sum::<f64>() - self.total;
+        indicator(x.iter().all(|&x| x >= 0.0) && excess.abs() <= SLACK * self.total)
+    }
+
+    fn prox(&self, x: &mut [f64], _: f64) {
+        project(x, self.total);
+    }
+
+    fn conjugate(&self, v: &[f64]) -> Option<f64> {
+        Some(self.total * v.iter().copied().fold(f64::NEG_INFINITY, f64::max))
+    }
+
+    fn dual_scale(&self, _: &[f64]) -> Option<f64> {
+        Some(f64::INFINITY)
+    }
+}
+
+/// Lowers all entries by the one amount that makes the positive parts sum to `total`.
+pub(super) fn project(x: &mut [f64], total: f64) {
+    let mut sorted = x.to_vec();
+    sorted.sort_unstable_by(|a, b| b.total_cmp(a));
+    // Measured from the largest entry, the result keeps its digits however large that is.
+    let (top, mut sum, mut level) = (sorted.first().copied().unwrap_or(0.0), 0.0, -total);
+    for (count, entry) in (1..).zip(sorted) {
+        if count > 1 && entry - top <= level {
+            break;
+        }
+        sum += entry - top;
+        level = (sum - total) / f64::from(count);
+    }
+    x.iter_mut().for_each(|x| *x = (*x - top - level).max(0.0));
+    let reached: f64 = x.iter().sum();
+    x.iter_mut().filter(|x| **x > 0.0).for_each(|x| *x *= total / reached);
+}

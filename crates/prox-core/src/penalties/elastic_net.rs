@@ -1,0 +1,65 @@
+use super::radial::{Profile, radial_penalties};
+use super::{PenaltyError, check_ratio};
+use crate::RadialSlope;
+
+radial_penalties! {
+    /// The group elastic net, `λ Σₖ wₖ (s‖β[Gₖ]‖ + (1 − s)‖β[Gₖ]‖²/2)`, with `s = l1_ratio`.
+    ///
+    /// ```
+    /// use prox_core::{GroupElasticNet, Groups, Penalty};
+    ///
+    /// let mut x = [3.0, 4.0, 0.0, 0.0];
+    /// GroupElasticNet::new(1.0, 0.5, Groups::from_sizes([4])?)?.prox(&mut x, 3.0);
+    /// assert!((x[1] - 0.4).abs() < 1e-15);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    GroupElasticNet,
+    /// The elastic net, `λ Σⱼ wⱼ (s|βⱼ| + (1 − s)βⱼ²/2)`, with `s = l1_ratio`.
+    ///
+    /// ```
+    /// use prox_core::{ElasticNet, Penalty};
+    ///
+    /// let mut x = [4.0, 0.5];
+    /// ElasticNet::new(2.0, 0.5, 2)?.prox(&mut x, 1.0);
+    /// assert_eq!(x, [1.5, 0.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ElasticNet,
+    Mix, l1_ratio
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Mix(f64);
+
+impl Mix {
+    fn new(l1_ratio: f64) -> Result<Self, PenaltyError> {
+        check_ratio(l1_ratio).map(Self)
+    }
+
+    fn split(self, level: f64) -> (f64, f64) {
+        (level * self.0, level * (1.0 - self.0))
+    }
+}
+
+impl Profile for Mix {
+    fn value(self, level: f64, t: f64) -> f64 {
+        let (kink, ridge) = self.split(level);
+        t * (kink + ridge * t / 2.0)
+    }
+
+    fn slope(self, level: f64, t: f64) -> RadialSlope {
+        let (kink, ridge) = self.split(level);
+        RadialSlope { first: kink + ridge * t, second: ridge }
+    }
+
+    fn prox(self, level: f64, t: f64, step: f64) -> f64 {
+        let (kink, ridge) = self.split(level);
+        (t - step * kink).max(0.0) / (1.0 + step * ridge)
+    }
+
+    fn conjugate(self, level: f64, s: f64) -> Option<(f64, f64)> {
+        let (kink, ridge) = self.split(level);
+        let value = if s <= kink { 0.0 } else { (s - kink).powi(2) / (2.0 * ridge) };
+        Some((value, if ridge > 0.0 { f64::INFINITY } else { kink }))
+    }
+}

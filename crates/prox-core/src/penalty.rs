@@ -1,0 +1,91 @@
+use crate::BlockPenalty;
+use crate::vector::norm_of;
+
+/// A penalty `g` on the whole vector, known by its value and its proximal operator
+///
+/// ```text
+/// prox(x, t) = argmin_z  g(z) + ‖z − x‖² / (2t)
+/// ```
+///
+/// Those two are enough for FISTA. The provided methods are optional knowledge, which a penalty
+/// declines by returning `None`. For a sum over groups, implement [`BlockPenalty`] instead.
+///
+/// Methods may panic on slices whose length is not [`n_features`](Self::n_features).
+///
+/// ```
+/// use prox_core::Penalty;
+///
+/// /// The constraint x ≥ 0.
+/// struct NonNegative;
+///
+/// impl Penalty for NonNegative {
+///     fn value(&self, x: &[f64]) -> f64 {
+///         if x.iter().all(|&x| x >= 0.0) { 0.0 } else { f64::INFINITY }
+///     }
+///     fn prox(&self, x: &mut [f64], _step: f64) {
+///         x.iter_mut().for_each(|x| *x = x.max(0.0));
+///     }
+/// }
+///
+/// // At the bound, a gradient that pushes outwards is optimal.
+/// assert_eq!(NonNegative.kkt_violation(&[2.0, 0.0], &[0.0, 1.0]), 0.0);
+/// ```
+pub trait Penalty: Send + Sync {
+    /// `g(x)`, which is `∞` where `x` breaks a constraint.
+    fn value(&self, x: &[f64]) -> f64;
+
+    /// Replaces `x` with `prox(x, step)`, for `step ≥ 0`.
+    fn prox(&self, x: &mut [f64], step: f64);
+
+    /// The length of the vectors that it takes, or `None` for any length.
+    fn n_features(&self) -> Option<usize> {
+        None
+    }
+
+    /// The convex conjugate `g*(v) = sup_x ⟨v, x⟩ − g(x)`, which may be `∞`.
+    /// With [`dual_scale`](Self::dual_scale), it lets solvers stop on a duality gap.
+    fn conjugate(&self, _v: &[f64]) -> Option<f64> {
+        None
+    }
+
+    /// The largest `s ≥ 0` with `g*(s·v) < ∞`, which may be `∞`.
+    fn dual_scale(&self, _v: &[f64]) -> Option<f64> {
+        None
+    }
+
+    /// The Euclidean distance from `−gradient` to the subdifferential `∂g(x)`.
+    fn subdifferential_distance(&self, _gradient: &[f64], _x: &[f64]) -> Option<f64> {
+        None
+    }
+
+    /// This penalty at strength `lambda`, for paths. Otherwise a path uses `lambda · g`.
+    fn with_strength(&self, _lambda: f64) -> Option<Box<dyn Penalty + '_>> {
+        None
+    }
+
+    /// As [`BlockPenalty::concavity`].
+    fn concavity(&self) -> f64 {
+        self.as_blocks().map_or(0.0, BlockPenalty::concavity)
+    }
+
+    /// The same function as a sum over groups, if it is one.
+    fn as_blocks(&self) -> Option<&dyn BlockPenalty> {
+        None
+    }
+
+    /// How far `x` is from minimising `f + g`, given `gradient = ∇f(x)`; zero at a minimiser.
+    ///
+    /// This is the [distance to the subdifferential](Self::subdifferential_distance) where the
+    /// penalty knows it, and otherwise `‖x − prox(x − gradient, 1)‖`.
+    fn kkt_violation(&self, gradient: &[f64], x: &[f64]) -> f64 {
+        self.subdifferential_distance(gradient, x)
+            .unwrap_or_else(|| prox_residual(gradient, x, |z| self.prox(z, 1.0)))
+    }
+}
+
+pub(crate) fn prox_residual(gradient: &[f64], x: &[f64], prox: impl Fn(&mut [f64])) -> f64 {
+    assert_eq!(gradient.len(), x.len(), "the gradient and the point differ in length");
+    let mut moved: Vec<f64> = x.iter().zip(gradient).map(|(x, g)| x - g).collect();
+    prox(&mut moved);
+    norm_of(x.iter().zip(&moved).map(|(x, z)| x - z))
+}

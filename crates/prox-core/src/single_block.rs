@@ -1,0 +1,71 @@
+use crate::{BlockPenalty, Groups, GroupsError, Penalty};
+
+/// Any [`Penalty`] as a [`BlockPenalty`] whose one group holds every column: `g₀ = g`.
+///
+/// ```
+/// use prox_core::{BlockPenalty, NormL1, SingleBlock};
+///
+/// let whole = NormL1::new(2.0, 3)?;
+/// let single = SingleBlock::new(&whole, 3)?;
+/// assert_eq!(single.groups().len(), 1);
+/// assert_eq!(single.block_value(0, &[1.0, 0.0, -3.0]), 8.0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct SingleBlock<'a> {
+    penalty: Held<'a>,
+    groups: Groups,
+}
+
+enum Held<'a> {
+    Borrowed(&'a dyn Penalty),
+    Owned(Box<dyn Penalty + 'a>),
+}
+
+impl<'a> SingleBlock<'a> {
+    /// `penalty` on vectors of length `n_features`.
+    pub fn new(penalty: &'a dyn Penalty, n_features: usize) -> Result<Self, GroupsError> {
+        Ok(Self { penalty: Held::Borrowed(penalty), groups: Groups::from_sizes([n_features])? })
+    }
+
+    fn whole(&self) -> &dyn Penalty {
+        match &self.penalty {
+            Held::Borrowed(penalty) => *penalty,
+            Held::Owned(penalty) => penalty.as_ref(),
+        }
+    }
+}
+
+impl BlockPenalty for SingleBlock<'_> {
+    fn groups(&self) -> &Groups {
+        &self.groups
+    }
+
+    fn block_value(&self, _: usize, x: &[f64]) -> f64 {
+        self.whole().value(x)
+    }
+
+    fn block_prox(&self, _: usize, x: &mut [f64], step: f64) {
+        self.whole().prox(x, step);
+    }
+
+    fn block_conjugate(&self, _: usize, v: &[f64]) -> Option<f64> {
+        self.whole().conjugate(v)
+    }
+
+    fn block_dual_scale(&self, _: usize, v: &[f64]) -> Option<f64> {
+        self.whole().dual_scale(v)
+    }
+
+    fn block_subdifferential_distance(&self, _: usize, gradient: &[f64], x: &[f64]) -> Option<f64> {
+        self.whole().subdifferential_distance(gradient, x)
+    }
+
+    fn concavity(&self) -> f64 {
+        self.whole().concavity()
+    }
+
+    fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {
+        let penalty = Held::Owned(self.whole().with_strength(lambda)?);
+        Some(Box::new(SingleBlock { penalty, groups: self.groups.clone() }))
+    }
+}

@@ -1,0 +1,144 @@
+//! Checks that a penalty's methods agree with each other, on seeded random points.
+//!
+//! Needs the `testkit` feature. Optional methods are checked where they are implemented.
+
+mod laws;
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use crate::vector::{norm, norm_of};
+use crate::{BlockPenalty, Penalty, Separable, SingleBlock, at_strength};
+
+/// A law that a penalty broke, and where.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{law} fails{}: {detail}", group.map(|k| format!(" on group {k}")).unwrap_or_default())]
+pub struct BrokenLaw {
+    /// The law's name, as in the table of [`TestKit`].
+    pub law: &'static str,
+    /// The group, if the law was about one.
+    pub group: Option<usize>,
+    /// The inputs and the numbers that disagree.
+    pub detail: String,
+}
+
+/// The checks, with `p = prox(x, t)` and `v = (x − p) / t`:
+///
+/// | Law | What must hold |
+/// |---|---|
+/// | finite at zero | a zero block and a step of 0 give no NaN |
+/// | prox optimality | no other point has a lower `g(z) + ‖z − x‖² / (2t)` than `p` |
+/// | firm non-expansiveness | `‖p − p′‖² ≤ ⟨p − p′, x − x′⟩`, unless it declares a concavity |
+/// | conjugate against prox | `g(p) + g*(v) = ⟨v, p⟩`, and `g*` is finite just up to the dual scale |
+/// | subdifferential distance | it is the limit of the prox-gradient residual for short steps |
+/// | radial slope | `v = φ′(‖p‖) · p / ‖p‖`, and `φ″` is the derivative of `φ′` |
+/// | support slope | the same plus the linear part, on the non-zero entries of `p` |
+/// | unpenalised | the prox of such a block is the identity |
+/// | lambda max | a zero block stays just above it, and moves just below |
+/// | block against whole | the value and the prox are those of the blocks together |
+///
+/// ```
+/// use prox_core::{GroupNormL2, Groups, testkit::TestKit};
+///
+/// let penalty = GroupNormL2::new(0.7, Groups::from_sizes([3, 1])?)?;
+/// TestKit::default().check_blocks(&penalty)?;
+/// TestKit::default().check(&penalty, 4)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct TestKit {
+    /// The seed of the random points. Default 0.
+    pub seed: u64,
+    /// Points per group and law. Default 100.
+    pub trials: usize,
+    /// Entries range from a hundredth of this to a hundred times it. Default 1.
+    pub scale: f64,
+}
+
+impl Default for TestKit {
+    fn default() -> Self {
+        Self { seed: 0, trials: 100, scale: 1.0 }
+    }
+}
+
+impl TestKit {
+    /// Checks every block of `penalty`, as it is and at another strength.
+    pub fn check_blocks(&self, penalty: &dyn BlockPenalty) -> Result<(), BrokenLaw> {
+        let weaker = at_strength(penalty, 0.3);
+        let mut draws = self.draws();
+        for penalty in [penalty, weaker.as_ref()] {
+            for (law, holds) in laws::ALL {
+                for k in 0..penalty.groups().len() {
+                    let block = laws::Block { penalty, k };
+                    (0..self.trials)
+                        .try_for_each(|_| holds(block, &mut draws))
+                        .map_err(|detail| BrokenLaw { law, group: Some(k), detail })?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks `penalty` on vectors of length `n_features`, and against its blocks if it has any.
+    ///
+    /// # Panics
+    /// If `n_features` is 0, or not a length that the penalty takes.
+    pub fn check(&self, penalty: &dyn Penalty, n_features: usize) -> Result<(), BrokenLaw> {
+        let single = SingleBlock::new(penalty, n_features).expect("n_features is out of range");
+        self.check_blocks(&single).map_err(|broken| BrokenLaw { group: None, ..broken })?;
+        let Some(blocks) = penalty.as_blocks() else { return Ok(()) };
+        self.check_blocks(blocks)?;
+        let mut draws = self.draws();
+        (0..self.trials)
+            .try_for_each(|_| same_function(penalty, &Separable(blocks), n_features, &mut draws))
+            .map_err(|detail| BrokenLaw { law: "block against whole", group: None, detail })
+    }
+
+    fn draws(&self) -> Draws {
+        Draws { rng: Xoshiro256PlusPlus::seed_from_u64(self.seed), scale: self.scale }
+    }
+}
+
+fn same_function(
+    whole: &dyn Penalty,
+    blocks: &dyn Penalty,
+    len: usize,
+    draws: &mut Draws,
+) -> laws::Verdict {
+    let (x, step) = (draws.point(len), draws.magnitude());
+    let (mut p, mut q) = (x.clone(), x.clone());
+    whole.prox(&mut p, step);
+    blocks.prox(&mut q, step);
+    let apart = norm_of(p.iter().zip(&q).map(|(p, q)| p - q));
+    laws::require(apart <= laws::TOL * (norm(&x) + norm(&p)), || {
+        format!("prox({x:?}, {step}) is {p:?}, but {q:?} by blocks")
+    })?;
+    [x, p].iter().try_for_each(|x| {
+        let (a, b) = (whole.value(x), blocks.value(x));
+        laws::require(a == b || (a - b).abs() <= laws::TOL * a.abs().min(b.abs()), || {
+            format!("the value at {x:?} is {a}, but {b} by blocks")
+        })
+    })
+}
+
+struct Draws {
+    rng: Xoshiro256PlusPlus,
+    scale: f64,
+}
+
+impl Draws {
+    /// Log-uniform between 0.01 and 100.
+    fn magnitude(&mut self) -> f64 {
+        10f64.powf(self.rng.random_range(-2.0..2.0))
+    }
+
+    /// A vector of random size in which about one entry in five is exactly zero.
+    fn point(&mut self, len: usize) -> Vec<f64> {
+        let size = self.scale * self.magnitude();
+        let entry = |_| match self.rng.random_bool(0.2) {
+            true => 0.0,
+            false => size * self.rng.random_range(-1.0..1.0),
+        };
+        (0..len).map(entry).collect()
+    }
+}

@@ -1,0 +1,116 @@
+//! The test kit passes a right penalty, and names the law that each planted fault breaks.
+
+use prox_core::testkit::TestKit;
+use prox_core::vector::{dot, norm};
+use prox_core::{BlockPenalty, GroupNormL2, Groups, Penalty, RadialSlope};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fault {
+    None,
+    ZeroOverZero,
+    IgnoresStep,
+    HardThreshold,
+    Conjugate,
+    DualScale,
+    Distance,
+    Slope,
+    Curvature,
+    Unpenalised,
+    LambdaMax,
+}
+
+/// ‖x‖ + ‖x‖²/2.
+struct ElasticNet(Groups, Fault);
+
+impl ElasticNet {
+    fn off(&self, fault: Fault) -> f64 {
+        if self.1 == fault { 1.05 } else { 1.0 }
+    }
+}
+
+impl BlockPenalty for ElasticNet {
+    fn groups(&self) -> &Groups {
+        &self.0
+    }
+    fn block_value(&self, _: usize, x: &[f64]) -> f64 {
+        norm(x) + dot(x, x) / 2.0
+    }
+    fn block_prox(&self, _: usize, x: &mut [f64], step: f64) {
+        let step = if self.1 == Fault::IgnoresStep { 1.0 } else { step };
+        let factor = match self.1 {
+            Fault::ZeroOverZero => (norm(x) - step).max(0.0) / norm(x) / (1.0 + step),
+            Fault::HardThreshold => f64::from(norm(x) > step),
+            _ => (1.0 - step / norm(x)).max(0.0) / (1.0 + step),
+        };
+        x.iter_mut().for_each(|x| *x *= factor);
+    }
+    fn block_conjugate(&self, _: usize, v: &[f64]) -> Option<f64> {
+        Some((norm(v) - 1.0).max(0.0).powi(2) / 2.0 * self.off(Fault::Conjugate))
+    }
+    fn block_dual_scale(&self, _: usize, v: &[f64]) -> Option<f64> {
+        Some(if self.1 == Fault::DualScale { 1.0 / norm(v) } else { f64::INFINITY })
+    }
+    fn block_subdifferential_distance(&self, _: usize, gradient: &[f64], x: &[f64]) -> Option<f64> {
+        if norm(x) == 0.0 {
+            return Some((norm(gradient) - 1.0).max(0.0));
+        }
+        if self.1 == Fault::Distance {
+            return Some((norm(gradient) - 1.0 - norm(x)).abs());
+        }
+        let pull = 1.0 + 1.0 / norm(x);
+        Some(norm(&gradient.iter().zip(x).map(|(g, x)| g + pull * x).collect::<Vec<_>>()))
+    }
+    fn radial_slope(&self, _: usize, norm: f64) -> Option<RadialSlope> {
+        let first = (1.0 + norm) * self.off(Fault::Slope);
+        Some(RadialSlope { first, second: self.off(Fault::Curvature) })
+    }
+    fn is_unpenalised(&self, _: usize) -> bool {
+        self.1 == Fault::Unpenalised
+    }
+    fn block_lambda_max(&self, _: usize, gradient: &[f64]) -> Option<f64> {
+        Some(norm(gradient) * self.off(Fault::LambdaMax))
+    }
+}
+
+#[test]
+fn each_fault_breaks_its_law() {
+    for (fault, law) in [
+        (Fault::None, None),
+        (Fault::ZeroOverZero, Some("finite at zero")),
+        (Fault::IgnoresStep, Some("prox optimality")),
+        (Fault::HardThreshold, Some("firm non-expansiveness")),
+        (Fault::Conjugate, Some("conjugate against prox")),
+        (Fault::DualScale, Some("conjugate against prox")),
+        (Fault::Distance, Some("subdifferential distance")),
+        (Fault::Slope, Some("radial slope")),
+        (Fault::Curvature, Some("radial slope")),
+        (Fault::Unpenalised, Some("unpenalised")),
+        (Fault::LambdaMax, Some("lambda max")),
+    ] {
+        let penalty = ElasticNet(Groups::from_sizes([3, 1]).unwrap(), fault);
+        let broken = TestKit::default().check_blocks(&penalty).err();
+        assert_eq!(broken.as_ref().map(|broken| broken.law), law, "{broken:?}");
+    }
+}
+
+/// A right penalty that claims the blocks of another.
+struct TwoFaced(GroupNormL2, GroupNormL2);
+
+impl Penalty for TwoFaced {
+    fn value(&self, x: &[f64]) -> f64 {
+        self.0.value(x)
+    }
+    fn prox(&self, x: &mut [f64], step: f64) {
+        self.0.prox(x, step);
+    }
+    fn as_blocks(&self) -> Option<&dyn BlockPenalty> {
+        Some(&self.1)
+    }
+}
+
+#[test]
+fn blocks_that_differ_from_the_whole_are_found() {
+    let on = |sizes: [usize; 2]| GroupNormL2::new(1.0, Groups::from_sizes(sizes).unwrap()).unwrap();
+    let broken = TestKit::default().check(&TwoFaced(on([1, 2]), on([2, 1])), 3).unwrap_err();
+    assert_eq!(broken.law, "block against whole");
+}

@@ -1,0 +1,253 @@
+use std::rc::Rc;
+
+use faer::Mat;
+
+use super::DenseMatrix;
+use crate::kernels::single::{Block, CHUNK, Chunk, entries, entries_mut, zeros};
+use crate::{Design, Element, InPlace, Rounding, SweptColumns};
+
+/// The most columns that are copied in one pass over the rows.
+const WIDTH: usize = 16;
+/// A weight below this share of the largest is taken as zero, before it becomes a denormal.
+const NEGLIGIBLE: f64 = 1e-25;
+
+/// Blocks as centred copies in `f32`, which halves both the memory and the arithmetic of a sweep.
+/// Those that do not fit the budget are read in place.
+///
+/// Columns, weights and the image are each divided by a size of their own, to stay in range.
+pub struct Packed<'a, 'm, T: Element> {
+    x: &'a DenseMatrix<'m, T>,
+    in_place: InPlace<'a, DenseMatrix<'m, T>>,
+    copies: Vec<Rc<Rounded>>,
+    rounding: Rounding,
+    /// 1 on the rows that count, unless all do. Others may hold anything.
+    mask: Option<Rc<[f64]>>,
+    /// `None` if they are all equal.
+    weights: Option<Vec<Chunk>>,
+    largest_weight: f64,
+    ones: Rounded,
+    image: Vec<Chunk>,
+    /// What has been added to it. Kept apart, a small change keeps its digits.
+    change: Vec<Chunk>,
+    is_held: bool,
+    expected: usize,
+    factors: Vec<f32>,
+    exact: Mat<f64>,
+}
+
+/// Empty if the block is read in place.
+#[derive(Default)]
+pub struct Rounded {
+    columns: Vec<Chunk>,
+    sizes: Vec<f64>,
+    mask: Option<Rc<[f64]>>,
+}
+
+impl<'a, 'm, T: Element> Packed<'a, 'm, T> {
+    pub fn new(x: &'a DenseMatrix<'m, T>, weights: Option<&[f64]>, rounding: Rounding) -> Self {
+        let line = zeros(x.n_rows().div_ceil(CHUNK));
+        let mut ones = Rounded { columns: line.clone(), sizes: vec![1.0], mask: None };
+        entries_mut(&mut ones.columns)[..x.n_rows()].fill(1.0);
+        let mask = weights.filter(|weights| weights.contains(&0.0));
+        let mut packed = Self {
+            x,
+            in_place: InPlace::new(x, weights),
+            copies: Vec::new(),
+            rounding,
+            mask: mask.map(|weights| weights.iter().map(|&w| f64::from(w > 0.0)).collect()),
+            weights: None,
+            largest_weight: 1.0,
+            ones,
+            image: line.clone(),
+            change: line,
+            is_held: false,
+            expected: 0,
+            factors: vec![0.0],
+            exact: Mat::zeros(x.n_rows(), 1),
+        };
+        if let Some(weights) = weights {
+            packed.reweight(weights);
+        }
+        packed
+    }
+
+    fn copy(&mut self, columns: &[usize]) -> Option<Rounded> {
+        let len = self.image.len();
+        self.rounding.bytes =
+            self.rounding.bytes.checked_sub(size_of::<Chunk>() * len * columns.len())?;
+        let mut copy = Rounded {
+            columns: zeros(len * columns.len()),
+            sizes: Vec::new(),
+            mask: self.mask.clone(),
+        };
+        // Contiguous columns gain nothing from being read together.
+        let width =
+            if self.x.matrix.row_stride() == 1 { 1 } else { WIDTH.min(columns.len().max(1)) };
+        self.exact.resize_with(self.x.n_rows(), width.max(self.exact.ncols()), |_, _| 0.0);
+        for (columns, lines) in columns.chunks(width).zip(copy.columns.chunks_mut(width * len)) {
+            self.x.read(0, columns, self.mask.as_deref(), self.exact.as_mut());
+            for (position, line) in lines.chunks_mut(len).enumerate() {
+                let exact = self.exact.col_as_slice(position);
+                copy.sizes.push(self.x.kernels.vectorised(
+                    #[inline(always)]
+                    || {
+                        let size = largest(exact);
+                        narrow(exact, size, line);
+                        size
+                    },
+                ));
+            }
+        }
+        Some(copy)
+    }
+
+    #[inline(always)]
+    fn add_copy(&mut self, block: Option<usize>, step: &[f64], image: &mut [f64]) {
+        let copy = block.map_or(&self.ones, |block| &self.copies[block]);
+        let (factors, per_unit) = (&mut self.factors[..step.len()], self.rounding.unit.recip());
+        for ((factor, step), size) in factors.iter_mut().zip(step).zip(&copy.sizes) {
+            *factor = (step * size * per_unit) as f32;
+        }
+        let next = self.copies.get(self.expected).map_or(&[][..], |next| &next.columns);
+        let ahead = &next[next.len().min(copy.columns.len() / 2)..];
+        self.x.kernels.single_add(
+            Block { columns: &copy.columns, ahead },
+            factors,
+            &mut self.change,
+        );
+        if !self.is_held {
+            self.release(image);
+        }
+    }
+
+    #[inline(always)]
+    fn copy_product(&mut self, block: Option<usize>, image: &[f64], out: &mut [f64]) {
+        if !self.is_held {
+            self.x.kernels.vectorised(|| narrow(image, self.rounding.unit, &mut self.image));
+        }
+        let copy = block.map_or(&self.ones, |block| &self.copies[block]);
+        let ahead = self.copies.get(self.expected).map_or(&[][..], |next| &next.columns);
+        let x = Block { columns: &copy.columns, ahead };
+        self.x.kernels.single_dots(x, [&self.image, &self.change], self.weights.as_deref(), out);
+        let unit = self.rounding.unit * self.largest_weight;
+        out.iter_mut().zip(&copy.sizes).for_each(|(out, size)| *out *= size * unit);
+    }
+}
+
+#[inline(always)]
+fn largest(values: &[f64]) -> f64 {
+    // Magnitudes are ordered as their bits are, and a maximum of integers is vectorised.
+    f64::from_bits(values.iter().map(|value| value.abs().to_bits()).max().unwrap_or(0))
+}
+
+#[inline(always)]
+fn narrow(values: &[f64], size: f64, line: &mut [Chunk]) {
+    let factor = size.max(f64::MIN_POSITIVE).recip();
+    entries_mut(line).iter_mut().zip(values).for_each(|(out, x)| *out = (x * factor) as f32);
+}
+
+impl<T: Element> SweptColumns for Packed<'_, '_, T> {
+    fn image_len(&self) -> usize {
+        self.x.n_rows()
+    }
+
+    fn push(&mut self, columns: &[usize]) -> usize {
+        let (latest, mut copy) = self.rounding.latest.take();
+        // A copy leaves out the rows that do not count, so those must agree too.
+        if latest != columns || copy.mask != self.mask {
+            copy = Rc::new(self.copy(columns).unwrap_or_default());
+        }
+        self.rounding.latest.replace((columns.to_vec(), copy.clone()));
+        self.factors.resize(self.factors.len().max(columns.len()), 0.0);
+        self.copies.push(copy);
+        self.in_place.push(columns)
+    }
+
+    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]) {
+        if self.copies[block].sizes.len() == step.len() {
+            self.add_copy(Some(block), step, image);
+        } else if self.is_held {
+            self.release(image);
+            self.in_place.add(block, step, image);
+            self.hold(image);
+        } else {
+            self.in_place.add(block, step, image);
+        }
+    }
+
+    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]) {
+        if self.copies[block].sizes.len() == out.len() {
+            self.copy_product(Some(block), image, out);
+        } else if self.is_held {
+            let current = self.exact.col_as_slice_mut(0);
+            current.copy_from_slice(image);
+            add_change(&self.change, self.rounding.unit, current);
+            self.in_place.product(block, current, out);
+        } else {
+            self.in_place.product(block, image, out);
+        }
+    }
+
+    fn add_constant(&mut self, step: f64, image: &mut [f64]) {
+        self.add_copy(None, &[step], image);
+    }
+
+    fn constant_product(&mut self, image: &[f64]) -> f64 {
+        let mut out = [0.0];
+        self.copy_product(None, image, &mut out);
+        out[0]
+    }
+
+    fn inner(&self, a: &[f64], b: &[f64]) -> f64 {
+        self.in_place.inner(a, b)
+    }
+
+    fn expect(&mut self, block: usize) {
+        self.expected = block;
+    }
+
+    fn hold(&mut self, image: &[f64]) {
+        self.x.kernels.vectorised(|| narrow(image, self.rounding.unit, &mut self.image));
+
+        self.is_held = true;
+    }
+
+    fn release(&mut self, image: &mut [f64]) {
+        self.x.kernels.vectorised(|| add_change(&self.change, self.rounding.unit, image));
+        entries_mut(&mut self.change).fill(0.0);
+        self.is_held = false;
+    }
+
+    fn reweight(&mut self, weights: &[f64]) -> bool {
+        self.x.kernels.vectorised(
+            #[inline(always)]
+            || {
+                let top = largest(weights);
+                self.largest_weight = top;
+
+                if weights.iter().all(|&weight| weight == top) {
+                    self.weights = None;
+                    return;
+                }
+                let line = self.weights.get_or_insert_with(|| self.image.clone());
+                entries_mut(line).fill(0.0);
+                for (out, weight) in entries_mut(line).iter_mut().zip(weights) {
+                    *out = if *weight > NEGLIGIBLE * top {
+                        (weight * top.recip()) as f32
+                    } else {
+                        0.0
+                    };
+                }
+            },
+        );
+        self.in_place.reweight(weights)
+    }
+}
+
+#[inline(always)]
+fn add_change(change: &[Chunk], unit: f64, image: &mut [f64]) {
+    image
+        .iter_mut()
+        .zip(entries(change))
+        .for_each(|(image, &change)| *image += unit * f64::from(change));
+}

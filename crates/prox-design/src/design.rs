@@ -1,0 +1,77 @@
+use crate::{InPlace, Rounding, SweptColumns};
+
+/// An `n × p` matrix `X`, known by its products with lists of columns.
+///
+/// Several vectors stand one after another in one slice, and are served in one pass over `X`.
+/// `weights` are the diagonal of `W`, one per row; `None` means all ones. They are an argument
+/// because a Newton method changes them at every step.
+///
+/// Methods panic if a column is out of range or a slice has the wrong length.
+///
+/// ```
+/// use prox_design::{DenseMatrix, Design};
+///
+/// let x = DenseMatrix::from_column_major(&[1e8 - 1.0, 1e8, 1e8 + 1.0], 3, 1)?;
+/// let mut spread = [0.0];
+/// x.shifted(&[1e8]).gram(None, &[0], &[0], &mut spread);
+/// assert_eq!(spread, [2.0]);
+/// # Ok::<(), prox_design::DesignError>(())
+/// ```
+pub trait Design: Send + Sync {
+    /// The number of rows, `n`.
+    fn n_rows(&self) -> usize;
+
+    /// The number of columns, `p`.
+    fn n_cols(&self) -> usize;
+
+    /// `out += X[:, columns] · B`, for as many vectors `B` as `out` has room for.
+    fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]);
+
+    /// `out = X[:, columns]ᵀ · V`, for the vectors `V` of length `n` in `vectors`.
+    fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]);
+
+    /// `out = X[:, left]ᵀ W X[:, right]`, column by column.
+    fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]);
+
+    /// The view `X − 1μᵀ`, for one `μⱼ` per column.
+    ///
+    /// `μ` is subtracted inside the products, so no copy is made and a large mean costs no digits.
+    fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_>;
+
+    /// The number of stored entries in `columns`, as a measure of a product's cost.
+    fn n_stored(&self, columns: &[usize]) -> usize {
+        self.n_rows().saturating_mul(columns.len())
+    }
+
+    /// The diagonal of `X[:, columns]ᵀ W X[:, columns]`.
+    fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
+        assert_eq!(columns.len(), out.len(), "one output per column");
+        for (&j, out) in columns.iter().zip(out) {
+            self.gram(weights, &[j], &[j], std::slice::from_mut(out));
+        }
+    }
+
+    /// An empty store for blocks of columns that are about to be swept many times. With `rounding`,
+    /// it may work on copies in single precision.
+    fn swept(
+        &self,
+        weights: Option<&[f64]>,
+        _rounding: Option<Rounding>,
+    ) -> Box<dyn SweptColumns + '_> {
+        Box::new(InPlace::new(self, weights))
+    }
+}
+
+/// The number of vectors in a product whose slices hold `long` and `short` entries.
+pub(crate) fn vector_count(n_rows: usize, long: usize, n_columns: usize, short: usize) -> usize {
+    let count = long / n_rows;
+    assert_eq!(long, count * n_rows, "each vector needs one entry per row");
+    assert_eq!(short, count * n_columns, "each vector needs one entry per column");
+    count
+}
+
+/// `shifts` on top of those that a view already has.
+pub(crate) fn total_shifts(earlier: Option<&[f64]>, shifts: &[f64], n_cols: usize) -> Vec<f64> {
+    assert_eq!(shifts.len(), n_cols, "one shift per column");
+    (0..n_cols).map(|j| shifts[j] + earlier.map_or(0.0, |earlier| earlier[j])).collect()
+}

@@ -1,0 +1,79 @@
+/// Why a matrix was refused.
+///
+/// ```
+/// let refusal = prox_design::DenseMatrix::from_row_major(&[1.0; 5], 2, 3).unwrap_err();
+/// assert_eq!(refusal.to_string(), "data has 5 entries, but must have 6");
+/// ```
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DesignError {
+    /// There are no rows, no columns, or too many of either.
+    #[error("x is {n_rows} × {n_cols}, but needs 1 to 2^32 − 1 rows and 1 to 2^28 columns")]
+    Shape {
+        /// The number of rows.
+        n_rows: usize,
+        /// The number of columns.
+        n_cols: usize,
+    },
+    /// A slice does not have the length that the shape asks for.
+    #[error("{argument} has {found} entries, but must have {expected}")]
+    Length {
+        /// The slice's name.
+        argument: &'static str,
+        /// The length that it must have.
+        expected: usize,
+        /// The length that it has.
+        found: usize,
+    },
+    /// An entry is NaN, infinite or above [`MAX_MAGNITUDE`](crate::MAX_MAGNITUDE).
+    #[error("x[{row}, {column}] is {value:e}, but must be finite and at most 1e75 in magnitude")]
+    Entry {
+        /// Its row.
+        row: usize,
+        /// Its column.
+        column: usize,
+        /// The entry.
+        value: f64,
+    },
+    /// Every entry is so small that its square would lose its digits.
+    #[error("the largest magnitude in x is below the limit of 1e-75, but not 0")]
+    TooSmall,
+    /// A sparse matrix's pointer or index is out of range.
+    #[error("{argument}[{position}] is {value}, but must be from {least} to {most}")]
+    Index {
+        /// The slice's name.
+        argument: &'static str,
+        /// The place in the slice.
+        position: usize,
+        /// The value there.
+        value: i128,
+        /// The smallest value allowed there.
+        least: usize,
+        /// The largest value allowed there.
+        most: usize,
+    },
+}
+
+pub(crate) fn check_shape(n_rows: usize, n_cols: usize) -> Result<(), DesignError> {
+    let fits = (1..=u32::MAX as usize).contains(&n_rows)
+        && (1..=prox_core::Groups::MAX_FEATURES).contains(&n_cols);
+    if fits { Ok(()) } else { Err(DesignError::Shape { n_rows, n_cols }) }
+}
+
+/// On ordinary data this stops at the first non-zero entry.
+pub(crate) fn check_not_tiny(mut entries: impl Iterator<Item = f64>) -> Result<(), DesignError> {
+    let mut is_zero = true;
+    let is_ordinary = entries.any(|x| {
+        is_zero &= x == 0.0;
+        x.abs() >= 1e-75
+    });
+    if is_ordinary || is_zero { Ok(()) } else { Err(DesignError::TooSmall) }
+}
+
+pub(crate) fn check_length(
+    argument: &'static str,
+    expected: usize,
+    found: usize,
+) -> Result<(), DesignError> {
+    if found == expected { Ok(()) } else { Err(DesignError::Length { argument, expected, found }) }
+}

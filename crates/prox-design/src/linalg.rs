@@ -1,0 +1,62 @@
+//! Decompositions of small symmetric matrices, given by their lower triangles.
+//!
+//! faer's own short forms read its global parallelism. These always run on the calling thread.
+
+use faer::diag::Diag;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt;
+use faer::linalg::evd;
+use faer::{Mat, MatMut, MatRef, Par};
+
+/// The eigenvalues, ascending, and the eigenvectors, unless the matrix is empty or not finite.
+pub fn eigen(matrix: MatRef<'_, f64>) -> Option<(Vec<f64>, Mat<f64>)> {
+    let (len, size) = (matrix.nrows(), matrix.norm_max().max(f64::MIN_POSITIVE));
+    let scaled = Mat::from_fn(len, len, |i, j| matrix[(i.max(j), i.min(j))] / size);
+    if len == 0 || !scaled.is_all_finite() {
+        return None;
+    }
+    let (mut values, mut vectors) = (Diag::zeros(len), Mat::zeros(len, len));
+    let scratch = evd::self_adjoint_evd_scratch::<f64>(
+        len,
+        evd::ComputeEigenvectors::Yes,
+        Par::Seq,
+        Default::default(),
+    );
+    let stack = &mut MemBuffer::new(scratch);
+    evd::self_adjoint_evd(
+        scaled.as_ref(),
+        values.as_mut(),
+        Some(vectors.as_mut()),
+        Par::Seq,
+        MemStack::new(stack),
+        Default::default(),
+    )
+    .ok()?;
+    Some((values.column_vector().iter().map(|value| value * size).collect(), vectors))
+}
+
+/// The lower triangle `L` with `LLᵀ = matrix`, unless that is not positive definite.
+pub fn cholesky(mut matrix: Mat<f64>) -> Option<Mat<f64>> {
+    let scratch =
+        llt::factor::cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default());
+    let buffer = &mut MemBuffer::new(scratch);
+    llt::factor::cholesky_in_place(
+        matrix.as_mut(),
+        Default::default(),
+        Par::Seq,
+        MemStack::new(buffer),
+        Default::default(),
+    )
+    .ok()?;
+    (0..matrix.ncols()).for_each(|j| matrix.col_as_slice_mut(j)[..j].fill(0.0));
+    Some(matrix)
+}
+
+/// Replaces `right` with `matrix⁻¹ · right`, unless the matrix is not positive definite.
+pub fn solve_definite(matrix: Mat<f64>, right: MatMut<'_, f64>) -> Option<()> {
+    let scratch =
+        llt::solve::solve_in_place_scratch::<f64>(matrix.nrows(), right.ncols(), Par::Seq);
+    let buffer = &mut MemBuffer::new(scratch);
+    llt::solve::solve_in_place(cholesky(matrix)?.as_ref(), right, Par::Seq, MemStack::new(buffer));
+    Some(())
+}

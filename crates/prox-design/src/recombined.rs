@@ -1,0 +1,143 @@
+use std::sync::Arc;
+
+use crate::design::vector_count;
+use crate::recombination::Plan;
+use crate::{Design, DesignRef, Recombination, Rounding, SweptColumns, shifted_by_ones};
+
+/// The view `XT`, for scaling columns or making groups orthonormal.
+///
+/// `T` is applied to coefficients and gradients, never to `X`, so a sparse `X` stays sparse.
+///
+/// ```
+/// use prox_design::{DenseMatrix, Design, DesignRef, Recombination, Recombined};
+///
+/// let x = DenseMatrix::from_column_major(&[2.0, 4.0], 2, 1)?;
+/// let mut halved = Recombination::identity(1);
+/// halved.set(&[0], &[0], &[0.5]);
+/// let mut out = [0.0; 2];
+/// Recombined::new(DesignRef::Borrowed(&x), halved.into()).add_product(&[0], &[1.0], &mut out);
+/// assert_eq!(out, [1.0, 2.0]);
+/// # Ok::<(), prox_design::DesignError>(())
+/// ```
+pub struct Recombined<'a> {
+    x: DesignRef<'a>,
+    t: Arc<Recombination>,
+}
+
+impl<'a> Recombined<'a> {
+    /// The sources of `t` must be columns of `x`, or products will panic.
+    pub fn new(x: DesignRef<'a>, t: Arc<Recombination>) -> Self {
+        Self { x, t }
+    }
+}
+
+fn transposed(matrix: &[f64], height: usize) -> Vec<f64> {
+    (0..height).flat_map(|i| matrix.iter().skip(i).step_by(height)).copied().collect()
+}
+
+impl Design for Recombined<'_> {
+    fn n_rows(&self) -> usize {
+        self.x.n_rows()
+    }
+
+    fn n_cols(&self) -> usize {
+        self.t.n_cols()
+    }
+
+    fn n_stored(&self, columns: &[usize]) -> usize {
+        self.x.n_stored(&self.t.plan(columns).sources)
+    }
+
+    fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
+        let count = vector_count(self.n_rows(), out.len(), columns.len(), coefficients.len());
+        let plan = self.t.plan(columns);
+        let mut spread = vec![0.0; plan.sources.len() * count];
+        let vectors = coefficients.chunks(columns.len().max(1));
+        vectors
+            .zip(spread.chunks_mut(plan.sources.len().max(1)))
+            .for_each(|(from, to)| plan.spread(from, to));
+        self.x.add_product(&plan.sources, &spread, out);
+    }
+
+    fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
+        let count = vector_count(self.n_rows(), vectors.len(), columns.len(), out.len());
+        let plan = self.t.plan(columns);
+        let mut products = vec![0.0; plan.sources.len() * count];
+        self.x.transpose_product(&plan.sources, vectors, &mut products);
+        plan.collect(&products, out);
+    }
+
+    fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
+        assert_eq!(out.len(), left.len() * right.len(), "one output per pair of columns");
+        let (a, b) = (self.t.plan(left), self.t.plan(right));
+        let mut inner = vec![0.0; b.sources.len() * a.sources.len()];
+        self.x.gram(weights, &b.sources, &a.sources, &mut inner);
+        let mut half = vec![0.0; right.len() * a.sources.len()];
+        b.collect(&inner, &mut half);
+        a.collect(&transposed(&half, right.len()), out);
+    }
+
+    fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
+        assert_eq!(columns.len(), out.len(), "one output per column");
+        let plan = self.t.plan(columns);
+        if plan.is_diagonal() {
+            let mut once = vec![0.0; columns.len()];
+            self.x.squared_norms(weights, &plan.sources, out);
+            plan.collect(out, &mut once);
+            return plan.collect(&once, out);
+        }
+        let mut out = out.iter_mut();
+        for block in columns.chunk_by(|&a, &b| self.t.shares_sources(a, b)) {
+            let mut gram = vec![0.0; block.len() * block.len()];
+            self.gram(weights, block, block, &mut gram);
+            gram.iter()
+                .step_by(block.len() + 1)
+                .zip(&mut out)
+                .for_each(|(square, out)| *out = square.max(0.0));
+        }
+    }
+
+    fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
+        shifted_by_ones(self, shifts)
+    }
+
+    fn swept(
+        &self,
+        weights: Option<&[f64]>,
+        rounding: Option<Rounding>,
+    ) -> Box<dyn SweptColumns + '_> {
+        let inner = self.x.swept(weights, rounding);
+        Box::new(Swept { inner, t: &self.t, plans: Vec::new(), scratch: Vec::new() })
+    }
+}
+
+struct Swept<'a> {
+    inner: Box<dyn SweptColumns + 'a>,
+    t: &'a Recombination,
+    plans: Vec<Plan<'a>>,
+    scratch: Vec<f64>,
+}
+
+impl SweptColumns for Swept<'_> {
+    fn push(&mut self, columns: &[usize]) -> usize {
+        let plan = self.t.plan(columns);
+        self.scratch.resize(self.scratch.len().max(plan.sources.len()), 0.0);
+        let block = self.inner.push(&plan.sources);
+        self.plans.push(plan);
+        block
+    }
+
+    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]) {
+        let spread = &mut self.scratch[..self.plans[block].sources.len()];
+        self.plans[block].spread(step, spread);
+        self.inner.add(block, spread, image);
+    }
+
+    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]) {
+        let products = &mut self.scratch[..self.plans[block].sources.len()];
+        self.inner.product(block, image, products);
+        self.plans[block].collect(products, out);
+    }
+
+    crate::swept::same_images_as_inner!();
+}

@@ -1,0 +1,113 @@
+use crate::design::vector_count;
+use crate::{Design, DesignRef, Rounding, SweptColumns, shifted_by_ones};
+
+/// The view `X[:, sources]`, in which a column may stand several times. Nothing is copied.
+///
+/// With one place for each group that holds a column, a group lasso on it is the latent group lasso.
+///
+/// ```
+/// use prox_design::{DenseMatrix, Design, DesignRef, Repeated};
+///
+/// let x = DenseMatrix::from_row_major(&[1.0, 10.0], 1, 2)?;
+/// let mut out = [0.0];
+/// Repeated::new(DesignRef::Borrowed(&x), &[0, 1, 1]).add_product(&[0, 1, 2], &[1.0; 3], &mut out);
+/// assert_eq!(out, [21.0]);
+/// # Ok::<(), prox_design::DesignError>(())
+/// ```
+pub struct Repeated<'a> {
+    x: DesignRef<'a>,
+    sources: &'a [usize],
+}
+
+impl<'a> Repeated<'a> {
+    /// The `sources` must be columns of `x`, or products will panic.
+    pub fn new(x: DesignRef<'a>, sources: &'a [usize]) -> Self {
+        Self { x, sources }
+    }
+}
+
+fn sources_of(sources: &[usize], columns: &[usize]) -> Vec<usize> {
+    columns.iter().map(|&j| sources[j]).collect()
+}
+
+impl Design for Repeated<'_> {
+    fn n_rows(&self) -> usize {
+        self.x.n_rows()
+    }
+
+    fn n_cols(&self) -> usize {
+        self.sources.len()
+    }
+
+    fn n_stored(&self, columns: &[usize]) -> usize {
+        self.x.n_stored(&sources_of(self.sources, columns))
+    }
+
+    fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
+        self.x.add_product(&sources_of(self.sources, columns), coefficients, out);
+    }
+
+    fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
+        let (count, n_cols) =
+            (vector_count(self.n_rows(), vectors.len(), columns.len(), out.len()), self.x.n_cols());
+        if columns.len() < n_cols {
+            return self.x.transpose_product(&sources_of(self.sources, columns), vectors, out);
+        }
+        let mut all = vec![0.0; count * n_cols];
+        self.x.transpose_product(&Vec::from_iter(0..n_cols), vectors, &mut all);
+        for (out, all) in out.chunks_mut(columns.len()).zip(all.chunks(n_cols)) {
+            out.iter_mut().zip(columns).for_each(|(out, &j)| *out = all[self.sources[j]]);
+        }
+    }
+
+    fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
+        self.x.gram(
+            weights,
+            &sources_of(self.sources, left),
+            &sources_of(self.sources, right),
+            out,
+        );
+    }
+
+    fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
+        self.x.squared_norms(weights, &sources_of(self.sources, columns), out);
+    }
+
+    fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
+        let mut shared = vec![0.0; self.x.n_cols()];
+        prox_core::vector::scatter(shifts, self.sources, &mut shared);
+        if self.sources.iter().zip(shifts).any(|(&j, &shift)| shared[j] != shift) {
+            return shifted_by_ones(self, shifts);
+        }
+        Box::new(Repeated::new(DesignRef::Owned(self.x.shifted(&shared)), self.sources))
+    }
+
+    fn swept(
+        &self,
+        weights: Option<&[f64]>,
+        rounding: Option<Rounding>,
+    ) -> Box<dyn SweptColumns + '_> {
+        Box::new(Swept { inner: self.x.swept(weights, rounding), sources: self.sources })
+    }
+}
+
+struct Swept<'a> {
+    inner: Box<dyn SweptColumns + 'a>,
+    sources: &'a [usize],
+}
+
+impl SweptColumns for Swept<'_> {
+    fn push(&mut self, columns: &[usize]) -> usize {
+        self.inner.push(&sources_of(self.sources, columns))
+    }
+
+    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]) {
+        self.inner.add(block, step, image);
+    }
+
+    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]) {
+        self.inner.product(block, image, out);
+    }
+
+    crate::swept::same_images_as_inner!();
+}

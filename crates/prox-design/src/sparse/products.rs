@@ -1,0 +1,269 @@
+use std::array::from_fn;
+
+use prox_core::vector::sum;
+
+use super::packed::Packed;
+use super::{SparseIndex, SparseMatrix};
+use crate::design::{total_shifts, vector_count};
+use crate::{Design, Element, Kernels, Rounding, SweptColumns};
+
+/// A column of `X − 1μᵀ`: some entries, and a constant to subtract from every row.
+pub enum Column<'a, I: SparseIndex, T> {
+    Stored {
+        rows: &'a [I],
+        values: &'a [T],
+        shift: f64,
+    },
+    /// Shifted entry by entry, where the shift might dwarf the spread about it.
+    Full(Vec<f64>),
+}
+
+impl<I: SparseIndex, T: Element> Column<'_, I, T> {
+    pub fn shift(&self) -> f64 {
+        match self {
+            Self::Stored { shift, .. } => *shift,
+            Self::Full(_) => 0.0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn for_each(&self, mut visit: impl FnMut(usize, f64)) {
+        match self {
+            Self::Stored { rows, values, .. } => {
+                rows.iter().zip(*values).for_each(|(i, &x)| visit(i.to_usize(), x.into()));
+            }
+            Self::Full(values) => values.iter().enumerate().for_each(|(i, &x)| visit(i, x)),
+        }
+    }
+
+    /// The entries' product with `vector`, without the shift.
+    #[inline]
+    fn dot(&self, vector: &[f64]) -> f64 {
+        match self {
+            Self::Stored { rows, values, .. } => sparse_dot(rows, values, vector),
+            Self::Full(values) => {
+                let pieces = values.chunks(PIECE).zip(vector.chunks(PIECE));
+                pieces.map(|(x, v)| prox_core::vector::dot(x, v)).sum()
+            }
+        }
+    }
+}
+
+const WIDTH: usize = 8;
+/// The columns whose products are written out together.
+const TILE: usize = 128;
+
+#[repr(align(64))]
+struct Lanes([f64; WIDTH]);
+
+/// Long sums are added up in pieces, which keeps their rounding error small.
+const PIECE: usize = 1024;
+
+#[inline]
+pub fn sparse_dot<I: SparseIndex, T: Element>(rows: &[I], values: &[T], vector: &[f64]) -> f64 {
+    let mut total = 0.0;
+    for (rows, values) in rows.chunks(PIECE).zip(values.chunks(PIECE)) {
+        let term = |i: &I, x: &T| (*x).into() * vector[i.to_usize()];
+        let (rows, values) = (rows.as_chunks::<4>(), values.as_chunks::<4>());
+        let mut sums = [0.0; 4];
+        for (rows, values) in rows.0.iter().zip(values.0) {
+            (0..4).for_each(|lane| sums[lane] += term(&rows[lane], &values[lane]));
+        }
+        rows.1.iter().zip(values.1).for_each(|(i, x)| sums[0] += term(i, x));
+        total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
+    total
+}
+
+impl<I: SparseIndex, T: Element> SparseMatrix<'_, I, T> {
+    #[inline(always)]
+    pub(super) fn column(&self, j: usize) -> Column<'_, I, T> {
+        let (rows, values) = self.storage.line(j);
+        let shift = self.shifts.as_ref().map_or(0.0, |shifts| shifts[j]);
+        let stored = Column::Stored { rows, values, shift };
+        if self.is_full.get(j) != Some(&true) {
+            return stored;
+        }
+        Column::Full(self.spread(&stored))
+    }
+
+    #[cold]
+    fn spread(&self, stored: &Column<'_, I, T>) -> Vec<f64> {
+        let mut full = vec![-stored.shift(); self.n_rows];
+        stored.for_each(|i, x| full[i] += x);
+        full
+    }
+
+    /// Products with up to `WIDTH` vectors, whose entries for one row share a register.
+    fn interleaved_products(
+        &self,
+        columns: &[usize],
+        vectors: &[f64],
+        sums: [f64; WIDTH],
+        out: &mut [f64],
+    ) {
+        let count = vectors.len() / self.n_rows;
+        let entry = |v: usize, i: usize| if v < count { vectors[v * self.n_rows + i] } else { 0.0 };
+        let rows: Vec<Lanes> = (0..self.n_rows).map(|i| Lanes(from_fn(|v| entry(v, i)))).collect();
+        Kernels::default().vectorised(
+            #[inline(always)]
+            || {
+                let mut tile = [[0.0; WIDTH]; TILE];
+                for (first, picked) in (0..).step_by(TILE).zip(columns.chunks(TILE)) {
+                    for (result, &j) in tile.iter_mut().zip(picked) {
+                        let column = self.column(j);
+                        let mut total = sums;
+                        for total in &mut total {
+                            *total *= -column.shift();
+                        }
+                        match &column {
+                            Column::Stored { rows: indices, values, .. } => {
+                                let mut start = 0;
+                                while start < indices.len() {
+                                    let span = start..indices.len().min(start + PIECE);
+                                    let (indices, values) = (&indices[span.clone()], &values[span]);
+                                    start += PIECE;
+                                    let mut piece = [0.0; WIDTH];
+                                    for (i, &x) in indices.iter().zip(values) {
+                                        let (row, x): (_, f64) = (&rows[i.to_usize()].0, x.into());
+                                        for (sum, entry) in piece.iter_mut().zip(row) {
+                                            *sum += x * entry;
+                                        }
+                                    }
+                                    for (total, piece) in total.iter_mut().zip(piece) {
+                                        *total += piece;
+                                    }
+                                }
+                            }
+                            Column::Full(_) => total
+                                .iter_mut()
+                                .zip(vectors.chunks(self.n_rows))
+                                .for_each(|(total, v)| *total = column.dot(v)),
+                        }
+                        *result = total;
+                    }
+                    for (v, out) in out.chunks_mut(columns.len()).enumerate() {
+                        for (out, result) in out[first..].iter_mut().zip(&tile[..picked.len()]) {
+                            *out = result[v % WIDTH];
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    /// Calls `visit(position, dot)` for each of `columns`, where `dot(j)` is the weighted product
+    /// of that column with column `j`.
+    fn for_each_weighted(
+        &self,
+        weights: Option<&[f64]>,
+        columns: &[usize],
+        mut visit: impl FnMut(usize, &dyn Fn(usize) -> f64),
+    ) {
+        let weight = |i: usize| weights.map_or(1.0, |weights| weights[i]);
+        let total_weight =
+            weights.filter(|_| self.shifts.is_some()).map_or(self.n_rows as f64, sum);
+        let mut spread = vec![0.0; self.n_rows];
+        for (position, &j) in columns.iter().enumerate() {
+            let (right, mut right_sum) = (self.column(j), 0.0);
+            right.for_each(|i, x| {
+                spread[i] += weight(i) * x;
+                right_sum += weight(i) * x;
+            });
+            right_sum -= right.shift() * total_weight;
+            visit(position, &|j| {
+                let (left, mut left_sum) = (self.column(j), 0.0);
+                if right.shift() != 0.0 {
+                    left.for_each(|i, x| left_sum += weight(i) * x);
+                }
+                left.dot(&spread) - right.shift() * left_sum - left.shift() * right_sum
+            });
+            right.for_each(|i, _| spread[i] = 0.0);
+        }
+    }
+}
+
+impl<I: SparseIndex, T: Element> Design for SparseMatrix<'_, I, T> {
+    fn n_rows(&self) -> usize {
+        self.n_rows
+    }
+
+    fn n_cols(&self) -> usize {
+        self.storage.spans.len()
+    }
+
+    fn n_stored(&self, columns: &[usize]) -> usize {
+        columns.iter().map(|&j| self.storage.spans[j].len()).sum()
+    }
+
+    fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
+        vector_count(self.n_rows, out.len(), columns.len(), coefficients.len());
+        for (vector, out) in out.chunks_mut(self.n_rows).enumerate() {
+            let mut shift = 0.0;
+            for (&j, &factor) in columns.iter().zip(&coefficients[vector * columns.len()..]) {
+                if factor != 0.0 {
+                    let column = self.column(j);
+                    column.for_each(|i, x| out[i] += factor * x);
+                    shift += factor * column.shift();
+                }
+            }
+            if shift != 0.0 {
+                out.iter_mut().for_each(|out| *out -= shift);
+            }
+        }
+    }
+
+    fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
+        vector_count(self.n_rows, vectors.len(), columns.len(), out.len());
+        let len = columns.len().max(1);
+        for (vectors, out) in vectors.chunks(WIDTH * self.n_rows).zip(out.chunks_mut(WIDTH * len)) {
+            let mut sums = [0.0; WIDTH];
+            if self.shifts.is_some() {
+                sums.iter_mut().zip(vectors.chunks(self.n_rows)).for_each(|(out, v)| *out = sum(v));
+            }
+            if vectors.len() > self.n_rows && columns.len() > 64 {
+                self.interleaved_products(columns, vectors, sums, out);
+                continue;
+            }
+            for ((vector, out), sum) in
+                vectors.chunks(self.n_rows).zip(out.chunks_mut(len)).zip(sums)
+            {
+                for (out, &j) in out.iter_mut().zip(columns) {
+                    let column = self.column(j);
+                    *out = column.dot(vector) - column.shift() * sum;
+                }
+            }
+        }
+    }
+
+    fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
+        assert_eq!(out.len(), left.len() * right.len(), "one output per pair of columns");
+        let (is_symmetric, height) = (left == right, left.len());
+        self.for_each_weighted(weights, right, |b, dot| {
+            for (a, &j) in left.iter().enumerate() {
+                let is_known = is_symmetric && a < b;
+                out[a + b * height] = if is_known { out[b + a * height] } else { dot(j) };
+            }
+        });
+    }
+
+    fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
+        assert_eq!(columns.len(), out.len(), "one output per column");
+        self.for_each_weighted(weights, columns, |b, dot| out[b] = dot(columns[b]).max(0.0));
+    }
+
+    fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
+        let shifts = total_shifts(self.shifts.as_deref(), shifts, self.n_cols());
+        // If no entry is near the shift, the spread is of the shift's size under any row weights.
+        let is_full = shifts.iter().enumerate().map(|(j, &shift)| {
+            let values = self.storage.line(j).1;
+            let is_near = |x: &T| ((*x).into() - shift).abs() < shift.abs() / 64.0;
+            shift != 0.0 && (2 * values.len() > self.n_rows || values.iter().any(is_near))
+        });
+        Box::new(Self { is_full: is_full.collect(), shifts: Some(shifts.into()), ..self.clone() })
+    }
+
+    fn swept(&self, weights: Option<&[f64]>, _: Option<Rounding>) -> Box<dyn SweptColumns + '_> {
+        Box::new(Packed::new(self, weights))
+    }
+}

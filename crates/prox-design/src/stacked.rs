@@ -1,0 +1,246 @@
+use crate::design::vector_count;
+use crate::{Design, DesignRef, Rounding, SweptColumns, shifted_by_ones};
+
+/// The view `X ⊗ I` for `K` responses that share `X`, which is never expanded.
+///
+/// Column `j·K + k` is column `j` of `X` for response `k`. The rows are those of one response after
+/// another.
+///
+/// ```
+/// use prox_design::{DenseMatrix, Design, DesignRef, Stacked};
+///
+/// let x = DenseMatrix::from_column_major(&[1.0, 2.0], 2, 1)?;
+/// let mut out = [0.0; 4];
+/// Stacked::new(DesignRef::Borrowed(&x), 2).add_product(&[0, 1], &[1.0, 10.0], &mut out);
+/// assert_eq!(out, [1.0, 2.0, 10.0, 20.0]);
+/// # Ok::<(), prox_design::DesignError>(())
+/// ```
+pub struct Stacked<'a> {
+    x: DesignRef<'a>,
+    count: usize,
+}
+
+/// A list of columns as places in a table, which has a line per response and an entry per source.
+struct Table {
+    sources: Vec<usize>,
+    places: Vec<usize>,
+}
+
+impl Table {
+    fn new(columns: &[usize], count: usize) -> Self {
+        let (mut sources, mut cells) = (Vec::new(), Vec::new());
+        // Within a run, responses ascend, so no two columns share a place.
+        for run in columns.chunk_by(|a, b| a / count == b / count && a < b) {
+            cells.extend(run.iter().map(|j| (j % count, sources.len())));
+            sources.push(run[0] / count);
+        }
+        Self { places: cells.iter().map(|(k, entry)| k * sources.len() + entry).collect(), sources }
+    }
+
+    fn spread(&self, values: &[f64], table: &mut [f64]) {
+        table.fill(0.0);
+        prox_core::vector::scatter(values, &self.places, table);
+    }
+
+    fn collect(&self, table: &[f64], out: &mut [f64]) {
+        out.iter_mut().zip(&self.places).for_each(|(out, &place)| *out = table[place]);
+    }
+}
+
+impl<'a> Stacked<'a> {
+    /// The view for `n_responses`, or for 1 if that is 0.
+    pub fn new(x: DesignRef<'a>, n_responses: usize) -> Self {
+        Self { x, count: n_responses.max(1) }
+    }
+
+    fn weights_of<'w>(&self, weights: Option<&'w [f64]>, k: usize) -> Option<&'w [f64]> {
+        weights.map(|weights| &weights[k * self.x.n_rows()..][..self.x.n_rows()])
+    }
+
+    /// `len` numbers for each response's weights, computed once where those repeat.
+    fn per_response(
+        &self,
+        weights: Option<&[f64]>,
+        len: usize,
+        fill: impl Fn(Option<&[f64]>, &mut [f64]),
+    ) -> Vec<f64> {
+        let mut all = vec![0.0; self.count * len];
+        for k in 0..self.count {
+            if k > 0 && self.weights_of(weights, k) == self.weights_of(weights, 0) {
+                all.copy_within(..len, k * len);
+            } else {
+                fill(self.weights_of(weights, k), &mut all[k * len..][..len]);
+            }
+        }
+        all
+    }
+}
+
+impl Design for Stacked<'_> {
+    fn n_rows(&self) -> usize {
+        self.count * self.x.n_rows()
+    }
+
+    fn n_cols(&self) -> usize {
+        self.count * self.x.n_cols()
+    }
+
+    fn n_stored(&self, columns: &[usize]) -> usize {
+        self.x.n_stored(&Vec::from_iter(columns.iter().map(|j| j / self.count)))
+    }
+
+    fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
+        let n_vectors = vector_count(self.n_rows(), out.len(), columns.len(), coefficients.len());
+        let table = Table::new(columns, self.count);
+        let size = self.count * table.sources.len();
+        let mut all = vec![0.0; n_vectors * size];
+        for (values, lines) in
+            coefficients.chunks(columns.len().max(1)).zip(all.chunks_mut(size.max(1)))
+        {
+            table.spread(values, lines);
+        }
+        self.x.add_product(&table.sources, &all, out);
+    }
+
+    fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
+        let n_vectors = vector_count(self.n_rows(), vectors.len(), columns.len(), out.len());
+        let table = Table::new(columns, self.count);
+        let size = self.count * table.sources.len();
+        let mut all = vec![0.0; n_vectors * size];
+        self.x.transpose_product(&table.sources, vectors, &mut all);
+        for (lines, out) in all.chunks(size.max(1)).zip(out.chunks_mut(columns.len().max(1))) {
+            table.collect(lines, out);
+        }
+    }
+
+    fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
+        assert_eq!(out.len(), left.len() * right.len(), "one output per pair of columns");
+        let (a, b) = (Table::new(left, self.count), Table::new(right, self.count));
+        let (height, width) = (a.sources.len(), b.sources.len());
+        let grams = self.per_response(weights, height * width, |weights, out| {
+            self.x.gram(weights, &a.sources, &b.sources, out)
+        });
+        for (out, &column) in out.chunks_mut(left.len().max(1)).zip(&b.places) {
+            let (gram, first) = (&grams[column * height..][..height], column / width * height);
+            for (out, &row) in out.iter_mut().zip(&a.places) {
+                *out = gram.get(row.wrapping_sub(first)).copied().unwrap_or(0.0);
+            }
+        }
+    }
+
+    fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
+        let table = Table::new(columns, self.count);
+        let fill = |weights: Option<&[f64]>, out: &mut [f64]| {
+            self.x.squared_norms(weights, &table.sources, out)
+        };
+        table.collect(&self.per_response(weights, table.sources.len(), fill), out);
+    }
+
+    fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
+        shifted_by_ones(self, shifts)
+    }
+
+    fn swept(
+        &self,
+        weights: Option<&[f64]>,
+        rounding: Option<Rounding>,
+    ) -> Box<dyn SweptColumns + '_> {
+        let stores: Vec<_> = (0..self.count)
+            .map(|k| self.x.swept(self.weights_of(weights, k), rounding.clone()))
+            .collect();
+        Box::new(Swept {
+            len: stores[0].image_len(),
+            stores,
+            tables: Vec::new(),
+            lines: Vec::new(),
+        })
+    }
+}
+
+/// A store for each response. They share their copies of `X`, through clones of one `Rounding`.
+struct Swept<'a> {
+    stores: Vec<Box<dyn SweptColumns + 'a>>,
+    /// Of one response's image.
+    len: usize,
+    tables: Vec<Table>,
+    lines: Vec<f64>,
+}
+
+impl SweptColumns for Swept<'_> {
+    fn image_len(&self) -> usize {
+        self.len * self.stores.len()
+    }
+
+    fn push(&mut self, columns: &[usize]) -> usize {
+        let table = Table::new(columns, self.stores.len());
+        for store in &mut self.stores {
+            store.push(&table.sources);
+        }
+        self.lines.resize(self.lines.len().max(table.sources.len() * self.stores.len()), 0.0);
+        self.tables.push(table);
+        self.tables.len() - 1
+    }
+
+    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]) {
+        let width = self.tables[block].sources.len();
+        let lines = &mut self.lines[..width * self.stores.len()];
+        self.tables[block].spread(step, lines);
+        for ((store, line), image) in
+            self.stores.iter_mut().zip(lines.chunks(width.max(1))).zip(image.chunks_mut(self.len))
+        {
+            store.add(block, line, image);
+        }
+    }
+
+    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]) {
+        let lines = self.lines.chunks_mut(self.tables[block].sources.len().max(1));
+        for ((store, line), image) in self.stores.iter_mut().zip(lines).zip(image.chunks(self.len))
+        {
+            store.product(block, image, line);
+        }
+        self.tables[block].collect(&self.lines, out);
+    }
+
+    fn add_constant(&mut self, step: f64, image: &mut [f64]) {
+        self.stores
+            .iter_mut()
+            .zip(image.chunks_mut(self.len))
+            .for_each(|(store, image)| store.add_constant(step, image));
+    }
+
+    fn constant_product(&mut self, image: &[f64]) -> f64 {
+        self.stores
+            .iter_mut()
+            .zip(image.chunks(self.len))
+            .map(|(store, image)| store.constant_product(image))
+            .sum()
+    }
+
+    fn inner(&self, a: &[f64], b: &[f64]) -> f64 {
+        let pairs = a.chunks(self.len).zip(b.chunks(self.len));
+        self.stores.iter().zip(pairs).map(|(store, (a, b))| store.inner(a, b)).sum()
+    }
+
+    fn expect(&mut self, block: usize) {
+        self.stores.iter_mut().for_each(|store| store.expect(block));
+    }
+
+    fn hold(&mut self, image: &[f64]) {
+        self.stores
+            .iter_mut()
+            .zip(image.chunks(self.len))
+            .for_each(|(store, image)| store.hold(image));
+    }
+
+    fn release(&mut self, image: &mut [f64]) {
+        self.stores
+            .iter_mut()
+            .zip(image.chunks_mut(self.len))
+            .for_each(|(store, image)| store.release(image));
+    }
+
+    fn reweight(&mut self, weights: &[f64]) -> bool {
+        let parts = weights.chunks(weights.len() / self.stores.len());
+        self.stores.iter_mut().zip(parts).all(|(store, weights)| store.reweight(weights))
+    }
+}

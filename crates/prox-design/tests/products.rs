@@ -1,0 +1,245 @@
+//! Every storage and every instruction set, against plain loops.
+
+use faer::sparse::{SparseColMat, SparseRowMat, Triplet};
+use faer::{Mat, Side};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use prox_design::{DenseMatrix, Design, IntoDesign, Kernels, SparseMatrix, largest_eigenvalue};
+use prox_design::{DesignRef, Recombination, Recombined, WithOnes};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+
+type Rng = Xoshiro256PlusPlus;
+
+/// Values that `f32` holds exactly.
+fn draw(rng: &mut Rng, len: usize) -> Vec<f64> {
+    (0..len).map(|_| f64::from(rng.random_range(-1.0f32..1.0))).collect()
+}
+
+/// Compressed lines, in which entries are shuffled and some are split in two.
+fn compress(x: faer::MatRef<'_, f64>, rng: &mut Rng) -> (Vec<i64>, Vec<i64>, Vec<f64>) {
+    let (mut pointers, mut entries) = (vec![0], Vec::new());
+    for line in x.col_iter() {
+        let start = entries.len();
+        for (i, &value) in line.iter().enumerate().filter(|(_, value)| **value != 0.0) {
+            let parts = 1 + usize::from(rng.random_bool(0.1));
+            entries.extend(vec![(i as i64, value / parts as f64); parts]);
+        }
+        entries[start..].shuffle(rng);
+        pointers.push(entries.len() as i64);
+    }
+    let (indices, values) = entries.into_iter().unzip();
+    (pointers, indices, values)
+}
+
+fn for_each_storage(x: &Mat<f64>, rng: &mut Rng, mut check: impl FnMut(&dyn Design, &mut Rng)) {
+    let (n, p) = x.shape();
+    let by_columns: Vec<f64> = (0..n * p).map(|t| x[(t % n, t / n)]).collect();
+    let by_rows: Vec<f64> = (0..n * p).map(|t| x[(t / p, t % p)]).collect();
+    let narrow = |values: &[f64]| values.iter().map(|&x| x as f32).collect::<Vec<_>>();
+    let upside_down = Mat::from_fn(n, p, |i, j| x[(n - 1 - i, j)]);
+    for kernels in Kernels::available() {
+        let of_f64 = [
+            DenseMatrix::from_column_major(&by_columns, n, p),
+            DenseMatrix::from_row_major(&by_rows, n, p),
+            DenseMatrix::from_faer(upside_down.as_ref().reverse_rows()),
+        ];
+        of_f64.into_iter().for_each(|x| check(&x.unwrap().with_kernels(kernels), rng));
+        let (by_columns, by_rows) = (narrow(&by_columns), narrow(&by_rows));
+        let of_f32 = [
+            DenseMatrix::from_column_major(&by_columns, n, p),
+            DenseMatrix::from_row_major(&by_rows, n, p),
+        ];
+        of_f32.into_iter().for_each(|x| check(&x.unwrap().with_kernels(kernels), rng));
+    }
+
+    let (pointers, indices, values) = compress(x.as_ref(), rng);
+    check(&SparseMatrix::from_csc(n, p, &pointers, &indices, &values).unwrap(), rng);
+    let (pointers, indices, values) = compress(x.transpose(), rng);
+    let short = |indices: &[i64]| indices.iter().map(|&i| i as i32).collect::<Vec<_>>();
+    let csr = SparseMatrix::from_csr(n, p, &short(&pointers), &short(&indices), &narrow(&values));
+    check(&csr.unwrap(), rng);
+
+    let triplets = (0..n * p).map(|t| Triplet::new(t % n, t / n, by_columns[t]));
+    let triplets: Vec<_> = triplets.filter(|triplet| triplet.val != 0.0).collect();
+    let csc = SparseColMat::try_new_from_triplets(n, p, &triplets).unwrap();
+    check(&*csc.into_design().unwrap(), rng);
+    let csr = SparseRowMat::try_new_from_triplets(n, p, &triplets).unwrap();
+    check(&*csr.into_design().unwrap(), rng);
+}
+
+/// Pairwise, since a running sum of thousands of terms is less accurate than the code under test.
+fn sum(range: std::ops::Range<usize>, term: &dyn Fn(usize) -> f64) -> f64 {
+    let middle = range.start + range.len() / 2;
+    match range.len() {
+        0..8 => range.map(term).sum(),
+        _ => sum(range.start..middle, term) + sum(middle..range.end, term),
+    }
+}
+
+#[track_caller]
+fn assert_close(found: &[f64], expected: impl Fn(usize) -> f64, tol: f64) {
+    for (t, found) in found.iter().enumerate() {
+        assert!((found - expected(t)).abs() <= tol, "entry {t} is {found}, not {}", expected(t));
+    }
+}
+
+fn check_products(design: &dyn Design, x: &Mat<f64>, count: usize, rng: &mut Rng) {
+    let (n, p) = x.shape();
+    let tol = 1e-14 * (n + p) as f64;
+    let mut columns: Vec<usize> = (0..p).collect();
+    if rng.random_bool(0.5) {
+        columns.shuffle(rng);
+        columns.truncate(rng.random_range(0..=p));
+    }
+    let m = columns.len();
+
+    let (mut factors, before) = (draw(rng, m * count), draw(rng, n * count));
+    factors.iter_mut().filter(|factor| **factor > 0.5).for_each(|factor| *factor = 0.0);
+    let mut out = before.clone();
+    design.add_product(&columns, &factors, &mut out);
+    let term = |t: usize, l: usize| x[(t % n, columns[l])] * factors[t / n * m + l];
+    assert_close(&out, |t| before[t] + (0..m).map(|l| term(t, l)).sum::<f64>(), tol);
+
+    let mut out = vec![f64::NAN; m * count];
+    design.transpose_product(&columns, &before, &mut out);
+    let term = |t: usize, i: usize| x[(i, columns[t % m])] * before[t / m * n + i];
+    assert_close(&out, |t| (0..n).map(|i| term(t, i)).sum(), tol);
+
+    columns.truncate(24);
+    let m = columns.len();
+    let weights: Vec<f64> = draw(rng, n).iter().map(|w| (w + 0.5).max(0.0)).collect();
+    for weights in [None, Some(&weights[..])] {
+        let weight = |i: usize| weights.map_or(1.0, |weights| weights[i]);
+        let gram = |a: usize, b: usize| sum(0..n, &|i| weight(i) * x[(i, a)] * x[(i, b)]);
+        for right in [&columns[..], &columns[m / 4..]] {
+            let mut out = vec![f64::NAN; m * right.len()];
+            design.gram(weights, &columns, right, &mut out);
+            assert_close(&out, |t| gram(columns[t % m], right[t / m]), tol);
+        }
+        let mut out = vec![f64::NAN; m];
+        design.squared_norms(weights, &columns, &mut out);
+        assert_close(&out, |l| gram(columns[l], columns[l]), tol);
+
+        // Sums in single precision lose digits with their length. The middle budget has room for only some blocks.
+        let budgets = [None, Some(4 * n * m), Some(1 << 20)];
+        for (bytes, is_held) in
+            budgets.into_iter().flat_map(|bytes| [(bytes, false), (bytes, true)])
+        {
+            let tol = if bytes.is_some() { (1e8 + 1e6 * n as f64) * tol } else { 10.0 * tol };
+            let mut swept =
+                design.swept(weights, bytes.map(|bytes| prox_design::Rounding::new(bytes, 3.0)));
+            let (source, target) = columns.split_at(m / 2);
+            let blocks = [swept.push(source), swept.push(target)];
+            let (step, mut image) = (draw(rng, source.len()), vec![0.0; swept.image_len()]);
+            if is_held {
+                swept.hold(&image);
+            }
+            swept.add(blocks[0], &step, &mut image);
+            let mut out = vec![f64::NAN; target.len()];
+            swept.product(blocks[1], &image, &mut out);
+            if is_held {
+                swept.release(&mut image);
+            }
+            let product = |j| source.iter().zip(&step).map(|(&k, s)| s * gram(j, k)).sum::<f64>();
+            assert_close(&out, |l| product(target[l]), tol);
+            let energy = source.iter().zip(&step).map(|(&j, s)| s * product(j)).sum();
+            assert_close(&[swept.inner(&image, &image)], |_| energy, 10.0 * tol);
+        }
+    }
+}
+
+fn check_shape(n: usize, p: usize, count: usize, seed: u64) {
+    let rng = &mut Rng::seed_from_u64(seed);
+    let (density, entries) = (draw(rng, p), draw(rng, n * p));
+    let x = Mat::from_fn(n, p, |i, j| match rng.random_bool(density[j].abs()) {
+        true => entries[i + j * n],
+        false => 0.0,
+    });
+    let shifts = draw(rng, p);
+    let shifted = Mat::from_fn(n, p, |i, j| x[(i, j)] - shifts[j]);
+    // Pairs of columns from both ends are mixed, and a column of ones follows.
+    let (mut mixing, mut mixed) = (Recombination::identity(p), Mat::from_fn(n, p + 1, |_, _| 1.0));
+    mixed.subcols_mut(0, p).copy_from(&shifted);
+    for (a, b) in (0..p / 2).step_by(2).map(|a| (a, p - 1 - a)) {
+        let t = draw(rng, 4);
+        mixing.set(&[a, b], &[b, a], &t);
+        for i in 0..n {
+            (mixed[(i, a)], mixed[(i, b)]) = (
+                t[0] * shifted[(i, b)] + t[1] * shifted[(i, a)],
+                t[2] * shifted[(i, b)] + t[3] * shifted[(i, a)],
+            );
+        }
+    }
+    let mixing = std::sync::Arc::new(mixing);
+    for_each_storage(&x, rng, |design, rng| {
+        let view = Recombined::new(DesignRef::Owned(design.shifted(&shifts)), mixing.clone());
+        check_products(&WithOnes(DesignRef::Borrowed(&view)), &mixed, count, rng);
+        check_products(
+            prox_design::shifted_by_ones(design, &shifts).as_ref(),
+            &shifted,
+            count,
+            rng,
+        );
+        check_products(design, &x, count, rng);
+        let sources: Vec<usize> = (0..2 * p).map(|t| t * t % p).collect();
+        let repeated = prox_design::Repeated::new(DesignRef::Borrowed(design), &sources);
+        let own_shifts: Vec<f64> = sources.iter().map(|&j| shifts[j]).collect();
+        check_products(
+            repeated.shifted(&own_shifts).as_ref(),
+            &Mat::from_fn(n, 2 * p, |i, t| shifted[(i, sources[t])]),
+            count,
+            rng,
+        );
+        let entry = |i: usize, j: usize| if i / n == j % 2 { x[(i % n, j / 2)] } else { 0.0 };
+        check_products(
+            &prox_design::Stacked::new(DesignRef::Borrowed(design), 2),
+            &Mat::from_fn(2 * n, 2 * p, entry),
+            count,
+            rng,
+        );
+        check_products(design.shifted(&shifts).as_ref(), &shifted, count, rng);
+    });
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 64, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn products_match_plain_loops(n in 1..70usize, p in 1..30usize, count in 1..10usize, seed: u64) {
+        check_shape(n, p, count, seed);
+    }
+
+    #[test]
+    fn lanczos_matches_a_full_decomposition(n in 1..60usize, p in 1..60usize, seed: u64) {
+        let entries = draw(&mut Rng::seed_from_u64(seed), n * p);
+        let x = Mat::from_fn(n, p, |i, j| entries[i + j * n]);
+        let gram = x.transpose() * &x;
+        let exact = gram.self_adjoint_eigenvalues(Side::Lower).unwrap()[p - 1];
+        let found = largest_eigenvalue(p, |v, out| {
+            (0..p).for_each(|i| out[i] = (0..p).map(|j| gram[(i, j)] * v[j]).sum());
+        });
+        prop_assert!((-1e-13..2e-9).contains(&(found / exact - 1.0)), "{found} for {exact}");
+    }
+}
+
+#[test]
+fn products_match_across_chunks_and_tiles() {
+    check_shape(4096 + 3, 7, 5, 0);
+    check_shape(19, 2 * 256 + 9, 5, 1);
+}
+
+#[test]
+fn a_mean_of_1e8_costs_no_digits() {
+    let (n, rng) = (50, &mut Rng::seed_from_u64(4));
+    let entries: Vec<f64> = draw(rng, n * 3).iter().map(|x| 1e8 + x).collect();
+    let centred = Mat::from_fn(n, 3, |i, j| entries[i + j * n] - 1e8);
+    let dense = DenseMatrix::from_column_major(&entries, n, 3).unwrap();
+    check_products(dense.shifted(&[1e8; 3]).as_ref(), &centred, 2, rng);
+    let rows: Vec<usize> = (0..n * 3).map(|t| t % n).collect();
+    let sparse = SparseMatrix::from_csc(n, 3, &[0, n, 2 * n, 3 * n], &rows, &entries).unwrap();
+    check_products(sparse.shifted(&[1e8; 3]).as_ref(), &centred, 2, rng);
+}

@@ -1,0 +1,12 @@
+//! Sparse iterates for block coordinate methods.
+//!
+//! An [`AtomIterate`] is a vector whose coordinates are a penalty's groups. Its [`ActiveSet`]
+//! lists the groups that may be non-zero, so that work can follow the solution's size.
+
+#![forbid(unsafe_code)]
+
+mod active_set;
+mod atom_iterate;
+
+pub use active_set::ActiveSet;
+pub use atom_iterate::{AtomIterate, IterateError};

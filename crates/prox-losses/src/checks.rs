@@ -1,0 +1,76 @@
+//! The checks of a loss's vectors, for callers that must refuse bad input before building one.
+
+use prox_core::Family;
+use prox_design::MAX_MAGNITUDE;
+
+use crate::LossError;
+
+/// Checks one entry per row, and returns the largest magnitude.
+fn check_rows(
+    argument: &'static str,
+    values: &[f64],
+    n_rows: usize,
+    range: std::ops::RangeInclusive<f64>,
+    allowed: &'static str,
+) -> Result<f64, LossError> {
+    if values.len() != n_rows {
+        return Err(LossError::Length { argument, expected: n_rows, found: values.len() });
+    }
+    match values.iter().position(|value| !range.contains(value)) {
+        Some(index) => Err(LossError::Entry { argument, index, value: values[index], allowed }),
+        None => Ok(values.iter().fold(0.0, |largest, value| value.abs().max(largest))),
+    }
+}
+
+pub(crate) fn check_finite(
+    argument: &'static str,
+    values: &[f64],
+    n_rows: usize,
+) -> Result<f64, LossError> {
+    check_rows(
+        argument,
+        values,
+        n_rows,
+        -MAX_MAGNITUDE..=MAX_MAGNITUDE,
+        "finite and at most 1e75 in magnitude",
+    )
+}
+
+/// One finite offset per row.
+pub fn check_offsets(offsets: &[f64], n_rows: usize) -> Result<(), LossError> {
+    check_finite("offsets", offsets, n_rows).map(drop)
+}
+
+/// One finite response per row, which `family` can score.
+pub fn check_response(y: &[f64], n_rows: usize, family: &dyn Family) -> Result<(), LossError> {
+    let largest = check_finite("y", y, n_rows)?;
+    if !family.takes(y) {
+        return Err(LossError::Invalid(format!(
+            "the family {} was made for another y; a model gets a new one from with_family",
+            family.name()
+        )));
+    }
+    for (index, &value) in y.iter().enumerate() {
+        family.check(value).map_err(|allowed| LossError::Entry {
+            argument: "y",
+            index,
+            value,
+            allowed,
+        })?;
+    }
+    let limit = 1e-75;
+    if largest != 0.0 && largest < limit {
+        return Err(LossError::TooSmall { argument: "y", largest, limit });
+    }
+    Ok(())
+}
+
+/// One weight per row, none negative and not all zero.
+pub fn check_weights(weights: &[f64], n_rows: usize) -> Result<(), LossError> {
+    let largest = check_rows("weights", weights, n_rows, 0.0..=1e30, "from 0 to 1e30")?;
+    let limit = 1e-30;
+    if largest < limit {
+        return Err(LossError::TooSmall { argument: "weights", largest, limit });
+    }
+    Ok(())
+}

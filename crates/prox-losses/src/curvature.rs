@@ -1,0 +1,82 @@
+use std::rc::Rc;
+use std::sync::Arc;
+
+use prox_core::RowHessian;
+
+use prox_design::{Design, largest_eigenvalue};
+
+/// The Hessian `XᵀWX` of a weighted least-squares model.
+///
+/// Methods panic if a column is out of range.
+///
+/// ```
+/// use prox_design::DenseMatrix;
+/// use prox_losses::Curvature;
+///
+/// let x = DenseMatrix::from_column_major(&[1.0, 1.0, 0.0, 2.0], 2, 2)?;
+/// let curvature = Curvature { design: &x, weights: Some([1.0, 4.0].into()), coupling: None };
+/// assert_eq!(curvature.block(&[0, 1], &[0, 1]), [5.0, 8.0, 8.0, 16.0]);
+/// # Ok::<(), prox_design::DesignError>(())
+/// ```
+#[derive(Clone)]
+pub struct Curvature<'a> {
+    /// `X`.
+    pub design: &'a dyn Design,
+    /// The diagonal of `W`, or `None` for all ones.
+    pub weights: Option<Arc<[f64]>>,
+    /// The rows' true Hessian, if `W` only stands for it.
+    pub coupling: Option<Rc<RowHessian<'a>>>,
+}
+
+impl Curvature<'_> {
+    /// The same as [`block`](Self::block) for the loss's true Hessian.
+    pub fn true_block(&self, left: &[usize], right: &[usize]) -> Vec<f64> {
+        const WIDTH: usize = 16;
+        let Some(coupling) = &self.coupling else { return self.block(left, right) };
+        let (n_rows, mut out) = (self.design.n_rows(), vec![0.0; left.len() * right.len()]);
+        for (columns, out) in right.chunks(WIDTH).zip(out.chunks_mut(WIDTH * left.len().max(1))) {
+            let mut moves = vec![0.0; n_rows * columns.len()];
+            for (&j, moves) in columns.iter().zip(moves.chunks_mut(n_rows)) {
+                self.design.add_product(&[j], &[1.0], moves);
+                coupling(moves);
+            }
+            self.design.transpose_product(left, &moves, out);
+        }
+        out
+    }
+
+    /// The submatrix on `left × right`, column by column.
+    pub fn block(&self, left: &[usize], right: &[usize]) -> Vec<f64> {
+        let mut out = vec![0.0; left.len() * right.len()];
+        self.design.gram(self.weights.as_deref(), left, right, &mut out);
+        out
+    }
+
+    /// The weighted norm of each of `columns`.
+    pub fn column_norms(&self, columns: &[usize]) -> Vec<f64> {
+        let mut squares = vec![0.0; columns.len()];
+        self.design.squared_norms(self.weights.as_deref(), columns, &mut squares);
+        squares.into_iter().map(f64::sqrt).collect()
+    }
+
+    /// The submatrix on `columns` times each of `vectors`. It is never formed, so weak directions
+    /// keep their digits.
+    pub fn product(&self, columns: &[usize], vectors: &[f64]) -> Vec<f64> {
+        let (mut rows, mut products) = (vec![0.0; self.design.n_rows()], vec![0.0; vectors.len()]);
+        let len = columns.len().max(1);
+        for (vector, out) in vectors.chunks(len).zip(products.chunks_mut(len)) {
+            rows.fill(0.0);
+            self.design.add_product(columns, vector, &mut rows);
+            rows.iter_mut()
+                .zip(self.weights.as_deref().unwrap_or(&[]))
+                .for_each(|(row, w)| *row *= w);
+            self.design.transpose_product(columns, &rows, out);
+        }
+        products
+    }
+
+    /// The largest eigenvalue of the submatrix on `columns`.
+    pub fn largest_eigenvalue(&self, columns: &[usize]) -> f64 {
+        largest_eigenvalue(columns.len(), |v, out| out.copy_from_slice(&self.product(columns, v)))
+    }
+}

@@ -1,0 +1,217 @@
+use std::ops::Range;
+
+use prox_core::{Family, FamilyKind, RowHessian, Rows};
+use prox_design::Kernels;
+
+use super::elementary::exp;
+use crate::LossError;
+
+/// Cox's negative log partial likelihood with Efron's ties, less that of a perfect fit:
+///
+/// ```text
+/// F(η) = Σₜ [ −Σ_{i∈Dₜ} wᵢηᵢ + w̄ₜ Σₗ ln( (Rₜ − (l/d) Hₜ) / ((1 − l/d) d w̄ₜ) ) ],   l = 0, …, d − 1
+/// ```
+///
+/// At each time `t` of a stratum, `Dₜ` holds the `d` events, whose mean weight is `w̄ₜ`. `Hₜ` and `Rₜ`
+/// sum `wᵢ exp ηᵢ` over those, and over all rows still at risk. `y` must be the times.
+/// After one sort, it takes linear time. Its mean is the relative risk `exp η`.
+///
+/// ```
+/// use prox_core::{Family, Rows};
+///
+/// let cox = prox_losses::Cox::new(&[1.0, 2.0], &[true, false], None)?;
+/// let rows = Rows { y: &[1.0, 2.0], weights: &[1.0; 2] };
+/// assert_eq!(cox.evaluate(rows, &[0.0; 2], &mut [0.0; 2], &mut [0.0; 2]), 2f64.ln());
+/// # Ok::<(), prox_losses::LossError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Cox {
+    times: Vec<f64>,
+    /// The rows by stratum, then from the latest time to the earliest, each with its event.
+    order: Vec<(usize, bool)>,
+    /// For each stratum, the runs of `order` that share a time.
+    strata: Vec<Vec<Range<usize>>>,
+}
+
+impl Cox {
+    /// The loss of rows that end at `times`, by an event or else by censoring. Rows are only
+    /// compared within a stratum.
+    pub fn new(
+        times: &[f64],
+        events: &[bool],
+        strata: Option<&[usize]>,
+    ) -> Result<Self, LossError> {
+        for (name, len) in
+            [("events", events.len()), ("strata", strata.map_or(times.len(), <[usize]>::len))]
+        {
+            if len != times.len() {
+                return Err(LossError::Invalid(format!(
+                    "there are {} times, but {len} {name}",
+                    times.len()
+                )));
+            }
+        }
+        if let Some(index) = times.iter().position(|time| !time.is_finite()) {
+            return Err(LossError::Entry {
+                argument: "times",
+                index,
+                value: times[index],
+                allowed: "finite",
+            });
+        } else if !events.contains(&true) {
+            return Err(LossError::Invalid(
+                "no row has an event, so there is nothing to fit".into(),
+            ));
+        }
+        let stratum = |row: &(usize, bool)| strata.map_or(0, |strata| strata[row.0]);
+        let mut order: Vec<_> = events.iter().copied().enumerate().collect();
+        order.sort_by(|a, b| stratum(a).cmp(&stratum(b)).then(times[b.0].total_cmp(&times[a.0])));
+        let mut end = 0;
+        let strata = order.chunk_by(|a, b| stratum(a) == stratum(b)).map(|rows| {
+            let ties = rows.chunk_by(|a, b| times[a.0] == times[b.0]);
+            ties.map(|tied| {
+                end += tied.len();
+                end - tied.len()..end
+            })
+            .collect()
+        });
+        Ok(Self { strata: strata.collect(), order, times: times.to_vec() })
+    }
+}
+
+/// Risks relative to the largest that is at risk at their own time, so that none is lost.
+struct Risks {
+    /// Their logarithms, without the weights.
+    levels: Vec<f64>,
+    risks: Vec<f64>,
+    /// At the start of each run of ties, what turns the scale of later times into its own.
+    carries: Vec<f64>,
+}
+
+impl Cox {
+    fn risks(&self, weights: &[f64], eta: &[f64]) -> Risks {
+        let (mut levels, mut risks, mut carries) =
+            (vec![0.0; eta.len()], vec![0.0; eta.len()], vec![1.0; eta.len()]);
+        for ties in &self.strata {
+            let mut top = f64::MIN;
+            for span in ties {
+                let counted = self.order[span.clone()].iter().filter(|row| weights[row.0] > 0.0);
+                let new = counted.map(|row| eta[row.0]).fold(top, f64::max);
+                if new > top {
+                    (carries[span.start], top) = (exp(top - new), new);
+                }
+                self.order[span.clone()]
+                    .iter()
+                    .for_each(|&(i, _)| levels[i] = (eta[i] - top).min(0.0));
+            }
+        }
+        Kernels::default().vectorised(
+            #[inline(always)]
+            || {
+                for ((risk, &level), weight) in risks.iter_mut().zip(&levels).zip(weights) {
+                    *risk = weight * exp(level);
+                }
+            },
+        );
+        Risks { levels, risks, carries }
+    }
+
+    /// Each row's expected events, where an event counts as the mean of `v` over the rows at risk.
+    /// `visit` sees each event's weight, and the risk that it is measured against.
+    fn expected(
+        &self,
+        weights: &[f64],
+        at: &Risks,
+        v: impl Fn(usize) -> f64,
+        mut visit: impl FnMut(f64, f64),
+    ) -> Vec<f64> {
+        let Risks { risks, carries, .. } = at;
+        let (mut expected, mut hazards) = (vec![0.0; risks.len()], Vec::new());
+        for ties in &self.strata {
+            // Sums of the risks, and of the risks times `v`.
+            let mut at_risk = [0.0; 2];
+            hazards.clear();
+            for span in ties {
+                let tied = &self.order[span.clone()];
+                at_risk = at_risk.map(|sum| sum * carries[span.start]);
+                let (mut count, mut total, mut ending) = (0, 0.0, [0.0; 2]);
+                for &(i, has_event) in tied.iter().filter(|row| weights[row.0] > 0.0) {
+                    let sums = if has_event { &mut ending } else { &mut at_risk };
+                    *sums = [sums[0] + risks[i], sums[1] + risks[i] * v(i)];
+                    (count, total) =
+                        (count + i32::from(has_event), total + f64::from(has_event) * weights[i]);
+                }
+                // The hazard of a row that outlives this time, and of one whose event is now.
+                let (weight, mut hazard) = (total / f64::from(count), [0.0; 2]);
+                for share in (1..=count).map(|left| f64::from(left) / f64::from(count)) {
+                    let left = at_risk[0] + share * ending[0];
+                    let rate = weight / left * ((at_risk[1] + share * ending[1]) / left);
+                    hazard = [hazard[0] + rate, hazard[1] + share * rate];
+                    visit(weight, left / (share * total));
+                }
+                at_risk = [at_risk[0] + ending[0], at_risk[1] + ending[1]];
+                hazards.push(hazard);
+            }
+            let mut earlier = 0.0;
+            for (span, hazard) in ties.iter().zip(&hazards).rev() {
+                for &(i, has_event) in &self.order[span.clone()] {
+                    expected[i] = risks[i] * (earlier + hazard[usize::from(has_event)]);
+                }
+                earlier = (earlier + hazard[0]) * carries[span.start];
+            }
+        }
+        expected
+    }
+}
+
+impl Family for Cox {
+    fn evaluate(
+        &self,
+        rows: Rows<'_>,
+        eta: &[f64],
+        gradient: &mut [f64],
+        curvature: &mut [f64],
+    ) -> f64 {
+        let (risks, mut value) = (self.risks(rows.weights, eta), 0.0);
+        // The expected events bound the Hessian from above.
+        curvature.copy_from_slice(&self.expected(
+            rows.weights,
+            &risks,
+            |_| 1.0,
+            |weight, risk| value += weight * risk.ln(),
+        ));
+        for &(i, has_event) in &self.order {
+            let events = f64::from(has_event) * rows.weights[i];
+            (gradient[i], value) = (curvature[i] - events, value - events * risks.levels[i]);
+        }
+        if value.is_finite() { value.max(0.0) } else { f64::INFINITY }
+    }
+
+    fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
+        let risks = self.risks(rows.weights, eta);
+        let diagonal = self.expected(rows.weights, &risks, |_| 1.0, |_, _| {});
+        Some(Box::new(move |v| {
+            let means = self.expected(rows.weights, &risks, |i| v[i], |_, _| {});
+            v.iter_mut()
+                .zip(&diagonal)
+                .zip(means)
+                .for_each(|((v, own), mean)| *v = own * *v - mean);
+        }))
+    }
+
+    fn name(&self) -> &str {
+        "cox"
+    }
+
+    fn mean(&self, eta: f64) -> f64 {
+        exp(eta)
+    }
+
+    fn takes(&self, y: &[f64]) -> bool {
+        y == self.times
+    }
+
+    fn kind(&self) -> FamilyKind {
+        FamilyKind::Survival
+    }
+}

@@ -1,0 +1,75 @@
+//! `exp` and `ln` without branches or calls, so that a loop over rows is vectorised. Both are good
+//! to about two units in the last place.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
+
+/// `ln 2` in two parts. The first has few digits, so its small multiples are exact.
+const LN_2: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
+/// Adding this leaves a small number's nearest integer in the low bits.
+const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+
+#[inline(always)]
+fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
+    let mut sum = coefficients[N - 1];
+    let mut k = N - 1;
+    while k > 0 {
+        k -= 1;
+        sum = sum * x + coefficients[k];
+    }
+    sum
+}
+
+#[inline(always)]
+pub fn exp(x: f64) -> f64 {
+    const TAYLOR: [f64; 14] = {
+        let (mut terms, mut k) = ([1.0; 14], 1);
+        while k < 14 {
+            terms[k] = terms[k - 1] / k as f64;
+            k += 1;
+        }
+        terms
+    };
+    let x = x.clamp(-750.0, 750.0);
+    let k = (x * LOG2_E + ROUNDER) - ROUNDER;
+    // In two factors, so that the result may overflow or be a denormal.
+    let half = (0.5 * k + ROUNDER) - ROUNDER;
+    let power = |k: f64| f64::from_bits((k + (ROUNDER + 1023.0)).to_bits() << 52);
+    polynomial((x - k * LN_2[0]) - k * LN_2[1], TAYLOR) * power(half) * power(k - half)
+}
+
+/// `ln(x + dust)`, for a positive, normal `x` and a `dust` below its last digit.
+#[inline(always)]
+pub fn ln(x: f64, dust: f64) -> f64 {
+    const ATANH: [f64; 11] = {
+        let (mut terms, mut k) = ([0.0; 11], 0);
+        while k < 11 {
+            terms[k] = 2.0 / (2 * k + 1) as f64;
+            k += 1;
+        }
+        terms
+    };
+    // x = 2ᵏ·m, with m within a factor √2 of 1.
+    let biased = x.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()) >> 52;
+    let m = f64::from_bits(x.to_bits().wrapping_sub(biased << 52).wrapping_add(1f64.to_bits()));
+    let k = f64::from_bits(ROUNDER.to_bits() + biased) - (ROUNDER + 1023.0);
+    let s = (m - 1.0) / (m + 1.0);
+    k * LN_2[0] + (s * polynomial(s * s, ATANH) + (k * LN_2[1] + dust / x))
+}
+
+/// `ln(1 + x)`, for a finite `x > −1`.
+#[inline(always)]
+pub fn ln_1p(x: f64) -> f64 {
+    ln(1.0 + x, x - ((1.0 + x) - 1.0))
+}
+
+#[test]
+fn both_agree_with_the_standard_library() {
+    let agree = |a: f64, b: f64| a == b || (a - b).abs() <= 3.0 * f64::EPSILON * b.abs() + 1e-323;
+    for x in (-80_000..80_000).map(|i| f64::from(i) * 0.010_000_37).chain([0.0, 1e300, -1e300]) {
+        assert!(agree(exp(x), x.exp()), "exp({x})");
+        let y = x.clamp(-700.0, 700.0).exp();
+        assert!(agree(ln(y, 0.0), y.ln()) && agree(ln_1p(y), y.ln_1p()), "ln({y})");
+        assert!(y > 0.5 || agree(ln_1p(-y), (-y).ln_1p()), "ln_1p(-{y})");
+    }
+    assert!(exp(f64::NAN).is_nan());
+}

@@ -1,0 +1,45 @@
+use prox_core::{Family, FamilyKind, Rows};
+
+/// Least squares: `F(η) = ½ Σ wᵢ (yᵢ − ηᵢ)²`, with the identity link.
+///
+/// ```
+/// use prox_core::{Family, Rows};
+///
+/// let rows = Rows { y: &[3.0], weights: &[1.0] };
+/// assert_eq!(prox_losses::Gaussian.evaluate(rows, &[1.0], &mut [0.0], &mut [0.0]), 2.0);
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Gaussian;
+
+impl Family for Gaussian {
+    fn evaluate(
+        &self,
+        rows: Rows<'_>,
+        eta: &[f64],
+        gradient: &mut [f64],
+        curvature: &mut [f64],
+    ) -> f64 {
+        let terms = rows.iter().enumerate().map(|(i, (y, w))| {
+            (gradient[i], curvature[i]) = (w * (eta[i] - y), w);
+            gradient[i] * (eta[i] - y) / 2.0
+        });
+        terms.sum()
+    }
+
+    fn name(&self) -> &str {
+        "gaussian"
+    }
+
+    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
+        Some(
+            rows.iter()
+                .zip(eta)
+                .map(|((y, w), eta)| w * ((1.0 - scale) * (eta - y)).powi(2) / 2.0)
+                .sum(),
+        )
+    }
+
+    fn kind(&self) -> FamilyKind {
+        FamilyKind::LeastSquares
+    }
+}

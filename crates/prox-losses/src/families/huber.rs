@@ -1,0 +1,79 @@
+use prox_core::{Family, FamilyKind, Rows};
+
+use super::rowwise;
+use crate::LossError;
+
+/// Huber's robust loss `F(η) = Σ wᵢ h(yᵢ − ηᵢ)`, where `h(r) = r²/2` up to `|r| = δ`, and
+/// `δ(|r| − δ/2)` beyond. `δ` is in the units of `y`.
+///
+/// ```
+/// use prox_core::{Family, Rows};
+///
+/// let rows = Rows { y: &[1.0, 10.0], weights: &[1.0, 1.0] };
+/// let value = prox_losses::Huber::new(2.0)?.evaluate(rows, &[0.0; 2], &mut [0.0; 2], &mut [0.0; 2]);
+/// assert_eq!(value, 0.5 + 18.0);
+/// # Ok::<(), prox_losses::LossError>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Huber {
+    delta: f64,
+}
+
+impl Huber {
+    /// The loss with a finite `delta > 0`.
+    pub fn new(delta: f64) -> Result<Self, LossError> {
+        if delta > 0.0 && delta.is_finite() {
+            Ok(Self { delta })
+        } else {
+            Err(LossError::Invalid(format!("delta is {delta}, but must be finite and above 0")))
+        }
+    }
+}
+
+impl Family for Huber {
+    fn evaluate(
+        &self,
+        rows: Rows<'_>,
+        eta: &[f64],
+        gradient: &mut [f64],
+        curvature: &mut [f64],
+    ) -> f64 {
+        let delta = self.delta;
+        rowwise::evaluate(
+            rows,
+            eta,
+            gradient,
+            curvature,
+            #[inline(always)]
+            |y, eta| {
+                let (r, slope) = (eta - y, (eta - y).max(-delta).min(delta));
+                // A trace of curvature keeps steps finite where every row is an outlier.
+                [slope * (r - slope / 2.0), slope, if r == slope { 1.0 } else { 0.03 * slope / r }]
+            },
+        )
+    }
+
+    fn name(&self) -> &str {
+        "huber"
+    }
+
+    fn kind(&self) -> FamilyKind {
+        FamilyKind::Robust
+    }
+
+    fn parameters(&self) -> Vec<f64> {
+        vec![self.delta]
+    }
+
+    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
+        Some(rowwise::total(
+            rows,
+            eta,
+            #[inline(always)]
+            |y, eta| {
+                let (size, slope) = ((eta - y).abs(), (eta - y).abs().min(self.delta));
+                (1.0 - scale) * slope * ((1.0 - scale) * slope / 2.0 + (size - slope))
+            },
+        ))
+    }
+}

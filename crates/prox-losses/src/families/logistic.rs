@@ -1,0 +1,124 @@
+use prox_core::{Family, FamilyKind, Rows};
+
+use super::elementary::{exp, ln_1p};
+use super::{divergence, rowwise};
+
+/// Logistic regression: `F(η) = Σ wᵢ (ln(1 + exp ηᵢ) − yᵢηᵢ)`, for `y` of 0 or 1.
+///
+/// A `y` in between is a share of successes. Its entropy is subtracted, so that a perfect fit
+/// scores 0.
+///
+/// ```
+/// use prox_core::{Family, Rows};
+/// use prox_losses::Logistic;
+///
+/// let rows = Rows { y: &[1.0], weights: &[1.0] };
+/// assert_eq!(Logistic.evaluate(rows, &[0.0], &mut [0.0], &mut [0.0]), 2f64.ln());
+/// assert_eq!(Logistic.mean(0.0), 0.5);
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Logistic;
+
+/// The chances of success and failure and their logarithms, each to full relative accuracy.
+struct Chances {
+    p: f64,
+    q: f64,
+    ln_p: f64,
+    ln_q: f64,
+}
+
+impl Chances {
+    #[inline(always)]
+    fn at(eta: f64) -> Self {
+        let odds = exp(-eta.abs());
+        let (likely, ln_likely) = (1.0 / (1.0 + odds), -ln_1p(odds));
+        let (p, q) = if eta >= 0.0 { (likely, odds * likely) } else { (odds * likely, likely) };
+        Self { p, q, ln_p: ln_likely + eta.min(0.0), ln_q: ln_likely - eta.max(0.0) }
+    }
+
+    #[inline(always)]
+    fn residual(&self, y: f64) -> f64 {
+        y * self.q - (1.0 - y) * self.p
+    }
+}
+
+/// The Kullback–Leibler divergence of the chances from themselves moved by `share` of the residuals.
+fn divergences(rows: Rows<'_>, eta: &[f64], share: f64) -> f64 {
+    let side = |sign: f64| {
+        rowwise::total(
+            rows,
+            eta,
+            #[inline(always)]
+            |y, eta| {
+                let at = Chances::at(sign * eta);
+                let y = if sign > 0.0 { y } else { 1.0 - y };
+                divergence(at.p, at.ln_p, share * at.residual(y))
+            },
+        )
+    };
+    if has_shares(rows) {
+        return side(1.0) + side(-1.0);
+    }
+    // The chance of the wrong class shrinks by the same factor in every row.
+    let per_chance = divergence(1.0, 0.0, -share);
+    rowwise::total(
+        rows,
+        eta,
+        #[inline(always)]
+        |y, eta| {
+            let at = Chances::at((2.0 * y - 1.0) * eta);
+            divergence(at.p, at.ln_p, share * at.q) + per_chance * at.q
+        },
+    )
+}
+
+fn has_shares(rows: Rows<'_>) -> bool {
+    rows.y.iter().fold(false, |any, &y| any | (y * (1.0 - y) != 0.0))
+}
+
+impl Family for Logistic {
+    fn evaluate(
+        &self,
+        rows: Rows<'_>,
+        eta: &[f64],
+        gradient: &mut [f64],
+        curvature: &mut [f64],
+    ) -> f64 {
+        let value = rowwise::evaluate(
+            rows,
+            eta,
+            gradient,
+            curvature,
+            #[inline(always)]
+            |y, eta| {
+                let at = Chances::at(eta);
+                [-y * at.ln_p - (1.0 - y) * at.ln_q, -at.residual(y), at.p * at.q]
+            },
+        );
+        if has_shares(rows) { divergences(rows, eta, 1.0) } else { value }
+    }
+
+    fn name(&self) -> &str {
+        "logistic"
+    }
+
+    fn mean(&self, eta: f64) -> f64 {
+        Chances::at(eta).p
+    }
+
+    fn check(&self, y: f64) -> Result<(), &'static str> {
+        if (0.0..=1.0).contains(&y) { Ok(()) } else { Err("from 0 to 1") }
+    }
+
+    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
+        Some(divergences(rows, eta, 1.0 - scale))
+    }
+
+    fn falls_towards(&self, y: f64) -> f64 {
+        f64::from(y == 1.0) - f64::from(y == 0.0)
+    }
+
+    fn kind(&self) -> FamilyKind {
+        FamilyKind::Binary
+    }
+}

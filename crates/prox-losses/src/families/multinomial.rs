@@ -1,0 +1,175 @@
+use prox_core::vector::sum;
+use prox_core::{Family, FamilyKind, RowHessian, Rows};
+use prox_design::Kernels;
+
+use super::divergence;
+use super::elementary::{exp, ln_1p};
+use crate::LossError;
+
+/// Multinomial regression: `F(η) = Σᵢ wᵢ (ln Σₖ exp ηᵢₖ − Σₖ yᵢₖ ηᵢₖ)`.
+///
+/// `η`, `y` and the weights hold one class after another, as the rows of a
+/// [`Stacked`](prox_design::Stacked) design do. Each row's `y` is 1 for one class and 0 for the others.
+///
+/// ```
+/// use prox_core::{Family, Rows};
+///
+/// let rows = Rows { y: &[0.0, 1.0, 0.0], weights: &[1.0; 3] };
+/// let family = prox_losses::Multinomial::new(3)?;
+/// let value = family.evaluate(rows, &[0.0; 3], &mut [0.0; 3], &mut [0.0; 3]);
+/// assert!((value - 3f64.ln()).abs() < 1e-15);
+/// # Ok::<(), prox_losses::LossError>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Multinomial {
+    n_classes: usize,
+}
+
+impl Multinomial {
+    /// The loss for two classes or more.
+    pub fn new(n_classes: usize) -> Result<Self, LossError> {
+        if n_classes >= 2 {
+            Ok(Self { n_classes })
+        } else {
+            Err(LossError::Invalid(format!("n_classes is {n_classes}, but must be at least 2")))
+        }
+    }
+
+    /// Writes the chances `p`, their complements `q` and their logarithms, to full relative accuracy.
+    fn chances(&self, eta: &[f64], p: &mut [f64], q: &mut [f64], ln_p: &mut [f64]) {
+        let n = eta.len() / self.n_classes;
+        let (mut top, mut rest, mut seen) = (eta[..n].to_vec(), vec![0.0; n], vec![0.0; n]);
+        Kernels::default().vectorised(
+            #[inline(always)]
+            || {
+                let (top, rest, seen) = (&mut top[..n], &mut rest[..n], &mut seen[..n]);
+                for eta in eta.chunks_exact(n) {
+                    for i in 0..n {
+                        top[i] = top[i].max(eta[i]);
+                    }
+                }
+                // `rest` sums the odds of all classes but the first likeliest, which `q` marks.
+                for ((eta, p), q) in
+                    eta.chunks_exact(n).zip(p.chunks_exact_mut(n)).zip(q.chunks_exact_mut(n))
+                {
+                    for i in 0..n {
+                        (p[i], q[i]) =
+                            (exp(eta[i] - top[i]), f64::from(eta[i] == top[i]) * (1.0 - seen[i]));
+                        (rest[i], seen[i]) = (rest[i] + p[i] * (1.0 - q[i]), seen[i] + q[i]);
+                    }
+                }
+                let logs = seen;
+                for i in 0..n {
+                    logs[i] = ln_1p(rest[i]);
+                }
+                let outputs =
+                    p.chunks_exact_mut(n).zip(q.chunks_exact_mut(n)).zip(ln_p.chunks_exact_mut(n));
+                for (eta, ((p, q), ln_p)) in eta.chunks_exact(n).zip(outputs) {
+                    for i in 0..n {
+                        p[i] /= 1.0 + rest[i];
+                        q[i] = if q[i] == 1.0 { rest[i] * p[i] } else { 1.0 - p[i] };
+                        ln_p[i] = (eta[i] - top[i]) - logs[i];
+                    }
+                }
+            },
+        );
+    }
+
+    fn all_chances(&self, eta: &[f64]) -> [Vec<f64>; 3] {
+        let [mut p, mut q, mut ln_p] = [(); 3].map(|()| vec![0.0; eta.len()]);
+        self.chances(eta, &mut p, &mut q, &mut ln_p);
+        [p, q, ln_p]
+    }
+
+    /// Takes from each row of `v` its mean over the classes, under `shares`.
+    fn centre(&self, v: &mut [f64], shares: &[f64]) {
+        let mut means = vec![0.0; v.len() / self.n_classes];
+        for (v, shares) in v.chunks(means.len()).zip(shares.chunks(means.len())) {
+            means.iter_mut().zip(v).zip(shares).for_each(|((mean, v), share)| *mean += share * v);
+        }
+        v.chunks_mut(means.len())
+            .for_each(|v| v.iter_mut().zip(&means).for_each(|(v, mean)| *v -= mean));
+    }
+}
+
+impl Family for Multinomial {
+    fn evaluate(
+        &self,
+        rows: Rows<'_>,
+        eta: &[f64],
+        gradient: &mut [f64],
+        curvature: &mut [f64],
+    ) -> f64 {
+        let mut terms = vec![0.0; eta.len()];
+        self.chances(eta, gradient, curvature, &mut terms);
+        // On moves that matter, the Hessian is between one and two times its diagonal.
+        let factor = (self.n_classes as f64 / (self.n_classes - 1) as f64).max(1.4);
+        let outputs = gradient.iter_mut().zip(curvature).zip(&mut terms);
+        for (((p, q), term), (y, w)) in outputs.zip(rows.iter()) {
+            (*p, *q, *term) = (w * ((1.0 - y) * *p - y * *q), w * factor * *p * *q, -w * y * *term);
+        }
+        sum(&terms)
+    }
+
+    fn name(&self) -> &str {
+        "multinomial"
+    }
+
+    fn parameters(&self) -> Vec<f64> {
+        vec![self.n_classes as f64]
+    }
+
+    fn means(&self, eta: &mut [f64]) {
+        eta.copy_from_slice(&self.all_chances(eta)[0]);
+    }
+
+    fn takes(&self, y: &[f64]) -> bool {
+        y.len().is_multiple_of(self.n_classes)
+    }
+
+    fn check(&self, y: f64) -> Result<(), &'static str> {
+        if y == 0.0 || y == 1.0 { Ok(()) } else { Err("0 or 1") }
+    }
+
+    fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
+        let [p, q, _] = self.all_chances(eta);
+        let likeliest: Vec<f64> = p.iter().zip(q).map(|(p, q)| f64::from(*p > q)).collect();
+        Some(Box::new(move |v| {
+            // Measured from a nearly certain class, the other classes' small terms keep their digits.
+            self.centre(v, &likeliest);
+            self.centre(v, &p);
+            v.iter_mut().zip(&p).zip(rows.weights).for_each(|((v, p), w)| *v *= w * p);
+        }))
+    }
+
+    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
+        let [p, q, mut terms] = self.all_chances(eta);
+        Kernels::default().vectorised(
+            #[inline(always)]
+            || {
+                let [p, q, y, w] = [&p, &q, rows.y, rows.weights].map(|all| &all[..terms.len()]);
+                for (i, term) in terms.iter_mut().enumerate() {
+                    *term = w[i]
+                        * divergence(
+                            p[i],
+                            *term,
+                            (1.0 - scale) * (y[i] * q[i] - (1.0 - y[i]) * p[i]),
+                        );
+                }
+            },
+        );
+        Some(sum(&terms))
+    }
+
+    fn falls_towards(&self, y: f64) -> f64 {
+        2.0 * y - 1.0
+    }
+
+    fn relative_moves(&self, rows: Rows<'_>, moves: &mut [f64]) {
+        self.centre(moves, rows.y);
+    }
+
+    fn kind(&self) -> FamilyKind {
+        FamilyKind::Classes
+    }
+}

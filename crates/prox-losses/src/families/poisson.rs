@@ -1,0 +1,66 @@
+use prox_core::{Family, Rows};
+
+use super::elementary::exp;
+use super::{divergence, rowwise};
+
+/// Poisson regression: `F(η) = Σ wᵢ (yᵢ ln(yᵢ / μᵢ) − yᵢ + μᵢ)`, with `μ = exp η` and `y ≥ 0`.
+///
+/// ```
+/// use prox_core::{Family, Rows};
+///
+/// let rows = Rows { y: &[0.0, 1.0], weights: &[1.0, 1.0] };
+/// assert_eq!(prox_losses::Poisson.evaluate(rows, &[0.0; 2], &mut [0.0; 2], &mut [0.0; 2]), 1.0);
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Poisson;
+
+impl Family for Poisson {
+    fn evaluate(
+        &self,
+        rows: Rows<'_>,
+        eta: &[f64],
+        gradient: &mut [f64],
+        curvature: &mut [f64],
+    ) -> f64 {
+        rowwise::evaluate(
+            rows,
+            eta,
+            gradient,
+            curvature,
+            #[inline(always)]
+            |y, eta| {
+                let mean = exp(eta);
+                let value = divergence(mean, eta, y - mean);
+                [if mean.is_finite() { value } else { mean }, mean - y, mean]
+            },
+        )
+    }
+
+    fn name(&self) -> &str {
+        "poisson"
+    }
+
+    fn mean(&self, eta: f64) -> f64 {
+        exp(eta)
+    }
+
+    fn check(&self, y: f64) -> Result<(), &'static str> {
+        if y >= 0.0 { Ok(()) } else { Err("at least 0") }
+    }
+
+    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
+        Some(rowwise::total(
+            rows,
+            eta,
+            #[inline(always)]
+            |y, eta| {
+                let mean = exp(eta);
+                divergence(mean, eta, (1.0 - scale) * (y - mean))
+            },
+        ))
+    }
+
+    fn falls_towards(&self, y: f64) -> f64 {
+        -f64::from(y == 0.0)
+    }
+}

@@ -1,0 +1,56 @@
+//! Vectorised loops for families whose rows do not interact.
+
+use prox_core::Rows;
+use prox_core::vector::sum;
+use prox_design::Kernels;
+
+const PIECE: usize = 512;
+
+/// `Family::evaluate`, from the value and the two derivatives that `at(y, η)` gives at weight 1.
+#[inline(always)]
+pub fn evaluate(
+    rows: Rows<'_>,
+    eta: &[f64],
+    gradient: &mut [f64],
+    curvature: &mut [f64],
+    at: impl Fn(f64, f64) -> [f64; 3],
+) -> f64 {
+    Kernels::default().vectorised(
+        #[inline(always)]
+        || {
+            let (mut total, mut terms) = (0.0, [0.0; PIECE]);
+            for start in (0..eta.len()).step_by(PIECE) {
+                let len = PIECE.min(eta.len() - start);
+                let [y, weights, eta] = [rows.y, rows.weights, eta].map(|all| &all[start..][..len]);
+                let (gradient, curvature) =
+                    (&mut gradient[start..][..len], &mut curvature[start..][..len]);
+                for i in 0..len {
+                    let ([value, first, second], w) = (at(y[i], eta[i]), weights[i]);
+                    (terms[i], gradient[i], curvature[i]) = (w * value, w * first, w * second);
+                }
+                total += sum(&terms[..len]);
+            }
+            total
+        },
+    )
+}
+
+/// `Σ wᵢ term(yᵢ, ηᵢ)`.
+#[inline(always)]
+pub fn total(rows: Rows<'_>, eta: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    Kernels::default().vectorised(
+        #[inline(always)]
+        || {
+            let (mut total, mut terms) = (0.0, [0.0; PIECE]);
+            for start in (0..eta.len()).step_by(PIECE) {
+                let len = PIECE.min(eta.len() - start);
+                let [y, weights, eta] = [rows.y, rows.weights, eta].map(|all| &all[start..][..len]);
+                for i in 0..len {
+                    terms[i] = weights[i] * term(y[i], eta[i]);
+                }
+                total += sum(&terms[..eta.len()]);
+            }
+            total
+        },
+    )
+}

@@ -1,0 +1,261 @@
+use std::rc::Rc;
+use std::sync::Arc;
+
+use prox_core::vector::{add_scaled, dot, norm, sum};
+use prox_core::{Family, Rows, SmoothLoss};
+use prox_design::{DesignRef, IntoDesign, Kernels};
+
+use crate::checks::{check_offsets, check_response, check_weights};
+use crate::{BlockLoss, Curvature, Evaluation, LossError};
+
+/// No row's quadratic model may promise to gain more than this many times the whole loss.
+const MAX_GAIN: f64 = 100.0;
+
+/// The loss `F(offsets + Xβ)` of a generalised linear model, for any [`Family`] `F`: a weighted sum
+/// of half-deviances, not a mean.
+///
+/// `X` is borrowed. There is no intercept, unless `X` has a column of ones.
+///
+/// ```
+/// use prox_core::SmoothLoss;
+/// use prox_design::faer::mat;
+/// use prox_losses::{GlmLoss, Logistic};
+///
+/// let x = mat![[1.0], [-1.0]];
+/// let loss = GlmLoss::new(&x, &[1.0, 0.0], &Logistic)?;
+/// let mut gradient = [0.0];
+/// assert_eq!(loss.value_and_gradient(&[0.0], &mut gradient), 2.0 * 2f64.ln());
+/// assert_eq!(gradient, [-1.0]);
+/// # Ok::<(), prox_losses::LossError>(())
+/// ```
+pub struct GlmLoss<'a> {
+    design: DesignRef<'a>,
+    family: &'a dyn Family,
+    y: Vec<f64>,
+    weights: Vec<f64>,
+    offsets: Vec<f64>,
+    /// The weights times the mean curvature at `β = 0`.
+    typical_curvatures: Arc<[f64]>,
+    /// Their inverse roots, or 0.
+    units: Vec<f64>,
+    all_columns: Vec<usize>,
+}
+
+impl<'a> GlmLoss<'a> {
+    /// The loss of a faer matrix, dense or sparse, or of any [`Design`](prox_design::Design).
+    pub fn new(
+        x: impl IntoDesign<'a>,
+        y: &[f64],
+        family: &'a dyn Family,
+    ) -> Result<Self, LossError> {
+        let design = x.into_design()?;
+        check_response(y, design.n_rows(), family)?;
+        let (weights, offsets) = (vec![1.0; y.len()], vec![0.0; y.len()]);
+        let (all_columns, typical_curvatures) = ((0..design.n_cols()).collect(), Arc::default());
+        Ok(Self {
+            design,
+            family,
+            y: y.to_vec(),
+            weights,
+            offsets,
+            typical_curvatures,
+            units: vec![0.0; y.len()],
+            all_columns,
+        }
+        .measured())
+    }
+
+    /// Sets the row weights: none negative, and not all zero.
+    pub fn with_weights(self, weights: &[f64]) -> Result<Self, LossError> {
+        check_weights(weights, self.y.len())?;
+        Ok(Self { weights: weights.to_vec(), ..self }.measured())
+    }
+
+    /// Sets the offsets, a known part of each row's predictor.
+    pub fn with_offsets(self, offsets: &[f64]) -> Result<Self, LossError> {
+        check_offsets(offsets, self.y.len())?;
+        Ok(Self { offsets: offsets.to_vec(), ..self }.measured())
+    }
+
+    fn measured(self) -> Self {
+        let mean = sum(&self.at(&[], &[]).curvatures) / sum(&self.weights);
+        let mean = if mean.is_normal() { mean } else { 1.0 };
+        let unit = |w: &f64| if w * mean > 0.0 { (w * mean).sqrt().recip() } else { 0.0 };
+        let units = self.weights.iter().map(unit).collect();
+        Self { typical_curvatures: self.weights.iter().map(|w| w * mean).collect(), units, ..self }
+    }
+
+    fn rows(&self) -> Rows<'_> {
+        Rows { y: &self.y, weights: &self.weights }
+    }
+
+    fn at(&self, columns: &[usize], beta: &[f64]) -> Evaluation {
+        let mut at = Evaluation { predictors: self.offsets.clone(), ..Evaluation::default() };
+        self.shift(columns, beta, &mut at);
+        at
+    }
+
+    fn shift(&self, columns: &[usize], steps: &[f64], at: &mut Evaluation) {
+        self.design.add_product(columns, steps, &mut at.predictors);
+        self.score(at);
+    }
+
+    fn score(&self, at: &mut Evaluation) {
+        at.derivatives.resize(at.predictors.len(), 0.0);
+        at.curvatures.resize(at.predictors.len(), 0.0);
+        at.values.clear();
+        at.rounding_scales.clear();
+        let (n_rows, kernels) = (self.y.len(), Kernels::default());
+        let mut sizes = vec![0.0; n_rows];
+        let outputs = at.derivatives.chunks_mut(n_rows).zip(at.curvatures.chunks_mut(n_rows));
+        for (eta, (gradient, curvature)) in at.predictors.chunks_mut(n_rows).zip(outputs) {
+            // A row that does not count must not overflow either.
+            let rows = eta.iter_mut().zip(&self.weights);
+            kernels
+                .vectorised(|| rows.for_each(|(eta, &w)| *eta = if w == 0.0 { 0.0 } else { *eta }));
+            let value = self.family.evaluate(self.rows(), eta, gradient, curvature);
+            at.values.push(value);
+            let rounding = (1e-28 * sum(curvature)).max(f64::MIN_POSITIVE);
+            let per_gain = (2.0 * MAX_GAIN * value.max(rounding)).recip();
+            at.rounding_scales.push(kernels.vectorised(
+                #[inline(always)]
+                || {
+                    let rows = curvature.iter_mut().zip(&*gradient).zip(&*eta).zip(&self.units);
+                    for (size, (((h, g), eta), unit)) in sizes.iter_mut().zip(rows) {
+                        *h = h.max(g * (g * per_gain));
+                        *size = (g.abs() + *h * (1.0 + eta.abs())) * unit;
+                    }
+                    norm(&sizes)
+                },
+            ));
+        }
+    }
+}
+
+impl std::fmt::Debug for GlmLoss<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "GlmLoss({}, {} × {})", self.family.name(), self.y.len(), self.all_columns.len())
+    }
+}
+
+impl SmoothLoss for GlmLoss<'_> {
+    fn n_features(&self) -> usize {
+        self.all_columns.len()
+    }
+
+    fn value(&self, beta: &[f64]) -> f64 {
+        self.at(&self.all_columns, beta).values[0]
+    }
+
+    fn gradient(&self, beta: &[f64], out: &mut [f64]) {
+        self.value_and_gradient(beta, out);
+    }
+
+    fn value_and_gradient(&self, beta: &[f64], out: &mut [f64]) -> f64 {
+        let at = self.at(&self.all_columns, beta);
+        self.design.transpose_product(&self.all_columns, &at.derivatives, out);
+        at.values[0]
+    }
+
+    fn conjugate_gap(&self, beta: &[f64], _: f64, scale: f64) -> Option<f64> {
+        self.gap_share(&self.at(&self.all_columns, beta), 0, scale)
+    }
+
+    fn column_norms(&self) -> Option<Vec<f64>> {
+        Some(self.curvature().column_norms(&self.all_columns))
+    }
+
+    fn hessian_products(
+        &self,
+        beta: &[f64],
+        columns: &[usize],
+        vectors: &[f64],
+    ) -> Option<Vec<f64>> {
+        let local = self.curvature_at(&self.at(&self.all_columns, beta), 0)?;
+        if local.coupling.is_none() {
+            return Some(local.product(columns, vectors));
+        }
+        let (hessian, len) = (local.true_block(columns, columns), columns.len().max(1));
+        Some(vectors.chunks(len).flat_map(|v| hessian.chunks(len).map(|row| dot(row, v))).collect())
+    }
+
+    fn falls_without_end(&self, columns: &[usize], step: &[f64]) -> bool {
+        self.recedes(columns, step)
+    }
+}
+
+impl BlockLoss for GlmLoss<'_> {
+    fn evaluate(
+        &self,
+        count: usize,
+        columns: &[usize],
+        points: &[f64],
+        at: &mut Evaluation,
+    ) -> Result<(), LossError> {
+        at.predictors.clear();
+        (0..count).for_each(|_| at.predictors.extend(&self.offsets));
+        self.advance(columns, points, at)
+    }
+
+    fn advance(
+        &self,
+        columns: &[usize],
+        steps: &[f64],
+        at: &mut Evaluation,
+    ) -> Result<(), LossError> {
+        self.shift(columns, steps, at);
+        Ok(())
+    }
+
+    fn displace(&self, change: &[f64], at: &mut Evaluation) -> bool {
+        add_scaled(&mut at.predictors, 1.0, change);
+        self.score(at);
+        true
+    }
+
+    fn gradients(
+        &self,
+        at: &Evaluation,
+        columns: &[usize],
+        out: &mut [f64],
+    ) -> Result<(), LossError> {
+        self.design.transpose_product(columns, &at.derivatives, out);
+        Ok(())
+    }
+
+    fn gap_share(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64> {
+        self.family.conjugate_gap(
+            self.rows(),
+            &at.predictors[point * self.y.len()..][..self.y.len()],
+            scale,
+        )
+    }
+
+    fn curvature(&self) -> Curvature<'_> {
+        Curvature {
+            design: &*self.design,
+            weights: Some(self.typical_curvatures.clone()),
+            coupling: None,
+        }
+    }
+
+    fn curvature_at(&self, at: &Evaluation, point: usize) -> Option<Curvature<'_>> {
+        let [weights, eta] =
+            [&at.curvatures, &at.predictors].map(|all| all.chunks(self.y.len()).nth(point));
+        let coupling = self.family.hessian(self.rows(), eta?).map(Rc::new);
+        Some(Curvature { design: &*self.design, weights: Some(weights?.into()), coupling })
+    }
+
+    fn recedes(&self, columns: &[usize], step: &[f64]) -> bool {
+        let mut moves = vec![0.0; self.y.len()];
+        self.design.add_product(columns, step, &mut moves);
+        self.family.relative_moves(self.rows(), &mut moves);
+        let (mut along, mut against) = (0f64, 0f64);
+        for ((y, _), moved) in self.rows().iter().zip(moves).filter(|row| row.0.1 > 0.0) {
+            let side =
+                if moved * self.family.falls_towards(y) > 0.0 { &mut along } else { &mut against };
+            *side = side.max(moved.abs());
+        }
+        along > 0.1 && against <= 1e-4 * along
+    }
+}

@@ -1,0 +1,23 @@
+//! Smooth losses for proximal and block coordinate solvers.
+//!
+//! FISTA asks a loss for [`prox_core::SmoothLoss`], and the block solver for [`BlockLoss`].
+//! [`LeastSquaresLoss`] and [`GlmLoss`] are both.
+
+#![forbid(unsafe_code)]
+
+mod block_loss;
+pub mod checks;
+mod curvature;
+mod error;
+mod families;
+mod glm;
+mod least_squares;
+mod quadratic;
+
+pub use block_loss::{BlockLoss, Evaluation};
+pub use curvature::Curvature;
+pub use error::LossError;
+pub use families::{Cox, Gaussian, Huber, Logistic, Multinomial, Poisson};
+pub use glm::GlmLoss;
+pub use least_squares::LeastSquaresLoss;
+pub use quadratic::QuadraticLoss;

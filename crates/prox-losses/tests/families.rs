@@ -1,0 +1,53 @@
+//! Each family against finite differences and the textbook form of its conjugate.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use prox_core::{Family, Rows};
+use prox_losses::{Gaussian, Logistic, Poisson};
+
+fn at(family: &dyn Family, y: f64, eta: f64) -> [f64; 3] {
+    let (mut gradient, mut curvature) = ([0.0], [0.0]);
+    let value =
+        family.evaluate(Rows { y: &[y], weights: &[2.0] }, &[eta], &mut gradient, &mut curvature);
+    [value, gradient[0], curvature[0]].map(|x| x / 2.0)
+}
+
+fn x_ln_x(x: f64) -> f64 {
+    if x == 0.0 { 0.0 } else { x * x.ln() }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn derivatives_and_gaps_agree_with_the_value(
+        y in prop_oneof![Just(0.0), Just(1.0), 0.0..1.0],
+        eta in -5.0..5.0f64,
+        scale in 0.0..=1.0f64,
+    ) {
+        // With ψ the conjugate of the log-partition function, F*(θ) = ψ(y + θ) − ψ(y).
+        let negative_entropies: [fn(f64) -> f64; 3] =
+            [|m| m * m / 2.0, |m| x_ln_x(m) + x_ln_x(1.0 - m), |m| x_ln_x(m) - m];
+        for (family, psi) in [&Gaussian as &dyn Family, &Logistic, &Poisson].into_iter().zip(negative_entropies) {
+            let ([value, gradient, curvature], h) = (at(family, y, eta), 1e-5);
+            let (above, below) = (at(family, y, eta + h), at(family, y, eta - h));
+            prop_assert!(((above[0] - below[0]) / (2.0 * h) - gradient).abs() < 1e-7);
+            prop_assert!(((above[1] - below[1]) / (2.0 * h) - curvature).abs() < 1e-7);
+            prop_assert!((family.mean(eta) - y - gradient).abs() < 1e-13);
+
+            let theta = scale * gradient;
+            let gap = family.conjugate_gap(Rows { y: &[y], weights: &[1.0] }, &[eta], scale).unwrap();
+            prop_assert!((gap - (value + psi(y + theta) - psi(y) - theta * eta)).abs() < 1e-11);
+        }
+    }
+}
+
+#[test]
+fn extreme_predictors_keep_their_digits() {
+    assert_eq!(at(&Logistic, 0.0, 1000.0), [1000.0, 1.0, 0.0]);
+    assert!((at(&Logistic, 1.0, 50.0)[0] / (-50f64).exp() - 1.0).abs() < 1e-15);
+    assert_eq!(at(&Poisson, 1.0, -1000.0)[0], 999.0);
+    assert_eq!(at(&Poisson, 1.0, 1000.0)[0], f64::INFINITY);
+}

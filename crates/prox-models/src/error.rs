@@ -1,0 +1,155 @@
+use prox_core::{GroupsError, PenaltyError};
+use prox_design::DesignError;
+use prox_losses::LossError;
+use prox_solvers::{Reason, SolveError};
+
+use crate::ModelPath;
+
+/// Why there is no model, or no prediction.
+///
+/// ```
+/// # use prox_design::faer::mat;
+/// # use prox_models::Regression;
+/// let x = mat![[1.0], [2.0]];
+/// let refusal = Regression::classifier(&x, &["ill", "ill"]).unwrap_err();
+/// assert_eq!(refusal.to_string(), "y has only one class, \"ill\", in the rows that count");
+/// ```
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ModelError {
+    /// The matrix was refused.
+    #[error(transparent)]
+    Design(#[from] DesignError),
+    /// The response, the row weights or the offsets were refused.
+    #[error(transparent)]
+    Loss(#[from] LossError),
+    /// The groups were refused.
+    #[error(transparent)]
+    Groups(#[from] GroupsError),
+    /// The group weights were refused.
+    #[error("in group_weights, {0}")]
+    GroupWeights(#[from] PenaltyError),
+    /// The penalty was refused.
+    #[error(transparent)]
+    Penalty(PenaltyError),
+    /// The solver refused a setting, or failed.
+    #[error(transparent)]
+    Solve(#[from] SolveError),
+    /// An argument has the wrong size.
+    #[error("{argument} has {found} {unit}, but must have {expected}")]
+    Size {
+        /// Its name.
+        argument: &'static str,
+        /// What was counted.
+        unit: &'static str,
+        /// The size that it must have.
+        expected: usize,
+        /// Its size.
+        found: usize,
+    },
+    /// An argument, or an entry of it, is not allowed.
+    #[error("{place} is {value}, but must be {allowed}")]
+    Value {
+        /// Its name, with the index if it is an entry.
+        place: String,
+        /// What was given.
+        value: String,
+        /// What it must be.
+        allowed: String,
+    },
+    /// Settings that do not go together, or a call that does not suit the model.
+    #[error("{0}")]
+    Unsuitable(&'static str),
+    /// There is nothing to tell apart.
+    #[error("y has only one class, {class:?}, in the rows that count")]
+    OneClass {
+        /// Its name.
+        class: String,
+    },
+    /// A class has no row.
+    #[error("y has no row of the class {class:?} among those that count")]
+    AbsentClass {
+        /// Its name.
+        class: String,
+    },
+    /// An intercept alone fits ever better, as it does a count that is always zero.
+    #[error("y is {value} in every row that counts, so there is nothing to fit")]
+    OneValue {
+        /// The number.
+        value: f64,
+    },
+    /// Unpenalised terms separate the classes, or pick out only zero counts.
+    #[error("no minimiser exists: the unpenalised {} can fit some rows ever better; penalise that, or give a refit a ridge", terms.join(" and "))]
+    NoMinimiser {
+        /// The groups, and the columns in no group, that run away.
+        terms: Vec<String>,
+    },
+    /// A fit has no certificate.
+    #[error("not converged at alpha = {alpha:e}: {reason}")]
+    NotConverged {
+        /// What ended it.
+        reason: Reason,
+        /// The largest alpha without a certificate.
+        alpha: f64,
+        /// Every alpha that was reached; each model's report says whether it is certified.
+        best: ModelPath,
+    },
+    /// The fit without one fold, or on one half-sample, failed.
+    #[error("in fold {fold}: {cause}")]
+    Fold {
+        /// The fold, counted from 0.
+        fold: usize,
+        /// What went wrong.
+        cause: Box<ModelError>,
+    },
+    /// Threads could not be started, or a model could not be written or read.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// What was read is not an intact saved model.
+    #[error("the saved model is damaged: {0}")]
+    Damaged(String),
+    /// The model was saved by a later release.
+    #[error("the saved model has format version {found}, but this release reads up to {supported}")]
+    NewerFormat {
+        /// The file's version.
+        found: u64,
+        /// The latest that this release knows.
+        supported: u64,
+    },
+}
+
+impl ModelError {
+    pub(crate) fn value(
+        place: impl ToString,
+        value: impl ToString,
+        allowed: impl ToString,
+    ) -> Self {
+        Self::Value {
+            place: place.to_string(),
+            value: value.to_string(),
+            allowed: allowed.to_string(),
+        }
+    }
+
+    pub(crate) fn in_fold(self, fold: usize) -> Self {
+        Self::Fold { fold, cause: Box::new(self) }
+    }
+}
+
+pub(crate) fn check_size(
+    argument: &'static str,
+    unit: &'static str,
+    expected: usize,
+    found: usize,
+) -> Result<(), ModelError> {
+    if found == expected {
+        Ok(())
+    } else {
+        Err(ModelError::Size { argument, unit, expected, found })
+    }
+}
+
+pub(crate) fn check_strength(place: impl ToString, value: f64) -> Result<(), ModelError> {
+    let is_allowed = (0.0..f64::INFINITY).contains(&value);
+    if is_allowed { Ok(()) } else { Err(ModelError::value(place, value, "finite and at least 0")) }
+}

@@ -1,0 +1,45 @@
+//! Penalised regression as statisticians do it: from a matrix to cross-validated predictions.
+//!
+//! Start at [`Regression`]. The feature `serde`, on by default, saves and loads a [`Model`].
+
+#![forbid(unsafe_code)]
+
+mod about;
+mod condensing;
+mod criteria;
+mod cross_validation;
+mod error;
+mod folds;
+mod held_out;
+mod intercept;
+mod leverage;
+mod model;
+mod moments;
+mod path;
+mod prediction;
+mod problem;
+mod refit;
+mod regression;
+mod response;
+mod scaling;
+mod score;
+mod stability;
+#[cfg(feature = "serde")]
+mod stored;
+mod summary;
+mod tasks;
+mod threaded;
+mod training;
+
+pub use criteria::Criteria;
+pub use cross_validation::{Choice, CrossValidation};
+pub use error::ModelError;
+pub use folds::{Folds, Split};
+pub use model::Model;
+pub use path::ModelPath;
+pub use prediction::Contributions;
+pub use regression::Regression;
+pub use scaling::Standardise;
+pub use score::Score;
+pub use summary::{GroupSummary, Summary};
+pub use tasks::FitProgress;

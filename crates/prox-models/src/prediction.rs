@@ -1,0 +1,208 @@
+use std::collections::BTreeMap;
+
+use prox_core::{Family, FamilyKind};
+use prox_design::{Design, DesignRef, IntoDesign};
+use prox_losses::checks::{check_offsets, check_response, check_weights};
+use prox_solvers::SolveError;
+
+use crate::about::{repeated, stacked};
+use crate::error::check_size;
+use crate::intercept::{null_intercepts, raised};
+use crate::score::deviance;
+use crate::{Model, ModelError};
+
+/// A predictor taken apart: `η = offset + baseline + ungrouped + Σₖ groups[k]`.
+///
+/// With an intercept, each part is `(x − x̄)ᵀβ` on its columns, so its training mean is zero.
+///
+/// ```
+/// # use prox_design::faer::mat;
+/// # use prox_models::Regression;
+/// let x = mat![[1.0], [3.0]];
+/// let parts = Regression::new(&x, &[0.0, 4.0])?.fit(1.0)?.predict_by_group(&x)?;
+/// assert_eq!((parts.baselines[0], &parts.groups[&0][..]), (2.0, &[-1.0, 1.0][..]));
+/// # Ok::<(), prox_models::ModelError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Contributions {
+    /// The predictor at the training means, for each response.
+    pub baselines: Vec<f64>,
+    /// For each active group, its part in each row.
+    pub groups: BTreeMap<usize, Vec<f64>>,
+    /// The part of the columns in no group, in each row.
+    pub ungrouped: Vec<f64>,
+}
+
+impl Model {
+    /// The predictor `η` of each row, one response after another.
+    ///
+    /// `offsets` are required if the model was fitted with some.
+    pub fn predict_link<'x>(
+        &self,
+        x: impl IntoDesign<'x>,
+        offsets: Option<&[f64]>,
+    ) -> Result<Vec<f64>, ModelError> {
+        let x = self.checked(x)?;
+        match offsets {
+            Some(offsets) => check_offsets(offsets, self.n_responses() * x.n_rows())?,
+            None if self.about.has_offsets => {
+                return Err(ModelError::Unsuitable(
+                    "the model was fitted with offsets, so it needs offsets to predict",
+                ));
+            }
+            None => {}
+        }
+        Ok(links(
+            std::slice::from_ref(self),
+            &*repeated(&*x, self.about.sources.as_deref()),
+            offsets,
+        ))
+    }
+
+    /// The mean response of each row: for a classifier, the chance of the positive class,
+    /// and for Cox, the risk relative to the training means.
+    pub fn predict<'x>(
+        &self,
+        x: impl IntoDesign<'x>,
+        offsets: Option<&[f64]>,
+    ) -> Result<Vec<f64>, ModelError> {
+        let (family, mut means) = (self.family()?, self.predict_link(x, offsets)?);
+        self.turn_into_means(family, &mut means);
+        Ok(means)
+    }
+
+    pub(crate) fn turn_into_means(&self, family: &dyn Family, links: &mut [f64]) {
+        // A risk relative to `x = 0` would overflow on a column such as the year.
+        if family.kind() == FamilyKind::Survival {
+            links.iter_mut().for_each(|link| *link -= self.baselines[0]);
+        }
+        family.means(links);
+    }
+
+    /// `1 − deviance / null deviance` on other rows, whose null model has their own best intercept.
+    /// For least squares it is R².
+    pub fn deviance_explained_on<'x>(
+        &self,
+        x: impl IntoDesign<'x>,
+        y: &[f64],
+        weights: Option<&[f64]>,
+        offsets: Option<&[f64]>,
+    ) -> Result<f64, ModelError> {
+        let (family, links) = (self.family()?, self.predict_link(x, offsets)?);
+        check_response(y, links.len(), family)?;
+        let n_rows = y.len() / self.n_responses();
+        let weights = weights.map_or(vec![1.0; n_rows], <[f64]>::to_vec);
+        check_weights(&weights, n_rows)?;
+        let total = prox_core::vector::sum(&weights);
+        let weights: Vec<f64> = weights.iter().map(|weight| weight / total).collect();
+        let offsets = offsets.map_or(vec![0.0; y.len()], Vec::from);
+        let null = match null_intercepts(family, y, &weights, &offsets) {
+            Ok(levels) => deviance(family, y, &weights, &raised(&offsets, &levels)),
+            Err(ModelError::Solve(SolveError::NoMinimiser { .. })) => 0.0,
+            Err(error) => return Err(error),
+        };
+        let deviance = deviance(family, y, &weights, &links);
+        Ok(if null > 0.0 { 1.0 - deviance / null } else { f64::from(deviance == 0.0) })
+    }
+
+    fn family(&self) -> Result<&dyn Family, ModelError> {
+        let missing = "the model's family is not built in: restore it with with_family";
+        self.about.family.as_deref().ok_or(ModelError::Unsuitable(missing))
+    }
+
+    /// A classifier's likelier class for each row.
+    pub fn predict_class<'x>(
+        &self,
+        x: impl IntoDesign<'x>,
+        offsets: Option<&[f64]>,
+    ) -> Result<Vec<&str>, ModelError> {
+        let classes =
+            self.classes().ok_or(ModelError::Unsuitable("the model is not a classifier"))?;
+        let chances = self.predict(x, offsets)?;
+        let n_rows = chances.len() / self.n_responses();
+        let class = |i: usize| {
+            if n_rows == chances.len() {
+                usize::from(chances[i] > 0.5)
+            } else {
+                likeliest(&chances, n_rows, i)
+            }
+        };
+        Ok((0..n_rows).map(|i| &*classes[class(i)]).collect())
+    }
+
+    /// Each group's part in the predictor.
+    pub fn predict_by_group<'x>(
+        &self,
+        x: impl IntoDesign<'x>,
+    ) -> Result<Contributions, ModelError> {
+        let x = self.checked(x)?;
+        let x = repeated(&*x, self.about.sources.as_deref());
+        let (centred, blocks) = (centred(std::slice::from_ref(self), &*x), &self.about.blocks);
+        let part = |places: &[usize]| self.part(&*centred, places);
+        let groups = self.active_groups.iter().map(|&k| (k, part(blocks.group(k)))).collect();
+        Ok(Contributions {
+            baselines: self.baselines.clone(),
+            groups,
+            ungrouped: part(blocks.ungrouped()),
+        })
+    }
+
+    pub(crate) fn part(&self, centred: &dyn Design, places: &[usize]) -> Vec<f64> {
+        let mut part = vec![0.0; centred.n_rows()];
+        centred.add_product(places, &self.coefficients.gather(places), &mut part);
+        part
+    }
+
+    fn checked<'x>(&self, x: impl IntoDesign<'x>) -> Result<DesignRef<'x>, ModelError> {
+        let x = x.into_design()?;
+        check_size("x", "columns", self.about.n_inputs, x.n_cols())?;
+        Ok(x)
+    }
+}
+
+/// The first of the classes with the largest chance in row `i`.
+pub fn likeliest(chances: &[f64], n_rows: usize, i: usize) -> usize {
+    let chance = |k: &usize| chances[i + k * n_rows];
+    (0..chances.len() / n_rows).min_by(|a, b| chance(b).total_cmp(&chance(a))).unwrap_or(0)
+}
+
+/// `x` about the training means that `models` use, for all responses. Of two means, the later counts.
+pub fn centred<'x>(models: &[Model], x: &'x dyn Design) -> DesignRef<'x> {
+    stacked(DesignRef::Owned(x.shifted(&centres(models))), models[0].n_responses())
+}
+
+fn centres(models: &[Model]) -> Vec<f64> {
+    let about = &models[0].about;
+    let mut centres = vec![0.0; about.n_inputs];
+    for model in models {
+        for (t, &centre) in model.coefficients.indices().iter().zip(&model.centres) {
+            centres[about.source(t / about.n_responses)] = centre;
+        }
+    }
+    (0..about.groups.n_features()).map(|j| centres[about.source(j)]).collect()
+}
+
+/// The predictors of some `models` of one regression, one after another, in one pass over `x`.
+pub fn links(models: &[Model], x: &dyn Design, offsets: Option<&[f64]>) -> Vec<f64> {
+    let (count, n_rows) = (models[0].n_responses(), x.n_rows());
+    let mut is_used = vec![false; count * x.n_cols()];
+    models.iter().flat_map(|model| model.coefficients.indices()).for_each(|&t| is_used[t] = true);
+    let places: Vec<usize> = (0..is_used.len()).filter(|&t| is_used[t]).collect();
+    let coefficients: Vec<f64> =
+        models.iter().flat_map(|model| model.coefficients.gather(&places)).collect();
+    let (centres, mut links) = (centres(models), Vec::new());
+    let offsets = offsets.map_or(vec![0.0; count * n_rows], Vec::from);
+    for model in models {
+        let (terms, mut baselines) = (
+            model.coefficients.indices().iter().zip(model.coefficients.values()),
+            model.baselines.clone(),
+        );
+        terms
+            .zip(&model.centres)
+            .for_each(|((t, beta), own)| baselines[t % count] += beta * (centres[t / count] - own));
+        links.extend(raised(&offsets, &baselines));
+    }
+    centred(models, x).add_product(&places, &coefficients, &mut links);
+    links
+}

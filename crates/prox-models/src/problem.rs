@@ -1,0 +1,211 @@
+use std::sync::Arc;
+
+use prox_core::{BlockPenalty, FamilyKind, GroupNormL2, Groups, at_strength};
+
+use prox_losses::checks::{check_offsets, check_response, check_weights};
+
+use crate::about::{About, blocks, repeated};
+use crate::error::{check_size, check_strength};
+use crate::threaded::Threaded;
+use crate::{ModelError, Regression, Standardise};
+
+const MAX_ALPHAS: usize = 10_000;
+const MAX_THREADS: usize = 4096;
+
+/// A regression whose settings have been checked.
+pub struct Problem<'r, 'a> {
+    pub regression: &'r Regression<'a>,
+    pub about: Arc<About>,
+    /// One per row, ones by default.
+    pub weights: Vec<f64>,
+    /// `X` for one fit at a time, and for fits that run side by side.
+    pub x: Threaded<'r>,
+    pub x_shared: Threaded<'r>,
+}
+
+impl<'r, 'a> Problem<'r, 'a> {
+    pub fn new(regression: &'r Regression<'a>) -> Result<Self, ModelError> {
+        let n_rows = regression.x.n_rows();
+        let count = regression.n_responses;
+        check_response(&regression.y, count * n_rows, regression.family.as_ref())?;
+        let weights = regression.weights.as_deref().map_or(vec![1.0; n_rows], <[f64]>::to_vec);
+        check_weights(&weights, n_rows)?;
+        if let Some(offsets) = &regression.offsets {
+            check_offsets(offsets, count * n_rows)?;
+        }
+        check_settings(regression)?;
+        let groups = checked_groups(regression)?;
+        let about = About {
+            family_parameters: regression.family.parameters(),
+            n_inputs: regression.x.n_cols(),
+            sources: regression.sources.clone(),
+            n_responses: count,
+            blocks: blocks(&groups, count)?,
+            family_name: regression.family.name().to_owned(),
+            family: Some(regression.family.clone()),
+            groups,
+            group_names: regression.group_names.clone(),
+            column_names: regression.column_names.clone(),
+            classes: regression.classes.clone(),
+            has_offsets: regression.offsets.is_some(),
+        };
+        let [x, x_shared] = [regression.thread_count(), 1].map(|n_threads| Threaded {
+            x: repeated(&**regression.x, regression.sources.as_deref()),
+            n_threads,
+        });
+        let problem = Self { regression, about: Arc::new(about), weights, x, x_shared };
+        problem.check_penalty()?;
+        problem.check_variety(&problem.weights)?;
+        Ok(problem)
+    }
+
+    pub fn kind(&self) -> FamilyKind {
+        self.regression.family.kind()
+    }
+
+    /// The rows of positive weight.
+    pub fn n_counted(&self) -> usize {
+        self.weights.iter().filter(|&&weight| weight > 0.0).count()
+    }
+
+    /// Refuses rows that an intercept alone would fit ever better.
+    pub fn check_variety(&self, weights: &[f64]) -> Result<(), ModelError> {
+        let Regression { y, family, has_intercept, classes, .. } = self.regression;
+        if !weights.iter().any(|&weight| weight > 0.0) {
+            return Err(ModelError::Unsuitable("no training row has a positive weight"));
+        }
+        let name =
+            |class: usize| classes.as_ref().map_or(class.to_string(), |names| names[class].clone());
+        for (response, y) in y.chunks(weights.len()).enumerate() {
+            let mut counted = y.iter().zip(weights).filter(|row| *row.1 > 0.0).map(|row| *row.0);
+            let first = counted.next().unwrap_or(0.0);
+            let side = family.falls_towards(first);
+            if side != 0.0 && counted.all(|y| family.falls_towards(y) == side) {
+                match self.kind() {
+                    FamilyKind::Binary => {
+                        return Err(ModelError::OneClass { class: name(usize::from(first > 0.5)) });
+                    }
+                    FamilyKind::Classes if first == 0.0 => {
+                        return Err(ModelError::AbsentClass { class: name(response) });
+                    }
+                    FamilyKind::Classes => {}
+                    _ if *has_intercept => return Err(ModelError::OneValue { value: first }),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether there is an intercept to fit, or one that does not matter and allows centring.
+    pub fn is_centred(&self) -> bool {
+        self.regression.has_intercept || self.kind() == FamilyKind::Survival
+    }
+
+    pub fn fits_intercept(&self) -> bool {
+        self.regression.has_intercept && self.kind() != FamilyKind::Survival
+    }
+
+    /// The penalty that is made from the group lasso with these default weights.
+    pub fn own_penalty(
+        &self,
+        dimensions: impl Iterator<Item = usize>,
+    ) -> Result<Box<dyn BlockPenalty>, ModelError> {
+        let roots: Vec<f64> = dimensions.map(|size| (size.max(1) as f64).sqrt()).collect();
+        let weights = self.regression.group_weights.as_ref().unwrap_or(&roots);
+        let group_lasso =
+            GroupNormL2::new(1.0, self.about.blocks.clone())?.with_weights(weights)?;
+        match &self.regression.make_penalty {
+            Some(make) => make(group_lasso).map_err(ModelError::Penalty),
+            None => Ok(Box::new(group_lasso)),
+        }
+    }
+
+    fn check_penalty(&self) -> Result<(), ModelError> {
+        let (regression, groups) = (self.regression, &self.about.groups);
+        if regression.penalty.is_none() && regression.make_penalty.is_none() {
+            return Ok(());
+        }
+        let own = self.own_penalty(groups.iter().map(<[usize]>::len))?;
+        let unit = at_strength(regression.penalty.unwrap_or(own.as_ref()), 1.0);
+        let can_turn = |k: usize| groups.group(k).len() == 1 || unit.radial_slope(k, 0.0).is_some();
+        if *unit.groups() != self.about.blocks
+            || (regression.penalty.is_some() && regression.group_weights.is_some())
+        {
+            Err(ModelError::Unsuitable(
+                "a penalty brings its own groups and group_weights: set no others, or use penalty_from",
+            ))
+        } else if regression.standardise == Standardise::Orthonormal
+            && !(0..groups.len()).all(can_turn)
+        {
+            Err(ModelError::Unsuitable(
+                "orthonormal groups are rotated, so the penalty must be a function of each group's norm alone",
+            ))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn check_settings(regression: &Regression<'_>) -> Result<(), ModelError> {
+    let Regression { tol, alpha_ratio, n_alphas, n_threads, .. } = *regression;
+    let n_alphas = regression.alphas.as_ref().map_or(n_alphas, Vec::len);
+    for (index, &alpha) in regression.alphas.iter().flatten().enumerate() {
+        check_strength(format_args!("alphas[{index}]"), alpha)?;
+    }
+    let kind = regression.family.kind();
+    let n_classes = match (kind, regression.n_responses) {
+        (FamilyKind::Binary, 1) => Some(2),
+        (FamilyKind::Classes, count) => Some(count),
+        _ => None,
+    };
+    if !(tol > 0.0 && tol < 1.0) {
+        Err(ModelError::value("tol", tol, "above 0 and below 1"))
+    } else if let Some(ratio) = alpha_ratio.filter(|&ratio| !(ratio > 0.0 && ratio < 1.0)) {
+        Err(ModelError::value("alpha_ratio", ratio, "above 0 and below 1"))
+    } else if !(1..=MAX_ALPHAS).contains(&n_alphas) {
+        Err(ModelError::value("the number of alphas", n_alphas, format!("from 1 to {MAX_ALPHAS}")))
+    } else if let Some(count) = n_threads.filter(|count| !(1..=MAX_THREADS).contains(count)) {
+        Err(ModelError::value("n_threads", count, format!("from 1 to {MAX_THREADS}")))
+    } else if regression.classes.as_ref().is_some_and(|names| Some(names.len()) != n_classes) {
+        Err(ModelError::Unsuitable("a classifier needs a family for as many classes as it has"))
+    } else if kind == FamilyKind::Classes && !is_one_hot(regression) {
+        Err(ModelError::Unsuitable(
+            "a multinomial y needs one response per class, and a single 1 in each row",
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+fn checked_groups(regression: &Regression<'_>) -> Result<Groups, ModelError> {
+    let n_cols = regression.x.n_cols();
+    let given = regression.groups.as_ref().or(regression.penalty.map(|penalty| penalty.groups()));
+    let groups = given.map_or_else(|| Groups::singletons(n_cols), |groups| Ok(groups.clone()))?;
+    check_size(
+        "groups",
+        "columns",
+        regression.sources.as_ref().map_or(n_cols, |all| all.len()),
+        groups.n_features(),
+    )?;
+    if let Some(names) = &regression.group_names {
+        check_size("group_names", "entries", groups.len(), names.len())?;
+    }
+    if let Some(names) = &regression.column_names {
+        check_size("column_names", "entries", n_cols, names.len())?;
+    }
+    if let Some(weights) = &regression.group_weights {
+        GroupNormL2::new(1.0, groups.clone())?.with_weights(weights)?;
+    }
+    Ok(groups)
+}
+
+fn is_one_hot(regression: &Regression<'_>) -> bool {
+    let n_rows = regression.x.n_rows();
+    let is_matched = regression
+        .family
+        .parameters()
+        .first()
+        .is_none_or(|&count| count == regression.n_responses as f64);
+    is_matched && (0..n_rows).all(|i| regression.y[i..].iter().step_by(n_rows).sum::<f64>() == 1.0)
+}

@@ -1,0 +1,119 @@
+use prox_core::vector::{dot, is_zero};
+use prox_core::{BlockPenalty, Groups, RadialSlope, at_strength};
+
+use crate::error::check_strength;
+use crate::problem::Problem;
+use crate::tasks::Tasks;
+use crate::training::{Job, Training};
+use crate::{Model, ModelError, Regression};
+
+impl Regression<'_> {
+    /// Fits `model`'s active groups again without the shrinkage, under `ridge/2 · ‖θ‖²` alone.
+    ///
+    /// The ridge is on the standardised coefficients, and spares what was unpenalised. Selected
+    /// groups often separate the classes; then no minimiser exists at a `ridge` of 0. The
+    /// penalty's constraints carry over.
+    pub fn refit(&self, model: &Model, ridge: f64) -> Result<Model, ModelError> {
+        check_strength("ridge", ridge)?;
+        let problem = Problem::new(self)?;
+        let groups = problem.about.blocks.clone();
+        if model.about.blocks != groups {
+            return Err(ModelError::Unsuitable("the model has other groups than the regression"));
+        }
+        if model.about.has_offsets != self.offsets.is_some() {
+            return Err(ModelError::Unsuitable(
+                "a refit needs offsets if, and only if, the model had them",
+            ));
+        }
+        let training = Training::new(&problem, &problem.weights)?;
+        let unit = at_strength(training.penalty(), 1.0);
+        let mut ridges = vec![f64::INFINITY; groups.len()];
+        model.active_groups().iter().for_each(|&k| ridges[k] = ridge);
+        (0..groups.len()).filter(|&k| unit.is_constraint(k)).for_each(|k| ridges[k] = 0.0);
+
+        let constraints = at_strength(training.penalty(), 0.0);
+        let job = Job {
+            alphas: &[1.0],
+            penalty: Some(&Ridges::new(constraints.as_ref(), ridges)),
+            ..Job::default()
+        };
+        let refit = training.solve(job, &Tasks::new(self, 1))?[0].clone();
+        Ok(Model {
+            alpha: model.alpha,
+            refit_ridge: Some(ridge),
+            entries: model.entries.clone(),
+            ..refit
+        })
+    }
+}
+
+/// `Σₖ rₖ/2 · ‖β[Gₖ]‖²` within some constraints, where a ridge of `∞` holds its group at zero.
+struct Ridges<'a> {
+    constraints: &'a dyn BlockPenalty,
+    ridges: Vec<f64>,
+    is_constrained: Vec<bool>,
+}
+
+impl<'a> Ridges<'a> {
+    fn new(constraints: &'a dyn BlockPenalty, ridges: Vec<f64>) -> Self {
+        let is_constrained = constraints.groups().iter().enumerate().map(|(k, columns)| {
+            let is_outside =
+                |far: f64| constraints.block_value(k, &vec![far; columns.len()]) == f64::INFINITY;
+            ridges[k].is_finite() && (is_outside(-1e60) || is_outside(1e60))
+        });
+        Self { constraints, is_constrained: is_constrained.collect(), ridges }
+    }
+
+    fn plain(&self, k: usize) -> Option<f64> {
+        (!self.is_constrained[k]).then_some(self.ridges[k])
+    }
+}
+
+impl BlockPenalty for Ridges<'_> {
+    fn groups(&self) -> &Groups {
+        self.constraints.groups()
+    }
+
+    fn block_value(&self, k: usize, x: &[f64]) -> f64 {
+        let ridge =
+            if is_zero(x) { 0.0 } else { self.ridges[k] * dot(x, x).max(f64::MIN_POSITIVE) / 2.0 };
+        ridge + if self.is_constrained[k] { self.constraints.block_value(k, x) } else { 0.0 }
+    }
+
+    fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
+        let factor =
+            if self.ridges[k].is_finite() { 1.0 / (1.0 + step * self.ridges[k]) } else { 0.0 };
+        x.iter_mut().for_each(|x| *x *= factor);
+        if self.is_constrained[k] {
+            self.constraints.block_prox(k, x, 1.0);
+        }
+    }
+
+    fn block_conjugate(&self, k: usize, v: &[f64]) -> Option<f64> {
+        self.plain(k).map(|ridge| if is_zero(v) { 0.0 } else { dot(v, v) / (2.0 * ridge) })
+    }
+
+    fn block_dual_scale(&self, k: usize, v: &[f64]) -> Option<f64> {
+        self.plain(k).map(|ridge| if ridge > 0.0 || is_zero(v) { f64::INFINITY } else { 0.0 })
+    }
+
+    fn radial_slope(&self, k: usize, norm: f64) -> Option<RadialSlope> {
+        self.plain(k).map(|ridge| match ridge {
+            f64::INFINITY => RadialSlope { first: f64::INFINITY, second: 0.0 },
+            ridge => RadialSlope { first: ridge * norm, second: ridge },
+        })
+    }
+
+    fn is_unpenalised(&self, k: usize) -> bool {
+        self.plain(k) == Some(0.0)
+    }
+}
+
+#[test]
+fn ridges_pass_the_test_kit() {
+    let none = prox_core::GroupNormL2::new(0.0, Groups::from_sizes([2, 3, 1]).unwrap()).unwrap();
+    for constraints in [&none as &dyn BlockPenalty, &prox_core::NonNegative::new(none.clone())] {
+        let ridges = Ridges::new(constraints, vec![0.0, 0.7, f64::INFINITY]);
+        prox_core::testkit::TestKit::default().check_blocks(&ridges).unwrap();
+    }
+}

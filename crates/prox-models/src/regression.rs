@@ -1,0 +1,293 @@
+use std::collections::BTreeSet;
+use std::fmt::{self, Display};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use prox_core::{BlockPenalty, Family, GroupNormL2, Groups, GroupsError, PenaltyError};
+use prox_design::{DesignRef, IntoDesign};
+use prox_losses::Gaussian;
+
+use crate::tasks::Observer;
+use crate::{FitProgress, Folds, ModelError, Score, Standardise};
+
+type MakePenalty<'a> =
+    dyn Fn(GroupNormL2) -> Result<Box<dyn BlockPenalty>, PenaltyError> + Send + Sync + 'a;
+
+/// A penalised regression, with the weighted mean loss and the strength `alpha`:
+///
+/// ```text
+/// minimise  Σᵢ wᵢ ℓ(yᵢ, offsetᵢ + b₀ + xᵢᵀβ) / Σᵢ wᵢ  +  alpha Σₖ √|Gₖ| ‖β[Gₖ]‖₂
+/// ```
+///
+/// `ℓ` is half the [`Family`]'s deviance. `X` is borrowed, and never changed, copied whole or made
+/// dense. The settings are checked together when a fit is asked for, before any work.
+///
+/// | Setting | Default |
+/// |---|---|
+/// | [`family`](Self::family) | [`Gaussian`] |
+/// | [`groups`](Self::groups) | one per column: the lasso |
+/// | [`group_weights`](Self::group_weights) | the root of the group's size |
+/// | [`intercept`](Self::intercept) | fitted, and unpenalised |
+/// | [`standardise`](Self::standardise) | none |
+/// | [`alphas`](Self::alphas) | 100 from `alpha_max` down to 1e-2 of it, or 1e-4 if `n > p` |
+/// | [`tol`](Self::tol) | 1e-4 |
+/// | [`folds`](Self::folds), [`score`](Self::score), [`seed`](Self::seed) | 10 random folds, deviance, 0 |
+///
+/// ```
+/// use prox_core::Groups;
+/// use prox_design::faer::Mat;
+/// use prox_models::Regression;
+///
+/// let x = Mat::from_fn(60, 6, |i, j| ((i + 1) as f64 * (j + 1) as f64).sin());
+/// let y: Vec<f64> = (0..60).map(|i| 5.0 + 2.0 * x[(i, 2)] + 0.1 * (i * i % 7) as f64).collect();
+///
+/// let regression = Regression::new(&x, &y)?.groups(Groups::from_sizes([2, 3, 1])?);
+/// let model = regression.cross_validate()?.one_standard_error.model;
+/// assert_eq!(model.active_groups(), [1]);
+/// assert!((model.predict(&x, None)?[0] - y[0]).abs() < 0.5);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Regression<'a> {
+    pub(crate) x: Arc<DesignRef<'a>>,
+    pub(crate) y: Arc<[f64]>,
+    pub(crate) n_responses: usize,
+    pub(crate) classes: Option<Vec<String>>,
+    /// If groups overlap, the column of `x` behind each of theirs.
+    pub(crate) sources: Option<Arc<[usize]>>,
+    pub(crate) make_penalty: Option<Arc<MakePenalty<'a>>>,
+    pub(crate) family: Arc<dyn Family>,
+    pub(crate) weights: Option<Arc<[f64]>>,
+    pub(crate) offsets: Option<Arc<[f64]>>,
+    pub(crate) has_intercept: bool,
+    pub(crate) standardise: Standardise,
+    pub(crate) groups: Option<Groups>,
+    pub(crate) group_names: Option<Vec<String>>,
+    pub(crate) column_names: Option<Vec<String>>,
+    pub(crate) group_weights: Option<Vec<f64>>,
+    pub(crate) penalty: Option<&'a dyn BlockPenalty>,
+    pub(crate) alphas: Option<Vec<f64>>,
+    pub(crate) n_alphas: usize,
+    pub(crate) alpha_ratio: Option<f64>,
+    pub(crate) max_active: Option<usize>,
+    pub(crate) tol: f64,
+    pub(crate) max_iterations: usize,
+    pub(crate) folds: Folds,
+    pub(crate) score: Score,
+    pub(crate) seed: u64,
+    pub(crate) n_threads: Option<usize>,
+    pub(crate) observer: Option<Arc<Observer<'a>>>,
+    pub(crate) warn: Option<Arc<dyn Fn(ModelError) + Send + Sync + 'a>>,
+}
+
+impl<'a> Regression<'a> {
+    /// A regression of `y` on a faer matrix, dense or sparse, or on any
+    /// [`Design`](prox_design::Design).
+    pub fn new(x: impl IntoDesign<'a>, y: &[f64]) -> Result<Self, ModelError> {
+        Self::with_responses(x.into_design()?, y, 1)
+    }
+
+    pub(crate) fn with_responses(
+        x: DesignRef<'a>,
+        y: &[f64],
+        n_responses: usize,
+    ) -> Result<Self, ModelError> {
+        prox_losses::checks::check_response(y, n_responses * x.n_rows(), &Gaussian)?;
+        Ok(Self {
+            x: Arc::new(x),
+            y: y.into(),
+            n_responses,
+            sources: None,
+            make_penalty: None,
+            classes: None,
+            family: Arc::new(Gaussian),
+            weights: None,
+            offsets: None,
+            has_intercept: true,
+            standardise: Standardise::None,
+            groups: None,
+            group_names: None,
+            column_names: None,
+            group_weights: None,
+            penalty: None,
+            alphas: None,
+            n_alphas: 100,
+            alpha_ratio: None,
+            max_active: None,
+            tol: 1e-4,
+            max_iterations: 100_000,
+            folds: Folds::Random(10),
+            score: Score::Deviance,
+            seed: 0,
+            n_threads: None,
+            observer: None,
+            warn: None,
+        })
+    }
+
+    /// The loss: [`Gaussian`], another family of `prox_losses`, or your own.
+    pub fn family(self, family: impl Family + 'static) -> Self {
+        Self { family: Arc::new(family), ..self }
+    }
+
+    /// One weight per row. Only their ratios matter, and a row of weight 0 changes nothing.
+    pub fn weights(self, weights: &[f64]) -> Self {
+        Self { weights: Some(weights.into()), ..self }
+    }
+
+    /// A known part of each row's predictor, such as the logarithm of an exposure.
+    pub fn offsets(self, offsets: &[f64]) -> Self {
+        Self { offsets: Some(offsets.into()), ..self }
+    }
+
+    /// Whether to fit an intercept.
+    pub fn intercept(self, has_intercept: bool) -> Self {
+        Self { has_intercept, ..self }
+    }
+
+    /// The scale on which coefficients are penalised. They always come back in your own units.
+    pub fn standardise(self, standardise: Standardise) -> Self {
+        Self { standardise, ..self }
+    }
+
+    /// The groups. Columns in none of them are unpenalised.
+    pub fn groups(self, groups: Groups) -> Self {
+        Self { groups: Some(groups), sources: None, ..self }
+    }
+
+    /// Groups that may share columns: the latent group lasso. Each group has coefficients of its own,
+    /// and a column's is their sum, so the non-zero columns are a union of groups. `X` is not copied.
+    pub fn overlapping_groups(
+        self,
+        lists: impl IntoIterator<Item: AsRef<[usize]>>,
+    ) -> Result<Self, ModelError> {
+        let (n_features, mut sources, mut sizes) = (self.x.n_cols(), Vec::new(), Vec::new());
+        let mut owners = vec![None; n_features];
+        for (group, list) in lists.into_iter().enumerate() {
+            for &column in list.as_ref() {
+                let owner = owners.get_mut(column).ok_or(GroupsError::OutOfRange {
+                    group,
+                    column,
+                    n_features,
+                })?;
+                if owner.replace(group) == Some(group) {
+                    return Err(GroupsError::Overlap { column, first: group, second: group }.into());
+                }
+            }
+            sizes.push(sources.len()..sources.len() + list.as_ref().len());
+            sources.extend(list.as_ref());
+        }
+        sources.extend((0..n_features).filter(|&j| owners[j].is_none()));
+        let groups = Groups::from_ranges(sources.len(), sizes)?;
+        Ok(Self { groups: Some(groups), sources: Some(sources.into()), ..self })
+    }
+
+    /// The groups and their names, from one label per column. Groups are in sorted label order.
+    pub fn group_labels<L: Ord + Display>(self, labels: &[L]) -> Result<Self, ModelError> {
+        let names: BTreeSet<&L> = labels.iter().collect();
+        Ok(self.groups(Groups::from_labels(labels)?).group_names(names))
+    }
+
+    /// One name per group, for summaries and errors.
+    pub fn group_names(self, names: impl IntoIterator<Item: Display>) -> Self {
+        Self { group_names: Some(names.into_iter().map(|name| name.to_string()).collect()), ..self }
+    }
+
+    /// One name per column, which a model keeps.
+    pub fn column_names(self, names: impl IntoIterator<Item: Display>) -> Self {
+        Self {
+            column_names: Some(names.into_iter().map(|name| name.to_string()).collect()),
+            ..self
+        }
+    }
+
+    /// One weight per group: 0 leaves it unpenalised, and `∞` leaves it out.
+    pub fn group_weights(self, weights: &[f64]) -> Self {
+        Self { group_weights: Some(weights.to_vec()), ..self }
+    }
+
+    /// Another penalty, with its own groups and weights, taken [at the strength](prox_core::at_strength)
+    /// `alpha`. It sees the standardised coefficients.
+    pub fn penalty(self, penalty: &'a dyn BlockPenalty) -> Self {
+        Self { penalty: Some(penalty), make_penalty: None, ..self }
+    }
+
+    /// Another penalty, made for each fit from the group lasso that it replaces. So it follows the
+    /// groups and their weights also across responses, overlaps and orthonormal groups' ranks.
+    pub fn penalty_from(
+        self,
+        make: impl Fn(GroupNormL2) -> Result<Box<dyn BlockPenalty>, PenaltyError> + Send + Sync + 'a,
+    ) -> Self {
+        Self { penalty: None, make_penalty: Some(Arc::new(make)), ..self }
+    }
+
+    /// Your own strengths, in any order. Results keep that order.
+    pub fn alphas(self, alphas: &[f64]) -> Self {
+        Self { alphas: Some(alphas.to_vec()), ..self }
+    }
+
+    /// The length of the default grid.
+    pub fn n_alphas(self, n_alphas: usize) -> Self {
+        Self { n_alphas, ..self }
+    }
+
+    /// The default grid's last alpha, as a share of `alpha_max`.
+    pub fn alpha_ratio(self, ratio: f64) -> Self {
+        Self { alpha_ratio: Some(ratio), ..self }
+    }
+
+    /// Ends a path at the first alpha with at least this many non-zero penalised groups.
+    pub fn max_active(self, max_active: usize) -> Self {
+        Self { max_active: Some(max_active), ..self }
+    }
+
+    /// The relative tolerance of each fit's [certificate](prox_solvers::Certificate).
+    pub fn tol(self, tol: f64) -> Self {
+        Self { tol, ..self }
+    }
+
+    /// The most sweeps at one alpha. The default is 100,000.
+    pub fn max_iterations(self, max_iterations: usize) -> Self {
+        Self { max_iterations, ..self }
+    }
+
+    /// Goes on with the best result of a fit that has no certificate, and hands its error to `warn`.
+    pub fn keep_unconverged(self, warn: impl Fn(ModelError) + Send + Sync + 'a) -> Self {
+        Self { warn: Some(Arc::new(warn)), ..self }
+    }
+
+    /// The folds of [`cross_validate`](Self::cross_validate).
+    pub fn folds(self, folds: Folds) -> Self {
+        Self { folds, ..self }
+    }
+
+    /// The score of [`cross_validate`](Self::cross_validate).
+    pub fn score(self, score: Score) -> Self {
+        Self { score, ..self }
+    }
+
+    /// The seed of random folds and half-samples.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// How many threads share folds, or passes over `X`. The default is every core that the process may use. Results do
+    /// not depend on it.
+    pub fn n_threads(self, n_threads: usize) -> Self {
+        Self { n_threads: Some(n_threads), ..self }
+    }
+
+    /// A function that is called before every sweep, from any thread, and may stop the run.
+    pub fn observer(
+        self,
+        observer: impl Fn(FitProgress) -> ControlFlow<()> + Send + Sync + 'a,
+    ) -> Self {
+        Self { observer: Some(Arc::new(observer)), ..self }
+    }
+}
+
+impl fmt::Debug for Regression<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Regression({}, {} × {})", self.family.name(), self.x.n_rows(), self.x.n_cols())
+    }
+}

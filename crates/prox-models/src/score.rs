@@ -1,0 +1,73 @@
+use prox_core::{Family, FamilyKind, Rows};
+
+/// What cross-validation measures on held-out rows, as a weighted mean. Responses add up.
+///
+/// ```
+/// # use prox_design::faer::Mat;
+/// # use prox_models::{Regression, Score};
+/// let x = Mat::from_fn(40, 1, |i, _| i as f64);
+/// let is_late: Vec<bool> = (0..40).map(|i| i >= 20).collect();
+/// let cv = Regression::classifier(&x, &is_late)?.score(Score::Auc).cross_validate()?;
+/// assert_eq!(cv.scores[cv.best.index], 1.0);
+/// # Ok::<(), prox_models::ModelError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Score {
+    /// The family's deviance, `2ℓ(y, η)`. For least squares it is the squared error. For Cox it is
+    /// what the held-out rows add to the training rows' deviance.
+    Deviance,
+    /// `(y − μ)²`, on the response's scale.
+    SquaredError,
+    /// `|y − μ|`, on the response's scale.
+    AbsoluteError,
+    /// The share of rows whose likelier class is wrong.
+    Misclassification,
+    /// The area under the ROC curve, where higher is better. It is averaged over the folds that
+    /// hold both classes, since predictions from different fits are not comparable.
+    Auc,
+}
+
+impl Score {
+    pub(crate) fn suits(self, kind: FamilyKind, n_responses: usize) -> bool {
+        match self {
+            Self::Deviance => true,
+            Self::SquaredError | Self::AbsoluteError => kind != FamilyKind::Survival,
+            Self::Misclassification if kind == FamilyKind::Classes => true,
+            Self::Misclassification | Self::Auc => kind == FamilyKind::Binary && n_responses == 1,
+        }
+    }
+
+    /// The score with the sign that makes lower better.
+    pub(crate) fn as_loss(self, score: f64) -> f64 {
+        if self == Self::Auc { -score } else { score }
+    }
+}
+
+/// The weighted sum of deviances, for one weight per row and any number of responses.
+pub fn deviance(family: &dyn Family, y: &[f64], weights: &[f64], links: &[f64]) -> f64 {
+    let weights = weights.repeat(y.len() / weights.len());
+    // A row that does not count must not overflow either.
+    let links: Vec<f64> =
+        links.iter().zip(&weights).map(|(&eta, &w)| if w > 0.0 { eta } else { 0.0 }).collect();
+    2.0 * family.evaluate(
+        Rows { y, weights: &weights },
+        &links,
+        &mut links.clone(),
+        &mut links.clone(),
+    )
+}
+
+/// The chance that a positive row outranks a negative one. A tie counts half.
+pub fn auc(rows: Rows<'_>, eta: &[f64]) -> f64 {
+    let mut order: Vec<usize> = (0..eta.len()).collect();
+    order.sort_by(|&a, &b| eta[a].total_cmp(&eta[b]));
+    let (mut positives, mut negatives, mut pairs) = (0.0, 0.0, 0.0);
+    for tied in order.chunk_by(|&a, &b| eta[a] == eta[b]) {
+        let positive: f64 = tied.iter().map(|&i| rows.weights[i] * rows.y[i]).sum();
+        let negative: f64 = tied.iter().map(|&i| rows.weights[i] * (1.0 - rows.y[i])).sum();
+        pairs += positive * (negatives + negative / 2.0);
+        (positives, negatives) = (positives + positive, negatives + negative);
+    }
+    pairs / (positives * negatives)
+}

@@ -1,0 +1,27 @@
+"""The group lasso for scikit-learn users: fast, and proven by a certificate."""
+
+from . import _native
+from .cross_validation import GroupLassoClassifierCV, GroupLassoCV
+from .estimators import GroupLasso, GroupLassoClassifier
+from .groups import by_variable
+from .model import Model
+from .path import Path, fit_path
+from .penalties import GroupElasticNet, GroupMCP, GroupSCAD, LatentGroupLasso, SparseGroupLasso
+
+__version__ = _native.VERSION
+
+__all__ = [
+    "GroupElasticNet",
+    "GroupLasso",
+    "GroupLassoCV",
+    "GroupLassoClassifier",
+    "GroupLassoClassifierCV",
+    "GroupMCP",
+    "GroupSCAD",
+    "LatentGroupLasso",
+    "Model",
+    "Path",
+    "SparseGroupLasso",
+    "by_variable",
+    "fit_path",
+]

@@ -1,0 +1,121 @@
+"""From what users pass to what the native module borrows. It searches for NaN itself."""
+
+from __future__ import annotations
+
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_array, check_scalar, column_or_1d
+
+Floats: TypeAlias = NDArray[np.float64]
+#: An array, a sparse matrix or a data frame.
+Table: TypeAlias = Any
+
+LARGEST_COUNT = 2**62
+
+
+def matrix(X: Table) -> NDArray[Any] | tuple[Any, ...]:
+    """X as the native module takes it: a copy only if it is not made of plain floats."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
+        return np.require(X, requirements="A")  # Checking it would outlast a small fit.
+    if sp.issparse(X) and X.dtype not in (np.float64, np.float32):
+        X = X.copy()  # Converting would first sum repeated entries in place.
+    X = check_array(
+        X,
+        accept_sparse=("csc", "csr"),
+        dtype=[np.float64, np.float32],
+        ensure_all_finite=False,
+        input_name="X",
+    )
+    if not sp.issparse(X):
+        return np.require(np.asarray(X), requirements="A")
+    index = np.promote_types(X.indptr.dtype, X.indices.dtype)
+    parts = (X.indptr, index), (X.indices[: X.nnz], index), (X.data[: X.nnz], X.dtype)
+    return X.format == "csr", X.shape, *(np.require(a, kind, ["C", "A"]) for a, kind in parts)
+
+
+def shape(x: NDArray[Any] | tuple[Any, ...]) -> tuple[int, int]:
+    n_rows, n_columns = x[1] if isinstance(x, tuple) else x.shape
+    return n_rows, n_columns
+
+
+def column(X: Table, index: int) -> Floats:
+    picked = sp.csc_array(X)[:, [index]].toarray() if sp.issparse(X) else np.asarray(X)[:, index]
+    return np.ravel(picked).astype(np.float64)
+
+
+def column_names(X: Table) -> list[str] | None:
+    names = list(getattr(X, "columns", []))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def vector(values: ArrayLike, name: str) -> Floats:
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiub":
+        return np.require(values, np.float64, ["C", "A"])
+    array = check_array(
+        np.array([values]) if isinstance(values, Real) else values,
+        dtype=np.float64,
+        ensure_2d=False,
+        ensure_all_finite=False,
+        ensure_min_samples=0,
+        input_name=name,
+    )
+    if array.ndim != 1:
+        raise ValueError(f"{name} must have one dimension, but its shape is {array.shape}")
+    return np.require(np.asarray(array), requirements=["C", "A"])
+
+
+def table(values: ArrayLike, name: str) -> Floats:
+    return np.asarray(
+        check_array(values, dtype=np.float64, ensure_all_finite=False, input_name=name)
+    )
+
+
+def offsets(values: ArrayLike | None, n_rows: int, n_responses: int) -> Floats | None:
+    """One response after another. Those of one dimension serve every response."""
+    if values is not None and n_responses > 1 and np.ndim(values) == 2:
+        if np.shape(values) != (n_rows, n_responses):
+            raise ValueError(f"offset must have the shape ({n_rows}, {n_responses}) or ({n_rows},)")
+        return vector(table(values, "offset").ravel("F"), "offset")
+    each = per_row(values, "offset", n_rows)
+    return None if each is None else np.tile(each, n_responses)
+
+
+def by_response(values: Floats, n_responses: int) -> Floats:
+    """Values of one response after another, with a column for each if there are several."""
+    return values if n_responses == 1 else values.reshape(n_responses, -1).T
+
+
+def per_row(values: ArrayLike | None, name: str, n_rows: int) -> Floats | None:
+    if isinstance(values, Real):
+        return np.full(n_rows, float(values))
+    return None if values is None else vector(values, name)
+
+
+def response(y: ArrayLike) -> NDArray[Any]:
+    if y is None:
+        raise ValueError("this requires y to be passed, but the target y is None")
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c":
+        return y
+    return np.asarray(column_or_1d(y, warn=True))
+
+
+def labels(y: ArrayLike) -> NDArray[Any]:
+    """Class labels, none of which is missing."""
+    y = response(y)
+    is_missing = ~np.isfinite(y) if y.dtype.kind == "f" else pd.isna(y)
+    for row in np.flatnonzero(is_missing)[:1]:
+        raise ValueError(f"y[{row}] is {str(y[row]).replace('nan', 'NaN')}, but must be a class")
+    return y
+
+
+def count(value: Any, name: str, least: int = 0) -> int:
+    return int(check_scalar(value, name, Integral, min_val=least, max_val=LARGEST_COUNT))
+
+
+def number(value: Any, name: str) -> float:
+    return float(check_scalar(value, name, Real))

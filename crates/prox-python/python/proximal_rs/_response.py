@@ -1,0 +1,65 @@
+"""From y, as each family takes it, to numbers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from . import _arrays
+
+MAX_CLASSES = 1024
+
+
+def encode(
+    y: ArrayLike, family: str, classes: NDArray[Any] | None = None
+) -> tuple[dict[str, Any], NDArray[Any] | None]:
+    """The native module's response, and the classes if y holds labels. They may be known."""
+    if family == "cox":
+        return _survival(y), None
+    if family not in ("binomial", "multinomial"):
+        is_table = family == "gaussian" and np.shape(np.asarray(y))[1:] > (1,)
+        return _numbers(_arrays.table(y, "y") if is_table else _arrays.response(y)), None
+    y = _arrays.labels(y)
+    if family == "binomial" and y.dtype.kind == "f" and np.any((y > 0) & (y < 1)):
+        return _numbers(y), None
+    if classes is None:
+        classes = _classes(y, family)
+    # A loaded model's classes are text.
+    codes = pd.Index(classes).get_indexer(y.astype(str) if classes.dtype.kind == "U" else y)
+    for row in np.flatnonzero(codes < 0)[:1]:
+        raise ValueError(f"y[{row}] is {y[row]!r}, which is not one of the model's classes")
+    return _numbers(codes if family == "binomial" else np.eye(len(classes))[codes]), classes
+
+
+def _classes(y: NDArray[Any], family: str) -> NDArray[Any]:
+    classes = np.unique(y)
+    if len(classes) == 1:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}")
+    if family == "binomial" and len(classes) > 2:
+        raise ValueError(f'y has {len(classes)} classes, which needs family="multinomial"')
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(f"y has {len(classes)} classes, but at most {MAX_CLASSES} are allowed")
+    return np.asarray(classes)
+
+
+def _numbers(y: NDArray[Any]) -> dict[str, Any]:
+    values, count = _arrays.vector(y.ravel("F"), "y"), y.shape[1] if y.ndim == 2 else 1
+    return {"values": values, "count": count, "events": None, "strata": None}
+
+
+def _survival(y: ArrayLike) -> dict[str, Any]:
+    table = np.asarray(y)
+    if table.ndim != 2 or table.shape[1] not in (2, 3):
+        raise ValueError("for Cox, y must have the columns time and event, and may add a stratum")
+    events = _arrays.vector(table[:, 1], "y")
+    for row in np.flatnonzero((events != 0) & (events != 1))[:1]:
+        raise ValueError(f"y[{row}, 1] is {events[row]}, but an event must be 0 or 1")
+    strata = (
+        pd.factorize(_arrays.labels(table[:, 2]))[0].astype(np.uintp)
+        if table.shape[1] == 3
+        else None
+    )
+    return {**_numbers(table[:, 0]), "events": events == 1, "strata": strata}

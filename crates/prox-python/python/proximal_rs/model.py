@@ -1,0 +1,213 @@
+"""One fitted model."""
+
+from __future__ import annotations
+
+import os
+import pathlib
+from collections.abc import Hashable
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_scalar
+
+from . import _arrays, _native
+from ._arrays import Floats, Table
+from ._problem import Names
+from ._response import encode
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def rows_to_predict(
+    X: Table, offset: ArrayLike | None, names: Names, n_responses: int
+) -> tuple[Any, Floats | None]:
+    """X and the offsets for the native module, unless X names other columns than the fit had."""
+    found = _arrays.column_names(X)
+    if found and names.features and found != names.features:
+        raise ValueError("the columns of X must have the names and the order that they had in fit")
+    x = _arrays.matrix(X)
+    return x, _arrays.offsets(offset, _arrays.shape(x)[0], n_responses)
+
+
+class Model:
+    """The model ``link = offset + intercept + X @ coef``, in the units of your own columns.
+
+    It comes from an estimator's ``model_``, from indexing a `Path`, or from `load`.
+
+    Attributes
+    ----------
+    alpha : float
+        The strength at which it was fitted.
+    coef : ndarray of shape (n_features,) or (n_responses, n_features)
+    intercept : float or ndarray of shape (n_responses,)
+    active_groups : list
+        The labels of the groups that are not zero.
+    objective, gap : float
+        ``objective - gap`` is a proven lower bound on the minimum.
+    kkt_residual : float
+        What certifies the fit where there is no gap. One of the two is NaN.
+    converged : bool
+    stationary : bool
+        Whether the penalty is not convex, so that the fit is only known to be a stationary point.
+    deviance_explained : float
+        On the training rows.
+    n_iter : int
+    classes : ndarray or None
+        The labels of a classifier.
+    """
+
+    def __init__(self, native: _native.Model, names: Names) -> None:
+        self._native, self._names = native, names
+        fit = native.fits()
+        values, columns, _ = fit["coefs"]
+        count = native.n_responses
+        self.coef: Floats = np.zeros(
+            native.n_features if count == 1 else (count, native.n_features)
+        )
+        self.coef.flat[columns] = values
+        self.alpha: float = fit["alpha"].item()
+        self.intercept: Any = fit["intercept"].item() if count == 1 else fit["intercept"]
+        self.stationary = bool(fit["stationary"].item())
+        self.objective: float = fit["objective"].item()
+        self.gap: float = fit["gap"].item()
+        self.kkt_residual: float = fit["kkt_residual"].item()
+        self.deviance_explained: float = fit["deviance_explained"].item()
+        self.converged = bool(fit["converged"].item())
+        self.n_iter = int(fit["n_iter"].item())
+        self.active_groups: list[Hashable] = [names.groups[k] for k in native.active_groups]
+        self.classes: NDArray[Any] | None = names.classes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._native, self._names)
+
+    def __repr__(self) -> str:
+        share = f"{len(self.active_groups)} of {len(self._names.groups)} groups"
+        return f"<{self._native.family} Model at alpha={self.alpha:.4g}, {share}>"
+
+    def predict(self, X: Table, offset: ArrayLike | None = None, *, link: bool = False) -> Floats:
+        """Predict each row's mean response: for a classifier, the chance of the larger label.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        offset : array-like of shape (n_samples,), optional
+            Required if the model was fitted with one.
+        link : bool, default=False
+            Whether to give the linear predictor instead.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_responses)
+        """
+        count = self._native.n_responses
+        rows = rows_to_predict(X, offset, self._names, count)
+        return _arrays.by_response(self._native.predict(*rows, link), count)
+
+    def score(
+        self,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> float:
+        """The share of the deviance of `y` that is explained: R² for one Gaussian response."""
+        x, offsets = rows_to_predict(X, offset, self._names, self._native.n_responses)
+        weights = _arrays.per_row(sample_weight, "sample_weight", _arrays.shape(x)[0])
+        family = self._native.family.replace("logistic", "binomial")
+        classes = np.array([0, 1]) if self.classes is None else self.classes
+        response = encode(y, family, classes)[0]
+        if response["count"] != self._native.n_responses:
+            raise ValueError(f"y must have {self._native.n_responses} columns, as in the fit")
+        return self._native.deviance_explained(x, response, weights, offsets)
+
+    def contributions(self, X: Table, response: int = 0) -> pd.DataFrame:
+        """Take the linear predictor apart by group.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame
+        response : int, default=0
+            Which response or multinomial class, if there are several.
+
+        Returns
+        -------
+        DataFrame
+            One column per active group, centred on the training rows, and ``"(baseline)"`` for
+            the rest, which includes columns in no group. A row sums to its link, less any offset.
+        """
+        x = rows_to_predict(X, None, self._names, 1)[0]
+        baselines, groups, rest = self._native.contributions(x)
+        response = check_scalar(
+            response, "response", Integral, min_val=0, max_val=len(baselines) - 1
+        )
+        parts = np.column_stack([*groups.values(), baselines[response] + rest])
+        labels = pd.Index([*self.active_groups, "(baseline)"], tupleize_cols=False)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(np.split(parts, len(baselines))[response], index, labels)
+
+    def summary(self) -> pd.DataFrame:
+        """Describe every group, in order of entry.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by group, with ``n_columns``, ``active``, ``entry_alpha`` (the largest alpha of
+            the model's path at which it is active, or NaN) and ``spread`` (the standard deviation
+            of its contribution, which unlike a norm of coefficients is free of units).
+        """
+        rows = self._native.summary()
+        labels = [self._names.groups[row[0]] for row in rows]
+        index = pd.Index(labels, name="group", tupleize_cols=False)
+        columns = ["n_columns", "active", "entry_alpha", "spread"]
+        return pd.DataFrame([row[1:] for row in rows], index, columns)
+
+    def plot_contributions(
+        self, X: Table, data: Table = None, *, max_groups: int = 12, response: int = 0
+    ) -> Figure:
+        """Plot the contribution of each active group, the most spread first. Needs matplotlib.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame
+            The rows, encoded as in the fit.
+        data : data frame, optional
+            The same rows before encoding. A group is plotted against the variable of its name,
+            or against its only column, and otherwise as a histogram.
+        max_groups : int, default=12
+        response : int, default=0
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from . import _plots
+
+        parts, panels = self.contributions(X, response), []
+        variables = list(getattr(data, "columns", []))
+        for place in np.argsort(-parts.iloc[:, :-1].std().to_numpy())[:max_groups]:
+            label = self.active_groups[place]
+            columns = self._native.columns(self._native.active_groups[place])
+            against: NDArray[Any] | None
+            if label in variables:
+                has_levels = "categor" in str(data[label].dtype).lower()
+                against = np.asarray(data[label], dtype=object if has_levels else None)
+            else:
+                against = _arrays.column(X, columns[0]) if len(columns) == 1 else None
+            panels.append((str(label), against, parts.iloc[:, place].to_numpy()))
+        return _plots.contributions(panels)
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """Write the model as versioned JSON, which later releases and the Rust crate can read."""
+        pathlib.Path(file).write_bytes(self._native.save())
+
+    @classmethod
+    def load(cls, file: str | os.PathLike[str]) -> Model:
+        """Read a saved model. Its group and class labels come back as text."""
+        native = _native.Model(pathlib.Path(file).read_bytes())
+        names = native.names()
+        classes = np.array(names["classes"]) if names["classes"] else None
+        return cls(native, Names(names["groups"], names["features"], classes))

@@ -1,0 +1,104 @@
+"""What ``penalty=`` takes. A search reaches a parameter as, say, ``penalty__l1_ratio``."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+from ._arrays import number, vector
+
+
+class Penalty(BaseEstimator):
+    """The group lasso, ``alpha * sum(w[k] * norm(coef[k]))``, and the base of the others."""
+
+    def _describe(self) -> dict[str, Any]:
+        return {"name": "group_lasso"}
+
+
+class SparseGroupLasso(Penalty):
+    """``alpha * (s * sum(v * abs(coef)) + (1 - s) * sum(w[k] * norm(coef[k])))``.
+
+    Parameters
+    ----------
+    l1_ratio : float, default=0.5
+        s, from 0 to 1.
+    entry_weights : array-like of shape (n_features,), optional
+        v, which is 1 by default.
+    """
+
+    def __init__(self, l1_ratio: float = 0.5, entry_weights: ArrayLike | None = None) -> None:
+        self.l1_ratio = l1_ratio
+        self.entry_weights = entry_weights
+
+    def _describe(self) -> dict[str, Any]:
+        return {
+            "name": "sparse",
+            "parameter": number(self.l1_ratio, "l1_ratio"),
+            "entry_weights": None
+            if self.entry_weights is None
+            else vector(self.entry_weights, "entry_weights"),
+        }
+
+
+class GroupElasticNet(Penalty):
+    """``alpha * sum(w[k] * (s * norm(coef[k]) + (1 - s) * norm(coef[k]) ** 2 / 2))``.
+
+    Parameters
+    ----------
+    l1_ratio : float, default=0.5
+        s, from 0 to 1.
+    """
+
+    def __init__(self, l1_ratio: float = 0.5) -> None:
+        self.l1_ratio = l1_ratio
+
+    def _describe(self) -> dict[str, Any]:
+        return {"name": "elastic_net", "parameter": number(self.l1_ratio, "l1_ratio")}
+
+
+class GroupMCP(Penalty):
+    """The minimax concave penalty of each group's norm, at the level ``alpha * w[k]``.
+
+    It is not convex, so a fit is a stationary point, reached from larger alphas.
+
+    Parameters
+    ----------
+    gamma : float, default=3.0
+        Above 1. Groups whose norm is above ``gamma * alpha * w[k]`` are not shrunk.
+    """
+
+    def __init__(self, gamma: float = 3.0) -> None:
+        self.gamma = gamma
+
+    def _describe(self) -> dict[str, Any]:
+        return {"name": "mcp", "parameter": number(self.gamma, "gamma")}
+
+
+class GroupSCAD(Penalty):
+    """The smoothly clipped absolute deviation of each group's norm, at ``alpha * w[k]``.
+
+    It is not convex, so a fit is a stationary point, reached from larger alphas.
+
+    Parameters
+    ----------
+    gamma : float, default=3.7
+        Above 2. Groups whose norm is above ``gamma * alpha * w[k]`` are not shrunk.
+    """
+
+    def __init__(self, gamma: float = 3.7) -> None:
+        self.gamma = gamma
+
+    def _describe(self) -> dict[str, Any]:
+        return {"name": "scad", "parameter": number(self.gamma, "gamma")}
+
+
+class LatentGroupLasso(Penalty):
+    """The group lasso for groups that overlap, given as lists of columns or as a mapping.
+
+    Each group has coefficients of its own, and a column's is their sum. X is not copied.
+    """
+
+    def _describe(self) -> dict[str, Any]:
+        return {"name": "latent"}

@@ -1,0 +1,226 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use numpy::{IntoPyArray, PyArray1, ToPyArray};
+use proximal::{Certificate, ModelError, ModelPath};
+use pyo3::exceptions::PyIndexError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::error::refusal;
+use crate::matrix::{Matrix, Vector};
+use crate::response::Response;
+
+type Floats<'py> = Bound<'py, PyArray1<f64>>;
+
+#[pyclass(frozen, module = "proximal_rs._native")]
+pub struct Model(pub proximal::Model);
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn load(saved: &[u8]) -> PyResult<Self> {
+        proximal::Model::load(saved).map(Self).map_err(refusal)
+    }
+
+    fn save(&self) -> PyResult<Vec<u8>> {
+        let mut saved = Vec::new();
+        self.0.save(&mut saved).map_err(refusal)?;
+        Ok(saved)
+    }
+
+    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
+        Ok((self.save()?,))
+    }
+
+    fn fits<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        fits(py, std::slice::from_ref(&self.0))
+    }
+
+    fn names<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (model, names) = (&self.0, PyDict::new(py));
+        let groups = (0..model.groups().len()).map(|k| model.group_name(k));
+        names.set_item("groups", groups.collect::<Vec<_>>())?;
+        names.set_item("features", model.column_names())?;
+        names.set_item("classes", model.classes())?;
+        Ok(names)
+    }
+
+    #[getter]
+    fn family(&self) -> &str {
+        self.0.family_name()
+    }
+
+    #[getter]
+    fn n_features(&self) -> usize {
+        self.0.coefficients().n_features() / self.0.n_responses()
+    }
+
+    #[getter]
+    fn has_offsets(&self) -> bool {
+        self.0.has_offsets()
+    }
+
+    #[getter]
+    fn n_responses(&self) -> usize {
+        self.0.n_responses()
+    }
+
+    #[getter]
+    fn active_groups(&self) -> &[usize] {
+        self.0.active_groups()
+    }
+
+    fn columns(&self, group: usize) -> PyResult<Vec<usize>> {
+        (group < self.0.groups().len())
+            .then(|| self.0.columns(group))
+            .ok_or_else(|| PyIndexError::new_err("no such group"))
+    }
+
+    fn summary(&self) -> Vec<(usize, usize, bool, f64, f64)> {
+        let rows = self.0.summary().groups.into_iter();
+        rows.map(|row| {
+            (row.group, row.size, row.is_active, row.entry_alpha.unwrap_or(f64::NAN), row.spread)
+        })
+        .collect()
+    }
+
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        x: Matrix,
+        offsets: Option<Vector<f64>>,
+        is_link: bool,
+    ) -> PyResult<Floats<'py>> {
+        predict(py, std::slice::from_ref(&self.0), &x, offsets, is_link)
+    }
+
+    fn deviance_explained(
+        &self,
+        py: Python<'_>,
+        x: Matrix,
+        y: Response,
+        weights: Option<Vector<f64>>,
+        offsets: Option<Vector<f64>>,
+    ) -> PyResult<f64> {
+        let [weights, offsets] = [&weights, &offsets].map(|all| all.as_ref().map(|all| &all.0[..]));
+        py.detach(|| {
+            let model = if self.family() == "cox" {
+                &self.0.clone().with_family(y.cox()?)?
+            } else {
+                &self.0
+            };
+            model.deviance_explained_on(x.design()?, &y.values.0, weights, offsets)
+        })
+        .map_err(refusal)
+    }
+
+    fn contributions<'py>(
+        &self,
+        py: Python<'py>,
+        x: Matrix,
+    ) -> PyResult<(Vec<f64>, BTreeMap<usize, Floats<'py>>, Floats<'py>)> {
+        let parts = py.detach(|| self.0.predict_by_group(x.design()?)).map_err(refusal)?;
+        let groups = parts.groups.into_iter().map(|(k, part)| (k, part.into_pyarray(py)));
+        Ok((parts.baselines, groups.collect(), parts.ungrouped.into_pyarray(py)))
+    }
+}
+
+#[pyclass(frozen, module = "proximal_rs._native")]
+pub struct Path(pub Arc<ModelPath>);
+
+#[pymethods]
+impl Path {
+    #[new]
+    fn load(saved: &[u8]) -> PyResult<Self> {
+        Ok(Self(ModelPath::load(saved).map_err(refusal)?.into()))
+    }
+
+    fn save(&self) -> PyResult<Vec<u8>> {
+        let mut saved = Vec::new();
+        self.0.save(&mut saved).map_err(refusal)?;
+        Ok(saved)
+    }
+
+    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
+        Ok((self.save()?,))
+    }
+
+    fn fits<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        fits(py, &self.0)
+    }
+
+    fn model(&self, index: usize) -> PyResult<Model> {
+        self.0.get(index).cloned().map(Model).ok_or_else(|| PyIndexError::new_err("no such alpha"))
+    }
+
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        x: Matrix,
+        offsets: Option<Vector<f64>>,
+        is_link: bool,
+    ) -> PyResult<Floats<'py>> {
+        predict(py, &self.0, &x, offsets, is_link)
+    }
+}
+
+/// Each model's predictions, one after another.
+fn predict<'py>(
+    py: Python<'py>,
+    models: &[proximal::Model],
+    x: &Matrix,
+    offsets: Option<Vector<f64>>,
+    is_link: bool,
+) -> PyResult<Floats<'py>> {
+    let offsets = offsets.as_ref().map(|offsets| &offsets.0[..]);
+    let all = py.detach(|| {
+        let (x, mut all) = (x.design()?, Vec::new());
+        for model in models {
+            let predict =
+                if is_link { proximal::Model::predict_link } else { proximal::Model::predict };
+            all.extend(predict(model, &*x, offsets)?);
+        }
+        Ok::<_, ModelError>(all)
+    });
+    Ok(all.map_err(refusal)?.into_pyarray(py))
+}
+
+/// One array per measure, with an entry per model, and the coefficients as compressed rows.
+fn fits<'py>(py: Python<'py>, models: &[proximal::Model]) -> PyResult<Bound<'py, PyDict>> {
+    type Measure = fn(&proximal::Model) -> f64;
+    let measures: [(_, Measure); 8] = [
+        ("alpha", |model| model.alpha()),
+        ("stationary", |model| {
+            (model.report().certificate == Some(Certificate::Stationary)).into()
+        }),
+        ("deviance_explained", |model| model.deviance_explained()),
+        ("objective", |model| model.report().objective),
+        ("gap", |model| model.report().gap.unwrap_or(f64::NAN)),
+        ("kkt_residual", |model| model.report().kkt_residual.unwrap_or(f64::NAN)),
+        ("converged", |model| model.report().certificate.is_some().into()),
+        ("n_iter", |model| model.report().iterations as f64),
+    ];
+    let table = PyDict::new(py);
+    for (name, measure) in measures {
+        table.set_item(name, PyArray1::from_iter(py, models.iter().map(measure)))?;
+    }
+    table.set_item(
+        "intercept",
+        PyArray1::from_iter(py, models.iter().flat_map(|model| model.intercepts())),
+    )?;
+    let (mut pointers, mut indices, mut values) = (vec![0], Vec::new(), Vec::<f64>::new());
+    for (beta, count) in models.iter().map(|model| (model.coefficients(), model.n_responses())) {
+        // Python has one response after another.
+        indices.extend(
+            beta.indices()
+                .iter()
+                .map(|t| (t % count * (beta.n_features() / count) + t / count) as i64),
+        );
+        values.extend(beta.values());
+        pointers.push(values.len() as i64);
+    }
+    let rows = (values.into_pyarray(py), indices.into_pyarray(py), pointers.to_pyarray(py));
+    table.set_item("coefs", rows)?;
+    Ok(table)
+}

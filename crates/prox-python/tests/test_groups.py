@@ -1,0 +1,93 @@
+"""Saying which columns belong together, and reading results by name."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.compose import make_column_transformer
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, SplineTransformer
+
+from data import draw, survey
+from proximal_rs import GroupLasso, GroupLassoCV, by_variable, fit_path
+
+NAMES = ["a_1", "a_2", "b_1", "b_2", "c"]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize(
+    "groups",
+    [
+        2,
+        np.array(list("aabbc")),
+        pd.Series(list("cbbaa"), NAMES[::-1]),
+        pd.Categorical(list("aabbc")),
+        [[0, 1], range(2, 4), np.array([4])],
+        [(0, 1), (2, 3), (4,)],
+        {"z": ["a_2", 0], "y": ("b_1", "b_2"), "x": "c"},
+        by_variable("abc"[k] for k in range(3)),
+        lambda name: name[0],
+    ],
+)
+def test_every_form_gives_the_same_fit(groups, frame):
+    X, y = draw(p=5)
+    settings = {"alpha": 0.05, "group_weights": [3, 1, 0.5], "tol": 1e-13}
+    expected = GroupLasso([0, 0, 1, 1, 2], **settings).fit(X, y).coef_
+    named = frame(dict(zip(NAMES, X.T, strict=True)))
+    assert_allclose(GroupLasso(groups, **settings).fit(named, y).coef_, expected, atol=1e-6)
+
+
+def test_a_column_in_no_group_is_not_penalised():
+    path = fit_path(*draw(p=3), groups=[[0, 1]])
+    assert path.active_groups[0] == [] and path.coefs[0, 2] != 0
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [
+        ([0, 1], "2 labels, but X has 3 columns"),
+        ([0, np.nan, 1], r"groups\[1\] is nan"),
+        ([[0, 1], [1, 2]], "column 1 is in group 0 and again in group 1"),
+        ([[0], []], "group 1 is empty"),
+        ([[0, 2**70]], "no column of X"),
+        ([[-1]], "holds -1"),
+        ([[0.5]], "holds 0.5"),
+        ([[True, False, True]], "holds True"),
+        ({"size": ["height"]}, "'size' holds 'height'"),
+        (0, "block size"),
+        ("abc", "groups must be"),
+        (by_variable(["a"]), "need column names"),
+    ],
+)
+def test_bad_groups_are_named(groups, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        fit_path(*draw(p=3), groups=groups)
+
+
+def pipeline(frame, drop=None):
+    levels = OneHotEncoder(sparse_output=False, handle_unknown="ignore", drop=drop)
+    encoder = make_column_transformer(
+        (SplineTransformer(), ["age"]), (levels, ["city", "age_group"]), remainder="passthrough"
+    )
+    lasso = GroupLassoCV(by_variable(frame.columns), standardize="orthonormal", rule="1se")
+    return make_pipeline(encoder.set_output(transform="pandas"), lasso)
+
+
+def test_a_pipeline_selects_variables_whatever_their_units_or_reference_level():
+    frame, y = survey()
+    plain = pipeline(frame).fit(frame, y)
+    assert plain[-1].active_groups_ == ["age", "city"]
+    sizes = {"age": 7, "age_group": 2, "city": 4, "income": 1}
+    assert plain[-1].summary().n_columns.to_dict() == sizes
+
+    rescaled = frame.assign(age=12 * frame.age, income=frame.income / 1e6)
+    other = pipeline(frame, drop="first").fit(rescaled, y)
+    assert other[-1].alpha_ == pytest.approx(plain[-1].alpha_)
+    assert_allclose(other.predict(rescaled), plain.predict(frame), atol=1e-3)
+
+
+def test_a_rare_level_changes_the_columns_from_fold_to_fold():
+    frame, y = survey()
+    assert cross_val_score(pipeline(frame), frame, y, cv=3, error_score="raise").min() > 0.5

@@ -1,0 +1,88 @@
+use prox_core::{BlockPenalty, multiple};
+
+use crate::certificate::Assessment;
+use crate::lambda_max::smallest_strength_for_zero;
+use crate::method::Fit;
+use crate::{Reason, SparseVector};
+
+/// How often a point may pass on its working set and fail on the same groups in the full check.
+const MAX_DISAGREEMENTS: usize = 3;
+/// How often a stalled point may be tried again with more groups.
+const MAX_STALLS: usize = 30;
+/// A strength within ten times this of the point's own is solved directly.
+const MIN_BOOST: f64 = 10.0;
+
+/// The state of one strength.
+pub struct Entry {
+    pub point: SparseVector,
+    pub iterations: usize,
+    /// What ended the last attempt on the working set, if it did not succeed.
+    pub ended: Option<Reason>,
+    /// Whether the last attempt met the tolerance on the working set.
+    pub seemed_done: bool,
+    pub disagreements: usize,
+    stalls: usize,
+    /// The multiple of the penalty that is being solved on the way to it.
+    pub boost: f64,
+    /// The latest full check.
+    pub checked: Option<Checked>,
+    pub fit: Option<Fit>,
+}
+
+pub struct Checked {
+    pub loss: f64,
+    /// On all columns. It is dropped once nothing starts or is predicted from it.
+    pub gradient: Vec<f64>,
+    pub assessment: Assessment,
+    /// Whether every group outside the working set is optimal at zero.
+    pub is_complete: bool,
+    /// Whether one that is not would make a notable difference.
+    pub lacks_a_group: bool,
+}
+
+impl Entry {
+    pub fn new(point: SparseVector) -> Self {
+        Self {
+            point,
+            iterations: 0,
+            ended: None,
+            seemed_done: false,
+            disagreements: 0,
+            stalls: 0,
+            boost: f64::INFINITY,
+            checked: None,
+            fit: None,
+        }
+    }
+
+    pub fn checked(&self) -> &Checked {
+        self.checked.as_ref().expect("entries are checked before the next batch")
+    }
+
+    /// Chooses the next multiple of `penalty` to solve. Far below the strength that would keep the
+    /// point where it is, sweeps pick up many wrong groups, and take long to drop them.
+    pub fn approach(&mut self, penalty: &dyn BlockPenalty) {
+        let Checked { gradient, assessment, .. } = self.checked();
+        let is_far = self.boost > 1.0 && assessment.relative_error > 0.5;
+        let overload =
+            is_far.then(|| smallest_strength_for_zero(multiple(penalty, 1.0).as_ref(), gradient));
+        let boost = (overload.and_then(Result::ok).unwrap_or(0.0) / 10.0).min(self.boost / 2.0);
+        self.boost = if boost >= MIN_BOOST { boost } else { 1.0 };
+    }
+
+    /// After a check: the reason to give up if it was not passed, or `None` to go on.
+    pub fn verdict(&mut self, interruption: Option<Reason>) -> Option<Reason> {
+        let Checked { is_complete, assessment, .. } = *self.checked();
+        self.disagreements += usize::from(is_complete && self.seemed_done);
+        match interruption.or(self.ended) {
+            Some(Reason::Stalled)
+                if !is_complete && assessment.objective.is_finite() && self.stalls < MAX_STALLS =>
+            {
+                self.stalls += 1;
+                None
+            }
+            None if self.disagreements > MAX_DISAGREEMENTS => Some(Reason::Stalled),
+            ended => ended,
+        }
+    }
+}

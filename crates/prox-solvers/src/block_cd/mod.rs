@@ -1,0 +1,124 @@
+//! The block solver, from the outside in:
+//!
+//! - `batches` walks the strengths, a few at a time, on one working set chosen by `screening`;
+//! - `subproblem` solves one strength on that set, in rounds that end at the `oracle`'s exact
+//!   gradient;
+//! - `descent` sweeps a quadratic `model` within a round, with a `step` for each block, helped by
+//!   `extrapolation` and `newton`;
+//! - `updates` keeps the model's gradient current, through residuals or a Gram matrix, as
+//!   `strategy` decides.
+
+mod batches;
+mod coupled;
+mod descent;
+mod entry;
+mod extrapolation;
+mod line_search;
+mod model;
+mod newton;
+mod oracle;
+mod point;
+mod radial;
+mod screening;
+mod step;
+mod strategy;
+mod subproblem;
+mod updates;
+
+use prox_core::BlockPenalty;
+use prox_losses::BlockLoss;
+
+use crate::method::Call;
+use crate::settings::{Settings, impl_settings};
+use crate::{Grid, Path, Solution, SolveError};
+
+/// Block coordinate descent, for least squares or a generalised linear model `f`, and any [`BlockPenalty`]. For one group
+/// after another:
+///
+/// ```text
+/// β[Gₖ] ← argmin  f(β) + gₖ(β[Gₖ])
+/// ```
+///
+/// It sweeps a working set of groups, and checks the others for several strengths in one pass over
+/// `X`. It chooses by itself between residual and Gram updates, and when to extrapolate.
+///
+/// A loss that is not quadratic is solved by proximal Newton: the sweeps minimise its quadratic
+/// model, and a line search follows.
+///
+/// | Setting | Default |
+/// |---|---|
+/// | [`tol`](Self::tol) | 1e-8 |
+/// | [`max_iterations`](Self::max_iterations) | 100,000 sweeps |
+/// | [`max_time`](Self::max_time), [`max_active`](Self::max_active),  [`observer`](Self::observer) | none |
+/// | [`warm_start`](Self::warm_start) | zero |
+///
+/// ```
+/// use prox_core::{GroupNormL2, Groups};
+/// use prox_design::faer::mat;
+/// use prox_losses::LeastSquaresLoss;
+/// use prox_solvers::BlockCd;
+///
+/// let x = mat![[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+/// let loss = LeastSquaresLoss::new(&x, &[3.0, 4.0, 1.0])?;
+/// let penalty = GroupNormL2::new(2.5, Groups::from_sizes([2, 1])?)?.with_weights([1.0, 1.0])?;
+/// let beta = BlockCd::default().solve(&loss, &penalty)?.coefficients;
+/// assert!((beta[0] - 1.5).abs() < 1e-12 && (beta[1] - 2.0).abs() < 1e-12 && beta[2] == 0.0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct BlockCd<'a> {
+    settings: Settings<'a>,
+}
+
+impl Default for BlockCd<'_> {
+    fn default() -> Self {
+        Self { settings: Settings::new(100_000) }
+    }
+}
+
+impl_settings!(BlockCd);
+
+impl BlockCd<'_> {
+    /// Minimises `loss + penalty`.
+    pub fn solve(
+        &self,
+        loss: &dyn BlockLoss,
+        penalty: &dyn BlockPenalty,
+    ) -> Result<Solution, SolveError> {
+        Call::new(&batches::ByBlocks(loss), penalty, &self.settings)?.solve()
+    }
+
+    /// Solves at each strength of `grid`, starting each from its neighbours.
+    ///
+    /// A strength replaces a built-in penalty's own `lambda`; see [`prox_core::at_strength`].
+    /// If one strength fails to converge, the others are still solved, and the error carries all.
+    pub fn path(
+        &self,
+        loss: &dyn BlockLoss,
+        penalty: &dyn BlockPenalty,
+        grid: impl Into<Grid>,
+    ) -> Result<Path, SolveError> {
+        Call::new(&batches::ByBlocks(loss), penalty, &self.settings)?.path(grid.into())
+    }
+}
+
+/// The smallest strength at which every penalised group is zero.
+///
+/// For the group lasso it is `maxₖ ‖X[:, Gₖ]ᵀ r‖ / wₖ`, where `r` is the residual of the
+/// unpenalised columns' own fit. A built-in penalty's own `lambda` plays no part.
+///
+/// ```
+/// use prox_core::NormL1;
+/// use prox_design::faer::mat;
+/// use prox_losses::LeastSquaresLoss;
+///
+/// let x = mat![[1.0, 0.0], [1.0, 1.0]];
+/// let loss = LeastSquaresLoss::new(&x, &[1.0, 5.0])?;
+/// let penalty = NormL1::new(1.0, 2)?.with_weights([0.0, 1.0])?;
+/// assert!((prox_solvers::lambda_max(&loss, &penalty)? - 2.0).abs() < 1e-12);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn lambda_max(loss: &dyn BlockLoss, penalty: &dyn BlockPenalty) -> Result<f64, SolveError> {
+    let settings = BlockCd::default().settings;
+    Ok(Call::new(&batches::ByBlocks(loss), penalty, &settings)?.lambda_max()?.0)
+}

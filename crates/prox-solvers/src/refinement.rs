@@ -1,0 +1,85 @@
+use prox_core::vector::norm_of;
+
+use crate::SolveError;
+use crate::certificate::ROUNDING;
+
+const MAX_STEPS: usize = 500;
+
+/// Damped Newton steps that minimise one point's unpenalised columns to rounding.
+///
+/// The caller owns the point, so that several can share each pass over the data.
+pub struct Refinement {
+    null_loss: f64,
+    /// The loss before the latest Newton step, and as much of that step as still stands.
+    loss: f64,
+    taken: Vec<f64>,
+    /// The squared length of that step in the Hessian's norm: twice what it should gain.
+    pub energy: f64,
+    /// Twice what the last Newton step, taken or not, would gain: a bound on what is left.
+    pub excess: f64,
+    steps_left: usize,
+}
+
+impl Refinement {
+    pub fn new(null_loss: f64) -> Self {
+        Self {
+            null_loss,
+            loss: f64::INFINITY,
+            taken: Vec::new(),
+            energy: f64::INFINITY,
+            excess: 0.0,
+            steps_left: MAX_STEPS,
+        }
+    }
+
+    /// Writes the next step from a point with this `loss`, and returns whether there is one.
+    /// `newton` writes a Newton step from there, and returns its energy.
+    pub fn next(
+        &mut self,
+        loss: f64,
+        step: &mut [f64],
+        newton: impl FnOnce(&mut [f64]) -> f64,
+    ) -> bool {
+        self.steps_left = self.steps_left.saturating_sub(1);
+        let is_visible =
+            |energy: f64| energy > 1e-9 * self.loss.min(loss).abs().max(ROUNDING * self.null_loss);
+        let has_overshot = self.loss.is_finite()
+            && is_visible(self.energy)
+            && !(loss <= self.loss - 0.01 * self.energy);
+        if self.steps_left > 0 && has_overshot {
+            self.energy /= 2.0;
+            self.taken.iter_mut().for_each(|taken| *taken /= 2.0);
+            step.iter_mut().zip(&self.taken).for_each(|(step, taken)| *step = -taken);
+            return true;
+        } else if self.steps_left > 0 && loss.is_finite() {
+            let energy = newton(step);
+            self.excess = energy;
+            let is_gaining = energy < 0.75 * self.energy || is_visible(energy);
+            if is_gaining && energy > 2.0 * loss.abs() * f64::EPSILON.powi(2) {
+                (self.loss, self.energy) = (loss, energy);
+                step.clone_into(&mut self.taken);
+                return true;
+            }
+        }
+        self.steps_left = 0;
+        step.fill(0.0);
+        false
+    }
+
+    /// Fails if the latest step gains next to nothing, yet `recedes` finds it on an endless ray.
+    pub fn check_bounded(
+        &self,
+        columns: &[usize],
+        norms: &[f64],
+        recedes: impl FnOnce(&[f64]) -> bool,
+    ) -> Result<(), SolveError> {
+        let is_flat = (1e-16..1e-13).contains(&(self.energy / self.null_loss));
+        if !(self.steps_left > 0 && is_flat && recedes(&self.taken)) {
+            return Ok(());
+        }
+        let moves = columns.iter().zip(&self.taken).map(|(&j, step)| (j, (norms[j] * step).abs()));
+        let length = norm_of(moves.clone().map(|moved| moved.1));
+        let columns = moves.filter(|moved| moved.1 > 1e-3 * length).map(|moved| moved.0).collect();
+        Err(SolveError::NoMinimiser { columns })
+    }
+}

@@ -1,0 +1,121 @@
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use prox_core::BlockPenalty;
+use prox_design::MAX_MAGNITUDE;
+
+use crate::{Progress, SolveError, SparseVector};
+
+type Observer<'a> = dyn FnMut(&Progress) -> ControlFlow<()> + Send + 'a;
+
+/// What every solver can be told.
+#[derive(Clone)]
+pub struct Settings<'a> {
+    pub tol: f64,
+    pub max_iterations: usize,
+    pub max_time: Option<Duration>,
+    pub max_active: Option<usize>,
+    pub warm_start: Option<Vec<f64>>,
+    pub observer: Option<Arc<Mutex<Observer<'a>>>>,
+}
+
+impl Settings<'_> {
+    pub fn new(max_iterations: usize) -> Self {
+        Self {
+            tol: 1e-8,
+            max_iterations,
+            max_time: None,
+            max_active: None,
+            warm_start: None,
+            observer: None,
+        }
+    }
+
+    /// Whether a path ends at `point`.
+    pub fn is_full(&self, penalty: &dyn BlockPenalty, point: &SparseVector) -> bool {
+        self.max_active.is_some_and(|most| {
+            point
+                .active_groups(penalty.groups())
+                .iter()
+                .filter(|&&k| !penalty.is_unpenalised(k))
+                .count()
+                >= most
+        })
+    }
+
+    pub fn check(&self, n_features: usize) -> Result<(), SolveError> {
+        if !(self.tol > 0.0 && self.tol < 1.0) {
+            let allowed = "above 0 and below 1";
+            return Err(SolveError::Setting { argument: "tol", value: self.tol, allowed });
+        }
+        let Some(start) = &self.warm_start else { return Ok(()) };
+        let argument = "warm_start";
+        if start.len() != n_features {
+            return Err(SolveError::Length { argument, expected: n_features, found: start.len() });
+        }
+        let allowed = "finite and at most 1e75 in magnitude";
+        match start.iter().position(|value| !(value.abs() <= MAX_MAGNITUDE)) {
+            Some(index) => Err(SolveError::Entry { argument, index, value: start[index], allowed }),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::fmt::Debug for Settings<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Settings")
+            .field("tol", &self.tol)
+            .field("max_iterations", &self.max_iterations)
+            .field("max_time", &self.max_time)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The builder methods of a solver that has a field `settings`.
+macro_rules! impl_settings {
+    ($solver:ident) => {
+        impl<'a> $solver<'a> {
+            /// The relative tolerance of the [certificate](crate::Certificate), between 0 and 1.
+            pub fn tol(mut self, tol: f64) -> Self {
+                self.settings.tol = tol;
+                self
+            }
+
+            /// The most iterations at one strength.
+            pub fn max_iterations(mut self, max_iterations: usize) -> Self {
+                self.settings.max_iterations = max_iterations;
+                self
+            }
+
+            /// The most time for one call, checked between iterations.
+            pub fn max_time(mut self, max_time: std::time::Duration) -> Self {
+                self.settings.max_time = Some(max_time);
+                self
+            }
+
+            /// Ends a path at the first strength with at least this many non-zero penalised groups.
+            pub fn max_active(mut self, max_active: usize) -> Self {
+                self.settings.max_active = Some(max_active);
+                self
+            }
+
+            /// The point to start from, in column order. A path on listed strengths uses it for
+            /// the largest. A start over a million times worse than zero is ignored.
+            pub fn warm_start(mut self, beta: &[f64]) -> Self {
+                self.settings.warm_start = Some(beta.to_vec());
+                self
+            }
+
+            /// A function that is called before every iteration, and may stop the run.
+            pub fn observer(
+                mut self,
+                observer: impl FnMut(&$crate::Progress) -> std::ops::ControlFlow<()> + Send + 'a,
+            ) -> Self {
+                self.settings.observer = Some(std::sync::Arc::new(std::sync::Mutex::new(observer)));
+                self
+            }
+        }
+    };
+}
+pub(crate) use impl_settings;

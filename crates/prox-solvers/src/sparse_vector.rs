@@ -1,0 +1,87 @@
+use prox_core::Groups;
+use prox_core::vector::scatter;
+
+/// A vector stored as its non-zero entries, `β[indices[t]] = values[t]`, with ascending indices.
+///
+/// ```
+/// let beta = prox_solvers::SparseVector::from_dense(&[0.0, 2.0, 0.0]);
+/// assert_eq!((beta.indices(), beta.values()), (&[1][..], &[2.0][..]));
+/// assert_eq!(beta.to_vec(), [0.0, 2.0, 0.0]);
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct SparseVector {
+    n_features: usize,
+    indices: Vec<usize>,
+    values: Vec<f64>,
+}
+
+impl SparseVector {
+    /// The non-zero entries of `dense`.
+    pub fn from_dense(dense: &[f64]) -> Self {
+        Self::from_entries(dense.len(), dense.iter().copied().enumerate())
+    }
+
+    /// The non-zero ones among `(column, value)` pairs in any order.
+    ///
+    /// # Panics
+    /// If a column is out of range or repeated.
+    pub fn from_entries(
+        n_features: usize,
+        entries: impl IntoIterator<Item = (usize, f64)>,
+    ) -> Self {
+        let mut entries: Vec<_> = entries.into_iter().filter(|entry| entry.1 != 0.0).collect();
+        entries.sort_by_key(|entry| entry.0);
+        let (indices, values): (Vec<usize>, _) = entries.into_iter().unzip();
+        assert!(indices.iter().chain([&n_features]).is_sorted_by(|a, b| a < b), "bad columns");
+        Self { n_features, indices, values }
+    }
+
+    /// The vector's length, zeros included.
+    pub fn n_features(&self) -> usize {
+        self.n_features
+    }
+
+    /// The columns of the non-zero entries.
+    pub fn indices(&self) -> &[usize] {
+        &self.indices
+    }
+
+    /// The non-zero entries.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// The entries at `columns`, zeros included.
+    pub fn gather(&self, columns: &[usize]) -> Vec<f64> {
+        // Neighbours usually follow each other, so the last place is tried before a search.
+        let mut next = 0;
+        let entry = |&j: &usize| {
+            let is_near = self.indices.get(next).is_none_or(|&at| at >= j)
+                && (next == 0 || self.indices[next - 1] < j);
+            if !is_near {
+                next = self.indices.partition_point(|&at| at < j);
+            }
+            let is_stored = self.indices.get(next) == Some(&j);
+            next += usize::from(is_stored);
+            if is_stored { self.values[next - 1] } else { 0.0 }
+        };
+        columns.iter().map(entry).collect()
+    }
+
+    /// The plain vector.
+    pub fn to_vec(&self) -> Vec<f64> {
+        let mut dense = vec![0.0; self.n_features];
+        scatter(&self.values, &self.indices, &mut dense);
+        dense
+    }
+
+    /// The groups in which it is not zero, ascending.
+    pub fn active_groups(&self, groups: &Groups) -> Vec<usize> {
+        let mut active: Vec<usize> =
+            self.indices.iter().filter_map(|&j| groups.group_of(j)).collect();
+        active.sort_unstable();
+        active.dedup();
+        active.shrink_to_fit();
+        active
+    }
+}

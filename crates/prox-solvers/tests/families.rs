@@ -1,0 +1,73 @@
+//! Generalised linear models through both solvers, judged by plain code.
+
+mod common;
+
+use common::{Problem, Rng, length, normal};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use prox_core::Family;
+use prox_losses::{Gaussian, GlmLoss, Logistic, Poisson};
+use prox_solvers::{BlockCd, Certificate, Fista, SolveError, lambda_max};
+use rand::{RngExt, SeedableRng};
+
+type Mean = fn(f64) -> f64;
+const FAMILIES: [(&dyn Family, Mean); 3] =
+    [(&Gaussian, |eta| eta), (&Logistic, |eta| 1.0 / (1.0 + (-eta).exp())), (&Poisson, f64::exp)];
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 90, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn both_solvers_meet_the_kkt_conditions(seed: u64, which in 0..3usize, share in 0.02..0.9f64, has_free: bool) {
+        let ((family, mean), rng) = (FAMILIES[which], &mut Rng::seed_from_u64(seed));
+        let mut problem = Problem::correlated(60, rng.random_range(4..80), 3, 0.4, seed);
+        problem.weights[0] = f64::from(!has_free);
+        let coin = |y: f64, rng: &mut Rng| f64::from(y + 8.0 * normal(rng) > 0.0);
+        problem.y.iter_mut().for_each(|y| *y = [*y, coin(*y, rng), y.abs().floor()][which]);
+        let offsets: Vec<f64> = (0..60).map(|_| normal(rng) / 2.0).collect();
+        let weights: Vec<f64> = (0..60).map(|_| rng.random_range(-0.2..2.0f64).max(0.0)).collect();
+        let loss = GlmLoss::new(&problem.x, &problem.y, family)?.with_weights(&weights)?.with_offsets(&offsets)?;
+        let lambda = share * lambda_max(&loss, &problem.penalty(1.0))?;
+
+        let by_blocks = BlockCd::default().tol(1e-11).solve(&loss, &problem.penalty(lambda))?;
+        let by_fista = Fista::default().tol(1e-11).solve(&loss, &problem.penalty(lambda))?;
+        prop_assert!((by_blocks.report.objective / by_fista.report.objective - 1.0).abs() <= 1e-11);
+        for solution in [by_blocks, by_fista] {
+            prop_assert_eq!(solution.report.certificate, Some(Certificate::DualityGap));
+            let beta = &solution.coefficients;
+            let fitted = |i: usize| mean(offsets[i] + (0..beta.len()).map(|j| problem.x[(i, j)] * beta[j]).sum::<f64>());
+            let pull = |j: usize| (0..60).map(|i| weights[i] * problem.x[(i, j)] * (problem.y[i] - fitted(i))).sum();
+            let pulls: Vec<f64> = (0..beta.len()).map(pull).collect();
+            for (group, weight) in problem.groups.iter().zip(&problem.weights) {
+                prop_assert!(length(&pulls, group) <= lambda * (weight + 1e-5));
+                for &j in group.iter().filter(|&&j| beta[j] != 0.0) {
+                    prop_assert!((pulls[j] / lambda - weight * beta[j] / length(beta, group)).abs() <= 1e-4);
+                }
+            }
+        }
+
+        // A rough point's gap must still bound its distance from the minimum.
+        let Err(SolveError::NotConverged { best, .. }) = Fista::default().tol(1e-15).max_iterations(2).solve(&loss, &problem.penalty(lambda)) else {
+            return Ok(());
+        };
+        let least = BlockCd::default().solve(&loss, &problem.penalty(lambda))?.report.objective;
+        prop_assert!(best.report.objective - best.report.gap.unwrap() <= least);
+    }
+}
+
+#[test]
+fn both_solvers_know_that_separated_classes_have_no_minimiser() {
+    let x = faer::mat![[-2.0, 1.0], [-1.0, 0.3], [1.0, 0.5], [2.0, -1.0]];
+    let loss = GlmLoss::new(&x, &[0.0, 0.0, 1.0, 1.0], &Logistic).unwrap();
+    let penalty = prox_core::NormL1::new(0.1, 2).unwrap().with_weights([0.0, 1.0]).unwrap();
+    for result in
+        [BlockCd::default().solve(&loss, &penalty), Fista::default().solve(&loss, &penalty)]
+    {
+        assert!(
+            matches!(&result, Err(SolveError::NoMinimiser { columns }) if *columns == [0]),
+            "{result:?}"
+        );
+    }
+}

@@ -1,0 +1,194 @@
+//! Every solver's answers on random problems, judged by plain code.
+
+mod common;
+
+use common::{Problem, assert_close};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use prox_design::{DenseMatrix, Kernels};
+use prox_solvers::{BlockCd, Certificate, Fista, Grid, Report, lambda_max};
+
+/// The answer is optimal, and the report tells the truth about it.
+#[track_caller]
+fn judge(problem: &Problem, lambda: f64, beta: &[f64], report: &Report, tol: f64) {
+    let (objective, rounding) = (problem.objective(lambda, beta), 1e-12 * problem.null_loss());
+    assert!((report.objective - objective).abs() <= rounding, "{report} for {objective}");
+    let gap = report.gap.unwrap();
+    match report.certificate.unwrap() {
+        Certificate::DualityGap => assert!(gap <= tol * report.objective),
+        _ => assert!(gap <= rounding && objective <= 1e-2 * problem.null_loss()),
+    }
+    // A gap of ε puts the residual within √(2ε) of the optimal one.
+    let kkt = problem.kkt(lambda, beta);
+    assert!(kkt <= tol.sqrt(), "a KKT violation of {kkt:e} with {report}");
+    if lambda > 0.0 && !problem.has_free_columns() {
+        assert!(problem.gap(lambda, beta) <= gap + rounding, "{report}");
+    }
+}
+
+fn share() -> impl Strategy<Value = f64> {
+    prop_oneof![8 => (-2.5..0.1).prop_map(|power: f64| 10f64.powf(power)), 1 => Just(0.0)]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 200, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn both_solvers_are_optimal_and_agree(seed: u64, share in share()) {
+        let problem = Problem::varied(seed);
+        let loss = problem.loss();
+        let lambda = share * lambda_max(&loss, &problem.penalty(1.0))?;
+        let by_blocks = BlockCd::default().tol(1e-12).solve(&loss, &problem.penalty(lambda))?;
+        let by_fista = Fista::default().tol(1e-12).solve(&loss, &problem.penalty(lambda))?;
+        for solution in [&by_blocks, &by_fista] {
+            judge(&problem, lambda, &solution.coefficients, &solution.report, 1e-12);
+        }
+        // The fitted values are unique even where the coefficients are not.
+        let apart: Vec<f64> = by_blocks.coefficients.iter().zip(&by_fista.coefficients).map(|(a, b)| a - b).collect();
+        let no_response = Problem { y: vec![0.0; problem.y.len()], ..problem.clone() };
+        prop_assert!(no_response.loss_at(&apart) <= 4e-12 * problem.null_loss());
+    }
+
+    #[test]
+    fn paths_are_optimal_at_every_strength(seed: u64, len in 1..40usize, tol in prop_oneof![Just(1e-4), Just(1e-10)]) {
+        let problem = Problem::varied(seed);
+        let (loss, penalty) = (problem.loss(), problem.penalty(1.0));
+        let by_blocks = BlockCd::default().tol(tol).path(&loss, &penalty, Grid::geometric(len, 0.01))?;
+        let by_fista = Fista::default().tol(tol).path(&loss, &penalty, Grid::geometric(len, 0.01))?;
+        prop_assert_eq!((by_blocks.len(), by_fista.len()), (len, len));
+        for at in by_blocks.iter().chain(&by_fista) {
+            judge(&problem, at.lambda, &at.coefficients.to_vec(), &at.report, tol);
+        }
+        for path in [&by_blocks, &by_fista] {
+            prop_assert!(path[0].active_groups.iter().all(|&k| problem.weights[k] == 0.0));
+        }
+    }
+
+    #[test]
+    fn lambda_max_is_where_the_first_group_enters(seed: u64) {
+        let problem = Problem::varied(seed);
+        let loss = problem.loss();
+        let top = lambda_max(&loss, &problem.penalty(30.0))?;
+        let has_entered = |lambda: f64| {
+            let solution = BlockCd::default().tol(1e-13).solve(&loss, &problem.penalty(lambda)).unwrap();
+            solution.active_groups.iter().any(|&k| problem.weights[k] > 0.0)
+        };
+        if top == 0.0 {
+            prop_assert!(!has_entered(1e-3));
+        } else {
+            prop_assert!(!has_entered(top) && has_entered(0.999 * top));
+        }
+    }
+
+    #[test]
+    fn storage_and_kernels_do_not_matter(seed: u64, share in share()) {
+        let problem = Problem::varied(seed);
+        let lambda = share * lambda_max(&problem.loss(), &problem.penalty(1.0))?;
+        let (sparse, by_rows) = (problem.sparse(), problem.x.transpose().cloned());
+        let portable = DenseMatrix::from_faer(problem.x.as_ref())?.with_kernels(Kernels::portable());
+        let losses = [problem.loss_on(&sparse), problem.loss_on(by_rows.transpose()), problem.loss_on(&portable)];
+        let solver = BlockCd::default().tol(1e-12);
+        let expected = solver.solve(&problem.loss(), &problem.penalty(lambda))?;
+        for loss in &losses {
+            let found = solver.solve(loss, &problem.penalty(lambda))?;
+            judge(&problem, lambda, &found.coefficients, &found.report, 1e-12);
+            let apart = (found.report.objective - expected.report.objective).abs();
+            prop_assert!(apart <= 2e-12 * problem.null_loss());
+        }
+    }
+
+    #[test]
+    fn rough_problems_converge_by_default(seed: u64, share in share()) {
+        let problem = Problem::varied(seed).roughened(seed);
+        let loss = problem.loss();
+        let lambda = share * lambda_max(&loss, &problem.penalty(1.0))?;
+        let solution = BlockCd::default().solve(&loss, &problem.penalty(lambda))?;
+        prop_assert!(problem.kkt(lambda, &solution.coefficients) <= 1e-4);
+    }
+}
+
+#[test]
+fn a_wide_path_survives_working_sets_that_are_capped_and_wrong() {
+    let problem = Problem::correlated(60, 3000, 5, 0.7, 0);
+    for grid in [Grid::geometric(60, 0.01), Grid::geometric(3, 0.01)] {
+        for at in BlockCd::default().path(&problem.loss(), &problem.penalty(1.0), grid).unwrap() {
+            judge(&problem, at.lambda, &at.coefficients.to_vec(), &at.report, 1e-8);
+        }
+    }
+}
+
+#[test]
+fn groups_too_large_to_decompose_converge() {
+    let problem = Problem::correlated(30, 1200, 400, 0.3, 1);
+    let solution = BlockCd::default().solve(&problem.loss(), &problem.penalty(50.0)).unwrap();
+    assert!(!solution.active_groups.is_empty());
+    judge(&problem, 50.0, &solution.coefficients, &solution.report, 1e-8);
+}
+
+#[test]
+fn too_many_unpenalised_columns_for_a_gap_get_the_kkt_test() {
+    let problem = Problem::correlated(30, 1100, 5, 0.3, 2);
+    let (loss, penalty) = (problem.loss(), problem.penalty(0.0));
+    for solution in
+        [BlockCd::default().solve(&loss, &penalty), Fista::default().solve(&loss, &penalty)]
+    {
+        let solution = solution.unwrap();
+        assert_eq!(solution.report.certificate, Some(Certificate::KktResidual));
+        assert!(problem.kkt(0.0, &solution.coefficients) <= 1e-8);
+    }
+}
+
+#[test]
+fn unpenalised_raw_powers_are_fitted_although_their_gram_matrix_is_singular() {
+    let with_powers = |origin: f64| {
+        let mut problem = Problem::correlated(40, 8, 4, 0.0, 3);
+        problem.weights[0] = 0.0;
+        (0..160)
+            .for_each(|t| problem.x[(t / 4, t % 4)] = (origin + (t / 4) as f64).powi(t as i32 % 4));
+        problem
+    };
+    let (centred, raw) = (with_powers(-20.0), with_powers(10_000.0));
+    let expected = BlockCd::default().solve(&centred.loss(), &centred.penalty(2.0)).unwrap();
+    let by_blocks = BlockCd::default().solve(&raw.loss(), &raw.penalty(2.0));
+    for solution in [by_blocks, Fista::default().solve(&raw.loss(), &raw.penalty(2.0))] {
+        assert_close(&solution.unwrap().coefficients[4..], &expected.coefficients[4..], 1e-5);
+    }
+}
+
+#[test]
+fn least_squares_on_twelve_raw_powers_matches_qr() {
+    use faer::linalg::solvers::SolveLstsq;
+    let mut problem = Problem::correlated(100, 12, 1, 0.0, 0);
+    problem.x = faer::Mat::from_fn(100, 12, |i, j| (i as f64 / 99.0).powi(j as i32));
+    problem.y = (0..100).map(|i| (f64::from(i) / 5.0).sin()).collect();
+    let by_qr = problem.x.qr().solve_lstsq(faer::Col::from_fn(100, |i| problem.y[i]));
+    let least = problem.loss_at(&by_qr.iter().copied().collect::<Vec<_>>());
+    let (loss, penalty) = (problem.loss(), problem.penalty(0.0));
+    for solution in
+        [BlockCd::default().solve(&loss, &penalty), Fista::default().solve(&loss, &penalty)]
+    {
+        assert_close(&[problem.loss_at(&solution.unwrap().coefficients) / least], &[1.0], 1e-7);
+    }
+}
+
+#[test]
+fn a_cold_start_far_below_lambda_max_finds_its_way_down() {
+    let problem = Problem::correlated(50, 150, 1, 0.5, 5);
+    let top = lambda_max(&problem.loss(), &problem.penalty(1.0)).unwrap();
+    let solver = BlockCd::default().max_iterations(3000);
+    let cold = solver.solve(&problem.loss(), &problem.penalty(1e-10 * top)).unwrap();
+    assert_eq!(cold.active_groups.len(), 50);
+    let jump = solver.path(&problem.loss(), &problem.penalty(1.0), [top, 1e-10 * top]).unwrap();
+    assert_eq!(jump[1].active_groups, cold.active_groups);
+}
+
+#[test]
+fn the_same_input_gives_the_same_bits() {
+    let problem = Problem::correlated(50, 400, 4, 0.5, 4);
+    let run = || {
+        BlockCd::default().path(&problem.loss(), &problem.penalty(1.0), Grid::geometric(30, 0.01))
+    };
+    assert_eq!(run().unwrap(), run().unwrap());
+}
