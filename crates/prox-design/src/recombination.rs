@@ -13,6 +13,7 @@ use prox_core::vector::{add_scaled, dot};
 /// assert_eq!(t.apply(&[0, 2], &[5.0, 1.0]), (vec![0, 2], vec![6.0, 4.0]));
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Recombination {
     recipes: Vec<Recipe>,
     sources: Vec<usize>,
@@ -20,6 +21,7 @@ pub struct Recombination {
 }
 
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 struct Recipe {
     /// In `sources`. Columns that were set together share it.
     span: Range<usize>,

@@ -6,7 +6,7 @@ use prox_core::{Family, Rows, SmoothLoss};
 use prox_design::{DesignRef, IntoDesign, Kernels};
 
 use crate::checks::{check_offsets, check_response, check_weights};
-use crate::{BlockLoss, Curvature, Evaluation, LossError};
+use crate::{BlockLoss, Curvature, Evaluation, LossError, Recession};
 
 /// No row's quadratic model may promise to gain more than this many times the whole loss.
 const MAX_GAIN: f64 = 100.0;
@@ -75,6 +75,23 @@ impl<'a> GlmLoss<'a> {
     pub fn with_offsets(self, offsets: &[f64]) -> Result<Self, LossError> {
         check_offsets(offsets, self.y.len())?;
         Ok(Self { offsets: offsets.to_vec(), ..self }.measured())
+    }
+
+    /// How `step` on `columns` moves the rows.
+    ///
+    /// # Panics
+    /// If a column is out of range, or there is not one step per column.
+    pub fn recession(&self, columns: &[usize], step: &[f64]) -> Recession {
+        let mut moves = vec![0.0; self.y.len()];
+        self.design.add_product(columns, step, &mut moves);
+        self.family.relative_moves(self.rows(), &mut moves);
+        let (mut along, mut against) = (0f64, 0f64);
+        for ((y, _), moved) in self.rows().iter().zip(moves).filter(|row| row.0.1 > 0.0) {
+            let side =
+                if moved * self.family.falls_towards(y) > 0.0 { &mut along } else { &mut against };
+            *side = side.max(moved.abs());
+        }
+        Recession { along, against }
     }
 
     fn measured(self) -> Self {
@@ -247,15 +264,6 @@ impl BlockLoss for GlmLoss<'_> {
     }
 
     fn recedes(&self, columns: &[usize], step: &[f64]) -> bool {
-        let mut moves = vec![0.0; self.y.len()];
-        self.design.add_product(columns, step, &mut moves);
-        self.family.relative_moves(self.rows(), &mut moves);
-        let (mut along, mut against) = (0f64, 0f64);
-        for ((y, _), moved) in self.rows().iter().zip(moves).filter(|row| row.0.1 > 0.0) {
-            let side =
-                if moved * self.family.falls_towards(y) > 0.0 { &mut along } else { &mut against };
-            *side = side.max(moved.abs());
-        }
-        along > 0.1 && against <= 1e-4 * along
+        self.recession(columns, step).is_endless()
     }
 }

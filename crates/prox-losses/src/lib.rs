@@ -1,7 +1,7 @@
 //! Smooth losses for proximal and block coordinate solvers.
 //!
 //! FISTA asks a loss for [`prox_core::SmoothLoss`], and the block solver for [`BlockLoss`].
-//! [`LeastSquaresLoss`] and [`GlmLoss`] are both.
+//! [`LeastSquaresLoss`] and [`GlmLoss`] are both. A [`SummedLoss`] has its rows elsewhere.
 
 #![forbid(unsafe_code)]
 
@@ -13,6 +13,7 @@ mod families;
 mod glm;
 mod least_squares;
 mod quadratic;
+mod summed;
 
 pub use block_loss::{BlockLoss, Evaluation};
 pub use curvature::Curvature;
@@ -21,3 +22,4 @@ pub use families::{Cox, Gaussian, Huber, Logistic, Multinomial, Poisson};
 pub use glm::GlmLoss;
 pub use least_squares::LeastSquaresLoss;
 pub use quadratic::QuadraticLoss;
+pub use summed::{Detail, Expansion, Recession, SummedLoss};

@@ -1,11 +1,13 @@
-use faer::{Mat, MatRef};
+use faer::Mat;
 use prox_core::vector::norm;
 use prox_core::{BlockPenalty, FamilyKind, at_strength};
 use prox_design::linalg::solve_definite;
-use prox_losses::Evaluation;
+use prox_losses::{Detail, Evaluation};
 use prox_solvers::SparseVector;
 
+use crate::loss::Loss;
 use crate::problem::Problem;
+use crate::sample::{Plan, Sample};
 use crate::scaling::unit;
 use crate::training::Training;
 use crate::{Model, ModelError, ModelPath, Regression};
@@ -62,13 +64,13 @@ impl Regression<'_> {
     /// Each alpha costs a factorisation that is cubic in its non-zero columns.
     pub fn criteria(&self, path: &ModelPath) -> Result<Criteria, ModelError> {
         let problem = Problem::new(self)?;
-        let training = Training::new(&problem, &problem.weights)?;
         path.check(self)?;
-        let (deviances, degrees_of_freedom) = measure(&training, path)?;
+        let measure = |training: &Training<'_>| Ok((training.n_counted, measure(training, path)?));
+        let (n_rows, (deviances, degrees_of_freedom)) =
+            Sample::new(&problem, Plan::One)?.train(None, measure)?;
 
-        let n = (problem.n_counted()
-            * if problem.kind() == FamilyKind::Classes { 1 } else { self.n_responses })
-            as f64;
+        let per_row = if problem.kind() == FamilyKind::Classes { 1 } else { self.n_responses };
+        let n = (n_rows * per_row) as f64;
         let dispersion = if matches!(problem.kind(), FamilyKind::LeastSquares | FamilyKind::Robust)
         {
             let fits =
@@ -102,13 +104,12 @@ impl Regression<'_> {
 
 /// The deviance and the degrees of freedom at each alpha.
 fn measure(training: &Training<'_>, path: &ModelPath) -> Result<(Vec<f64>, Vec<f64>), ModelError> {
-    let (problem, curvature) = (training.problem, training.loss.curvature());
+    let (problem, width) = (training.problem, training.loss.n_features());
     let n_features = problem.about.blocks.n_features();
     // A column of ones counts also where its coefficient happens to be zero.
     let counted = |scaled: &[SparseVector]| {
         let indices = scaled.iter().flat_map(SparseVector::indices).copied();
-        let columns: std::collections::BTreeSet<usize> =
-            indices.chain(n_features..curvature.design.n_cols()).collect();
+        let columns: std::collections::BTreeSet<usize> = indices.chain(n_features..width).collect();
         Vec::from_iter(columns)
     };
     let scaled = |model: &Model| training.scaled(&model.coefficients, &model.baselines);
@@ -121,28 +122,38 @@ fn measure(training: &Training<'_>, path: &ModelPath) -> Result<(Vec<f64>, Vec<f
             format!("at most {MAX_COLUMNS}"),
         ));
     }
-    let is_centred_only = problem.fits_intercept() && curvature.design.n_cols() == n_features;
+    let is_centred_only = problem.fits_intercept() && width == n_features;
     let (mut at, mut constant) = (Evaluation::default(), None);
     let fits = path.iter().zip(&scaled).map(|(model, theta)| {
         let columns = counted(std::slice::from_ref(theta));
-        let len = columns.len();
-        training.loss.evaluate(1, theta.indices(), theta.values(), &mut at)?;
-        let hessian = match training.loss.curvature_at(&at, 0) {
-            Some(local) => {
-                MatRef::from_column_major_slice(&local.true_block(&columns, &columns), len, len)
-                    .cloned()
+        let pick = |hessian: &[f64], among: &[usize]| {
+            let places: Vec<usize> =
+                columns.iter().map(|j| among.partition_point(|other| other < j)).collect();
+            Mat::from_fn(places.len(), places.len(), |a, b| {
+                hessian[places[a] + places[b] * among.len()]
+            })
+        };
+        let (value, hessian) = match &training.loss {
+            Loss::InPasses { loss, .. } => {
+                let at = loss.expand(&theta.to_vec(), Detail::Hessian)?;
+                (at.value, pick(&at.hessian, &Vec::from_iter(0..width)))
             }
-            None => {
-                let gram: &Vec<f64> = constant.get_or_insert_with(|| curvature.block(&all, &all));
-                let places: Vec<usize> =
-                    columns.iter().map(|j| all.partition_point(|other| other < j)).collect();
-                Mat::from_fn(len, len, |a, b| gram[places[a] + places[b] * all.len()])
+            Loss::AtHand(loss) => {
+                loss.evaluate(1, theta.indices(), theta.values(), &mut at)?;
+                let hessian = match loss.curvature_at(&at, 0) {
+                    Some(local) => pick(&local.true_block(&columns, &columns), &columns),
+                    None => pick(
+                        constant.get_or_insert_with(|| loss.curvature().block(&all, &all)),
+                        &all,
+                    ),
+                };
+                (at.values[0], hessian)
             }
         };
         let penalty = at_strength(training.penalty(), model.alpha());
         let trace = trace(hessian, penalty_hessian(penalty.as_ref(), theta, &columns))?;
         Ok((
-            2.0 * at.values[0] * problem.n_counted() as f64,
+            2.0 * value * training.n_counted as f64,
             trace + f64::from(is_centred_only) * problem.about.n_responses as f64,
         ))
     });

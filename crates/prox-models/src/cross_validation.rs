@@ -1,18 +1,12 @@
-use prox_design::Design;
-
-use crate::held_out::HeldOut;
-use crate::leverage::Guard;
-use crate::moments::Moments;
-use crate::prediction::links;
+use crate::leverage::{Guard, Whitened};
 use crate::problem::Problem;
+use crate::sample::{Plan, Sample};
 use crate::tasks::Tasks;
 use crate::training::Job;
 use crate::{Model, ModelError, ModelPath, Regression, Score, Split};
 
 /// How often the default grid is extended, by a factor of 10 each time.
 const MAX_EXTENSIONS: usize = 2;
-/// How many alphas are predicted in one pass over `X`.
-const WIDTH: usize = 8;
 
 /// The curve of held-out scores, and the alphas that it picks. See [`Regression`] for an example.
 ///
@@ -33,7 +27,7 @@ pub struct CrossValidation {
     pub one_standard_error: Choice,
     /// Whether the best alpha is the grid's smallest, so that a smaller one might be better still.
     pub is_at_edge: bool,
-    /// The folds.
+    /// The folds, if the rows are at hand.
     pub splits: Vec<Split>,
     /// For each fold, its score at each alpha; NaN if it has none.
     pub fold_scores: Vec<Vec<f64>>,
@@ -50,7 +44,7 @@ pub struct Choice {
     /// The model on all rows.
     pub model: Model,
     /// Each row's mean response, predicted by the fit that left it out. It is the average if
-    /// several did, and NaN if none did.
+    /// several did, and NaN if none did. It is empty unless the rows are at hand.
     pub out_of_fold: Vec<f64>,
 }
 
@@ -74,10 +68,8 @@ impl Regression<'_> {
                 "this score does not suit the family: AUC needs two classes, misclassification any number, and Cox the deviance",
             ));
         }
-        let splits = problem.splits()?;
-        let held_out: Vec<HeldOut> =
-            splits.iter().map(|split| HeldOut::new(&problem, split)).collect();
-        let shares: Vec<f64> = held_out.iter().map(HeldOut::weight).collect();
+        let sample = Sample::new(&problem, Plan::Folds)?;
+        let shares = sample.shares();
         if !shares.iter().any(|&share| share > 0.0) {
             return Err(ModelError::Unsuitable(
                 "no fold can be scored: each needs rows that count, and for AUC both classes",
@@ -85,38 +77,28 @@ impl Regression<'_> {
         }
 
         let mut tasks = Tasks::new(self, 0);
-        let moments = problem.moments(&splits, self.grid_len() * (splits.len() + 1), &tasks);
-        let whole = moments.as_ref().map(|moments| &moments.0);
-        let mut alphas = problem.train(&problem.weights, whole, |training| training.grid())?;
+        let mut alphas = sample.train(None, |training| training.grid())?;
         let (mut path, mut folds) = (ModelPath::default(), Vec::new());
-        folds.resize_with(splits.len(), Fold::default);
+        folds.resize_with(shares.len(), Fold::default);
         let mut extensions_left =
             if self.alphas.is_none() && self.n_alphas > 1 { MAX_EXTENSIONS } else { 0 };
         loop {
             // The whole data go first, since they may end the grid early, but fail last.
-            tasks.plan(alphas.len() * (splits.len() + 1));
+            tasks.plan(alphas.len() * (shares.len() + 1));
             let job = Job {
                 alphas: &alphas,
                 start: path.last().map(|model| &model.coefficients),
                 max_active: self.max_active,
                 ..Job::default()
             };
-            let on_whole = problem.train(&problem.weights, whole, |all| all.solve(job, &tasks));
+            let on_whole = sample.train(None, |all| all.solve(job, &tasks));
             if let Ok(solved) = &on_whole
                 && solved.len() < alphas.len()
             {
                 (alphas, extensions_left) = (solved.iter().map(Model::alpha).collect(), 0);
             }
-            let more = tasks.run(splits.len(), |f| {
-                let job = Job { alphas: &alphas, fold: Some(f), ..Job::default() };
-                let fold = folds[f].go_on(
-                    &problem,
-                    &held_out[f],
-                    whole.zip(moments.as_ref().map(|moments| &moments.1[f])),
-                    job,
-                    &tasks,
-                );
-                fold.map_err(|cause| cause.in_fold(f))
+            let more = sample.each_fold(&tasks, |f| {
+                folds[f].go_on(&sample, f, &alphas, &tasks).map_err(|cause| cause.in_fold(f))
             })?;
             path.append(on_whole?);
             for (fold, more) in folds.iter_mut().zip(more) {
@@ -134,10 +116,14 @@ impl Regression<'_> {
                 continue;
             }
             let simpler = largest_alpha_within(self.score, &path, &scores, standard_errors[best]);
+            let local = if let Sample::Local(local) = &sample { Some(local) } else { None };
+            let at = |index: usize| {
+                Vec::from_iter(folds.iter().map(|fold| (&fold.path[index], &fold.guard)))
+            };
             let [best, one_standard_error] = [best, simpler].map(|index| Choice {
                 index,
                 model: path[index].clone(),
-                out_of_fold: out_of_fold(&problem, &splits, &folds, index),
+                out_of_fold: local.map_or(Vec::new(), |local| local.out_of_fold(&at(index))),
             });
             let (fold_scores, fold_paths) =
                 folds.into_iter().map(|fold| (fold.scores, fold.path)).unzip();
@@ -148,7 +134,7 @@ impl Regression<'_> {
                 best,
                 one_standard_error,
                 is_at_edge,
-                splits,
+                splits: local.map_or(Vec::new(), |local| local.splits.clone()),
                 fold_scores,
                 fold_paths,
             });
@@ -157,50 +143,22 @@ impl Regression<'_> {
 }
 
 impl Fold {
-    /// The results at the job's alphas, which follow those that it has.
+    /// The results at `alphas`, which follow those that it has.
     fn go_on(
         &self,
-        problem: &Problem<'_, '_>,
-        held_out: &HeldOut<'_>,
-        moments: Option<(&Moments, &Moments)>,
-        job: Job<'_>,
+        sample: &Sample<'_>,
+        fold: usize,
+        alphas: &[f64],
         tasks: &Tasks<'_>,
     ) -> Result<Self, ModelError> {
-        let (regression, split) = (problem.regression, held_out.split);
-        let weights = split.training_weights(&problem.weights);
-        let others = moments.map(|(whole, own)| {
-            let mut others = whole.clone();
-            others.add(own, -1.0);
-            others
-        });
-        let job = Job { start: self.path.last().map(|model| &model.coefficients), ..job };
-        let (path, guard) = problem.train(&weights, others.as_ref(), |training| {
-            Ok((training.solve(job, tasks)?, Guard::new(training, &weights, &split.test)))
+        let start = self.path.last().map(|model| &model.coefficients);
+        let job = Job { alphas, start, fold: Some(fold), ..Job::default() };
+        let (path, whitened) = sample.train(Some(fold), |training| {
+            Ok((training.solve(job, tasks)?, Whitened::of(training)))
         })?;
-        let is_squared = matches!(regression.score, Score::Deviance | Score::SquaredError);
-        let is_plain = is_squared && guard.is_idle() && split.test.is_sorted_by(|a, b| a < b);
-        if let Some(scores) =
-            moments.filter(|_| is_plain).and_then(|(_, own)| own.squared_errors(&path))
-        {
-            return Ok(Self { path, scores, guard });
-        }
-        let mut scores = Vec::new();
-        for models in path.chunks(WIDTH) {
-            let links = guarded_links(problem, &guard, models);
-            scores.extend(links.chunks(regression.y.len()).map(|links| held_out.score(links)));
-        }
+        let (scores, guard) = sample.scores(fold, &path, whitened)?;
         Ok(Self { path, scores, guard })
     }
-}
-
-fn guarded_links(problem: &Problem<'_, '_>, guard: &Guard, models: &[Model]) -> Vec<f64> {
-    let (regression, x) = (problem.regression, &problem.x_shared);
-    let mut links = links(models, x, regression.offsets.as_deref());
-    models
-        .iter()
-        .zip(links.chunks_mut(regression.y.len()))
-        .for_each(|(model, links)| guard.apply(model, x, links));
-    links
 }
 
 /// The score and its standard error at one alpha.
@@ -228,26 +186,4 @@ fn next_decade(path: &ModelPath) -> Vec<f64> {
     let (last, ratio) = (path[path.len() - 1].alpha, path[1].alpha / path[0].alpha);
     let count = (-1.0 / ratio.log10()).round().clamp(1.0, path.len() as f64);
     (1..=count as usize).map(|i| last * 0.1f64.powf(i as f64 / count)).collect()
-}
-
-fn out_of_fold(
-    problem: &Problem<'_, '_>,
-    splits: &[Split],
-    folds: &[Fold],
-    index: usize,
-) -> Vec<f64> {
-    let (regression, x, len) = (problem.regression, &problem.x, problem.regression.y.len());
-    let mut totals = vec![(0.0, 0.0); len];
-    for (splits, folds) in splits.chunks(2 * WIDTH).zip(folds.chunks(2 * WIDTH)) {
-        let models: Vec<Model> = folds.iter().map(|fold| fold.path[index].clone()).collect();
-        let mut all = links(&models, x, regression.offsets.as_deref());
-        for ((split, fold), links) in splits.iter().zip(folds).zip(all.chunks_mut(len)) {
-            fold.guard.apply(&fold.path[index], x, links);
-            fold.path[index].turn_into_means(regression.family.as_ref(), links);
-            for t in split.test.iter().flat_map(|&i| (i..len).step_by(x.n_rows())) {
-                totals[t] = (totals[t].0 + links[t], totals[t].1 + 1.0);
-            }
-        }
-    }
-    totals.into_iter().map(|(sum, count)| sum / count).collect()
 }

@@ -94,6 +94,11 @@ pub enum ModelError {
         /// Every alpha that was reached; each model's report says whether it is certified.
         best: ModelPath,
     },
+    /// Summaries of the rows lack the digits for this fit.
+    #[error(
+        "this fit needs the rows themselves: their moments lack the digits, as when unpenalised columns are nearly dependent"
+    )]
+    NeedsRows,
     /// The fit without one fold, or on one half-sample, failed.
     #[error("in fold {fold}: {cause}")]
     Fold {
@@ -152,4 +157,16 @@ pub(crate) fn check_size(
 pub(crate) fn check_strength(place: impl ToString, value: f64) -> Result<(), ModelError> {
     let is_allowed = (0.0..f64::INFINITY).contains(&value);
     if is_allowed { Ok(()) } else { Err(ModelError::value(place, value, "finite and at least 0")) }
+}
+
+/// One weight for each of some of the rows, so all may be zero or tiny. The default is ones.
+pub(crate) fn checked_weights(
+    weights: Option<&[f64]>,
+    n_rows: usize,
+) -> Result<Vec<f64>, LossError> {
+    let weights = weights.map_or_else(|| vec![1.0; n_rows], Vec::from);
+    match prox_losses::checks::check_weights(&weights, n_rows) {
+        Ok(()) | Err(LossError::TooSmall { .. }) => Ok(weights),
+        Err(error) => Err(error),
+    }
 }

@@ -5,65 +5,92 @@
 //! leverage within a group is above 1, so a held-out row far above that has the group's contribution
 //! scaled back. The fit itself never sees held-out rows.
 
-use prox_design::{Design, DesignRef, Recombined};
+use prox_design::Design;
 
-use crate::prediction::centred;
+use crate::frame::Frame;
+use crate::predictors::Predictors;
 use crate::training::Training;
-use crate::{Model, Standardise};
+use crate::{Moments, Standardise};
 
 const MAX_LEVERAGE: f64 = 4.0;
 
-/// The groups that overreach, each with its held-out rows and the share to take off.
+/// A fold's orthonormal groups, and the limit on a row's squared norm within one.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Whitened {
+    frame: Frame,
+    groups: Vec<Vec<usize>>,
+    limit: f64,
+}
+
+/// The columns of each group that overreaches, with its held-out rows and the share to take off.
 #[derive(Default)]
-pub struct Guard(Vec<(usize, Vec<(usize, f64)>)>);
+pub struct Guard(Vec<(Vec<usize>, Vec<(usize, f64)>)>);
 
-impl Guard {
-    pub fn new(training: &Training<'_>, weights: &[f64], test: &[usize]) -> Self {
-        let (regression, groups) = (training.problem.regression, &training.problem.about.groups);
-        let (Standardise::Orthonormal, Some(whitening)) =
-            (regression.standardise, &training.recombination)
-        else {
-            return Self::default();
+impl Whitened {
+    pub fn of(training: &Training<'_>) -> Option<Self> {
+        (training.problem.regression.standardise == Standardise::Orthonormal).then(|| Self {
+            frame: training.frame.clone(),
+            groups: training.problem.about.groups.iter().map(Vec::from).collect(),
+            limit: MAX_LEVERAGE * training.n_counted as f64,
+        })
+    }
+
+    /// Whether some row with these moments could overreach.
+    pub fn suspects(&self, held_out: &Moments) -> bool {
+        let Frame { centres, recombination: Some(t) } = &self.frame else { return false };
+        let squares = |&j: &usize| {
+            let (columns, factors) = t.apply(&[j], &[1.0]);
+            held_out.unweighted_bound(&columns, &factors, centres.as_deref())
         };
-        let x: &dyn Design = &training.problem.x_shared;
-        let centred = training
-            .centres
-            .as_ref()
-            .map_or(DesignRef::Borrowed(x), |at| DesignRef::Owned(x.shifted(at)));
-        let view = Recombined::new(centred, whitening.clone());
-        let limit = MAX_LEVERAGE * weights.iter().filter(|&&weight| weight > 0.0).count() as f64;
-        let (mut is_held_out, mut totals) =
-            (vec![0.0; view.n_rows()], vec![0.0; groups.n_features()]);
-        test.iter().for_each(|&i| is_held_out[i] = 1.0);
-        view.squared_norms(Some(&is_held_out), groups.order(), &mut totals);
+        self.groups.iter().any(|columns| columns.iter().map(squares).sum::<f64>() > self.limit)
+    }
 
-        let suspects =
-            (0..groups.len()).filter(|&k| totals[groups.span(k)].iter().sum::<f64>() > limit);
-        let overreach = |k: usize| {
-            let (mut squares, mut column) = (vec![0.0; view.n_rows()], vec![0.0; view.n_rows()]);
-            for &j in groups.group(k) {
+    pub fn guard(&self, x: &dyn Design, test: &[usize]) -> Guard {
+        let (view, limit, order) = (self.frame.view(x), self.limit, self.groups.concat());
+        let (mut is_held_out, mut totals) = (vec![0.0; x.n_rows()], vec![0.0; order.len()]);
+        test.iter().for_each(|&i| is_held_out[i] = 1.0);
+        view.squared_norms(Some(&is_held_out), &order, &mut totals);
+
+        let mut totals = totals.iter();
+        let is_suspect =
+            |columns: &&Vec<usize>| totals.by_ref().take(columns.len()).sum::<f64>() > limit;
+        let overreach = |columns: &Vec<usize>| {
+            let (mut squares, mut column) = (vec![0.0; x.n_rows()], vec![0.0; x.n_rows()]);
+            for &j in columns {
                 column.fill(0.0);
                 view.add_product(&[j], &[1.0], &mut column);
                 squares.iter_mut().zip(&column).for_each(|(square, z)| *square += z * z);
             }
             let rows = (0..squares.len()).filter(|&i| is_held_out[i] > 0.0 && squares[i] > limit);
             let rows: Vec<_> = rows.map(|i| (i, 1.0 - (limit / squares[i]).sqrt())).collect();
-            (!rows.is_empty()).then_some((k, rows))
+            (!rows.is_empty()).then(|| (columns.clone(), rows))
         };
-        Self(suspects.filter_map(overreach).collect())
+        Guard(self.groups.iter().filter(is_suspect).filter_map(overreach).collect())
     }
+}
 
+impl Guard {
     pub fn is_idle(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// Corrects the predictors `links` of one of the fold's models.
-    pub fn apply(&self, model: &Model, x: &dyn Design, links: &mut [f64]) {
-        for (k, rows) in self.0.iter().filter(|(k, _)| model.active_groups.binary_search(k).is_ok())
-        {
-            let part =
-                model.part(&*centred(std::slice::from_ref(model), x), model.about.blocks.group(*k));
-            for (links, part) in links.chunks_mut(x.n_rows()).zip(part.chunks(x.n_rows())) {
+    /// The corrected links of some of the fold's models.
+    pub fn links(
+        &self,
+        predictors: &Predictors,
+        x: &dyn Design,
+        offsets: Option<&[f64]>,
+    ) -> Vec<f64> {
+        let mut links = predictors.links(x, offsets);
+        self.correct(predictors, x, &mut links);
+        links
+    }
+
+    pub fn correct(&self, predictors: &Predictors, x: &dyn Design, links: &mut [f64]) {
+        for (columns, rows) in &self.0 {
+            let parts = predictors.parts(&*predictors.centred(x), columns);
+            for (links, part) in links.chunks_mut(x.n_rows()).zip(parts.chunks(x.n_rows())) {
                 rows.iter().for_each(|&(i, share)| links[i] -= share * part[i]);
             }
         }

@@ -1,22 +1,49 @@
 use faer::{Mat, MatRef};
 use prox_core::vector::{dot, sum};
 use prox_design::linalg::cholesky;
-use prox_design::{Design, Kernels};
+use prox_design::{Design, IntoDesign, Kernels};
+use prox_losses::Gaussian;
+use prox_losses::checks::check_response;
 
-use crate::Model;
+use crate::error::{check_size, checked_weights};
+use crate::local::n_counted;
 use crate::scaling::{means, unit};
+use crate::tasks::in_order;
+use crate::{Model, ModelError};
 
 /// A generous bound on the error of a sum of products, relative to the two columns' norms.
 const ERROR: f64 = 128.0 * f64::EPSILON;
 
 /// All that least squares needs of some rows: the weighted means and centred products of `[X y]`.
-#[derive(Clone, Debug)]
+///
+/// Moments of several sets of rows merge in any order, and large means cost no digits. So rows can be
+/// streamed, or summarised where they are stored. The size is that of a `p × p` matrix, for `p` up to
+/// 4,096. The default has no rows. Its serde form is for transport between copies of one release.
+///
+/// ```
+/// use prox_design::faer::mat;
+/// use prox_models::{Moments, Regression};
+///
+/// let mut all = Moments::default();
+/// for (x, y) in [(mat![[1.0]], [0.0]), (mat![[3.0]], [4.0])] {
+///     all.merge(&Moments::of(&x, &y, None)?)?;
+/// }
+/// let model = Regression::from_moments([all])?.fit(0.5)?;
+/// assert!((model.coefficients().values()[0] - 1.5).abs() < 1e-9);
+/// # Ok::<(), prox_models::ModelError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Moments {
+    /// The rows of positive weight, and the largest of their weights' inverses.
+    n_rows: usize,
+    per_weight: f64,
     weight: f64,
     /// The means are `shifts + offsets`, which keeps their digits beside a spread of 1e-8 of them.
     shifts: Vec<f64>,
     offsets: Vec<f64>,
-    products: Mat<f64>,
+    /// Column by column.
+    products: Vec<f64>,
     /// For each column, the sum of squares that its rounding errors are relative to.
     sizes: Vec<f64>,
 }
@@ -29,20 +56,99 @@ pub struct Condensed {
     pub means: Option<Vec<f64>>,
     /// As in `BlockLoss::summary_error`.
     pub error: f64,
+    pub n_counted: usize,
 }
 
 impl Moments {
+    /// Refuses more than 4,096 columns, whose products take 128 MB.
+    pub fn check_width(n_cols: usize) -> Result<(), ModelError> {
+        let allowed = "at most 4096 to be summarised; fit a wider matrix on one machine, where it may be memory-mapped";
+        if n_cols <= 4096 {
+            Ok(())
+        } else {
+            Err(ModelError::value("the number of columns", n_cols, allowed))
+        }
+    }
+
+    /// The moments of some rows. Subtract any offsets from `y`.
+    pub fn of<'x>(
+        x: impl IntoDesign<'x>,
+        y: &[f64],
+        weights: Option<&[f64]>,
+    ) -> Result<Self, ModelError> {
+        let x = x.into_design()?;
+        Self::check_width(x.n_cols())?;
+        check_response(y, x.n_rows(), &Gaussian)?;
+        Ok(Self::of_parts(&*x, y, &[checked_weights(weights, x.n_rows())?], 1).remove(0))
+    }
+
+    /// Adds `other`'s rows.
+    pub fn merge(&mut self, other: &Self) -> Result<(), ModelError> {
+        if let (Some(expected), Some(found)) = (self.n_cols()?, other.n_cols()?) {
+            check_size("other", "columns", expected, found)?;
+        }
+        self.add(other, 1.0);
+        Ok(())
+    }
+
+    /// The number of rows of positive weight.
+    pub fn n_rows(&self) -> usize {
+        self.n_rows
+    }
+
+    pub(crate) fn weight(&self) -> f64 {
+        self.weight
+    }
+
+    /// The mean of `y`.
+    pub(crate) fn level(&self) -> f64 {
+        self.shifts.last().zip(self.offsets.last()).map_or(0.0, |(shift, offset)| shift + offset)
+    }
+
+    /// `None` for the default.
+    pub(crate) fn n_cols(&self) -> Result<Option<usize>, ModelError> {
+        let len = self.shifts.len();
+        let is_whole = [self.offsets.len(), self.sizes.len(), self.products.len()]
+            == [len, len, len * len]
+            && (self.n_rows == 0 || (len > 1 && self.weight > 0.0));
+        is_whole
+            .then(|| len.checked_sub(1))
+            .ok_or(ModelError::Unsuitable("the moments are damaged"))
+    }
+
+    fn product(&self, i: usize, j: usize) -> f64 {
+        self.products[i + j * self.shifts.len()]
+    }
+
+    /// The moments of the `sources`, which may repeat, and of `y`.
+    pub(crate) fn select(&self, sources: &[usize]) -> Self {
+        let Some(last) = self.shifts.len().checked_sub(1) else { return Self::default() };
+        let kept = || sources.iter().copied().chain([last]);
+        let [shifts, offsets, sizes] =
+            [&self.shifts, &self.offsets, &self.sizes].map(|all| kept().map(|j| all[j]).collect());
+        let products = kept().flat_map(|j| kept().map(move |i| self.product(i, j))).collect();
+        Self { shifts, offsets, sizes, products, ..*self }
+    }
+
+    /// Whether some column's spread is far below the numbers that it was computed from.
+    pub(crate) fn has_lost_digits(&self) -> bool {
+        self.sizes.iter().enumerate().any(|(j, &size)| size > 100.0 * self.product(j, j))
+    }
+
     /// The moments under each of several weightings of the same rows, which share passes over `X`.
     pub(crate) fn of_parts(
         x: &dyn Design,
         y: &[f64],
         parts: &[Vec<f64>],
-        run: impl FnOnce(&(dyn Fn(usize) -> Self + Sync)) -> Vec<Self>,
+        n_threads: usize,
     ) -> Vec<Self> {
         let (n_cols, columns) = (x.n_cols(), Vec::from_iter(0..x.n_cols()));
         let mut shares: Vec<f64> =
             (0..y.len()).map(|i| parts.iter().map(|part| part[i]).sum()).collect();
         let total = sum(&shares);
+        if total == 0.0 {
+            return vec![Self::default(); parts.len()];
+        }
         shares.iter_mut().for_each(|share| *share /= total);
         let mut shifts = means(x, &shares);
         let x = x.shifted(&shifts);
@@ -55,7 +161,7 @@ impl Moments {
             parts.iter().flat_map(|part| [part.clone(), weighted(part)]).flatten().collect();
         let mut crossed = vec![0.0; 2 * parts.len() * n_cols];
         x.transpose_product(&columns, &vectors, &mut crossed);
-        run(&|part| {
+        in_order(n_threads, parts.len(), |part| {
             let (weights, weighted) =
                 vectors[2 * part * y.len()..][..2 * y.len()].split_at(y.len());
             let (sums, with_y) = crossed[2 * part * n_cols..][..2 * n_cols].split_at(n_cols);
@@ -70,11 +176,18 @@ impl Moments {
             };
             let sums = sums.iter().copied().chain([sum(weighted)]);
             let offsets: Vec<f64> = sums.map(|sum| sum / weight.max(f64::MIN_POSITIVE)).collect();
+            let centred = |t: usize| {
+                let (i, j) = (t % offsets.len(), t / offsets.len());
+                about_shifts(i, j) - weight * offsets[i] * offsets[j]
+            };
             Self {
+                n_rows: n_counted(weights),
+                per_weight: weights
+                    .iter()
+                    .filter(|&&w| w > 0.0)
+                    .fold(0.0, |most, w| w.recip().max(most)),
                 weight,
-                products: Mat::from_fn(n_cols + 1, n_cols + 1, |i, j| {
-                    about_shifts(i, j) - weight * offsets[i] * offsets[j]
-                }),
+                products: (0..offsets.len().pow(2)).map(centred).collect(),
                 sizes: (0..=n_cols).map(|j| about_shifts(j, j)).collect(),
                 shifts: shifts.clone(),
                 offsets,
@@ -84,26 +197,30 @@ impl Moments {
 
     /// Adds `other`'s rows, or with a `sign` of −1 takes them out again.
     pub(crate) fn add(&mut self, other: &Self, sign: f64) {
-        let (added, len) = (sign * other.weight, self.shifts.len());
-        if self.weight == 0.0 {
-            self.shifts.clone_from(&other.shifts);
-            self.offsets.clone_from(&other.offsets);
+        if other.n_rows == 0 {
+            return;
+        } else if self.n_rows == 0 {
+            return self.clone_from(other);
         }
+        let (added, len) = (sign * other.weight, self.shifts.len());
         let apart: Vec<f64> = (0..len)
             .map(|j| (other.shifts[j] - self.shifts[j]) + (other.offsets[j] - self.offsets[j]))
             .collect();
-        let share = if added == 0.0 { 0.0 } else { added / (self.weight + added) };
+        let share = added / (self.weight + added);
         for j in 0..len {
             let factor = self.weight * share * apart[j];
-            let terms = other.products.col_as_slice(j).iter().zip(&apart);
-            for (product, (term, apart)) in self.products.col_as_slice_mut(j).iter_mut().zip(terms)
-            {
+            let terms = other.products[j * len..].iter().zip(&apart);
+            for (product, (term, apart)) in self.products[j * len..].iter_mut().zip(terms) {
                 *product += sign * term + factor * apart;
             }
             self.offsets[j] += share * apart[j];
-            self.sizes[j] += (factor * apart[j]).abs() + other.sizes[j];
+            // Each sum is rounded too, which tells in a long stream.
+            let rounding = f64::EPSILON / ERROR * self.product(j, j).abs();
+            self.sizes[j] += (factor * apart[j]).abs() + other.sizes[j] + rounding;
         }
         self.weight += added;
+        self.per_weight = self.per_weight.max(other.per_weight);
+        self.n_rows = self.n_rows.saturating_add_signed(sign as isize * other.n_rows as isize);
     }
 
     /// `None` if a column's spread is lost in its rounding errors.
@@ -111,23 +228,45 @@ impl Moments {
         let len = self.shifts.len();
         let means: Vec<f64> = (0..len).map(|j| self.shifts[j] + self.offsets[j]).collect();
         let level = |j: usize| if is_centred { 0.0 } else { means[j] };
-        let product =
-            |i: usize, j: usize| self.products[(i, j)] / self.weight + level(i) * level(j);
+        let product = |i: usize, j: usize| self.product(i, j) / self.weight + level(i) * level(j);
         let loss = |j: usize| self.sizes[j] / self.weight / product(j, j).max(0.0);
         let error = ERROR * (0..len).filter(|&j| self.sizes[j] > 0.0).map(loss).fold(1.0, f64::max);
         let units: Vec<f64> = (0..len).map(|j| unit(product(j, j))).collect();
         // Half of the error goes on the diagonal, so that dependent columns can be factorised.
-        let correlation = |i: usize, j: usize| {
-            if i == j { 1.0 + error / 2.0 } else { units[i] * product(i, j) * units[j] }
+        let factorise = |error: f64| {
+            let correlation = |i: usize, j: usize| {
+                if i == j { 1.0 + error / 2.0 } else { units[i] * product(i, j) * units[j] }
+            };
+            Some((cholesky(Mat::from_fn(len, len, correlation))?, error))
         };
-        let factor = cholesky(Mat::from_fn(len, len, correlation)).filter(|_| error < 1e-6)?;
+        let errors = std::iter::successors(Some(error), |error| Some(16.0 * error));
+        let (factor, error) = errors.take_while(|&error| error < 1e-6).find_map(factorise)?;
         let spreads: Vec<f64> = (0..len).map(|j| product(j, j).max(0.0).sqrt()).collect();
         let rows = Mat::from_fn(len, len, |i, j| factor[(j, i)] * spreads[j]);
-        Some(Condensed { rows, means: is_centred.then_some(means), error })
+        Some(Condensed { rows, means: is_centred.then_some(means), error, n_counted: self.n_rows })
     }
 
-    /// Each model's weighted mean squared error on these rows, unless rounding would show in one.
-    pub(crate) fn squared_errors(&self, models: &[Model]) -> Option<Vec<f64>> {
+    /// A bound on the unweighted sum of `(Σⱼ factorⱼ (xⱼ − centreⱼ))²` over the rows that count.
+    pub(crate) fn unweighted_bound(
+        &self,
+        columns: &[usize],
+        factors: &[f64],
+        centres: Option<&[f64]>,
+    ) -> f64 {
+        let terms = || columns.iter().copied().zip(factors);
+        let mean =
+            |j: usize| (self.shifts[j] - centres.map_or(0.0, |all| all[j])) + self.offsets[j];
+        let bias: f64 = terms().map(|(j, factor)| factor * mean(j)).sum();
+        let spread =
+            terms().flat_map(|(j, b)| terms().map(move |(i, a)| a * self.product(i, j) * b));
+        self.per_weight * (spread.sum::<f64>() + self.weight * bias * bias)
+    }
+
+    /// Each model's weighted mean squared error on these rows, and whether rounding shows in none.
+    pub(crate) fn squared_errors(&self, models: &[Model]) -> (Vec<f64>, bool) {
+        if self.n_rows == 0 {
+            return (vec![f64::NAN; models.len()], true);
+        }
         let len = self.shifts.len();
         let vectors: Vec<f64> = models
             .iter()
@@ -135,7 +274,8 @@ impl Moments {
             .collect();
         let mut images = Mat::zeros(len, models.len());
         let all = MatRef::from_column_major_slice(&vectors, len, models.len());
-        Kernels::default().add_combination(self.products.as_ref().into(), all, images.as_mut());
+        let products = MatRef::from_column_major_slice(&self.products, len, len);
+        Kernels::default().add_combination(products.into(), all, images.as_mut());
         let errors =
             models.iter().zip(vectors.chunks(len)).enumerate().map(|(place, (model, vector))| {
                 let terms = model.coefficients.indices().iter().zip(&model.centres);
@@ -146,8 +286,9 @@ impl Moments {
                 let squares = dot(vector, images.col_as_slice(place)) + self.weight * bias * bias;
                 let size: f64 =
                     vector.iter().zip(&self.sizes).map(|(b, size)| b.abs() * size.sqrt()).sum();
-                (squares >= 1e6 * ERROR * size * size).then_some(squares / self.weight)
+                (squares.max(0.0) / self.weight, squares >= 1e6 * ERROR * size * size)
             });
-        errors.collect()
+        let (errors, are_accurate): (Vec<f64>, Vec<bool>) = errors.unzip();
+        (errors, !are_accurate.contains(&false))
     }
 }

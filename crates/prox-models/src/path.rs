@@ -7,6 +7,7 @@ use prox_solvers::{Grid, Path, PathPoint, SparseVector};
 
 use crate::error::{check_size, check_strength};
 use crate::problem::Problem;
+use crate::sample::{Plan, Sample};
 use crate::tasks::Tasks;
 use crate::training::{Job, Training};
 use crate::{Model, ModelError, Regression};
@@ -33,7 +34,7 @@ impl Regression<'_> {
     /// The smallest alpha at which every penalised group is zero.
     pub fn alpha_max(&self) -> Result<f64, ModelError> {
         let problem = Problem::new(self)?;
-        Training::new(&problem, &problem.weights)?.alpha_max()
+        Sample::new(&problem, Plan::One)?.train(None, |training| training.alpha_max())
     }
 
     /// The model at one alpha.
@@ -43,7 +44,7 @@ impl Regression<'_> {
 
     /// The model at one alpha, starting from these coefficients.
     pub fn fit_from(&self, start: &[f64], alpha: f64) -> Result<Model, ModelError> {
-        check_size("start", "entries", self.x.n_cols() * self.n_responses, start.len())?;
+        check_size("start", "entries", self.n_cols * self.n_responses, start.len())?;
         if let Some(j) = start.iter().position(|value| !value.is_finite()) {
             return Err(ModelError::value(format!("start[{j}]"), start[j], "finite"));
         }
@@ -54,7 +55,8 @@ impl Regression<'_> {
         check_strength("alpha", alpha)?;
         let problem = Problem::new(self)?;
         let job = Job { alphas: &[alpha], start, ..Job::default() };
-        let path = Training::new(&problem, &problem.weights)?.solve(job, &Tasks::new(self, 1))?;
+        let tasks = Tasks::new(self, 1);
+        let path = Sample::new(&problem, Plan::One)?.train(None, |all| all.solve(job, &tasks))?;
         Ok(Model { entries: Arc::default(), ..path[0].clone() })
     }
 
@@ -77,8 +79,7 @@ impl Regression<'_> {
     pub fn path(&self) -> Result<ModelPath, ModelError> {
         let problem = Problem::new(self)?;
         let tasks = Tasks::new(self, self.grid_len());
-        let moments = problem.moments(&[], self.grid_len(), &tasks).map(|moments| moments.0);
-        problem.train(&problem.weights, moments.as_ref(), |training| {
+        Sample::new(&problem, Plan::Path)?.train(None, |training| {
             let alphas = training.grid()?;
             training.solve(
                 Job { alphas: &alphas, max_active: self.max_active, ..Job::default() },
@@ -98,7 +99,7 @@ impl Training<'_> {
         if let Some(alphas) = &regression.alphas {
             return Ok(alphas.clone());
         }
-        let is_tall = self.problem.n_counted() > regression.x.n_cols();
+        let is_tall = self.n_counted > regression.n_cols;
         let ratio = regression.alpha_ratio.unwrap_or(if is_tall { 1e-4 } else { 1e-2 });
         let alpha_max = self.alpha_max()?;
         Ok(Grid::geometric(regression.n_alphas, ratio).resolve(|| Ok(alpha_max))?)
@@ -116,7 +117,7 @@ impl Training<'_> {
         let (n_features, count) = (about.blocks.n_features(), about.n_responses);
         let n_columns = theta.indices().partition_point(|&t| t < n_features);
         let mut entries = self.recombine(
-            self.recombination.as_deref(),
+            self.frame.recombination.as_deref(),
             &theta.indices()[..n_columns],
             &theta.values()[..n_columns],
         );
@@ -130,7 +131,8 @@ impl Training<'_> {
                 centred_over_classes(at_strength(penalty, at.lambda).as_ref(), count, entries);
         }
         let coefficients = SparseVector::from_entries(n_features, entries);
-        let centre = |&t: &usize| self.centres.as_ref().map_or(0.0, |centres| centres[t / count]);
+        let centre =
+            |&t: &usize| self.frame.centres.as_ref().map_or(0.0, |centres| centres[t / count]);
         let centres: Vec<f64> = coefficients.indices().iter().map(centre).collect();
         let active_groups = coefficients.active_groups(&about.blocks);
 
@@ -178,7 +180,7 @@ impl Training<'_> {
             }
             0 => {
                 let mut part = vec![0.0; self.weights.len()];
-                self.view().add_product(columns, block, &mut part);
+                self.loss.view().add_product(columns, block, &mut part);
                 part.iter().zip(&self.weights).map(|(part, weight)| weight * part * part).sum()
             }
         };
@@ -217,7 +219,12 @@ impl ModelPath {
                 let columns = penalty.groups().group(k);
                 if grams[k].is_empty() && columns.len() <= 4 * path.len() {
                     grams[k].resize(columns.len() * columns.len(), 0.0);
-                    training.view().gram(Some(&training.weights), columns, columns, &mut grams[k]);
+                    training.loss.view().gram(
+                        Some(&training.weights),
+                        columns,
+                        columns,
+                        &mut grams[k],
+                    );
                 }
             }
             scatter(at.coefficients.values(), at.coefficients.indices(), &mut dense);
@@ -248,7 +255,7 @@ impl ModelPath {
     /// Refuses a path from a regression of another shape.
     pub(crate) fn check(&self, regression: &Regression<'_>) -> Result<(), ModelError> {
         let Some(model) = self.first() else { return Ok(()) };
-        check_size("path", "columns", regression.x.n_cols(), model.about.n_inputs)?;
+        check_size("path", "columns", regression.n_cols, model.about.n_inputs)?;
         let is_alike = model.about.sources == regression.sources
             && model.n_responses() == regression.n_responses;
         if is_alike && model.family_name() == regression.family.name() {

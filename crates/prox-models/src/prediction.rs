@@ -1,13 +1,14 @@
 use std::collections::BTreeMap;
 
 use prox_core::{Family, FamilyKind};
-use prox_design::{Design, DesignRef, IntoDesign};
+use prox_design::{DesignRef, IntoDesign};
 use prox_losses::checks::{check_offsets, check_response, check_weights};
 use prox_solvers::SolveError;
 
-use crate::about::{repeated, stacked};
+use crate::about::repeated;
 use crate::error::check_size;
 use crate::intercept::{null_intercepts, raised};
+use crate::predictors::Predictors;
 use crate::score::deviance;
 use crate::{Model, ModelError};
 
@@ -53,11 +54,8 @@ impl Model {
             }
             None => {}
         }
-        Ok(links(
-            std::slice::from_ref(self),
-            &*repeated(&*x, self.about.sources.as_deref()),
-            offsets,
-        ))
+        let x = repeated(&*x, self.about.sources.as_deref());
+        Ok(Predictors::new(std::slice::from_ref(self)).links(&*x, offsets))
     }
 
     /// The mean response of each row: for a classifier, the chance of the positive class,
@@ -138,20 +136,14 @@ impl Model {
     ) -> Result<Contributions, ModelError> {
         let x = self.checked(x)?;
         let x = repeated(&*x, self.about.sources.as_deref());
-        let (centred, blocks) = (centred(std::slice::from_ref(self), &*x), &self.about.blocks);
-        let part = |places: &[usize]| self.part(&*centred, places);
-        let groups = self.active_groups.iter().map(|&k| (k, part(blocks.group(k)))).collect();
+        let (predictors, groups) = (Predictors::new(std::slice::from_ref(self)), self.groups());
+        let centred = predictors.centred(&*x);
+        let part = |columns: &[usize]| predictors.parts(&*centred, columns);
         Ok(Contributions {
             baselines: self.baselines.clone(),
-            groups,
-            ungrouped: part(blocks.ungrouped()),
+            groups: self.active_groups.iter().map(|&k| (k, part(groups.group(k)))).collect(),
+            ungrouped: part(groups.ungrouped()),
         })
-    }
-
-    pub(crate) fn part(&self, centred: &dyn Design, places: &[usize]) -> Vec<f64> {
-        let mut part = vec![0.0; centred.n_rows()];
-        centred.add_product(places, &self.coefficients.gather(places), &mut part);
-        part
     }
 
     fn checked<'x>(&self, x: impl IntoDesign<'x>) -> Result<DesignRef<'x>, ModelError> {
@@ -165,44 +157,4 @@ impl Model {
 pub fn likeliest(chances: &[f64], n_rows: usize, i: usize) -> usize {
     let chance = |k: &usize| chances[i + k * n_rows];
     (0..chances.len() / n_rows).min_by(|a, b| chance(b).total_cmp(&chance(a))).unwrap_or(0)
-}
-
-/// `x` about the training means that `models` use, for all responses. Of two means, the later counts.
-pub fn centred<'x>(models: &[Model], x: &'x dyn Design) -> DesignRef<'x> {
-    stacked(DesignRef::Owned(x.shifted(&centres(models))), models[0].n_responses())
-}
-
-fn centres(models: &[Model]) -> Vec<f64> {
-    let about = &models[0].about;
-    let mut centres = vec![0.0; about.n_inputs];
-    for model in models {
-        for (t, &centre) in model.coefficients.indices().iter().zip(&model.centres) {
-            centres[about.source(t / about.n_responses)] = centre;
-        }
-    }
-    (0..about.groups.n_features()).map(|j| centres[about.source(j)]).collect()
-}
-
-/// The predictors of some `models` of one regression, one after another, in one pass over `x`.
-pub fn links(models: &[Model], x: &dyn Design, offsets: Option<&[f64]>) -> Vec<f64> {
-    let (count, n_rows) = (models[0].n_responses(), x.n_rows());
-    let mut is_used = vec![false; count * x.n_cols()];
-    models.iter().flat_map(|model| model.coefficients.indices()).for_each(|&t| is_used[t] = true);
-    let places: Vec<usize> = (0..is_used.len()).filter(|&t| is_used[t]).collect();
-    let coefficients: Vec<f64> =
-        models.iter().flat_map(|model| model.coefficients.gather(&places)).collect();
-    let (centres, mut links) = (centres(models), Vec::new());
-    let offsets = offsets.map_or(vec![0.0; count * n_rows], Vec::from);
-    for model in models {
-        let (terms, mut baselines) = (
-            model.coefficients.indices().iter().zip(model.coefficients.values()),
-            model.baselines.clone(),
-        );
-        terms
-            .zip(&model.centres)
-            .for_each(|((t, beta), own)| baselines[t % count] += beta * (centres[t / count] - own));
-        links.extend(raised(&offsets, &baselines));
-    }
-    centred(models, x).add_product(&places, &coefficients, &mut links);
-    links
 }

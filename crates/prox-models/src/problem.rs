@@ -2,11 +2,8 @@ use std::sync::Arc;
 
 use prox_core::{BlockPenalty, FamilyKind, GroupNormL2, Groups, at_strength};
 
-use prox_losses::checks::{check_offsets, check_response, check_weights};
-
-use crate::about::{About, blocks, repeated};
+use crate::about::{About, blocks};
 use crate::error::{check_size, check_strength};
-use crate::threaded::Threaded;
 use crate::{ModelError, Regression, Standardise};
 
 const MAX_ALPHAS: usize = 10_000;
@@ -16,28 +13,16 @@ const MAX_THREADS: usize = 4096;
 pub struct Problem<'r, 'a> {
     pub regression: &'r Regression<'a>,
     pub about: Arc<About>,
-    /// One per row, ones by default.
-    pub weights: Vec<f64>,
-    /// `X` for one fit at a time, and for fits that run side by side.
-    pub x: Threaded<'r>,
-    pub x_shared: Threaded<'r>,
 }
 
 impl<'r, 'a> Problem<'r, 'a> {
     pub fn new(regression: &'r Regression<'a>) -> Result<Self, ModelError> {
-        let n_rows = regression.x.n_rows();
         let count = regression.n_responses;
-        check_response(&regression.y, count * n_rows, regression.family.as_ref())?;
-        let weights = regression.weights.as_deref().map_or(vec![1.0; n_rows], <[f64]>::to_vec);
-        check_weights(&weights, n_rows)?;
-        if let Some(offsets) = &regression.offsets {
-            check_offsets(offsets, count * n_rows)?;
-        }
         check_settings(regression)?;
         let groups = checked_groups(regression)?;
         let about = About {
             family_parameters: regression.family.parameters(),
-            n_inputs: regression.x.n_cols(),
+            n_inputs: regression.n_cols,
             sources: regression.sources.clone(),
             n_responses: count,
             blocks: blocks(&groups, count)?,
@@ -47,15 +32,10 @@ impl<'r, 'a> Problem<'r, 'a> {
             group_names: regression.group_names.clone(),
             column_names: regression.column_names.clone(),
             classes: regression.classes.clone(),
-            has_offsets: regression.offsets.is_some(),
+            has_offsets: regression.has_offsets(),
         };
-        let [x, x_shared] = [regression.thread_count(), 1].map(|n_threads| Threaded {
-            x: repeated(&**regression.x, regression.sources.as_deref()),
-            n_threads,
-        });
-        let problem = Self { regression, about: Arc::new(about), weights, x, x_shared };
+        let problem = Self { regression, about: Arc::new(about) };
         problem.check_penalty()?;
-        problem.check_variety(&problem.weights)?;
         Ok(problem)
     }
 
@@ -63,14 +43,9 @@ impl<'r, 'a> Problem<'r, 'a> {
         self.regression.family.kind()
     }
 
-    /// The rows of positive weight.
-    pub fn n_counted(&self) -> usize {
-        self.weights.iter().filter(|&&weight| weight > 0.0).count()
-    }
-
     /// Refuses rows that an intercept alone would fit ever better.
-    pub fn check_variety(&self, weights: &[f64]) -> Result<(), ModelError> {
-        let Regression { y, family, has_intercept, classes, .. } = self.regression;
+    pub fn check_variety(&self, y: &[f64], weights: &[f64]) -> Result<(), ModelError> {
+        let Regression { family, has_intercept, classes, .. } = self.regression;
         if !weights.iter().any(|&weight| weight > 0.0) {
             return Err(ModelError::Unsuitable("no training row has a positive weight"));
         }
@@ -89,7 +64,7 @@ impl<'r, 'a> Problem<'r, 'a> {
                         return Err(ModelError::AbsentClass { class: name(response) });
                     }
                     FamilyKind::Classes => {}
-                    _ if *has_intercept => return Err(ModelError::OneValue { value: first }),
+                    _ if *has_intercept => return Err(ModelError::OneValue { value: first + 0.0 }),
                     _ => {}
                 }
             }
@@ -169,17 +144,13 @@ fn check_settings(regression: &Regression<'_>) -> Result<(), ModelError> {
         Err(ModelError::value("n_threads", count, format!("from 1 to {MAX_THREADS}")))
     } else if regression.classes.as_ref().is_some_and(|names| Some(names.len()) != n_classes) {
         Err(ModelError::Unsuitable("a classifier needs a family for as many classes as it has"))
-    } else if kind == FamilyKind::Classes && !is_one_hot(regression) {
-        Err(ModelError::Unsuitable(
-            "a multinomial y needs one response per class, and a single 1 in each row",
-        ))
     } else {
         Ok(())
     }
 }
 
 fn checked_groups(regression: &Regression<'_>) -> Result<Groups, ModelError> {
-    let n_cols = regression.x.n_cols();
+    let n_cols = regression.n_cols;
     let given = regression.groups.as_ref().or(regression.penalty.map(|penalty| penalty.groups()));
     let groups = given.map_or_else(|| Groups::singletons(n_cols), |groups| Ok(groups.clone()))?;
     check_size(
@@ -198,14 +169,4 @@ fn checked_groups(regression: &Regression<'_>) -> Result<Groups, ModelError> {
         GroupNormL2::new(1.0, groups.clone())?.with_weights(weights)?;
     }
     Ok(groups)
-}
-
-fn is_one_hot(regression: &Regression<'_>) -> bool {
-    let n_rows = regression.x.n_rows();
-    let is_matched = regression
-        .family
-        .parameters()
-        .first()
-        .is_none_or(|&count| count == regression.n_responses as f64);
-    is_matched && (0..n_rows).all(|i| regression.y[i..].iter().step_by(n_rows).sum::<f64>() == 1.0)
 }

@@ -3,8 +3,9 @@ use prox_core::{BlockPenalty, Groups, RadialSlope, at_strength};
 
 use crate::error::check_strength;
 use crate::problem::Problem;
+use crate::sample::{Plan, Sample};
 use crate::tasks::Tasks;
-use crate::training::{Job, Training};
+use crate::training::Job;
 use crate::{Model, ModelError, Regression};
 
 impl Regression<'_> {
@@ -20,24 +21,22 @@ impl Regression<'_> {
         if model.about.blocks != groups {
             return Err(ModelError::Unsuitable("the model has other groups than the regression"));
         }
-        if model.about.has_offsets != self.offsets.is_some() {
+        if model.about.has_offsets != self.has_offsets() {
             return Err(ModelError::Unsuitable(
                 "a refit needs offsets if, and only if, the model had them",
             ));
         }
-        let training = Training::new(&problem, &problem.weights)?;
-        let unit = at_strength(training.penalty(), 1.0);
-        let mut ridges = vec![f64::INFINITY; groups.len()];
-        model.active_groups().iter().for_each(|&k| ridges[k] = ridge);
-        (0..groups.len()).filter(|&k| unit.is_constraint(k)).for_each(|k| ridges[k] = 0.0);
+        let refit = Sample::new(&problem, Plan::One)?.train(None, |training| {
+            let unit = at_strength(training.penalty(), 1.0);
+            let mut ridges = vec![f64::INFINITY; groups.len()];
+            model.active_groups().iter().for_each(|&k| ridges[k] = ridge);
+            (0..groups.len()).filter(|&k| unit.is_constraint(k)).for_each(|k| ridges[k] = 0.0);
 
-        let constraints = at_strength(training.penalty(), 0.0);
-        let job = Job {
-            alphas: &[1.0],
-            penalty: Some(&Ridges::new(constraints.as_ref(), ridges)),
-            ..Job::default()
-        };
-        let refit = training.solve(job, &Tasks::new(self, 1))?[0].clone();
+            let constraints = at_strength(training.penalty(), 0.0);
+            let penalty = Ridges::new(constraints.as_ref(), ridges);
+            let job = Job { alphas: &[1.0], penalty: Some(&penalty), ..Job::default() };
+            Ok(training.solve(job, &Tasks::new(self, 1))?[0].clone())
+        })?;
         Ok(Model {
             alpha: model.alpha,
             refit_ridge: Some(ridge),

@@ -7,6 +7,7 @@ use prox_core::{BlockPenalty, Family, GroupNormL2, Groups, GroupsError, PenaltyE
 use prox_design::{DesignRef, IntoDesign};
 use prox_losses::Gaussian;
 
+use crate::sample::Data;
 use crate::tasks::Observer;
 use crate::{FitProgress, Folds, ModelError, Score, Standardise};
 
@@ -49,8 +50,8 @@ type MakePenalty<'a> =
 /// ```
 #[derive(Clone)]
 pub struct Regression<'a> {
-    pub(crate) x: Arc<DesignRef<'a>>,
-    pub(crate) y: Arc<[f64]>,
+    pub(crate) data: Data<'a>,
+    pub(crate) n_cols: usize,
     pub(crate) n_responses: usize,
     pub(crate) classes: Option<Vec<String>>,
     /// If groups overlap, the column of `x` behind each of theirs.
@@ -93,10 +94,15 @@ impl<'a> Regression<'a> {
         n_responses: usize,
     ) -> Result<Self, ModelError> {
         prox_losses::checks::check_response(y, n_responses * x.n_rows(), &Gaussian)?;
-        Ok(Self {
-            x: Arc::new(x),
-            y: y.into(),
-            n_responses,
+        let n_cols = x.n_cols();
+        Ok(Self { n_responses, ..Self::on(Data::Rows { x: Arc::new(x), y: y.into() }, n_cols) })
+    }
+
+    pub(crate) fn on(data: Data<'a>, n_cols: usize) -> Self {
+        Self {
+            data,
+            n_cols,
+            n_responses: 1,
             sources: None,
             make_penalty: None,
             classes: None,
@@ -122,7 +128,7 @@ impl<'a> Regression<'a> {
             n_threads: None,
             observer: None,
             warn: None,
-        })
+        }
     }
 
     /// The loss: [`Gaussian`], another family of `prox_losses`, or your own.
@@ -161,7 +167,7 @@ impl<'a> Regression<'a> {
         self,
         lists: impl IntoIterator<Item: AsRef<[usize]>>,
     ) -> Result<Self, ModelError> {
-        let (n_features, mut sources, mut sizes) = (self.x.n_cols(), Vec::new(), Vec::new());
+        let (n_features, mut sources, mut sizes) = (self.n_cols, Vec::new(), Vec::new());
         let mut owners = vec![None; n_features];
         for (group, list) in lists.into_iter().enumerate() {
             for &column in list.as_ref() {
@@ -288,6 +294,6 @@ impl<'a> Regression<'a> {
 
 impl fmt::Debug for Regression<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Regression({}, {} × {})", self.family.name(), self.x.n_rows(), self.x.n_cols())
+        write!(f, "Regression({}, {} columns)", self.family.name(), self.n_cols)
     }
 }

@@ -1,5 +1,7 @@
 use prox_core::{Family, FamilyKind, Rows};
 
+use crate::prediction::likeliest;
+
 /// What cross-validation measures on held-out rows, as a weighted mean. Responses add up.
 ///
 /// ```
@@ -12,6 +14,7 @@ use prox_core::{Family, FamilyKind, Rows};
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Score {
     /// The family's deviance, `2ℓ(y, η)`. For least squares it is the squared error. For Cox it is
@@ -38,6 +41,35 @@ impl Score {
         }
     }
 
+    /// Whether it is the squared error, for least squares.
+    pub(crate) fn is_squared(self) -> bool {
+        matches!(self, Self::Deviance | Self::SquaredError)
+    }
+
+    /// The weighted sum over the rows, for a score that is one: any but AUC.
+    pub(crate) fn total(
+        self,
+        family: &dyn Family,
+        y: &[f64],
+        weights: &[f64],
+        links: &[f64],
+    ) -> f64 {
+        if self == Self::Deviance {
+            return deviance(family, y, weights, links);
+        }
+        let (n_rows, mut means) = (weights.len(), links.to_vec());
+        family.means(&mut means);
+        let residuals = |i: usize| (i..y.len()).step_by(n_rows).map(|t| y[t] - means[t]);
+        let error = |i: usize| match self {
+            Self::SquaredError => residuals(i).map(|r| r * r).sum(),
+            Self::AbsoluteError => residuals(i).map(f64::abs).sum(),
+            _ if y.len() > n_rows => 1.0 - y[i + n_rows * likeliest(&means, n_rows, i)],
+            _ if means[i] > 0.5 => 1.0 - y[i],
+            _ => y[i],
+        };
+        (0..n_rows).filter(|&i| weights[i] > 0.0).map(|i| weights[i] * error(i)).sum()
+    }
+
     /// The score with the sign that makes lower better.
     pub(crate) fn as_loss(self, score: f64) -> f64 {
         if self == Self::Auc { -score } else { score }
@@ -60,7 +92,7 @@ pub fn deviance(family: &dyn Family, y: &[f64], weights: &[f64], links: &[f64]) 
 
 /// The chance that a positive row outranks a negative one. A tie counts half.
 pub fn auc(rows: Rows<'_>, eta: &[f64]) -> f64 {
-    let mut order: Vec<usize> = (0..eta.len()).collect();
+    let mut order: Vec<usize> = (0..eta.len()).filter(|&i| rows.weights[i] > 0.0).collect();
     order.sort_by(|&a, &b| eta[a].total_cmp(&eta[b]));
     let (mut positives, mut negatives, mut pairs) = (0.0, 0.0, 0.0);
     for tied in order.chunk_by(|&a, &b| eta[a] == eta[b]) {

@@ -1,7 +1,10 @@
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::error::check_strength;
+use crate::folds::deal;
+use crate::local::Local;
 use crate::problem::Problem;
+use crate::sample::Plan;
 use crate::tasks::Tasks;
 use crate::training::{Job, Training};
 use crate::{ModelError, Regression};
@@ -28,14 +31,15 @@ impl Regression<'_> {
             ));
         }
         let problem = Problem::new(self)?;
-        let mut rng = problem.rng();
+        let local = Local::new(&problem, Plan::One)?;
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         let seeds: Vec<u64> = (0..n_samples.div_ceil(2)).map(|_| rng.random()).collect();
         let tasks = Tasks::new(self, n_samples);
         let select = |sample: usize| {
-            let halves = problem.deal(2, &mut Xoshiro256PlusPlus::seed_from_u64(seeds[sample / 2]));
-            let weights = halves[sample % 2].training_weights(&problem.weights);
-            problem.check_variety(&weights)?;
-            let path = Training::new(&problem, &weights)?
+            let halves = deal(problem.kind(), local.y, &local.weights, 2, seeds[sample / 2]);
+            let weights = halves[sample % 2].training_weights(&local.weights);
+            problem.check_variety(local.y, &weights)?;
+            let path = Training::new(&local, &weights)?
                 .solve(Job { alphas: &[alpha], fold: Some(sample), ..Job::default() }, &tasks)?;
             Ok(path[0].active_groups().to_vec())
         };

@@ -70,15 +70,24 @@ impl<'t> Tasks<'t> {
         count: usize,
         task: impl Fn(usize) -> Result<T, ModelError> + Send + Sync,
     ) -> Result<Vec<T>, ModelError> {
-        // Tasks after a failed one are skipped, but never those before it, so the error is repeatable.
-        let first_failure = AtomicUsize::new(usize::MAX);
-        let attempt = |index: usize| {
-            let result = (index < first_failure.load(Relaxed)).then(|| task(index))?;
-            first_failure.fetch_min(if result.is_err() { index } else { usize::MAX }, Relaxed);
-            Some(result)
-        };
-        in_order(self.regression.thread_count(), count, attempt).into_iter().flatten().collect()
+        until_failure(self.regression.thread_count(), count, task)
     }
+}
+
+/// As [`Tasks::run`], on this many threads.
+pub fn until_failure<T: Send>(
+    n_threads: usize,
+    count: usize,
+    task: impl Fn(usize) -> Result<T, ModelError> + Send + Sync,
+) -> Result<Vec<T>, ModelError> {
+    // Tasks after a failed one are skipped, but never those before it, so the error is repeatable.
+    let first_failure = AtomicUsize::new(usize::MAX);
+    let attempt = |index: usize| {
+        let result = (index < first_failure.load(Relaxed)).then(|| task(index))?;
+        first_failure.fetch_min(if result.is_err() { index } else { usize::MAX }, Relaxed);
+        Some(result)
+    };
+    in_order(n_threads, count, attempt).into_iter().flatten().collect()
 }
 
 impl Regression<'_> {

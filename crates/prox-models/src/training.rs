@@ -1,18 +1,27 @@
 use std::sync::Arc;
 
+use faer::MatRef;
 use prox_core::vector::sum;
-use prox_core::{BlockPenalty, FamilyKind};
-use prox_design::{Design, DesignRef, IntoDesign, Recombination, Recombined, WithOnes};
-use prox_losses::{BlockLoss, Evaluation, GlmLoss, LeastSquaresLoss};
-use prox_solvers::{BlockCd, Reason, SolveError, SparseVector, lambda_max};
+use prox_core::{BlockPenalty, FamilyKind, at_strength};
+use prox_design::linalg::eigen;
+use prox_design::{Design, DesignRef, IntoDesign, Recombination, WithOnes};
+use prox_losses::{GlmLoss, LeastSquaresLoss, SummedLoss};
+use prox_solvers::{BlockCd, Reason, SolveError, SparseVector};
 
 use crate::about::stacked;
+use crate::frame::Frame;
 use crate::intercept::{Widened, null_intercepts, raised};
+use crate::local::{Local, n_counted};
+use crate::loss::Loss;
 use crate::moments::Condensed;
 use crate::problem::Problem;
-use crate::scaling::means;
+use crate::sample::Data;
+use crate::scaling::{means, unit};
 use crate::tasks::Tasks;
 use crate::{ModelError, ModelPath};
+
+/// Unpenalised columns whose correlations have a smaller eigenvalue need the rows themselves.
+const WEAKEST: f64 = 1e-6;
 
 /// A problem on some of its rows, as the solver sees it.
 ///
@@ -21,31 +30,52 @@ use crate::{ModelError, ModelPath};
 /// settles the intercept; other families have a column of ones after the others.
 pub struct Training<'p> {
     pub problem: &'p Problem<'p, 'p>,
-    pub loss: Box<dyn BlockLoss + 'p>,
+    pub loss: Loss<'p>,
+    pub n_counted: usize,
     /// A weighted sum over the rows is their mean. They repeat for each response.
     pub weights: Vec<f64>,
-    pub centres: Option<Vec<f64>>,
-    pub recombination: Option<Arc<Recombination>>,
+    pub frame: Frame,
     inverse: Option<Recombination>,
     pub null_intercepts: Vec<f64>,
     pub null_loss: f64,
     own_penalty: Box<dyn BlockPenalty>,
 }
 
+/// Rows about their centres, or a few that stand for them.
+struct Centred<'p> {
+    view: DesignRef<'p>,
+    weights: Vec<f64>,
+    frame: Frame,
+    n_counted: usize,
+}
+
+impl<'p> Centred<'p> {
+    fn of(data: &'p Condensed) -> Result<Self, ModelError> {
+        let n_cols = data.rows.ncols() - 1;
+        let centres = data.means.as_ref().map(|means| means[..n_cols].to_vec());
+        Ok(Self {
+            view: data.rows.subcols(0, n_cols).into_design()?,
+            weights: vec![1.0; data.rows.nrows()],
+            frame: Frame { centres, recombination: None },
+            n_counted: data.n_counted,
+        })
+    }
+}
+
 impl<'p> Training<'p> {
-    pub fn new(problem: &'p Problem<'p, 'p>, weights: &[f64]) -> Result<Self, ModelError> {
-        let regression = problem.regression;
+    pub fn new(local: &'p Local<'p>, weights: &[f64]) -> Result<Self, ModelError> {
+        let (problem, regression) = (local.problem, local.problem.regression);
         // Folds have a thread each already.
-        let x: &dyn Design =
-            if weights == problem.weights { &problem.x } else { &problem.x_shared };
+        let x: &dyn Design = if weights == local.weights { &local.x } else { &local.x_shared };
         let family = regression.family.as_ref();
         let total = sum(weights);
         let weights: Vec<f64> = weights.iter().map(|weight| weight / total).collect();
-        let centres = problem.is_centred().then(|| means(x, &weights));
-        let view =
-            centres.as_ref().map_or(DesignRef::Borrowed(x), |at| DesignRef::Owned(x.shifted(at)));
+        let frame = Frame {
+            centres: problem.is_centred().then(|| means(x, &weights)),
+            recombination: None,
+        };
 
-        let (y, count) = (&regression.y[..], regression.n_responses);
+        let (y, count) = (local.y, regression.n_responses);
         let offsets = regression.offsets.as_deref().map_or(vec![0.0; y.len()], <[f64]>::to_vec);
         let levels = if problem.fits_intercept() {
             null_intercepts(family, y, &weights, &offsets)?
@@ -53,14 +83,14 @@ impl<'p> Training<'p> {
             vec![0.0; count]
         };
         let all_weights = weights.repeat(count);
-        Self::scale(problem, view, weights, centres, levels.clone(), |view, _| {
+        let centred =
+            Centred { view: frame.view(x), n_counted: n_counted(&weights), weights, frame };
+        Self::scale(problem, centred, levels.clone(), |view, _, _| {
             if family.kind() == FamilyKind::LeastSquares {
                 let left: Vec<f64> = y.iter().zip(offsets).map(|(y, offset)| y - offset).collect();
                 let left = raised(&left, &Vec::from_iter(levels.iter().map(|level| -level)));
-                return Ok(Box::new(
-                    LeastSquaresLoss::new(stacked(view, count), &left)?
-                        .with_weights(&all_weights)?,
-                ));
+                let loss = LeastSquaresLoss::new(stacked(view, count), &left)?;
+                return Ok(Loss::AtHand(Box::new(loss.with_weights(&all_weights)?)));
             }
             let view = if problem.fits_intercept() {
                 DesignRef::Owned(Box::new(WithOnes(view)))
@@ -68,7 +98,7 @@ impl<'p> Training<'p> {
                 view
             };
             let loss = GlmLoss::new(stacked(view, count), y, family)?.with_weights(&all_weights)?;
-            Ok(Box::new(loss.with_offsets(&raised(&offsets, &levels))?))
+            Ok(Loss::AtHand(Box::new(loss.with_offsets(&raised(&offsets, &levels))?)))
         })
     }
 
@@ -77,73 +107,114 @@ impl<'p> Training<'p> {
         problem: &'p Problem<'p, 'p>,
         data: &'p Condensed,
     ) -> Result<Self, ModelError> {
-        let n_cols = data.rows.ncols() - 1;
-        let (x, y) = (data.rows.subcols(0, n_cols).into_design()?, data.rows.col_as_slice(n_cols));
-        let mut centres = data.means.clone();
-        let level = centres.as_mut().and_then(Vec::pop).unwrap_or(0.0);
-        Self::scale(problem, x, vec![1.0; y.len()], centres, vec![level], |view, magnification| {
-            Ok(Box::new(
-                LeastSquaresLoss::new(view, y)?.with_summary_error(data.error * magnification),
-            ))
+        let level = data.means.as_ref().and_then(|means| means.last().copied()).unwrap_or(0.0);
+        let y = data.rows.col_as_slice(data.rows.ncols() - 1);
+        Self::scale(problem, Centred::of(data)?, vec![level], |view, _, magnification| {
+            let loss =
+                LeastSquaresLoss::new(view, y)?.with_summary_error(data.error * magnification);
+            Ok(Loss::AtHand(Box::new(loss)))
         })
     }
 
-    /// Standardises the centred `view`. `loss` gets the result, and how it magnifies errors in `XᵀX`.
+    /// The result of `work` on condensed rows, unless those lack the digits for it.
+    pub fn attempt<T>(
+        problem: &Problem<'_, '_>,
+        data: &Condensed,
+        work: impl Fn(&Training<'_>) -> Result<T, ModelError>,
+    ) -> Option<Result<T, ModelError>> {
+        match work(&Training::condensed(problem, data).ok()?) {
+            Err(
+                ModelError::NeedsRows | ModelError::NotConverged { reason: Reason::Stalled, .. },
+            ) => None,
+            result => Some(result),
+        }
+    }
+
+    /// A `loss` in passes over the rows, which are centred and scaled as their condensed `data` say.
+    pub fn in_passes<L: SummedLoss + 'p>(
+        problem: &'p Problem<'p, 'p>,
+        data: &'p Condensed,
+        null_intercept: f64,
+        loss: impl FnOnce(Frame) -> L,
+    ) -> Result<Self, ModelError> {
+        Self::scale(problem, Centred::of(data)?, vec![null_intercept], |view, frame, _| {
+            Ok(Loss::InPasses { loss: Box::new(loss(frame.clone())), view })
+        })
+    }
+
+    /// Standardises the rows. `loss` gets the result, its frame, and how it magnifies errors in `XᵀX`.
     fn scale(
         problem: &'p Problem<'p, 'p>,
-        mut view: DesignRef<'p>,
-        weights: Vec<f64>,
-        centres: Option<Vec<f64>>,
+        Centred { view, weights, mut frame, n_counted }: Centred<'p>,
         null_intercepts: Vec<f64>,
-        loss: impl FnOnce(DesignRef<'p>, f64) -> Result<Box<dyn BlockLoss + 'p>, ModelError>,
+        loss: impl FnOnce(DesignRef<'p>, &Frame, f64) -> Result<Loss<'p>, ModelError>,
     ) -> Result<Self, ModelError> {
         let (regression, groups) = (problem.regression, &problem.about.groups);
-        let (mut recombination, mut inverse, mut magnification) = (None, None, 1.0);
+        let (mut inverse, mut magnification) = (None, 1.0);
         let mut dimensions: Vec<usize> = groups.iter().map(<[usize]>::len).collect();
         if let Some(scaling) = regression.standardise.learn(&*view, &weights, groups)? {
             dimensions = scaling.dimensions;
             (inverse, magnification) = (Some(scaling.inverse), scaling.magnification);
-            let shared = recombination.insert(Arc::new(scaling.recombination));
-            view = DesignRef::Owned(Box::new(Recombined::new(view, shared.clone())));
+            frame.recombination = Some(Arc::new(scaling.recombination));
         }
         let own_penalty = problem.own_penalty(dimensions.into_iter())?;
-        let (loss, mut at) = (loss(view, magnification)?, Evaluation::default());
-        loss.evaluate(1, &[], &[], &mut at)?;
-        let null_loss = at.values[0];
+        let loss = loss(frame.scaled(view), &frame, magnification)?;
         Ok(Self {
             problem,
+            null_loss: loss.at_zero()?,
             loss,
+            n_counted,
             weights: weights.repeat(regression.n_responses),
-            centres,
-            recombination,
+            frame,
             inverse,
             null_intercepts,
-            null_loss,
             own_penalty,
         })
-    }
-
-    pub fn view(&self) -> &dyn Design {
-        self.loss.curvature().design
     }
 
     pub fn penalty(&self) -> &dyn BlockPenalty {
         self.problem.regression.penalty.unwrap_or(self.own_penalty.as_ref())
     }
 
-    pub fn widen<'g>(&self, penalty: &'g dyn BlockPenalty) -> Result<Widened<'g>, ModelError> {
-        Widened::new(penalty, self.view().n_cols())
+    /// `penalty` for the solver, if the loss has the digits for it down to the strength `least`.
+    fn widen<'g>(
+        &self,
+        penalty: &'g dyn BlockPenalty,
+        least: f64,
+    ) -> Result<Widened<'g>, ModelError> {
+        if self.loss.is_summary()
+            && !self.resolves_free_columns(at_strength(penalty, least).as_ref())
+        {
+            return Err(ModelError::NeedsRows);
+        }
+        Widened::new(penalty, self.loss.n_features())
+    }
+
+    fn resolves_free_columns(&self, penalty: &dyn BlockPenalty) -> bool {
+        let groups = penalty.groups();
+        let free =
+            (0..groups.len()).filter(|&k| penalty.is_constraint(k)).flat_map(|k| groups.group(k));
+        let free: Vec<usize> = free.chain(groups.ungrouped()).copied().collect();
+        let mut gram = vec![0.0; free.len() * free.len()];
+        self.loss.view().gram(None, &free, &free, &mut gram);
+        let units: Vec<f64> =
+            gram.iter().step_by(free.len() + 1).map(|&square| unit(square)).collect();
+        for (t, entry) in gram.iter_mut().enumerate() {
+            let (i, j) = (t % free.len(), t / free.len());
+            *entry = if i == j { 1.0 } else { *entry * units[i] * units[j] };
+        }
+        let correlations = MatRef::from_column_major_slice(&gram, free.len(), free.len());
+        free.is_empty() || eigen(correlations).is_some_and(|(values, _)| values[0] > WEAKEST)
     }
 
     pub fn alpha_max(&self) -> Result<f64, ModelError> {
-        lambda_max(self.loss.as_ref(), &self.widen(self.penalty())?)
-            .map_err(|error| self.explain(error))
+        self.loss.lambda_max(&self.widen(self.penalty(), 1.0)?).map_err(|error| self.explain(error))
     }
 
     /// The solver's own form of the coefficients `beta`, and of any `baselines`.
     pub fn scaled(&self, beta: &SparseVector, baselines: &[f64]) -> SparseVector {
         let (len, entries) = (
-            self.view().n_cols(),
+            self.loss.n_features(),
             self.recombine(self.inverse.as_ref(), beta.indices(), beta.values()),
         );
         let levels =
@@ -185,13 +256,12 @@ impl<'p> Training<'p> {
         if let Some(max_active) = job.max_active {
             solver = solver.max_active(max_active);
         }
-        let penalty = self.widen(job.penalty.unwrap_or(self.penalty()))?;
-        let result = solver
-            .observer(|progress| {
-                tasks
-                    .advance(progress.finished - std::mem::replace(&mut counted, progress.finished))
-            })
-            .path(self.loss.as_ref(), &penalty, job.alphas);
+        let least = job.alphas.iter().copied().fold(f64::MAX, f64::min);
+        let penalty = self.widen(job.penalty.unwrap_or(self.penalty()), least)?;
+        let solver = solver.observer(|progress| {
+            tasks.advance(progress.finished - std::mem::replace(&mut counted, progress.finished))
+        });
+        let result = self.loss.path(solver, &penalty, job.alphas);
         match result {
             Ok(path) => {
                 let _ = tasks.advance(job.alphas.len().saturating_sub(counted));
@@ -202,7 +272,9 @@ impl<'p> Training<'p> {
                 let failure =
                     ModelError::NotConverged { reason, alpha: lambda, best: best.clone() };
                 // What stalls on summaries is tried again on the rows.
-                let is_final = reason != Reason::Stalled || self.loss.summary_error() == 0.0;
+                let is_final = reason != Reason::Stalled
+                    || !self.loss.is_summary()
+                    || matches!(regression.data, Data::Moments(_));
                 let Some(warn) =
                     regression.warn.as_ref().filter(|_| is_final && reason != Reason::Stopped)
                 else {

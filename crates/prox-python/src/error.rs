@@ -2,6 +2,9 @@ use proximal::{DesignError, GroupsError, LossError, ModelError, SolveError};
 use pyo3::PyErr;
 use pyo3::exceptions::PyValueError;
 
+const NO_GRID: &str = "no alpha sets every group to zero under this penalty, so there is no default grid: pass alphas";
+const OVERLAP: &str = "groups may only overlap with penalty=LatentGroupLasso()";
+
 /// A `ValueError` that names arguments as Python does.
 pub fn refusal(error: impl Into<ModelError>) -> PyErr {
     PyValueError::new_err(match error.into() {
@@ -12,10 +15,16 @@ pub fn refusal(error: impl Into<ModelError>) -> PyErr {
             "sample_weight is zero in every row".into()
         }
         ModelError::Loss(LossError::Invalid(text)) => text.replace("delta is", "huber_delta is"),
-ModelError::Solve(SolveError::NoLambdaMax { .. }) => "no alpha sets every group to zero under this penalty, so there is no default grid: pass alphas".into(),
-ModelError::Groups(error @ GroupsError::Overlap { first, second, .. }) if first != second => format!("{error}, counting from 0; groups may only overlap with penalty=LatentGroupLasso()"),
-ModelError::Value { place, value, allowed } if place == "alpha_ratio" => format!("alpha_min_ratio is {value}, but must be {allowed}"),
-ModelError::Loss(error) => error
+        ModelError::Solve(SolveError::NoLambdaMax { .. }) => NO_GRID.into(),
+        ModelError::Groups(error @ GroupsError::Overlap { first, second, .. })
+            if first != second =>
+        {
+            format!("{error}, counting from 0; {OVERLAP}")
+        }
+        ModelError::Value { place, value, allowed } if place == "alpha_ratio" => {
+            format!("alpha_min_ratio is {value}, but must be {allowed}")
+        }
+        ModelError::Loss(error) => error
             .to_string()
             .replace("weights", "sample_weight")
             .replace("offsets", "offset")

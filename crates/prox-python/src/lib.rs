@@ -1,5 +1,6 @@
 //! `proximal_rs._native`: arrays in, `prox-models` results out. `_native.pyi` has the signatures.
 
+mod cluster;
 mod error;
 mod matrix;
 mod model;
@@ -10,6 +11,8 @@ mod worker;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::cluster::{answer, check_width, merge};
     #[pymodule_export]
     use crate::model::{Model, Path};
     #[pymodule_export]

@@ -52,6 +52,11 @@ impl Model {
     }
 
     #[getter]
+    fn family_parameters(&self) -> &[f64] {
+        self.0.family_parameters()
+    }
+
+    #[getter]
     fn n_features(&self) -> usize {
         self.0.coefficients().n_features() / self.0.n_responses()
     }

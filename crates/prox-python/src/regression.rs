@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 
 use numpy::IntoPyArray;
 use proximal::{
@@ -8,6 +9,7 @@ use proximal::{
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::cluster::{Question, Relay};
 use crate::matrix::{Matrix, Vector};
 use crate::model::{Model, Path};
 use crate::penalty::Penalty;
@@ -18,14 +20,11 @@ use crate::worker;
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct Arguments {
-    x: Matrix,
-    y: Response,
+    data: Data,
     huber_delta: f64,
     penalty: Penalty,
     family: String,
     classes: Option<Vec<String>>,
-    weights: Option<Vector<f64>>,
-    offsets: Option<Vector<f64>>,
     group_columns: Vector<usize>,
     group_bounds: Vector<usize>,
     group_names: Option<Vec<String>>,
@@ -40,6 +39,14 @@ struct Arguments {
     tol: f64,
     max_iter: usize,
     n_threads: Option<usize>,
+}
+
+#[derive(FromPyObject)]
+enum Data {
+    #[pyo3(from_item_all)]
+    Rows { x: Matrix, y: Response, weights: Option<Vector<f64>>, offsets: Option<Vector<f64>> },
+    #[pyo3(from_item_all)]
+    Blocks { n_columns: usize, has_offsets: bool, ask: Py<PyAny> },
 }
 
 fn choose<T: Copy>(place: &str, name: &str, choices: &[(&str, T)]) -> Result<T, ModelError> {
@@ -59,26 +66,34 @@ fn unknown(place: &str, name: &str, names: &[&str]) -> ModelError {
 type Plain<'a> = proximal::Regression<'a>;
 
 impl Arguments {
-    fn regression(&self) -> Result<Plain<'_>, ModelError> {
+    fn regression(&self, questions: &Sender<Question>) -> Result<Plain<'_>, ModelError> {
         let scalings = [
             ("none", Standardise::None),
             ("columns", Standardise::Columns),
             ("groups", Standardise::Groups),
             ("orthonormal", Standardise::Orthonormal),
         ];
-
         let standardise = choose("standardize", &self.standardize, &scalings)?;
-        let x = self.x.design()?;
         let lists = self.group_bounds.0.windows(2).map(|at| &self.group_columns.0[at[0]..at[1]]);
-        let n_cols = x.n_cols();
-        let it = Plain::multi_task(x, &self.y.values.0, self.y.count)?;
-        let mut it = match &*self.family {
-            "gaussian" => it.family(Gaussian),
-            "binomial" => it.family(Logistic),
-            "poisson" => it.family(Poisson),
-            "huber" => it.family(Huber::new(self.huber_delta)?),
-            "multinomial" => it.family(Multinomial::new(self.y.count)?),
-            "cox" => it.family(self.y.cox()?),
+        let (it, n_cols, y) = match &self.data {
+            Data::Rows { x, y, weights, offsets } => {
+                let x = x.design()?;
+                let (n_cols, mut it) = (x.n_cols(), Plain::multi_task(x, &y.values.0, y.count)?);
+                it = weights.iter().fold(it, |it, weights| it.weights(&weights.0));
+                (offsets.iter().fold(it, |it, offsets| it.offsets(&offsets.0)), n_cols, Some(y))
+            }
+            &Data::Blocks { n_columns: n_cols, has_offsets, .. } => {
+                let relay = Relay { n_cols, has_offsets, questions: questions.clone() };
+                (Plain::from_cluster(relay), n_cols, None)
+            }
+        };
+        let mut it = match (&*self.family, y) {
+            ("gaussian", _) => it.family(Gaussian),
+            ("binomial", _) => it.family(Logistic),
+            ("poisson", _) => it.family(Poisson),
+            ("huber", _) => it.family(Huber::new(self.huber_delta)?),
+            ("multinomial", Some(y)) => it.family(Multinomial::new(y.count)?),
+            ("cox", Some(y)) => it.family(y.cox()?),
             _ => {
                 return Err(unknown(
                     "family",
@@ -93,7 +108,7 @@ impl Arguments {
             it.groups(Groups::from_indices(n_cols, lists)?)
         };
         if !self.penalty.is_plain() {
-            it = it.penalty_from(|base| self.penalty.make(base, self.y.count));
+            it = it.penalty_from(move |base| self.penalty.make(base, y.map_or(1, |y| y.count)));
         }
         it = it
             .intercept(self.fit_intercept)
@@ -102,8 +117,6 @@ impl Arguments {
             .tol(self.tol)
             .max_iterations(self.max_iter);
         it = self.classes.iter().fold(it, Plain::class_names);
-        it = self.weights.iter().fold(it, |it, weights| it.weights(&weights.0));
-        it = self.offsets.iter().fold(it, |it, offsets| it.offsets(&offsets.0));
         it = self.group_names.iter().fold(it, Plain::group_names);
         it = self.column_names.iter().fold(it, Plain::column_names);
         it = self.group_weights.iter().fold(it, |it, weights| it.group_weights(&weights.0));
@@ -129,7 +142,13 @@ impl Regression {
         work: impl FnOnce(Plain<'_>) -> Result<T, ModelError> + Send + 'static,
     ) -> Outcome<T> {
         let arguments = self.0.clone();
-        worker::run(py, progress, move |watch| work(watch.attach(arguments.regression()?)))
+        let ask = |query: Vec<u8>| match &self.0.data {
+            Data::Blocks { ask, .. } => Ok(ask.bind(py).call1((query,))?.extract()?),
+            Data::Rows { .. } => unreachable!("rows at hand take no passes"),
+        };
+        worker::run(py, progress, ask, move |watch, questions| {
+            work(watch.attach(arguments.regression(questions)?))
+        })
     }
 }
 

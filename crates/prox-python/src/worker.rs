@@ -1,15 +1,18 @@
-//! Runs a fit on a thread of its own, so that the caller's stays free for signals and progress.
+//! Runs a fit on a thread of its own, so that the caller's stays free for signals, progress and
+//! passes over blocks of rows.
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use proximal::{ModelError, Regression};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 
+use crate::cluster::Question;
 use crate::error::refusal;
 
 const POLL: Duration = Duration::from_millis(50);
@@ -44,30 +47,31 @@ impl Watch {
 pub fn run<T: Send + 'static>(
     py: Python<'_>,
     on_progress: Option<Bound<'_, PyAny>>,
-    work: impl FnOnce(&Watch) -> Result<T, ModelError> + Send + 'static,
+    ask: impl Fn(Vec<u8>) -> PyResult<PyBackedBytes>,
+    work: impl FnOnce(&Watch, &Sender<Question>) -> Result<T, ModelError> + Send + 'static,
 ) -> PyResult<(T, Vec<String>)> {
-    let (watch, (sender, mut receiver)) = (Arc::new(Watch::default()), channel());
-    let shared = watch.clone();
-    std::thread::Builder::new().spawn(move || sender.send(work(&shared)).is_ok())?;
+    let (watch, result) = (Arc::new(Watch::default()), Arc::new(Mutex::new(None)));
+    let ((sender, mut questions), shared) = (channel(), (watch.clone(), result.clone()));
+    std::thread::Builder::new().spawn(move || *lock(&shared.1) = Some(work(&shared.0, &sender)))?;
     loop {
         let received;
-        (received, receiver) = py.detach(move || (receiver.recv_timeout(POLL), receiver));
-        let progress = *lock(&watch.progress);
-        let report = || on_progress.iter().try_for_each(|call| call.call1(progress).map(drop));
-        let polled = py.check_signals().and_then(|()| report());
-        polled.inspect_err(|_| watch.is_abandoned.store(true, Relaxed))?;
-        match received {
-            Ok(result) => {
-                let mut warnings = std::mem::take(&mut *lock(&watch.warnings));
-                warnings.sort();
-                return Ok((result.map_err(refusal)?, warnings));
-            }
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => {
-                return Err(PyRuntimeError::new_err(
-                    "the solver failed: this is a bug in proximal",
-                ));
-            }
+        (received, questions) = py.detach(move || (questions.recv_timeout(POLL), questions));
+        // The channel closes when the worker ends.
+        let has_ended = matches!(received, Err(RecvTimeoutError::Disconnected));
+        let attend = || {
+            py.check_signals()?;
+            let progress = *lock(&watch.progress);
+            on_progress.iter().try_for_each(|call| call.call1(progress).map(drop))?;
+            received
+                .into_iter()
+                .try_for_each(|(query, reply)| ask(query).map(|it| drop(reply.send(it))))
+        };
+        attend().inspect_err(|_| watch.is_abandoned.store(true, Relaxed))?;
+        if has_ended {
+            let bug = || PyRuntimeError::new_err("the solver failed: this is a bug in proximal");
+            let mut warnings = std::mem::take(&mut *lock(&watch.warnings));
+            warnings.sort();
+            return Ok((lock(&result).take().ok_or_else(bug)?.map_err(refusal)?, warnings));
         }
     }
 }

@@ -91,6 +91,12 @@ pub fn has_dual(penalty: &dyn BlockPenalty) -> bool {
     })
 }
 
+/// The loss at zero, unless zero fits to rounding already: then that is no scale to measure against.
+pub fn null_scale(loss: f64, rounding_scale: f64) -> f64 {
+    let terms = rounding_scale.powi(2);
+    if loss <= ROUNDING.powi(2) * terms { terms } else { loss }
+}
+
 /// The larger, or NaN if either is.
 fn worst(a: f64, b: f64) -> f64 {
     if a >= b || a.is_nan() { a } else { b }

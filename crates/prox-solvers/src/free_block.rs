@@ -51,7 +51,12 @@ fn above(cutoff: f64) -> impl Fn(f64) -> Option<f64> {
 impl FreeBlock {
     /// Only the directions that the Hessian resolves well.
     pub fn coarse(hessian: &[f64], len: usize) -> Self {
-        Self { directions: directions(hessian, len, above(RESOLVED)).0 }
+        Self::above(RESOLVED, hessian, len)
+    }
+
+    /// Only the directions with more than this share of the largest curvature.
+    pub fn above(share: f64, hessian: &[f64], len: usize) -> Self {
+        Self { directions: directions(hessian, len, above(share)).0 }
     }
 
     /// Also the directions that squaring the columns loses, down to a condition number of 1e13.

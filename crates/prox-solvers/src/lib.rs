@@ -15,6 +15,7 @@ mod lambda_max;
 mod layout;
 mod method;
 mod monitor;
+mod passes;
 mod path;
 mod refinement;
 mod settings;
@@ -22,7 +23,7 @@ mod solution;
 mod sparse_vector;
 mod stall;
 
-pub use block_cd::{BlockCd, lambda_max};
+pub use block_cd::{BlockCd, lambda_max, lambda_max_in_passes};
 pub use error::{Reason, SolveError};
 pub use fista::Fista;
 pub use grid::Grid;

@@ -74,12 +74,15 @@ impl Refinement {
         recedes: impl FnOnce(&[f64]) -> bool,
     ) -> Result<(), SolveError> {
         let is_flat = (1e-16..1e-13).contains(&(self.energy / self.null_loss));
-        if !(self.steps_left > 0 && is_flat && recedes(&self.taken)) {
-            return Ok(());
-        }
+        let is_endless = self.steps_left > 0 && is_flat && recedes(&self.taken);
+        if is_endless { Err(self.no_minimiser(columns, norms)) } else { Ok(()) }
+    }
+
+    /// Names the `columns` that the latest step moves.
+    pub fn no_minimiser(&self, columns: &[usize], norms: &[f64]) -> SolveError {
         let moves = columns.iter().zip(&self.taken).map(|(&j, step)| (j, (norms[j] * step).abs()));
         let length = norm_of(moves.clone().map(|moved| moved.1));
         let columns = moves.filter(|moved| moved.1 > 1e-3 * length).map(|moved| moved.0).collect();
-        Err(SolveError::NoMinimiser { columns })
+        SolveError::NoMinimiser { columns }
     }
 }

@@ -12,16 +12,38 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_scalar, column_or_1d
 
 Floats: TypeAlias = NDArray[np.float64]
-#: An array, a sparse matrix or a data frame.
+#: An array, a sparse matrix or a data frame, or one of Dask's.
 Table: TypeAlias = Any
+#: An array with an entry for each row of a table, which is lazy if that is.
+Rows: TypeAlias = Any
 
 LARGEST_COUNT = 2**62
+
+
+def is_dask(values: Any) -> bool:
+    return hasattr(values, "__dask_graph__")
+
+
+def require_at_hand(X: Table) -> None:
+    if is_dask(X):
+        raise ValueError("this needs X on one machine: pass X.compute(), or that of a sample")
+
+
+def specimen(X: Table) -> Table:
+    """X, or if it is kept by Dask, a row of zeros with the same columns."""
+    if not is_dask(X):
+        return X
+    if X.ndim != 2 or np.isnan(X.shape[1]):
+        raise ValueError("a Dask X must have two dimensions, and a known number of columns")
+    zeros, names = np.zeros((1, X.shape[1])), column_names(X)
+    return pd.DataFrame(zeros, columns=names) if names else zeros
 
 
 def matrix(X: Table) -> NDArray[Any] | tuple[Any, ...]:
     """X as the native module takes it: a copy only if it is not made of plain floats."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
         return np.require(X, requirements="A")  # Checking it would outlast a small fit.
+    require_at_hand(X)
     if sp.issparse(X) and X.dtype not in (np.float64, np.float32):
         X = X.copy()  # Converting would first sum repeated entries in place.
     X = check_array(

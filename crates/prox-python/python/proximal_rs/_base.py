@@ -16,9 +16,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _arrays
-from ._arrays import Floats, Table
+from ._arrays import Floats, Rows, Table
 from ._problem import Problem, kept, pose, progress_bar, seed
-from .model import Model
+from .model import Model, lazily
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,7 +50,7 @@ class Estimator(BaseEstimator):
         return pose(X, y, sample_weight=weights, offset=offset, **settings, **more)
 
     def _adopt(self: Fitted, model: Model, X: Table) -> Fitted:
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, _arrays.specimen(X), skip_check_array=True)
         self.model_ = model
         self.coef_: Floats = model.coef
         self.intercept_: float | Floats = model.intercept
@@ -63,7 +63,7 @@ class Estimator(BaseEstimator):
         """The fitted model, once any X is known to suit it."""
         check_is_fitted(self)
         if X is not None and len(getattr(X, "shape", "  ")) == 2:
-            validate_data(self, X, reset=False, skip_check_array=True)
+            validate_data(self, _arrays.specimen(X), reset=False, skip_check_array=True)
         return self.model_
 
     def summary(self) -> pd.DataFrame:
@@ -124,6 +124,7 @@ class Estimator(BaseEstimator):
         random_state : int, RandomState or None, default=0
         progress : bool, default=False
         """
+        _arrays.require_at_hand(X)
         alpha, problem = self._model(X).alpha, self._pose(X, y, sample_weight, offset)
         if self.model_._native.has_offsets and offset is None:
             raise ValueError("the model was fitted with an offset, so this needs one too")
@@ -143,7 +144,7 @@ class Regressor(RegressorMixin, Estimator):
         tags.target_tags.positive_only = self.family == "poisson"
         return tags
 
-    def predict(self, X: Table, offset: ArrayLike | None = None) -> Floats:
+    def predict(self, X: Table, offset: ArrayLike | None = None) -> Rows:
         """Predict each row's mean response. `offset` is required if the fit had one."""
         return self._model(X).predict(X, offset)
 
@@ -155,7 +156,7 @@ class Regressor(RegressorMixin, Estimator):
         offset: ArrayLike | None = None,
     ) -> float:
         """The share of the deviance that is explained: R² for the Gaussian family."""
-        if self.family == "gaussian":
+        if self.family == "gaussian" and not _arrays.is_dask(X):
             return float(r2_score(y, self.predict(X, offset), sample_weight=sample_weight))
         return self._model(X).score(X, y, sample_weight, offset)
 
@@ -169,6 +170,11 @@ class Classifier(ClassifierMixin, Estimator):
         offset: ArrayLike | None,
         **more: Any,
     ) -> Problem:
+        if _arrays.is_dask(X):
+            problem = super()._pose(X, y, weights, offset, family="binomial", **more)
+            if problem.names.classes is None:
+                raise ValueError("Unknown label type: y must hold classes, not continuous values")
+            return problem
         y = _arrays.labels(y)
         if y.dtype.kind == "f":
             check_classification_targets(y)
@@ -181,17 +187,21 @@ class Classifier(ClassifierMixin, Estimator):
         self.classes_: NDArray[Any] = np.asarray(model.classes)
         return self
 
-    def decision_function(self, X: Table, offset: ArrayLike | None = None) -> Floats:
+    def decision_function(self, X: Table, offset: ArrayLike | None = None) -> Rows:
         """Predict each row's log-odds of the larger label, or its link for each of more classes."""
         return self._model(X).predict(X, offset, link=True)
 
-    def predict_proba(self, X: Table, offset: ArrayLike | None = None) -> Floats:
+    def predict_proba(self, X: Table, offset: ArrayLike | None = None) -> Rows:
         """Predict each row's chance of each class, in the order of ``classes_``."""
+        if _arrays.is_dask(X):
+            return lazily(copy.copy(self).predict_proba, X, offset)
         chance = self._model(X).predict(X, offset)
         return chance if chance.ndim == 2 else np.column_stack([1 - chance, chance])
 
-    def predict(self, X: Table, offset: ArrayLike | None = None) -> NDArray[Any]:
+    def predict(self, X: Table, offset: ArrayLike | None = None) -> Rows:
         """Predict each row's likeliest class. `offset` is required if the fit had one."""
+        if _arrays.is_dask(X):
+            return lazily(copy.copy(self).predict, X, offset)
         links = self.decision_function(X, offset)
         places = links.argmax(axis=1) if links.ndim == 2 else (links > 0).astype(int)
         return np.asarray(self.classes_[places])
@@ -204,4 +214,8 @@ class Classifier(ClassifierMixin, Estimator):
         offset: ArrayLike | None = None,
     ) -> float:
         """The share of rows that are classified correctly."""
+        if _arrays.is_dask(X):
+            from ._cluster import accuracy
+
+            return accuracy(self.predict(X, offset), y, sample_weight)
         return float(accuracy_score(y, self.predict(X, offset), sample_weight=sample_weight))

@@ -12,9 +12,13 @@ _Matrix: TypeAlias = NDArray[Any] | tuple[Any, ...]
 _Outcome: TypeAlias = tuple[_T, list[str]]
 _Progress: TypeAlias = Callable[[int, int], None] | None
 
-__all__ = ["VERSION", "Model", "Path", "Regression"]
+__all__ = ["VERSION", "Model", "Path", "Regression", "answer", "check_width", "merge"]
 
 VERSION: str
+
+def answer(query: bytes, block: dict[str, Any]) -> bytes: ...
+def merge(answers: list[bytes]) -> bytes: ...
+def check_width(n_columns: int) -> None: ...
 
 @final
 class Model:
@@ -22,6 +26,8 @@ class Model:
     def __getnewargs__(self) -> tuple[bytes]: ...
     @property
     def family(self) -> str: ...
+    @property
+    def family_parameters(self) -> list[float]: ...
     @property
     def n_features(self) -> int: ...
     @property

@@ -41,40 +41,57 @@ def pose(
     X: Table,
     y: ArrayLike,
     *,
-    groups: GroupsLike,
     family: str,
-    group_weights: WeightsLike,
     sample_weight: ArrayLike | None,
     offset: ArrayLike | None,
-    fit_intercept: bool,
-    standardize: bool | str,
-    tol: float,
-    max_iter: int,
-    n_threads: int | None,
-    penalty: Penalty | None,
-    positive: bool,
+    groups: GroupsLike = None,
+    group_weights: WeightsLike = None,
+    fit_intercept: bool = True,
+    standardize: bool | str = False,
+    tol: float = 1e-4,
+    max_iter: int = 100_000,
+    n_threads: int | None = None,
+    penalty: Penalty | None = None,
+    positive: bool = False,
     huber_delta: float = 1.345,
     alphas: ArrayLike | None = None,
     n_alphas: int = 100,
     alpha_min_ratio: float | None = None,
     max_active_groups: int | None = None,
+    classes: NDArray[Any] | None = None,
+    **fold_vectors: Any,
 ) -> Problem:
-    x, features = _arrays.matrix(X), _arrays.column_names(X)
-    n_rows, n_columns = _arrays.shape(x)
+    """`classes` may be known. `fold_vectors` tell the blocks of a Dask X each row's fold."""
+    x = _arrays.matrix(_arrays.specimen(X))
+    (n_rows, n_columns), features = _arrays.shape(x), _arrays.column_names(X)
     grouping = resolve(groups, n_columns, features, isinstance(penalty, LatentGroupLasso))
     if isinstance(alphas, int | np.integer):
         n_alphas, alphas = int(alphas), None
-    if family == "multinomial" and offset is not None and np.ndim(offset) < 2:
-        raise ValueError("offset needs a column for each class, since a common one would cancel")
-    values, classes = encode(y, check_scalar(family, "family", str))
+    family, huber_delta = check_scalar(family, "family", str), number(huber_delta, "huber_delta")
+    if _arrays.is_dask(X):
+        from ._cluster import Response, connect
+
+        vectors = {"y": y, "sample_weight": sample_weight, "offset": offset, **fold_vectors}
+        data, classes = connect(X, Response(family, huber_delta, classes), **vectors)
+    else:
+        if family == "multinomial" and offset is not None and np.ndim(offset) < 2:
+            raise ValueError(
+                "offset needs a column for each class, since a common one would cancel"
+            )
+        values, classes = encode(y, family, classes)
+        data = {
+            "x": x,
+            "y": values,
+            "weights": _arrays.per_row(sample_weight, "sample_weight", n_rows),
+            "offsets": _arrays.offsets(offset, n_rows, values["count"]),
+        }
     if not isinstance(check_scalar(standardize, "standardize", (bool, np.bool_, str)), str):
         standardize = "columns" if standardize else "none"
     is_numbered = isinstance(grouping.labels, range)
     arguments = {
-        "x": x,
-        "y": values,
+        "data": data,
         "family": family,
-        "huber_delta": number(huber_delta, "huber_delta"),
+        "huber_delta": huber_delta,
         "penalty": {
             "parameter": 0.0,
             "entry_weights": None,
@@ -84,8 +101,6 @@ def pose(
             )._describe(),
         },
         "classes": None if classes is None else list(map(str, classes)),
-        "weights": _arrays.per_row(sample_weight, "sample_weight", n_rows),
-        "offsets": _arrays.offsets(offset, n_rows, values["count"]),
         "group_columns": grouping.columns.astype(np.uintp),
         "group_bounds": grouping.bounds.astype(np.uintp),
         "group_names": None if is_numbered else list(map(str, grouping.labels)),

@@ -23,7 +23,7 @@ def encode(
         is_table = family == "gaussian" and np.shape(np.asarray(y))[1:] > (1,)
         return _numbers(_arrays.table(y, "y") if is_table else _arrays.response(y)), None
     y = _arrays.labels(y)
-    if family == "binomial" and y.dtype.kind == "f" and np.any((y > 0) & (y < 1)):
+    if family == "binomial" and holds_shares(y):
         return _numbers(y), None
     if classes is None:
         classes = _classes(y, family)
@@ -32,6 +32,10 @@ def encode(
     for row in np.flatnonzero(codes < 0)[:1]:
         raise ValueError(f"y[{row}] is {y[row]!r}, which is not one of the model's classes")
     return _numbers(codes if family == "binomial" else np.eye(len(classes))[codes]), classes
+
+
+def holds_shares(y: NDArray[Any]) -> bool:
+    return y.dtype.kind == "f" and bool(np.any((y > 0) & (y < 1)))
 
 
 def _classes(y: NDArray[Any], family: str) -> NDArray[Any]:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.utils import check_scalar
 
-from ._arrays import Floats, Table, by_response, count
+from . import _folds
+from ._arrays import Floats, Table, by_response, is_dask
 from ._base import Classifier, Estimator, Regressor
 from ._problem import kept, progress_bar, seed
 from .groups import GroupsLike, WeightsLike
@@ -53,8 +52,15 @@ class _CrossValidated(Estimator):
         if self.rule not in ("best", "1se"):
             raise ValueError(f'rule is {self.rule!r}, but must be "best" or "1se"')
         scoring = check_scalar(self.scoring, "scoring", str)
-        problem = self._pose(X, y, sample_weight, offset)
-        folds, fold_seed = self._folds(X, y, cv_groups), seed(self.random_state)
+        cv, fold_seed = 10 if self.cv is None else self.cv, seed(self.random_state)
+        if is_dask(X):
+            if scoring == "auc":
+                raise ValueError('"auc" needs X on one machine: score "deviance" instead')
+            folds, vectors = _folds.for_blocks(cv, X, y, cv_groups, is_classifier(self))
+            problem = self._pose(X, y, sample_weight, offset, **vectors)
+        else:
+            problem = self._pose(X, y, sample_weight, offset)
+            folds = _folds.for_rows(cv, X, y, cv_groups, is_classifier(self))
         with progress_bar(self.progress) as show:
             result = kept(problem.native.cross_validate(folds, scoring, fold_seed, show))
         self.path_ = Path(result["path"], problem.names)
@@ -66,20 +72,11 @@ class _CrossValidated(Estimator):
         self.alpha_best_ = float(self.alphas_[result["best"][0]])
         self.alpha_1se_ = float(self.alphas_[result["1se"][0]])
         index, means = result[self.rule]
-        self.out_of_fold_ = by_response(means, self.path_.intercepts[0].size)
+        self.out_of_fold_ = (
+            None if is_dask(X) else by_response(means, self.path_.intercepts[0].size)
+        )
         self.alpha_ = float(self.alphas_[index])
         return self._adopt(self.path_[index], X)
-
-    def _folds(self, X: Table, y: ArrayLike, groups: ArrayLike | None) -> Any:
-        cv = 10 if self.cv is None else self.cv
-        if isinstance(cv, Integral):
-            if groups is None:
-                return count(cv, "cv")
-            cv = (StratifiedGroupKFold if is_classifier(self) else GroupKFold)(cv)
-        if groups is None and "Group" in type(cv).__name__:
-            raise ValueError(f"{type(cv).__name__} needs each row's group, as fit(..., cv_groups=)")
-        splits = check_cv(cv).split(X, y, groups)
-        return [(_rows(train), _rows(test)) for train, test in splits]
 
     def plot_path(self, ax: Axes | None = None) -> Axes:
         """Plot the path, with the chosen alpha; see `Path.plot`."""
@@ -95,15 +92,6 @@ class _CrossValidated(Estimator):
         self._model()
         scores = self.cv_scores_, self.cv_standard_errors_, self.scoring
         return _plots.curve(self.alphas_, *scores, (self.alpha_best_, self.alpha_1se_), ax)
-
-
-def _rows(given: ArrayLike) -> NDArray[np.uintp]:
-    rows = np.asarray(given)
-    if rows.dtype == bool:
-        rows = np.flatnonzero(rows)
-    if rows.size and (rows.ndim != 1 or rows.dtype.kind not in "iu" or rows.min() < 0):
-        raise ValueError("cv must give each split as two lists of row numbers, none negative")
-    return rows.astype(np.uintp)
 
 
 class GroupLassoCV(Regressor, _CrossValidated):
@@ -140,6 +128,7 @@ class GroupLassoCV(Regressor, _CrossValidated):
         Whether the best alpha is the smallest tried, so that a smaller one might be better.
     out_of_fold_ : ndarray of shape (n_samples,)
         Each row's mean response at ``alpha_``, from the fits that left it out; NaN if none did.
+        It is None for a Dask X.
     path_ : Path
         The models on all rows.
     coef_, intercept_, active_groups_, dual_gap_, n_iter_, model_, n_features_in_, feature_names_in_

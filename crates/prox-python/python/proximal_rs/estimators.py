@@ -10,7 +10,7 @@ from ._base import Classifier, Estimator, Fitted, Regressor
 from ._problem import kept
 from .groups import GroupsLike, WeightsLike
 from .model import Model
-from .penalties import GroupMCP, GroupSCAD, Penalty
+from .penalties import Penalty
 
 
 class _AtOneAlpha(Estimator):
@@ -37,7 +37,7 @@ class _AtOneAlpha(Estimator):
         self
         """
         problem = self._pose(X, y, sample_weight, offset)
-        is_convex = not isinstance(self.penalty, GroupMCP | GroupSCAD)
+        is_convex = self.penalty is None or self.penalty._is_convex
         is_warm = self.warm_start and is_convex and hasattr(self, "coef_")
         start = vector(np.ravel(self.coef_, "F"), "coef_") if is_warm else None
         native = kept(problem.native.fit(number(self.alpha, "alpha"), start))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import pathlib
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_scalar
 
 from . import _arrays, _native
-from ._arrays import Floats, Table
-from ._problem import Names
+from ._arrays import Floats, Rows, Table
+from ._problem import Names, kept, pose
 from ._response import encode
 
 if TYPE_CHECKING:
@@ -31,6 +32,13 @@ def rows_to_predict(
         raise ValueError("the columns of X must have the names and the order that they had in fit")
     x = _arrays.matrix(X)
     return x, _arrays.offsets(offset, _arrays.shape(x)[0], n_responses)
+
+
+def lazily(predict: Callable[..., Any], X: Table, offset: ArrayLike | None) -> Any:
+    """`predict` on each block of a Dask X, as a Dask array."""
+    from ._blocks import Blocks
+
+    return Blocks(X, offset=offset).map(predict)
 
 
 class Model:
@@ -88,7 +96,7 @@ class Model:
         share = f"{len(self.active_groups)} of {len(self._names.groups)} groups"
         return f"<{self._native.family} Model at alpha={self.alpha:.4g}, {share}>"
 
-    def predict(self, X: Table, offset: ArrayLike | None = None, *, link: bool = False) -> Floats:
+    def predict(self, X: Table, offset: ArrayLike | None = None, *, link: bool = False) -> Rows:
         """Predict each row's mean response: for a classifier, the chance of the larger label.
 
         Parameters
@@ -102,7 +110,10 @@ class Model:
         Returns
         -------
         ndarray of shape (n_samples,) or (n_samples, n_responses)
+            Or a Dask array, for a Dask X.
         """
+        if _arrays.is_dask(X):
+            return lazily(partial(self.predict, link=link), X, offset)
         count = self._native.n_responses
         rows = rows_to_predict(X, offset, self._names, count)
         return _arrays.by_response(self._native.predict(*rows, link), count)
@@ -115,14 +126,39 @@ class Model:
         offset: ArrayLike | None = None,
     ) -> float:
         """The share of the deviance of `y` that is explained: R² for one Gaussian response."""
-        x, offsets = rows_to_predict(X, offset, self._names, self._native.n_responses)
-        weights = _arrays.per_row(sample_weight, "sample_weight", _arrays.shape(x)[0])
         family = self._native.family.replace("logistic", "binomial")
         classes = np.array([0, 1]) if self.classes is None else self.classes
+        if _arrays.is_dask(X):
+            given = {"family": family, "classes": self.classes, "sample_weight": sample_weight}
+            return self._score_in_blocks(self.predict(X, offset, link=True), y, offset, given)
+        x, offsets = rows_to_predict(X, offset, self._names, self._native.n_responses)
+        weights = _arrays.per_row(sample_weight, "sample_weight", _arrays.shape(x)[0])
         response = encode(y, family, classes)[0]
         if response["count"] != self._native.n_responses:
             raise ValueError(f"y must have {self._native.n_responses} columns, as in the fit")
         return self._native.deviance_explained(x, response, weights, offsets)
+
+    def _score_in_blocks(
+        self, links: Any, y: ArrayLike, offset: Any, given: dict[str, Any]
+    ) -> float:
+        """Both deviances come from fits without columns: one has the links as its offset."""
+        links = links.persist()
+        if given["family"] == "huber":
+            given["huber_delta"] = self._native.family_parameters[0]
+
+        def loss(offset: Any, fit_intercept: bool) -> float:
+            problem = pose(
+                links[:, None],
+                y,
+                offset=offset,
+                fit_intercept=fit_intercept,
+                group_weights=[np.inf],
+                **given,
+            )
+            return Model(kept(problem.native.fit(1.0, None)), problem.names).objective
+
+        null, own = loss(offset, True), loss(links, False)
+        return 1 - own / null if null > 0 else float(own == 0)
 
     def contributions(self, X: Table, response: int = 0) -> pd.DataFrame:
         """Take the linear predictor apart by group.

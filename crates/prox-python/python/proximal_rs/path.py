@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,10 +12,10 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arrays import Floats, Table, number
+from ._arrays import Floats, Rows, Table, is_dask, number
 from ._problem import Names, kept, pose, progress_bar
 from .groups import GroupsLike, WeightsLike
-from .model import Model, rows_to_predict
+from .model import Model, lazily, rows_to_predict
 from .penalties import Penalty
 
 if TYPE_CHECKING:
@@ -87,8 +87,10 @@ class Path:
         models = map(self._native.model, range(len(self)))
         return [[self._names.groups[k] for k in model.active_groups] for model in models]
 
-    def predict(self, X: Table, offset: ArrayLike | None = None, *, link: bool = False) -> Floats:
+    def predict(self, X: Table, offset: ArrayLike | None = None, *, link: bool = False) -> Rows:
         """As `Model.predict`, with a last axis for the alphas."""
+        if is_dask(X):
+            return lazily(partial(self.predict, link=link), X, offset)
         rows = rows_to_predict(X, offset, self._names, self.intercepts[0].size)
         return self._native.predict(*rows, link).reshape(*self._shape, -1).T
 
@@ -164,7 +166,8 @@ def fit_path(
     Parameters
     ----------
     X : array, sparse matrix or data frame of shape (n_samples, n_features)
-        It is never changed. Arrays of float64 or float32 are not copied.
+        It is never changed. Arrays of float64 or float32 are not copied, so they may be
+        memory-mapped. The rows of a Dask array or data frame stay on their workers.
     y : array-like of shape (n_samples,)
         For "binomial": labels of any type, of which the larger is positive, or shares of successes.
         For "multinomial": labels. For "cox": columns of time, event and optionally stratum. For
@@ -176,9 +179,8 @@ def fit_path(
     family : str, default="gaussian"
         Or "binomial", "poisson", "huber", "multinomial" or "cox".
     alphas : array-like, optional
-        The strengths, in any order; an integer is `n_alphas`. By
-        default they fall from the smallest at which every group
-        is zero.
+        The strengths, in any order; an integer is `n_alphas`. By default they fall from the
+        smallest at which every group is zero.
     group_weights : mapping or array-like, optional
         By label; or in the order of sorted labels, or else of the groups as given. 0 is not
         penalised, and inf is left out. The default is the root of the group's size.

@@ -13,6 +13,8 @@ from ._arrays import number, vector
 class Penalty(BaseEstimator):
     """The group lasso, ``alpha * sum(w[k] * norm(coef[k]))``, and the base of the others."""
 
+    _is_convex = True
+
     def _describe(self) -> dict[str, Any]:
         return {"name": "group_lasso"}
 
@@ -69,6 +71,8 @@ class GroupMCP(Penalty):
         Above 1. Groups whose norm is above ``gamma * alpha * w[k]`` are not shrunk.
     """
 
+    _is_convex = False
+
     def __init__(self, gamma: float = 3.0) -> None:
         self.gamma = gamma
 
@@ -86,6 +90,8 @@ class GroupSCAD(Penalty):
     gamma : float, default=3.7
         Above 2. Groups whose norm is above ``gamma * alpha * w[k]`` are not shrunk.
     """
+
+    _is_convex = False
 
     def __init__(self, gamma: float = 3.7) -> None:
         self.gamma = gamma

@@ -26,9 +26,10 @@ mod subproblem;
 mod updates;
 
 use prox_core::BlockPenalty;
-use prox_losses::BlockLoss;
+use prox_losses::{BlockLoss, SummedLoss};
 
 use crate::method::Call;
+use crate::passes::InPasses;
 use crate::settings::{Settings, impl_settings};
 use crate::{Grid, Path, Solution, SolveError};
 
@@ -100,6 +101,42 @@ impl BlockCd<'_> {
     ) -> Result<Path, SolveError> {
         Call::new(&batches::ByBlocks(loss), penalty, &self.settings)?.path(grid.into())
     }
+
+    /// As [`path`](Self::path), for a loss whose rows are kept elsewhere. An iteration is a Newton step,
+    /// and a strength takes about three passes over the rows.
+    ///
+    /// ```
+    /// # use prox_core::NormL1;
+    /// # use prox_design::faer::mat;
+    /// use prox_losses::{Detail, Expansion, GlmLoss, Logistic, LossError, SummedLoss};
+    ///
+    /// struct Parts<'a>([GlmLoss<'a>; 2]);
+    ///
+    /// impl SummedLoss for Parts<'_> {
+    ///     fn n_features(&self) -> usize {
+    ///         1
+    ///     }
+    ///     fn expand(&self, beta: &[f64], detail: Detail) -> Result<Expansion, LossError> {
+    ///         let mut sum = Expansion::of(&self.0[0], beta, detail)?;
+    ///         sum.add(1.0, &Expansion::of(&self.0[1], beta, detail)?);
+    ///         Ok(sum)
+    ///     }
+    /// }
+    ///
+    /// let (left, right) = (mat![[-1.0]], mat![[1.0]]);
+    /// let loss = Parts([GlmLoss::new(&left, &[0.0], &Logistic)?, GlmLoss::new(&right, &[1.0], &Logistic)?]);
+    /// let path = prox_solvers::BlockCd::default().path_in_passes(&loss, &NormL1::new(1.0, 1)?, [0.5])?;
+    /// assert!((path[0].coefficients.values()[0] - 3f64.ln()).abs() < 1e-8);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn path_in_passes(
+        &self,
+        loss: &dyn SummedLoss,
+        penalty: &dyn BlockPenalty,
+        grid: impl Into<Grid>,
+    ) -> Result<Path, SolveError> {
+        Call::new(&InPasses(loss), penalty, &self.settings)?.path(grid.into())
+    }
 }
 
 /// The smallest strength at which every penalised group is zero.
@@ -121,4 +158,13 @@ impl BlockCd<'_> {
 pub fn lambda_max(loss: &dyn BlockLoss, penalty: &dyn BlockPenalty) -> Result<f64, SolveError> {
     let settings = BlockCd::default().settings;
     Ok(Call::new(&batches::ByBlocks(loss), penalty, &settings)?.lambda_max()?.0)
+}
+
+/// As [`lambda_max`], for a loss whose rows are kept elsewhere.
+pub fn lambda_max_in_passes(
+    loss: &dyn SummedLoss,
+    penalty: &dyn BlockPenalty,
+) -> Result<f64, SolveError> {
+    let settings = BlockCd::default().settings;
+    Ok(Call::new(&InPasses(loss), penalty, &settings)?.lambda_max()?.0)
 }

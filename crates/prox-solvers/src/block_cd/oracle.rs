@@ -3,7 +3,7 @@ use prox_core::vector::{add_scaled, scatter};
 use prox_losses::{BlockLoss, Curvature, Evaluation};
 
 use crate::SolveError;
-use crate::certificate::{Assessment, Certifier, Evidence, ROUNDING, has_dual};
+use crate::certificate::{Assessment, Certifier, Evidence, has_dual, null_scale};
 use crate::free_block::{FreeBlock, MAX_FREE};
 use crate::layout::Layout;
 use crate::refinement::Refinement;
@@ -31,9 +31,7 @@ impl<'a> Oracle<'a> {
         let (curvature, mut at) = (loss.curvature(), Evaluation::default());
         let all_columns: Vec<usize> = (0..curvature.design.n_cols()).collect();
         loss.evaluate(1, &[], &[], &mut at)?;
-        // Where zero fits to rounding already, its loss is no scale to measure against.
-        let terms = at.rounding_scales[0].powi(2);
-        let null_loss = if at.values[0] <= ROUNDING.powi(2) * terms { terms } else { at.values[0] };
+        let null_loss = null_scale(at.values[0], at.rounding_scales[0]);
         let certifier = Certifier::new(tol, null_loss, vec![0.0; all_columns.len()]);
         let n_free = layout.n_free();
         let has_gap =

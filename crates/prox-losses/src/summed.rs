@@ -1,0 +1,147 @@
+use prox_core::vector::add_scaled;
+
+use crate::{BlockLoss, Evaluation, LossError};
+
+const SHORTFALLS: [f64; 2] = [1e-6, 1e-3];
+
+/// A convex loss `f(β) ≥ 0` that is a sum over rows which are kept elsewhere, so that each call costs
+/// a pass over them. See [`Expansion`] for an example.
+pub trait SummedLoss: Sync {
+    /// The length of `β`.
+    fn n_features(&self) -> usize;
+
+    /// The sum of the parts' expansions at `beta`.
+    fn expand(&self, beta: &[f64], detail: Detail) -> Result<Expansion, LossError>;
+
+    /// Whether the loss falls for ever along `step`; see [`Recession`].
+    fn recedes(&self, _step: &[f64]) -> Result<bool, LossError> {
+        Ok(false)
+    }
+}
+
+/// How much an [`Expansion`] holds. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Detail {
+    /// The value and the gradient.
+    Gradient,
+    /// The Hessian too.
+    Hessian,
+    /// The columns' norms too.
+    Norms,
+}
+
+/// A loss near one point. Those of several sets of rows add up.
+///
+/// ```
+/// use prox_design::faer::mat;
+/// use prox_losses::{Detail, Expansion, LeastSquaresLoss};
+///
+/// let mut sum = Expansion::default();
+/// for (x, y) in [(mat![[1.0]], [1.0]), (mat![[2.0]], [4.0])] {
+///     sum.add(1.0, &Expansion::of(&LeastSquaresLoss::new(&x, &y)?, &[1.0], Detail::Hessian)?);
+/// }
+/// assert_eq!((sum.value, sum.gradient, sum.hessian), (2.0, vec![-4.0], vec![5.0]));
+/// # Ok::<(), prox_losses::LossError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Expansion {
+    /// `f(β)`.
+    pub value: f64,
+    /// `∇f(β)`.
+    pub gradient: Vec<f64>,
+    /// `∇²f(β)`, column by column, or empty.
+    pub hessian: Vec<f64>,
+    /// The diagonal of a typical Hessian, or empty.
+    pub squared_norms: Vec<f64>,
+    /// As in [`Evaluation::rounding_scales`].
+    pub rounding_scale: f64,
+    /// The loss's share of the gap at the dual scales `1 − SHORTFALLS`.
+    gap_shares: [f64; SHORTFALLS.len()],
+}
+
+impl Expansion {
+    /// The expansion of one part.
+    ///
+    /// # Panics
+    /// If `beta` does not have one entry per column.
+    pub fn of(loss: &dyn BlockLoss, beta: &[f64], detail: Detail) -> Result<Self, LossError> {
+        let (typical, mut at) = (loss.curvature(), Evaluation::default());
+        let columns = Vec::from_iter(0..typical.design.n_cols());
+        loss.evaluate(1, &columns, beta, &mut at)?;
+        let mut expansion = Self {
+            value: at.values[0],
+            gradient: vec![0.0; columns.len()],
+            rounding_scale: at.rounding_scales[0],
+            gap_shares: SHORTFALLS.map(|by| {
+                loss.gap_share(&at, 0, 1.0 - by).map_or(by * at.values[0], f64::abs)
+            }),
+            ..Self::default()
+        };
+        loss.gradients(&at, &columns, &mut expansion.gradient)?;
+        if detail >= Detail::Norms {
+            let norms = typical.column_norms(&columns);
+            expansion.squared_norms = norms.iter().map(|norm| norm * norm).collect();
+        }
+        if detail >= Detail::Hessian {
+            let local = loss.curvature_at(&at, 0).unwrap_or(typical);
+            expansion.hessian = local.true_block(&columns, &columns);
+        }
+        Ok(expansion)
+    }
+
+    /// A bound on the loss's [share of the gap](BlockLoss::gap_share), which needs no further pass.
+    ///
+    /// The share is convex in `scale`, is 0 at 1, and is at most the loss at 0.
+    pub fn gap_share(&self, scale: f64) -> f64 {
+        let known = SHORTFALLS.into_iter().zip(self.gap_shares).chain([(1.0, self.value)]);
+        let chords = known.filter(|known| known.0 >= 1.0 - scale);
+        chords.map(|(by, share)| share * (1.0 - scale) / by).fold(f64::INFINITY, f64::min)
+    }
+
+    /// Adds `weight` times another part's expansion at the same point.
+    pub fn add(&mut self, weight: f64, other: &Self) {
+        self.value += weight * other.value;
+        add_scaled(&mut self.gap_shares, weight, &other.gap_shares);
+        self.rounding_scale = self.rounding_scale.hypot(weight.sqrt() * other.rounding_scale);
+        for (sum, terms) in [
+            (&mut self.gradient, &other.gradient),
+            (&mut self.hessian, &other.hessian),
+            (&mut self.squared_norms, &other.squared_norms),
+        ] {
+            sum.resize(sum.len().max(terms.len()), 0.0);
+            add_scaled(&mut sum[..terms.len()], weight, terms);
+        }
+    }
+}
+
+/// How far a step moves the rows' predictors, in the direction in which their loss falls for ever, and
+/// in any other.
+///
+/// ```
+/// use prox_design::faer::mat;
+/// use prox_losses::{GlmLoss, Logistic};
+///
+/// let x = mat![[1.0], [2.0]];
+/// let [ones, zeros] = [1.0, 0.0].map(|y| GlmLoss::new(&x, &[y; 2], &Logistic).unwrap().recession(&[0], &[1.0]));
+/// assert!(ones.is_endless() && !ones.merged(zeros).is_endless());
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Recession {
+    pub(crate) along: f64,
+    pub(crate) against: f64,
+}
+
+impl Recession {
+    /// That of both sets of rows.
+    pub fn merged(self, other: Self) -> Self {
+        Self { along: self.along.max(other.along), against: self.against.max(other.against) }
+    }
+
+    /// Whether some rows gain for ever, and the others hardly move.
+    pub fn is_endless(self) -> bool {
+        self.along > 0.1 && self.against <= 1e-4 * self.along
+    }
+}

@@ -1,0 +1,68 @@
+use prox_core::BlockPenalty;
+use prox_design::{Design, DesignRef};
+use prox_losses::{BlockLoss, Detail, Evaluation, LossError, SummedLoss};
+use prox_solvers::{BlockCd, Path, SolveError, lambda_max, lambda_max_in_passes};
+
+/// The mean loss of some training rows, by where those are.
+pub enum Loss<'p> {
+    AtHand(Box<dyn BlockLoss + 'p>),
+    /// With a few rows that have the products of all.
+    InPasses {
+        loss: Box<dyn SummedLoss + 'p>,
+        view: DesignRef<'p>,
+    },
+}
+
+impl Loss<'_> {
+    /// The standardised columns.
+    pub fn view(&self) -> &dyn Design {
+        match self {
+            Self::AtHand(loss) => loss.curvature().design,
+            Self::InPasses { view, .. } => &**view,
+        }
+    }
+
+    /// The number of coefficients, with any of a column of ones.
+    pub fn n_features(&self) -> usize {
+        match self {
+            Self::AtHand(_) => self.view().n_cols(),
+            Self::InPasses { loss, .. } => loss.n_features(),
+        }
+    }
+
+    pub fn is_summary(&self) -> bool {
+        matches!(self, Self::AtHand(loss) if loss.summary_error() > 0.0)
+    }
+
+    pub fn at_zero(&self) -> Result<f64, LossError> {
+        match self {
+            Self::AtHand(loss) => {
+                let mut at = Evaluation::default();
+                loss.evaluate(1, &[], &[], &mut at)?;
+                Ok(at.values[0])
+            }
+            Self::InPasses { loss, .. } => {
+                Ok(loss.expand(&vec![0.0; loss.n_features()], Detail::Gradient)?.value)
+            }
+        }
+    }
+
+    pub fn lambda_max(&self, penalty: &dyn BlockPenalty) -> Result<f64, SolveError> {
+        match self {
+            Self::AtHand(loss) => lambda_max(loss.as_ref(), penalty),
+            Self::InPasses { loss, .. } => lambda_max_in_passes(loss.as_ref(), penalty),
+        }
+    }
+
+    pub fn path(
+        &self,
+        solver: BlockCd<'_>,
+        penalty: &dyn BlockPenalty,
+        lambdas: &[f64],
+    ) -> Result<Path, SolveError> {
+        match self {
+            Self::AtHand(loss) => solver.path(loss.as_ref(), penalty, lambdas),
+            Self::InPasses { loss, .. } => solver.path_in_passes(loss.as_ref(), penalty, lambdas),
+        }
+    }
+}

@@ -1,0 +1,195 @@
+use prox_core::{Family, FamilyKind};
+use prox_design::{DenseMatrix, Design, DesignRef, IntoDesign, WithOnes};
+use prox_losses::checks::{check_offsets, check_response};
+use prox_losses::{Expansion, GlmLoss, LeastSquaresLoss, Recession};
+
+use super::messages::{Answer, Part, Reply, Request, Terms};
+use crate::about::repeated;
+use crate::error::{check_size, checked_weights};
+use crate::folds::deal;
+use crate::intercept::raised;
+use crate::leverage::Guard;
+use crate::{ModelError, Moments, Query};
+
+/// Some of a [`Cluster`](crate::Cluster)'s rows, on the machine that holds them.
+pub struct Shard<'a> {
+    index: usize,
+    x: DesignRef<'a>,
+    y: &'a [f64],
+    weights: Option<&'a [f64]>,
+    offsets: Option<&'a [f64]>,
+    folds: Option<&'a [usize]>,
+}
+
+/// A shard that has been checked against a query.
+struct Rows<'a> {
+    x: &'a dyn Design,
+    y: &'a [f64],
+    weights: Vec<f64>,
+    offsets: Vec<f64>,
+    folds: Vec<usize>,
+    family: &'a dyn Family,
+}
+
+impl<'a> Shard<'a> {
+    /// Each shard needs an `index` of its own, which with the seed draws its random folds.
+    pub fn new(index: usize, x: impl IntoDesign<'a>, y: &'a [f64]) -> Result<Self, ModelError> {
+        Ok(Self { index, x: x.into_design()?, y, weights: None, offsets: None, folds: None })
+    }
+
+    /// One weight per row.
+    pub fn weights(self, weights: &'a [f64]) -> Self {
+        Self { weights: Some(weights), ..self }
+    }
+
+    /// A known part of each row's predictor.
+    pub fn offsets(self, offsets: &'a [f64]) -> Self {
+        Self { offsets: Some(offsets), ..self }
+    }
+
+    /// One label per row in place of random folds. Its fold is the label modulo the number of folds.
+    pub fn folds(self, labels: &'a [usize]) -> Self {
+        Self { folds: Some(labels), ..self }
+    }
+
+    /// These rows' part of the answer, for the regression's `family`.
+    pub fn answer(&self, query: &Query, family: &dyn Family) -> Result<Answer, ModelError> {
+        let (n_rows, y) = (self.x.n_rows(), self.y);
+        check_size("a shard", "columns", query.n_cols, self.x.n_cols())?;
+        if family.name() != query.family {
+            return Err(ModelError::value("a shard's family", family.name(), &query.family));
+        } else if self.offsets.is_some() != query.has_offsets {
+            return Err(ModelError::Unsuitable(
+                "shards need offsets if, and only if, the cluster has them",
+            ));
+        }
+        check_response(y, n_rows, family)?;
+        let weights = checked_weights(self.weights, n_rows)?;
+        let offsets = self.offsets.map_or_else(|| vec![0.0; n_rows], Vec::from);
+        check_offsets(&offsets, n_rows)?;
+        let folds = self.assign(query, family.kind(), &weights)?;
+        let x = repeated(&*self.x, query.sources.as_deref());
+        let rows = Rows { x: &*x, y, weights, offsets, folds, family };
+        let replies = query.requests.iter().map(|request| rows.reply(request, query.n_folds));
+        Ok(Answer(replies.collect::<Result<_, _>>()?))
+    }
+
+    fn assign(
+        &self,
+        query: &Query,
+        kind: FamilyKind,
+        weights: &[f64],
+    ) -> Result<Vec<usize>, ModelError> {
+        let (count, mut folds) = (query.n_folds, vec![0; weights.len()]);
+        if let Some(labels) = self.folds {
+            check_size("folds", "labels", weights.len(), labels.len())?;
+            folds.iter_mut().zip(labels).for_each(|(fold, label)| *fold = label % count);
+        } else if count > 1 {
+            // Each shard starts at another fold, so that short ones do not all fill the first.
+            let seed = query.seed.wrapping_add((self.index as u64) << 32);
+            for (hand, split) in deal(kind, self.y, weights, count, seed).iter().enumerate() {
+                split.test.iter().for_each(|&i| folds[i] = (hand + self.index % count) % count);
+            }
+        }
+        Ok(folds)
+    }
+}
+
+impl Rows<'_> {
+    fn weights_where(&self, is_kept: impl Fn(usize) -> bool) -> Vec<f64> {
+        let rows = self.weights.iter().zip(&self.folds);
+        rows.map(|(&weight, &fold)| if is_kept(fold) { weight } else { 0.0 }).collect()
+    }
+
+    fn reply(&self, request: &Request, n_folds: usize) -> Result<Reply, ModelError> {
+        Ok(match request {
+            Request::Survey => Reply::Survey(self.survey(n_folds)),
+            Request::Expand { terms, beta, detail } => {
+                let mut expansion = Expansion::default();
+                if let Some((share, weights)) = self.training_weights(terms) {
+                    let ones = vec![1.0; self.y.len()];
+                    let view = self.view(terms, &ones)?;
+                    let own = if self.family.kind() == FamilyKind::LeastSquares {
+                        let left =
+                            self.y.iter().zip(&self.offsets).map(|(y, at)| y - at - terms.level);
+                        let loss = LeastSquaresLoss::new(view, &Vec::from_iter(left))?;
+                        Expansion::of(&loss.with_weights(&weights)?, beta, *detail)?
+                    } else {
+                        let loss =
+                            GlmLoss::new(view, self.y, self.family)?.with_weights(&weights)?;
+                        Expansion::of(
+                            &loss.with_offsets(&raised(&self.offsets, &[terms.level]))?,
+                            beta,
+                            *detail,
+                        )?
+                    };
+                    expansion.add(share, &own);
+                }
+                Reply::Expansion(expansion)
+            }
+            Request::Recede { terms, step } => {
+                Reply::Recession(match self.training_weights(terms) {
+                    None => Recession::default(),
+                    Some((_, weights)) => {
+                        let ones = vec![1.0; self.y.len()];
+                        let loss = GlmLoss::new(self.view(terms, &ones)?, self.y, self.family)?;
+                        loss.with_weights(&weights)?.recession(&Vec::from_iter(0..step.len()), step)
+                    }
+                })
+            }
+            Request::Score { fold, score, predictors, whitened } => {
+                let weights = self.weights_where(|own| own == *fold);
+                let test = Vec::from_iter((0..weights.len()).filter(|&i| weights[i] > 0.0));
+                let guard =
+                    whitened.as_ref().map_or(Guard::default(), |all| all.guard(self.x, &test));
+                let mut totals = Vec::new();
+                for predictors in predictors {
+                    let links = guard.links(predictors, self.x, Some(&self.offsets));
+                    let total = |links| score.total(self.family, self.y, &weights, links);
+                    totals.extend(links.chunks(weights.len()).map(total));
+                }
+                Reply::Totals(totals)
+            }
+        })
+    }
+
+    fn survey(&self, n_folds: usize) -> Vec<Part> {
+        let is_linear = f64::from(self.family.kind() == FamilyKind::LeastSquares);
+        let left: Vec<f64> =
+            self.y.iter().zip(&self.offsets).map(|(y, at)| is_linear * y - at).collect();
+        let parts: Vec<Vec<f64>> =
+            (0..n_folds).map(|f| self.weights_where(|own| own == f)).collect();
+        let shared = Moments::of_parts(self.x, &left, &parts, 1);
+        let part = |(mut moments, weights): (Moments, Vec<f64>)| {
+            let counted = self.y.iter().zip(&weights).filter(|row| *row.1 > 0.0);
+            let range =
+                counted.map(|row| [*row.0; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+            // About its own means, a fold owes nothing to another's outliers.
+            if n_folds > 1 && moments.has_lost_digits() {
+                moments = Moments::of_parts(self.x, &left, &[weights], 1).remove(0);
+            }
+            Part { moments, range }
+        };
+        shared.into_iter().zip(parts).map(part).collect()
+    }
+
+    /// The largest training weight as a share of the total, and all of them relative to it.
+    fn training_weights(&self, terms: &Terms) -> Option<(f64, Vec<f64>)> {
+        let mut weights = self.weights_where(|own| Some(own) != terms.fold);
+        let largest = weights.iter().copied().fold(0.0, f64::max);
+        weights.iter_mut().for_each(|weight| *weight /= largest);
+        (largest > 0.0).then_some((largest / terms.total_weight, weights))
+    }
+
+    fn view<'v>(&'v self, terms: &Terms, ones: &'v [f64]) -> Result<DesignRef<'v>, ModelError> {
+        Ok(match &terms.frame {
+            Some(frame) if terms.has_ones => {
+                DesignRef::Owned(Box::new(WithOnes(frame.view(self.x))))
+            }
+            Some(frame) => frame.view(self.x),
+            None => {
+                DesignRef::Owned(Box::new(DenseMatrix::from_column_major(ones, ones.len(), 1)?))
+            }
+        })
+    }
+}

@@ -1,0 +1,72 @@
+"""From ``cv`` to the folds that the native module takes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
+
+from ._arrays import Table, count, is_dask
+
+#: The most rows of a Dask X that a splitter may list on this machine.
+MAX_LISTED = 10**8
+
+
+def for_rows(cv: Any, X: Table, y: Any, groups: Any, has_classes: bool) -> Any:
+    """A number of random folds, or each split's training and held-out rows."""
+    if isinstance(cv, Integral) and groups is None:
+        return count(cv, "cv")
+    return list(_splits(cv, X, y, groups, has_classes))
+
+
+def for_blocks(
+    cv: Any, X: Table, y: Any, groups: Any, has_classes: bool
+) -> tuple[Any, dict[str, Any]]:
+    """A number of folds, and any vector from which the blocks tell each row's."""
+    if isinstance(cv, Integral) and (groups is None or is_dask(groups)):
+        return count(cv, "cv"), {"cv_groups": groups}
+    n_rows = X.shape[0]
+    if not (isinstance(n_rows, Integral) and int(n_rows) <= MAX_LISTED):
+        raise ValueError(
+            f"a splitter needs a Dask array of known size, with at most {MAX_LISTED:,} rows: "
+            "give cv as a number, and any cv_groups as a Dask collection"
+        )
+    is_stratified = "Stratified" in type(cv).__name__ or (isinstance(cv, Integral) and has_classes)
+    y = np.asarray(y) if is_stratified else None
+    groups = None if groups is None else np.asarray(groups)
+    folds, n_folds = np.full(int(n_rows), -1, np.int8), 0
+    for train, test in _splits(cv, np.empty((len(folds), 0)), y, groups, has_classes):
+        is_plain = np.array_equal(np.sort(np.r_[train, test]), np.arange(len(folds)))
+        if not is_plain or np.any(folds[test] >= 0):
+            break
+        folds[test], n_folds = min(n_folds, 127), n_folds + 1
+    else:
+        if np.all(folds >= 0):
+            return n_folds, {"folds": folds}
+    raise ValueError(
+        "with a Dask X, cv must hold out each row once and train on all others, as a number and "
+        "KFold do; other splits need X on one machine"
+    )
+
+
+def _splits(
+    cv: Any, X: Table, y: Any, groups: Any, has_classes: bool
+) -> Iterator[tuple[NDArray[np.uintp], NDArray[np.uintp]]]:
+    if isinstance(cv, Integral):
+        cv = (StratifiedGroupKFold if has_classes else GroupKFold)(cv)
+    if groups is None and "Group" in type(cv).__name__:
+        raise ValueError(f"{type(cv).__name__} needs each row's group, as fit(..., cv_groups=)")
+    return ((_rows(train), _rows(test)) for train, test in check_cv(cv).split(X, y, groups))
+
+
+def _rows(given: ArrayLike) -> NDArray[np.uintp]:
+    rows = np.asarray(given)
+    if rows.dtype == bool:
+        rows = np.flatnonzero(rows)
+    if rows.size and (rows.ndim != 1 or rows.dtype.kind not in "iu" or rows.min() < 0):
+        raise ValueError("cv must give each split as two lists of row numbers, none negative")
+    return rows.astype(np.uintp)

@@ -1,0 +1,108 @@
+//! Both ends of a pass over blocks of rows. Python only carries the bytes between them.
+
+use std::error::Error;
+use std::sync::mpsc::{Sender, channel};
+
+use proximal::{
+    Answer, Cluster, DesignError, Family, Gaussian, Huber, Logistic, LossError, ModelError,
+    Moments, Poisson, Query, Shard,
+};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use crate::error::refusal;
+use crate::matrix::{Matrix, Vector};
+
+/// A query, and where to send its answer.
+pub type Question = (Vec<u8>, Sender<PyBackedBytes>);
+
+/// Hands each query to the thread that called the fit.
+pub struct Relay {
+    pub n_cols: usize,
+    pub has_offsets: bool,
+    pub questions: Sender<Question>,
+}
+
+impl Cluster for Relay {
+    fn n_cols(&self) -> usize {
+        self.n_cols
+    }
+
+    fn has_offsets(&self) -> bool {
+        self.has_offsets
+    }
+
+    fn ask(&self, query: &Query) -> Result<Answer, Box<dyn Error + Send + Sync>> {
+        let (sender, receiver) = channel();
+        self.questions.send((postcard::to_stdvec(query)?, sender))?;
+        Ok(postcard::from_bytes(&receiver.recv()?)?)
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Block {
+    index: usize,
+    first_row: usize,
+    x: Matrix,
+    y: Vector<f64>,
+    weights: Option<Vector<f64>>,
+    offsets: Option<Vector<f64>>,
+    folds: Option<Vector<usize>>,
+    family: String,
+    huber_delta: f64,
+}
+
+impl Block {
+    fn answer(&self, query: &Query) -> Result<Answer, ModelError> {
+        let family: &dyn Family = match &*self.family {
+            "binomial" => &Logistic,
+            "poisson" => &Poisson,
+            "huber" => &Huber::new(self.huber_delta)?,
+            _ => &Gaussian,
+        };
+        let mut it = Shard::new(self.index, self.x.design()?, &self.y.0)?;
+        it = self.weights.iter().fold(it, |it, weights| it.weights(&weights.0));
+        it = self.offsets.iter().fold(it, |it, offsets| it.offsets(&offsets.0));
+        self.folds.iter().fold(it, |it, labels| it.folds(&labels.0)).answer(query, family)
+    }
+
+    /// Counts the row of a bad entry from the start of all blocks.
+    fn locate(&self, mut error: ModelError) -> ModelError {
+        if let ModelError::Design(DesignError::Entry { row, .. })
+        | ModelError::Loss(LossError::Entry { index: row, .. }) = &mut error
+        {
+            *row += self.first_row;
+        }
+        error
+    }
+}
+
+fn garbled(error: postcard::Error) -> PyErr {
+    PyValueError::new_err(format!("all machines need the same release of proximal-rs: {error}"))
+}
+
+#[pyfunction]
+pub fn answer(py: Python<'_>, query: &[u8], block: Block) -> PyResult<Vec<u8>> {
+    py.detach(|| {
+        let answer = block.answer(&postcard::from_bytes(query).map_err(garbled)?);
+        postcard::to_stdvec(&answer.map_err(|error| refusal(block.locate(error)))?).map_err(garbled)
+    })
+}
+
+#[pyfunction]
+pub fn merge(py: Python<'_>, answers: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
+    py.detach(|| {
+        let mut all = Answer::default();
+        for answer in &answers {
+            all.merge(postcard::from_bytes(answer).map_err(garbled)?).map_err(refusal)?;
+        }
+        postcard::to_stdvec(&all).map_err(garbled)
+    })
+}
+
+#[pyfunction]
+pub fn check_width(n_columns: usize) -> PyResult<()> {
+    Moments::check_width(n_columns).map_err(refusal)
+}
