@@ -28,7 +28,20 @@ pub struct Curvature<'a> {
     pub coupling: Option<Rc<RowHessian<'a>>>,
 }
 
-impl Curvature<'_> {
+impl<'a> Curvature<'a> {
+    /// This Hessian times `factor`.
+    pub fn scaled(self, factor: f64) -> Self {
+        let weight = |i: usize| factor * self.weights.as_ref().map_or(1.0, |all| all[i]);
+        let weights = Some((0..self.design.n_rows()).map(weight).collect());
+        let coupling = self.coupling.map(|product| -> Rc<RowHessian<'a>> {
+            Rc::new(Box::new(move |v| {
+                product(v);
+                v.iter_mut().for_each(|v| *v *= factor);
+            }))
+        });
+        Self { design: self.design, weights, coupling }
+    }
+
     /// The same as [`block`](Self::block) for the loss's true Hessian.
     pub fn true_block(&self, left: &[usize], right: &[usize]) -> Vec<f64> {
         const WIDTH: usize = 16;

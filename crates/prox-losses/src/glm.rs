@@ -2,7 +2,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use prox_core::vector::{add_scaled, dot, norm, sum};
-use prox_core::{Family, Rows, SmoothLoss};
+use prox_core::{Family, FamilyKind, Rows, SmoothLoss};
 use prox_design::{DesignRef, IntoDesign, Kernels};
 
 use crate::checks::{check_offsets, check_response, check_weights};
@@ -123,6 +123,8 @@ impl<'a> GlmLoss<'a> {
         at.values.clear();
         at.rounding_scales.clear();
         let (n_rows, kernels) = (self.y.len(), Kernels::default());
+        // An inverse link rounds its result too. A loss of residuals has none, nor any unit.
+        let link = f64::from(!matches!(self.family.kind(), FamilyKind::LeastSquares | FamilyKind::Robust));
         let mut sizes = vec![0.0; n_rows];
         let outputs = at.derivatives.chunks_mut(n_rows).zip(at.curvatures.chunks_mut(n_rows));
         for (eta, (gradient, curvature)) in at.predictors.chunks_mut(n_rows).zip(outputs) {
@@ -140,7 +142,7 @@ impl<'a> GlmLoss<'a> {
                     let rows = curvature.iter_mut().zip(&*gradient).zip(&*eta).zip(&self.units);
                     for (size, (((h, g), eta), unit)) in sizes.iter_mut().zip(rows) {
                         *h = h.max(g * (g * per_gain));
-                        *size = (g.abs() + *h * (1.0 + eta.abs())) * unit;
+                        *size = (g.abs() + *h * (link + eta.abs())) * unit;
                     }
                     norm(&sizes)
                 },

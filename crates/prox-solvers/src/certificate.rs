@@ -164,7 +164,8 @@ impl Certifier {
                 let residual = ratio(violation + noise, null_gradient);
                 let passed = (residual <= self.tol).then_some(passed);
                 let null_size = (2.0 * self.null_loss.abs()).sqrt();
-                let is_at_floor = violation + noise <= self.tol.min(1e-12) * null_size
+                let terms = null_size.max(at.rounding_scale.unwrap_or(0.0));
+                let is_at_floor = violation + noise <= self.tol.min(1e-12) * terms
                     && null_gradient <= 1e-2 * null_size;
                 (residual, residual, passed, is_at_floor)
             }

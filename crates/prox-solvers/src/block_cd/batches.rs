@@ -77,7 +77,7 @@ impl<'a, 's> Batches<'a, 's> {
         let penalty = stages[0].penalty;
         let (mut layout, mut screen) = (Layout::free_columns(penalty), Screen::new(penalty));
         let mut oracle = Oracle::new(loss, penalty, &layout, tol)?;
-        let coupling = oracle.local_curvature(0).and_then(|local| local.coupling);
+        let coupling = oracle.local_curvature().and_then(|local| local.coupling);
         if !start.indices().is_empty() {
             let mut own = layout.clone();
             own.extend(

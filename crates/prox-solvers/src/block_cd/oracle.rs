@@ -19,6 +19,8 @@ pub struct Oracle<'a> {
     peaks: Vec<f64>,
     /// For each point, what its unpenalised columns could still gain.
     free_excess: Vec<f64>,
+    /// The multiple of the Hessian that models get.
+    damping: f64,
 }
 
 impl<'a> Oracle<'a> {
@@ -47,6 +49,7 @@ impl<'a> Oracle<'a> {
             at,
             peaks: Vec::new(),
             free_excess: Vec::new(),
+            damping: 1.0,
         };
         oracle.measure(layout);
         if loss.summary_error() > 0.0 {
@@ -158,8 +161,7 @@ impl<'a> Oracle<'a> {
                     let limit = (1e-6 * self.value(point)).min(1e-3 * last_energy);
                     let is_near = |old: &FreeBlock| old.step(gradient, step) <= limit;
                     if !block.as_ref().is_some_and(is_near) {
-                        *block = self
-                            .local_curvature(point)
+                        *block = self.loss.curvature_at(&self.at, point)
                             .map(|local| FreeBlock::from_columns(&local, free));
                     }
                     block
@@ -184,9 +186,16 @@ impl<'a> Oracle<'a> {
         self.at.curvatures.is_empty()
     }
 
-    /// The Hessian at a point, unless the loss is quadratic.
-    pub fn local_curvature(&self, point: usize) -> Option<Curvature<'a>> {
-        self.loss.curvature_at(&self.at, point)
+    /// The damped Hessian at the first point, unless the loss is quadratic.
+    pub fn local_curvature(&self) -> Option<Curvature<'a>> {
+        let local = self.loss.curvature_at(&self.at, 0)?;
+        Some(if self.damping > 1.0 { local.scaled(self.damping) } else { local })
+    }
+
+    /// Under a concave penalty, the line to a model's minimiser may lead uphill all the way. So a
+    /// step that was cut makes the next model more cautious.
+    pub fn adapt_damping(&mut self, was_full_step: bool) {
+        self.damping = (self.damping * if was_full_step { 0.5 } else { 4.0 }).clamp(1.0, 1e6);
     }
 
     /// Makes the certifier's norms cover `layout`.

@@ -25,7 +25,7 @@ impl Walk<'_> {
 
             let noise = ROUNDING * self.rounding_scale();
             let is_flat = free.iter().zip(&gradient).all(|(&j, g)| g.abs() <= noise * norms[j]);
-            let has_arrived = is_flat && square <= 1e-16 * null_loss;
+            let has_arrived = is_flat && noise.is_finite() && square <= 1e-16 * null_loss;
             let newton = |step: &mut [f64]| block.step(&gradient, step);
             if has_arrived || !refinement.next(self.at.value, &mut step, newton) {
                 self.free_excess = Some(energy);

@@ -50,8 +50,11 @@ impl<'a> Subproblem<'a> {
         } else {
             let is_rough = is_rough && std::mem::take(&mut self.is_in_step);
             let earlier = if is_rough { oracle.derivatives().to_vec() } else { Vec::new() };
-            let Some(found) = backtrack(&self.model, layout, oracle, penalty, ceiling, is_rough)?
-            else {
+            let found = backtrack(&self.model, layout, oracle, penalty, ceiling, is_rough)?;
+            if penalty.concavity() > 0.0 {
+                oracle.adapt_damping(found.as_ref().is_some_and(|found| found.1));
+            }
+            let Some(found) = found else {
                 self.is_in_step = false;
                 self.model.return_to_anchor();
                 return Ok(None);

@@ -20,7 +20,7 @@ impl<'a> Subproblem<'a> {
         if !is_oracle_there {
             oracle.probe(layout, 1, self.beta())?;
         }
-        if let Some(local) = oracle.local_curvature(0) {
+        if let Some(local) = oracle.local_curvature() {
             self.descent.total_weight = local.weights.as_deref().map_or(1.0, sum);
             let has_changed = self.strategy.renew(local, layout);
             if has_changed || !self.follow_curvature(oracle) {
@@ -36,7 +36,7 @@ impl<'a> Subproblem<'a> {
 
     /// Takes the Hessian at the oracle's point, if that costs no pass over `X`.
     pub(super) fn follow_curvature(&mut self, oracle: &Oracle<'a>) -> bool {
-        let local = oracle.local_curvature(0).filter(|_| !self.strategy.is_tiny());
+        let local = oracle.local_curvature().filter(|_| !self.strategy.is_tiny());
         let local = local.filter(|local| self.model.updates.follow(local));
         self.is_in_step = local.is_some();
         if let Some(local) = local {
