@@ -39,8 +39,11 @@ pub enum GroupsError {
         /// The group that names it again.
         second: usize,
     },
-    /// There are more columns than [`Groups::MAX_FEATURES`].
-    #[error("{n_features} columns are more than the limit of {}", Groups::MAX_FEATURES)]
+    /// There are more columns than [`Groups::MAX_FEATURES`], or than memory has room for.
+    #[error(
+        "{n_features} columns are more than the limit of {}, or than memory holds",
+        Groups::MAX_FEATURES
+    )]
     TooLarge {
         /// The number of columns asked for.
         n_features: usize,
@@ -114,8 +117,11 @@ impl Groups {
         n_features: usize,
         lists: impl IntoIterator<Item: IntoIterator<Item: Borrow<usize>>>,
     ) -> Result<Self, GroupsError> {
-        let mut owners = vec![NO_GROUP; checked_count(n_features)?];
-        let mut order = Vec::with_capacity(n_features);
+        let (mut owners, mut order) = (Vec::new(), Vec::new());
+        let room = owners.try_reserve_exact(checked_count(n_features)?);
+        room.and(order.try_reserve_exact(n_features))
+            .map_err(|_| GroupsError::TooLarge { n_features })?;
+        owners.resize(n_features, NO_GROUP);
         let mut starts = vec![0];
         for (group, list) in lists.into_iter().enumerate() {
             for column in list {

@@ -1,3 +1,5 @@
+use prox_core::{Groups, GroupsError};
+
 /// A subset `A ⊆ {0, …, capacity − 1}` with constant-time insert, remove and look-up.
 ///
 /// Members stand in the order of insertion, except that a removal moves the last member into the
@@ -6,12 +8,14 @@
 /// ```
 /// use prox_iterates::ActiveSet;
 ///
-/// let mut set = ActiveSet::new(10);
+/// let mut set = ActiveSet::new(10)?;
 /// set.insert(7);
 /// set.insert(2);
 /// set.remove(7);
 /// assert!(set.contains(2) && !set.contains(7));
 /// assert_eq!(set.as_slice(), [2]);
+/// assert!(ActiveSet::new(1 << 60).is_err());
+/// # Ok::<(), prox_core::GroupsError>(())
 /// ```
 #[derive(Debug)]
 pub struct ActiveSet {
@@ -22,8 +26,18 @@ pub struct ActiveSet {
 const ABSENT: usize = usize::MAX;
 
 impl ActiveSet {
-    /// An empty set for the indices below `capacity`.
-    pub fn new(capacity: usize) -> Self {
+    /// An empty set for the indices below `capacity`, which is at most [`Groups::MAX_FEATURES`].
+    pub fn new(capacity: usize) -> Result<Self, GroupsError> {
+        let refusal = GroupsError::TooLarge { n_features: capacity };
+        (capacity <= Groups::MAX_FEATURES).then(|| Self::below(capacity)).ok_or(refusal)
+    }
+
+    /// An empty set for the numbers of these groups.
+    pub fn of(groups: &Groups) -> Self {
+        Self::below(groups.len())
+    }
+
+    fn below(capacity: usize) -> Self {
         Self { members: Vec::with_capacity(capacity), positions: vec![ABSENT; capacity] }
     }
 

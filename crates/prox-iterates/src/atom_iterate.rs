@@ -63,7 +63,7 @@ impl AtomIterate {
     /// The zero vector, on the groups of `penalty`.
     pub fn new(penalty: &dyn BlockPenalty) -> Self {
         let groups = penalty.groups().clone();
-        let (values, active) = (vec![0.0; groups.n_features()], ActiveSet::new(groups.len()));
+        let (values, active) = (vec![0.0; groups.n_features()], ActiveSet::of(&groups));
         Self { groups, values, active }
     }
 

@@ -18,7 +18,7 @@ proptest! {
 
     #[test]
     fn an_active_set_is_a_set(calls in prop::collection::vec((0..10, 0..8usize), 0..60)) {
-        let (mut set, mut model) = (ActiveSet::new(8), BTreeSet::new());
+        let (mut set, mut model) = (ActiveSet::new(8).unwrap(), BTreeSet::new());
         for (call, index) in calls {
             match call {
                 0..5 => prop_assert_eq!(set.insert(index), model.insert(index)),

@@ -124,7 +124,8 @@ impl<'a> GlmLoss<'a> {
         at.rounding_scales.clear();
         let (n_rows, kernels) = (self.y.len(), Kernels::default());
         // An inverse link rounds its result too. A loss of residuals has none, nor any unit.
-        let link = f64::from(!matches!(self.family.kind(), FamilyKind::LeastSquares | FamilyKind::Robust));
+        let link =
+            f64::from(!matches!(self.family.kind(), FamilyKind::LeastSquares | FamilyKind::Robust));
         let mut sizes = vec![0.0; n_rows];
         let outputs = at.derivatives.chunks_mut(n_rows).zip(at.curvatures.chunks_mut(n_rows));
         for (eta, (gradient, curvature)) in at.predictors.chunks_mut(n_rows).zip(outputs) {

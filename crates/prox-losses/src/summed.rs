@@ -74,9 +74,8 @@ impl Expansion {
             value: at.values[0],
             gradient: vec![0.0; columns.len()],
             rounding_scale: at.rounding_scales[0],
-            gap_shares: SHORTFALLS.map(|by| {
-                loss.gap_share(&at, 0, 1.0 - by).map_or(by * at.values[0], f64::abs)
-            }),
+            gap_shares: SHORTFALLS
+                .map(|by| loss.gap_share(&at, 0, 1.0 - by).map_or(by * at.values[0], f64::abs)),
             ..Self::default()
         };
         loss.gradients(&at, &columns, &mut expansion.gradient)?;

@@ -94,6 +94,12 @@ pub enum ModelError {
         /// Every alpha that was reached; each model's report says whether it is certified.
         best: ModelPath,
     },
+    /// A result would not fit in memory.
+    #[error("there is no memory for {n_values} predicted values: predict fewer rows at a time")]
+    TooLarge {
+        /// Its number of entries.
+        n_values: usize,
+    },
     /// Summaries of the rows lack the digits for this fit.
     #[error(
         "this fit needs the rows themselves: their moments lack the digits, as when unpenalised columns are nearly dependent"

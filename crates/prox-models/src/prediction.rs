@@ -44,7 +44,7 @@ impl Model {
         x: impl IntoDesign<'x>,
         offsets: Option<&[f64]>,
     ) -> Result<Vec<f64>, ModelError> {
-        let x = self.checked(x)?;
+        let x = self.checked(x, 1)?;
         match offsets {
             Some(offsets) => check_offsets(offsets, self.n_responses() * x.n_rows())?,
             None if self.about.has_offsets => {
@@ -134,7 +134,7 @@ impl Model {
         &self,
         x: impl IntoDesign<'x>,
     ) -> Result<Contributions, ModelError> {
-        let x = self.checked(x)?;
+        let x = self.checked(x, self.active_groups.len() + 1)?;
         let x = repeated(&*x, self.about.sources.as_deref());
         let (predictors, groups) = (Predictors::new(std::slice::from_ref(self)), self.groups());
         let centred = predictors.centred(&*x);
@@ -146,10 +146,18 @@ impl Model {
         })
     }
 
-    fn checked<'x>(&self, x: impl IntoDesign<'x>) -> Result<DesignRef<'x>, ModelError> {
+    /// `x`, if it has the model's columns and there is room for this many predictors of it.
+    fn checked<'x>(
+        &self,
+        x: impl IntoDesign<'x>,
+        count: usize,
+    ) -> Result<DesignRef<'x>, ModelError> {
         let x = x.into_design()?;
         check_size("x", "columns", self.about.n_inputs, x.n_cols())?;
-        Ok(x)
+        // Two more are needed on the way. A failed allocation would abort.
+        let each = x.n_rows().saturating_mul(self.n_responses());
+        let room = Vec::<f64>::new().try_reserve_exact(each.saturating_mul(count + 2));
+        room.map(|()| x).map_err(|_| ModelError::TooLarge { n_values: each.saturating_mul(count) })
     }
 }
 

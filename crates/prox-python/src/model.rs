@@ -181,6 +181,8 @@ fn predict<'py>(
     let offsets = offsets.as_ref().map(|offsets| &offsets.0[..]);
     let all = py.detach(|| {
         let (x, mut all) = (x.design()?, Vec::new());
+        let n_values = x.n_rows() * models.iter().map(proximal::Model::n_responses).sum::<usize>();
+        all.try_reserve_exact(n_values).map_err(|_| ModelError::TooLarge { n_values })?;
         for model in models {
             let predict =
                 if is_link { proximal::Model::predict_link } else { proximal::Model::predict };

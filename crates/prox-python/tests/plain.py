@@ -166,15 +166,14 @@ class Plain:
         else:
             slope = level
         push = (slope / np.where(length > 0, length, 1) @ self.members.T)[:, None] * self.beta
-        left = np.abs(self.gradient + push + kink * np.sign(self.beta))
-        left = np.where(
-            self.beta != 0,
-            left - self.blur[:, None, None] * self.spreads,
-            np.abs(self.pull()) - kink,
-        )
-        if isinstance(self.penalty, LatentGroupLasso):
-            # The groups' own coefficients are unknown, so only feasibility can be seen.
-            left, length = np.abs(self.pull()), 0
-        distance = (self.norms(left.clip(0)) - slope * (length == 0)).clip(0)
+        # The latent groups' own coefficients are unknown, so only feasibility can be seen.
+        is_smooth = (self.beta != 0) & (not isinstance(self.penalty, LatentGroupLasso))
+        smooth = np.abs(self.gradient + push + kink * np.sign(self.beta))
+        smooth = (
+            smooth / np.where(self.spreads > 0, self.spreads, 1) - self.blur[:, None, None]
+        ).clip(0)
+        rest = self.norms((np.abs(self.pull()) - kink).clip(0) * ~is_smooth)
+        rest = (rest - slope * (self.norms(is_smooth) == 0)).clip(0)
         shortest = np.where(self.members.T & (self.spreads > 0), self.spreads, np.inf).min(axis=1)
-        return (distance / shortest)[:, self.is_open].max(axis=1, initial=0)
+        distance = np.hypot(self.norms(smooth * is_smooth), rest / shortest)
+        return distance[:, self.is_open].max(axis=1, initial=0)

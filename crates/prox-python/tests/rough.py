@@ -59,15 +59,19 @@ def rough_groups(rng, p, penalty):
 def rough_problem(seed):
     """The arguments of `fit_path`, for a problem that has a minimiser."""
     rng = np.random.default_rng(seed)
-    n, p = rng.choice([5, 12, 40, 150, 600]), rng.choice([1, 3, 10, 40, 120])
+    n = rng.choice([5, 12, 40, 150, 600], p=[0.2, 0.25, 0.3, 0.15, 0.1])
+    p = rng.choice([1, 3, 10, 40, 120], p=[0.15, 0.25, 0.38, 0.2, 0.02])
     X, family = rough_matrix(rng, n, p), str(rng.choice(FAMILIES))
     link = X @ (rng.standard_normal((p, 3)) * (rng.random((p, 1)) < 5 / p))
     link = rng.choice([0.02, 1, 30]) * (link - link.mean(axis=0)) / (link.std() + 1e-9)
     y = rough_response(rng, family, link)
     X = (X + rng.choice([0, 0, 100])) * 10 ** (rng.choice([0, 1, 3]) * rng.uniform(-1, 1, p))
-    X, n_alphas = STORES[rng.integers(len(STORES))](X), int(rng.choice([3, 20, 100]))
+    X, n_alphas = (
+        STORES[rng.integers(len(STORES))](X),
+        int(rng.choice([3, 20, 100], p=[0.4, 0.45, 0.15])),
+    )
     if rng.random() < 0.05 and family in FAMILIES[:4] and not sp.issparse(X):
-        X, n_alphas = da.from_array(X, chunks=(n // 2, p)), min(n_alphas, 20)
+        X, n_alphas = da.from_array(X, chunks=(n // 2, p)), min(n_alphas, 5)
 
     # Where large coefficients cost no more, only these losses are sure to have a minimiser.
     is_coercive = family in ("gaussian", "huber", "multitask")

@@ -25,7 +25,7 @@ impl Layout {
         for k in (0..groups.len()).filter(|&k| penalty.is_unpenalised(k)) {
             columns.extend(groups.group(k));
         }
-        Self { members: ActiveSet::new(groups.len()), starts: vec![columns.len()], groups, columns }
+        Self { members: ActiveSet::of(&groups), starts: vec![columns.len()], groups, columns }
     }
 
     pub fn all_columns(penalty: &dyn BlockPenalty) -> Self {

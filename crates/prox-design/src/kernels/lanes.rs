@@ -17,12 +17,12 @@ impl WithSimd for Count {
 /// One register of `entries`, widened to `f64`.
 ///
 /// # Safety
-/// `start + S::F64_LANES` must be at most `entries.len()`, and `S` must come from `Arch::dispatch`.
+/// `start + S::F64_LANES` must be at most `entries.len()`, and a value of `S` must exist.
 #[inline(always)]
 pub unsafe fn load<S: Simd, T: Element>(entries: &[T], start: usize) -> S::f64s {
     debug_assert!(start + S::F64_LANES <= entries.len());
     // SAFETY: the caller vouches for a register's worth of entries from here. `T` is `f64` or `f32`,
-    // told apart by size, and `Arch` gives 8 or 4 lanes only where it has found AVX-512 or AVX2.
+    // told apart by size, and a `V4` or a `V3` exists only where there is AVX-512 or AVX2.
     unsafe {
         let first = entries.as_ptr().add(start);
         if size_of::<T>() == size_of::<f64>() {
@@ -30,11 +30,12 @@ pub unsafe fn load<S: Simd, T: Element>(entries: &[T], start: usize) -> S::f64s 
         }
         #[cfg(target_arch = "x86_64")]
         {
+            use std::any::TypeId;
             use std::arch::x86_64::{_mm_loadu_ps, _mm256_cvtps_pd, _mm256_loadu_ps};
-            if S::F64_LANES == 8 {
+            if TypeId::of::<S>() == TypeId::of::<pulp::x86::V4>() {
                 let avx512 = pulp::x86::V4::new_unchecked().avx512f;
                 return bytemuck::cast(avx512._mm512_cvtps_pd(_mm256_loadu_ps(first.cast())));
-            } else if S::F64_LANES == 4 {
+            } else if TypeId::of::<S>() == TypeId::of::<pulp::x86::V3>() {
                 return bytemuck::cast(_mm256_cvtps_pd(_mm_loadu_ps(first.cast())));
             }
         }

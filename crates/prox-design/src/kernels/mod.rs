@@ -4,6 +4,8 @@
 
 mod combine;
 mod dots;
+#[cfg(test)]
+mod guard_pages;
 mod lanes;
 mod outer;
 pub(crate) mod single;

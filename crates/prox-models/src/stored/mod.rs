@@ -2,6 +2,8 @@
 
 mod envelope;
 mod fields;
+#[cfg(test)]
+mod fuzz;
 
 use std::io::{Read, Write};
 

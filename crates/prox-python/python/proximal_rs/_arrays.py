@@ -44,6 +44,8 @@ def matrix(X: Table) -> NDArray[Any] | tuple[Any, ...]:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
         return np.require(X, requirements="A")  # Checking it would outlast a small fit.
     require_at_hand(X)
+    if sp.issparse(X) and X.ndim == 2 and (X.shape[0] >= 2**32 or X.shape[1] > 2**28):
+        raise ValueError(f"X has the shape {X.shape}, but the limit is 2^32 − 1 by 2^28")
     if sp.issparse(X) and X.dtype not in (np.float64, np.float32):
         X = X.copy()  # Converting would first sum repeated entries in place.
     X = check_array(

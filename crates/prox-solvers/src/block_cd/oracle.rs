@@ -161,7 +161,9 @@ impl<'a> Oracle<'a> {
                     let limit = (1e-6 * self.value(point)).min(1e-3 * last_energy);
                     let is_near = |old: &FreeBlock| old.step(gradient, step) <= limit;
                     if !block.as_ref().is_some_and(is_near) {
-                        *block = self.loss.curvature_at(&self.at, point)
+                        *block = self
+                            .loss
+                            .curvature_at(&self.at, point)
                             .map(|local| FreeBlock::from_columns(&local, free));
                     }
                     block

@@ -1,5 +1,7 @@
 //! The tests that end a run. `docs/certificates.md` derives them.
 
+mod kkt;
+
 use prox_core::BlockPenalty;
 use prox_core::vector::{dot, is_zero, norm_of};
 
@@ -231,36 +233,6 @@ impl Certifier {
         let terms = at.layout.columns().iter().zip(at.beta).map(|(&j, b)| self.norms[j] * b.abs());
         let size = (2.0 * self.null_loss).sqrt() + terms.sum::<f64>();
         (self.summary_error * size, 3.0 * self.summary_error * size * size)
-    }
-
-    /// The largest violation of a free column or a group, for normalised columns. A group's is one
-    /// number, so it is put down to its shortest column.
-    fn violation(&self, penalty: &dyn BlockPenalty, at: Evidence<'_>) -> f64 {
-        let free =
-            at.layout.free().iter().zip(at.gradient).map(|(&j, g)| g.abs() / self.block_norm(&[j]));
-        let mut moved = Vec::new();
-        let members = at.layout.members().map(|(k, span)| {
-            let (gradient, beta) = (&at.gradient[span.clone()], &at.beta[span.clone()]);
-            let columns = &at.layout.columns()[span];
-            let longest = self.block_norm(columns);
-            let shortest = columns
-                .iter()
-                .map(|&j| self.norms[j])
-                .filter(|&norm| norm > 0.0)
-                .fold(longest, f64::min);
-            let violation =
-                penalty.block_subdifferential_distance(k, gradient, beta).unwrap_or_else(|| {
-                    let step = self.step / (longest * shortest);
-                    moved.clear();
-                    moved.extend(beta.iter().zip(gradient).map(|(b, g)| b - step * g));
-                    penalty.block_prox(k, &mut moved, step);
-                    // A move below an entry's last digit would not show.
-                    norm_of(beta.iter().zip(&moved).map(|(b, z)| (b - z).abs() + EPSILON * b.abs()))
-                        / step
-                });
-            violation / shortest
-        });
-        free.chain(members).fold(0.0, worst)
     }
 
     /// Whether a start with this loss and penalty is so much worse than zero that its rounding errors

@@ -1,0 +1,157 @@
+//! Every kernel at every width and length, on columns that border on pages which fault when touched.
+//! The widths of NEON and AVX-512 are emulated too, so that they run on any processor.
+
+use faer::{Mat, MatMut, MatRef};
+use pulp::{Scalar128b, Scalar512b, Simd};
+use region::Protection;
+
+use super::combine::Combine;
+use super::dots::Dots;
+use super::outer::Outer;
+use super::{Columns, Kernels};
+use crate::Element;
+
+const MAX_COLUMNS: usize = 18;
+
+/// A page for each column, between guards.
+struct Pages(region::Allocation);
+
+impl Pages {
+    fn new() -> Self {
+        let page = region::page::size();
+        let pages = region::alloc((2 * MAX_COLUMNS + 1) * page, Protection::READ_WRITE).unwrap();
+        for guard in 0..=MAX_COLUMNS {
+            let start = pages.as_ptr::<u8>().wrapping_add(2 * guard * page);
+            // SAFETY: the page is part of this allocation, and nothing refers to it.
+            unsafe { region::protect(start, page, Protection::NONE) }.unwrap();
+        }
+        Self(pages)
+    }
+
+    /// Small whole numbers, so that every order of summing gives the same result.
+    fn matrix<T: From<i8>>(&mut self, len: usize, count: usize, is_at_end: bool) -> MatMut<'_, T> {
+        let page = region::page::size() / size_of::<T>();
+        assert!(len <= page && count <= MAX_COLUMNS);
+        let first =
+            self.0.as_mut_ptr::<T>().wrapping_add(if is_at_end { 2 * page - len } else { page });
+        // SAFETY: each column lies in a readable page of its own, which holds valid floats.
+        let mut matrix =
+            unsafe { MatMut::from_raw_parts_mut(first, len, count, 1, 2 * page as isize) };
+        for (i, j) in (0..count).flat_map(|j| (0..len).map(move |i| (i, j))) {
+            matrix[(i, j)] = T::from(((7 * i + 5 * j + count) % 11) as i8 - 5);
+        }
+        matrix
+    }
+}
+
+trait Width: Copy {
+    fn least(self) -> usize;
+    fn dots<T: Element>(self, x: Columns<'_, T>, vectors: MatRef<'_, f64>, out: MatMut<'_, f64>);
+    fn add<T: Element>(
+        self,
+        x: Columns<'_, T>,
+        along: Option<&[f64]>,
+        b: MatRef<'_, f64>,
+        out: MatMut<'_, f64>,
+    );
+}
+
+impl Width for Kernels {
+    fn least(self) -> usize {
+        0
+    }
+
+    fn dots<T: Element>(self, x: Columns<'_, T>, vectors: MatRef<'_, f64>, out: MatMut<'_, f64>) {
+        self.add_dots(x, vectors, out);
+    }
+
+    fn add<T: Element>(
+        self,
+        x: Columns<'_, T>,
+        along: Option<&[f64]>,
+        b: MatRef<'_, f64>,
+        out: MatMut<'_, f64>,
+    ) {
+        match along {
+            Some(_) => self.add_shifted_combination(x.matrix, along, b, out),
+            None => self.add_combination(x, b, out),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Emulated<S>(S);
+
+impl<S: Simd> Width for Emulated<S> {
+    fn least(self) -> usize {
+        S::F64_LANES
+    }
+
+    fn dots<T: Element>(
+        self,
+        x: Columns<'_, T>,
+        vectors: MatRef<'_, f64>,
+        mut out: MatMut<'_, f64>,
+    ) {
+        self.0.vectorize(Dots { x, vectors, out: out.as_mut() });
+    }
+
+    fn add<T: Element>(
+        self,
+        x: Columns<'_, T>,
+        along: Option<&[f64]>,
+        coefficients: MatRef<'_, f64>,
+        mut out: MatMut<'_, f64>,
+    ) {
+        if along.is_none() && out.ncols() == 1 {
+            self.0.vectorize(Combine { x, coefficients, out: out.as_mut() });
+        } else {
+            self.0.vectorize(Outer { x, along, coefficients, out: out.as_mut() });
+        }
+    }
+}
+
+fn check<T: Element + From<i8>>(width: impl Width) {
+    let [mut for_x, mut for_vectors, mut for_along] = [(); 3].map(|()| Pages::new());
+    let shapes = [(1, 1), (2, 2), (3, 1), (4, 1), (5, 15), (9, 1), (9, 7), (17, 8)];
+    for len in (width.least()..=70).chain(509..=512) {
+        for ((n_cols, count), variant) in
+            shapes.into_iter().flat_map(|it| (0..6).map(move |v| (it, v)))
+        {
+            let (is_at_end, shifting) = (variant % 2 == 0, variant / 2);
+            let matrix = for_x.matrix::<T>(len, n_cols, is_at_end);
+            let mut vectors = for_vectors.matrix::<f64>(len, count, is_at_end);
+            let along = for_along.matrix::<f64>(len, 1, is_at_end);
+            let along = (shifting == 2).then(|| super::column(along.as_ref(), 0));
+            let shifts = (shifting == 1).then_some(&[3.0; MAX_COLUMNS][..]);
+            let x = Columns { shifts, next: Some(matrix.as_ref()), ..matrix.as_ref().into() };
+            let entry =
+                |i: usize, j: usize| matrix[(i, j)].into() - shifts.map_or(0.0, |all| all[j]);
+
+            let mut dots = Mat::zeros(n_cols, count);
+            width.dots(x, vectors.as_ref(), dots.as_mut());
+            let expected = |j, v| (0..len).map(|i| entry(i, j) * vectors[(i, v)]).sum::<f64>();
+            assert!(dots == Mat::from_fn(n_cols, count, expected), "dots of length {len}");
+
+            let term = |i, j, v| (entry(i, j) - along.map_or(0.0, |all| all[i])) * dots[(j, v)];
+            let sum = |i, v| vectors[(i, v)] + (0..n_cols).map(|j| term(i, j, v)).sum::<f64>();
+            let expected = Mat::from_fn(len, count, sum);
+            width.add(x, along, dots.as_ref(), vectors.as_mut());
+            assert!(vectors == expected, "a combination of length {len}");
+        }
+    }
+}
+
+#[test]
+fn this_processors_widths_stay_inside_their_columns() {
+    for kernels in Kernels::available() {
+        check::<f64>(kernels);
+        check::<f32>(kernels);
+    }
+}
+
+#[test]
+fn emulated_widths_stay_inside_their_columns() {
+    check::<f32>(Emulated(Scalar128b));
+    check::<f64>(Emulated(Scalar512b));
+}
