@@ -18,7 +18,7 @@ fn iterations_needed(
     penalty: &GroupNormL2,
     run: impl Fn(usize) -> Vec<f64>,
 ) -> usize {
-    let judge = BlockCd::default().tol(TOL).max_iterations(0);
+    let judge = BlockCd::default().tol(TOL).max_iter(0);
     let is_enough = |count| judge.clone().warm_start(&run(count)).solve(loss, penalty).is_ok();
     let mut high =
         (0..20).map(|power| 1 << power).find(|&count| is_enough(count)).expect("converges");

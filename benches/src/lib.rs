@@ -12,7 +12,7 @@ fn centre(values: &mut [f64]) {
     values.iter_mut().for_each(|value| *value -= mean);
 }
 
-fn standardise(values: &mut [f64]) {
+fn standardize(values: &mut [f64]) {
     centre(values);
     let spread = norm(values) / (values.len() as f64).sqrt();
     values.iter_mut().for_each(|value| *value /= spread);
@@ -28,12 +28,12 @@ pub fn simulate(n: usize, p: usize, rho: f64) -> (Mat<f64>, Vec<f64>, Groups) {
 
     let common: Vec<f64> = (0..n).map(|_| normal()).collect();
     let mut x = Mat::from_fn(n, p, |i, _| rho.sqrt() * common[i] + (1.0 - rho).sqrt() * normal());
-    (0..p).for_each(|j| standardise(x.col_as_slice_mut(j)));
+    (0..p).for_each(|j| standardize(x.col_as_slice_mut(j)));
     let mut y = vec![0.0; n];
     for &j in chosen.iter().flat_map(|k| groups.group(k)) {
         add_scaled(&mut y, normal(), x.col_as_slice(j));
     }
-    standardise(&mut y);
+    standardize(&mut y);
     y.iter_mut().for_each(|y| *y += normal() / 3f64.sqrt());
     centre(&mut y);
     (x, y, groups)

@@ -100,7 +100,7 @@ fn bad_parameters_are_named() {
     }
     let penalty = GroupNormL2::new(1.0, groups).unwrap();
     let message = |weights: &[f64]| penalty.clone().with_weights(weights).unwrap_err().to_string();
-    assert_eq!(message(&[1.0]), "weights has 1 entries, but there are 2 groups");
+    assert_eq!(message(&[1.0]), "weights has 1 entries, but must have 2");
     assert_eq!(message(&[1.0, f64::NAN]), "weights[1] is NaN, but must be at least 0");
     assert_eq!(message(&[-1.0, 1.0]), "weights[0] is -1, but must be at least 0");
 }

@@ -8,6 +8,12 @@ use faer::linalg::cholesky::llt;
 use faer::linalg::evd;
 use faer::{Mat, MatMut, MatRef, Par};
 
+/// The factor that normalises a column with this squared norm, or 0 for a column of zeros.
+#[inline]
+pub fn unit(square: f64) -> f64 {
+    if square > 0.0 { square.sqrt().recip() } else { 0.0 }
+}
+
 /// The eigenvalues, ascending, and the eigenvectors, unless the matrix is empty or not finite.
 pub fn eigen(matrix: MatRef<'_, f64>) -> Option<(Vec<f64>, Mat<f64>)> {
     let (len, size) = (matrix.nrows(), matrix.norm_max().max(f64::MIN_POSITIVE));

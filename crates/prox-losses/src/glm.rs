@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use prox_core::vector::{add_scaled, dot, norm, sum};
 use prox_core::{Family, FamilyKind, Rows, SmoothLoss};
+use prox_design::linalg::unit;
 use prox_design::{DesignRef, IntoDesign, Kernels};
 
 use crate::checks::{check_offsets, check_response, check_weights};
@@ -97,8 +98,7 @@ impl<'a> GlmLoss<'a> {
     fn measured(self) -> Self {
         let mean = sum(&self.at(&[], &[]).curvatures) / sum(&self.weights);
         let mean = if mean.is_normal() { mean } else { 1.0 };
-        let unit = |w: &f64| if w * mean > 0.0 { (w * mean).sqrt().recip() } else { 0.0 };
-        let units = self.weights.iter().map(unit).collect();
+        let units = self.weights.iter().map(|w| unit(w * mean)).collect();
         Self { typical_curvatures: self.weights.iter().map(|w| w * mean).collect(), units, ..self }
     }
 

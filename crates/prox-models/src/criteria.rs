@@ -1,14 +1,13 @@
 use faer::Mat;
 use prox_core::vector::norm;
 use prox_core::{BlockPenalty, FamilyKind, at_strength};
-use prox_design::linalg::solve_definite;
+use prox_design::linalg::{solve_definite, unit};
 use prox_losses::{Detail, Evaluation};
 use prox_solvers::SparseVector;
 
 use crate::loss::Loss;
 use crate::problem::Problem;
 use crate::sample::{Plan, Sample};
-use crate::scaling::unit;
 use crate::training::Training;
 use crate::{Model, ModelError, ModelPath, Regression};
 

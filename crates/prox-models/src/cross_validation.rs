@@ -88,7 +88,7 @@ impl Regression<'_> {
             let job = Job {
                 alphas: &alphas,
                 start: path.last().map(|model| &model.coefficients),
-                max_active: self.max_active,
+                max_active_groups: self.max_active_groups,
                 ..Job::default()
             };
             let on_whole = sample.train(None, |all| all.solve(job, &tasks));

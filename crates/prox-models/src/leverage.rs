@@ -10,7 +10,7 @@ use prox_design::Design;
 use crate::frame::Frame;
 use crate::predictors::Predictors;
 use crate::training::Training;
-use crate::{Moments, Standardise};
+use crate::{Moments, Standardize};
 
 const MAX_LEVERAGE: f64 = 4.0;
 
@@ -23,13 +23,18 @@ pub struct Whitened {
     limit: f64,
 }
 
-/// The columns of each group that overreaches, with its held-out rows and the share to take off.
 #[derive(Default)]
-pub struct Guard(Vec<(Vec<usize>, Vec<(usize, f64)>)>);
+pub struct Guard(Vec<Overreach>);
+
+/// A group's columns, and each held-out row with the share to take off.
+struct Overreach {
+    columns: Vec<usize>,
+    rows: Vec<(usize, f64)>,
+}
 
 impl Whitened {
     pub fn of(training: &Training<'_>) -> Option<Self> {
-        (training.problem.regression.standardise == Standardise::Orthonormal).then(|| Self {
+        (training.problem.regression.standardize == Standardize::Orthonormal).then(|| Self {
             frame: training.frame.clone(),
             groups: training.problem.about.groups.iter().map(Vec::from).collect(),
             limit: MAX_LEVERAGE * training.n_counted as f64,
@@ -64,7 +69,7 @@ impl Whitened {
             }
             let rows = (0..squares.len()).filter(|&i| is_held_out[i] > 0.0 && squares[i] > limit);
             let rows: Vec<_> = rows.map(|i| (i, 1.0 - (limit / squares[i]).sqrt())).collect();
-            (!rows.is_empty()).then(|| (columns.clone(), rows))
+            (!rows.is_empty()).then(|| Overreach { columns: columns.clone(), rows })
         };
         Guard(self.groups.iter().filter(is_suspect).filter_map(overreach).collect())
     }
@@ -88,7 +93,7 @@ impl Guard {
     }
 
     pub fn correct(&self, predictors: &Predictors, x: &dyn Design, links: &mut [f64]) {
-        for (columns, rows) in &self.0 {
+        for Overreach { columns, rows } in &self.0 {
             let parts = predictors.parts(&*predictors.centred(x), columns);
             for (links, part) in links.chunks_mut(x.n_rows()).zip(parts.chunks(x.n_rows())) {
                 rows.iter().for_each(|&(i, share)| links[i] -= share * part[i]);

@@ -45,7 +45,7 @@ pub use path::ModelPath;
 pub use prediction::Contributions;
 pub use regression::Regression;
 pub use remote::{Answer, Cluster, Query, Shard};
-pub use scaling::Standardise;
+pub use scaling::Standardize;
 pub use score::Score;
 pub use summary::{GroupSummary, Summary};
 pub use tasks::FitProgress;

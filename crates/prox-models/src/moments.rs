@@ -1,13 +1,13 @@
 use faer::{Mat, MatRef};
 use prox_core::vector::{dot, sum};
-use prox_design::linalg::cholesky;
+use prox_design::linalg::{cholesky, unit};
 use prox_design::{Design, IntoDesign, Kernels};
 use prox_losses::Gaussian;
 use prox_losses::checks::check_response;
 
 use crate::error::{check_size, checked_weights};
 use crate::local::n_counted;
-use crate::scaling::{means, unit};
+use crate::scaling::means;
 use crate::tasks::in_order;
 use crate::{Model, ModelError};
 

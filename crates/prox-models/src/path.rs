@@ -82,7 +82,11 @@ impl Regression<'_> {
         Sample::new(&problem, Plan::Path)?.train(None, |training| {
             let alphas = training.grid()?;
             training.solve(
-                Job { alphas: &alphas, max_active: self.max_active, ..Job::default() },
+                Job {
+                    alphas: &alphas,
+                    max_active_groups: self.max_active_groups,
+                    ..Job::default()
+                },
                 &tasks,
             )
         })
@@ -100,7 +104,7 @@ impl Training<'_> {
             return Ok(alphas.clone());
         }
         let is_tall = self.n_counted > regression.n_cols;
-        let ratio = regression.alpha_ratio.unwrap_or(if is_tall { 1e-4 } else { 1e-2 });
+        let ratio = regression.alpha_min_ratio.unwrap_or(if is_tall { 1e-4 } else { 1e-2 });
         let alpha_max = self.alpha_max()?;
         Ok(Grid::geometric(regression.n_alphas, ratio).resolve(|| Ok(alpha_max))?)
     }

@@ -4,7 +4,7 @@ use prox_core::{BlockPenalty, FamilyKind, GroupNormL2, Groups, at_strength};
 
 use crate::about::{About, blocks};
 use crate::error::{check_size, check_strength};
-use crate::{ModelError, Regression, Standardise};
+use crate::{ModelError, Regression, Standardize};
 
 const MAX_ALPHAS: usize = 10_000;
 const MAX_THREADS: usize = 4096;
@@ -110,7 +110,7 @@ impl<'r, 'a> Problem<'r, 'a> {
             Err(ModelError::Unsuitable(
                 "a penalty brings its own groups and group_weights: set no others, or use penalty_from",
             ))
-        } else if regression.standardise == Standardise::Orthonormal
+        } else if regression.standardize == Standardize::Orthonormal
             && !(0..groups.len()).all(can_turn)
         {
             Err(ModelError::Unsuitable(
@@ -123,7 +123,7 @@ impl<'r, 'a> Problem<'r, 'a> {
 }
 
 fn check_settings(regression: &Regression<'_>) -> Result<(), ModelError> {
-    let Regression { tol, alpha_ratio, n_alphas, n_threads, .. } = *regression;
+    let Regression { tol, alpha_min_ratio, n_alphas, n_threads, .. } = *regression;
     let n_alphas = regression.alphas.as_ref().map_or(n_alphas, Vec::len);
     for (index, &alpha) in regression.alphas.iter().flatten().enumerate() {
         check_strength(format_args!("alphas[{index}]"), alpha)?;
@@ -136,8 +136,8 @@ fn check_settings(regression: &Regression<'_>) -> Result<(), ModelError> {
     };
     if !(tol > 0.0 && tol < 1.0) {
         Err(ModelError::value("tol", tol, "above 0 and below 1"))
-    } else if let Some(ratio) = alpha_ratio.filter(|&ratio| !(ratio > 0.0 && ratio < 1.0)) {
-        Err(ModelError::value("alpha_ratio", ratio, "above 0 and below 1"))
+    } else if let Some(ratio) = alpha_min_ratio.filter(|&ratio| !(ratio > 0.0 && ratio < 1.0)) {
+        Err(ModelError::value("alpha_min_ratio", ratio, "above 0 and below 1"))
     } else if !(1..=MAX_ALPHAS).contains(&n_alphas) {
         Err(ModelError::value("the number of alphas", n_alphas, format!("from 1 to {MAX_ALPHAS}")))
     } else if let Some(count) = n_threads.filter(|count| !(1..=MAX_THREADS).contains(count)) {

@@ -9,7 +9,7 @@ use prox_losses::Gaussian;
 
 use crate::sample::Data;
 use crate::tasks::Observer;
-use crate::{FitProgress, Folds, ModelError, Score, Standardise};
+use crate::{FitProgress, Folds, ModelError, Score, Standardize};
 
 type MakePenalty<'a> =
     dyn Fn(GroupNormL2) -> Result<Box<dyn BlockPenalty>, PenaltyError> + Send + Sync + 'a;
@@ -28,8 +28,8 @@ type MakePenalty<'a> =
 /// | [`family`](Self::family) | [`Gaussian`] |
 /// | [`groups`](Self::groups) | one per column: the lasso |
 /// | [`group_weights`](Self::group_weights) | the root of the group's size |
-/// | [`intercept`](Self::intercept) | fitted, and unpenalised |
-/// | [`standardise`](Self::standardise) | none |
+/// | [`fit_intercept`](Self::fit_intercept) | fitted, and unpenalised |
+/// | [`standardize`](Self::standardize) | none |
 /// | [`alphas`](Self::alphas) | 100 from `alpha_max` down to 1e-2 of it, or 1e-4 if `n > p` |
 /// | [`tol`](Self::tol) | 1e-4 |
 /// | [`folds`](Self::folds), [`score`](Self::score), [`seed`](Self::seed) | 10 random folds, deviance, 0 |
@@ -61,7 +61,7 @@ pub struct Regression<'a> {
     pub(crate) weights: Option<Arc<[f64]>>,
     pub(crate) offsets: Option<Arc<[f64]>>,
     pub(crate) has_intercept: bool,
-    pub(crate) standardise: Standardise,
+    pub(crate) standardize: Standardize,
     pub(crate) groups: Option<Groups>,
     pub(crate) group_names: Option<Vec<String>>,
     pub(crate) column_names: Option<Vec<String>>,
@@ -69,10 +69,10 @@ pub struct Regression<'a> {
     pub(crate) penalty: Option<&'a dyn BlockPenalty>,
     pub(crate) alphas: Option<Vec<f64>>,
     pub(crate) n_alphas: usize,
-    pub(crate) alpha_ratio: Option<f64>,
-    pub(crate) max_active: Option<usize>,
+    pub(crate) alpha_min_ratio: Option<f64>,
+    pub(crate) max_active_groups: Option<usize>,
     pub(crate) tol: f64,
-    pub(crate) max_iterations: usize,
+    pub(crate) max_iter: usize,
     pub(crate) folds: Folds,
     pub(crate) score: Score,
     pub(crate) seed: u64,
@@ -110,7 +110,7 @@ impl<'a> Regression<'a> {
             weights: None,
             offsets: None,
             has_intercept: true,
-            standardise: Standardise::None,
+            standardize: Standardize::None,
             groups: None,
             group_names: None,
             column_names: None,
@@ -118,10 +118,10 @@ impl<'a> Regression<'a> {
             penalty: None,
             alphas: None,
             n_alphas: 100,
-            alpha_ratio: None,
-            max_active: None,
+            alpha_min_ratio: None,
+            max_active_groups: None,
             tol: 1e-4,
-            max_iterations: 100_000,
+            max_iter: 100_000,
             folds: Folds::Random(10),
             score: Score::Deviance,
             seed: 0,
@@ -147,13 +147,13 @@ impl<'a> Regression<'a> {
     }
 
     /// Whether to fit an intercept.
-    pub fn intercept(self, has_intercept: bool) -> Self {
+    pub fn fit_intercept(self, has_intercept: bool) -> Self {
         Self { has_intercept, ..self }
     }
 
     /// The scale on which coefficients are penalised. They always come back in your own units.
-    pub fn standardise(self, standardise: Standardise) -> Self {
-        Self { standardise, ..self }
+    pub fn standardize(self, standardize: Standardize) -> Self {
+        Self { standardize, ..self }
     }
 
     /// The groups. Columns in none of them are unpenalised.
@@ -238,13 +238,13 @@ impl<'a> Regression<'a> {
     }
 
     /// The default grid's last alpha, as a share of `alpha_max`.
-    pub fn alpha_ratio(self, ratio: f64) -> Self {
-        Self { alpha_ratio: Some(ratio), ..self }
+    pub fn alpha_min_ratio(self, ratio: f64) -> Self {
+        Self { alpha_min_ratio: Some(ratio), ..self }
     }
 
     /// Ends a path at the first alpha with at least this many non-zero penalised groups.
-    pub fn max_active(self, max_active: usize) -> Self {
-        Self { max_active: Some(max_active), ..self }
+    pub fn max_active_groups(self, max_active_groups: usize) -> Self {
+        Self { max_active_groups: Some(max_active_groups), ..self }
     }
 
     /// The relative tolerance of each fit's [certificate](prox_solvers::Certificate).
@@ -253,8 +253,8 @@ impl<'a> Regression<'a> {
     }
 
     /// The most sweeps at one alpha. The default is 100,000.
-    pub fn max_iterations(self, max_iterations: usize) -> Self {
-        Self { max_iterations, ..self }
+    pub fn max_iter(self, max_iter: usize) -> Self {
+        Self { max_iter, ..self }
     }
 
     /// Goes on with the best result of a fit that has no certificate, and hands its error to `warn`.

@@ -1,6 +1,6 @@
 use faer::Mat;
 use prox_core::Groups;
-use prox_design::linalg::eigen;
+use prox_design::linalg::{eigen, unit};
 use prox_design::{Design, Recombination};
 
 use crate::ModelError;
@@ -12,15 +12,15 @@ use crate::ModelError;
 ///
 /// ```
 /// # use prox_design::faer::mat;
-/// # use prox_models::{Regression, Standardise};
+/// # use prox_models::{Regression, Standardize};
 /// let (metres, millimetres) = (mat![[1.0], [3.0]], mat![[1000.0], [3000.0]]);
-/// let slope = |x| Regression::new(x, &[0.0, 4.0])?.standardise(Standardise::Columns).fit(1.0);
+/// let slope = |x| Regression::new(x, &[0.0, 4.0])?.standardize(Standardize::Columns).fit(1.0);
 /// assert!((slope(&metres)?.coefficients().values()[0] - 1.0).abs() < 1e-9);
 /// assert!((slope(&millimetres)?.coefficients().values()[0] - 0.001).abs() < 1e-12);
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standardise {
+pub enum Standardize {
     /// `T = I`, so the stated objective is the one solved.
     None,
     /// Each column has variance 1.
@@ -70,7 +70,7 @@ pub struct Scaling {
     pub magnification: f64,
 }
 
-impl Standardise {
+impl Standardize {
     /// Learns `T` from the centred `x`, for weights that sum to 1.
     pub(crate) fn learn(
         self,
@@ -117,10 +117,6 @@ impl Standardise {
         }
         Ok(Some(Scaling { recombination, inverse, dimensions, magnification }))
     }
-}
-
-pub fn unit(variance: f64) -> f64 {
-    if variance > 0.0 { variance.sqrt().recip() } else { 0.0 }
 }
 
 /// A square `T` whose first `rank` columns make the group orthonormal, and whose others are zero;

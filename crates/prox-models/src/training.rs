@@ -3,7 +3,7 @@ use std::sync::Arc;
 use faer::MatRef;
 use prox_core::vector::sum;
 use prox_core::{BlockPenalty, FamilyKind, at_strength};
-use prox_design::linalg::eigen;
+use prox_design::linalg::{eigen, unit};
 use prox_design::{Design, DesignRef, IntoDesign, Recombination, WithOnes};
 use prox_losses::{GlmLoss, LeastSquaresLoss, SummedLoss};
 use prox_solvers::{BlockCd, Reason, SolveError, SparseVector};
@@ -16,7 +16,7 @@ use crate::loss::Loss;
 use crate::moments::Condensed;
 use crate::problem::Problem;
 use crate::sample::Data;
-use crate::scaling::{means, unit};
+use crate::scaling::means;
 use crate::tasks::Tasks;
 use crate::{ModelError, ModelPath};
 
@@ -152,7 +152,7 @@ impl<'p> Training<'p> {
         let (regression, groups) = (problem.regression, &problem.about.groups);
         let (mut inverse, mut magnification) = (None, 1.0);
         let mut dimensions: Vec<usize> = groups.iter().map(<[usize]>::len).collect();
-        if let Some(scaling) = regression.standardise.learn(&*view, &weights, groups)? {
+        if let Some(scaling) = regression.standardize.learn(&*view, &weights, groups)? {
             dimensions = scaling.dimensions;
             (inverse, magnification) = (Some(scaling.inverse), scaling.magnification);
             frame.recombination = Some(Arc::new(scaling.recombination));
@@ -248,13 +248,12 @@ impl<'p> Training<'p> {
     /// Solves a path, and counts its fits in `tasks`.
     pub fn solve(&self, job: Job<'_>, tasks: &Tasks<'_>) -> Result<ModelPath, ModelError> {
         let (regression, mut counted) = (self.problem.regression, 0);
-        let mut solver =
-            BlockCd::default().tol(regression.tol).max_iterations(regression.max_iterations);
+        let mut solver = BlockCd::default().tol(regression.tol).max_iter(regression.max_iter);
         if let Some(start) = job.start {
             solver = solver.warm_start(&self.scaled(start, &[]).to_vec());
         }
-        if let Some(max_active) = job.max_active {
-            solver = solver.max_active(max_active);
+        if let Some(max_active_groups) = job.max_active_groups {
+            solver = solver.max_active_groups(max_active_groups);
         }
         let least = job.alphas.iter().copied().fold(f64::MAX, f64::min);
         let penalty = self.widen(job.penalty.unwrap_or(self.penalty()), least)?;
@@ -321,5 +320,5 @@ pub struct Job<'j> {
     pub start: Option<&'j SparseVector>,
     /// The fold or half-sample, to name it in a warning.
     pub fold: Option<usize>,
-    pub max_active: Option<usize>,
+    pub max_active_groups: Option<usize>,
 }

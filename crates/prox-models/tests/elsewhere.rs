@@ -43,7 +43,7 @@ fn parts_of_the_moments_are_folds() {
     let rows = Regression::new(&case.x, &case.y).unwrap();
     let rows = rows.folds(Folds::Labels((0..ROWS).map(|i| i / 40).collect()));
     let [found, expected] = [parts.unwrap(), rows]
-        .map(|it| it.standardise(SCALINGS[1]).n_alphas(8).tol(1e-9).cross_validate().unwrap());
+        .map(|it| it.standardize(SCALINGS[1]).n_alphas(8).tol(1e-9).cross_validate().unwrap());
     assert_close(&found.scores, &expected.scores, 1e-6);
     assert_close(&parameters(&found.best.model), &parameters(&expected.best.model), 1e-6);
 }
@@ -101,13 +101,13 @@ fn on_shards(case: &Case, passes: usize) -> Regression<'_> {
         Kind::Poisson => on(&Poisson).family(Poisson),
     };
     let groups = Groups::from_indices(case.x.ncols(), &case.groups).unwrap();
-    regression.groups(groups).standardise(case.standardise).folds(Folds::Random(3))
+    regression.groups(groups).standardize(case.standardize).folds(Folds::Random(3))
 }
 
 #[test]
 fn shards_give_the_curve_and_the_optimum_of_their_rows() {
-    for (kind, standardise) in KINDS.into_iter().flat_map(|kind| SCALINGS.map(|it| (kind, it))) {
-        let case = Case { standardise, ..Case::draw(kind, ROWS, 9, 1.0, 3) };
+    for (kind, standardize) in KINDS.into_iter().flat_map(|kind| SCALINGS.map(|it| (kind, it))) {
+        let case = Case { standardize, ..Case::draw(kind, ROWS, 9, 1.0, 3) };
         let rows = case.regression().folds(Folds::Labels((0..ROWS).map(|i| i % 3).collect()));
         let [found, expected] = [on_shards(&case, 100), rows]
             .map(|it| it.alphas(&[0.1, 0.03, 0.01]).tol(1e-10).cross_validate().unwrap());

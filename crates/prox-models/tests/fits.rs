@@ -7,7 +7,7 @@ use faer::Mat;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use prox_core::{BlockPenalty, Family, Groups, Rows};
-use prox_models::{ModelError, Regression, Standardise};
+use prox_models::{ModelError, Regression, Standardize};
 use prox_solvers::Certificate;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -39,7 +39,7 @@ fn varied(seed: u64) -> Case {
         .then(|| case.groups.iter().map(|_| rng.random_range(0.5..2.0)).collect());
     Case {
         has_intercept: rng.random_bool(0.8),
-        standardise: SCALINGS[rng.random_range(0..4)],
+        standardize: SCALINGS[rng.random_range(0..4)],
         ..case
     }
 }
@@ -54,7 +54,7 @@ proptest! {
         let case = varied(seed);
         let (sparse, by_rows) = (case.sparse(), case.x.transpose().cloned());
         let regression = [case.regression(), case.on(&sparse), case.on(by_rows.transpose())][storage as usize].clone();
-        let path = regression.tol(1e-12).n_alphas(6).alpha_ratio(0.02).path()?;
+        let path = regression.tol(1e-12).n_alphas(6).alpha_min_ratio(0.02).path()?;
         let null_deviance = case.mean_deviance(&case.links(&Case { groups: vec![(0..case.x.ncols()).collect()], group_weights: Some(vec![f64::INFINITY]), ..case.clone() }.regression().fit(1.0)?));
         prop_assert!(path[0].active_groups().is_empty());
         for model in &path {
@@ -88,10 +88,10 @@ proptest! {
 
 #[test]
 fn a_mean_of_1e8_costs_no_accuracy() {
-    for (kind, standardise) in
+    for (kind, standardize) in
         KINDS.into_iter().flat_map(|kind| SCALINGS.map(|scaling| (kind, scaling)))
     {
-        let mut far = Case { standardise, ..Case::draw(kind, 80, 9, 1.0, 0) };
+        let mut far = Case { standardize, ..Case::draw(kind, 80, 9, 1.0, 0) };
         far.x = Mat::from_fn(80, 9, |i, j| 1e8 + far.x[(i, j)]);
         let near = Case { x: Mat::from_fn(80, 9, |i, j| far.x[(i, j)] - 1e8), ..far.clone() };
         let expected = near.regression().tol(1e-13).fit(0.03).unwrap();
@@ -108,7 +108,7 @@ fn a_mean_of_1e8_costs_no_accuracy() {
 fn orthonormal_groups_do_not_care_about_the_coding_of_a_factor() {
     for kind in KINDS {
         let base =
-            Case { standardise: Standardise::Orthonormal, ..Case::draw(kind, 90, 6, 1.0, 1) };
+            Case { standardize: Standardize::Orthonormal, ..Case::draw(kind, 90, 6, 1.0, 1) };
         let level = |i: usize| (base.x[(i, 0)] + 2.0).clamp(0.0, 3.0) as usize;
         let coded = |levels: &[usize]| {
             let x = Mat::from_fn(90, 3 + levels.len(), |i, j| {
@@ -151,7 +151,7 @@ fn a_path_stops_at_k_active_groups_and_a_fit_between_starts_from_its_neighbour()
     let case = Case::draw(Kind::Logistic, 100, 90, 1.0, 5);
     let regression = case.regression().tol(1e-10);
     let (whole, stopped) =
-        (regression.path().unwrap(), regression.clone().max_active(5).path().unwrap());
+        (regression.path().unwrap(), regression.clone().max_active_groups(5).path().unwrap());
     assert_eq!(
         Some(stopped.len() - 1),
         whole.iter().position(|model| model.active_groups().len() >= 5)
@@ -219,7 +219,7 @@ fn a_penalty_of_ones_own_is_cross_validated() {
     assert_close(&moved.collect::<Vec<_>>(), &beta, 1e-7);
     assert!(beta[0] > 0.5 && beta[1] == 0.0);
     assert!(matches!(
-        regression.standardise(Standardise::Orthonormal).path(),
+        regression.standardize(Standardize::Orthonormal).path(),
         Err(ModelError::Unsuitable(_))
     ));
 }
@@ -284,10 +284,10 @@ fn a_model_refuses_the_wrong_columns_and_missing_offsets() {
 
 #[test]
 fn a_start_is_in_the_callers_units() {
-    for (kind, standardise) in
+    for (kind, standardize) in
         common::KINDS.into_iter().flat_map(|kind| common::SCALINGS.map(|s| (kind, s)))
     {
-        let mut case = Case { standardise, ..Case::draw(kind, 60, 9, 1.0, 3) };
+        let mut case = Case { standardize, ..Case::draw(kind, 60, 9, 1.0, 3) };
         (0..60).for_each(|i| case.x[(i, 1)] = 5.0 + 30.0 * case.x[(i, 1)]);
         let solved = case.regression().tol(1e-12).fit(0.05).unwrap().coefficients().to_vec();
         assert_eq!(case.regression().fit_from(&solved, 0.05).unwrap().report().iterations, 0);

@@ -8,7 +8,7 @@ mod common;
 use common::{Case, Kind, Rng, assert_close, normal, parameters};
 use faer::Mat;
 use prox_design::{DenseMatrix, SparseMatrix};
-use prox_models::{Model, ModelError, ModelPath, Regression, Standardise};
+use prox_models::{Model, ModelError, ModelPath, Regression, Standardize};
 use prox_solvers::Reason;
 use rand::SeedableRng;
 
@@ -154,9 +154,9 @@ fn ties_and_empty_blocks() {
 
 #[test]
 fn constant_columns() {
-    for standardise in [Standardise::Columns, Standardise::Groups, Standardise::Orthonormal] {
+    for standardize in [Standardize::Columns, Standardize::Groups, Standardize::Orthonormal] {
         for (plain, _) in fixtures() {
-            let plain = Case { standardise, ..plain };
+            let plain = Case { standardize, ..plain };
             let mut case = with_columns(&plain, 3, |_, j| [1.0, 0.1, -7e5][j]);
             case.groups[0].push(6);
             case.groups.push(vec![7, 8]);
@@ -171,7 +171,7 @@ fn constant_columns() {
             }
         }
         assert_close(
-            &parameters(&fit(&Case { standardise, ..orthogonal() }, 1.5)),
+            &parameters(&fit(&Case { standardize, ..orthogonal() }, 1.5)),
             &REFERENCE,
             1e-9,
         );
@@ -206,9 +206,9 @@ fn rank_deficient_groups() {
         Mat::from_fn(8, 3, |i, j| f64::from(i % 3 == j)),
         Case::draw(Kind::Gaussian, 8, 20, 1.0, 0).x,
     ] {
-        for standardise in common::SCALINGS {
+        for standardize in common::SCALINGS {
             assert_eq!(
-                fit(&Case { standardise, ..one_group(x.clone(), orthogonal().y) }, 0.1)
+                fit(&Case { standardize, ..one_group(x.clone(), orthogonal().y) }, 0.1)
                     .active_groups(),
                 [0]
             );
@@ -259,9 +259,9 @@ fn a_huge_sparse_matrix_is_centred_and_scaled_without_becoming_dense() {
         ((0..=n as u32).map(|j| j.div_ceil(7000)).collect(), (0..10).collect());
     let x = SparseMatrix::from_csc(n, n, &pointers, &rows, &[2.0; 10]).unwrap();
     let y: Vec<f64> = (0..n).map(|i| 5.0 + 100.0 * f64::from(i == 3)).collect();
-    for standardise in common::SCALINGS {
+    for standardize in common::SCALINGS {
         let path =
-            Regression::new(&x, &y).unwrap().standardise(standardise).n_alphas(3).path().unwrap();
+            Regression::new(&x, &y).unwrap().standardize(standardize).n_alphas(3).path().unwrap();
         assert_eq!(path[2].coefficients().indices(), [21_000]);
         assert_close(&parameters(&path[2])[n..], &[5.0], 1e-4);
     }
@@ -270,9 +270,9 @@ fn a_huge_sparse_matrix_is_centred_and_scaled_without_becoming_dense() {
 #[test]
 fn row_weights() {
     let counts = [3, 1, 0, 2, 1, 1, 4, 1];
-    for standardise in common::SCALINGS {
+    for standardize in common::SCALINGS {
         for (case, _) in fixtures() {
-            let case = Case { standardise, ..case };
+            let case = Case { standardize, ..case };
             let [expected, _] =
                 paths(&case.rows(&(0..8).flat_map(|i| vec![i; counts[i]]).collect::<Vec<_>>()));
             for factor in [1.0, 100.0] {

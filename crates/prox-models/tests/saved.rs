@@ -6,7 +6,7 @@ mod common;
 
 use common::{Case, KINDS, Kind, parameters};
 use prox_core::{Family, Rows};
-use prox_models::{Model, ModelError, Regression, Standardise};
+use prox_models::{Model, ModelError, Regression, Standardize};
 
 /// Saved by the first release. It must keep opening, so it is never regenerated.
 const VERSION_1: &str = include_str!("models/version-1.json");
@@ -25,14 +25,13 @@ fn bits(values: Vec<f64>) -> Vec<u64> {
 fn a_model_comes_back_bit_for_bit() {
     for kind in KINDS {
         let case = Case {
-            standardise: Standardise::Columns,
+            standardize: Standardize::Columns,
             offsets: Some(vec![0.1; 40]),
             ..Case::draw(kind, 40, 9, 1.0, 0)
         };
         let regression = case.regression().group_names(["\"a\"\n", "β", "<c>"]).n_alphas(8);
         let path = regression.path().unwrap();
-        let Err(ModelError::NotConverged { best, .. }) =
-            regression.clone().max_iterations(1).fit(1e-3)
+        let Err(ModelError::NotConverged { best, .. }) = regression.clone().max_iter(1).fit(1e-3)
         else {
             panic!()
         };

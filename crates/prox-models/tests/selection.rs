@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use common::{Case, KINDS, Kind, SCALINGS, assert_close, parameters};
 use faer::Mat;
-use prox_models::{Folds, ModelError, Score, Split, Standardise};
+use prox_models::{Folds, ModelError, Score, Split, Standardize};
 
 const ALPHAS: [f64; 4] = [0.03, 0.3, 0.01, 0.1];
 
@@ -39,10 +39,10 @@ fn cross_validation_equals_a_loop_written_by_hand() {
         Score::Misclassification,
         Score::Auc,
     ];
-    for (kind, standardise) in
+    for (kind, standardize) in
         KINDS.into_iter().flat_map(|kind| SCALINGS.map(|scaling| (kind, scaling)))
     {
-        let mut case = Case { standardise, ..Case::draw(kind, 61, 9, 1.0, 0) };
+        let mut case = Case { standardize, ..Case::draw(kind, 61, 9, 1.0, 0) };
         case.weights = (0..61).map(|i| f64::from(i % 5)).collect();
         case.offsets = Some((0..61).map(|i| f64::from(i % 7) / 10.0).collect());
         let labels: Vec<usize> = (0..61).map(|i| [30, 10, 20][i * i % 7 % 3]).collect();
@@ -107,8 +107,8 @@ fn cross_validation_equals_a_loop_written_by_hand() {
 
 #[test]
 fn a_held_out_row_does_not_leak_into_its_fit() {
-    for standardise in SCALINGS {
-        let mut case = Case { standardise, ..Case::draw(Kind::Poisson, 40, 9, 0.5, 1) };
+    for standardize in SCALINGS {
+        let mut case = Case { standardize, ..Case::draw(Kind::Poisson, 40, 9, 0.5, 1) };
         let without_row_zero = |case: &Case| {
             let regression =
                 case.regression().folds(Folds::Labels((0..40).map(|i| i % 4).collect()));
@@ -126,7 +126,7 @@ fn a_held_out_row_does_not_leak_into_its_fit() {
 #[test]
 fn a_row_in_a_splines_tail_does_not_blow_up_the_curve() {
     let mut case = Case {
-        standardise: Standardise::Orthonormal,
+        standardize: Standardize::Orthonormal,
         ..Case::draw(Kind::Gaussian, 100, 6, 2.0, 2)
     };
     let plain = case.regression().cross_validate().unwrap();
@@ -138,8 +138,8 @@ fn a_row_in_a_splines_tail_does_not_blow_up_the_curve() {
 
 #[test]
 fn thin_folds() {
-    for standardise in SCALINGS {
-        let mut case = Case { standardise, ..Case::draw(Kind::Gaussian, 7, 6, 1.0, 3) };
+    for standardize in SCALINGS {
+        let mut case = Case { standardize, ..Case::draw(Kind::Gaussian, 7, 6, 1.0, 3) };
         (0..7).for_each(|i| case.x[(i, 4)] = f64::from(i == 2));
         let sparse = case.sparse();
         for regression in [case.regression(), case.on(&sparse)] {
@@ -184,7 +184,7 @@ fn bad_folds_are_named() {
 #[test]
 fn a_fold_that_fails_is_named_with_its_alpha() {
     let case = Case::draw(Kind::Gaussian, 50, 30, 1.0, 5);
-    let refusal = case.regression().max_iterations(2).tol(1e-10).cross_validate().unwrap_err();
+    let refusal = case.regression().max_iter(2).tol(1e-10).cross_validate().unwrap_err();
     assert!(refusal.to_string().starts_with("in fold 0: not converged at alpha = "), "{refusal}");
     let ModelError::Fold { cause, .. } = refusal else { panic!() };
     assert!(matches!(*cause, ModelError::NotConverged { best, .. } if best.len() == 100));
@@ -216,9 +216,9 @@ fn random_folds_are_seeded_stratified_and_the_same_on_any_number_of_threads() {
 #[test]
 fn the_default_grid_is_extended_a_bounded_number_of_times() {
     let mut case = Case::draw(Kind::Gaussian, 60, 6, 1.0, 7);
-    let short = case.regression().n_alphas(11).alpha_ratio(0.5).cross_validate().unwrap();
+    let short = case.regression().n_alphas(11).alpha_min_ratio(0.5).cross_validate().unwrap();
     assert!(short.path.len() > 11 && !short.is_at_edge);
-    assert_eq!(case.regression().max_active(1).cross_validate().unwrap().scores.len(), 2);
+    assert_eq!(case.regression().max_active_groups(1).cross_validate().unwrap().scores.len(), 2);
 
     case.y = (0..60).map(|i| case.x[(i, 0)]).collect();
     let noiseless = case.regression().cross_validate().unwrap();
@@ -230,11 +230,11 @@ fn the_default_grid_is_extended_a_bounded_number_of_times() {
 
 #[test]
 fn the_degrees_of_freedom_are_the_divergence_of_the_fit() {
-    for (kind, standardise) in [Kind::Gaussian, Kind::Poisson]
+    for (kind, standardize) in [Kind::Gaussian, Kind::Poisson]
         .into_iter()
-        .zip([Standardise::Orthonormal, Standardise::None])
+        .zip([Standardize::Orthonormal, Standardize::None])
     {
-        let mut case = Case { standardise, ..Case::draw(kind, 30, 12, 0.7, 8) };
+        let mut case = Case { standardize, ..Case::draw(kind, 30, 12, 0.7, 8) };
         case.y.iter_mut().for_each(|y| *y += 0.5);
         let fitted = |case: &Case, i: usize| {
             kind.mean(case.links(&case.regression().tol(1e-14).fit(0.1).unwrap())[i])

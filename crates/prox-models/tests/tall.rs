@@ -18,9 +18,9 @@ fn tall(seed: u64) -> Case {
 
 #[test]
 fn summaries_give_the_path_of_the_rows_and_a_true_bound() {
-    for (standardise, has_intercept) in SCALINGS.into_iter().flat_map(|s| [(s, true), (s, false)]) {
+    for (standardize, has_intercept) in SCALINGS.into_iter().flat_map(|s| [(s, true), (s, false)]) {
         let case = Case {
-            standardise,
+            standardize,
             has_intercept,
             group_weights: Some(vec![1.0, 0.0, 2.0]),
             ..tall(0)
@@ -39,7 +39,7 @@ fn summaries_give_the_path_of_the_rows_and_a_true_bound() {
 
 #[test]
 fn summaries_give_the_curve_of_the_rows() {
-    let mut case = Case { standardise: SCALINGS[3], ..tall(1) };
+    let mut case = Case { standardize: SCALINGS[3], ..tall(1) };
     (0..1500).for_each(|i| case.x[(i, 1)] += 1e8);
     (0..1500).for_each(|i| case.x[(i, 8)] = f64::from(i == 5));
     let overlapping =
@@ -71,8 +71,9 @@ fn threads_do_not_change_a_bit() {
         let case = Case::draw(Kind::Gaussian, n, p, 1.0, 3);
         let rows = case.x.transpose().to_owned();
         for x in [case.x.as_ref(), rows.transpose()] {
-            let path =
-                |count| case.on(x).n_alphas(20).alpha_ratio(0.3).n_threads(count).path().unwrap();
+            let path = |count| {
+                case.on(x).n_alphas(20).alpha_min_ratio(0.3).n_threads(count).path().unwrap()
+            };
             let [one, three] =
                 [1, 3].map(|count| Vec::from_iter(path(count).iter().map(parameters)));
             assert!(one == three);

@@ -21,9 +21,6 @@ pub fn refusal(error: impl Into<ModelError>) -> PyErr {
         {
             format!("{error}, counting from 0; {OVERLAP}")
         }
-        ModelError::Value { place, value, allowed } if place == "alpha_ratio" => {
-            format!("alpha_min_ratio is {value}, but must be {allowed}")
-        }
         ModelError::Loss(error) => error
             .to_string()
             .replace("weights", "sample_weight")

@@ -4,7 +4,7 @@ use std::sync::mpsc::Sender;
 use numpy::IntoPyArray;
 use proximal::{
     Folds, Gaussian, Groups, Huber, Logistic, ModelError, Multinomial, Poisson, Score, Split,
-    Standardise,
+    Standardize,
 };
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -34,8 +34,8 @@ struct Arguments {
     standardize: String,
     alphas: Option<Vector<f64>>,
     n_alphas: usize,
-    alpha_ratio: Option<f64>,
-    max_active: Option<usize>,
+    alpha_min_ratio: Option<f64>,
+    max_active_groups: Option<usize>,
     tol: f64,
     max_iter: usize,
     n_threads: Option<usize>,
@@ -68,12 +68,12 @@ type Plain<'a> = proximal::Regression<'a>;
 impl Arguments {
     fn regression(&self, questions: &Sender<Question>) -> Result<Plain<'_>, ModelError> {
         let scalings = [
-            ("none", Standardise::None),
-            ("columns", Standardise::Columns),
-            ("groups", Standardise::Groups),
-            ("orthonormal", Standardise::Orthonormal),
+            ("none", Standardize::None),
+            ("columns", Standardize::Columns),
+            ("groups", Standardize::Groups),
+            ("orthonormal", Standardize::Orthonormal),
         ];
-        let standardise = choose("standardize", &self.standardize, &scalings)?;
+        let standardize = choose("standardize", &self.standardize, &scalings)?;
         let lists = self.group_bounds.0.windows(2).map(|at| &self.group_columns.0[at[0]..at[1]]);
         let (it, n_cols, y) = match &self.data {
             Data::Rows { x, y, weights, offsets } => {
@@ -111,18 +111,18 @@ impl Arguments {
             it = it.penalty_from(move |base| self.penalty.make(base, y.map_or(1, |y| y.count)));
         }
         it = it
-            .intercept(self.fit_intercept)
-            .standardise(standardise)
+            .fit_intercept(self.fit_intercept)
+            .standardize(standardize)
             .n_alphas(self.n_alphas)
             .tol(self.tol)
-            .max_iterations(self.max_iter);
+            .max_iter(self.max_iter);
         it = self.classes.iter().fold(it, Plain::class_names);
         it = self.group_names.iter().fold(it, Plain::group_names);
         it = self.column_names.iter().fold(it, Plain::column_names);
         it = self.group_weights.iter().fold(it, |it, weights| it.group_weights(&weights.0));
         it = self.alphas.iter().fold(it, |it, alphas| it.alphas(&alphas.0));
-        it = self.alpha_ratio.into_iter().fold(it, Plain::alpha_ratio);
-        it = self.max_active.into_iter().fold(it, Plain::max_active);
+        it = self.alpha_min_ratio.into_iter().fold(it, Plain::alpha_min_ratio);
+        it = self.max_active_groups.into_iter().fold(it, Plain::max_active_groups);
         Ok(self.n_threads.into_iter().fold(it, Plain::n_threads))
     }
 }

@@ -1,6 +1,6 @@
 """Objectives and certificates in plain NumPy, which shares nothing with the library.
 
-Predictors have an axis for alphas, responses and rows, and coefficients for columns in place of rows.
+The axes are alphas, responses, and then rows or columns.
 """
 
 import numpy as np
@@ -28,7 +28,7 @@ def cox(y, link, share):
 
 
 def loss_terms(family, y, link, share):
-    """The mean loss, its gradient by row, and its share of the gap as a function of the dual scale."""
+    """The mean loss, its gradient by row, and its share of the gap at a dual scale."""
 
     def mean(terms):
         return (terms @ share).sum(axis=1)
@@ -131,7 +131,7 @@ class Plain:
         return each.sum(axis=1)
 
     def pull(self):
-        """Minus the gradient, less its rounding error, and without what a sign constraint absorbs."""
+        """Minus the gradient, less its rounding error and what a sign constraint absorbs."""
         noise = self.blur[:, None, None] * self.spreads
         pull = self.gradient.clip(-noise, noise) - self.gradient
         return np.where(self.positive & ~self.is_free, pull.clip(0), pull)
@@ -175,5 +175,7 @@ class Plain:
         rest = self.norms((np.abs(self.pull()) - kink).clip(0) * ~is_smooth)
         rest = (rest - slope * (self.norms(is_smooth) == 0)).clip(0)
         shortest = np.where(self.members.T & (self.spreads > 0), self.spreads, np.inf).min(axis=1)
+        if isinstance(self.penalty, LatentGroupLasso):
+            shortest = (self.members.T * self.spreads).max(axis=1).clip(1e-300)
         distance = np.hypot(self.norms(smooth * is_smooth), rest / shortest)
         return distance[:, self.is_open].max(axis=1, initial=0)

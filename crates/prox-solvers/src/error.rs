@@ -13,7 +13,7 @@ use crate::{Path, Solution};
 ///
 /// let x = mat![[1.0, 0.9], [0.9, 1.0]];
 /// let (loss, penalty) = (LeastSquaresLoss::new(&x, &[1.0, 2.0])?, NormL1::new(0.01, 2)?);
-/// match Fista::default().max_iterations(2).solve(&loss, &penalty) {
+/// match Fista::default().max_iter(2).solve(&loss, &penalty) {
 ///     Err(SolveError::NotConverged { reason, best }) => {
 ///         assert_eq!(reason, Reason::IterationLimit);
 ///         assert!(best.report.objective < 2.5);
@@ -101,7 +101,7 @@ pub enum SolveError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Reason {
-    /// `max_iterations` was reached.
+    /// `max_iter` was reached.
     #[error("the iteration limit was reached")]
     IterationLimit,
     /// `max_time` was reached.

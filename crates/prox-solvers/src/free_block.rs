@@ -1,7 +1,7 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 use prox_core::vector::{add_scaled, dot};
-use prox_design::linalg::eigen;
+use prox_design::linalg::{eigen, unit};
 use prox_losses::Curvature;
 
 /// Above this many unpenalised columns they are not factorised together, and there is no gap.
@@ -36,8 +36,7 @@ fn directions(
     adjust: impl Fn(f64) -> Option<f64>,
 ) -> (Mat<f64>, Vec<f64>) {
     let hessian = MatRef::from_column_major_slice(hessian, len, len);
-    let unit = |j: usize| if hessian[(j, j)] > 0.0 { hessian[(j, j)].sqrt().recip() } else { 0.0 };
-    let units: Vec<f64> = (0..len).map(unit).collect();
+    let units: Vec<f64> = (0..len).map(|j| unit(hessian[(j, j)])).collect();
     let normalised = Mat::from_fn(len, len, |i, j| units[i] * hessian[(i, j)] * units[j]);
     let (mut kept, shares) = whitening(normalised.as_ref(), adjust);
     kept.row_iter_mut().zip(units).for_each(|(row, unit)| row.iter_mut().for_each(|x| *x *= unit));

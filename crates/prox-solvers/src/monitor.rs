@@ -54,7 +54,7 @@ impl<'s, 'a> Monitor<'s, 'a> {
         if self.started.zip(self.settings.max_time).is_some_and(|(at, most)| at.elapsed() >= most) {
             return Err(Reason::TimeLimit);
         }
-        if report.iterations >= self.settings.max_iterations {
+        if report.iterations >= self.settings.max_iter {
             return Err(Reason::IterationLimit);
         }
         if let Some(observer) = &self.settings.observer {

@@ -13,20 +13,20 @@ type Observer<'a> = dyn FnMut(&Progress) -> ControlFlow<()> + Send + 'a;
 #[derive(Clone)]
 pub struct Settings<'a> {
     pub tol: f64,
-    pub max_iterations: usize,
+    pub max_iter: usize,
     pub max_time: Option<Duration>,
-    pub max_active: Option<usize>,
+    pub max_active_groups: Option<usize>,
     pub warm_start: Option<Vec<f64>>,
     pub observer: Option<Arc<Mutex<Observer<'a>>>>,
 }
 
 impl Settings<'_> {
-    pub fn new(max_iterations: usize) -> Self {
+    pub fn new(max_iter: usize) -> Self {
         Self {
             tol: 1e-8,
-            max_iterations,
+            max_iter,
             max_time: None,
-            max_active: None,
+            max_active_groups: None,
             warm_start: None,
             observer: None,
         }
@@ -34,7 +34,7 @@ impl Settings<'_> {
 
     /// Whether a path ends at `point`.
     pub fn is_full(&self, penalty: &dyn BlockPenalty, point: &SparseVector) -> bool {
-        self.max_active.is_some_and(|most| {
+        self.max_active_groups.is_some_and(|most| {
             point
                 .active_groups(penalty.groups())
                 .iter()
@@ -66,7 +66,7 @@ impl std::fmt::Debug for Settings<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Settings")
             .field("tol", &self.tol)
-            .field("max_iterations", &self.max_iterations)
+            .field("max_iter", &self.max_iter)
             .field("max_time", &self.max_time)
             .finish_non_exhaustive()
     }
@@ -83,8 +83,8 @@ macro_rules! impl_settings {
             }
 
             /// The most iterations at one strength.
-            pub fn max_iterations(mut self, max_iterations: usize) -> Self {
-                self.settings.max_iterations = max_iterations;
+            pub fn max_iter(mut self, max_iter: usize) -> Self {
+                self.settings.max_iter = max_iter;
                 self
             }
 
@@ -95,8 +95,8 @@ macro_rules! impl_settings {
             }
 
             /// Ends a path at the first strength with at least this many non-zero penalised groups.
-            pub fn max_active(mut self, max_active: usize) -> Self {
-                self.settings.max_active = Some(max_active);
+            pub fn max_active_groups(mut self, max_active_groups: usize) -> Self {
+                self.settings.max_active_groups = Some(max_active_groups);
                 self
             }
 

@@ -39,7 +39,7 @@ pub struct Report {
     pub gap: Option<f64>,
     /// The largest KKT violation of a group, relative to the gradient at `β = 0`.
     pub kkt_residual: Option<f64>,
-    /// Sweeps of the working set, or FISTA's steps.
+    /// Sweeps of the working set, FISTA's steps, or Newton steps where those take passes.
     pub iterations: usize,
 }
 

@@ -27,8 +27,8 @@ macro_rules! control_tests {
                     _ => ControlFlow::Continue(()),
                 };
                 for (solver, expected, iterations) in [
-                    ($solver::default().max_iterations(2), Reason::IterationLimit, 2),
-                    ($solver::default().max_iterations(0), Reason::IterationLimit, 0),
+                    ($solver::default().max_iter(2), Reason::IterationLimit, 2),
+                    ($solver::default().max_iter(0), Reason::IterationLimit, 0),
                     ($solver::default().max_time(Duration::ZERO), Reason::TimeLimit, 0),
                     ($solver::default().observer(stop_at_three), Reason::Stopped, 3),
                 ] {
@@ -46,7 +46,7 @@ macro_rules! control_tests {
             #[test]
             fn a_failed_strength_does_not_shorten_a_path() {
                 let problem = problem();
-                let solver = $solver::default().max_iterations(1);
+                let solver = $solver::default().max_iter(1);
                 let result = solver.path(&problem.loss(), &problem.penalty(1.0), [1.0, 1e9, 2.0]);
                 let Err(SolveError::PathNotConverged { reason, lambda, best }) = result else {
                     panic!()

@@ -237,10 +237,8 @@ fn the_kkt_test_is_not_fooled_by_mixed_units_in_a_group() {
         |_| 0.0,
         |x, _| x.iter_mut().for_each(|x| *x = x.max(0.0)),
     );
-    let by_blocks = BlockCd::default().max_iterations(1000).solve(&loss, &positive);
-    for result in
-        [by_blocks, Fista::default().max_iterations(1000).solve(&loss, &Separable(&positive))]
-    {
+    let by_blocks = BlockCd::default().max_iter(1000).solve(&loss, &positive);
+    for result in [by_blocks, Fista::default().max_iter(1000).solve(&loss, &Separable(&positive))] {
         assert!(
             result.as_ref().map_or(true, |solution| solution.report.objective < 1e-12),
             "{result:?}"

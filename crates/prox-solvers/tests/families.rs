@@ -49,7 +49,7 @@ proptest! {
         }
 
         // A rough point's gap must still bound its distance from the minimum.
-        let Err(SolveError::NotConverged { best, .. }) = Fista::default().tol(1e-15).max_iterations(2).solve(&loss, &problem.penalty(lambda)) else {
+        let Err(SolveError::NotConverged { best, .. }) = Fista::default().tol(1e-15).max_iter(2).solve(&loss, &problem.penalty(lambda)) else {
             return Ok(());
         };
         let least = BlockCd::default().solve(&loss, &problem.penalty(lambda))?.report.objective;

@@ -177,7 +177,7 @@ fn least_squares_on_twelve_raw_powers_matches_qr() {
 fn a_cold_start_far_below_lambda_max_finds_its_way_down() {
     let problem = Problem::correlated(50, 150, 1, 0.5, 5);
     let top = lambda_max(&problem.loss(), &problem.penalty(1.0)).unwrap();
-    let solver = BlockCd::default().max_iterations(3000);
+    let solver = BlockCd::default().max_iter(3000);
     let cold = solver.solve(&problem.loss(), &problem.penalty(1e-10 * top)).unwrap();
     assert_eq!(cold.active_groups.len(), 50);
     let jump = solver.path(&problem.loss(), &problem.penalty(1.0), [top, 1e-10 * top]).unwrap();

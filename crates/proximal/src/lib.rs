@@ -43,6 +43,6 @@ pub mod prelude {
     pub use prox_losses::{
         Cox, Gaussian, GlmLoss, Huber, LeastSquaresLoss, Logistic, Multinomial, Poisson,
     };
-    pub use prox_models::{Folds, Model, ModelError, Regression, Score, Standardise};
+    pub use prox_models::{Folds, Model, ModelError, Moments, Regression, Score, Standardize};
     pub use prox_solvers::{BlockCd, Certificate, Fista, Grid, Solution, SolveError, lambda_max};
 }

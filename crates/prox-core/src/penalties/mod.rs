@@ -52,22 +52,6 @@ pub enum PenaltyError {
         /// Its length.
         found: usize,
     },
-    /// A weight is negative or NaN.
-    #[error("weights[{index}] is {value}, but must be at least 0")]
-    Weight {
-        /// Its place in the list.
-        index: usize,
-        /// The weight given.
-        value: f64,
-    },
-    /// There is not one weight per group.
-    #[error("weights has {found} entries, but there are {expected} groups")]
-    WeightCount {
-        /// The number of groups.
-        expected: usize,
-        /// The number of weights.
-        found: usize,
-    },
     /// The groups could not be built.
     #[error(transparent)]
     Groups(#[from] GroupsError),

@@ -22,14 +22,10 @@ impl Thresholds {
     }
 
     pub fn with_weights(&self, weights: &[f64]) -> Result<Self, PenaltyError> {
-        let (expected, found) = (self.weights.len(), weights.len());
-        if found != expected {
-            return Err(PenaltyError::WeightCount { expected, found });
-        }
-        match weights.iter().position(|w| !(*w >= 0.0)) {
-            Some(index) => Err(PenaltyError::Weight { index, value: weights[index] }),
-            None => Ok(Self { lambda: self.lambda, weights: weights.into() }),
-        }
+        let is_allowed = |weight: f64| weight >= 0.0;
+        let weights =
+            super::checked_list("weights", weights, self.weights.len(), is_allowed, "at least 0")?;
+        Ok(Self { lambda: self.lambda, weights })
     }
 
     pub fn with_lambda(&self, lambda: f64) -> Self {

@@ -25,7 +25,7 @@ fn originals(x: &Mat<f64>) -> Result<Vec<Model>, ModelError> {
     ];
     regressions
         .iter()
-        .map(|it| Ok(it.clone().n_alphas(2).alpha_ratio(0.2).path()?[1].clone()))
+        .map(|it| Ok(it.clone().n_alphas(2).alpha_min_ratio(0.2).path()?[1].clone()))
         .collect()
 }
 

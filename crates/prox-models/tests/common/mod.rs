@@ -6,7 +6,7 @@ use faer::{Col, Mat, Side};
 use prox_core::Groups;
 use prox_design::{IntoDesign, SparseMatrix};
 use prox_losses::{Logistic, Poisson};
-use prox_models::{Model, Regression, Standardise};
+use prox_models::{Model, Regression, Standardize};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -21,8 +21,8 @@ pub enum Kind {
 }
 
 pub const KINDS: [Kind; 3] = [Kind::Gaussian, Kind::Logistic, Kind::Poisson];
-pub const SCALINGS: [Standardise; 4] =
-    [Standardise::None, Standardise::Columns, Standardise::Groups, Standardise::Orthonormal];
+pub const SCALINGS: [Standardize; 4] =
+    [Standardize::None, Standardize::Columns, Standardize::Groups, Standardize::Orthonormal];
 
 impl Kind {
     pub fn mean(self, eta: f64) -> f64 {
@@ -40,7 +40,7 @@ pub struct Case {
     pub groups: Vec<Vec<usize>>,
     pub group_weights: Option<Vec<f64>>,
     pub has_intercept: bool,
-    pub standardise: Standardise,
+    pub standardize: Standardize,
 }
 
 pub fn normal(rng: &mut Rng) -> f64 {
@@ -60,7 +60,7 @@ impl Case {
             groups,
             group_weights: None,
             has_intercept: true,
-            standardise: Standardise::None,
+            standardize: Standardize::None,
         }
     }
 
@@ -85,7 +85,7 @@ impl Case {
         let groups = Groups::from_indices(self.x.ncols(), &self.groups).unwrap();
         let mut regression =
             Regression::new(x, &self.y).unwrap().groups(groups).weights(&self.weights);
-        regression = regression.intercept(self.has_intercept).standardise(self.standardise);
+        regression = regression.fit_intercept(self.has_intercept).standardize(self.standardize);
         if let Some(offsets) = &self.offsets {
             regression = regression.offsets(offsets);
         }
@@ -164,12 +164,12 @@ impl Case {
             .map(|a| covariance(a, a))
             .filter(|&variance| variance > 1e-20)
             .collect();
-        Mat::from_fn(group.len(), group.len(), |a, b| match self.standardise {
-            Standardise::Orthonormal => covariance(a, b),
+        Mat::from_fn(group.len(), group.len(), |a, b| match self.standardize {
+            Standardize::Orthonormal => covariance(a, b),
             _ if a != b => 0.0,
-            Standardise::None => 1.0,
-            Standardise::Columns => covariance(a, a),
-            Standardise::Groups => varying.iter().sum::<f64>() / varying.len().max(1) as f64,
+            Standardize::None => 1.0,
+            Standardize::Columns => covariance(a, a),
+            Standardize::Groups => varying.iter().sum::<f64>() / varying.len().max(1) as f64,
         })
     }
 
@@ -192,7 +192,7 @@ impl Case {
             let (b, g): (Vec<f64>, Vec<f64>) =
                 kept.map(|a| (b[a] * eigen.S()[a].sqrt(), g[a] / eigen.S()[a].sqrt())).unzip();
             let size =
-                if self.standardise == Standardise::Orthonormal { b.len() } else { group.len() };
+                if self.standardize == Standardize::Orthonormal { b.len() } else { group.len() };
             let threshold = model.alpha()
                 * self.group_weights.as_ref().map_or((size as f64).sqrt(), |weights| weights[k]);
             let norm = |v: &[f64]| v.iter().map(|x| x * x).sum::<f64>().sqrt();

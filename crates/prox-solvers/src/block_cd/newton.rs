@@ -4,7 +4,7 @@ use faer::{Mat, MatRef};
 use prox_core::vector::{dot, is_zero, norm};
 use prox_core::{BlockPenalty, RadialSlope};
 use prox_design::kernels::vector_mut;
-use prox_design::linalg::solve_definite;
+use prox_design::linalg::{solve_definite, unit};
 
 use super::model::Model;
 use crate::Reason;
@@ -156,8 +156,7 @@ fn direction(
 /// Solves a semidefinite system, scaled to a unit diagonal and damped just enough to factorise.
 fn solve_damped(mut system: Mat<f64>, right: &[f64]) -> Option<Vec<f64>> {
     let len = right.len();
-    let unit = |j: usize| if system[(j, j)] > 0.0 { system[(j, j)].sqrt().recip() } else { 0.0 };
-    let units: Vec<f64> = (0..len).map(unit).collect();
+    let units: Vec<f64> = (0..len).map(|j| unit(system[(j, j)])).collect();
     for j in 0..len {
         (j..len).for_each(|i| system[(i, j)] *= units[i] * units[j]);
     }

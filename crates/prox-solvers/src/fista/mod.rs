@@ -20,8 +20,8 @@ use crate::{Grid, Path, Solution, SolveError};
 /// | Setting | Default |
 /// |---|---|
 /// | [`tol`](Self::tol) | 1e-8 |
-/// | [`max_iterations`](Self::max_iterations) | 1,000,000 steps |
-/// | [`max_time`](Self::max_time), [`max_active`](Self::max_active),  [`observer`](Self::observer) | none |
+/// | [`max_iter`](Self::max_iter) | 1,000,000 steps |
+/// | [`max_time`](Self::max_time), [`max_active_groups`](Self::max_active_groups),  [`observer`](Self::observer) | none |
 /// | [`warm_start`](Self::warm_start) | zero |
 ///
 /// ```

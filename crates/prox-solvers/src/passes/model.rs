@@ -3,7 +3,7 @@ use faer::{Mat, Par};
 use prox_core::BlockPenalty;
 use prox_core::vector::add_scaled;
 use prox_design::kernels::vector_mut;
-use prox_design::linalg::cholesky;
+use prox_design::linalg::{cholesky, unit};
 use prox_losses::{Expansion, LeastSquaresLoss};
 
 use crate::{BlockCd, SolveError};
@@ -24,20 +24,20 @@ pub fn minimise(
 ) -> Result<Vec<f64>, SolveError> {
     let len = beta.len();
     let sizes: Vec<f64> = (0..len).map(|j| at.hessian[j * (len + 1)].max(0.0).sqrt()).collect();
-    let unit = |j: usize| if sizes[j] > 0.0 { sizes[j].recip() } else { 0.0 };
+    let units: Vec<f64> = at.hessian.iter().step_by(len + 1).map(|&square| unit(square)).collect();
     let factor = [1e-14, 1e-12, 1e-9, 1e-6].into_iter().find_map(|jitter| {
         cholesky(Mat::from_fn(len, len, |i, j| {
-            if i == j { 1.0 + jitter } else { unit(i) * at.hessian[i + j * len] * unit(j) }
+            if i == j { 1.0 + jitter } else { units[i] * at.hessian[i + j * len] * units[j] }
         }))
     });
     let Some(factor) = factor else { return Ok(beta.to_vec()) };
 
     let root = Mat::from_fn(len, len, |i, j| factor[(j, i)] * sizes[j] * damping.sqrt());
-    let mut y: Vec<f64> = (0..len).map(|j| -at.gradient[j] * unit(j) / damping.sqrt()).collect();
+    let mut y: Vec<f64> = (0..len).map(|j| -at.gradient[j] * units[j] / damping.sqrt()).collect();
     solve_lower_triangular_in_place(factor.as_ref(), vector_mut(&mut y), Par::Seq);
     (0..len).for_each(|j| add_scaled(&mut y, beta[j], root.col_as_slice(j)));
 
-    let solver = BlockCd::default().tol(TOL).max_iterations(MAX_SWEEPS);
+    let solver = BlockCd::default().tol(TOL).max_iter(MAX_SWEEPS);
     match solver.warm_start(beta).solve(&LeastSquaresLoss::new(&root, &y)?, penalty) {
         Err(SolveError::NotConverged { best, .. }) => Ok(best.coefficients),
         result => Ok(result?.coefficients),

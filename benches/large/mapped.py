@@ -1,7 +1,7 @@
 """Paths on a memory-mapped matrix of 4 GB, with the heap capped at 1 GB. It needs Linux.
 
-A thread plays a page cache of 256 MB: whenever that much of the file is mapped in, it adds the amount
-to a total and drops it. `Reads` is that total over the total of one plain pass.
+A thread plays a page cache of 256 MB: whenever that much of the file is mapped in, it adds the
+amount to a total and drops it. `Reads` is that total over the total of one plain pass.
 """
 
 import argparse
