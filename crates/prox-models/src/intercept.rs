@@ -29,7 +29,14 @@ pub fn null_intercepts(
     }
     // Offsets far from zero would overflow before the intercept had taken them up.
     let start = |offsets: &[f64]| -mean(offsets, weights);
-    let starts: Vec<f64> = offsets.chunks(n_rows).map(start).collect();
+    let mut starts: Vec<f64> = offsets.chunks(n_rows).map(start).collect();
+    // A class without rows is held at a chance of zero, so that the others still have a minimiser.
+    let mut holds = vec![0.0; count];
+    for (k, y) in y.chunks(n_rows).enumerate() {
+        if family.kind() == FamilyKind::Classes && dot(y, weights) == 0.0 {
+            (starts[k], holds[k]) = (starts[k] - 1e3, f64::INFINITY);
+        }
+    }
     let ones = vec![1.0; n_rows];
     let ones = stacked(
         DesignRef::Owned(Box::new(DenseMatrix::from_column_major(&ones, n_rows, 1)?)),
@@ -38,7 +45,9 @@ pub fn null_intercepts(
     let loss = GlmLoss::new(ones, y, family)?
         .with_weights(&weights.repeat(count))?
         .with_offsets(&raised(offsets, &starts))?;
-    let steps = BlockCd::default().solve(&loss, &NormL1::new(0.0, count)?)?.coefficients;
+    let steps = BlockCd::default()
+        .solve(&loss, &NormL1::new(1.0, count)?.with_weights(holds)?)?
+        .coefficients;
     Ok(steps.iter().zip(starts).map(|(step, start)| start + step).collect())
 }
 

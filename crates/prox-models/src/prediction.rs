@@ -9,6 +9,7 @@ use crate::about::repeated;
 use crate::error::check_size;
 use crate::intercept::{null_intercepts, raised};
 use crate::predictors::Predictors;
+use crate::response::check_classes;
 use crate::score::deviance;
 use crate::{Model, ModelError};
 
@@ -92,6 +93,7 @@ impl Model {
         let n_rows = y.len() / self.n_responses();
         let weights = weights.map_or(vec![1.0; n_rows], <[f64]>::to_vec);
         check_weights(&weights, n_rows)?;
+        check_classes(family, y, n_rows)?;
         let total = prox_core::vector::sum(&weights);
         let weights: Vec<f64> = weights.iter().map(|weight| weight / total).collect();
         let offsets = offsets.map_or(vec![0.0; y.len()], Vec::from);

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use prox_core::{Family, FamilyKind};
 use prox_design::IntoDesign;
 use prox_losses::{Logistic, Multinomial};
 
@@ -84,4 +85,15 @@ fn check_count(what: &str, count: usize) -> Result<(), ModelError> {
     } else {
         Err(ModelError::value(what, count, format!("from 1 to {MAX_RESPONSES}")))
     }
+}
+
+/// Refuses a multinomial `y` that does not put each row in one class.
+pub fn check_classes(family: &dyn Family, y: &[f64], n_rows: usize) -> Result<(), ModelError> {
+    let is_one_hot = || {
+        family.parameters().first().is_none_or(|&count| count == (y.len() / n_rows) as f64)
+            && (0..n_rows).all(|i| y[i..].iter().step_by(n_rows).sum::<f64>() == 1.0)
+    };
+    let refusal = "a multinomial y needs one response per class, and a single 1 in each row";
+    let is_fine = family.kind() != FamilyKind::Classes || is_one_hot();
+    is_fine.then_some(()).ok_or(ModelError::Unsuitable(refusal))
 }

@@ -289,6 +289,9 @@ impl<'p> Training<'p> {
 
     /// Puts a solver's error in the caller's terms.
     fn explain(&self, error: SolveError) -> ModelError {
+        if self.loss.is_summary() && matches!(error, SolveError::NotConverged { .. }) {
+            return ModelError::NeedsRows;
+        }
         let SolveError::NoMinimiser { columns } = error else { return error.into() };
         let about = &self.problem.about;
         let term = |j: usize| match about.groups.group_of(j) {

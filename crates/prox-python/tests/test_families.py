@@ -153,3 +153,12 @@ def test_errors_name_rows_and_responses():
     y[5, 2] = np.nan
     with pytest.raises(ValueError, match=r"y\[5, 2\] is NaN"):
         px.fit_path(x, y)
+
+
+def test_a_multinomial_score_on_rows_that_lack_a_class():
+    X = np.random.default_rng(0).standard_normal((90, 3))
+    y = X.argmax(axis=1)
+    model, kept = px.GroupLassoClassifier(alpha=0.05).fit(X, y).model_, y < 2
+    own = -np.log(model.predict(X[kept])[np.arange(kept.sum()), y[kept]]).mean()
+    shares = np.bincount(y[kept]) / kept.sum()
+    assert model.score(X[kept], y[kept]) == pytest.approx(1 + own / (shares @ np.log(shares)))

@@ -11,9 +11,13 @@ from proximal_rs import LatentGroupLasso, fit_path
 from rough import rough_problem
 
 TOL = 1e-4
+# One of each rare kind: a vanishing curvature, a flat Huber loss, a wild intercept, nothing left to
+# explain, blurred summaries, and a long way between supports.
+RARE = [5146, 6328, 6783, 8132, 16523, 19690]
+SEEDS = range(*map(int, os.environ.get("STRESS", "0:400").split(":")))
 
 
-@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("STRESS", "0:300").split(":"))))
+@pytest.mark.parametrize("seed", [*SEEDS, *RARE])
 def test_the_defaults_converge_and_the_certificate_is_true(seed):
     problem = rough_problem(seed)
     with dask.config.set(scheduler="sync"):

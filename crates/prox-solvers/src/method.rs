@@ -2,7 +2,7 @@
 
 use prox_core::{BlockPenalty, at_strength};
 
-use crate::certificate::{Assessment, ROUNDING};
+use crate::certificate::Assessment;
 use crate::lambda_max::{HeldAtZero, smallest_strength_for_zero};
 use crate::monitor::Monitor;
 use crate::settings::Settings;
@@ -56,10 +56,8 @@ impl Fit {
 pub struct Run {
     /// One for each stage reached.
     pub fits: Vec<Fit>,
-    /// The loss's gradient at the last fit.
+    /// The loss's gradient at the last fit, or zeros if that is all rounding error.
     pub gradient: Vec<f64>,
-    /// The loss at zero, if the fits stop on a gap.
-    pub null_loss: Option<f64>,
     /// What cut the run short, if anything did.
     pub interruption: Option<Reason>,
 }
@@ -125,15 +123,11 @@ impl<'c, 'a> Call<'c, 'a> {
     pub fn lambda_max(&mut self) -> Result<(f64, SparseVector), SolveError> {
         let unit = at_strength(self.penalty, 1.0);
         let stage = Stage { penalty: &HeldAtZero(unit.as_ref()), lambda: None, is_hidden: false };
-        let Run { mut fits, mut gradient, null_loss, .. } =
+        let Run { mut fits, gradient, .. } =
             self.method.run(&[stage], self.zero(), &mut self.monitor)?;
         self.monitor.finished = 0;
         let null_fit = fits.remove(0);
         self.solution(&null_fit)?;
-        // If the unpenalised columns explain everything, the gradient is only rounding error.
-        if null_loss.is_some_and(|null| null_fit.report.objective <= ROUNDING.powi(2) * null) {
-            gradient.fill(0.0);
-        }
         Ok((smallest_strength_for_zero(self.penalty, &gradient)?, null_fit.point))
     }
 

@@ -43,8 +43,9 @@ impl Refinement {
         self.steps_left = self.steps_left.saturating_sub(1);
         let is_visible =
             |energy: f64| energy > 1e-9 * self.loss.min(loss).abs().max(ROUNDING * self.null_loss);
+        // Where the curvature has vanished, a step that promises nothing can still do harm.
         let has_overshot = self.loss.is_finite()
-            && is_visible(self.energy)
+            && (is_visible(self.energy) || !loss.is_finite() || is_visible(loss - self.loss))
             && !(loss <= self.loss - 0.01 * self.energy);
         if self.steps_left > 0 && has_overshot {
             self.energy /= 2.0;

@@ -4,11 +4,11 @@ mod condensing;
 mod held_out;
 mod splits;
 
-use prox_core::FamilyKind;
 use prox_losses::checks::{check_offsets, check_response, check_weights};
 
 use crate::about::repeated;
 use crate::problem::Problem;
+use crate::response::check_classes;
 use crate::sample::{Data, Plan};
 use crate::threaded::Threaded;
 use crate::{ModelError, Moments, Split};
@@ -36,6 +36,7 @@ impl<'p> Local<'p> {
         check_response(y, count * n_rows, regression.family.as_ref())?;
         let weights = regression.weights.as_deref().map_or(vec![1.0; n_rows], <[f64]>::to_vec);
         check_weights(&weights, n_rows)?;
+        check_classes(regression.family.as_ref(), y, n_rows)?;
         if let Some(offsets) = &regression.offsets {
             check_offsets(offsets, count * n_rows)?;
         }
@@ -45,11 +46,6 @@ impl<'p> Local<'p> {
         });
         let mut local =
             Self { problem, y, weights, x, x_shared, splits: Vec::new(), moments: None };
-        if problem.kind() == FamilyKind::Classes && !local.is_one_hot() {
-            return Err(ModelError::Unsuitable(
-                "a multinomial y needs one response per class, and a single 1 in each row",
-            ));
-        }
         problem.check_variety(y, &local.weights)?;
         if plan == Plan::Folds {
             local.splits = local.checked_splits()?;
@@ -58,13 +54,6 @@ impl<'p> Local<'p> {
             local.moments = local.summarise();
         }
         Ok(local)
-    }
-
-    fn is_one_hot(&self) -> bool {
-        let (regression, n_rows) = (self.problem.regression, self.weights.len());
-        let parameters = regression.family.parameters();
-        parameters.first().is_none_or(|&count| count == regression.n_responses as f64)
-            && (0..n_rows).all(|i| self.y[i..].iter().step_by(n_rows).sum::<f64>() == 1.0)
     }
 }
 

@@ -8,7 +8,6 @@ use super::entry::{Checked, Entry};
 use super::oracle::Oracle;
 use super::screening::Screen;
 use super::subproblem::{Subproblem, Task};
-use crate::certificate::Test;
 use crate::layout::Layout;
 use crate::method::{Fit, Method, Run, Stage};
 use crate::monitor::Monitor;
@@ -326,11 +325,11 @@ impl<'a, 's> Batches<'a, 's> {
 
     fn finish(mut self) -> Run {
         let last = self.entries.last_mut().and_then(|entry| entry.checked.take());
-        let certifier = &self.oracle.certifier;
+        let norms = |columns: &[usize]| self.oracle.loss.curvature().column_norms(columns);
         Run {
             fits: self.entries.into_iter().filter_map(|entry| entry.fit).collect(),
-            gradient: last.map_or(Vec::new(), |checked| checked.gradient),
-            null_loss: (certifier.test == Test::Gap).then_some(certifier.null_loss),
+            gradient: last
+                .map_or(Vec::new(), |last| last.assessment.denoised(last.gradient, norms)),
             interruption: self.interruption,
         }
     }

@@ -8,6 +8,7 @@ use crate::layout::Layout;
 /// The share of the predicted decrease that a step must achieve.
 const SUFFICIENT: f64 = 0.01;
 const MAX_CUTS: usize = 60;
+const MAX_DOUBLINGS: i32 = 30;
 
 /// Proximal Newton's backtracking, from the model's anchor towards its current point.
 ///
@@ -51,4 +52,31 @@ pub fn backtrack(
         length /= 2.0;
     }
     Ok(None)
+}
+
+/// Goes on past the full step, at which the oracle must stand, while the objective falls. A loss such
+/// as Huber's can be far flatter than its model, whose steps then crawl.
+pub fn extend(
+    model: &Model<'_>,
+    layout: &Layout,
+    oracle: &mut Oracle<'_>,
+    penalty: &dyn BlockPenalty,
+) -> Result<Option<Vec<f64>>, SolveError> {
+    let target = model.current.beta();
+    let (mut best, mut least) = (None, oracle.value(0) + layout.penalty_at(penalty, target));
+    for doublings in 1..=MAX_DOUBLINGS {
+        let further = 2f64.powi(doublings) - 1.0;
+        let moves = target.iter().zip(model.displacement());
+        let beta: Vec<f64> = moves
+            .map(|(&end, moved)| if end == 0.0 { end } else { end + further * moved })
+            .collect();
+        oracle.probe(layout, 1, &beta)?;
+        let objective = oracle.value(0) + layout.penalty_at(penalty, &beta);
+        if !(objective < least * (1.0 - 8.0 * f64::EPSILON)) {
+            break;
+        }
+        (best, least) = (Some(beta), objective);
+    }
+    oracle.probe(layout, 1, best.as_deref().unwrap_or(target))?;
+    Ok(best)
 }

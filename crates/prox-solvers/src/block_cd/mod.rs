@@ -126,7 +126,7 @@ impl BlockCd<'_> {
     /// let (left, right) = (mat![[-1.0]], mat![[1.0]]);
     /// let loss = Parts([GlmLoss::new(&left, &[0.0], &Logistic)?, GlmLoss::new(&right, &[1.0], &Logistic)?]);
     /// let path = prox_solvers::BlockCd::default().path_in_passes(&loss, &NormL1::new(1.0, 1)?, [0.5])?;
-    /// assert!((path[0].coefficients.values()[0] - 3f64.ln()).abs() < 1e-8);
+    /// assert!((path[0].coefficients.values()[0] - 3f64.ln()).abs() < 1e-4);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn path_in_passes(

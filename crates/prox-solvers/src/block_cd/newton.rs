@@ -10,7 +10,7 @@ use super::model::Model;
 use crate::Reason;
 use crate::layout::Layout;
 
-const MAX_STEPS: usize = 30;
+const STEPS: usize = 30;
 const MAX_HALVINGS: usize = 20;
 
 /// A block on which the objective is smooth, at least while its zero entries stay zero.
@@ -81,17 +81,21 @@ pub fn full_step(
 }
 
 /// Takes Newton steps while they gain, and returns how many systems it solved.
+///
+/// A step may only get as far as the next zero, and a sweep would undo an unfinished series of those.
+/// So once a strength has taken many `sweeps`, there may be a step for each unknown.
 pub fn descend(
     model: &mut Model<'_>,
     layout: &Layout,
     penalty: &dyn BlockPenalty,
+    sweeps: usize,
     mut may_go_on: impl FnMut() -> Result<(), Reason>,
 ) -> Result<usize, Reason> {
     let (mut blocks, positions) = smooth_blocks(model, penalty);
     let hessian = model.updates.hessian(layout, &positions);
     let hessian = MatRef::from_column_major_slice(&hessian, positions.len(), positions.len());
-    let mut first_gain = 0f64;
-    for count in 1..=MAX_STEPS {
+    let (mut first_gain, most) = (0f64, STEPS + positions.len().min(sweeps / 2));
+    for count in 1..=most {
         may_go_on()?;
         let Some((direction, gain)) = direction(model, penalty, &blocks, hessian) else {
             return Ok(count);
@@ -112,7 +116,7 @@ pub fn descend(
             return Ok(count);
         }
     }
-    Ok(MAX_STEPS)
+    Ok(most)
 }
 
 /// The Newton direction as a compact vector, and the decrease that it predicts.

@@ -54,6 +54,27 @@ impl Assessment {
         self.certificate.is_some() || if is_tied { self.error < other.error } else { is_lower }
     }
 
+    /// `gradient` without the entries that are rounding error, if even its largest is. That happens
+    /// where the unpenalised columns leave the others nothing to explain.
+    pub fn denoised(
+        &self,
+        mut gradient: Vec<f64>,
+        norms: impl Fn(&[usize]) -> Vec<f64>,
+    ) -> Vec<f64> {
+        let is_noise = |g: f64, norm: f64| g.abs() <= ROUNDING * norm * self.magnitude;
+        let largest =
+            (0..gradient.len()).max_by(|&a, &b| gradient[a].abs().total_cmp(&gradient[b].abs()));
+        if largest.is_some_and(|j| is_noise(gradient[j], norms(&[j])[0])) {
+            let all = norms(&Vec::from_iter(0..gradient.len()));
+            gradient
+                .iter_mut()
+                .zip(all)
+                .filter(|(g, norm)| is_noise(**g, *norm))
+                .for_each(|(g, _)| *g = 0.0);
+        }
+        gradient
+    }
+
     /// The rounding error of the objective.
     pub fn rounding(&self) -> f64 {
         ROUNDING * self.magnitude * (self.objective.abs().sqrt() + ROUNDING * self.magnitude)
@@ -125,6 +146,10 @@ impl Certifier {
             Certificate::KktResidual
         };
         self.test = Test::Kkt { null_gradient: blocks.map(size).fold(0.0, worst), passed };
+    }
+
+    pub fn norms_of(&self, columns: &[usize]) -> Vec<f64> {
+        columns.iter().map(|&j| self.norms[j]).collect()
     }
 
     /// The largest norm among `columns`.

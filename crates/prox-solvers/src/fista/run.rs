@@ -3,7 +3,7 @@ use prox_core::{BlockPenalty, Penalty, Separable, SmoothLoss};
 
 use super::checker::{Checked, Checker, free_block};
 use super::iteration::Iteration;
-use crate::certificate::{Assessment, Certifier, Test, has_dual};
+use crate::certificate::{Assessment, Certifier, has_dual};
 use crate::free_block::MAX_FREE;
 use crate::layout::Layout;
 use crate::method::{Fit, Method, Run, Stage};
@@ -32,9 +32,7 @@ impl Method for ByFista<'_> {
     ) -> Result<Run, SolveError> {
         let (mut checker, mut iteration) =
             set_up(self.0, stages[0].penalty, start.to_vec(), monitor.settings.tol)?;
-        let null_loss =
-            (checker.certifier.test == Test::Gap).then_some(checker.certifier.null_loss);
-        let mut run = Run { fits: Vec::new(), gradient: Vec::new(), null_loss, interruption: None };
+        let mut run = Run { fits: Vec::new(), gradient: Vec::new(), interruption: None };
         for &stage in stages {
             let (best, iterations, failure) = solve(&mut checker, &mut iteration, stage, monitor)?;
             let report = checker.certifier.report(&best.assessment, iterations);
@@ -44,7 +42,10 @@ impl Method for ByFista<'_> {
                 &best.assessment,
                 failure,
             ));
-            (iteration.beta, run.gradient) = (best.beta, best.gradient);
+            run.gradient = best
+                .assessment
+                .denoised(best.gradient, |columns| checker.certifier.norms_of(columns));
+            iteration.beta = best.beta;
             monitor.finished += 1;
             run.interruption = failure.filter(|reason| reason.ends_the_run());
             let is_full =

@@ -9,7 +9,7 @@ mod model;
 use prox_core::BlockPenalty;
 use prox_losses::{Detail, Expansion, SummedLoss};
 
-use crate::certificate::{Assessment, Certifier, Evidence, Test, has_dual, null_scale};
+use crate::certificate::{Assessment, Certifier, Evidence, has_dual, null_scale};
 use crate::layout::Layout;
 use crate::method::{Fit, Method, Run, Stage};
 use crate::monitor::Monitor;
@@ -64,8 +64,9 @@ impl Method for InPasses<'_> {
                 break;
             }
         }
-        let null_loss = (walk.certifier.test == Test::Gap).then_some(walk.certifier.null_loss);
-        Ok(Run { fits, gradient: walk.at.gradient, null_loss, interruption })
+        let last = walk.assess(stages[fits.len() - 1].penalty, false);
+        let gradient = last.denoised(walk.at.gradient, |columns| walk.certifier.norms_of(columns));
+        Ok(Run { fits, gradient, interruption })
     }
 }
 

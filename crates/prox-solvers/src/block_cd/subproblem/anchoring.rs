@@ -4,7 +4,7 @@ use prox_core::BlockPenalty;
 
 use super::{Reached, Subproblem, Task};
 use crate::SolveError;
-use crate::block_cd::line_search::backtrack;
+use crate::block_cd::line_search::{backtrack, extend};
 use crate::block_cd::newton;
 use crate::block_cd::oracle::Oracle;
 use crate::certificate::{Assessment, Certifier, Evidence};
@@ -48,7 +48,7 @@ impl<'a> Subproblem<'a> {
         } else if oracle.is_quadratic() {
             oracle.probe(layout, 1, &beta)?;
         } else {
-            let is_rough = is_rough && std::mem::take(&mut self.is_in_step);
+            let is_rough = is_rough && !task.is_crawling && std::mem::take(&mut self.is_in_step);
             let earlier = if is_rough { oracle.derivatives().to_vec() } else { Vec::new() };
             let found = backtrack(&self.model, layout, oracle, penalty, ceiling, is_rough)?;
             if penalty.concavity() > 0.0 {
@@ -60,12 +60,22 @@ impl<'a> Subproblem<'a> {
                 return Ok(None);
             };
             (beta, is_full_step) = found;
+            if task.is_crawling
+                && is_full_step
+                && let Some(further) = extend(&self.model, layout, oracle, penalty)?
+            {
+                (beta, is_full_step) = (further, false);
+            }
             if is_rough && is_full_step && self.follow_curvature(oracle) {
                 let weights = self.strategy.curvature.weights.as_deref().unwrap_or_default();
                 let changes =
                     oracle.derivatives().iter().zip(earlier).map(|(now, earlier)| now - earlier);
-                estimate = Some((self.model.gradient_after(changes, weights), oracle.value(0)));
-            } else if is_rough {
+                // A row whose curvature has all but vanished can make this overflow.
+                let gradient = self.model.gradient_after(changes, weights);
+                estimate =
+                    gradient.iter().all(|g| g.is_finite()).then(|| (gradient, oracle.value(0)));
+            }
+            if is_rough && estimate.is_none() {
                 oracle.probe(layout, 1, &beta)?;
             }
         }

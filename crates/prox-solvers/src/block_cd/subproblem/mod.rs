@@ -22,6 +22,8 @@ use crate::stall::Stall;
 
 /// Rounds without progress before a tolerance counts as out of reach.
 const PATIENCE: usize = 5;
+/// Rounds in a row that hardly shrink before Newton steps are lengthened.
+const CRAWL: usize = 3;
 /// What a round's last sweep may gain, as a share of `tol` times the null loss.
 const SETTLED: f64 = 2e-5;
 /// The size of the blocks of unpenalised columns, where they are too many for one.
@@ -39,11 +41,21 @@ pub struct Task<'s> {
     pub has_failed: bool,
     /// Whether the model's own estimate of the gradient has proved too optimistic.
     pub must_confirm: bool,
+    /// Whether the latest rounds have hardly shrunk.
+    is_crawling: bool,
 }
 
 impl<'s> Task<'s> {
     pub fn new(stage: Stage<'s>, tol: f64) -> Self {
-        Self { stage, tol, iterations: 0, trend: None, has_failed: false, must_confirm: false }
+        Self {
+            stage,
+            tol,
+            iterations: 0,
+            trend: None,
+            has_failed: false,
+            must_confirm: false,
+            is_crawling: false,
+        }
     }
 }
 
@@ -135,14 +147,15 @@ impl<'a> Subproblem<'a> {
         }
         self.model.start_journey();
         let (mut stall, mut wants_newton, mut was_met) = (Stall::new(PATIENCE), false, false);
-        let (mut last_sweep, mut last_round) = (f64::INFINITY, f64::INFINITY);
+        let (mut last_sweep, mut last_round, mut n_slow) = (f64::INFINITY, f64::INFINITY, 0);
         self.strategy.begin();
         loop {
             let started = report.iterations;
             let until = self.plan_round(oracle, tol, &latest, last_sweep);
-            let moves = self.round(layout, penalty, wants_newton, until, &mut || {
-                monitor.iterate(lambda, &mut report)
-            });
+            let moves =
+                self.round(layout, penalty, wants_newton.then_some(started), until, &mut || {
+                    monitor.iterate(lambda, &mut report)
+                });
             let (travelled, promised) = (self.model.energy().sqrt(), self.model.loss());
             let (objective, rounding) = (latest.objective, latest.rounding());
             self.model.extend_journey();
@@ -206,7 +219,8 @@ impl<'a> Subproblem<'a> {
             } else if oracle.is_quadratic() {
                 self.choose_engine(layout);
             }
-            last_round = travelled;
+            n_slow = if travelled > 0.8 * last_round { n_slow + 1 } else { 0 };
+            (last_round, task.is_crawling) = (travelled, n_slow >= CRAWL);
             self.model.return_to_anchor();
         }
     }
@@ -242,15 +256,16 @@ impl<'a> Subproblem<'a> {
         &mut self,
         layout: &Layout,
         penalty: &dyn BlockPenalty,
-        wants_newton: bool,
+        newton_after: Option<usize>,
         until: Until,
         may_go_on: &mut impl FnMut() -> Result<(), Reason>,
     ) -> Result<Moves, Reason> {
-        if wants_newton {
+        if let Some(sweeps) = newton_after {
             self.strategy.count_newton(newton::descend(
                 &mut self.model,
                 layout,
                 penalty,
+                sweeps,
                 &mut *may_go_on,
             )?);
         }
