@@ -21,7 +21,7 @@ from scipy.special import expit
 from proximal_rs import fit_path
 
 ENTRIES, HEAP, CACHE = 500_000_000, 10**9, 256 * 2**20
-SHAPES = {"wide": (5_000, 100_000), "tall": (1_000_000, 500)}
+SHAPES = {"flat": (1_000, 500_000), "wide": (5_000, 100_000), "tall": (1_000_000, 500)}
 
 
 def resident() -> tuple[int, int]:
@@ -80,7 +80,7 @@ def main() -> None:
         for _ in range(ENTRIES // 10**6):
             file.write(rng.standard_normal(10**6))
         memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        print("| X | Order | Family | Reads | Peak heap |\n---|---|---|---|---|")
+        print("| X | Order | Family | Reads | Peak heap |\n|---|---|---|---|---|")
         for shape in (SHAPES[name] for name in given.shapes):
             for family in given.families:
                 for order in given.orders:

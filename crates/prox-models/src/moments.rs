@@ -232,15 +232,16 @@ impl Moments {
         let loss = |j: usize| self.sizes[j] / self.weight / product(j, j).max(0.0);
         let error = ERROR * (0..len).filter(|&j| self.sizes[j] > 0.0).map(loss).fold(1.0, f64::max);
         let units: Vec<f64> = (0..len).map(|j| unit(product(j, j))).collect();
-        // Half of the error goes on the diagonal, so that dependent columns can be factorised.
-        let factorise = |error: f64| {
+        // A little on the diagonal lets dependent columns be factorised. It counts as error too.
+        let factorise = |jitter: f64| {
             let correlation = |i: usize, j: usize| {
-                if i == j { 1.0 + error / 2.0 } else { units[i] * product(i, j) * units[j] }
+                if i == j { 1.0 + jitter } else { units[i] * product(i, j) * units[j] }
             };
-            Some((cholesky(Mat::from_fn(len, len, correlation))?, error))
+            Some((cholesky(Mat::from_fn(len, len, correlation))?, error.max(2.0 * jitter)))
         };
-        let errors = std::iter::successors(Some(error), |error| Some(16.0 * error));
-        let (factor, error) = errors.take_while(|&error| error < 1e-6).find_map(factorise)?;
+        let jitters = std::iter::successors(Some(error / 64.0), |jitter| Some(32.0 * jitter));
+        let attempt = jitters.take_while(|&jitter| jitter < 1e-6).find_map(factorise);
+        let (factor, error) = attempt.filter(|attempt| attempt.1 < 1e-6)?;
         let spreads: Vec<f64> = (0..len).map(|j| product(j, j).max(0.0).sqrt()).collect();
         let rows = Mat::from_fn(len, len, |i, j| factor[(j, i)] * spreads[j]);
         Some(Condensed { rows, means: is_centred.then_some(means), error, n_counted: self.n_rows })

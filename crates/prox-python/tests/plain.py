@@ -55,9 +55,10 @@ def loss_terms(family, y, link, share):
 
 
 def standardised(X, share, coefs, groups, how):
-    """The columns and coefficients that the penalty sees, and each group's default weight."""
+    """The columns and coefficients that the penalty sees, each group's default weight, and the
+    relative error that rounding the products of the columns leaves in a whitening."""
     X, coefs, dimensions = X.copy(), coefs.copy(), [len(columns) for columns in groups]
-    spreads = np.sqrt(share @ X**2)
+    spreads, weakest = np.sqrt(share @ X**2), 1
     for k, columns in enumerate(groups if how else []):
         own, varies = spreads[columns], spreads[columns] > 0
         spreads[columns] = varies
@@ -72,8 +73,9 @@ def standardised(X, share, coefs, groups, how):
             sizes = np.r_[sizes * (sizes > 1e-6 * sizes[0]), np.zeros(len(own) - len(sizes))]
             X[:, columns] = X[:, columns] @ turn.T / np.where(sizes > 0, sizes, np.inf)
             coefs[..., columns] = coefs[..., columns] @ turn.T * sizes
+            weakest = min(weakest, sizes[sizes > 0].min(initial=1))
             dimensions[k] = max(np.count_nonzero(sizes), 1)
-    return X, coefs, np.sqrt(dimensions)
+    return X, coefs, np.sqrt(dimensions), 1e-14 / weakest**2
 
 
 class Plain:
@@ -93,7 +95,9 @@ class Plain:
         link = offset[kept].T + levels[..., None] + coefs @ X.T
         self.loss, slopes, self.loss_share = loss_terms(family, y[kept], link, share)
 
-        X, self.beta, weights = standardised(X, share, coefs, groups, settings["standardize"])
+        X, self.beta, weights, self.skew = standardised(
+            X, share, coefs, groups, settings["standardize"]
+        )
         weights = weights if settings["group_weights"] is None else settings["group_weights"]
         self.members = np.array([np.isin(np.arange(X.shape[1]), group) for group in groups]).T
         self.is_open, self.is_free = np.isfinite(weights), ~self.members.any(axis=1)

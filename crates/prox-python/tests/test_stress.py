@@ -12,8 +12,8 @@ from rough import rough_problem
 
 TOL = 1e-4
 # One of each rare kind: a vanishing curvature, a flat Huber loss, a wild intercept, nothing left to
-# explain, blurred summaries, and a long way between supports.
-RARE = [5146, 6328, 6783, 8132, 16523, 19690]
+# explain, blurred summaries, a long way between supports, and columns dependent up to float32.
+RARE = [5146, 6328, 6783, 8132, 16523, 19690, 29427, 42979, 44662]
 SEEDS = range(*map(int, os.environ.get("STRESS", "0:400").split(":")))
 
 
@@ -28,6 +28,7 @@ def test_the_defaults_converge_and_the_certificate_is_true(seed):
 
     is_latent = isinstance(problem["penalty"], LatentGroupLasso)
     price = path.objectives - plain.loss if is_latent else plain.price()
+    rounding += plain.skew * price
     assert path.converged.all() and np.all(gaps <= TOL * path.objectives + rounding)
     assert np.all(np.abs(plain.loss + price - path.objectives) <= gaps / 2 + rounding)
 

@@ -77,10 +77,14 @@ impl FreeBlock {
         Self { directions }
     }
 
+    pub fn coarse_from_columns(curvature: &Curvature<'_>, columns: &[usize]) -> Self {
+        Self::coarse(&curvature.true_block(columns, columns), columns.len())
+    }
+
     pub fn from_columns(curvature: &Curvature<'_>, columns: &[usize]) -> Self {
         if curvature.coupling.is_some() {
             // Such a Hessian may be singular, and its null space must stay out.
-            return Self::coarse(&curvature.true_block(columns, columns), columns.len());
+            return Self::coarse_from_columns(curvature, columns);
         }
         Self::fine(&curvature.block(columns, columns), columns.len(), |v| {
             curvature.product(columns, v)

@@ -98,6 +98,9 @@ impl<'a, 's> Batches<'a, 's> {
         let design = loss.curvature().design;
         let n_stored = design.n_stored(&oracle.all_columns);
         let width = (n_stored / 8).max(1 << 22) / (design.n_rows() + 2 * design.n_cols());
+        // A family keeps several vectors of rows for each strength.
+        let width =
+            if oracle.is_quadratic() { width } else { width.min((1 << 22) / design.n_rows()) };
         Ok(Self {
             stages,
             entries: vec![Entry::new(start)],

@@ -24,11 +24,12 @@ pub struct Descent {
     steps: Vec<Option<Box<(Step, f64)>>>,
     /// The sum of the Hessian's row weights. Old steps are scaled to it.
     pub total_weight: f64,
+    /// The least curvature that a block's step assumes, as a share of its largest.
+    least_share: f64,
     order: Vec<usize>,
     rng: Xoshiro256PlusPlus,
     extrapolation: Extrapolation,
     kernels: Kernels,
-
     scratch: Vec<f64>,
 }
 
@@ -57,6 +58,7 @@ impl Descent {
         Self {
             steps: Vec::new(),
             total_weight: 1.0,
+            least_share: 0.0,
             order: Vec::new(),
             rng: Xoshiro256PlusPlus::seed_from_u64(0),
             extrapolation: Extrapolation::default(),
@@ -82,8 +84,15 @@ impl Descent {
                 let hessian =
                     || model.updates.hessian(layout, &slot.span.clone().collect::<Vec<_>>());
                 let k = Some(slot.block).filter(|&k| k < layout.n_groups());
-                let (step, column_norms) =
-                    Step::new(penalty, k, curvature, columns, norms.is_some(), hessian);
+                let (step, column_norms) = Step::new(
+                    penalty,
+                    k,
+                    curvature,
+                    columns,
+                    norms.is_some(),
+                    self.least_share,
+                    hessian,
+                );
                 if let Some(norms) = &mut norms {
                     scatter(&column_norms, columns, norms);
                 }
@@ -99,6 +108,13 @@ impl Descent {
     /// Forgets the block steps, since the Hessian has changed.
     pub fn forget(&mut self) {
         self.steps.clear();
+    }
+
+    /// Sweeps have diverged: long steps along a block's weakest direction magnify rounding errors.
+    /// Forgets the steps, and makes new ones shorter there.
+    pub fn restrain(&mut self) {
+        self.least_share = (100.0 * self.least_share).clamp(1e-12, 1e-8);
+        self.forget();
     }
 
     /// Moves along the line from `before` through the current point, if that is better.

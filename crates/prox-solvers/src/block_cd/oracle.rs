@@ -142,6 +142,23 @@ impl<'a> Oracle<'a> {
         if self.free.is_none() {
             return Ok(());
         }
+        let (excess, is_flat) = self.refine(layout, points, FreeBlock::from_columns)?;
+        // Steps that chase rounding errors along a weak direction disturb the strong ones.
+        if !is_flat && !self.is_quadratic() {
+            self.refine(layout, points, FreeBlock::coarse_from_columns)?;
+        }
+        self.free_excess = excess;
+        Ok(())
+    }
+
+    /// Newton steps on the unpenalised columns. Returns what each point could still gain, and whether
+    /// all their gradients are at rounding.
+    fn refine(
+        &mut self,
+        layout: &Layout,
+        points: &mut [f64],
+        factorise: fn(&Curvature<'_>, &[usize]) -> FreeBlock,
+    ) -> Result<(Vec<f64>, bool), SolveError> {
         let (count, free) = (self.at.values.len(), layout.free());
         let mut refinements: Vec<_> =
             (0..count).map(|_| Refinement::new(self.certifier.null_loss)).collect();
@@ -164,7 +181,7 @@ impl<'a> Oracle<'a> {
                         *block = self
                             .loss
                             .curvature_at(&self.at, point)
-                            .map(|local| FreeBlock::from_columns(&local, free));
+                            .map(|local| factorise(&local, free));
                     }
                     block
                         .as_ref()
@@ -177,8 +194,13 @@ impl<'a> Oracle<'a> {
                 })?;
             }
             if !goes_on {
-                self.free_excess = refinements.iter().map(|refinement| refinement.excess).collect();
-                return Ok(());
+                let mut each = gradients.chunks(free.len()).zip(&self.at.rounding_scales);
+                let is_flat =
+                    each.all(|(gradient, &size)| self.certifier.is_flat(free, gradient, size));
+                return Ok((
+                    refinements.iter().map(|refinement| refinement.excess).collect(),
+                    is_flat,
+                ));
             }
             self.shift(layout, free.len(), &steps, points)?;
         }

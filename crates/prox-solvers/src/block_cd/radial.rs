@@ -20,9 +20,11 @@ pub struct Spectrum {
 }
 
 impl Spectrum {
-    pub fn new(hessian: &[f64], len: usize) -> Option<Self> {
+    /// No eigenvalue is taken to be below `least` times the largest.
+    pub fn new(hessian: &[f64], len: usize, least: f64) -> Option<Self> {
         let (values, vectors) = eigen(MatRef::from_column_major_slice(hessian, len, len))?;
-        let floor = (8.0 * len as f64 * f64::EPSILON * values[len - 1]).max(MIN_CURVATURE);
+        let floor =
+            (least.max(8.0 * len as f64 * f64::EPSILON) * values[len - 1]).max(MIN_CURVATURE);
         let width = len.next_multiple_of(LANES);
         let mut rows = vec![0.0; width * (len + 1)];
         let (d, v) = rows.split_at_mut(width);

@@ -32,6 +32,7 @@ impl Step {
         curvature: &Curvature<'_>,
         columns: &[usize],
         is_quadratic: bool,
+        least_share: f64,
         hessian: impl FnOnce() -> Vec<f64>,
     ) -> (Self, Vec<f64>) {
         let len = columns.len();
@@ -54,7 +55,7 @@ impl Step {
             Some(_) if len == 1 && (is_quadratic || 1.5 * penalty.concavity() <= trace) => {
                 single(trace)
             }
-            Some(k) => match Spectrum::new(&hessian, len) {
+            Some(k) => match Spectrum::new(&hessian, len, least_share) {
                 Some(spectrum) if penalty.radial_slope(k, 0.0).is_some() => {
                     let is_convex = 1.5 * penalty.concavity() <= spectrum.smallest();
                     if is_convex { Self::Radial(spectrum) } else { Self::Tangent(spectrum) }

@@ -47,7 +47,6 @@ pub struct Strategy<'a> {
     may_use_gram: bool,
     n_columns: f64,
     n_stored: f64,
-
     expected_sweeps: f64,
     /// Sweeps since the engine was chosen.
     sweeps: f64,
@@ -61,17 +60,18 @@ impl<'a> Strategy<'a> {
         let total_weight =
             curvature.weights.as_deref().map_or(curvature.design.n_rows() as f64, sum);
         let unit = (null_loss / total_weight).sqrt();
+        // Some thirty vectors of rows share the room.
+        let room = (512usize << 20).saturating_sub(256 * curvature.design.n_rows());
         Self {
             curvature,
             unit: if unit.is_normal() { unit } else { 1.0 },
-            budget_bytes: n_stored.saturating_mul(3).clamp(32 << 20, 512 << 20),
+            budget_bytes: n_stored.saturating_mul(3).min(room).max(32 << 20),
             engine: Engine::Rounded,
             is_followed: false,
             may_round: true,
             may_use_gram: true,
             n_columns: 0.0,
             n_stored: 0.0,
-
             expected_sweeps: 0.0,
             sweeps: 0.0,
             credit: 0.0,

@@ -152,6 +152,11 @@ impl Certifier {
         columns.iter().map(|&j| self.norms[j]).collect()
     }
 
+    /// Whether the `gradient` on `columns` is only the rounding error of terms of this `size`.
+    pub fn is_flat(&self, columns: &[usize], gradient: &[f64], size: f64) -> bool {
+        columns.iter().zip(gradient).all(|(&j, g)| g.abs() <= ROUNDING * self.norms[j] * size)
+    }
+
     /// The largest norm among `columns`.
     pub fn block_norm(&self, columns: &[usize]) -> f64 {
         columns.iter().fold(MIN_CURVATURE.sqrt(), |largest, &j| largest.max(self.norms[j]))
@@ -194,6 +199,10 @@ impl Certifier {
                 let terms = null_size.max(at.rounding_scale.unwrap_or(0.0));
                 let is_at_floor = violation + noise <= self.tol.min(1e-12) * terms
                     && null_gradient <= 1e-2 * null_size;
+                // Where rounding alone rules the tolerance out, further steps could only wander.
+                let is_done =
+                    is_at_floor && noise > self.tol * null_gradient && self.summary_error == 0.0;
+                let passed = passed.or(is_done.then_some(Certificate::RoundingFloor));
                 (residual, residual, passed, is_at_floor)
             }
         };
@@ -226,8 +235,7 @@ impl Certifier {
     ) -> f64 {
         let size = at.rounding_scale.unwrap_or(magnitude);
         let noise = |j: usize| self.norms[j] * size;
-        let mut free = at.layout.free().iter().zip(at.gradient);
-        let most = if free.all(|(&j, g)| g.abs() <= ROUNDING * noise(j)) { 1.0 } else { 0.0 };
+        let most = f64::from(self.is_flat(at.layout.free(), at.gradient, size));
         // The gap's own terms are rounded too, and so is the residual.
         let allowance =
             4.0 * EPSILON * objective.abs() + (4.0 * EPSILON * magnitude).powi(2) + at.free_excess;

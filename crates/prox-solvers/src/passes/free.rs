@@ -2,7 +2,6 @@ use prox_core::vector::norm_of;
 
 use super::Walk;
 use crate::SolveError;
-use crate::certificate::ROUNDING;
 use crate::free_block::FreeBlock;
 use crate::refinement::Refinement;
 
@@ -23,9 +22,9 @@ impl Walk<'_> {
             let energy = block.step(&gradient, &mut step);
             let square = norm_of(free.iter().zip(&step).map(|(&j, step)| norms[j] * step)).powi(2);
 
-            let noise = ROUNDING * self.rounding_scale();
-            let is_flat = free.iter().zip(&gradient).all(|(&j, g)| g.abs() <= noise * norms[j]);
-            let has_arrived = is_flat && noise.is_finite() && square <= 1e-16 * null_loss;
+            let size = self.rounding_scale();
+            let is_flat = size.is_finite() && self.certifier.is_flat(&free, &gradient, size);
+            let has_arrived = is_flat && square <= 1e-16 * null_loss;
             let newton = |step: &mut [f64]| block.step(&gradient, step);
             if has_arrived || !refinement.next(self.at.value, &mut step, newton) {
                 self.free_excess = Some(energy);

@@ -177,6 +177,18 @@ impl<'a> Subproblem<'a> {
                     return Ok((report.iterations, Some(Reason::NotFinite)));
                 }
                 None => {
+                    if has_failed_exactly && !(last <= first) {
+                        self.descent.restrain();
+                        let norms =
+                            oracle.is_quadratic().then_some(&mut oracle.certifier.norms[..]);
+                        self.descent.cover(
+                            &self.model,
+                            layout,
+                            penalty,
+                            &self.strategy.curvature,
+                            norms,
+                        );
+                    }
                     self.strategy.distrust();
                     self.model.journey.clear();
                 }
