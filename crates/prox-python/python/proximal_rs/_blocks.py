@@ -1,20 +1,28 @@
-"""A Dask array or data frame as blocks of rows, which stay where they are."""
+"""A Dask array or data frame as blocks of rows, which stay where they are.
+
+Each pass is one layer of tasks: with a ``delayed`` per block, Dask's own work would be quadratic.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from numbers import Real
 from typing import Any
+from uuid import uuid4
 
 import dask.array as da
 import numpy as np
 import pandas as pd
-from dask.delayed import delayed
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode, Task, TaskRef
 
 from ._arrays import Table, is_dask, specimen
 
 #: How many results are merged in one task.
 FAN_IN = 8
+
+Merge = Callable[[list[Any]], Any]
 
 
 class Blocks:
@@ -26,90 +34,106 @@ class Blocks:
         X = X.rechunk({1: -1}) if is_array else X
         self.lengths: tuple[float, ...] = X.chunks[0] if is_array else (np.nan,) * X.npartitions
         self.is_sized = not np.isnan(self.lengths).any()
-        self.x = _pieces(X)
-        self.vectors = {name: self._split(values, name) for name, values in vectors.items()}
+        self._sources: list[Any] = []
+        self._x = self._refer(X)
+        self._vectors = {name: self._split(values, name) for name, values in vectors.items()}
+
+    def _refer(self, collection: Any) -> list[Any]:
+        # Optimised apart, X and y would each read a source that they share.
+        pieces = collection.to_delayed(optimize_graph=False)
+        pieces = pieces.ravel() if isinstance(pieces, np.ndarray) else pieces
+        self._sources.append(pieces[0])
+        return [TaskRef(piece.key) for piece in pieces]
 
     def _split(self, values: Any, name: str) -> list[Any]:
         if values is None or isinstance(values, Real):
-            return [values] * len(self.x)
-        if not is_dask(values):
-            values = da.from_array(np.asarray(values), chunks=-1, name=False)
+            return [values] * len(self._x)
+        is_local = not is_dask(values)
+        values = np.asarray(values) if is_local else values
         if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
             raise ValueError(
                 f"with a Dask X, {name} must be one column: "
                 "fit each response by itself, or X on one machine"
             )
-        if (
-            isinstance(values, da.Array)
-            and self.is_sized
-            and not np.isnan(len_of := values.shape[0])
-        ):
-            if len_of != sum(self.lengths):
-                raise ValueError(f"{name} has {len_of} entries, but X has {sum(self.lengths)} rows")
-            values = values.rechunk({0: self.lengths})
-        if values.npartitions != len(self.x):
+        is_array = is_local or isinstance(values, da.Array)
+        is_cut = is_array and self.is_sized and not np.isnan(values.shape[0])
+        if is_cut and len(values) != sum(self.lengths):
+            raise ValueError(
+                f"{name} has {len(values)} entries, but X has {sum(self.lengths)} rows"
+            )
+        chunks = (self.lengths if is_cut else -1, -1)[: values.ndim]
+        if is_local:
+            values = da.from_array(values, chunks=chunks, name=False)
+        elif is_cut:
+            values = values.rechunk(chunks)
+        if values.npartitions != len(self._x):
             raise ValueError(
                 f"{name} must be split into the same blocks as X: take both from one Dask data "
                 "frame, or give arrays of known sizes, as from to_dask_array(lengths=True)"
             )
-        return _pieces(values)
+        return self._refer(values)
 
-    def each(self, function: Callable[..., Any], shared: Any) -> list[Any]:
-        """Lazily, ``function(shared, index, first_row, x, **vectors)`` of each block, or None if
-        that is empty. `first_row` is 0 where it is not known."""
-        starts = np.cumsum([0, *self.lengths]) if self.is_sized else np.zeros(len(self.x))
-        shared, task = delayed(shared, traverse=False), delayed(_on_block)
-        return [
-            task(function, shared, index, int(starts[index]), x, **self._vectors_of(index))
-            for index, x in enumerate(self.x)
-        ]
-
-    def _vectors_of(self, index: int) -> dict[str, Any]:
-        return {name: pieces[index] for name, pieces in self.vectors.items()}
+    def _tasks(self, keys: list[Any], function: Callable[..., Any], shared: Any, empty: Any) -> Any:
+        starts = np.cumsum([0, *self.lengths]) if self.is_sized else np.zeros(len(keys))
+        name = f"shared-{keys[0][0]}"
+        tasks: dict[Any, Any] = {name: DataNode(name, (function, shared, empty))}
+        for index, (key, x) in enumerate(zip(keys, self._x, strict=True)):
+            vectors = {name: pieces[index] for name, pieces in self._vectors.items()}
+            tasks[key] = Task(
+                key, _on_block, TaskRef(name), index, int(starts[index]), x, **vectors
+            )
+        return tasks
 
     def map(self, predict: Callable[..., Any]) -> Any:
         """A Dask array of ``predict(x, **vectors)``. Settings that it refuses, it refuses now."""
         zeros = {
-            name: None if pieces[0] is None else [0.0] for name, pieces in self.vectors.items()
+            name: None if pieces[0] is None else [0.0] for name, pieces in self._vectors.items()
         }
-        meta = predict(self.specimen, **zeros)[:0]
-        parts = [delayed(_or)(part, meta) for part in self.each(_predicted, predict)]
-        shapes = [(length, *meta.shape[1:]) for length in self.lengths]
-        return da.concatenate(
-            [da.from_delayed(*it, meta=meta) for it in zip(parts, shapes, strict=True)]
+        meta, name = predict(self.specimen, **zeros)[:0], f"predict-{uuid4().hex}"
+        keys = [(name, index) + (0,) * (meta.ndim - 1) for index in range(len(self._x))]
+        tasks = self._tasks(keys, _predicted, predict, meta)
+        chunks = (self.lengths, *((length,) for length in meta.shape[1:]))
+        return da.Array(
+            HighLevelGraph.from_collections(name, tasks, self._sources), name, chunks, meta=meta
         )
 
+    def gather(self, function: Callable[..., Any], shared: Any, merge: Merge) -> Any:
+        """``function(shared, index, first_row, x, **vectors)`` of each block that has rows, merged
+        on the workers in a fixed order. `first_row` is 0 where it is not known."""
+        name = f"pass-{uuid4().hex}"
+        keys = [(name, index) for index in range(len(self._x))]
+        return self._reduce(self._tasks(keys, function, shared, None), [*map(TaskRef, keys)], merge)
 
-def gather(parts: list[Any], merge: Callable[[list[Any]], Any]) -> Any:
-    """The lazy `parts` that are not None, merged on the workers in a fixed order."""
-    while True:
-        starts = range(0, len(parts), FAN_IN)
-        parts = [delayed(_merged)(merge, *parts[start : start + FAN_IN]) for start in starts]
-        if len(parts) == 1:
-            break
-    if (result := parts[0].compute()) is None:
-        raise ValueError("X has no rows")
-    return result
+    def gather_vector(self, name: str, merge: Merge) -> Any:
+        """The pieces of one vector, merged without reading X."""
+        return self._reduce({}, self._vectors[name], merge, fan_in=1)
+
+    def _reduce(self, tasks: Any, parts: list[Any], merge: Merge, fan_in: int = FAN_IN) -> Any:
+        name = f"merge-{uuid4().hex}"
+        while True:
+            batches = [parts[start : start + fan_in] for start in range(0, len(parts), fan_in)]
+            keys = [(name, len(tasks) + place) for place in range(len(batches))]
+            for key, batch in zip(keys, batches, strict=True):
+                tasks[key] = Task(key, _merged, merge, *batch)
+            parts, fan_in = [*map(TaskRef, keys)], FAN_IN
+            if len(parts) == 1:
+                break
+        graph = HighLevelGraph.from_collections(name, tasks, self._sources)
+        if (result := Delayed(keys[0], graph, layer=name).compute()) is None:
+            raise ValueError("X has no rows")
+        return result
 
 
-def _pieces(collection: Any) -> list[Any]:
-    # Optimised apart, X and y would each read a source that they share.
-    pieces = collection.to_delayed(optimize_graph=False)
-    return list(pieces.ravel() if isinstance(pieces, np.ndarray) else pieces)
-
-
-def _on_block(
-    function: Callable[..., Any], shared: Any, index: int, first_row: int, x: Any, **vectors: Any
-) -> Any:
+def _on_block(job: tuple[Any, ...], index: int, first_row: int, x: Any, **vectors: Any) -> Any:
+    function, shared, empty = job
     try:
         for name, values in vectors.items():
             if np.ndim(values) and len(values) != x.shape[0]:
                 raise ValueError(f"{name} has {len(values)} entries, but X has {x.shape[0]} rows")
             if np.ndim(values) == 2:
-                vectors[name] = (
-                    values.iloc[:, 0] if isinstance(values, pd.DataFrame) else values[:, 0]
-                )
-        return function(shared, index, first_row, x, **vectors) if x.shape[0] else None
+                is_frame = isinstance(values, pd.DataFrame)
+                vectors[name] = values.iloc[:, 0] if is_frame else values[:, 0]
+        return function(shared, index, first_row, x, **vectors) if x.shape[0] else empty
     except ValueError as error:
         raise ValueError(f"in block {index}: {error}") from error
 
@@ -120,10 +144,6 @@ def _predicted(
     return predict(x, **vectors)
 
 
-def _or(value: Any, default: Any) -> Any:
-    return default if value is None else value
-
-
-def _merged(merge: Callable[[list[Any]], Any], *parts: Any) -> Any:
+def _merged(merge: Merge, *parts: Any) -> Any:
     present = [part for part in parts if part is not None]
     return merge(present) if present else None

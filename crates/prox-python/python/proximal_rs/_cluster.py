@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from dask.delayed import delayed
 from numpy.typing import NDArray
 
 from . import _arrays, _native
 from ._arrays import Table
-from ._blocks import Blocks, gather
+from ._blocks import Blocks
 from ._response import encode, holds_shares
 
 ONE_MACHINE = "on one machine, where it may be memory-mapped"
@@ -51,7 +50,7 @@ def connect(
 
 def _find_classes(blocks: Blocks) -> NDArray[Any] | None:
     """From a pass over y alone."""
-    labels = gather([delayed(_few_labels)([y]) for y in blocks.vectors["y"]], _few_labels)
+    labels = blocks.gather_vector("y", _few_labels)
     if len(labels) > 2 and not holds_shares(labels):
         raise ValueError(f"y has more than two classes, which needs X {ONE_MACHINE}")
     return encode(labels, "binomial")[1]
@@ -67,7 +66,7 @@ def _few_labels(parts: list[Any]) -> NDArray[Any] | None:
 
 
 def _ask(blocks: Blocks, response: Response, query: bytes) -> bytes:
-    return bytes(gather(blocks.each(_answer, (response, query)), _native.merge))
+    return bytes(blocks.gather(_answer, (response, query), _native.merge))
 
 
 def _answer(
@@ -102,7 +101,7 @@ def _answer(
 def accuracy(predicted: Any, y: Any, sample_weight: Any) -> float:
     """The weighted share of the lazily `predicted` labels that are right."""
     blocks = Blocks(predicted[:, None], y=y, sample_weight=sample_weight)
-    right, total = gather(blocks.each(_tally, None), sum)
+    right, total = blocks.gather(_tally, None, sum)
     return float(right / total)
 
 
