@@ -244,11 +244,10 @@ def test_bad_data_is_named():
 
 @pytest.fixture
 def client():
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
+        LocalCluster(n_workers=2, threads_per_worker=1, **addresses) as cluster,
+        Client(cluster) as client,
     ):
         yield client
 
@@ -267,10 +266,11 @@ def test_two_worker_processes_give_the_same_bits_even_if_one_ends(
 
     X, y = (da.from_array(values, chunks=300) for values in draw(family))
     model = GroupLassoCV(3, family, alphas=[0.1, 0.01], cv=3)
-    expected, before = clone(model).fit(X, y), set(client.run(os.getpid).values())
-    with dask.config.set(scheduler=client):
-        persisted = clone(model).fit(*client.persist([X, y]))
-        model.fit(X.map_blocks(read, meta=np.empty((0, 0))), y)
+    with dask.config.set(scheduler="sync"):
+        expected, before = clone(model).fit(X, y), set(client.run(os.getpid).values())
+    persisted = clone(model).fit(*client.persist([X, y]))
+    model.fit(X.map_blocks(read, meta=np.empty((0, 0))), y)
+    client.wait_for_workers(2, timeout=120)
     assert len(before) == 2 and len(before - set(client.run(os.getpid).values())) == 1
     for fit in persisted, model:
         assert_array_equal(fit.cv_scores_, expected.cv_scores_)

@@ -78,6 +78,8 @@ def column_names(X: Table) -> list[str] | None:
 
 
 def vector(values: ArrayLike, name: str) -> Floats:
+    if type(values) is list and all(isinstance(value, float) for value in values):
+        return np.array(values, np.float64)
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiub":
         return np.require(values, np.float64, ["C", "A"])
     array = check_array(

@@ -29,7 +29,6 @@ class Path:
     ----------
     alphas : ndarray of shape (n_alphas,)
     intercepts : ndarray of shape (n_alphas,) or (n_alphas, n_responses)
-    sparse_coefs : scipy.sparse.csr_matrix of shape (n_alphas, n_responses * n_features)
     objectives, gaps : ndarray of shape (n_alphas,)
         ``objectives - gaps`` are proven lower bounds on the minima.
     kkt_residuals : ndarray of shape (n_alphas,)
@@ -57,8 +56,7 @@ class Path:
         self.deviance_explained: Floats = fits["deviance_explained"]
         self.converged: NDArray[np.bool_] = fits["converged"].astype(bool)
         self.n_iter: NDArray[np.int64] = fits["n_iter"].astype(np.int64)
-        self.sparse_coefs = sp.csr_matrix(fits["coefs"], (len(self), count * n_features))
-        self.sparse_coefs.sort_indices()
+        self._rows = fits["coefs"], (len(self), count * n_features)
         self.classes: NDArray[Any] | None = names.classes
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -75,6 +73,11 @@ class Path:
 
     def __repr__(self) -> str:
         return f"<Path of {len(self)} alphas, {self.converged.sum()} of them converged>"
+
+    @cached_property
+    def sparse_coefs(self) -> sp.csr_matrix:
+        """The coefficients, of shape (n_alphas, n_responses * n_features)."""
+        return sp.csr_matrix(*self._rows).sorted_indices()
 
     @cached_property
     def coefs(self) -> Floats:
