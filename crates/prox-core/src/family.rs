@@ -50,8 +50,7 @@ pub type RowHessian<'a> = Box<dyn Fn(&mut [f64]) + 'a>;
 /// ```
 pub trait Family: Send + Sync {
     /// Returns `F(η)`, and writes `∇F(η)` and the diagonal of `∇²F(η)`, or a diagonal that
-    /// stands for it well. Each slice has one entry
-    /// per row.
+    /// stands for it well. Each slice has one entry per row.
     fn evaluate(
         &self,
         rows: Rows<'_>,

@@ -4,7 +4,7 @@ use crate::{Curvature, LossError};
 /// columns, and a weighted least-squares model of its curvature.
 ///
 /// Calls serve several points in one pass over `X`; their vectors stand one after another in one
-/// slice. Calls may fail, since the rows may be on other machines. They panic if a column is out
+/// slice. Calls may fail, as a loss that reads a file might. They panic if a column is out
 /// of range or a slice has the wrong length.
 ///
 /// ```

@@ -2,7 +2,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use prox_core::RowHessian;
-
 use prox_design::{Design, largest_eigenvalue};
 
 /// The Hessian `XᵀWX` of a weighted least-squares model.

@@ -277,8 +277,8 @@ impl<'a> Regression<'a> {
         Self { seed, ..self }
     }
 
-    /// How many threads share folds, or passes over `X`. The default is every core that the process may use. Results do
-    /// not depend on it.
+    /// How many threads share folds, or passes over `X`. The default is every core that the process
+    /// may use. Results do not depend on it.
     pub fn n_threads(self, n_threads: usize) -> Self {
         Self { n_threads: Some(n_threads), ..self }
     }

@@ -208,7 +208,6 @@ impl<T: Element> SweptColumns for Packed<'_, '_, T> {
 
     fn hold(&mut self, image: &[f64]) {
         self.x.kernels.vectorised(|| narrow(image, self.rounding.unit, &mut self.image));
-
         self.is_held = true;
     }
 
@@ -224,7 +223,6 @@ impl<T: Element> SweptColumns for Packed<'_, '_, T> {
             || {
                 let top = largest(weights);
                 self.largest_weight = top;
-
                 if weights.iter().all(|&weight| weight == top) {
                     self.weights = None;
                     return;

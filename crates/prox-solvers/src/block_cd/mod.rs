@@ -33,8 +33,8 @@ use crate::passes::InPasses;
 use crate::settings::{Settings, impl_settings};
 use crate::{Grid, Path, Solution, SolveError};
 
-/// Block coordinate descent, for least squares or a generalised linear model `f`, and any [`BlockPenalty`]. For one group
-/// after another:
+/// Block coordinate descent, for least squares or a generalised linear model `f`, and any
+/// [`BlockPenalty`]. For one group after another:
 ///
 /// ```text
 /// β[Gₖ] ← argmin  f(β) + gₖ(β[Gₖ])
@@ -50,7 +50,8 @@ use crate::{Grid, Path, Solution, SolveError};
 /// |---|---|
 /// | [`tol`](Self::tol) | 1e-8 |
 /// | [`max_iter`](Self::max_iter) | 100,000 sweeps |
-/// | [`max_time`](Self::max_time), [`max_active_groups`](Self::max_active_groups),  [`observer`](Self::observer) | none |
+/// | [`max_time`](Self::max_time), [`observer`](Self::observer) | none |
+/// | [`max_active_groups`](Self::max_active_groups) | none |
 /// | [`warm_start`](Self::warm_start) | zero |
 ///
 /// ```

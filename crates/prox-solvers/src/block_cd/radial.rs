@@ -1,9 +1,7 @@
 use faer::MatRef;
 use prox_core::RadialSlope;
 use prox_core::vector::{is_zero, norm};
-
 use prox_design::linalg::eigen;
-
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::certificate::MIN_CURVATURE;

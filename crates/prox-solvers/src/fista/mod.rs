@@ -21,7 +21,8 @@ use crate::{Grid, Path, Solution, SolveError};
 /// |---|---|
 /// | [`tol`](Self::tol) | 1e-8 |
 /// | [`max_iter`](Self::max_iter) | 1,000,000 steps |
-/// | [`max_time`](Self::max_time), [`max_active_groups`](Self::max_active_groups),  [`observer`](Self::observer) | none |
+/// | [`max_time`](Self::max_time), [`observer`](Self::observer) | none |
+/// | [`max_active_groups`](Self::max_active_groups) | none |
 /// | [`warm_start`](Self::warm_start) | zero |
 ///
 /// ```
