@@ -169,6 +169,39 @@ def test_rows_of_one_cv_group_stay_in_one_fold():
     assert model.fit(split(X), y, cv_groups=split(twins.astype(str))).cv_scores_[0] > 0.8
 
 
+def test_a_few_cv_groups_get_the_folds_that_they_get_in_memory():
+    (X, y), sites = draw("gaussian"), np.array(list("abcde"))[np.int64(np.arange(N) ** 0.23 % 5)]
+    model = GroupLassoCV(3, alphas=[0.1], cv=4)
+    expected = clone(model).fit(X, y, cv_groups=sites).fold_scores_
+    assert_allclose(
+        model.fit(split(X), y, cv_groups=split(sites)).fold_scores_, expected, rtol=1e-4
+    )
+    with pytest.raises(ValueError, match="the 2 cv_groups"):
+        model.fit(split(X), y, cv_groups=split(sites == "c"))
+    with pytest.raises(ValueError, match=r"cv_groups\[600\] is missing"):
+        model.fit(split(X), y, cv_groups=split(np.where(np.arange(N) == 600, np.nan, y)))
+
+
+def test_r_squared_with_an_offset_is_that_in_memory():
+    (X, y), offset = draw("gaussian"), 5 * np.sin(np.arange(N))
+    model = GroupLasso(3, 0.05).fit(X, y + offset, offset=offset)
+    expected = model.score(X, y + offset, offset=offset)
+    assert model.score(split(X), y + offset, offset=offset) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kind", ["boolean", "bool[pyarrow]", "Int64", "category", "string"])
+def test_labels_of_any_pandas_type(kind):
+    X, y = draw("binomial")
+    frame = pd.DataFrame(X).assign(y=pd.Series(y == 1).astype(kind))
+    lazy = dd.from_pandas(frame, npartitions=3)
+    model = GroupLassoClassifier(3).fit(lazy[list(range(9))], lazy["y"])
+    expected = GroupLassoClassifier(3).fit(X, frame["y"])
+    assert repr(model.classes_) == repr(expected.classes_)
+    assert model.score(lazy[list(range(9))], lazy["y"]) == expected.score(X, frame["y"].to_numpy())
+    with pytest.raises(ValueError, match="the column 'y' of X"):
+        model.fit(lazy.astype({"y": "string"}), lazy["y"])
+
+
 def test_a_classifier_predicts_lazily():
     X, y = draw("binomial")
     y = np.array(["no", "yes"], dtype=object)[np.sort(y)]

@@ -35,6 +35,12 @@ def specimen(X: Table) -> Table:
         return X
     if X.ndim != 2 or np.isnan(X.shape[1]):
         raise ValueError("a Dask X must have two dimensions, and a known number of columns")
+    for name, kind in X.dtypes.items() if hasattr(X, "columns") else []:
+        if not pd.api.types.is_numeric_dtype(kind):
+            raise ValueError(
+                f"the column {name!r} of X holds {kind}, not numbers: "
+                "encode it, as categorize and get_dummies do"
+            )
     zeros, names = np.zeros((1, X.shape[1])), column_names(X)
     return pd.DataFrame(zeros, columns=names) if names else zeros
 
@@ -78,7 +84,7 @@ def column_names(X: Table) -> list[str] | None:
 
 
 def vector(values: ArrayLike, name: str) -> Floats:
-    if type(values) is list and all(isinstance(value, float) for value in values):
+    if isinstance(values, list) and all(isinstance(value, float) for value in values):
         return np.array(values, np.float64)
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiub":
         return np.require(values, np.float64, ["C", "A"])
@@ -130,12 +136,14 @@ def response(y: ArrayLike) -> NDArray[Any]:
     return np.asarray(column_or_1d(y, warn=True))
 
 
-def labels(y: ArrayLike) -> NDArray[Any]:
+def labels(y: ArrayLike, first_row: int = 0) -> NDArray[Any]:
     """Class labels, none of which is missing."""
-    y = response(y)
+    # scikit-learn would turn pandas' nullable booleans into floats.
+    y = response(y.to_numpy() if isinstance(y, pd.Series) else y)
     is_missing = ~np.isfinite(y) if y.dtype.kind == "f" else pd.isna(y)
     for row in np.flatnonzero(is_missing)[:1]:
-        raise ValueError(f"y[{row}] is {str(y[row]).replace('nan', 'NaN')}, but must be a class")
+        value = str(y[row]).replace("nan", "NaN")
+        raise ValueError(f"y[{first_row + row}] is {value}, but must be a class")
     return y
 
 

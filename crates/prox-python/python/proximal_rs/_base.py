@@ -156,7 +156,9 @@ class Regressor(RegressorMixin, Estimator):
         offset: ArrayLike | None = None,
     ) -> float:
         """The share of the deviance that is explained: R² for the Gaussian family."""
-        if self.family == "gaussian" and not _arrays.is_dask(X):
+        if self.family == "gaussian" and _arrays.is_dask(X):
+            return self._model(X)._score_in_blocks(X, y, sample_weight, offset, null_offset=None)
+        if self.family == "gaussian":
             return float(r2_score(y, self.predict(X, offset), sample_weight=sample_weight))
         return self._model(X).score(X, y, sample_weight, offset)
 

@@ -46,11 +46,13 @@ class Blocks:
         return [TaskRef(piece.key) for piece in pieces]
 
     def _split(self, values: Any, name: str) -> list[Any]:
-        if values is None or isinstance(values, Real):
+        if values is None or (isinstance(values, Real) and name != "y"):
             return [values] * len(self._x)
         is_local = not is_dask(values)
         values = np.asarray(values) if is_local else values
-        if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
+        if isinstance(values, Delayed) or values.ndim == 0:
+            raise ValueError(f"{name} must be an array or a series, with an entry for each row")
+        if values.shape[1:] not in ((), (1,)):
             raise ValueError(
                 f"with a Dask X, {name} must be one column: "
                 "fit each response by itself, or X on one machine"
@@ -69,19 +71,18 @@ class Blocks:
         if values.npartitions != len(self._x):
             raise ValueError(
                 f"{name} must be split into the same blocks as X: take both from one Dask data "
-                "frame, or give arrays of known sizes, as from to_dask_array(lengths=True)"
+                "frame, or give X as an array of known size, from X.to_dask_array(lengths=True)"
             )
         return self._refer(values)
 
-    def _tasks(self, keys: list[Any], function: Callable[..., Any], shared: Any, empty: Any) -> Any:
-        starts = np.cumsum([0, *self.lengths]) if self.is_sized else np.zeros(len(keys))
-        name = f"shared-{keys[0][0]}"
-        tasks: dict[Any, Any] = {name: DataNode(name, (function, shared, empty))}
-        for index, (key, x) in enumerate(zip(keys, self._x, strict=True)):
+    def _tasks(self, keys: list[Any], job: tuple[Any, ...], alone: str | None = None) -> Any:
+        starts = np.cumsum([0, *self.lengths]).tolist() if self.is_sized else [None] * len(keys)
+        name = f"job-{keys[0][0]}"
+        tasks: dict[Any, Any] = {name: DataNode(name, job)}
+        for index, key in enumerate(keys):
             vectors = {name: pieces[index] for name, pieces in self._vectors.items()}
-            tasks[key] = Task(
-                key, _on_block, TaskRef(name), index, int(starts[index]), x, **vectors
-            )
+            x, vectors = (vectors[alone], {}) if alone else (self._x[index], vectors)
+            tasks[key] = Task(key, _on_block, TaskRef(name), index, starts[index], x, **vectors)
         return tasks
 
     def map(self, predict: Callable[..., Any]) -> Any:
@@ -91,51 +92,52 @@ class Blocks:
         }
         meta, name = predict(self.specimen, **zeros)[:0], f"predict-{uuid4().hex}"
         keys = [(name, index) + (0,) * (meta.ndim - 1) for index in range(len(self._x))]
-        tasks = self._tasks(keys, _predicted, predict, meta)
+        tasks = self._tasks(keys, (_predicted, predict, meta))
         chunks = (self.lengths, *((length,) for length in meta.shape[1:]))
         return da.Array(
             HighLevelGraph.from_collections(name, tasks, self._sources), name, chunks, meta=meta
         )
 
-    def gather(self, function: Callable[..., Any], shared: Any, merge: Merge) -> Any:
+    def gather(
+        self, function: Callable[..., Any], shared: Any, merge: Merge, alone: str | None = None
+    ) -> Any:
         """``function(shared, index, first_row, x, **vectors)`` of each block that has rows, merged
-        on the workers in a fixed order. `first_row` is 0 where it is not known."""
+        on the workers in a fixed order. If a vector is named `alone`, it stands in for them all."""
         name = f"pass-{uuid4().hex}"
         keys = [(name, index) for index in range(len(self._x))]
-        return self._reduce(self._tasks(keys, function, shared, None), [*map(TaskRef, keys)], merge)
-
-    def gather_vector(self, name: str, merge: Merge) -> Any:
-        """The pieces of one vector, merged without reading X."""
-        return self._reduce({}, self._vectors[name], merge, fan_in=1)
-
-    def _reduce(self, tasks: Any, parts: list[Any], merge: Merge, fan_in: int = FAN_IN) -> Any:
-        name = f"merge-{uuid4().hex}"
-        while True:
-            batches = [parts[start : start + fan_in] for start in range(0, len(parts), fan_in)]
+        tasks = self._tasks(keys, (function, shared, None), alone)
+        while len(keys) > 1:
+            batches = [keys[start : start + FAN_IN] for start in range(0, len(keys), FAN_IN)]
             keys = [(name, len(tasks) + place) for place in range(len(batches))]
             for key, batch in zip(keys, batches, strict=True):
-                tasks[key] = Task(key, _merged, merge, *batch)
-            parts, fan_in = [*map(TaskRef, keys)], FAN_IN
-            if len(parts) == 1:
-                break
+                tasks[key] = Task(key, _merged, merge, *map(TaskRef, batch))
         graph = HighLevelGraph.from_collections(name, tasks, self._sources)
         if (result := Delayed(keys[0], graph, layer=name).compute()) is None:
             raise ValueError("X has no rows")
         return result
 
 
-def _on_block(job: tuple[Any, ...], index: int, first_row: int, x: Any, **vectors: Any) -> Any:
+def _on_block(
+    job: tuple[Any, ...], index: int, first_row: int | None, x: Any, **vectors: Any
+) -> Any:
     function, shared, empty = job
     try:
         for name, values in vectors.items():
             if np.ndim(values) and len(values) != x.shape[0]:
                 raise ValueError(f"{name} has {len(values)} entries, but X has {x.shape[0]} rows")
-            if np.ndim(values) == 2:
-                is_frame = isinstance(values, pd.DataFrame)
-                vectors[name] = values.iloc[:, 0] if is_frame else values[:, 0]
-        return function(shared, index, first_row, x, **vectors) if x.shape[0] else empty
+            vectors[name] = as_vector(values)
+        return function(shared, index, first_row or 0, x, **vectors) if x.shape[0] else empty
     except ValueError as error:
-        raise ValueError(f"in block {index}: {error}") from error
+        if first_row is None or function is _predicted:
+            raise ValueError(f"in block {index}, counting from its first row: {error}") from error
+        raise
+
+
+def as_vector(values: Any) -> Any:
+    """A table's only column."""
+    if np.ndim(values) < 2:
+        return values
+    return values.iloc[:, 0] if isinstance(values, pd.DataFrame) else values[:, 0]
 
 
 def _predicted(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,65 +12,90 @@ from numpy.typing import NDArray
 
 from . import _arrays, _native
 from ._arrays import Table
-from ._blocks import Blocks
+from ._blocks import Blocks, as_vector
 from ._response import encode, holds_shares
 
 ONE_MACHINE = "on one machine, where it may be memory-mapped"
+#: Among more groups of rows than this, a hash fills the folds evenly enough.
+MAX_COUNTED = 10_000
 
 
 @dataclass(frozen=True)
-class Response:
-    """What a block needs to turn its y into numbers."""
+class Reading:
+    """What a block needs to turn its y into numbers, and its groups of rows into folds."""
 
     family: str
     huber_delta: float
-    classes: NDArray[Any] | None = None
+    classes: NDArray[Any] | None
+    fold_of: pd.Series[int] | None = None
 
 
 def connect(
-    X: Table, response: Response, **vectors: Any
+    X: Table, reading: Reading, n_folds: int = 0, **vectors: Any
 ) -> tuple[dict[str, Any], NDArray[Any] | None]:
     """The native module's data, and the classes if y holds labels. They may be known."""
-    if response.family in ("multinomial", "cox"):
-        raise ValueError(f"the family {response.family!r} needs X {ONE_MACHINE}")
+    if reading.family in ("multinomial", "cox"):
+        raise ValueError(f"the family {reading.family!r} needs X {ONE_MACHINE}")
     if vectors["y"] is None:
         raise ValueError("this requires y to be passed, but the target y is None")
-    blocks, classes = Blocks(X, **vectors), response.classes
+    blocks = Blocks(X, **vectors)
     _native.check_width(n_columns := blocks.specimen.shape[1])
-    if response.family == "binomial" and classes is None:
-        classes = _find_classes(blocks)
-    response = Response(response.family, response.huber_delta, classes)
-    ask = partial(_ask, blocks, response)
-    return {
-        "n_columns": n_columns,
-        "has_offsets": vectors["offset"] is not None,
-        "ask": ask,
-    }, classes
+    if reading.family == "binomial" and reading.classes is None:
+        reading = replace(reading, classes=_find_classes(blocks))
+    if vectors.get("cv_groups") is not None:
+        reading = replace(reading, fold_of=_deal_groups(blocks, n_folds))
+    data = {"n_columns": n_columns, "has_offsets": vectors["offset"] is not None}
+    return {**data, "ask": partial(_ask, blocks, reading)}, reading.classes
 
 
 def _find_classes(blocks: Blocks) -> NDArray[Any] | None:
-    """From a pass over y alone."""
-    labels = blocks.gather_vector("y", _few_labels)
+    labels = blocks.gather(_own_labels, None, _few_labels, alone="y")
     if len(labels) > 2 and not holds_shares(labels):
         raise ValueError(f"y has more than two classes, which needs X {ONE_MACHINE}")
     return encode(labels, "binomial")[1]
 
 
-def _few_labels(parts: list[Any]) -> NDArray[Any] | None:
+def _own_labels(_shared: None, _index: int, first_row: int, y: Any) -> NDArray[Any]:
+    return _few_labels([_arrays.labels(as_vector(y), first_row)])
+
+
+def _few_labels(parts: list[NDArray[Any]]) -> NDArray[Any]:
     """Enough of the distinct labels to tell two classes from more, and from shares."""
-    joined = np.concatenate([np.ravel(part) for part in parts])
-    labels = np.unique(_arrays.labels(joined))
-    if holds_shares(labels):
-        labels = labels[(labels > 0) & (labels < 1)]
-    return labels[:3] if len(labels) else None
+    labels = np.unique(np.concatenate(parts))
+    return np.asarray(labels[(labels > 0) & (labels < 1)] if holds_shares(labels) else labels)[:3]
 
 
-def _ask(blocks: Blocks, response: Response, query: bytes) -> bytes:
-    return bytes(blocks.gather(_answer, (response, query), _native.merge))
+def _deal_groups(blocks: Blocks, n_folds: int) -> pd.Series[int] | None:
+    """Each group's fold: the largest first, each to the lightest fold. None if there are many."""
+    sizes = blocks.gather(_own_sizes, None, _few_sizes, alone="cv_groups")
+    if len(sizes) > MAX_COUNTED:
+        return None
+    if not 2 <= n_folds <= len(sizes):
+        raise ValueError(f"cv is {n_folds}, but must be from 2 to the {len(sizes)} cv_groups")
+    sizes, loads, folds = sizes.sort_values(kind="stable").iloc[::-1], np.zeros(n_folds), []
+    for size in sizes:
+        folds.append(loads.argmin())
+        loads[folds[-1]] += size
+    return pd.Series(folds, sizes.index)
+
+
+def _own_sizes(_shared: None, _index: int, first_row: int, groups: Any) -> pd.Series[int]:
+    groups = pd.Series(np.asarray(as_vector(groups)))
+    for row in np.flatnonzero(groups.isna())[:1]:
+        raise ValueError(f"cv_groups[{first_row + row}] is missing")
+    return _few_sizes([groups.value_counts()])
+
+
+def _few_sizes(parts: list[pd.Series[int]]) -> pd.Series[int]:
+    return pd.concat(parts).groupby(level=0).sum().iloc[: MAX_COUNTED + 1]
+
+
+def _ask(blocks: Blocks, reading: Reading, query: bytes) -> bytes:
+    return bytes(blocks.gather(_answer, (reading, query), _native.merge))
 
 
 def _answer(
-    shared: tuple[Response, bytes],
+    shared: tuple[Reading, bytes],
     index: int,
     first_row: int,
     x: Any,
@@ -80,20 +105,22 @@ def _answer(
     folds: Any = None,
     cv_groups: Any = None,
 ) -> bytes:
-    (response, query), n_rows = shared, x.shape[0]
-    classes = np.array([0, 1]) if response.classes is None else response.classes
-    if cv_groups is not None:
+    (reading, query), n_rows = shared, x.shape[0]
+    classes = np.array([0, 1]) if reading.classes is None else reading.classes
+    if reading.fold_of is not None:
+        folds = reading.fold_of.reindex(np.asarray(cv_groups)).to_numpy()
+    elif cv_groups is not None:
         folds = pd.util.hash_array(np.asarray(cv_groups))
     block = {
         "index": index,
         "first_row": first_row,
         "x": _arrays.matrix(x),
-        "y": encode(y, response.family, classes)[0]["values"],
+        "y": encode(y, reading.family, classes)[0]["values"],
         "weights": _arrays.per_row(sample_weight, "sample_weight", n_rows),
         "offsets": _arrays.per_row(offset, "offset", n_rows),
         "folds": None if folds is None else folds.astype(np.uintp),
-        "family": response.family,
-        "huber_delta": response.huber_delta,
+        "family": reading.family,
+        "huber_delta": reading.huber_delta,
     }
     return _native.answer(query, block)
 

@@ -26,9 +26,9 @@ def for_rows(cv: Any, X: Table, y: Any, groups: Any, has_classes: bool) -> Any:
 def for_blocks(
     cv: Any, X: Table, y: Any, groups: Any, has_classes: bool
 ) -> tuple[Any, dict[str, Any]]:
-    """A number of folds, and any vector from which the blocks tell each row's."""
+    """A number of folds, and anything from which the blocks tell each row's."""
     if isinstance(cv, Integral) and (groups is None or is_dask(groups)):
-        return count(cv, "cv"), {"cv_groups": groups}
+        return count(cv, "cv"), {"cv_groups": groups, "n_folds": int(cv)}
     n_rows = X.shape[0]
     if not (isinstance(n_rows, Integral) and int(n_rows) <= MAX_LISTED):
         raise ValueError(

@@ -59,9 +59,9 @@ def pose(
     alpha_min_ratio: float | None = None,
     max_active_groups: int | None = None,
     classes: NDArray[Any] | None = None,
-    **fold_vectors: Any,
+    **folding: Any,
 ) -> Problem:
-    """`classes` may be known. `fold_vectors` tell the blocks of a Dask X each row's fold."""
+    """`classes` may be known. `folding` tells the blocks of a Dask X each row's fold."""
     x = _arrays.matrix(_arrays.specimen(X))
     (n_rows, n_columns), features = _arrays.shape(x), _arrays.column_names(X)
     grouping = resolve(groups, n_columns, features, isinstance(penalty, LatentGroupLasso))
@@ -69,10 +69,10 @@ def pose(
         n_alphas, alphas = int(alphas), None
     family, huber_delta = check_scalar(family, "family", str), number(huber_delta, "huber_delta")
     if _arrays.is_dask(X):
-        from ._cluster import Response, connect
+        from ._cluster import Reading, connect
 
-        vectors = {"y": y, "sample_weight": sample_weight, "offset": offset, **fold_vectors}
-        data, classes = connect(X, Response(family, huber_delta, classes), **vectors)
+        vectors = {"y": y, "sample_weight": sample_weight, "offset": offset, **folding}
+        data, classes = connect(X, Reading(family, huber_delta, classes), **vectors)
     else:
         if family == "multinomial" and offset is not None and np.ndim(offset) < 2:
             raise ValueError(

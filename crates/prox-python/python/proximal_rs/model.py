@@ -126,25 +126,33 @@ class Model:
         offset: ArrayLike | None = None,
     ) -> float:
         """The share of the deviance of `y` that is explained: R² for one Gaussian response."""
-        family = self._native.family.replace("logistic", "binomial")
-        classes = np.array([0, 1]) if self.classes is None else self.classes
         if _arrays.is_dask(X):
-            given = {"family": family, "classes": self.classes, "sample_weight": sample_weight}
-            return self._score_in_blocks(self.predict(X, offset, link=True), y, offset, given)
+            return self._score_in_blocks(X, y, sample_weight, offset, null_offset=offset)
+        classes = np.array([0, 1]) if self.classes is None else self.classes
         x, offsets = rows_to_predict(X, offset, self._names, self._native.n_responses)
         weights = _arrays.per_row(sample_weight, "sample_weight", _arrays.shape(x)[0])
-        response = encode(y, family, classes)[0]
+        response = encode(y, self._family, classes)[0]
         if response["count"] != self._native.n_responses:
             raise ValueError(f"y must have {self._native.n_responses} columns, as in the fit")
         return self._native.deviance_explained(x, response, weights, offsets)
 
+    @property
+    def _family(self) -> str:
+        return self._native.family.replace("logistic", "binomial")
+
     def _score_in_blocks(
-        self, links: Any, y: ArrayLike, offset: Any, given: dict[str, Any]
+        self, X: Table, y: ArrayLike, sample_weight: Any, offset: Any, null_offset: Any
     ) -> float:
         """Both deviances come from fits without columns: one has the links as its offset."""
-        links = links.persist()
-        if given["family"] == "huber":
-            given["huber_delta"] = self._native.family_parameters[0]
+        if self._native.n_responses > 1:
+            raise ValueError("a score of several responses or classes needs X on one machine")
+        links = self.predict(X, offset, link=True).persist()
+        given: dict[str, Any] = {
+            "family": self._family,
+            "classes": self.classes,
+            "sample_weight": sample_weight,
+            "huber_delta": next(iter(self._native.family_parameters), 1.0),
+        }
 
         def loss(offset: Any, fit_intercept: bool) -> float:
             problem = pose(
@@ -157,7 +165,7 @@ class Model:
             )
             return Model(kept(problem.native.fit(1.0, None)), problem.names).objective
 
-        null, own = loss(offset, True), loss(links, False)
+        null, own = loss(null_offset, True), loss(links, False)
         return 1 - own / null if null > 0 else float(own == 0)
 
     def contributions(self, X: Table, response: int = 0) -> pd.DataFrame:
