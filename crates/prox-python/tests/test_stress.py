@@ -13,7 +13,7 @@ from rough import rough_problem
 TOL = 1e-4
 # One of each rare kind: a vanishing curvature, a flat Huber loss, a wild intercept, nothing left to
 # explain, blurred summaries, a long way between supports, and columns dependent up to float32.
-RARE = [5146, 6328, 6783, 8132, 16523, 19690, 29427, 42979, 44662]
+RARE = [5146, 6328, 6783, 8132, 16523, 19690, 29427, 42979, 44662, 85867, 92508]
 SEEDS = range(*map(int, os.environ.get("STRESS", "0:400").split(":")))
 
 

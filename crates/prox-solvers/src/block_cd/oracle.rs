@@ -142,23 +142,26 @@ impl<'a> Oracle<'a> {
         if self.free.is_none() {
             return Ok(());
         }
-        let (excess, is_flat) = self.refine(layout, points, FreeBlock::from_columns)?;
+        let (excess, is_flat) = self.refine(layout, points, None)?;
         // Steps that chase rounding errors along a weak direction disturb the strong ones.
-        if !is_flat && !self.is_quadratic() {
-            self.refine(layout, points, FreeBlock::coarse_from_columns)?;
+        if !is_flat {
+            let coarse = FreeBlock::coarse_from_columns(&self.loss.curvature(), layout.free());
+            self.refine(layout, points, Some(coarse))?;
         }
         self.free_excess = excess;
         Ok(())
     }
 
-    /// Newton steps on the unpenalised columns. Returns what each point could still gain, and whether
-    /// all their gradients are at rounding.
+    /// Newton steps on the unpenalised columns, or only in their `coarse` directions. Returns what each
+    /// point could still gain, and whether all their gradients are at rounding.
     fn refine(
         &mut self,
         layout: &Layout,
         points: &mut [f64],
-        factorise: fn(&Curvature<'_>, &[usize]) -> FreeBlock,
+        coarse: Option<FreeBlock>,
     ) -> Result<(Vec<f64>, bool), SolveError> {
+        let factorise =
+            if coarse.is_some() { FreeBlock::coarse_from_columns } else { FreeBlock::from_columns };
         let (count, free) = (self.at.values.len(), layout.free());
         let mut refinements: Vec<_> =
             (0..count).map(|_| Refinement::new(self.certifier.null_loss)).collect();
@@ -185,6 +188,7 @@ impl<'a> Oracle<'a> {
                     }
                     block
                         .as_ref()
+                        .or(coarse.as_ref())
                         .or(self.free.as_ref())
                         .map_or(0.0, |block| block.step(gradient, step))
                 };

@@ -197,7 +197,10 @@ impl Certifier {
                 let passed = (residual <= self.tol).then_some(passed);
                 let null_size = (2.0 * self.null_loss.abs()).sqrt();
                 let terms = null_size.max(at.rounding_scale.unwrap_or(0.0));
-                let is_at_floor = violation + noise <= self.tol.min(1e-12) * terms
+                // A loss with a rounding scale is never negative, so a perfect fit is a minimiser.
+                let is_perfect = at.rounding_scale.is_some()
+                    && objective.abs() <= self.tol.min(1e-12) * self.null_loss;
+                let is_at_floor = (is_perfect || violation + noise <= self.tol.min(1e-12) * terms)
                     && null_gradient <= 1e-2 * null_size;
                 // Where rounding alone rules the tolerance out, further steps could only wander.
                 let is_done =
