@@ -1,15 +1,16 @@
 use prox_core::{Family, FamilyKind};
 use prox_design::{DenseMatrix, Design, DesignRef, IntoDesign, WithOnes};
 use prox_losses::checks::{check_offsets, check_response};
-use prox_losses::{Expansion, GlmLoss, LeastSquaresLoss, Recession};
+use prox_losses::{BlockLoss, Detail, Expansion, GlmLoss, LeastSquaresLoss, Recession};
 
 use super::messages::{Answer, Part, Reply, Request, Terms};
 use crate::about::repeated;
 use crate::error::{check_size, checked_weights};
 use crate::folds::deal;
 use crate::intercept::raised;
-use crate::leverage::Guard;
-use crate::{ModelError, Moments, Query};
+use crate::leverage::{Guard, Whitened};
+use crate::predictors::Predictors;
+use crate::{ModelError, Moments, Query, Score};
 
 /// Some of a [`Cluster`](crate::Cluster)'s rows, on the machine that holds them.
 pub struct Shard<'a> {
@@ -105,52 +106,56 @@ impl Rows<'_> {
         Ok(match request {
             Request::Survey => Reply::Survey(self.survey(n_folds)),
             Request::Expand { terms, beta, detail } => {
-                let mut expansion = Expansion::default();
-                if let Some((share, weights)) = self.training_weights(terms) {
-                    let ones = vec![1.0; self.y.len()];
-                    let view = self.view(terms, &ones)?;
-                    let own = if self.family.kind() == FamilyKind::LeastSquares {
-                        let left =
-                            self.y.iter().zip(&self.offsets).map(|(y, at)| y - at - terms.level);
-                        let loss = LeastSquaresLoss::new(view, &Vec::from_iter(left))?;
-                        Expansion::of(&loss.with_weights(&weights)?, beta, *detail)?
-                    } else {
-                        let loss =
-                            GlmLoss::new(view, self.y, self.family)?.with_weights(&weights)?;
-                        Expansion::of(
-                            &loss.with_offsets(&raised(&self.offsets, &[terms.level]))?,
-                            beta,
-                            *detail,
-                        )?
-                    };
-                    expansion.add(share, &own);
-                }
-                Reply::Expansion(expansion)
+                Reply::Expansion(self.expand(terms, beta, *detail)?)
             }
-            Request::Recede { terms, step } => {
-                Reply::Recession(match self.training_weights(terms) {
-                    None => Recession::default(),
-                    Some((_, weights)) => {
-                        let ones = vec![1.0; self.y.len()];
-                        let loss = GlmLoss::new(self.view(terms, &ones)?, self.y, self.family)?;
-                        loss.with_weights(&weights)?.recession(&Vec::from_iter(0..step.len()), step)
-                    }
-                })
-            }
+            Request::Recede { terms, step } => Reply::Recession(self.recede(terms, step)?),
             Request::Score { fold, score, predictors, whitened } => {
-                let weights = self.weights_where(|own| own == *fold);
-                let test = Vec::from_iter((0..weights.len()).filter(|&i| weights[i] > 0.0));
-                let guard =
-                    whitened.as_ref().map_or(Guard::default(), |all| all.guard(self.x, &test));
-                let mut totals = Vec::new();
-                for predictors in predictors {
-                    let links = guard.links(predictors, self.x, Some(&self.offsets));
-                    let total = |links| score.total(self.family, self.y, &weights, links);
-                    totals.extend(links.chunks(weights.len()).map(total));
-                }
-                Reply::Totals(totals)
+                Reply::Totals(self.totals(*fold, *score, predictors, whitened.as_ref()))
             }
         })
+    }
+
+    fn expand(&self, terms: &Terms, beta: &[f64], detail: Detail) -> Result<Expansion, ModelError> {
+        let (mut expansion, ones) = (Expansion::default(), vec![1.0; self.y.len()]);
+        let Some((share, weights)) = self.training_weights(terms) else { return Ok(expansion) };
+        let view = self.view(terms, &ones)?;
+        let loss: &dyn BlockLoss = if self.family.kind() == FamilyKind::LeastSquares {
+            let left = self.y.iter().zip(&self.offsets).map(|(y, at)| y - at - terms.level);
+            &LeastSquaresLoss::new(view, &Vec::from_iter(left))?.with_weights(&weights)?
+        } else {
+            let loss = GlmLoss::new(view, self.y, self.family)?.with_weights(&weights)?;
+            &loss.with_offsets(&raised(&self.offsets, &[terms.level]))?
+        };
+        expansion.add(share, &Expansion::of(loss, beta, detail)?);
+        Ok(expansion)
+    }
+
+    fn recede(&self, terms: &Terms, step: &[f64]) -> Result<Recession, ModelError> {
+        let Some((_, weights)) = self.training_weights(terms) else {
+            return Ok(Recession::default());
+        };
+        let ones = vec![1.0; self.y.len()];
+        let loss = GlmLoss::new(self.view(terms, &ones)?, self.y, self.family)?;
+        Ok(loss.with_weights(&weights)?.recession(&Vec::from_iter(0..step.len()), step))
+    }
+
+    fn totals(
+        &self,
+        fold: usize,
+        score: Score,
+        predictors: &[Predictors],
+        whitened: Option<&Whitened>,
+    ) -> Vec<f64> {
+        let weights = self.weights_where(|own| own == fold);
+        let test = Vec::from_iter((0..weights.len()).filter(|&i| weights[i] > 0.0));
+        let guard = whitened.map_or(Guard::default(), |all| all.guard(self.x, &test));
+        let mut totals = Vec::new();
+        for predictors in predictors {
+            let links = guard.links(predictors, self.x, Some(&self.offsets));
+            let total = |links| score.total(self.family, self.y, &weights, links);
+            totals.extend(links.chunks(weights.len()).map(total));
+        }
+        totals
     }
 
     fn survey(&self, n_folds: usize) -> Vec<Part> {

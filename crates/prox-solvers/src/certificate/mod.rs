@@ -199,12 +199,15 @@ impl Certifier {
                 let terms = null_size.max(at.rounding_scale.unwrap_or(0.0));
                 // A loss with a rounding scale is never negative, so a perfect fit is a minimiser.
                 let is_perfect = at.rounding_scale.is_some()
-                    && objective.abs() <= self.tol.min(1e-12) * self.null_loss;
+                    && objective.abs()
+                        <= (4.0 * noise).powi(2).min(self.tol.min(1e-12) * self.null_loss);
                 let is_at_floor = (is_perfect || violation + noise <= self.tol.min(1e-12) * terms)
                     && null_gradient <= 1e-2 * null_size;
                 // Where rounding alone rules the tolerance out, further steps could only wander.
-                let is_done =
-                    is_at_floor && noise > self.tol * null_gradient && self.summary_error == 0.0;
+                let is_done = is_at_floor
+                    && (is_perfect || violation <= noise)
+                    && noise > self.tol * null_gradient
+                    && self.summary_error == 0.0;
                 let passed = passed.or(is_done.then_some(Certificate::RoundingFloor));
                 (residual, residual, passed, is_at_floor)
             }
