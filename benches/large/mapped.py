@@ -4,7 +4,6 @@ A thread plays a page cache of 256 MB: whenever that much of the file is mapped 
 amount to a total and drops it. `Reads` is that total over the total of one plain pass.
 """
 
-import argparse
 import mmap
 import os
 import resource
@@ -21,7 +20,14 @@ from scipy.special import expit
 from proximal_rs import fit_path
 
 ENTRIES, HEAP, CACHE = 500_000_000, 10**9, 256 * 2**20
-SHAPES = {"flat": (1_000, 500_000), "wide": (5_000, 100_000), "tall": (1_000_000, 500)}
+CASES = [
+    ((5_000, 100_000), "F", "gaussian"),
+    ((5_000, 100_000), "C", "gaussian"),
+    ((5_000, 100_000), "F", "binomial"),
+    ((1_000, 500_000), "F", "gaussian"),
+    ((1_000_000, 500), "F", "gaussian"),
+    ((1_000_000, 500), "C", "gaussian"),
+]
 
 
 def resident() -> tuple[int, int]:
@@ -69,27 +75,19 @@ def measure(memory: mmap.mmap, shape: tuple[int, int], order: str, family: str) 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
-    parser.add_argument("--orders", nargs="+", choices="FC", default="FC")
-    parser.add_argument("--families", nargs="+", default=["gaussian", "binomial"])
-    given = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_DATA, (HEAP, HEAP))
     with tempfile.TemporaryFile(buffering=0) as file:
         rng = np.random.default_rng(0)
         for _ in range(ENTRIES // 10**6):
             file.write(rng.standard_normal(10**6))
         memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        print("| X | Order | Family | Reads | Peak heap |\n|---|---|---|---|---|")
-        for shape in (SHAPES[name] for name in given.shapes):
-            for family in given.families:
-                for order in given.orders:
-                    name = "column-major" if order == "F" else "row-major"
-                    figures = measure(memory, shape, order, family)
-                    print(
-                        f"| {shape[0]:,} × {shape[1]:,} | {name} | {family} | {figures} |",
-                        flush=True,
-                    )
+        print("| X | Stored by | Family | Reads | Peak heap |\n|---|---|---|---|---|")
+        for shape, order, family in CASES:
+            name, figures = (
+                {"F": "columns", "C": "rows"}[order],
+                measure(memory, shape, order, family),
+            )
+            print(f"| {shape[0]:,} × {shape[1]:,} | {name} | {family} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
