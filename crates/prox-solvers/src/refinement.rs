@@ -43,9 +43,11 @@ impl Refinement {
         self.steps_left = self.steps_left.saturating_sub(1);
         let is_visible =
             |energy: f64| energy > 1e-9 * self.loss.min(loss).abs().max(ROUNDING * self.null_loss);
-        // Where the curvature has vanished, a step that promises nothing can still do harm.
+        // Where the curvature has vanished, a step that promises nothing can still do harm. The margin
+        // is wide, since the loss of ill-conditioned columns is noisy.
+        let has_harmed = !(loss - self.loss <= 1e-4 * self.loss.abs().max(1e-6 * self.null_loss));
         let has_overshot = self.loss.is_finite()
-            && (is_visible(self.energy) || !loss.is_finite() || is_visible(loss - self.loss))
+            && (is_visible(self.energy) || has_harmed)
             && !(loss <= self.loss - 0.01 * self.energy);
         if self.steps_left > 0 && has_overshot {
             self.energy /= 2.0;
