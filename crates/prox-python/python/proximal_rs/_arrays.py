@@ -128,9 +128,13 @@ def per_row(values: ArrayLike | None, name: str, n_rows: int) -> Floats | None:
     return None if values is None else vector(values, name)
 
 
-def response(y: ArrayLike) -> NDArray[Any]:
+def require_y(y: ArrayLike | None) -> None:
     if y is None:
         raise ValueError("this requires y to be passed, but the target y is None")
+
+
+def response(y: ArrayLike) -> NDArray[Any]:
+    require_y(y)
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c":
         return y
     return np.asarray(column_or_1d(y, warn=True))

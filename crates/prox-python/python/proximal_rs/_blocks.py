@@ -80,7 +80,7 @@ class Blocks:
         name = f"job-{keys[0][0]}"
         tasks: dict[Any, Any] = {name: DataNode(name, job)}
         for index, key in enumerate(keys):
-            vectors = {name: pieces[index] for name, pieces in self._vectors.items()}
+            vectors = {role: pieces[index] for role, pieces in self._vectors.items()}
             x, vectors = (vectors[alone], {}) if alone else (self._x[index], vectors)
             tasks[key] = Task(key, _on_block, TaskRef(name), index, starts[index], x, **vectors)
         return tasks

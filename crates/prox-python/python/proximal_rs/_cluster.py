@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import _arrays, _native
 from ._arrays import Table
 from ._blocks import Blocks, as_vector
-from ._response import encode, holds_shares
+from ._response import encode, encode_as, holds_shares
 
 ONE_MACHINE = "on one machine, where it may be memory-mapped"
 #: Among more groups of rows than this, a hash fills the folds evenly enough.
@@ -36,8 +36,7 @@ def connect(
     """The native module's data, and the classes if y holds labels. They may be known."""
     if reading.family in ("multinomial", "cox"):
         raise ValueError(f"the family {reading.family!r} needs X {ONE_MACHINE}")
-    if vectors["y"] is None:
-        raise ValueError("this requires y to be passed, but the target y is None")
+    _arrays.require_y(vectors["y"])
     blocks = Blocks(X, **vectors)
     _native.check_width(n_columns := blocks.specimen.shape[1])
     if reading.family == "binomial" and reading.classes is None:
@@ -106,7 +105,6 @@ def _answer(
     cv_groups: Any = None,
 ) -> bytes:
     (reading, query), n_rows = shared, x.shape[0]
-    classes = np.array([0, 1]) if reading.classes is None else reading.classes
     if reading.fold_of is not None:
         folds = reading.fold_of.reindex(np.asarray(cv_groups)).to_numpy()
     elif cv_groups is not None:
@@ -115,7 +113,7 @@ def _answer(
         "index": index,
         "first_row": first_row,
         "x": _arrays.matrix(x),
-        "y": encode(y, reading.family, classes)[0]["values"],
+        "y": encode_as(y, reading.family, reading.classes)["values"],
         "weights": _arrays.per_row(sample_weight, "sample_weight", n_rows),
         "offsets": _arrays.per_row(offset, "offset", n_rows),
         "folds": None if folds is None else folds.astype(np.uintp),

@@ -34,6 +34,11 @@ def encode(
     return _numbers(codes if family == "binomial" else np.eye(len(classes))[codes]), classes
 
 
+def encode_as(y: ArrayLike, family: str, classes: NDArray[Any] | None) -> dict[str, Any]:
+    """The response under classes that are settled. Shares have none, and may all be 0 or 1."""
+    return encode(y, family, np.array([0, 1]) if classes is None else classes)[0]
+
+
 def holds_shares(y: NDArray[Any]) -> bool:
     return y.dtype.kind == "f" and bool(np.any((y > 0) & (y < 1)))
 

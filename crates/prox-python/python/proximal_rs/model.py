@@ -17,7 +17,7 @@ from sklearn.utils import check_scalar
 from . import _arrays, _native
 from ._arrays import Floats, Rows, Table
 from ._problem import Names, kept, pose
-from ._response import encode
+from ._response import encode_as
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -128,10 +128,9 @@ class Model:
         """The share of the deviance of `y` that is explained: R² for one Gaussian response."""
         if _arrays.is_dask(X):
             return self._score_in_blocks(X, y, sample_weight, offset, null_offset=offset)
-        classes = np.array([0, 1]) if self.classes is None else self.classes
         x, offsets = rows_to_predict(X, offset, self._names, self._native.n_responses)
         weights = _arrays.per_row(sample_weight, "sample_weight", _arrays.shape(x)[0])
-        response = encode(y, self._family, classes)[0]
+        response = encode_as(y, self._family, self.classes)
         if response["count"] != self._native.n_responses:
             raise ValueError(f"y must have {self._native.n_responses} columns, as in the fit")
         return self._native.deviance_explained(x, response, weights, offsets)
@@ -147,21 +146,25 @@ class Model:
         if self._native.n_responses > 1:
             raise ValueError("a score of several responses or classes needs X on one machine")
         links = self.predict(X, offset, link=True).persist()
-        given: dict[str, Any] = {
-            "family": self._family,
-            "classes": self.classes,
-            "sample_weight": sample_weight,
-            "huber_delta": next(iter(self._native.family_parameters), 1.0),
-        }
 
         def loss(offset: Any, fit_intercept: bool) -> float:
             problem = pose(
                 links[:, None],
                 y,
+                family=self._family,
+                classes=self.classes,
+                huber_delta=next(iter(self._native.family_parameters), 1.0),
+                sample_weight=sample_weight,
                 offset=offset,
                 fit_intercept=fit_intercept,
+                groups=None,
                 group_weights=[np.inf],
-                **given,
+                standardize=False,
+                tol=1e-4,
+                max_iter=100_000,
+                n_threads=None,
+                penalty=None,
+                positive=False,
             )
             return Model(kept(problem.native.fit(1.0, None)), problem.names).objective
 
