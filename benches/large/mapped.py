@@ -68,7 +68,7 @@ def measure(memory: mmap.mmap, shape: tuple[int, int], order: str, family: str) 
     noisy = link + rng.standard_normal(len(X)) / np.sqrt(3)
     y = noisy if family == "gaussian" else rng.binomial(1, expit(2 * link))
     with small_cache(memory) as fit:
-        path = fit_path(X, y, 10, family, n_threads=1)
+        path = fit_path(X, y, 10, family, standardize=False, n_threads=1)
     reads = fit["bytes"] / one_pass["bytes"]
     assert len(path) == 100 and path.converged.all()
     return f"{reads:.1f} | {fit['heap'] / 1e6:.0f} MB"

@@ -54,6 +54,7 @@ def signal(
 def ours(
     X: np.ndarray, y: np.ndarray, ratio: float, **settings: object
 ) -> tuple[np.ndarray, Callable[[float], Fit]]:
+    settings["standardize"] = False
     alphas = px.fit_path(X, y, n_alphas=1, **settings).alphas * np.geomspace(1, ratio, 100)
 
     def run(tol: float) -> Fit:

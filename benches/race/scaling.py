@@ -19,7 +19,9 @@ from problems import Problem
 
 def path(p: Problem, threads: int = 1) -> Callable[[], object]:
     labels = p.labels
-    return lambda: proximal_rs.fit_path(p.X, p.y, labels, p.family, p.lambdas, n_threads=threads)
+    return lambda: proximal_rs.fit_path(
+        p.X, p.y, labels, p.family, p.lambdas, standardize=False, n_threads=threads
+    )
 
 
 def ratios(*runs: Callable[[], object]) -> np.ndarray:
@@ -58,7 +60,7 @@ def main() -> None:
         print(f"| {name} | {rows:.2f} | {threads:.2f} | {memory:.0f} MB | {size / 1e6:.0f} MB |")
 
     rng, tall = np.random.default_rng(0), problems.make("tall")
-    cv = proximal_rs.GroupLassoCV(tall.labels, alphas=tall.lambdas, n_threads=1)
+    cv = proximal_rs.GroupLassoCV(tall.labels, alphas=tall.lambdas, standardize=False, n_threads=1)
     print(f"ten folds of tall: {ratios(path(tall), lambda: cv.fit(tall.X, tall.y))[0]:.1f} paths")
     larger = problems.simulate(
         rng, problems.autoregressive(rng, 500_000, 500, 0.7), tall.sizes, 10, 1e-3

@@ -29,7 +29,7 @@ def proximal(p: Problem, tol: float, threads: int) -> Fit:
     import proximal_rs
 
     path = proximal_rs.fit_path(
-        p.X, p.y, groups=p.labels, family=p.family, alphas=p.lambdas, tol=tol, n_threads=threads
+        p.X, p.y, p.labels, p.family, p.lambdas, standardize=False, tol=tol, n_threads=threads
     )
     return path.sparse_coefs, path.intercepts
 

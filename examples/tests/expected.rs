@@ -75,7 +75,10 @@ fn both_regressions_match_cvxpy() -> Result<()> {
     let all: Value = serde_json::from_str(include_str!("../data/expected.json"))?;
     let number = |value: &Value| value.as_f64().unwrap();
     for (name, data) in [("diabetes", diabetes()?), ("breast_cancer", breast_cancer()?)] {
-        let regression = Regression::new(&data.x, &data.y)?.groups(data.groups).tol(1e-12);
+        let regression = Regression::new(&data.x, &data.y)?
+            .groups(data.groups)
+            .standardize(Standardize::None)
+            .tol(1e-12);
         let regression = if name == "diabetes" { regression } else { regression.family(Logistic) };
         assert_matches(&[regression.alpha_max()?], &[number(&all[name]["alpha_max"])], 1e-10);
 

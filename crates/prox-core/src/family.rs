@@ -25,7 +25,8 @@ pub type RowHessian<'a> = Box<dyn Fn(&mut [f64]) + 'a>;
 /// A convex loss `F(η) ≥ 0` of the linear predictor `η`: half the weighted deviance.
 ///
 /// One method is enough for both solvers, paths and cross-validation. It sees the whole predictor,
-/// so rows may interact. The provided methods are optional knowledge.
+/// so rows may interact. The block solver refuses a negative value: add the constant that makes a
+/// perfect fit score 0. The provided methods are optional knowledge.
 ///
 /// ```
 /// use prox_core::{Family, Rows};
@@ -79,9 +80,15 @@ pub trait Family: Send + Sync {
         Vec::new()
     }
 
-    /// Whether it can score these responses, if it was made for certain ones.
-    fn takes(&self, _y: &[f64]) -> bool {
-        true
+    /// Refuses responses, or their weights if those are known, that it cannot score together.
+    fn check_together(&self, _y: &[f64], _weights: Option<&[f64]>) -> Result<(), &'static str> {
+        Ok(())
+    }
+
+    /// This family for residuals with the standard deviation `scale`, if it has a parameter that is
+    /// to follow that. A model then estimates the scale robustly, on each set of training rows.
+    fn at_scale(&self, _scale: f64) -> Option<Box<dyn Family>> {
+        None
     }
 
     /// `∇²F(η)`, where that is not diagonal. It lets slow problems take true Newton steps.
@@ -106,9 +113,16 @@ pub trait Family: Send + Sync {
         0.0
     }
 
-    /// Takes out of a change in `η` what the loss does not depend on, before it is compared with
-    /// [`falls_towards`](Self::falls_towards).
-    fn relative_moves(&self, _rows: Rows<'_>, _moves: &mut [f64]) {}
+    /// The furthest that `moves` in `η` take a row in the direction in which its loss falls for
+    /// ever, and in any other. Only a family whose rows interact needs its own.
+    fn recession(&self, rows: Rows<'_>, moves: &[f64]) -> [f64; 2] {
+        let mut furthest = [0f64; 2];
+        for ((y, _), moved) in rows.iter().zip(moves).filter(|row| row.0.1 > 0.0) {
+            let side = &mut furthest[usize::from(!(moved * self.falls_towards(y) > 0.0))];
+            *side = side.max(moved.abs());
+        }
+        furthest
+    }
 
     /// What kind of response this is.
     fn kind(&self) -> FamilyKind {

@@ -136,3 +136,20 @@ fn bad_parameters_are_named() {
         assert!(refusal.is_some_and(|error| error.to_string().starts_with(start)), "{start}");
     }
 }
+
+#[test]
+fn a_sign_constraint_composes_with_a_penalty_that_minds_signs() -> Outcome {
+    let (variation, fused) = (TotalVariation::new(0.8)?, FusedLasso::new(1.0, 0.3)?);
+    for whole in [&variation as &dyn Penalty, &fused] {
+        let penalty = NonNegative::new(SingleBlock::new(whole, 6)?);
+        TestKit::default().check_blocks(&penalty)?;
+        // For these two it is known that the clipping comes last.
+        let [mut found, mut expected] = [[2.0, -3.0, 0.4, 1.0, -0.2, 5.0]; 2];
+        penalty.prox(&mut found, 1.0);
+        whole.prox(&mut expected, 1.0);
+        assert!(found.iter().zip(expected).all(|(a, b)| (a - b.max(0.0)).abs() < 1e-13));
+    }
+    let boxed = GroupNormL2::new(0.5, Groups::from_sizes([3])?)?;
+    let boxed = BoundedGroupNormL2::new(boxed, &[0.5, -1.0, -INF], &[2.0, 3.0, 1.0])?;
+    Ok(TestKit::default().check_blocks(&NonNegative::new(boxed))?)
+}

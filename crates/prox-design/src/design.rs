@@ -43,12 +43,29 @@ pub trait Design: Send + Sync {
         self.n_rows().saturating_mul(columns.len())
     }
 
+    /// The fewest columns in a stretch of `columns` on which [`transpose_product`](Self::transpose_product)
+    /// gives the same bits as on all of them, so that threads may share it.
+    fn narrowest_piece(&self, _columns: &[usize]) -> Option<usize> {
+        None
+    }
+
     /// The diagonal of `X[:, columns]ᵀ W X[:, columns]`.
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
         assert_eq!(columns.len(), out.len(), "one output per column");
         for (&j, out) in columns.iter().zip(out) {
             self.gram(weights, &[j], &[j], std::slice::from_mut(out));
         }
+    }
+
+    /// The least and the largest entry in `columns`, over the rows of positive weight.
+    fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
+        let mut column = vec![0.0; self.n_rows()];
+        columns.iter().fold(NO_RANGE, |range, &j| {
+            column.fill(0.0);
+            self.add_product(&[j], &[1.0], &mut column);
+            let counted = column.iter().zip(weights).filter(|row| *row.1 > 0.0);
+            counted.fold(range, |range, row| widened(range, *row.0))
+        })
     }
 
     /// An empty store for blocks of columns that are about to be swept many times. With `rounding`,
@@ -60,6 +77,13 @@ pub trait Design: Send + Sync {
     ) -> Box<dyn SweptColumns + '_> {
         Box::new(InPlace::new(self, weights))
     }
+}
+
+/// The range of nothing.
+pub(crate) const NO_RANGE: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
+
+pub(crate) fn widened([least, largest]: [f64; 2], entry: f64) -> [f64; 2] {
+    [least.min(entry), largest.max(entry)]
 }
 
 /// The number of vectors in a product whose slices hold `long` and `short` entries.

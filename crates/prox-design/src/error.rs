@@ -38,6 +38,9 @@ pub enum DesignError {
     /// Every entry is so small that its square would lose its digits.
     #[error("the largest magnitude in x is below the limit of 1e-75, but not 0")]
     TooSmall,
+    /// There is no room to turn compressed rows into columns.
+    #[error("there is no memory for a copy of x in compressed columns: give it in that form")]
+    TooLarge,
     /// A sparse matrix's pointer or index is out of range.
     #[error("{argument}[{position}] is {value}, but must be from {least} to {most}")]
     Index {

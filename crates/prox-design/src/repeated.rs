@@ -73,6 +73,14 @@ impl Design for Repeated<'_> {
         self.x.squared_norms(weights, &sources_of(self.sources, columns), out);
     }
 
+    fn narrowest_piece(&self, columns: &[usize]) -> Option<usize> {
+        self.x.narrowest_piece(&sources_of(self.sources, columns))
+    }
+
+    fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
+        self.x.range(weights, &sources_of(self.sources, columns))
+    }
+
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         let mut shared = vec![0.0; self.x.n_cols()];
         prox_core::vector::scatter(shifts, self.sources, &mut shared);

@@ -243,3 +243,40 @@ fn a_mean_of_1e8_costs_no_digits() {
     let sparse = SparseMatrix::from_csc(n, 3, &[0, n, 2 * n, 3 * n], &rows, &entries).unwrap();
     check_products(sparse.shifted(&[1e8; 3]).as_ref(), &centred, 2, rng);
 }
+
+#[test]
+fn ranges_count_zeros_and_only_rows_with_weight() {
+    let x = faer::mat![[0.5, 9.0, 0.0], [0.25, 0.0, -1.0], [0.75, 0.5, 0.0]];
+    for_each_storage(&x, &mut Rng::seed_from_u64(0), |design, _| {
+        assert_eq!(design.range(&[1.0; 3], &[0]), [0.25, 0.75]);
+        assert_eq!(design.range(&[0.0, 1.0, 2.0], &[0, 1]), [0.0, 0.75]);
+        assert_eq!(design.shifted(&[0.0, 0.0, 1.0]).range(&[1.0; 3], &[2]), [-2.0, -1.0]);
+    });
+}
+
+#[test]
+fn a_product_that_may_be_split_has_the_same_bits_in_pieces() {
+    let rng = &mut Rng::seed_from_u64(1);
+    let entries = draw(rng, 45 * 1027);
+    let x = Mat::from_fn(45, 1027, |i, j| entries[i + 45 * j].max(0.0));
+    let mut n_split = 0;
+    for_each_storage(&x, rng, |design, rng| {
+        let lists = [Vec::from_iter(0..1027), Vec::from_iter((0..40).chain(41..300))];
+        for (columns, count) in lists.iter().flat_map(|list| [1, 3, 9].map(|count| (list, count))) {
+            let vectors = Vec::from_iter(draw(rng, 45 * count).iter().map(|v| v / 3.0));
+            let products = |columns: &[usize]| {
+                let mut out = vec![0.0; count * columns.len()];
+                design.transpose_product(columns, &vectors, &mut out);
+                out
+            };
+            let Some(least) = design.narrowest_piece(columns) else { continue };
+            for piece in [0..least, 8..13 + least, 41..columns.len()] {
+                let (whole, part) = (products(columns), products(&columns[piece.clone()]));
+                let mut pairs = whole.chunks(columns.len()).zip(part.chunks(piece.len()));
+                assert!(pairs.all(|(whole, part)| whole[piece.clone()] == *part));
+                n_split += 1;
+            }
+        }
+    });
+    assert!(n_split > 100);
+}

@@ -44,12 +44,6 @@ pub fn check_offsets(offsets: &[f64], n_rows: usize) -> Result<(), LossError> {
 /// One finite response per row, which `family` can score.
 pub fn check_response(y: &[f64], n_rows: usize, family: &dyn Family) -> Result<(), LossError> {
     let largest = check_finite("y", y, n_rows)?;
-    if !family.takes(y) {
-        return Err(LossError::Invalid(format!(
-            "the family {} was made for another y; a model gets a new one from with_family",
-            family.name()
-        )));
-    }
     for (index, &value) in y.iter().enumerate() {
         family.check(value).map_err(|allowed| LossError::Entry {
             argument: "y",
@@ -58,6 +52,7 @@ pub fn check_response(y: &[f64], n_rows: usize, family: &dyn Family) -> Result<(
             allowed,
         })?;
     }
+    family.check_together(y, None).map_err(|cause| LossError::Invalid(cause.into()))?;
     let limit = 1e-75;
     if largest != 0.0 && largest < limit {
         return Err(LossError::TooSmall { argument: "y", largest, limit });

@@ -4,6 +4,9 @@ use std::sync::Arc;
 use prox_core::RowHessian;
 use prox_design::{Design, largest_eigenvalue};
 
+/// The rounding error of an entry of a true Hessian, beside the norms of its two columns.
+const CANCELLED: f64 = 64.0 * f64::EPSILON;
+
 /// The Hessian `XᵀWX` of a weighted least-squares model.
 ///
 /// Methods panic if a column is out of range.
@@ -53,6 +56,15 @@ impl<'a> Curvature<'a> {
                 coupling(moves);
             }
             self.design.transpose_product(left, &moves, out);
+        }
+        // Where the rows' terms cancel, as for a column that is constant in each of Cox's strata,
+        // what is left must not pass for curvature.
+        let (heights, widths) = (self.column_norms(left), self.column_norms(right));
+        for (column, width) in out.chunks_mut(left.len().max(1)).zip(widths) {
+            let entries = column.iter_mut().zip(&heights);
+            entries
+                .filter(|(entry, height)| entry.abs() <= CANCELLED * *height * width)
+                .for_each(|(entry, _)| *entry = 0.0);
         }
         out
     }

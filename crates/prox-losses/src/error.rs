@@ -48,6 +48,11 @@ pub enum LossError {
     /// A family's own data or parameter is not allowed.
     #[error("{0}")]
     Invalid(String),
+    /// A family broke its promise that `F ≥ 0`, on which steps and certificates rest.
+    #[error(
+        "the family's loss is negative, {0:e}: add the constant that makes a perfect fit score 0"
+    )]
+    Negative(f64),
     /// A loss whose rows are kept elsewhere could not reach them.
     #[error("the loss could not be evaluated: {0}")]
     Unavailable(#[source] Box<dyn std::error::Error + Send + Sync>),

@@ -10,7 +10,9 @@ use crate::checks::{check_offsets, check_response, check_weights};
 use crate::{BlockLoss, Curvature, Evaluation, LossError, Recession};
 
 /// No row's quadratic model may promise to gain more than this many times the whole loss.
-const MAX_GAIN: f64 = 100.0;
+pub const MAX_GAIN: f64 = 100.0;
+/// How far below zero a deviance may be rounded, as a share of the terms that cancel in it.
+const CANCELLATION: f64 = 256.0 * f64::EPSILON;
 
 /// The loss `F(offsets + Xβ)` of a generalised linear model, for any [`Family`] `F`: a weighted sum
 /// of half-deviances, not a mean.
@@ -69,6 +71,8 @@ impl<'a> GlmLoss<'a> {
     /// Sets the row weights: none negative, and not all zero.
     pub fn with_weights(self, weights: &[f64]) -> Result<Self, LossError> {
         check_weights(weights, self.y.len())?;
+        let together = self.family.check_together(&self.y, Some(weights));
+        together.map_err(|cause| LossError::Invalid(cause.into()))?;
         Ok(Self { weights: weights.to_vec(), ..self }.measured())
     }
 
@@ -85,13 +89,7 @@ impl<'a> GlmLoss<'a> {
     pub fn recession(&self, columns: &[usize], step: &[f64]) -> Recession {
         let mut moves = vec![0.0; self.y.len()];
         self.design.add_product(columns, step, &mut moves);
-        self.family.relative_moves(self.rows(), &mut moves);
-        let (mut along, mut against) = (0f64, 0f64);
-        for ((y, _), moved) in self.rows().iter().zip(moves).filter(|row| row.0.1 > 0.0) {
-            let side =
-                if moved * self.family.falls_towards(y) > 0.0 { &mut along } else { &mut against };
-            *side = side.max(moved.abs());
-        }
+        let [along, against] = self.family.recession(self.rows(), &moves);
         Recession { along, against }
     }
 
@@ -136,7 +134,7 @@ impl<'a> GlmLoss<'a> {
             let value = self.family.evaluate(self.rows(), eta, gradient, curvature);
             at.values.push(value);
             let rounding = (1e-28 * sum(curvature)).max(f64::MIN_POSITIVE);
-            let per_gain = (2.0 * MAX_GAIN * value.max(rounding)).recip();
+            let per_gain = f64::from(value >= 0.0) / (2.0 * MAX_GAIN * value.max(rounding));
             at.rounding_scales.push(kernels.vectorised(
                 #[inline(always)]
                 || {
@@ -224,6 +222,13 @@ impl BlockLoss for GlmLoss<'_> {
         at: &mut Evaluation,
     ) -> Result<(), LossError> {
         self.shift(columns, steps, at);
+        for (value, size) in at.values.iter_mut().zip(&at.rounding_scales) {
+            if *value < -CANCELLATION * size * size {
+                return Err(LossError::Negative(*value));
+            } else if *value < 0.0 {
+                *value = 0.0;
+            }
+        }
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use prox_core::{Family, Rows};
-use prox_losses::{Gaussian, Logistic, Poisson};
+use prox_losses::{Gaussian, GlmLoss, Logistic, Multinomial, Poisson};
 
 fn at(family: &dyn Family, y: f64, eta: f64) -> [f64; 3] {
     let (mut gradient, mut curvature) = ([0.0], [0.0]);
@@ -50,4 +50,16 @@ fn extreme_predictors_keep_their_digits() {
     assert!((at(&Logistic, 1.0, 50.0)[0] / (-50f64).exp() - 1.0).abs() < 1e-15);
     assert_eq!(at(&Poisson, 1.0, -1000.0)[0], 999.0);
     assert_eq!(at(&Poisson, 1.0, 1000.0)[0], f64::INFINITY);
+}
+
+#[test]
+fn a_multinomial_row_has_one_class_and_one_weight() {
+    let (x, family) = (faer::Mat::<f64>::full(4, 1, 1.0), Multinomial::new(2).unwrap());
+    let refusal = |y: &[f64], weights: &[f64]| {
+        let loss = GlmLoss::new(&x, y, &family).and_then(|loss| loss.with_weights(weights));
+        loss.unwrap_err().to_string()
+    };
+    assert!(refusal(&[1.0, 1.0, 0.0, 1.0], &[1.0; 4]).contains("a single 1 in each row"));
+    assert!(refusal(&[1.0, 0.0, 0.0, 0.0], &[1.0; 4]).contains("a single 1 in each row"));
+    assert!(refusal(&[1.0, 0.0, 0.0, 1.0], &[1.0, 1.0, 1.0, 2.0]).contains("the same weight"));
 }

@@ -26,6 +26,8 @@ pub struct About {
     pub column_names: Option<Vec<String>>,
     pub classes: Option<Vec<String>>,
     pub has_offsets: bool,
+    #[cfg(feature = "serde")]
+    pub labels: Option<serde_json::Value>,
 }
 
 /// Each group of columns as the coefficients of all responses.

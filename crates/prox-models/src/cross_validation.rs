@@ -1,7 +1,8 @@
-use crate::leverage::{Guard, Whitened};
+use prox_core::FamilyKind;
+
 use crate::problem::Problem;
-use crate::sample::{Plan, Sample};
-use crate::tasks::Tasks;
+use crate::residuals::Residuals;
+use crate::sample::{Plan, Sample, Source, Subset};
 use crate::training::Job;
 use crate::{Model, ModelError, ModelPath, Regression, Score, Split};
 
@@ -11,7 +12,8 @@ const MAX_EXTENSIONS: usize = 2;
 /// The curve of held-out scores, and the alphas that it picks. See [`Regression`] for an example.
 ///
 /// With fold scores `sᵢ` and held-out weights `Wᵢ`, the score is `s̄ = Σ Wᵢsᵢ / Σ Wᵢ`, and its
-/// standard error `√(Σ Wᵢ (sᵢ − s̄)² / Σ Wᵢ / (K − 1))`.
+/// standard error `√(Σ Wᵢ (sᵢ − s̄)² / Σ Wᵢ / (K/R − 1))`, where a held-out row is in `R` folds on
+/// average. For a robust family, the error leaves out what outliers add to a fold at every alpha.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CrossValidation {
@@ -53,7 +55,6 @@ pub struct Choice {
 struct Fold {
     path: ModelPath,
     scores: Vec<f64>,
-    guard: Guard,
 }
 
 impl Regression<'_> {
@@ -72,11 +73,10 @@ impl Regression<'_> {
         let shares = sample.shares();
         if !shares.iter().any(|&share| share > 0.0) {
             return Err(ModelError::Unsuitable(
-                "no fold can be scored: each needs rows that count, and for AUC both classes",
+                "no fold can be scored: each needs rows that count, two classes to train on, and for AUC both classes to score",
             ));
         }
 
-        let mut tasks = Tasks::new(self, 0);
         let mut alphas = sample.train(None, |training| training.grid())?;
         let (mut path, mut folds) = (ModelPath::default(), Vec::new());
         folds.resize_with(shares.len(), Fold::default);
@@ -84,42 +84,42 @@ impl Regression<'_> {
             if self.alphas.is_none() && self.n_alphas > 1 { MAX_EXTENSIONS } else { 0 };
         loop {
             // The whole data go first, since they may end the grid early, but fail last.
-            tasks.plan(alphas.len() * (shares.len() + 1));
+            problem.tasks.plan(alphas.len() * (shares.len() + 1));
             let job = Job {
                 alphas: &alphas,
                 start: path.last().map(|model| &model.coefficients),
                 max_active_groups: self.max_active_groups,
                 ..Job::default()
             };
-            let on_whole = sample.train(None, |all| all.solve(job, &tasks));
+            let on_whole = sample.train(None, |all| all.solve(job));
             if let Ok(solved) = &on_whole
                 && solved.len() < alphas.len()
             {
                 (alphas, extensions_left) = (solved.iter().map(Model::alpha).collect(), 0);
             }
-            let more = sample.each_fold(&tasks, |f| {
-                folds[f].go_on(&sample, f, &alphas, &tasks).map_err(|cause| cause.in_fold(f))
-            })?;
+            let more = sample.each_fold(|f| folds[f].go_on(&sample, f, &alphas))?;
             path.append(on_whole?);
             for (fold, more) in folds.iter_mut().zip(more) {
                 fold.path.append(more.path);
                 fold.scores.extend(more.scores);
-                fold.guard = more.guard;
             }
 
-            let (scores, standard_errors): (Vec<f64>, Vec<f64>) =
-                (0..path.len()).map(|i| pool(&folds, &shares, i)).unzip();
+            let scores =
+                Vec::from_iter((0..path.len()).map(|i| mean(&shares, |f| folds[f].scores[i])));
             let best = largest_alpha_within(self.score, &path, &scores, 0.0);
             let is_at_edge = path.iter().all(|model| model.alpha >= path[best].alpha);
             if is_at_edge && extensions_left > 0 {
                 (alphas, extensions_left) = (next_decade(&path), extensions_left - 1);
                 continue;
             }
+            let (excesses, repeats) = (outliers_parts(&sample, &folds, best)?, sample.repeats());
+            let error = |i| standard_error(&shares, repeats, |f| folds[f].scores[i] - excesses[f]);
+            let standard_errors = Vec::from_iter((0..path.len()).map(error));
+            path.fingerprint = Some(sample.fingerprint());
             let simpler = largest_alpha_within(self.score, &path, &scores, standard_errors[best]);
-            let local = if let Sample::Local(local) = &sample { Some(local) } else { None };
-            let at = |index: usize| {
-                Vec::from_iter(folds.iter().map(|fold| (&fold.path[index], &fold.guard)))
-            };
+            let local = if let Source::Local(local) = &sample.source { Some(local) } else { None };
+            let at =
+                |index: usize| Vec::from_iter(folds.iter().map(|fold| fold.path[index].clone()));
             let [best, one_standard_error] = [best, simpler].map(|index| Choice {
                 index,
                 model: path[index].clone(),
@@ -144,34 +144,51 @@ impl Regression<'_> {
 
 impl Fold {
     /// The results at `alphas`, which follow those that it has.
-    fn go_on(
-        &self,
-        sample: &Sample<'_>,
-        fold: usize,
-        alphas: &[f64],
-        tasks: &Tasks<'_>,
-    ) -> Result<Self, ModelError> {
+    fn go_on(&self, sample: &Sample<'_>, fold: usize, alphas: &[f64]) -> Result<Self, ModelError> {
         let start = self.path.last().map(|model| &model.coefficients);
         let job = Job { alphas, start, fold: Some(fold), ..Job::default() };
-        let (path, whitened) = sample.train(Some(fold), |training| {
-            Ok((training.solve(job, tasks)?, Whitened::of(training)))
-        })?;
-        let (scores, guard) = sample.scores(fold, &path, whitened)?;
-        Ok(Self { path, scores, guard })
+        let path = sample.train(Some(fold), |training| training.solve(job))?;
+        Ok(Self { scores: sample.scores(fold, &path)?, path })
     }
 }
 
-/// The score and its standard error at one alpha.
-fn pool(folds: &[Fold], shares: &[f64], index: usize) -> (f64, f64) {
-    let scored = || folds.iter().zip(shares).filter(|fold| *fold.1 > 0.0);
-    let total: f64 = shares.iter().sum();
-    let mean_of = |term: &dyn Fn(f64) -> f64| {
-        scored().map(|(fold, share)| share * term(fold.scores[index])).sum::<f64>() / total
+/// The mean of a `term` of each fold that has a score.
+fn mean(shares: &[f64], term: impl Fn(usize) -> f64) -> f64 {
+    let scored = (0..shares.len()).filter(|&f| shares[f] > 0.0);
+    scored.map(|f| shares[f] * term(f)).sum::<f64>() / shares.iter().sum::<f64>()
+}
+
+/// Folds that hold out the same rows again bring no new evidence, so they do not shrink it.
+fn standard_error(shares: &[f64], repeats: f64, score: impl Fn(usize) -> f64) -> f64 {
+    let centre = mean(shares, &score);
+    let variance = if centre.is_finite() {
+        mean(shares, |f| (score(f) - centre).powi(2))
+    } else {
+        f64::INFINITY
     };
-    let mean = mean_of(&|score| score);
-    let variance =
-        if mean.is_finite() { mean_of(&|score| (score - mean).powi(2)) } else { f64::INFINITY };
-    (mean, (variance / (scored().count() - 1).max(1) as f64).sqrt())
+    let n_scored = shares.iter().filter(|&&share| share > 0.0).count();
+    (variance / (n_scored as f64 / repeats - 1.0).max(1.0)).sqrt()
+}
+
+/// What outliers add to each fold's score under a robust family. That is about the same at every
+/// alpha, so it says nothing of how well the alphas can be told apart.
+fn outliers_parts(
+    sample: &Sample<'_>,
+    folds: &[Fold],
+    best: usize,
+) -> Result<Vec<f64>, ModelError> {
+    if sample.problem.kind() != FamilyKind::Robust {
+        return Ok(vec![0.0; folds.len()]);
+    }
+    let residuals =
+        sample.each_fold(|f| sample.residuals(Subset::HeldOut(f), Some(&folds[f].path[best])))?;
+    let (problem, limit) = (sample.problem_on(None)?, Residuals::joined(&residuals).limit());
+    let Regression { score, n_responses, .. } = *problem.regression;
+    let part = |(fold, residuals): (&Fold, &Residuals)| {
+        let capped = residuals.capped_score(score, problem.family.as_ref(), limit);
+        capped.map_or(0.0, |capped| fold.scores[best] - n_responses as f64 * capped)
+    };
+    Ok(folds.iter().zip(&residuals).map(part).collect())
 }
 
 /// The largest alpha whose score is within `slack` of the best.

@@ -12,7 +12,7 @@ use crate::ModelPath;
 /// # use prox_models::Regression;
 /// let x = mat![[1.0], [2.0]];
 /// let refusal = Regression::classifier(&x, &["ill", "ill"]).unwrap_err();
-/// assert_eq!(refusal.to_string(), "y has only one class, \"ill\", in the rows that count");
+/// assert_eq!(refusal.to_string(), "y has only one class, \"ill\"");
 /// ```
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -61,14 +61,8 @@ pub enum ModelError {
     #[error("{0}")]
     Unsuitable(&'static str),
     /// There is nothing to tell apart.
-    #[error("y has only one class, {class:?}, in the rows that count")]
+    #[error("y has only one class, {class:?}")]
     OneClass {
-        /// Its name.
-        class: String,
-    },
-    /// A class has no row.
-    #[error("y has no row of the class {class:?} among those that count")]
-    AbsentClass {
         /// Its name.
         class: String,
     },
@@ -94,11 +88,16 @@ pub enum ModelError {
         /// Every alpha that was reached; each model's report says whether it is certified.
         best: ModelPath,
     },
-    /// A result would not fit in memory.
-    #[error("there is no memory for {n_values} predicted values: predict fewer rows at a time")]
+    /// The observer stopped the run, outside a fit.
+    #[error("{}", Reason::Stopped)]
+    Stopped,
+    /// Some work would not fit in memory.
+    #[error("there is no memory for {what}, which would take about {:.1} GB", bytes / 1e9)]
     TooLarge {
-        /// Its number of entries.
-        n_values: usize,
+        /// The work.
+        what: &'static str,
+        /// An estimate of its size.
+        bytes: f64,
     },
     /// Summaries of the rows lack the digits for this fit.
     #[error(

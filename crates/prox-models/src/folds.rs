@@ -65,10 +65,16 @@ pub fn deal(kind: FamilyKind, y: &[f64], weights: &[f64], count: usize, seed: u6
     (0..count).map(hand).collect()
 }
 
-pub fn check_fold_count(count: usize, n_counted: usize) -> Result<(), ModelError> {
-    if (2..=n_counted).contains(&count) {
+pub fn check_fold_count(count: usize, n_rows: usize) -> Result<(), ModelError> {
+    if (2..=n_rows).contains(&count) {
         return Ok(());
     }
-    let allowed = format!("from 2 to the {n_counted} sample(s) of positive weight");
+    let allowed = format!("from 2 to the {n_rows} sample(s)");
     Err(ModelError::value("the number of folds", count, allowed))
+}
+
+pub fn check_training_count(n_counted: usize) -> Result<(), ModelError> {
+    (n_counted > 0)
+        .then_some(())
+        .ok_or(ModelError::Unsuitable("no training row has a positive weight"))
 }

@@ -13,6 +13,20 @@ pub fn mean(values: &[f64], weights: &[f64]) -> f64 {
     rough + values.iter().zip(weights).map(|(value, weight)| weight * (value - rough)).sum::<f64>()
 }
 
+/// Stands for an infinite intercept: its exponential is beyond the range of floats.
+pub const ENDLESS: f64 = 1e3;
+
+/// For each response: 1 or −1 if an intercept alone fits the rows that count ever better in that
+/// direction, as it does a class that none of them is in, and otherwise 0.
+pub fn endless_sides(family: &dyn Family, y: &[f64], weights: &[f64]) -> Vec<f64> {
+    let side = |y: &[f64]| {
+        let counted = y.iter().zip(weights).filter(|row| *row.1 > 0.0);
+        let mut sides = counted.map(|row| family.falls_towards(*row.0));
+        sides.next().filter(|&first| first != 0.0 && sides.all(|side| side == first)).unwrap_or(0.0)
+    };
+    y.chunks(weights.len()).map(side).collect()
+}
+
 /// Each response's intercept in the model without columns, for `weights` of the rows that sum to 1.
 pub fn null_intercepts(
     family: &dyn Family,
@@ -30,11 +44,10 @@ pub fn null_intercepts(
     // Offsets far from zero would overflow before the intercept had taken them up.
     let start = |offsets: &[f64]| -mean(offsets, weights);
     let mut starts: Vec<f64> = offsets.chunks(n_rows).map(start).collect();
-    // A class without rows is held at a chance of zero, so that the others still have a minimiser.
     let mut holds = vec![0.0; count];
-    for (k, y) in y.chunks(n_rows).enumerate() {
-        if family.kind() == FamilyKind::Classes && dot(y, weights) == 0.0 {
-            (starts[k], holds[k]) = (starts[k] - 1e3, f64::INFINITY);
+    for (k, side) in endless_sides(family, y, weights).into_iter().enumerate() {
+        if side != 0.0 {
+            (starts[k], holds[k]) = (starts[k] + side * ENDLESS, f64::INFINITY);
         }
     }
     let ones = vec![1.0; n_rows];

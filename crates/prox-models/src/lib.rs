@@ -5,24 +5,30 @@
 #![forbid(unsafe_code)]
 
 mod about;
+mod constraints;
 mod criteria;
 mod cross_validation;
 mod error;
+mod fingerprint;
 mod folds;
 mod frame;
+mod grid;
 mod intercept;
-mod leverage;
 mod local;
 mod loss;
+mod means;
+mod memory;
 mod model;
 mod moments;
 mod path;
+mod pilot;
 mod prediction;
 mod predictors;
 mod problem;
 mod refit;
 mod regression;
 mod remote;
+mod residuals;
 mod response;
 mod sample;
 mod scaling;

@@ -30,6 +30,19 @@ impl Loss<'_> {
         }
     }
 
+    /// The diagonal of a typical Hessian, on some of the coefficients.
+    pub fn squared_norms(&self, columns: &[usize]) -> Result<Vec<f64>, LossError> {
+        Ok(match self {
+            Self::AtHand(loss) => {
+                loss.curvature().column_norms(columns).iter().map(|norm| norm * norm).collect()
+            }
+            Self::InPasses { loss, .. } => {
+                let all = loss.expand(&vec![0.0; loss.n_features()], Detail::Norms)?.squared_norms;
+                columns.iter().filter_map(|&j| all.get(j)).copied().collect()
+            }
+        })
+    }
+
     pub fn is_summary(&self) -> bool {
         matches!(self, Self::AtHand(loss) if loss.summary_error() > 0.0)
     }

@@ -7,7 +7,8 @@ use prox_losses::checks::check_response;
 
 use crate::error::{check_size, checked_weights};
 use crate::local::n_counted;
-use crate::scaling::means;
+use crate::means::means;
+use crate::scaling::{could_be_shares, is_unit_range};
 use crate::tasks::in_order;
 use crate::{Model, ModelError};
 
@@ -35,9 +36,9 @@ const ERROR: f64 = 128.0 * f64::EPSILON;
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Moments {
-    /// The rows of positive weight, and the largest of their weights' inverses.
+    /// The rows of positive weight.
     n_rows: usize,
-    per_weight: f64,
+    has_fractional_weights: bool,
     weight: f64,
     /// The means are `shifts + offsets`, which keeps their digits beside a spread of 1e-8 of them.
     shifts: Vec<f64>,
@@ -46,14 +47,16 @@ pub struct Moments {
     products: Vec<f64>,
     /// For each column, the sum of squares that its rounding errors are relative to.
     sizes: Vec<f64>,
+    /// For each column, whether it is known to have all its entries in `[0, 1]`.
+    are_shares: Vec<bool>,
 }
 
 /// `p + 1` rows that have the products of all the rows, over their total weight.
 pub struct Condensed {
     /// `[X y]`.
     pub rows: Mat<f64>,
-    /// Of `[X y]`, if the rows are centred.
-    pub means: Option<Vec<f64>>,
+    /// Of `[X y]`.
+    pub means: Vec<f64>,
     /// As in `BlockLoss::summary_error`.
     pub error: f64,
     pub n_counted: usize,
@@ -79,7 +82,8 @@ impl Moments {
         let x = x.into_design()?;
         Self::check_width(x.n_cols())?;
         check_response(y, x.n_rows(), &Gaussian)?;
-        Ok(Self::of_parts(&*x, y, &[checked_weights(weights, x.n_rows())?], 1).remove(0))
+        let weights = [checked_weights(weights, x.n_rows())?];
+        Ok(Self::of_parts(&*x, y, &weights, None, 1).remove(0).with_ranges(&*x, &weights[0]))
     }
 
     /// Adds `other`'s rows.
@@ -110,6 +114,7 @@ impl Moments {
         let len = self.shifts.len();
         let is_whole = [self.offsets.len(), self.sizes.len(), self.products.len()]
             == [len, len, len * len]
+            && self.are_shares.len() == len
             && (self.n_rows == 0 || (len > 1 && self.weight > 0.0));
         is_whole
             .then(|| len.checked_sub(1))
@@ -127,7 +132,40 @@ impl Moments {
         let [shifts, offsets, sizes] =
             [&self.shifts, &self.offsets, &self.sizes].map(|all| kept().map(|j| all[j]).collect());
         let products = kept().flat_map(|j| kept().map(move |i| self.product(i, j))).collect();
-        Self { shifts, offsets, sizes, products, ..*self }
+        let are_shares = kept().map(|j| self.are_shares[j]).collect();
+        Self { shifts, offsets, sizes, products, are_shares, ..*self }
+    }
+
+    /// Looks at the entries of the columns that could be in `[0, 1]`, for when the rows are gone.
+    pub(crate) fn with_ranges(mut self, x: &dyn Design, weights: &[f64]) -> Self {
+        for j in 0..self.shifts.len().saturating_sub(1) {
+            let mean = self.mean(j);
+            self.are_shares[j] =
+                could_be_shares(mean, self.product(j, j) / self.weight + mean * mean)
+                    && is_unit_range(x.range(weights, &[j]));
+        }
+        self
+    }
+
+    pub(crate) fn are_shares(&self, columns: &[usize]) -> bool {
+        columns.iter().all(|&j| self.are_shares[j])
+    }
+
+    /// The total weight, if every weight is a whole number.
+    pub(crate) fn count(&self) -> Option<f64> {
+        (!self.has_fractional_weights).then_some(self.weight)
+    }
+
+    /// For each column of `[X y]`: its mean, its spread, and its covariance with `y`.
+    pub(crate) fn outline(&self) -> impl Iterator<Item = [f64; 3]> {
+        let covariance = |i: usize, j: usize| self.product(i, j) / self.weight;
+        (0..self.shifts.len()).map(move |j| {
+            [self.mean(j), covariance(j, j).max(0.0).sqrt(), covariance(j, self.shifts.len() - 1)]
+        })
+    }
+
+    fn mean(&self, j: usize) -> f64 {
+        self.shifts[j] + self.offsets[j]
     }
 
     /// Whether some column's spread is far below the numbers that it was computed from.
@@ -136,10 +174,12 @@ impl Moments {
     }
 
     /// The moments under each of several weightings of the same rows, which share passes over `X`.
+    /// The columns' means over all of them may be known.
     pub(crate) fn of_parts(
         x: &dyn Design,
         y: &[f64],
         parts: &[Vec<f64>],
+        known_means: Option<&[f64]>,
         n_threads: usize,
     ) -> Vec<Self> {
         let (n_cols, columns) = (x.n_cols(), Vec::from_iter(0..x.n_cols()));
@@ -150,7 +190,7 @@ impl Moments {
             return vec![Self::default(); parts.len()];
         }
         shares.iter_mut().for_each(|share| *share /= total);
-        let mut shifts = means(x, &shares);
+        let mut shifts = known_means.map_or_else(|| means(x, &shares), Vec::from);
         let x = x.shifted(&shifts);
         shifts.push(crate::intercept::mean(y, &shares));
         let y: Vec<f64> = y.iter().map(|y| y - shifts[n_cols]).collect();
@@ -182,10 +222,8 @@ impl Moments {
             };
             Self {
                 n_rows: n_counted(weights),
-                per_weight: weights
-                    .iter()
-                    .filter(|&&w| w > 0.0)
-                    .fold(0.0, |most, w| w.recip().max(most)),
+                has_fractional_weights: weights.iter().any(|weight| weight.fract() != 0.0),
+                are_shares: vec![false; offsets.len()],
                 weight,
                 products: (0..offsets.len().pow(2)).map(centred).collect(),
                 sizes: (0..=n_cols).map(|j| about_shifts(j, j)).collect(),
@@ -219,14 +257,15 @@ impl Moments {
             self.sizes[j] += (factor * apart[j]).abs() + other.sizes[j] + rounding;
         }
         self.weight += added;
-        self.per_weight = self.per_weight.max(other.per_weight);
+        self.has_fractional_weights |= other.has_fractional_weights;
+        self.are_shares.iter_mut().zip(&other.are_shares).for_each(|(own, other)| *own &= other);
         self.n_rows = self.n_rows.saturating_add_signed(sign as isize * other.n_rows as isize);
     }
 
     /// `None` if a column's spread is lost in its rounding errors.
     pub(crate) fn condense(&self, is_centred: bool) -> Option<Condensed> {
         let len = self.shifts.len();
-        let means: Vec<f64> = (0..len).map(|j| self.shifts[j] + self.offsets[j]).collect();
+        let means: Vec<f64> = (0..len).map(|j| self.mean(j)).collect();
         let level = |j: usize| if is_centred { 0.0 } else { means[j] };
         let product = |i: usize, j: usize| self.product(i, j) / self.weight + level(i) * level(j);
         let loss = |j: usize| self.sizes[j] / self.weight / product(j, j).max(0.0);
@@ -244,23 +283,7 @@ impl Moments {
         let (factor, error) = attempt.filter(|attempt| attempt.1 < 1e-6)?;
         let spreads: Vec<f64> = (0..len).map(|j| product(j, j).max(0.0).sqrt()).collect();
         let rows = Mat::from_fn(len, len, |i, j| factor[(j, i)] * spreads[j]);
-        Some(Condensed { rows, means: is_centred.then_some(means), error, n_counted: self.n_rows })
-    }
-
-    /// A bound on the unweighted sum of `(Σⱼ factorⱼ (xⱼ − centreⱼ))²` over the rows that count.
-    pub(crate) fn unweighted_bound(
-        &self,
-        columns: &[usize],
-        factors: &[f64],
-        centres: Option<&[f64]>,
-    ) -> f64 {
-        let terms = || columns.iter().copied().zip(factors);
-        let mean =
-            |j: usize| (self.shifts[j] - centres.map_or(0.0, |all| all[j])) + self.offsets[j];
-        let bias: f64 = terms().map(|(j, factor)| factor * mean(j)).sum();
-        let spread =
-            terms().flat_map(|(j, b)| terms().map(move |(i, a)| a * self.product(i, j) * b));
-        self.per_weight * (spread.sum::<f64>() + self.weight * bias * bias)
+        Some(Condensed { rows, means, error, n_counted: self.n_rows })
     }
 
     /// Each model's weighted mean squared error on these rows, and whether rounding shows in none.

@@ -3,12 +3,12 @@ use std::sync::Arc;
 
 use prox_core::vector::{dot, gather, scatter};
 use prox_core::{BlockPenalty, FamilyKind, at_strength};
-use prox_solvers::{Grid, Path, PathPoint, SparseVector};
+use prox_solvers::{Path, PathPoint, SparseVector};
 
 use crate::error::{check_size, check_strength};
+use crate::fingerprint::Fingerprint;
 use crate::problem::Problem;
 use crate::sample::{Plan, Sample};
-use crate::tasks::Tasks;
 use crate::training::{Job, Training};
 use crate::{Model, ModelError, Regression};
 
@@ -28,6 +28,8 @@ use crate::{Model, ModelError, Regression};
 #[derive(Clone, Default)]
 pub struct ModelPath {
     pub(crate) models: Vec<Model>,
+    /// Of the data, unless the path was loaded.
+    pub(crate) fingerprint: Option<Fingerprint>,
 }
 
 impl Regression<'_> {
@@ -48,48 +50,43 @@ impl Regression<'_> {
         if let Some(j) = start.iter().position(|value| !value.is_finite()) {
             return Err(ModelError::value(format!("start[{j}]"), start[j], "finite"));
         }
-        self.fit_one(Some(&Problem::new(self)?.about.unfold(start)), alpha)
+        self.fit_one(&ModelPath::default(), Some(&Problem::new(self)?.about.unfold(start)), alpha)
     }
 
-    fn fit_one(&self, start: Option<&SparseVector>, alpha: f64) -> Result<Model, ModelError> {
+    fn fit_one(
+        &self,
+        path: &ModelPath,
+        start: Option<&SparseVector>,
+        alpha: f64,
+    ) -> Result<Model, ModelError> {
         check_strength("alpha", alpha)?;
         let problem = Problem::new(self)?;
         let job = Job { alphas: &[alpha], start, ..Job::default() };
-        let tasks = Tasks::new(self, 1);
-        let path = Sample::new(&problem, Plan::One)?.train(None, |all| all.solve(job, &tasks))?;
-        Ok(Model { entries: Arc::default(), ..path[0].clone() })
+        problem.tasks.plan(1);
+        let fitted = Sample::of_path(&problem, path)?.train(None, |all| all.solve(job))?;
+        let entries = path.first().map_or(Arc::default(), |first| first.entries.clone());
+        Ok(Model { entries, ..fitted[0].clone() })
     }
 
     /// The model at an alpha off the grid, starting from its neighbour on this regression's `path`.
     pub fn fit_near(&self, path: &ModelPath, alpha: f64) -> Result<Model, ModelError> {
-        path.check(self)?;
         // From above, since a penalty that is not convex would keep a denser model's groups.
         let nearest = path
             .iter()
             .filter(|model| model.alpha >= alpha)
             .min_by(|a, b| a.alpha.total_cmp(&b.alpha));
-        let model = self.fit_one(nearest.map(|model| &model.coefficients), alpha)?;
-        Ok(Model {
-            entries: path.first().map_or(Arc::default(), |first| first.entries.clone()),
-            ..model
-        })
+        self.fit_one(path, nearest.map(|model| &model.coefficients), alpha)
     }
 
     /// The model at each alpha of the grid.
     pub fn path(&self) -> Result<ModelPath, ModelError> {
-        let problem = Problem::new(self)?;
-        let tasks = Tasks::new(self, self.grid_len());
-        Sample::new(&problem, Plan::Path)?.train(None, |training| {
-            let alphas = training.grid()?;
-            training.solve(
-                Job {
-                    alphas: &alphas,
-                    max_active_groups: self.max_active_groups,
-                    ..Job::default()
-                },
-                &tasks,
-            )
-        })
+        let (problem, max_active_groups) = (Problem::new(self)?, self.max_active_groups);
+        problem.tasks.plan(self.grid_len());
+        let sample = Sample::new(&problem, Plan::Path)?;
+        let path = sample.train(None, |training| {
+            training.solve(Job { alphas: &training.grid()?, max_active_groups, ..Job::default() })
+        })?;
+        Ok(ModelPath { fingerprint: Some(sample.fingerprint()), ..path })
     }
 
     pub(crate) fn grid_len(&self) -> usize {
@@ -98,17 +95,6 @@ impl Regression<'_> {
 }
 
 impl Training<'_> {
-    pub fn grid(&self) -> Result<Vec<f64>, ModelError> {
-        let regression = self.problem.regression;
-        if let Some(alphas) = &regression.alphas {
-            return Ok(alphas.clone());
-        }
-        let is_tall = self.n_counted > regression.n_cols;
-        let ratio = regression.alpha_min_ratio.unwrap_or(if is_tall { 1e-4 } else { 1e-2 });
-        let alpha_max = self.alpha_max()?;
-        Ok(Grid::geometric(regression.n_alphas, ratio).resolve(|| Ok(alpha_max))?)
-    }
-
     /// The one place where scaling is undone.
     fn model(
         &self,
@@ -238,7 +224,7 @@ impl ModelPath {
         };
         let models = path.iter().map(model).collect();
         let mut joined = Self::default();
-        joined.append(Self { models });
+        joined.append(Self { models, fingerprint: None });
         joined
     }
 

@@ -3,13 +3,13 @@ use std::collections::BTreeMap;
 use prox_core::{Family, FamilyKind};
 use prox_design::{DesignRef, IntoDesign};
 use prox_losses::checks::{check_offsets, check_response, check_weights};
-use prox_solvers::SolveError;
 
 use crate::about::repeated;
 use crate::error::check_size;
 use crate::intercept::{null_intercepts, raised};
+use crate::memory::check_room;
 use crate::predictors::Predictors;
-use crate::response::check_classes;
+use crate::response::check_class_count;
 use crate::score::deviance;
 use crate::{Model, ModelError};
 
@@ -93,15 +93,11 @@ impl Model {
         let n_rows = y.len() / self.n_responses();
         let weights = weights.map_or(vec![1.0; n_rows], <[f64]>::to_vec);
         check_weights(&weights, n_rows)?;
-        check_classes(family, y, n_rows)?;
-        let total = prox_core::vector::sum(&weights);
-        let weights: Vec<f64> = weights.iter().map(|weight| weight / total).collect();
+        check_class_count(family, self.n_responses())?;
+        let weights = crate::means::shares(&weights);
         let offsets = offsets.map_or(vec![0.0; y.len()], Vec::from);
-        let null = match null_intercepts(family, y, &weights, &offsets) {
-            Ok(levels) => deviance(family, y, &weights, &raised(&offsets, &levels)),
-            Err(ModelError::Solve(SolveError::NoMinimiser { .. })) => 0.0,
-            Err(error) => return Err(error),
-        };
+        let levels = null_intercepts(family, y, &weights, &offsets)?;
+        let null = deviance(family, y, &weights, &raised(&offsets, &levels));
         let deviance = deviance(family, y, &weights, &links);
         Ok(if null > 0.0 { 1.0 - deviance / null } else { f64::from(deviance == 0.0) })
     }
@@ -156,10 +152,9 @@ impl Model {
     ) -> Result<DesignRef<'x>, ModelError> {
         let x = x.into_design()?;
         check_size("x", "columns", self.about.n_inputs, x.n_cols())?;
-        // Two more are needed on the way. A failed allocation would abort.
-        let each = x.n_rows().saturating_mul(self.n_responses());
-        let room = Vec::<f64>::new().try_reserve_exact(each.saturating_mul(count + 2));
-        room.map(|()| x).map_err(|_| ModelError::TooLarge { n_values: each.saturating_mul(count) })
+        // A few more are needed on the way.
+        let n_values = x.n_rows() as f64 * (self.n_responses() * (count + 4)) as f64;
+        check_room("predicting so many rows at once", n_values).map(|()| x)
     }
 }
 

@@ -1,18 +1,28 @@
 use std::sync::Arc;
 
-use prox_core::{BlockPenalty, FamilyKind, GroupNormL2, Groups, at_strength};
+use prox_core::{BlockPenalty, Family, FamilyKind, GroupNormL2, Groups, at_strength};
 
 use crate::about::{About, blocks};
+use crate::constraints::Constraint;
 use crate::error::{check_size, check_strength};
+use crate::intercept::endless_sides;
+use crate::tasks::Tasks;
 use crate::{ModelError, Regression, Standardize};
 
 const MAX_ALPHAS: usize = 10_000;
 const MAX_THREADS: usize = 4096;
 
 /// A regression whose settings have been checked.
+#[derive(Clone)]
 pub struct Problem<'r, 'a> {
     pub regression: &'r Regression<'a>,
     pub about: Arc<About>,
+    /// The regression's own, or that at the residuals' `scale`.
+    pub family: Arc<dyn Family>,
+    pub scale: Option<f64>,
+    pub tasks: Arc<Tasks<'r>>,
+    /// The groups that are not to be scaled by default, ascending.
+    pub constrained: Vec<usize>,
 }
 
 impl<'r, 'a> Problem<'r, 'a> {
@@ -33,43 +43,65 @@ impl<'r, 'a> Problem<'r, 'a> {
             column_names: regression.column_names.clone(),
             classes: regression.classes.clone(),
             has_offsets: regression.has_offsets(),
+            #[cfg(feature = "serde")]
+            labels: None,
         };
-        let problem = Self { regression, about: Arc::new(about) };
-        problem.check_penalty()?;
+        let mut problem = Self {
+            regression,
+            about: Arc::new(about),
+            family: regression.family.clone(),
+            scale: None,
+            tasks: Arc::new(Tasks::new(regression.observer.as_deref().map(|it| it as _))),
+            constrained: Vec::new(),
+        };
+        problem.examine_penalty()?;
         Ok(problem)
+    }
+
+    /// The same, with a family that follows the scale of the residuals set to this one.
+    pub fn at_scale(&self, scale: f64) -> Self {
+        let family = self.regression.family.at_scale(scale).map_or(self.family.clone(), Arc::from);
+        let about = About {
+            family_parameters: family.parameters(),
+            family: Some(family.clone()),
+            ..About::clone(&self.about)
+        };
+        Self { about: Arc::new(about), family, scale: Some(scale), ..self.clone() }
+    }
+
+    pub fn keeps_units(&self, k: usize) -> bool {
+        self.constrained.binary_search(&k).is_ok()
     }
 
     pub fn kind(&self) -> FamilyKind {
         self.regression.family.kind()
     }
 
-    /// Refuses rows that an intercept alone would fit ever better.
+    /// Refuses a response that leaves nothing to fit. A class counts even if it has no weight.
     pub fn check_variety(&self, y: &[f64], weights: &[f64]) -> Result<(), ModelError> {
-        let Regression { family, has_intercept, classes, .. } = self.regression;
-        if !weights.iter().any(|&weight| weight > 0.0) {
-            return Err(ModelError::Unsuitable("no training row has a positive weight"));
-        }
-        let name =
-            |class: usize| classes.as_ref().map_or(class.to_string(), |names| names[class].clone());
-        for (response, y) in y.chunks(weights.len()).enumerate() {
-            let mut counted = y.iter().zip(weights).filter(|row| *row.1 > 0.0).map(|row| *row.0);
-            let first = counted.next().unwrap_or(0.0);
-            let side = family.falls_towards(first);
-            if side != 0.0 && counted.all(|y| family.falls_towards(y) == side) {
-                match self.kind() {
-                    FamilyKind::Binary => {
-                        return Err(ModelError::OneClass { class: name(usize::from(first > 0.5)) });
-                    }
-                    FamilyKind::Classes if first == 0.0 => {
-                        return Err(ModelError::AbsentClass { class: name(response) });
-                    }
-                    FamilyKind::Classes => {}
-                    _ if *has_intercept => return Err(ModelError::OneValue { value: first + 0.0 }),
-                    _ => {}
-                }
-            }
-        }
-        Ok(())
+        let (family, classes) = (self.family.as_ref(), &self.regression.classes);
+        let one_class = |class: usize| ModelError::OneClass {
+            class: classes.as_ref().map_or(class.to_string(), |names| names[class].clone()),
+        };
+        let unweighted = || endless_sides(family, y, &vec![1.0; weights.len()]);
+        let refusal = match self.kind() {
+            FamilyKind::Binary => unweighted()
+                .iter()
+                .find(|&&side| side != 0.0)
+                .map(|&side| one_class((side > 0.0).into())),
+            FamilyKind::Classes => unweighted().iter().position(|&side| side > 0.0).map(one_class),
+            _ => self.endless_sides(y, weights).iter().position(|&side| side != 0.0).map(|k| {
+                let first = weights.iter().position(|&weight| weight > 0.0).unwrap_or(0);
+                ModelError::OneValue { value: y[k * weights.len() + first] + 0.0 }
+            }),
+        };
+        refusal.map_or(Ok(()), Err)
+    }
+
+    /// As [`endless_sides`], but zeros if there is no intercept.
+    pub fn endless_sides(&self, y: &[f64], weights: &[f64]) -> Vec<f64> {
+        let sides = endless_sides(self.family.as_ref(), y, weights);
+        sides.into_iter().map(|side| side * f64::from(self.fits_intercept())).collect()
     }
 
     /// Whether there is an intercept to fit, or one that does not matter and allows centring.
@@ -96,13 +128,14 @@ impl<'r, 'a> Problem<'r, 'a> {
         }
     }
 
-    fn check_penalty(&self) -> Result<(), ModelError> {
+    fn examine_penalty(&mut self) -> Result<(), ModelError> {
         let (regression, groups) = (self.regression, &self.about.groups);
         if regression.penalty.is_none() && regression.make_penalty.is_none() {
             return Ok(());
         }
         let own = self.own_penalty(groups.iter().map(<[usize]>::len))?;
-        let unit = at_strength(regression.penalty.unwrap_or(own.as_ref()), 1.0);
+        let [bare, unit] =
+            [0.0, 1.0].map(|at| at_strength(regression.penalty.unwrap_or(&*own), at));
         let can_turn = |k: usize| groups.group(k).len() == 1 || unit.radial_slope(k, 0.0).is_some();
         if *unit.groups() != self.about.blocks
             || (regression.penalty.is_some() && regression.group_weights.is_some())
@@ -117,6 +150,9 @@ impl<'r, 'a> Problem<'r, 'a> {
                 "orthonormal groups are rotated, so the penalty must be a function of each group's norm alone",
             ))
         } else {
+            let is_auto = regression.standardize == Standardize::Auto;
+            let has_units = |&k: &usize| is_auto && Constraint::of(&*bare, k) == Constraint::Other;
+            self.constrained = (0..groups.len()).filter(has_units).collect();
             Ok(())
         }
     }

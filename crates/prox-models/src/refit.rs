@@ -1,11 +1,11 @@
 use prox_core::vector::{dot, is_zero};
-use prox_core::{BlockPenalty, Groups, RadialSlope, at_strength};
+use prox_core::{BlockPenalty, Groups, NormL1, RadialSlope, at_strength};
 
+use crate::constraints::Constraint;
 use crate::error::check_strength;
 use crate::problem::Problem;
 use crate::sample::{Plan, Sample};
-use crate::tasks::Tasks;
-use crate::training::Job;
+use crate::training::{Job, Training};
 use crate::{Model, ModelError, Regression};
 
 impl Regression<'_> {
@@ -26,6 +26,7 @@ impl Regression<'_> {
                 "a refit needs offsets if, and only if, the model had them",
             ));
         }
+        problem.tasks.plan(1);
         let refit = Sample::new(&problem, Plan::One)?.train(None, |training| {
             let unit = at_strength(training.penalty(), 1.0);
             let mut ridges = vec![f64::INFINITY; groups.len()];
@@ -35,7 +36,11 @@ impl Regression<'_> {
             let constraints = at_strength(training.penalty(), 0.0);
             let penalty = Ridges::new(constraints.as_ref(), ridges);
             let job = Job { alphas: &[1.0], penalty: Some(&penalty), ..Job::default() };
-            Ok(training.solve(job, &Tasks::new(self, 1))?[0].clone())
+            let refit = training.solve(job)?[0].clone();
+            if ridge == 0.0 && penalty.is_constrained.contains(&true) {
+                check_bounded(training, &penalty, &refit)?;
+            }
+            Ok(refit)
         })?;
         Ok(Model {
             alpha: model.alpha,
@@ -43,6 +48,31 @@ impl Regression<'_> {
             entries: model.entries.clone(),
             ..refit
         })
+    }
+}
+
+/// Refuses a refit that is on its way along an endless ray within the constraints.
+///
+/// Only unpenalised columns are watched for that. So those that are free to grow are set free, which
+/// moves nothing if the refit is a minimiser.
+fn check_bounded(
+    training: &Training<'_>,
+    penalty: &Ridges<'_>,
+    refit: &Model,
+) -> Result<(), ModelError> {
+    let (theta, groups) = (training.scaled(&refit.coefficients, &[]), penalty.groups());
+    let mut weights = vec![f64::INFINITY; groups.n_features()];
+    for &t in theta.indices() {
+        weights[t] = 0.0;
+    }
+    let is_bounded = |k: usize| Constraint::of(penalty.constraints, k) == Constraint::Other;
+    if refit.active_groups().iter().any(|&k| is_bounded(k)) {
+        return Ok(());
+    }
+    // Finding `alpha_max` minimises the free columns.
+    match training.alpha_max_of(&NormL1::new(1.0, weights.len())?.with_weights(weights)?) {
+        Err(error @ ModelError::NoMinimiser { .. }) => Err(error),
+        _ => Ok(()),
     }
 }
 
@@ -55,11 +85,8 @@ struct Ridges<'a> {
 
 impl<'a> Ridges<'a> {
     fn new(constraints: &'a dyn BlockPenalty, ridges: Vec<f64>) -> Self {
-        let is_constrained = constraints.groups().iter().enumerate().map(|(k, columns)| {
-            let is_outside =
-                |far: f64| constraints.block_value(k, &vec![far; columns.len()]) == f64::INFINITY;
-            ridges[k].is_finite() && (is_outside(-1e60) || is_outside(1e60))
-        });
+        let is_constrained = (0..ridges.len())
+            .map(|k| ridges[k].is_finite() && Constraint::of(constraints, k) != Constraint::None);
         Self { constraints, is_constrained: is_constrained.collect(), ridges }
     }
 

@@ -17,10 +17,10 @@ type MakePenalty<'a> =
 /// A penalised regression, with the weighted mean loss and the strength `alpha`:
 ///
 /// ```text
-/// minimise  Σᵢ wᵢ ℓ(yᵢ, offsetᵢ + b₀ + xᵢᵀβ) / Σᵢ wᵢ  +  alpha Σₖ √|Gₖ| ‖β[Gₖ]‖₂
+/// minimise  Σᵢ wᵢ ℓ(yᵢ, offsetᵢ + b₀ + xᵢᵀβ) / Σᵢ wᵢ  +  alpha Σₖ √|Gₖ| ‖θ[Gₖ]‖₂
 /// ```
 ///
-/// `ℓ` is half the [`Family`]'s deviance. `X` is borrowed, and never changed, copied whole or made
+/// `ℓ` is half the [`Family`]'s deviance, and `θ` is `β` on the [standardised](Standardize) scale. `X` is borrowed, and never changed, copied whole or made
 /// dense. The settings are checked together when a fit is asked for, before any work.
 ///
 /// | Setting | Default |
@@ -29,7 +29,7 @@ type MakePenalty<'a> =
 /// | [`groups`](Self::groups) | one per column: the lasso |
 /// | [`group_weights`](Self::group_weights) | the root of the group's size |
 /// | [`fit_intercept`](Self::fit_intercept) | fitted, and unpenalised |
-/// | [`standardize`](Self::standardize) | none |
+/// | [`standardize`](Self::standardize) | [`Standardize::Auto`] |
 /// | [`alphas`](Self::alphas) | 100 from `alpha_max` down to 1e-2 of it, or 1e-4 if `n > p` |
 /// | [`tol`](Self::tol) | 1e-4 |
 /// | [`folds`](Self::folds), [`score`](Self::score), [`seed`](Self::seed) | 10 random folds, deviance, 0 |
@@ -95,6 +95,7 @@ impl<'a> Regression<'a> {
     ) -> Result<Self, ModelError> {
         prox_losses::checks::check_response(y, n_responses * x.n_rows(), &Gaussian)?;
         let n_cols = x.n_cols();
+        Self::check_shape(x.n_rows(), n_cols, n_responses)?;
         Ok(Self { n_responses, ..Self::on(Data::Rows { x: Arc::new(x), y: y.into() }, n_cols) })
     }
 
@@ -110,7 +111,7 @@ impl<'a> Regression<'a> {
             weights: None,
             offsets: None,
             has_intercept: true,
-            standardize: Standardize::None,
+            standardize: Standardize::Auto,
             groups: None,
             group_names: None,
             column_names: None,
@@ -136,7 +137,7 @@ impl<'a> Regression<'a> {
         Self { family: Arc::new(family), ..self }
     }
 
-    /// One weight per row. Only their ratios matter, and a row of weight 0 changes nothing.
+    /// One weight per row. Only their ratios matter to a fit, and a row of weight 0 changes nothing.
     pub fn weights(self, weights: &[f64]) -> Self {
         Self { weights: Some(weights.into()), ..self }
     }
@@ -213,7 +214,7 @@ impl<'a> Regression<'a> {
     }
 
     /// Another penalty, with its own groups and weights, taken [at the strength](prox_core::at_strength)
-    /// `alpha`. It sees the standardised coefficients.
+    /// `alpha`. It sees the [standardised](Standardize) coefficients.
     pub fn penalty(self, penalty: &'a dyn BlockPenalty) -> Self {
         Self { penalty: Some(penalty), make_penalty: None, ..self }
     }

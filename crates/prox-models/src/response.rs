@@ -58,6 +58,11 @@ impl<'a> Regression<'a> {
                 check_count("the number of classes", classes.len())?;
             }
         }
+        Self::check_shape(
+            x.n_rows(),
+            x.n_cols(),
+            if classes.len() > 2 { classes.len() } else { 1 },
+        )?;
         let indicator =
             |&class: &&L| labels.iter().map(|label| f64::from(label == class)).collect::<Vec<_>>();
         let regression = match classes[..] {
@@ -87,13 +92,11 @@ fn check_count(what: &str, count: usize) -> Result<(), ModelError> {
     }
 }
 
-/// Refuses a multinomial `y` that does not put each row in one class.
-pub fn check_classes(family: &dyn Family, y: &[f64], n_rows: usize) -> Result<(), ModelError> {
-    let is_one_hot = || {
-        family.parameters().first().is_none_or(|&count| count == (y.len() / n_rows) as f64)
-            && (0..n_rows).all(|i| y[i..].iter().step_by(n_rows).sum::<f64>() == 1.0)
-    };
-    let refusal = "a multinomial y needs one response per class, and a single 1 in each row";
-    let is_fine = family.kind() != FamilyKind::Classes || is_one_hot();
-    is_fine.then_some(()).ok_or(ModelError::Unsuitable(refusal))
+/// Refuses a multinomial family that was made for another number of classes.
+pub fn check_class_count(family: &dyn Family, n_responses: usize) -> Result<(), ModelError> {
+    let is_fine = family.kind() != FamilyKind::Classes
+        || family.parameters().first().is_none_or(|&count| count == n_responses as f64);
+    is_fine
+        .then_some(())
+        .ok_or(ModelError::Unsuitable("a multinomial y needs one response per class"))
 }

@@ -1,11 +1,10 @@
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::error::check_strength;
-use crate::folds::deal;
-use crate::local::Local;
+use crate::folds::{check_training_count, deal};
+use crate::local::n_counted;
 use crate::problem::Problem;
-use crate::sample::Plan;
-use crate::tasks::Tasks;
+use crate::sample::{Plan, Sample, Source};
 use crate::training::{Job, Training};
 use crate::{ModelError, Regression};
 
@@ -31,19 +30,26 @@ impl Regression<'_> {
             ));
         }
         let problem = Problem::new(self)?;
-        let local = Local::new(&problem, Plan::One)?;
+        let whole = Sample::new(&problem, Plan::One)?;
+        let Source::Local(local) = &whole.source else {
+            return Err(ModelError::Unsuitable("this needs the rows on one machine"));
+        };
+        let problem = whole.problem_on(None)?;
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         let seeds: Vec<u64> = (0..n_samples.div_ceil(2)).map(|_| rng.random()).collect();
-        let tasks = Tasks::new(self, n_samples);
+        problem.tasks.plan(n_samples);
         let select = |sample: usize| {
             let halves = deal(problem.kind(), local.y, &local.weights, 2, seeds[sample / 2]);
             let weights = halves[sample % 2].training_weights(&local.weights);
-            problem.check_variety(local.y, &weights)?;
-            let path = Training::new(&local, &weights)?
-                .solve(Job { alphas: &[alpha], fold: Some(sample), ..Job::default() }, &tasks)?;
+            check_training_count(n_counted(&weights))?;
+            let path = Training::new(&problem, local, &weights)?.solve(Job {
+                alphas: &[alpha],
+                fold: Some(sample),
+                ..Job::default()
+            })?;
             Ok(path[0].active_groups().to_vec())
         };
-        let selections = tasks.run(n_samples, |sample| {
+        let selections = local.each(n_samples, |sample| {
             select(sample).map_err(|cause: ModelError| cause.in_fold(sample))
         })?;
         let mut counts = vec![0usize; problem.about.groups.len()];

@@ -28,53 +28,42 @@ pub struct FitProgress {
 
 pub type Observer<'a> = dyn Fn(FitProgress) -> ControlFlow<()> + Send + Sync + 'a;
 
-/// Runs independent fits, and counts them for the observer.
+/// Counts fits for the observer, and remembers if that has stopped the run.
 pub struct Tasks<'t> {
-    regression: &'t Regression<'t>,
+    observer: Option<&'t Observer<'t>>,
     finished: AtomicUsize,
-    total: usize,
+    total: AtomicUsize,
     is_stopped: AtomicBool,
 }
 
 impl<'t> Tasks<'t> {
-    pub fn new(regression: &'t Regression<'t>, total: usize) -> Self {
-        Self {
-            regression,
-            finished: AtomicUsize::new(0),
-            total,
-            is_stopped: AtomicBool::new(false),
-        }
+    pub fn new(observer: Option<&'t Observer<'t>>) -> Self {
+        Self { observer, finished: 0.into(), total: 0.into(), is_stopped: false.into() }
     }
 
-    pub fn plan(&mut self, more: usize) {
-        self.total += more;
+    pub fn plan(&self, more: usize) {
+        self.total.fetch_add(more, Relaxed);
     }
 
     pub fn advance(&self, fits: usize) -> ControlFlow<()> {
-        let progress = FitProgress {
-            finished: self.total.min(self.finished.fetch_add(fits, Relaxed) + fits),
-            total: self.total,
-        };
-        let objects = |observer: &Observer<'_>| observer(progress).is_break();
-        if self.is_stopped.load(Relaxed) || self.regression.observer.as_deref().is_some_and(objects)
-        {
+        let total = self.total.load(Relaxed);
+        let finished = total.min(self.finished.fetch_add(fits, Relaxed) + fits);
+        let objects =
+            |observer: &Observer<'_>| observer(FitProgress { finished, total }).is_break();
+        if self.is_stopped.load(Relaxed) || self.observer.is_some_and(objects) {
             self.is_stopped.store(true, Relaxed);
             return ControlFlow::Break(());
         }
         ControlFlow::Continue(())
     }
 
-    /// The results of `task(0..count)` in order, or the first error in that order.
-    pub fn run<T: Send>(
-        &self,
-        count: usize,
-        task: impl Fn(usize) -> Result<T, ModelError> + Send + Sync,
-    ) -> Result<Vec<T>, ModelError> {
-        until_failure(self.regression.thread_count(), count, task)
+    /// Lets the observer stop long work between fits.
+    pub fn check_in(&self) -> Result<(), ModelError> {
+        self.advance(0).continue_value().ok_or(ModelError::Stopped)
     }
 }
 
-/// As [`Tasks::run`], on this many threads.
+/// The results of `task(0..count)` in order, or the first error in that order.
 pub fn until_failure<T: Send>(
     n_threads: usize,
     count: usize,

@@ -9,7 +9,7 @@ const PIECE: usize = 1 << 21;
 const MAX_PARTS: usize = 4;
 
 /// A design whose passes over many entries are shared among threads. The pieces depend on shapes
-/// alone, so results do not depend on the number of threads.
+/// alone, or do not show in the result, so that does not depend on the number of threads.
 pub struct Threaded<'a> {
     pub x: DesignRef<'a>,
     pub n_threads: usize,
@@ -40,16 +40,17 @@ impl Design for Threaded<'_> {
 
     fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
         let count = vectors.len() / self.n_rows();
-        let is_large = self.n_threads > 1 && self.n_rows() * columns.len() >= PIECE;
-        if !(is_large
-            && (self.is_dense(columns) || count > 1 && self.n_stored(columns) >= PIECE / 4))
-        {
+        let is_large = self.n_threads > 1
+            && self.n_rows() * columns.len() >= PIECE
+            && (self.is_dense(columns) || count > 1 && self.n_stored(columns) >= PIECE / 4);
+        let narrowest = is_large.then(|| self.x.narrowest_piece(columns)).flatten();
+        let n_pieces = narrowest.map_or(1, |width| self.n_threads.min(columns.len() / width));
+        if n_pieces < 2 {
             return self.x.transpose_product(columns, vectors, out);
         }
-        // A column's products are the same in any list, so the pieces may follow the threads.
-        let width = columns.len().div_ceil(self.n_threads);
-        let pieces = in_order(self.n_threads, columns.len().div_ceil(width), |piece| {
-            let columns = &columns[piece * width..columns.len().min((piece + 1) * width)];
+        let start = |piece: usize| piece * columns.len() / n_pieces;
+        let pieces = in_order(n_pieces, n_pieces, |piece| {
+            let columns = &columns[start(piece)..start(piece + 1)];
             let mut products = vec![0.0; count * columns.len()];
             self.x.transpose_product(columns, vectors, &mut products);
             products
@@ -58,7 +59,7 @@ impl Design for Threaded<'_> {
             for (out, products) in
                 out.chunks_mut(columns.len()).zip(products.chunks(products.len() / count))
             {
-                out[piece * width..][..products.len()].copy_from_slice(products);
+                out[start(piece)..][..products.len()].copy_from_slice(products);
             }
         }
     }
@@ -83,6 +84,10 @@ impl Design for Threaded<'_> {
 
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
         self.x.squared_norms(weights, columns, out);
+    }
+
+    fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
+        self.x.range(weights, columns)
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {

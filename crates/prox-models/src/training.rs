@@ -1,7 +1,6 @@
 use std::sync::Arc;
 
 use faer::MatRef;
-use prox_core::vector::sum;
 use prox_core::{BlockPenalty, FamilyKind, at_strength};
 use prox_design::linalg::{eigen, unit};
 use prox_design::{Design, DesignRef, IntoDesign, Recombination, WithOnes};
@@ -13,11 +12,11 @@ use crate::frame::Frame;
 use crate::intercept::{Widened, null_intercepts, raised};
 use crate::local::{Local, n_counted};
 use crate::loss::Loss;
+use crate::means::{means, shares};
 use crate::moments::Condensed;
 use crate::problem::Problem;
 use crate::sample::Data;
-use crate::scaling::means;
-use crate::tasks::Tasks;
+use crate::scaling::{Columns, Scaling, is_unit_range};
 use crate::{ModelError, ModelPath};
 
 /// Unpenalised columns whose correlations have a smaller eigenvalue need the rows themselves.
@@ -42,38 +41,43 @@ pub struct Training<'p> {
 }
 
 /// Rows about their centres, or a few that stand for them.
-struct Centred<'p> {
+struct Centred<'p, 'c> {
     view: DesignRef<'p>,
     weights: Vec<f64>,
-    frame: Frame,
+    means: Vec<f64>,
     n_counted: usize,
+    are_shares: AreShares<'c>,
 }
 
-impl<'p> Centred<'p> {
-    fn of(data: &'p Condensed) -> Result<Self, ModelError> {
+/// As in [`Columns`].
+pub type AreShares<'c> = &'c dyn Fn(&[usize]) -> bool;
+
+impl<'p, 'c> Centred<'p, 'c> {
+    fn of(data: &'p Condensed, are_shares: AreShares<'c>) -> Result<Self, ModelError> {
         let n_cols = data.rows.ncols() - 1;
-        let centres = data.means.as_ref().map(|means| means[..n_cols].to_vec());
         Ok(Self {
             view: data.rows.subcols(0, n_cols).into_design()?,
             weights: vec![1.0; data.rows.nrows()],
-            frame: Frame { centres, recombination: None },
+            means: data.means[..n_cols].to_vec(),
             n_counted: data.n_counted,
+            are_shares,
         })
     }
 }
 
 impl<'p> Training<'p> {
-    pub fn new(local: &'p Local<'p>, weights: &[f64]) -> Result<Self, ModelError> {
-        let (problem, regression) = (local.problem, local.problem.regression);
+    /// The `problem` on the rows at hand, under these `weights`.
+    pub fn new(
+        problem: &'p Problem<'p, 'p>,
+        local: &'p Local<'p>,
+        weights: &[f64],
+    ) -> Result<Self, ModelError> {
+        let (regression, family) = (problem.regression, problem.family.as_ref());
+        let is_whole = weights == local.weights;
         // Folds have a thread each already.
-        let x: &dyn Design = if weights == local.weights { &local.x } else { &local.x_shared };
-        let family = regression.family.as_ref();
-        let total = sum(weights);
-        let weights: Vec<f64> = weights.iter().map(|weight| weight / total).collect();
-        let frame = Frame {
-            centres: problem.is_centred().then(|| means(x, &weights)),
-            recombination: None,
-        };
+        let x: &dyn Design = if is_whole { &local.x } else { &local.x_shared };
+        let weights = shares(weights);
+        let means = if is_whole { local.means.clone() } else { means(x, &weights) };
 
         let (y, count) = (local.y, regression.n_responses);
         let offsets = regression.offsets.as_deref().map_or(vec![0.0; y.len()], <[f64]>::to_vec);
@@ -83,8 +87,17 @@ impl<'p> Training<'p> {
             vec![0.0; count]
         };
         let all_weights = weights.repeat(count);
-        let centred =
-            Centred { view: frame.view(x), n_counted: n_counted(&weights), weights, frame };
+        let centred = Centred {
+            view: if problem.is_centred() {
+                DesignRef::Owned(x.shifted(&means))
+            } else {
+                DesignRef::Borrowed(x)
+            },
+            n_counted: n_counted(&weights),
+            are_shares: &|columns| is_unit_range(x.range(&all_weights[..x.n_rows()], columns)),
+            weights,
+            means,
+        };
         Self::scale(problem, centred, levels.clone(), |view, _, _| {
             if family.kind() == FamilyKind::LeastSquares {
                 let left: Vec<f64> = y.iter().zip(offsets).map(|(y, offset)| y - offset).collect();
@@ -106,23 +119,30 @@ impl<'p> Training<'p> {
     pub fn condensed(
         problem: &'p Problem<'p, 'p>,
         data: &'p Condensed,
+        are_shares: AreShares<'_>,
     ) -> Result<Self, ModelError> {
-        let level = data.means.as_ref().and_then(|means| means.last().copied()).unwrap_or(0.0);
+        let level = data.means.last().copied().filter(|_| problem.is_centred()).unwrap_or(0.0);
         let y = data.rows.col_as_slice(data.rows.ncols() - 1);
-        Self::scale(problem, Centred::of(data)?, vec![level], |view, _, magnification| {
-            let loss =
-                LeastSquaresLoss::new(view, y)?.with_summary_error(data.error * magnification);
-            Ok(Loss::AtHand(Box::new(loss)))
-        })
+        Self::scale(
+            problem,
+            Centred::of(data, are_shares)?,
+            vec![level],
+            |view, _, magnification| {
+                let loss =
+                    LeastSquaresLoss::new(view, y)?.with_summary_error(data.error * magnification);
+                Ok(Loss::AtHand(Box::new(loss)))
+            },
+        )
     }
 
     /// The result of `work` on condensed rows, unless those lack the digits for it.
     pub fn attempt<T>(
         problem: &Problem<'_, '_>,
         data: &Condensed,
+        are_shares: AreShares<'_>,
         work: impl Fn(&Training<'_>) -> Result<T, ModelError>,
     ) -> Option<Result<T, ModelError>> {
-        match work(&Training::condensed(problem, data).ok()?) {
+        match work(&Training::condensed(problem, data, are_shares).ok()?) {
             Err(
                 ModelError::NeedsRows | ModelError::NotConverged { reason: Reason::Stalled, .. },
             ) => None,
@@ -134,25 +154,33 @@ impl<'p> Training<'p> {
     pub fn in_passes<L: SummedLoss + 'p>(
         problem: &'p Problem<'p, 'p>,
         data: &'p Condensed,
+        are_shares: AreShares<'_>,
         null_intercept: f64,
         loss: impl FnOnce(Frame) -> L,
     ) -> Result<Self, ModelError> {
-        Self::scale(problem, Centred::of(data)?, vec![null_intercept], |view, frame, _| {
-            Ok(Loss::InPasses { loss: Box::new(loss(frame.clone())), view })
-        })
+        Self::scale(
+            problem,
+            Centred::of(data, are_shares)?,
+            vec![null_intercept],
+            |view, frame, _| Ok(Loss::InPasses { loss: Box::new(loss(frame.clone())), view }),
+        )
     }
 
     /// Standardises the rows. `loss` gets the result, its frame, and how it magnifies errors in `XᵀX`.
     fn scale(
         problem: &'p Problem<'p, 'p>,
-        Centred { view, weights, mut frame, n_counted }: Centred<'p>,
+        Centred { view, weights, means, n_counted, are_shares }: Centred<'p, '_>,
         null_intercepts: Vec<f64>,
         loss: impl FnOnce(DesignRef<'p>, &Frame, f64) -> Result<Loss<'p>, ModelError>,
     ) -> Result<Self, ModelError> {
         let (regression, groups) = (problem.regression, &problem.about.groups);
         let (mut inverse, mut magnification) = (None, 1.0);
         let mut dimensions: Vec<usize> = groups.iter().map(<[usize]>::len).collect();
-        if let Some(scaling) = regression.standardize.learn(&*view, &weights, groups)? {
+        let columns = Columns { view: &*view, weights: &weights, means: &means, are_shares };
+        let scaling = Scaling::learn(problem, &columns)?;
+        let mut frame =
+            Frame { centres: problem.is_centred().then_some(means), recombination: None };
+        if let Some(scaling) = scaling {
             dimensions = scaling.dimensions;
             (inverse, magnification) = (Some(scaling.inverse), scaling.magnification);
             frame.recombination = Some(Arc::new(scaling.recombination));
@@ -208,7 +236,11 @@ impl<'p> Training<'p> {
     }
 
     pub fn alpha_max(&self) -> Result<f64, ModelError> {
-        self.loss.lambda_max(&self.widen(self.penalty(), 1.0)?).map_err(|error| self.explain(error))
+        self.alpha_max_of(self.penalty())
+    }
+
+    pub fn alpha_max_of(&self, penalty: &dyn BlockPenalty) -> Result<f64, ModelError> {
+        self.loss.lambda_max(&self.widen(penalty, 1.0)?).map_err(|error| self.explain(error))
     }
 
     /// The solver's own form of the coefficients `beta`, and of any `baselines`.
@@ -245,8 +277,9 @@ impl<'p> Training<'p> {
         (0..count).flat_map(of_response).collect()
     }
 
-    /// Solves a path, and counts its fits in `tasks`.
-    pub fn solve(&self, job: Job<'_>, tasks: &Tasks<'_>) -> Result<ModelPath, ModelError> {
+    /// Solves a path, and counts its fits for the observer.
+    pub fn solve(&self, job: Job<'_>) -> Result<ModelPath, ModelError> {
+        let advance = |fits: usize| self.problem.tasks.advance(fits * usize::from(!job.is_aside));
         let (regression, mut counted) = (self.problem.regression, 0);
         let mut solver = BlockCd::default().tol(regression.tol).max_iter(regression.max_iter);
         if let Some(start) = job.start {
@@ -258,12 +291,12 @@ impl<'p> Training<'p> {
         let least = job.alphas.iter().copied().fold(f64::MAX, f64::min);
         let penalty = self.widen(job.penalty.unwrap_or(self.penalty()), least)?;
         let solver = solver.observer(|progress| {
-            tasks.advance(progress.finished - std::mem::replace(&mut counted, progress.finished))
+            advance(progress.finished - std::mem::replace(&mut counted, progress.finished))
         });
         let result = self.loss.path(solver, &penalty, job.alphas);
         match result {
             Ok(path) => {
-                let _ = tasks.advance(job.alphas.len().saturating_sub(counted));
+                let _ = advance(job.alphas.len().saturating_sub(counted));
                 Ok(ModelPath::new(self, &penalty, path))
             }
             Err(SolveError::PathNotConverged { reason, lambda, best }) => {
@@ -280,7 +313,7 @@ impl<'p> Training<'p> {
                     return Err(failure);
                 };
                 warn(job.fold.into_iter().fold(failure, ModelError::in_fold));
-                let _ = tasks.advance(job.alphas.len().saturating_sub(counted));
+                let _ = advance(job.alphas.len().saturating_sub(counted));
                 Ok(best)
             }
             Err(error) => Err(self.explain(error)),
@@ -324,4 +357,6 @@ pub struct Job<'j> {
     /// The fold or half-sample, to name it in a warning.
     pub fold: Option<usize>,
     pub max_active_groups: Option<usize>,
+    /// Whether its fits are beside those that were planned.
+    pub is_aside: bool,
 }

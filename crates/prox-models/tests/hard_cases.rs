@@ -321,7 +321,7 @@ fn class_labels_and_the_logistic_scale() {
     );
     let one_counts =
         Regression::classifier(&x, &y.map(|y| y == 1)).unwrap().weights(&y.map(f64::from));
-    assert!(one_counts.fit(0.1).unwrap_err().to_string().contains("\"true\""));
+    assert_eq!(one_counts.fit(0.1).unwrap().predict(&x, None).unwrap(), [1.0; 8]);
 }
 
 #[test]

@@ -96,7 +96,7 @@ fn damage_is_an_error_and_never_another_model() {
         Model::load(VERSION_1.replace("\"version\":1", "\"version\":7").as_bytes()).unwrap_err();
     assert_eq!(
         newer.to_string(),
-        "the saved model has format version 7, but this release reads up to 1"
+        "the saved model has format version 7, but this release reads up to 2"
     );
     assert!(Model::load(&b"[1]"[..]).unwrap_err().to_string().contains("its format is not"));
 }
@@ -129,4 +129,13 @@ fn a_family_of_ones_own_is_asked_for_after_loading() {
         loaded.with_family(Doubled).unwrap().predict(&case.x, None).unwrap(),
         model.predict(&case.x, None).unwrap()
     );
+}
+
+#[test]
+fn version_2_keeps_opening_with_its_labels() {
+    let file = include_str!("models/version-2.json");
+    let model = Model::load(file.as_bytes()).unwrap();
+    assert_eq!(model.labels().unwrap()["classes"], serde_json::json!([2, 10]));
+    assert_eq!(model.predict_class(&faer::mat![[1.0, 0.0]], None).unwrap(), ["10"]);
+    assert_eq!(saved(&model), file.as_bytes());
 }

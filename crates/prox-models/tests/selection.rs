@@ -7,7 +7,8 @@ use std::sync::Mutex;
 
 use common::{Case, KINDS, Kind, SCALINGS, assert_close, parameters};
 use faer::Mat;
-use prox_models::{Folds, ModelError, Score, Split, Standardize};
+use prox_core::*;
+use prox_models::{Folds, ModelError, Regression, Score, Split, Standardize};
 
 const ALPHAS: [f64; 4] = [0.03, 0.3, 0.01, 0.1];
 
@@ -124,19 +125,6 @@ fn a_held_out_row_does_not_leak_into_its_fit() {
 }
 
 #[test]
-fn a_row_in_a_splines_tail_does_not_blow_up_the_curve() {
-    let mut case = Case {
-        standardize: Standardize::Orthonormal,
-        ..Case::draw(Kind::Gaussian, 100, 6, 2.0, 2)
-    };
-    let plain = case.regression().cross_validate().unwrap();
-    (0..100).for_each(|i| case.x[(i, 2)] = if i == 0 { 0.5 } else { 1e-7 * f64::from(i < 4) });
-    let cv = case.regression().cross_validate().unwrap();
-    assert!(cv.scores[cv.best.index] < 1.2 * plain.scores[plain.best.index]);
-    assert!(cv.best.out_of_fold[0].abs() < 20.0 && cv.best.model.active_groups().contains(&0));
-}
-
-#[test]
 fn thin_folds() {
     for standardize in SCALINGS {
         let mut case = Case { standardize, ..Case::draw(Kind::Gaussian, 7, 6, 1.0, 3) };
@@ -156,7 +144,7 @@ fn thin_folds() {
 
 #[test]
 fn bad_folds_are_named() {
-    let mut case = Case::draw(Kind::Logistic, 30, 3, 1.0, 4);
+    let case = Case::draw(Kind::Logistic, 30, 3, 1.0, 4);
     let refusal = |case: &Case, folds| {
         case.regression().folds(folds).cross_validate().unwrap_err().to_string()
     };
@@ -170,10 +158,6 @@ fn bad_folds_are_named() {
         "in fold 0: a row is 30, but must be below 30"
     );
     assert!(refusal(&case, Folds::Splits(Vec::new())).starts_with("no fold can be scored"));
-    case.y = (0..30).map(|i| f64::from(i == 0)).collect();
-    assert!(
-        refusal(&case, Folds::Random(10)).starts_with("in fold 9: y has only one class, \"0\"")
-    );
     let case = Case { kind: Kind::Gaussian, ..case };
     assert!(matches!(
         case.regression().score(Score::Auc).cross_validate(),
@@ -308,4 +292,52 @@ fn selection_frequencies_tell_signal_from_noise() {
     let found = frequencies(0, 1);
     assert!(found[0] == 1.0 && found[1..].iter().all(|&share| share < 0.7), "{found:?}");
     assert!(found == frequencies(0, 2) && found != frequencies(1, 1));
+}
+
+#[test]
+fn degrees_of_freedom_are_the_divergence_under_every_kind_of_penalty() {
+    let (case, groups) =
+        (Case::draw(Kind::Gaussian, 40, 6, 1.0, 12), Groups::from_sizes([3, 3]).unwrap());
+    let norm = GroupNormL2::new(1.0, groups.clone()).unwrap();
+    let (variation, slope) = (
+        TotalVariation::new(1.0).unwrap(),
+        Slope::new(1.0, &[2.0, 1.8, 1.5, 1.0, 0.6, 0.2]).unwrap(),
+    );
+    let penalties: [&dyn BlockPenalty; 7] = [
+        &SparseGroupLasso::new(1.0, 0.3, groups.clone()).unwrap(),
+        &NonNegative::new(norm.clone()),
+        &BoundedGroupNormL2::new(norm, &[-0.3; 6], &[0.6; 6]).unwrap(),
+        &GroupMcp::new(1.0, 12.0, groups.clone()).unwrap(),
+        &GroupScad::new(1.0, 12.0, groups).unwrap(),
+        &SingleBlock::new(&variation, 6).unwrap(),
+        &SingleBlock::new(&slope, 6).unwrap(),
+    ];
+    for (place, penalty) in penalties.into_iter().enumerate() {
+        let regression = |y: &[f64]| {
+            Regression::new(&case.x, y).unwrap().penalty(penalty).tol(1e-12).alphas(&[0.08])
+        };
+        let fitted = |y: &[f64]| case.links(&regression(y).path().unwrap()[0]);
+        let slope = |i: usize| {
+            let mut y = case.y.clone();
+            y[i] += 1e-3;
+            (fitted(&y)[i] - fitted(&case.y)[i]) / 1e-3
+        };
+        let criteria = regression(&case.y).criteria(&regression(&case.y).path().unwrap()).unwrap();
+        let divergence: f64 = (0..40).map(slope).sum();
+        assert!(
+            (criteria.degrees_of_freedom[0] - divergence).abs() < 0.01,
+            "{place}: {criteria:?}, {divergence}"
+        );
+    }
+}
+
+#[test]
+fn a_path_is_not_used_with_other_rows() {
+    let case = Case::draw(Kind::Poisson, 50, 6, 0.5, 13);
+    let path = case.regression().n_alphas(3).path().unwrap();
+    let mut swapped = case.clone();
+    (swapped.x[(7, 5)], swapped.x[(8, 5)]) = (case.x[(8, 5)], case.x[(7, 5)]);
+    assert!(case.regression().fit_near(&path, 0.1).is_ok());
+    let refusal = swapped.regression().criteria(&path).unwrap_err();
+    assert_eq!(refusal.to_string(), "the data have changed since the path was fitted");
 }

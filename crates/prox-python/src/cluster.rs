@@ -4,8 +4,8 @@ use std::error::Error;
 use std::sync::mpsc::{Sender, channel};
 
 use proximal::{
-    Answer, Cluster, DesignError, Family, Gaussian, Huber, Logistic, LossError, ModelError,
-    Moments, Poisson, Query, Shard,
+    Answer, Cluster, DesignError, Family, Gaussian, Logistic, LossError, ModelError, Moments,
+    Poisson, Query, Shard,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -13,6 +13,7 @@ use pyo3::pybacked::PyBackedBytes;
 
 use crate::error::refusal;
 use crate::matrix::{Matrix, Vector};
+use crate::response::huber;
 
 /// A query, and where to send its answer.
 pub type Question = (Vec<u8>, Sender<PyBackedBytes>);
@@ -51,7 +52,7 @@ pub struct Block {
     offsets: Option<Vector<f64>>,
     folds: Option<Vector<usize>>,
     family: String,
-    huber_delta: f64,
+    huber_delta: Option<f64>,
 }
 
 impl Block {
@@ -59,7 +60,7 @@ impl Block {
         let family: &dyn Family = match &*self.family {
             "binomial" => &Logistic,
             "poisson" => &Poisson,
-            "huber" => &Huber::new(self.huber_delta)?,
+            "huber" => &huber(self.huber_delta)?,
             _ => &Gaussian,
         };
         let mut it = Shard::new(self.index, self.x.design()?, &self.y.0)?;

@@ -5,9 +5,10 @@ use pyo3::exceptions::PyValueError;
 const NO_GRID: &str = "no alpha sets every group to zero under this penalty, so there is no default grid: pass alphas";
 const OVERLAP: &str = "groups may only overlap with penalty=LatentGroupLasso()";
 
-/// A `ValueError` that names arguments as Python does.
+/// An `OSError`, or else a `ValueError` that names arguments as Python does.
 pub fn refusal(error: impl Into<ModelError>) -> PyErr {
     PyValueError::new_err(match error.into() {
+        ModelError::Io(error) => return error.into(),
         ModelError::Design(error @ DesignError::Entry { .. }) => {
             error.to_string().replacen('x', "X", 1)
         }

@@ -16,7 +16,7 @@ mod _native {
     #[pymodule_export]
     use crate::model::{Model, Path};
     #[pymodule_export]
-    use crate::regression::Regression;
+    use crate::regression::{Regression, check_shape};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -5,7 +5,7 @@
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyUntypedArrayMethods};
 use proximal::faer::MatRef;
 use proximal::{DesignError, DesignRef, Element, IntoDesign, SparseIndex, SparseMatrix};
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyMemoryError, PyTypeError};
 use pyo3::prelude::*;
 
 /// A dense array, or `(is_csr, shape, indptr, indices, data)`.
@@ -133,6 +133,10 @@ impl<T: numpy::Element + Copy> FromPyObject<'_, '_> for Vector<T> {
 
     fn extract(x: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         let line = Line::borrow(&x).ok_or_else(|| PyTypeError::new_err("not a plain vector"))?;
-        Ok(Self(line.entries().to_vec()))
+        let mut copy = Vec::new();
+        copy.try_reserve_exact(line.len)
+            .map_err(|error| PyMemoryError::new_err(error.to_string()))?;
+        copy.extend(line.entries());
+        Ok(Self(copy))
     }
 }

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1, ToPyArray};
@@ -23,14 +24,16 @@ impl Model {
         proximal::Model::load(saved).map(Self).map_err(refusal)
     }
 
-    fn save(&self) -> PyResult<Vec<u8>> {
-        let mut saved = Vec::new();
-        self.0.save(&mut saved).map_err(refusal)?;
-        Ok(saved)
+    /// `labels` is JSON.
+    fn save(&self, file: PathBuf, labels: &str) -> PyResult<()> {
+        let labels = serde_json::from_str(labels).map_err(std::io::Error::from)?;
+        self.0.clone().with_labels(labels).save_to(file).map_err(refusal)
     }
 
     fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
-        Ok((self.save()?,))
+        let mut saved = Vec::new();
+        self.0.save(&mut saved).map_err(refusal)?;
+        Ok((saved,))
     }
 
     fn fits<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -41,9 +44,14 @@ impl Model {
         let (model, names) = (&self.0, PyDict::new(py));
         let groups = (0..model.groups().len()).map(|k| model.group_name(k));
         names.set_item("groups", groups.collect::<Vec<_>>())?;
-        names.set_item("features", model.column_names())?;
+        names.set_item("columns", model.column_names())?;
         names.set_item("classes", model.classes())?;
         Ok(names)
+    }
+
+    /// As JSON.
+    fn labels(&self) -> Option<String> {
+        self.0.labels().map(ToString::to_string)
     }
 
     #[getter]
@@ -141,14 +149,10 @@ impl Path {
         Ok(Self(ModelPath::load(saved).map_err(refusal)?.into()))
     }
 
-    fn save(&self) -> PyResult<Vec<u8>> {
+    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
         let mut saved = Vec::new();
         self.0.save(&mut saved).map_err(refusal)?;
-        Ok(saved)
-    }
-
-    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
-        Ok((self.save()?,))
+        Ok((saved,))
     }
 
     fn fits<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -182,7 +186,8 @@ fn predict<'py>(
     let all = py.detach(|| {
         let (x, mut all) = (x.design()?, Vec::new());
         let n_values = x.n_rows() * models.iter().map(proximal::Model::n_responses).sum::<usize>();
-        all.try_reserve_exact(n_values).map_err(|_| ModelError::TooLarge { n_values })?;
+        let (what, bytes) = ("predicting so many rows at once", 8.0 * n_values as f64);
+        all.try_reserve_exact(n_values).map_err(|_| ModelError::TooLarge { what, bytes })?;
         for model in models {
             let predict =
                 if is_link { proximal::Model::predict_link } else { proximal::Model::predict };

@@ -3,8 +3,7 @@ use std::sync::mpsc::Sender;
 
 use numpy::IntoPyArray;
 use proximal::{
-    Folds, Gaussian, Groups, Huber, Logistic, ModelError, Multinomial, Poisson, Score, Split,
-    Standardize,
+    Folds, Gaussian, Groups, Logistic, ModelError, Multinomial, Poisson, Score, Split, Standardize,
 };
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -13,7 +12,7 @@ use crate::cluster::{Question, Relay};
 use crate::matrix::{Matrix, Vector};
 use crate::model::{Model, Path};
 use crate::penalty::Penalty;
-use crate::response::Response;
+use crate::response::{Response, huber};
 use crate::worker;
 
 /// The arguments of a regression. The package has checked their types, and the names of choices.
@@ -21,7 +20,7 @@ use crate::worker;
 #[pyo3(from_item_all)]
 struct Arguments {
     data: Data,
-    huber_delta: f64,
+    huber_delta: Option<f64>,
     penalty: Penalty,
     family: String,
     classes: Option<Vec<String>>,
@@ -68,6 +67,7 @@ type Plain<'a> = proximal::Regression<'a>;
 impl Arguments {
     fn regression(&self, questions: &Sender<Question>) -> Result<Plain<'_>, ModelError> {
         let scalings = [
+            ("auto", Standardize::Auto),
             ("none", Standardize::None),
             ("columns", Standardize::Columns),
             ("groups", Standardize::Groups),
@@ -91,7 +91,7 @@ impl Arguments {
             ("gaussian", _) => it.family(Gaussian),
             ("binomial", _) => it.family(Logistic),
             ("poisson", _) => it.family(Poisson),
-            ("huber", _) => it.family(Huber::new(self.huber_delta)?),
+            ("huber", _) => it.family(huber(self.huber_delta)?),
             ("multinomial", Some(y)) => it.family(Multinomial::new(y.count)?),
             ("cox", Some(y)) => it.family(y.cox()?),
             _ => {
@@ -125,6 +125,11 @@ impl Arguments {
         it = self.max_active_groups.into_iter().fold(it, Plain::max_active_groups);
         Ok(self.n_threads.into_iter().fold(it, Plain::n_threads))
     }
+}
+
+#[pyfunction]
+pub fn check_shape(n_rows: usize, n_columns: usize, n_responses: usize) -> PyResult<()> {
+    Plain::check_shape(n_rows, n_columns, n_responses).map_err(crate::error::refusal)
 }
 
 /// Each method returns its result and a list of warnings.

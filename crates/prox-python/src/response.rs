@@ -1,4 +1,4 @@
-use proximal::{Cox, LossError};
+use proximal::{Cox, Huber, LossError};
 use pyo3::prelude::*;
 
 use crate::matrix::Vector;
@@ -18,4 +18,9 @@ impl Response {
         let events = self.events.as_ref().map_or(&[][..], |events| &events.0);
         Cox::new(&self.values.0, events, self.strata.as_ref().map(|strata| &strata.0[..]))
     }
+}
+
+/// Without a threshold, that follows the scale of the residuals.
+pub fn huber(delta: Option<f64>) -> Result<Huber, LossError> {
+    delta.map_or(Ok(Huber::default()), Huber::new)
 }

@@ -43,7 +43,7 @@ impl Watch {
 
 /// The result of `work`, and the fits that did not converge.
 ///
-/// On Ctrl-C it returns at once. The worker owns all that it reads, and ends at its next sweep.
+/// On Ctrl-C it stops the worker, and waits for that: afterwards the caller may unmap `X`.
 pub fn run<T: Send + 'static>(
     py: Python<'_>,
     on_progress: Option<Bound<'_, PyAny>>,
@@ -52,7 +52,8 @@ pub fn run<T: Send + 'static>(
 ) -> PyResult<(T, Vec<String>)> {
     let (watch, result) = (Arc::new(Watch::default()), Arc::new(Mutex::new(None)));
     let ((sender, mut questions), shared) = (channel(), (watch.clone(), result.clone()));
-    std::thread::Builder::new().spawn(move || *lock(&shared.1) = Some(work(&shared.0, &sender)))?;
+    let worker = std::thread::Builder::new()
+        .spawn(move || *lock(&shared.1) = Some(work(&shared.0, &sender)))?;
     loop {
         let received;
         (received, questions) = py.detach(move || (questions.recv_timeout(POLL), questions));
@@ -66,8 +67,13 @@ pub fn run<T: Send + 'static>(
                 .into_iter()
                 .try_for_each(|(query, reply)| ask(query).map(|it| drop(reply.send(it))))
         };
-        attend().inspect_err(|_| watch.is_abandoned.store(true, Relaxed))?;
-        if has_ended {
+        if let Err(error) = attend() {
+            watch.is_abandoned.store(true, Relaxed);
+            // A worker that waits for a pass must hear that none will come.
+            drop(questions);
+            let _ = py.detach(|| worker.join());
+            return Err(error);
+        } else if has_ended {
             let bug = || PyRuntimeError::new_err("the solver failed: this is a bug in proximal");
             let mut warnings = std::mem::take(&mut *lock(&watch.warnings));
             warnings.sort();

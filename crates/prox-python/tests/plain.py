@@ -13,8 +13,8 @@ DELTA = 1.345
 
 
 def cox(y, link, share):
-    """The loss with Efron's ties, and its gradient."""
-    loss, gradient = np.zeros(len(link)), -share * y[:, 1] * np.ones_like(link)
+    """The loss with Efron's ties, its gradient, and its gap as a sum of multinomial terms."""
+    loss, gradient, terms = np.zeros(len(link)), -share * y[:, 1] * np.ones_like(link), []
     for time in set(y[y[:, 1] == 1, 0]):
         at_risk, ends = y[:, 0] >= time, (y[:, 0] == time) & (y[:, 1] == 1)
         moved = link[:, at_risk] - link[:, at_risk].max(axis=1, keepdims=True)
@@ -24,7 +24,19 @@ def cox(y, link, share):
         loss += share[ends].mean() * np.log(left / (parts * share[ends].sum())).sum(axis=1)
         loss -= moved[:, ends[at_risk]] @ share[ends]
         gradient[:, at_risk] += share[ends].mean() * risks * (1 / left @ counts)
-    return loss, gradient[:, None]
+        truth = (share * ends)[at_risk] / share[ends].sum()
+        terms.append((share[ends].mean(), truth, risks, counts, left))
+
+    def gap(scale):
+        total = 0
+        for weight, truth, risks, counts, left in terms:
+            chances = (risks[:, None] * counts / left[..., None]).clip(1e-300)
+            total += weight * kl_div(scale * chances + (1 - scale) * truth, chances).sum(
+                axis=(1, 2)
+            )
+        return total
+
+    return loss, gradient[:, None], gap
 
 
 def loss_terms(family, y, link, share):
@@ -34,7 +46,7 @@ def loss_terms(family, y, link, share):
         return (terms @ share).sum(axis=1)
 
     if family == "cox":
-        return *cox(y, link[:, 0], share), None
+        return cox(y, link[:, 0], share)
     y = np.eye(3)[y].T if family == "multinomial" else y.T
     if family in ("gaussian", "huber"):
         r = link - y
@@ -54,7 +66,18 @@ def loss_terms(family, y, link, share):
     return mean(loss), share * (m - y), lambda s: mean(kl_div((1 - s) * y + s * m, m))
 
 
-def standardised(X, share, coefs, groups, how):
+def coding(entries, share):
+    """Whether a group's raw columns are a factor's "levels", a spline "basis", or neither."""
+    if entries.shape[1] < 2 or entries.min() < 0 or entries.max() > 1:
+        return None
+    if np.isin(entries, [0, 1]).all():
+        return "levels"
+    means, squares = share @ entries, share @ entries**2
+    is_basis = any(squares > 0.099999 * means) and any(squares > 2.000001 * means**2)
+    return "basis" if is_basis else None
+
+
+def standardised(raw, X, share, coefs, groups, how):
     """The columns and coefficients that the penalty sees, each group's default weight, and the
     relative error that rounding the products of the columns leaves in a whitening."""
     X, coefs, dimensions = X.copy(), coefs.copy(), [len(columns) for columns in groups]
@@ -62,7 +85,9 @@ def standardised(X, share, coefs, groups, how):
     for k, columns in enumerate(groups if how else []):
         own, varies = spreads[columns], spreads[columns] > 0
         spreads[columns] = varies
-        if how == "groups":
+        kind = coding(raw[:, columns[varies]], share)
+        is_basis = how == "orthonormal" and kind == "basis"
+        if how == "groups" or is_basis or (how == "auto" and kind):
             own = varies * np.sqrt((own**2).sum() / max(varies.sum(), 1))
         X[:, columns] /= np.where(varies, own, np.inf)
         coefs[..., columns] *= own
@@ -70,7 +95,8 @@ def standardised(X, share, coefs, groups, how):
             _, sizes, turn = np.linalg.svd(
                 np.sqrt(share)[:, None] * X[:, columns], len(X) < len(own)
             )
-            sizes = np.r_[sizes * (sizes > 1e-6 * sizes[0]), np.zeros(len(own) - len(sizes))]
+            sizes = np.maximum(sizes, is_basis * np.sqrt(0.1)) * (sizes > 1e-6 * sizes[0])
+            sizes = np.r_[sizes, np.zeros(len(own) - len(sizes))]
             X[:, columns] = X[:, columns] @ turn.T / np.where(sizes > 0, sizes, np.inf)
             coefs[..., columns] = coefs[..., columns] @ turn.T * sizes
             weakest = min(weakest, sizes[sizes > 0].min(initial=1))
@@ -86,24 +112,25 @@ class Plain:
         self.positive, self.alphas = settings["positive"], path.alphas[:, None]
         X = np.asarray(X.toarray() if sp.issparse(X) else X, np.longdouble)[kept]
         share = sample_weight[kept] / sample_weight.sum()
-        is_centred = settings["fit_intercept"] or family == "cox"
+        has_intercept = settings["fit_intercept"] and family != "cox"
+        is_centred = has_intercept or family == "cox"
         centres = is_centred * (X[0] + share @ (X - X[0]))
         coefs = path.coefs.reshape(len(path), -1, X.shape[1])
         levels = np.float64(path.intercepts.reshape(len(path), -1) + coefs @ centres)
         sizes = np.abs(coefs) @ np.sqrt(share @ np.float64(X) ** 2) + np.abs(levels)
-        X = np.float64(X - centres)
+        raw, X = np.float64(X), np.float64(X - centres)
         link = offset[kept].T + levels[..., None] + coefs @ X.T
         self.loss, slopes, self.loss_share = loss_terms(family, y[kept], link, share)
 
         X, self.beta, weights, self.skew = standardised(
-            X, share, coefs, groups, settings["standardize"]
+            raw, X, share, coefs, groups, settings["standardize"]
         )
         weights = weights if settings["group_weights"] is None else settings["group_weights"]
         self.members = np.array([np.isin(np.arange(X.shape[1]), group) for group in groups]).T
         self.is_open, self.is_free = np.isfinite(weights), ~self.members.any(axis=1)
         self.levels = self.alphas * np.where(self.is_open, weights, 0)
         self.spreads, self.gradient = np.sqrt(share @ X**2), slopes @ X
-        self.intercept_slope = np.abs(slopes.sum(axis=2)).max(axis=1) * is_centred
+        self.intercept_slope = np.abs(slopes.sum(axis=2)).max(axis=1) * has_intercept
         # What rounding the coefficients, and then the predictors, does to a row's slope.
         steepest = np.exp(link).max(axis=(1, 2)) if family == "poisson" else 1
         self.blur = 1e-14 * (sizes.sum(axis=1) + np.abs(link).max(axis=(1, 2))) * steepest

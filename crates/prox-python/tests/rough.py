@@ -5,6 +5,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import expit
 
+from plain import DELTA
 from proximal_rs import GroupElasticNet, GroupMCP, GroupSCAD, LatentGroupLasso, SparseGroupLasso
 
 FAMILIES = ["gaussian", "binomial", "poisson", "huber", "multitask", "multinomial", "cox"]
@@ -44,6 +45,7 @@ def rough_response(rng, family, link):
         return np.r_[0, 1, 2, (link + rng.gumbel(size=link.shape)).argmax(axis=1)[3:]]
     if family == "cox":
         times = np.round(rng.gumbel(size=n) - first, rng.choice([0, 9]))
+        times = np.unique(times, return_inverse=True)[1]
         return np.c_[times, np.r_[True, rng.random(n - 1) < 0.7]]
     return np.r_[1.0, rng.poisson(np.exp(np.clip(first[1:], -20, 9)))]
 
@@ -81,7 +83,8 @@ def rough_problem(seed):
     if is_coercive and len(groups) > 1 and rng.random() < 0.15:
         groups, group_weights = groups[1:], None
     can_turn = not (positive or isinstance(penalty, SparseGroupLasso | LatentGroupLasso))
-    scalings = [False, False, "columns", "columns"] + can_turn * ["groups", "orthonormal"]
+    by_column = "columns" if isinstance(penalty, LatentGroupLasso) else "auto"
+    scalings = [False, False, "columns", by_column] + can_turn * ["groups", "orthonormal"]
     weights = np.r_[1, 1, 1, rng.choice([0, 0.01, 1, 5], n - 3)]
     offset = rng.standard_normal((n, 3) if family == "multinomial" else n)
     return {
@@ -97,4 +100,5 @@ def rough_problem(seed):
         "fit_intercept": bool(rng.random() < 0.8),
         "standardize": scalings[rng.integers(len(scalings))],
         "n_alphas": n_alphas,
+        "huber_delta": DELTA,
     }

@@ -85,12 +85,13 @@ def compare(loss, groups, settings, penalty_of):
     penalty, constraints = penalty_of(coef)
     objective = cp.Minimize(loss_of(link, weights) + alpha * penalty)
     minimum = cp.Problem(objective, constraints).solve(solver="CLARABEL")
+    settings = {"standardize": False, "huber_delta": 1.345, **settings}
     for store in np.asarray, sp.csc_array:
         path = px.fit_path(
             store(X), y, groups, family, [0.1, alpha], sample_weight=weights, tol=1e-9, **settings
         )
         assert path.objectives[1] == pytest.approx(minimum, abs=1e-6)
-        assert np.isnan(path.gaps[1]) == (loss == "cox")
+        assert path.gaps[1] <= 1e-9 * path.objectives[1]
         held = [
             coef == path.coefs[1].reshape(count, 9).T,
             intercept == np.reshape(path.intercepts[1], (1, count)),

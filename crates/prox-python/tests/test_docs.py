@@ -26,7 +26,7 @@ def test_the_manual(page, tmp_path, monkeypatch):
     exec(compile(code, page.name, "exec"), {})
 
 
-@pytest.mark.parametrize("module", ["estimators", "groups", "path"])
+@pytest.mark.parametrize("module", ["estimators", "_variables", "path"])
 def test_docstrings(module):
     failed, attempted = doctest.testmod(getattr(proximal_rs, module))
     assert attempted and not failed

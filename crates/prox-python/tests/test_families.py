@@ -42,7 +42,8 @@ SLOPES = [
 def test_a_concave_fit_is_stationary(penalty, slope, unit, groups, family):
     x, y = draw(family)
     x = unit * x
-    path = px.fit_path(x, y, groups, family, penalty=penalty, n_alphas=20, tol=1e-9)
+    settings = {"penalty": penalty, "standardize": False, "tol": 1e-9}
+    path = px.fit_path(x, y, groups, family, n_alphas=20, **settings)
     assert path.stationary.all() and np.isnan(path.gaps).all()
     for model in path:
         pull = x.T @ (y - model.predict(x)) / len(y)
@@ -52,14 +53,15 @@ def test_a_concave_fit_is_stationary(penalty, slope, unit, groups, family):
             if length:
                 assert_allclose(pull[members], limit * model.coef[members] / length, atol=1e-7)
             assert np.linalg.norm(pull[members]) <= limit + 1e-7
-    backwards = px.fit_path(x, y, groups, family, path.alphas[::-1], penalty=penalty, tol=1e-9)
+    backwards = px.fit_path(x, y, groups, family, path.alphas[::-1], **settings)
     assert_allclose(backwards.coefs[::-1], path.coefs, atol=1e-5)
 
 
 def test_several_responses_are_scikit_learns_multi_task_lasso():
     x, y = responses()
     ours, theirs = (
-        kind(alpha=0.1, tol=1e-13).fit(x, y) for kind in (px.GroupLasso, MultiTaskLasso)
+        px.GroupLasso(alpha=0.1, standardize=False, tol=1e-13).fit(x, y),
+        MultiTaskLasso(alpha=0.1, tol=1e-13).fit(x, y),
     )
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-6)
     assert_allclose(ours.predict(x), theirs.predict(x), atol=1e-6)

@@ -91,3 +91,45 @@ def test_a_pipeline_selects_variables_whatever_their_units_or_reference_level():
 def test_a_rare_level_changes_the_columns_from_fold_to_fold():
     frame, y = survey()
     assert cross_val_score(pipeline(frame), frame, y, cv=3, error_score="raise").min() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("variables", "columns", "expected"),
+    [
+        ("house house_size", "house_size house_flat house_size_a", "house_size house house"),
+        ("age age_group", "s__age_sp_0 s__age_group_sp_0 s__age^2", "age age_group age"),
+        ("a a_b", "r__a_b o__a_b o__a_c", "a_b a a"),
+        (
+            "heat heat_qc",
+            "heat_gas heat_oil heat_qc_fair heat_qc_good",
+            "heat heat heat_qc heat_qc",
+        ),
+        ("heat heat_qc x", "heat_gas x heat_qc_fair", "heat x heat_qc"),
+        ("city sex kind__city", "city__sex_f city__city_Oslo r__kind__city", "sex city kind__city"),
+    ],
+)
+def test_by_variable_reads_the_columns_together(variables, columns, expected):
+    assert by_variable(variables.split()).all(columns.split()) == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("variables", "columns", "message"),
+    [
+        ("age dose", ["age", "dose", "age dose"], "interaction"),
+        ("age dose", ["age_sp_1:dose^2"], "interaction"),
+        ("house house_size", ["house_size_a"], "any of the variables"),
+        ("house house_size", ["house_flat", "house_size_a"], "any of the variables"),
+        ("a a_b", ["a_a", "a_b_z", "a_b_x", "a_b_y"], "any of the variables"),
+        ("age", ["agent"], "none of the variables"),
+    ],
+)
+def test_by_variable_does_not_guess(variables, columns, message):
+    with pytest.raises(ValueError, match=message):
+        by_variable(variables.split()).all(columns)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_by_variable_learns_the_levels_from_a_frame(frame):
+    raw = {"a": ["b_x", "old age"], "a_b": ["y", "z"], "age": [1.0, 2.0]}
+    columns = pd.get_dummies(pd.DataFrame(raw)).columns
+    assert list(map(by_variable(frame(raw)), columns)) == ["age", "a", "a", "a_b", "a_b"]

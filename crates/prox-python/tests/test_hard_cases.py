@@ -25,6 +25,7 @@ REFERENCE = np.array([2.1, 2.8, 0, 0, 0.3, -0.4])
 def fit(request):
     def fit(X=X, y=Y, groups=GROUPS, alpha=1.5, sample_weight=None, **settings):
         settings = {"group_weights": np.ones(len(set(groups))), "tol": 1e-13, **settings}
+        settings.setdefault("standardize", False)
         return GroupLasso(groups, alpha, **settings).fit(request.param(X), y, sample_weight)
 
     return fit

@@ -23,12 +23,12 @@ matplotlib.use("agg")
 
 def test_the_lasso_path_is_scikit_learns():
     X, y = draw()
-    path = fit_path(X, y, fit_intercept=False, tol=1e-13)
+    path = fit_path(X, y, fit_intercept=False, standardize=False, tol=1e-13)
     alphas, coefs, _ = lasso_path(X, y, eps=1e-4, tol=1e-13)
     assert_allclose(path.alphas, alphas)
     assert_allclose(path.coefs, coefs.T, atol=1e-6)
     assert_allclose(path.criteria().df, np.count_nonzero(path.coefs, axis=1), atol=1e-5)
-    direct = GroupLasso(alpha=0.0123, fit_intercept=False, tol=1e-13).fit(X, y)
+    direct = GroupLasso(alpha=0.0123, fit_intercept=False, standardize=False, tol=1e-13).fit(X, y)
     assert_allclose(path.at(0.0123).coef, direct.coef_, atol=1e-6)
     assert [len(k) >= 3 for k in fit_path(X, y, max_active_groups=3).active_groups][-2:] == [0, 1]
 

@@ -24,8 +24,11 @@ y = X[:, 0] + X[:, 1] ** 2
         (lambda: fit_path(X, y, n_threads=10**9), "n_threads"),
         (lambda: fit_path(sp.csr_array((20, 2**40)), y), "limit"),
         (lambda: fit_path(sp.coo_array((2**40, 4)), y), "limit"),
-        (lambda: fit_path(sp.csc_array((2**31, 4)), y), "2147483648 rows"),
-        (lambda: fit_path(sp.csr_array((20, 2**20)), np.ones((20, 1024)), 2**10), "limit"),
+        (lambda: fit_path(sp.csc_array((2**31, 4)), y), "2147483648 rows|no memory"),
+        (
+            lambda: fit_path(sp.csr_array((20, 2**20)), np.ones((20, 1024)), 2**10),
+            "limit|no memory",
+        ),
         (lambda: fit_path(X, np.ones((20, 2000))), "responses"),
         (lambda: fit_path(X, y, n_alphas=10_000).predict(sp.csc_array((2**31, 4))), "no memory"),
         (

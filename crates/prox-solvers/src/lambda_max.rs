@@ -65,11 +65,13 @@ pub fn smallest_strength_for_zero(
 /// Group `k`'s own `λ_max`, or `least` if that is larger.
 fn by_bisection(penalty: &dyn BlockPenalty, k: usize, gradient: &[f64], least: f64) -> f64 {
     let stays_zero = |lambda: f64| {
-        let mut moved: Vec<f64> = gradient.iter().map(|g| -g).collect();
-        at_strength(penalty, lambda).block_prox(k, &mut moved, 1.0);
+        // Any step tells. Under a long one, a penalty without a kink would reach zero by rounding.
+        let step = lambda.recip().min(1.0);
+        let mut moved: Vec<f64> = gradient.iter().map(|g| -step * g).collect();
+        at_strength(penalty, lambda).block_prox(k, &mut moved, step);
         is_zero(&moved)
     };
-    // Much further, and a ridge's prox would reach zero by underflow.
+    // Much further, and the step would underflow.
     let most = 1e50 * prox_core::vector::norm(gradient).max(1.0);
     if stays_zero(least) {
         return least;

@@ -4,6 +4,10 @@ use crate::SolveError;
 use crate::certificate::ROUNDING;
 
 const MAX_STEPS: usize = 500;
+/// Steps beyond this many are watched for an endless ray.
+const ORDINARY_STEPS: usize = 8;
+/// Steps that have left a seeming ray for a minimiser take more than this many to converge.
+const LAST_STEPS: usize = 2;
 
 /// Damped Newton steps that minimise one point's unpenalised columns to rounding.
 ///
@@ -18,6 +22,9 @@ pub struct Refinement {
     /// Twice what the last Newton step, taken or not, would gain: a bound on what is left.
     pub excess: f64,
     steps_left: usize,
+    /// The Newton steps so far, and the latest that was on an endless ray.
+    n_steps: usize,
+    ray: Option<(usize, Vec<f64>)>,
 }
 
 impl Refinement {
@@ -29,6 +36,8 @@ impl Refinement {
             energy: f64::INFINITY,
             excess: 0.0,
             steps_left: MAX_STEPS,
+            n_steps: 0,
+            ray: None,
         }
     }
 
@@ -59,7 +68,7 @@ impl Refinement {
             self.excess = energy;
             let is_gaining = energy < 0.75 * self.energy || is_visible(energy);
             if is_gaining && energy > 2.0 * loss.abs() * f64::EPSILON.powi(2) {
-                (self.loss, self.energy) = (loss, energy);
+                (self.loss, self.energy, self.n_steps) = (loss, energy, self.n_steps + 1);
                 step.clone_into(&mut self.taken);
                 return true;
             }
@@ -69,16 +78,36 @@ impl Refinement {
         false
     }
 
-    /// Fails if the latest step gains next to nothing, yet `recedes` finds it on an endless ray.
+    /// Fails if `recedes` finds a step on an endless ray, and then there is next to nothing to gain
+    /// or the steps end. The curvature may be lost to rounding well before the slope.
     pub fn check_bounded(
-        &self,
+        &mut self,
         columns: &[usize],
         norms: &[f64],
         recedes: impl FnOnce(&[f64]) -> bool,
     ) -> Result<(), SolveError> {
         let is_flat = (1e-16..1e-13).contains(&(self.energy / self.null_loss));
-        let is_endless = self.steps_left > 0 && is_flat && recedes(&self.taken);
-        if is_endless { Err(self.no_minimiser(columns, norms)) } else { Ok(()) }
+        let has_ended = self.steps_left == 0;
+        let is_suspect = !has_ended && (is_flat || self.n_steps > ORDINARY_STEPS);
+        let is_endless = is_suspect && recedes(&self.taken);
+        let length = |step: &[f64]| norm_of(columns.iter().zip(step).map(|(&j, s)| norms[j] * s));
+        if is_endless {
+            self.ray = Some((self.n_steps, self.taken.clone()));
+        } else if let Some((found, ray)) = &mut self.ray
+            && *found + 1 == self.n_steps
+            && length(&self.taken) < 1e-3 * length(ray)
+            && ray.iter().zip(&self.taken).any(|(ray, taken)| *ray != 0.0 && *taken == 0.0)
+        {
+            // This halt is no convergence: a column of the ray has lost its curvature.
+            *found = self.n_steps;
+        }
+        match self.ray.take_if(|_| has_ended || (is_flat && is_endless)) {
+            Some((found, ray)) if self.n_steps - found <= LAST_STEPS => {
+                self.taken = ray;
+                Err(self.no_minimiser(columns, norms))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Names the `columns` that the latest step moves.

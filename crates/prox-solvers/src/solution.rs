@@ -49,14 +49,15 @@ pub struct Report {
 pub enum Certificate {
     /// `gap ≤ tol · objective`.
     DualityGap,
-    /// `kkt_residual ≤ tol`, where the loss or the penalty offers no gap.
+    /// `kkt_residual ≤ tol`, where the loss or the penalty offers no gap. What the violation could
+    /// gain over the length of `β` is at most `tol · objective` too.
     KktResidual,
     /// `kkt_residual ≤ tol` for a penalty that is not convex: a stationary point, which need not be
     /// the minimiser.
     Stationary,
-    /// The objective is so near zero that rounding errors exceed `tol` times it, and the gap is at
-    /// most `min(tol, 1e-12)` times the loss at `β = 0`. Under the KKT test, the gradient at
-    /// `β = 0` is that near zero, and the violation is a rounding error.
+    /// Rounding errors exceed `tol` times the objective, or under the KKT test times the null
+    /// model's gradient. The error is then at most 1e-12 of what the penalised columns explain, or
+    /// the point passes for the residual as it was rounded, or that residual is all rounding.
     RoundingFloor,
 }
 

@@ -1,12 +1,17 @@
 use std::sync::Arc;
 
 use crate::separable::impl_penalty_by_blocks;
+use crate::vector::{norm, norm_of};
 use crate::{BlockPenalty, Groups, RadialSlope, at_strength};
+
+/// The most rounds of alternating proxes. They converge linearly, and usually in a few.
+const MAX_ROUNDS: usize = 100_000;
 
 /// A penalty with the constraint `β ≥ 0` on its groups: `g(β) + δ(β ≥ 0)`.
 ///
-/// `g` must not change with the sign of an entry, as no built-in block penalty but the bounded one
-/// does. Then its prox after clipping is exact; the other order would be wrong.
+/// If `g` ignores the signs of entries, as most do, the prox is `g`'s after clipping. Any other `g`
+/// must be convex. It has no duality gap, and its prox alternates the two until they agree (Bauschke
+/// and Combettes 2008, *A Dykstra-like algorithm for two monotone operators*).
 ///
 /// ```
 /// use prox_core::{GroupNormL2, Groups, NonNegative, Penalty};
@@ -16,77 +21,121 @@ use crate::{BlockPenalty, Groups, RadialSlope, at_strength};
 /// assert_eq!(x, [2.0, 0.0, 0.0, 0.0]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct NonNegative<'a>(Arc<dyn BlockPenalty + 'a>);
+pub struct NonNegative<'a> {
+    penalty: Arc<dyn BlockPenalty + 'a>,
+    /// Only speed rests on this: what is forwarded for such a penalty is a safe bound for any other.
+    ignores_signs: bool,
+}
 
 impl<'a> NonNegative<'a> {
     /// `penalty` with the constraint. Columns in no group stay free.
     pub fn new(penalty: impl BlockPenalty + 'a) -> Self {
-        Self(Arc::new(penalty))
+        Self::from(Box::new(penalty) as Box<dyn BlockPenalty + 'a>)
     }
 
     /// The constraint alone has a cone for a dual domain, which no rescaling reaches.
     fn dual(&self, k: usize, v: &[f64]) -> Option<Vec<f64>> {
-        (!self.is_constraint(k)).then(|| v.iter().map(|v| v.max(0.0)).collect())
+        (self.ignores_signs && !self.is_constraint(k))
+            .then(|| v.iter().map(|v| v.max(0.0)).collect())
     }
+
+    fn alternate(&self, k: usize, x: &mut [f64], step: f64) {
+        // `x` is the prox of `g` at `target − clipped`, where `clipped` is what the constraint takes.
+        let (target, size) = (x.to_vec(), norm(x));
+        let mut clipped: Vec<f64> = x.iter().map(|x| x.min(0.0)).collect();
+        for _ in 0..MAX_ROUNDS {
+            x.iter_mut().zip(&target).zip(&clipped).for_each(|((x, t), clipped)| *x = t - clipped);
+            self.penalty.block_prox(k, x, step);
+            let changes = x.iter().zip(&clipped).map(|(x, clipped)| x.min(-clipped));
+            let has_settled = !(norm_of(changes) > 4.0 * f64::EPSILON * size);
+            for (x, clipped) in x.iter_mut().zip(&mut clipped) {
+                (*x, *clipped) = ((*x + *clipped).max(0.0), (*x + *clipped).min(0.0));
+            }
+            if has_settled {
+                break;
+            }
+        }
+    }
+}
+
+/// Whether group `k` is least at zero, and has the same value with some signs changed.
+fn ignores_signs(penalty: &dyn BlockPenalty, k: usize) -> bool {
+    let len = penalty.groups().group(k).len();
+    let value = |size: f64, period: usize| {
+        let entry =
+            |i: usize| size * (2 + i) as f64 * if i.is_multiple_of(period) { -1.0 } else { 1.0 };
+        penalty.block_value(k, &Vec::from_iter((1..=len).map(entry)))
+    };
+    let is_even = |size: f64| [1, 2, 3].iter().all(|&at| value(size, at) == value(size, len + 1));
+    penalty.radial_slope(k, 0.0).is_some()
+        || (value(0.0, 1) == 0.0 && [1e-9, 1e-3, 1.0, 1e6].into_iter().all(is_even))
 }
 
 impl<'a> From<Box<dyn BlockPenalty + 'a>> for NonNegative<'a> {
     fn from(penalty: Box<dyn BlockPenalty + 'a>) -> Self {
-        Self(penalty.into())
+        let unit = at_strength(penalty.as_ref(), 1.0);
+        let ignores_signs = (0..unit.groups().len()).all(|k| ignores_signs(unit.as_ref(), k));
+        drop(unit);
+        Self { penalty: penalty.into(), ignores_signs }
     }
 }
 
 impl BlockPenalty for NonNegative<'_> {
     fn groups(&self) -> &Groups {
-        self.0.groups()
+        self.penalty.groups()
     }
 
     fn block_value(&self, k: usize, x: &[f64]) -> f64 {
-        if x.iter().all(|&x| x >= 0.0) { self.0.block_value(k, x) } else { f64::INFINITY }
+        if x.iter().all(|&x| x >= 0.0) { self.penalty.block_value(k, x) } else { f64::INFINITY }
     }
 
     fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
+        if self.penalty.radial_slope(k, 0.0).is_none() {
+            return self.alternate(k, x, step);
+        }
         x.iter_mut().for_each(|x| *x = x.max(0.0));
-        self.0.block_prox(k, x, step);
+        self.penalty.block_prox(k, x, step);
     }
 
     fn block_conjugate(&self, k: usize, v: &[f64]) -> Option<f64> {
-        self.0.block_conjugate(k, &self.dual(k, v)?)
+        self.penalty.block_conjugate(k, &self.dual(k, v)?)
     }
 
     fn block_dual_scale(&self, k: usize, v: &[f64]) -> Option<f64> {
-        self.0.block_dual_scale(k, &self.dual(k, v)?)
+        self.penalty.block_dual_scale(k, &self.dual(k, v)?)
     }
 
     fn block_subdifferential_distance(&self, k: usize, gradient: &[f64], x: &[f64]) -> Option<f64> {
         if x.iter().any(|&x| x < 0.0) {
             return Some(f64::INFINITY);
+        } else if !self.ignores_signs {
+            return None;
         }
         let left = gradient.iter().zip(x).map(|(&g, &x)| if x == 0.0 { g.min(0.0) } else { g });
-        self.0.block_subdifferential_distance(k, &left.collect::<Vec<_>>(), x)
+        self.penalty.block_subdifferential_distance(k, &left.collect::<Vec<_>>(), x)
     }
 
     fn support_slope(&self, k: usize, x: &[f64], linear: &mut [f64]) -> Option<RadialSlope> {
         linear.fill(0.0);
-        self.0
-            .radial_slope(k, crate::vector::norm(x))
-            .or_else(|| self.0.support_slope(k, x, linear))
+        self.penalty.radial_slope(k, norm(x)).or_else(|| self.penalty.support_slope(k, x, linear))
     }
 
     fn is_constraint(&self, k: usize) -> bool {
-        self.0.is_constraint(k)
+        self.penalty.is_constraint(k)
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {
-        Some(Box::new(NonNegative::from(at_strength(self.0.as_ref(), lambda))))
+        let penalty = at_strength(self.penalty.as_ref(), lambda).into();
+        Some(Box::new(NonNegative { penalty, ignores_signs: self.ignores_signs }))
     }
 
     fn block_lambda_max(&self, k: usize, gradient: &[f64]) -> Option<f64> {
-        self.0.block_lambda_max(k, &gradient.iter().map(|g| g.min(0.0)).collect::<Vec<_>>())
+        let pull: Vec<f64> = gradient.iter().map(|g| g.min(0.0)).collect();
+        self.penalty.block_lambda_max(k, &pull).filter(|_| self.ignores_signs)
     }
 
     fn concavity(&self) -> f64 {
-        self.0.concavity()
+        self.penalty.concavity()
     }
 }
 

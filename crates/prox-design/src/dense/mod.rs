@@ -8,6 +8,7 @@ use faer::MatRef;
 use crate::design::total_shifts;
 use crate::element::is_admissible;
 use crate::error::{check_length, check_not_tiny, check_shape};
+use crate::kernels::MAX_LANES;
 use crate::{Design, DesignError, Element, InPlace, Kernels, Rounding, SweptColumns};
 
 /// A borrowed dense matrix of `f64` or `f32`, with `X[i, j]` anywhere in memory that faer allows.
@@ -111,6 +112,10 @@ impl<T: Element> Design for DenseMatrix<'_, T> {
 
     fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
         products::gram(self, weights, left, right, out);
+    }
+
+    fn narrowest_piece(&self, columns: &[usize]) -> Option<usize> {
+        (self.matrix.row_stride() == 1 || self.is_run_in_rows(columns)).then_some(MAX_LANES)
     }
 
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {

@@ -27,6 +27,11 @@ impl<T: Element> DenseMatrix<'_, T> {
         })
     }
 
+    /// Whether each row has `columns` side by side.
+    pub(super) fn is_run_in_rows(&self, columns: &[usize]) -> bool {
+        self.matrix.col_stride() == 1 && columns.is_sorted_by(|a, b| a + 1 == *b)
+    }
+
     fn shift(&self, j: usize) -> f64 {
         self.shifts.as_ref().map_or(0.0, |shifts| shifts[j])
     }
@@ -193,8 +198,7 @@ pub fn transpose_product<T: Element>(
         let aligned = (count > 1 && columns.len() > 64).then(|| vectors.cloned());
         return x.kernels.add_dots(picked, aligned.as_ref().map_or(vectors, Mat::as_ref), out);
     }
-    let is_run = columns.is_sorted_by(|a, b| a + 1 == *b);
-    if let (Some(&first), true) = (columns.first(), is_run && x.matrix.col_stride() == 1) {
+    if let Some(&first) = columns.first().filter(|_| x.is_run_in_rows(columns)) {
         let along = x.shifts.as_deref().map(|shifts| &shifts[first..][..columns.len()]);
         let rows = x.matrix.subcols(first, columns.len()).transpose();
         return x.kernels.add_shifted_combination(rows, along, vectors, out);

@@ -14,7 +14,7 @@ use faer::{MatMut, MatRef};
 use pulp::Arch;
 
 use crate::Element;
-pub(crate) use lanes::prefetch;
+pub(crate) use lanes::{MAX_LANES, prefetch};
 
 /// Columns `xⱼ − μⱼ` picked from a matrix whose columns are contiguous.
 ///
@@ -184,7 +184,10 @@ impl Kernels {
             (x.shape(), out.ncols()),
             ((out.nrows(), coefficients.nrows()), coefficients.ncols())
         );
-        for (start, len) in chunks(out.nrows(), ROW_CHUNK / 4) {
+        // A short last chunk would go to the scalar kernel, which rounds differently.
+        let n = out.nrows();
+        for (start, len) in chunks(n.saturating_sub(MAX_LANES - 1).max(n.min(1)), ROW_CHUNK / 4) {
+            let len = if n - start - len < MAX_LANES { n - start } else { len };
             let (x, along) =
                 (x.subrows(start, len).into(), along.map(|along| &along[start..][..len]));
             let out = out.as_mut().subrows_mut(start, len);
@@ -226,7 +229,7 @@ impl Kernels {
 
     /// The kernels end on an overlapping register, so a line must fill at least one.
     fn for_length(self, len: usize) -> Arch {
-        if len < lanes::MAX_LANES { Arch::Scalar } else { self.0 }
+        if len < MAX_LANES { Arch::Scalar } else { self.0 }
     }
 }
 

@@ -149,7 +149,7 @@ impl<'a, I: SparseIndex, T: Element> Compressed<'a, I, T> {
     /// Rows to columns, by a counting sort.
     fn transposed(&self, n_cols: usize) -> Result<Compressed<'static, I, T>, DesignError> {
         let n_rows = self.spans.len();
-        let mut spans = vec![0..0; n_cols];
+        let mut spans = filled(0..0, n_cols)?;
         for row in 0..n_rows {
             self.line(row).0.iter().for_each(|j| spans[j.to_usize()].end += 1);
         }
@@ -157,7 +157,8 @@ impl<'a, I: SparseIndex, T: Element> Compressed<'a, I, T> {
         for span in &mut spans {
             (*span, total) = (total..total, total + span.end);
         }
-        let (mut indices, mut values) = (vec![I::default(); total], vec![T::default(); total]);
+        let (mut indices, mut values) =
+            (filled(I::default(), total)?, filled(T::default(), total)?);
         for row in 0..n_rows {
             let index = I::try_from(row).map_err(|_| DesignError::Shape { n_rows, n_cols })?;
             let (columns, entries) = self.line(row);
@@ -169,4 +170,11 @@ impl<'a, I: SparseIndex, T: Element> Compressed<'a, I, T> {
         }
         Ok(Compressed { spans, indices: indices.into(), values: values.into() })
     }
+}
+
+fn filled<V: Clone>(value: V, len: usize) -> Result<Vec<V>, DesignError> {
+    let mut all = Vec::new();
+    all.try_reserve_exact(len).map_err(|_| DesignError::TooLarge)?;
+    all.resize(len, value);
+    Ok(all)
 }

@@ -4,7 +4,7 @@ use prox_core::vector::sum;
 
 use super::packed::Packed;
 use super::{SparseIndex, SparseMatrix};
-use crate::design::{total_shifts, vector_count};
+use crate::design::{NO_RANGE, total_shifts, vector_count, widened};
 use crate::{Design, Element, Kernels, Rounding, SweptColumns};
 
 /// A column of `X − 1μᵀ`: some entries, and a constant to subtract from every row.
@@ -50,6 +50,8 @@ impl<I: SparseIndex, T: Element> Column<'_, I, T> {
 }
 
 const WIDTH: usize = 8;
+/// The fewest columns for which it pays to interleave the vectors.
+const INTERLEAVED: usize = 65;
 /// The columns whose products are written out together.
 const TILE: usize = 128;
 
@@ -221,7 +223,7 @@ impl<I: SparseIndex, T: Element> Design for SparseMatrix<'_, I, T> {
             if self.shifts.is_some() {
                 sums.iter_mut().zip(vectors.chunks(self.n_rows)).for_each(|(out, v)| *out = sum(v));
             }
-            if vectors.len() > self.n_rows && columns.len() > 64 {
+            if vectors.len() > self.n_rows && columns.len() >= INTERLEAVED {
                 self.interleaved_products(columns, vectors, sums, out);
                 continue;
             }
@@ -250,6 +252,23 @@ impl<I: SparseIndex, T: Element> Design for SparseMatrix<'_, I, T> {
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
         assert_eq!(columns.len(), out.len(), "one output per column");
         self.for_each_weighted(weights, columns, |b, dot| out[b] = dot(columns[b]).max(0.0));
+    }
+
+    fn narrowest_piece(&self, _: &[usize]) -> Option<usize> {
+        Some(INTERLEAVED)
+    }
+
+    fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
+        let n_counted = weights.iter().filter(|&&weight| weight > 0.0).count();
+        columns.iter().fold(NO_RANGE, |range, &j| {
+            let (column, mut entries) = (self.column(j), Vec::new());
+            column.for_each(|i, x| entries.extend((weights[i] > 0.0).then_some((i, x))));
+            entries.sort_by_key(|entry| entry.0);
+            let rows = entries.chunk_by(|a, b| a.0 == b.0);
+            let zero = (rows.clone().count() < n_counted).then_some(0.0);
+            let values = rows.map(|repeats| repeats.iter().map(|entry| entry.1).sum()).chain(zero);
+            values.fold(range, |range, x: f64| widened(range, x - column.shift()))
+        })
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {

@@ -6,6 +6,9 @@ use crate::LossError;
 /// Huber's robust loss `F(η) = Σ wᵢ h(yᵢ − ηᵢ)`, where `h(r) = r²/2` up to `|r| = δ`, and
 /// `δ(|r| − δ/2)` beyond. `δ` is in the units of `y`.
 ///
+/// The default has `δ = 1.345 σ`, which keeps 95% of the efficiency of least squares under normal
+/// errors. A model sets `σ` to a robust scale of its residuals; elsewhere it is 1.
+///
 /// ```
 /// use prox_core::{Family, Rows};
 ///
@@ -17,13 +20,20 @@ use crate::LossError;
 #[derive(Clone, Copy, Debug)]
 pub struct Huber {
     delta: f64,
+    follows_scale: bool,
+}
+
+impl Default for Huber {
+    fn default() -> Self {
+        Self { delta: 1.345, follows_scale: true }
+    }
 }
 
 impl Huber {
     /// The loss with a finite `delta > 0`.
     pub fn new(delta: f64) -> Result<Self, LossError> {
         if delta > 0.0 && delta.is_finite() {
-            Ok(Self { delta })
+            Ok(Self { delta, follows_scale: false })
         } else {
             Err(LossError::Invalid(format!("delta is {delta}, but must be finite and above 0")))
         }
@@ -63,6 +73,11 @@ impl Family for Huber {
 
     fn parameters(&self) -> Vec<f64> {
         vec![self.delta]
+    }
+
+    fn at_scale(&self, scale: f64) -> Option<Box<dyn Family>> {
+        let scaled = Self { delta: self.delta * scale, follows_scale: false };
+        self.follows_scale.then(|| Box::new(scaled) as _)
     }
 
     fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {

@@ -2,9 +2,10 @@ use prox_core::vector::sum;
 use prox_core::{Family, FamilyKind, RowHessian, Rows};
 use prox_design::Kernels;
 
-use super::divergence;
 use super::elementary::{exp, ln_1p};
+use super::{Logistic, divergence};
 use crate::LossError;
+use crate::glm::MAX_GAIN;
 
 /// Multinomial regression: `F(η) = Σᵢ wᵢ (ln Σₖ exp ηᵢₖ − Σₖ yᵢₖ ηᵢₖ)`.
 ///
@@ -92,6 +93,19 @@ impl Multinomial {
     }
 }
 
+/// A row that is surely in the wrong class has a slope but no curvature, and would send a Newton
+/// step anywhere. Its own class gets the chance that keeps what it promises within [`MAX_GAIN`].
+fn lift_own_class(rows: Rows<'_>, p: &mut [f64], q: &[f64], ln_p: &[f64], n_rows: usize) {
+    let loss: f64 = rows.iter().zip(ln_p).map(|((y, w), ln_p)| -w * y * ln_p).sum();
+    for t in (0..p.len()).filter(|&t| rows.y[t] == 1.0) {
+        let lift = rows.weights[t] * q[t] * q[t] / (2.0 * MAX_GAIN * loss) - p[t];
+        if lift > 0.0 {
+            p[t % n_rows..].iter_mut().step_by(n_rows).for_each(|p| *p *= 1.0 - lift);
+            p[t] += lift;
+        }
+    }
+}
+
 impl Family for Multinomial {
     fn evaluate(
         &self,
@@ -123,8 +137,16 @@ impl Family for Multinomial {
         eta.copy_from_slice(&self.all_chances(eta)[0]);
     }
 
-    fn takes(&self, y: &[f64]) -> bool {
-        y.len().is_multiple_of(self.n_classes)
+    fn check_together(&self, y: &[f64], weights: Option<&[f64]>) -> Result<(), &'static str> {
+        let n_rows = y.len() / self.n_classes;
+        let is_in_one_class = |i: usize| y[i..].iter().step_by(n_rows).sum::<f64>() == 1.0;
+        if !(y.len().is_multiple_of(self.n_classes) && (0..n_rows).all(is_in_one_class)) {
+            Err("a multinomial y needs one response per class, and a single 1 in each row")
+        } else if weights.is_some_and(|all| all[n_rows..] != all[..all.len() - n_rows]) {
+            Err("a multinomial row needs the same weight for every class")
+        } else {
+            Ok(())
+        }
     }
 
     fn check(&self, y: f64) -> Result<(), &'static str> {
@@ -132,7 +154,8 @@ impl Family for Multinomial {
     }
 
     fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
-        let [p, q, _] = self.all_chances(eta);
+        let [mut p, q, ln_p] = self.all_chances(eta);
+        lift_own_class(rows, &mut p, &q, &ln_p, eta.len() / self.n_classes);
         let likeliest: Vec<f64> = p.iter().zip(q).map(|(p, q)| f64::from(*p > q)).collect();
         Some(Box::new(move |v| {
             // Measured from a nearly certain class, the other classes' small terms keep their digits.
@@ -165,8 +188,11 @@ impl Family for Multinomial {
         2.0 * y - 1.0
     }
 
-    fn relative_moves(&self, rows: Rows<'_>, moves: &mut [f64]) {
-        self.centre(moves, rows.y);
+    fn recession(&self, rows: Rows<'_>, moves: &[f64]) -> [f64; 2] {
+        // Beside its own class, every other class of a row has a `y` of 0, and gains by falling.
+        let mut moves = moves.to_vec();
+        self.centre(&mut moves, rows.y);
+        Logistic.recession(rows, &moves)
     }
 
     fn kind(&self) -> FamilyKind {

@@ -4,6 +4,8 @@ use prox_core::FamilyKind;
 use prox_design::Design;
 
 use super::Local;
+use crate::problem::Problem;
+use crate::scaling::is_unit_range;
 use crate::training::Training;
 use crate::{ModelError, Moments, Split};
 
@@ -40,7 +42,8 @@ impl Local<'_> {
         let offset = |i: usize| regression.offsets.as_ref().map_or(0.0, |offsets| offsets[i]);
         let y: Vec<f64> = (0..n_rows).map(|i| self.y[i] - offset(i)).collect();
         let x = if parts.len() == 1 { &self.x } else { &self.x_shared };
-        let mut parts = Moments::of_parts(x, &y, &parts, regression.thread_count());
+        let mut parts =
+            Moments::of_parts(x, &y, &parts, Some(&self.means), regression.thread_count());
         let mut whole = parts.last()?.clone();
         if is_partition {
             parts[..splits.len() - 1].iter().for_each(|part| whole.add(part, 1.0));
@@ -52,6 +55,7 @@ impl Local<'_> {
     /// Runs `work` on the moments, or on the rows if those lack the digits.
     pub fn train<T>(
         &self,
+        problem: &Problem<'_, '_>,
         fold: Option<usize>,
         work: impl Fn(&Training<'_>) -> Result<T, ModelError>,
     ) -> Result<T, ModelError> {
@@ -60,12 +64,10 @@ impl Local<'_> {
             fold.into_iter().for_each(|fold| moments.add(&held_out[fold], -1.0));
             moments.condense(self.problem.regression.has_intercept)
         });
-        if let Some(result) =
-            condensed.and_then(|rows| Training::attempt(self.problem, &rows, &work))
-        {
-            return result;
-        }
-        let kept = fold.map(|fold| self.splits[fold].training_weights(&self.weights));
-        work(&Training::new(self, kept.as_deref().unwrap_or(&self.weights))?)
+        let weights = self.training_weights(fold);
+        let are_shares = |columns: &[usize]| is_unit_range(self.x.range(&weights, columns));
+        let attempt =
+            condensed.and_then(|rows| Training::attempt(problem, &rows, &are_shares, &work));
+        attempt.unwrap_or_else(|| work(&Training::new(problem, self, &weights)?))
     }
 }

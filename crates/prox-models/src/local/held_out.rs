@@ -1,20 +1,47 @@
 //! Scores and predictions on each fold's held-out rows.
 
-use prox_core::{FamilyKind, Rows};
+use prox_core::{Family, FamilyKind, Rows};
 use prox_design::Design;
 
 use super::Local;
-use crate::leverage::{Guard, Whitened};
 use crate::predictors::{Predictors, WIDTH};
+use crate::residuals::Residuals;
+use crate::sample::Subset;
 use crate::score::{auc, deviance};
-use crate::{Model, Score};
+use crate::{Model, ModelError, Score};
 
 impl Local<'_> {
-    /// Each row's weight among a fold's held-out ones.
+    /// Each row's weight among the held-out ones that can tell a fold's alphas apart.
     fn held_out(&self, fold: usize) -> Vec<f64> {
-        let mut weights = vec![0.0; self.weights.len()];
+        let (problem, mut weights) = (self.problem, vec![0.0; self.weights.len()]);
         self.splits[fold].test.iter().for_each(|&i| weights[i] += self.weights[i]);
+        let sides = problem.endless_sides(self.y, &self.training_weights(Some(fold)));
+        if sides == problem.endless_sides(self.y, &self.weights) {
+            return weights;
+        } else if sides.iter().all(|&side| side != 0.0) {
+            // The intercept alone fits the training rows, so every alpha has the same model.
+            weights.fill(0.0);
+        } else if problem.regression.score == Score::Deviance {
+            // A class that the fold has not seen has an infinite deviance at every alpha.
+            for (y, side) in self.y.chunks(weights.len()).zip(sides).filter(|each| each.1 != 0.0) {
+                let rows = weights.iter_mut().zip(y);
+                rows.for_each(|(w, &y)| *w *= f64::from(problem.family.falls_towards(y) == side));
+            }
+        }
         weights
+    }
+
+    pub fn residuals(&self, rows: Subset, predictors: Option<&Predictors>) -> Residuals {
+        let offsets = self.problem.regression.offsets.as_deref();
+        let links = predictors.map_or_else(
+            || offsets.map_or(vec![0.0; self.y.len()], Vec::from),
+            |predictors| predictors.links(&self.x_shared, offsets),
+        );
+        let weights = match rows {
+            Subset::Training(fold) => self.training_weights(fold),
+            Subset::HeldOut(fold) => self.held_out(fold).into(),
+        };
+        Residuals::of(self.y, &links, &weights)
     }
 
     pub fn shares(&self) -> Vec<f64> {
@@ -31,31 +58,30 @@ impl Local<'_> {
 
     pub fn scores(
         &self,
+        family: &dyn Family,
         fold: usize,
         models: &[Model],
-        whitened: Option<Whitened>,
-    ) -> (Vec<f64>, Guard) {
-        let (regression, x, test) =
-            (self.problem.regression, &self.x_shared, &self.splits[fold].test);
-        let guard = whitened.map_or(Guard::default(), |whitened| whitened.guard(x, test));
-        let is_plain =
-            regression.score.is_squared() && guard.is_idle() && test.is_sorted_by(|a, b| a < b);
+    ) -> Result<Vec<f64>, ModelError> {
+        let (regression, test) = (self.problem.regression, &self.splits[fold].test);
+        let is_plain = regression.score.is_squared() && test.is_sorted_by(|a, b| a < b);
         if let Some((_, held_out)) = self.moments.as_ref().filter(|_| is_plain)
             && let (scores, true) = held_out[fold].squared_errors(models)
         {
-            return (scores, guard);
+            return Ok(scores);
         }
         let (weights, mut scores) = (self.held_out(fold), Vec::new());
         for models in models.chunks(WIDTH) {
-            let links = guard.links(&Predictors::new(models), x, regression.offsets.as_deref());
-            scores
-                .extend(links.chunks(self.y.len()).map(|links| self.score(fold, &weights, links)));
+            self.problem.tasks.check_in()?;
+            let links =
+                Predictors::new(models).links(&self.x_shared, regression.offsets.as_deref());
+            let each = links.chunks(self.y.len());
+            scores.extend(each.map(|links| self.score(family, fold, &weights, links)));
         }
-        (scores, guard)
+        Ok(scores)
     }
 
-    fn score(&self, fold: usize, weights: &[f64], links: &[f64]) -> f64 {
-        let (score, family) = (self.problem.regression.score, &*self.problem.regression.family);
+    fn score(&self, family: &dyn Family, fold: usize, weights: &[f64], links: &[f64]) -> f64 {
+        let score = self.problem.regression.score;
         let total = if score == Score::Auc {
             return auc(Rows { y: self.y, weights }, links);
         } else if family.kind() == FamilyKind::Survival {
@@ -69,17 +95,13 @@ impl Local<'_> {
         total / weights.iter().sum::<f64>()
     }
 
-    /// Each row's mean response, from the model and the guard of each fold that left it out.
-    pub fn out_of_fold(&self, folds: &[(&Model, &Guard)]) -> Vec<f64> {
+    /// Each row's mean response, from the model of each fold that left it out.
+    pub fn out_of_fold(&self, models: &[Model]) -> Vec<f64> {
         let (regression, x, len) = (self.problem.regression, &self.x, self.y.len());
         let mut totals = vec![(0.0, 0.0); len];
-        for (splits, folds) in self.splits.chunks(2 * WIDTH).zip(folds.chunks(2 * WIDTH)) {
-            let models: Vec<Model> = folds.iter().map(|fold| fold.0.clone()).collect();
-            let mut all = Predictors::new(&models).links(x, regression.offsets.as_deref());
-            for ((split, &(model, guard)), links) in
-                splits.iter().zip(folds).zip(all.chunks_mut(len))
-            {
-                guard.correct(&Predictors::new(std::slice::from_ref(model)), x, links);
+        for (splits, models) in self.splits.chunks(2 * WIDTH).zip(models.chunks(2 * WIDTH)) {
+            let mut all = Predictors::new(models).links(x, regression.offsets.as_deref());
+            for ((split, model), links) in splits.iter().zip(models).zip(all.chunks_mut(len)) {
                 model.turn_into_means(regression.family.as_ref(), links);
                 for t in split.test.iter().flat_map(|&i| (i..len).step_by(x.n_rows())) {
                     totals[t] = (totals[t].0 + links[t], totals[t].1 + 1.0);

@@ -4,12 +4,20 @@ mod condensing;
 mod held_out;
 mod splits;
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use prox_design::Design;
 use prox_losses::checks::{check_offsets, check_response, check_weights};
 
 use crate::about::repeated;
+use crate::fingerprint::Fingerprint;
+use crate::means::{means_and_marks, shares};
+use crate::memory::fits_at_once;
 use crate::problem::Problem;
-use crate::response::check_classes;
-use crate::sample::{Data, Plan};
+use crate::response::check_class_count;
+use crate::sample::Plan;
+use crate::tasks::until_failure;
 use crate::threaded::Threaded;
 use crate::{ModelError, Moments, Split};
 
@@ -21,32 +29,39 @@ pub struct Local<'p> {
     /// `X` for one fit at a time, and for fits that run side by side.
     pub x: Threaded<'p>,
     pub x_shared: Threaded<'p>,
+    /// Of each column, over all rows.
+    pub means: Vec<f64>,
+    pub fingerprint: Fingerprint,
     pub splits: Vec<Split>,
     /// Those of all rows, and of each split's held-out ones, if they pay.
     moments: Option<(Moments, Vec<Moments>)>,
 }
 
 impl<'p> Local<'p> {
-    pub fn new(problem: &'p Problem<'p, 'p>, plan: Plan) -> Result<Self, ModelError> {
+    pub fn new(
+        problem: &'p Problem<'p, 'p>,
+        x: &'p dyn Design,
+        y: &'p [f64],
+        plan: Plan,
+    ) -> Result<Self, ModelError> {
         let regression = problem.regression;
-        let Data::Rows { x, y } = &regression.data else {
-            return Err(ModelError::Unsuitable("this needs the rows on one machine"));
-        };
         let (n_rows, count) = (x.n_rows(), regression.n_responses);
+        check_class_count(regression.family.as_ref(), count)?;
         check_response(y, count * n_rows, regression.family.as_ref())?;
         let weights = regression.weights.as_deref().map_or(vec![1.0; n_rows], <[f64]>::to_vec);
         check_weights(&weights, n_rows)?;
-        check_classes(regression.family.as_ref(), y, n_rows)?;
         if let Some(offsets) = &regression.offsets {
             check_offsets(offsets, count * n_rows)?;
         }
-        let [x, x_shared] = [regression.thread_count(), 1].map(|n_threads| Threaded {
-            x: repeated(&***x, regression.sources.as_deref()),
-            n_threads,
-        });
+        let [x, x_shared] = [regression.thread_count(), 1]
+            .map(|n_threads| Threaded { x: repeated(x, regression.sources.as_deref()), n_threads });
+        problem.check_variety(y, &weights)?;
+        let (means, marks) = means_and_marks(&x, &shares(&weights));
+        let fingerprint =
+            Fingerprint { sums: [&means[..], &marks].concat().into(), slacks: Arc::default() };
+        let (splits, moments) = (Vec::new(), None);
         let mut local =
-            Self { problem, y, weights, x, x_shared, splits: Vec::new(), moments: None };
-        problem.check_variety(y, &local.weights)?;
+            Self { problem, y, weights, x, x_shared, means, fingerprint, splits, moments };
         if plan == Plan::Folds {
             local.splits = local.checked_splits()?;
         }
@@ -54,6 +69,26 @@ impl<'p> Local<'p> {
             local.moments = local.summarise();
         }
         Ok(local)
+    }
+
+    /// The results of `count` fits, of which as many run at once as there are threads and room for.
+    pub fn each<T: Send>(
+        &self,
+        count: usize,
+        task: impl Fn(usize) -> Result<T, ModelError> + Send + Sync,
+    ) -> Result<Vec<T>, ModelError> {
+        let (x, regression) = (&self.x, self.problem.regression);
+        let wanted = x.n_threads.min(count);
+        until_failure(
+            fits_at_once(wanted, x.n_rows(), x.n_cols(), regression.n_responses),
+            count,
+            task,
+        )
+    }
+
+    fn training_weights(&self, fold: Option<usize>) -> Cow<'_, [f64]> {
+        let kept = fold.map(|fold| self.splits[fold].training_weights(&self.weights));
+        kept.map_or(Cow::Borrowed(&self.weights), Cow::Owned)
     }
 }
 

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use super::{Local, n_counted};
 use crate::error::check_size;
-use crate::folds::{check_fold_count, deal};
+use crate::folds::{check_fold_count, check_training_count, deal};
 use crate::{Folds, ModelError, Split};
 
 impl Local<'_> {
@@ -11,7 +11,7 @@ impl Local<'_> {
         let (problem, n_rows) = (self.problem, self.weights.len());
         let mut splits = match &problem.regression.folds {
             &Folds::Random(count) => {
-                check_fold_count(count, n_counted(&self.weights))?;
+                check_fold_count(count, n_rows)?;
                 deal(problem.kind(), self.y, &self.weights, count, problem.regression.seed)
             }
             Folds::Labels(labels) => {
@@ -29,7 +29,7 @@ impl Local<'_> {
             let checked =
                 match split.train.iter().flatten().chain(&split.test).find(|&&i| i >= n_rows) {
                     Some(row) => Err(ModelError::value("a row", row, format!("below {n_rows}"))),
-                    None => problem.check_variety(self.y, &split.training_weights(&self.weights)),
+                    None => check_training_count(n_counted(&split.training_weights(&self.weights))),
                 };
             checked.map_err(|cause| cause.in_fold(fold))?;
             let plain = Split { train: None, test: split.test.clone() };
@@ -38,5 +38,17 @@ impl Local<'_> {
             }
         }
         Ok(splits)
+    }
+
+    pub fn repeats(&self) -> f64 {
+        let (mut last_fold, mut all, mut distinct) = (vec![None; self.weights.len()], 0.0, 0.0);
+        for (fold, split) in self.splits.iter().enumerate() {
+            for &i in &split.test {
+                let before = last_fold[i].replace(fold);
+                all += f64::from(before != Some(fold)) * self.weights[i];
+                distinct += f64::from(before.is_none()) * self.weights[i];
+            }
+        }
+        all / distinct
     }
 }

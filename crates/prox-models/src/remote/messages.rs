@@ -5,8 +5,9 @@ use std::error::Error;
 use prox_losses::{Detail, Expansion, Recession};
 
 use crate::frame::Frame;
-use crate::leverage::Whitened;
 use crate::predictors::Predictors;
+use crate::residuals::Residuals;
+use crate::sample::Subset;
 use crate::{ModelError, Moments, Score};
 
 /// Rows that are split into [`Shard`](crate::Shard)s, which may be on other machines.
@@ -69,7 +70,8 @@ pub enum Request {
     Survey,
     Expand { terms: Terms, beta: Vec<f64>, detail: Detail },
     Recede { terms: Terms, step: Vec<f64> },
-    Score { fold: usize, score: Score, predictors: Vec<Predictors>, whitened: Option<Whitened> },
+    Score { fold: usize, score: Score, predictors: Vec<Predictors>, scale: Option<f64> },
+    Residuals { rows: Subset, predictors: Option<Predictors> },
 }
 
 /// The mean loss of the rows outside a fold, as a solver sees it.
@@ -83,6 +85,8 @@ pub struct Terms {
     /// `None` for the intercept alone.
     pub frame: Option<Frame>,
     pub has_ones: bool,
+    /// For a family that follows the scale of the residuals.
+    pub scale: Option<f64>,
 }
 
 /// What some shards say to a [`Query`]: at most a `p × p` matrix for each fold, however many their
@@ -100,24 +104,31 @@ pub enum Reply {
     Recession(Recession),
     /// Each model's weighted sum of scores.
     Totals(Vec<f64>),
+    Residuals(Residuals),
 }
 
 /// What the first pass learns of some rows.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Part {
-    /// Of `X` and of what the columns must fit: `y` for least squares and otherwise 0, less offsets.
+    /// Of `X` and of `y` less the offsets.
     pub moments: Moments,
-    /// The least and the largest response, if any counts.
-    pub range: Option<[f64; 2]>,
+    /// The weighted sum of the offsets.
+    pub offsets: f64,
+    /// The least and the largest response, of the rows that count and of all.
+    pub ranges: [Option<[f64; 2]>; 2],
 }
 
 pub const MISMATCH: ModelError = ModelError::Unsuitable("an answer belongs to another query");
 
+pub fn spanning(ranges: impl Iterator<Item = [f64; 2]>) -> Option<[f64; 2]> {
+    ranges.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+}
+
 impl Part {
     pub fn merge(&mut self, other: &Self) -> Result<(), ModelError> {
-        let ranges = self.range.into_iter().chain(other.range);
-        self.range = ranges.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+        self.ranges = [0, 1].map(|i| spanning(self.ranges[i].into_iter().chain(other.ranges[i])));
+        self.offsets += other.offsets;
         self.moments.merge(&other.moments)
     }
 }
@@ -140,6 +151,9 @@ impl Answer {
                 (Reply::Recession(a), Reply::Recession(b)) => *a = a.merged(b),
                 (Reply::Totals(a), Reply::Totals(b)) if a.len() == b.len() => {
                     prox_core::vector::add_scaled(a, 1.0, &b);
+                }
+                (Reply::Residuals(a), Reply::Residuals(b)) => {
+                    *a = Residuals::joined([&*a, &b]).thinned();
                 }
                 _ => return Err(MISMATCH),
             }

@@ -11,22 +11,26 @@ use prox_core::{FamilyKind, NormL1};
 use prox_solvers::BlockCd;
 
 use crate::error::check_size;
-use crate::folds::check_fold_count;
-use crate::leverage::Whitened;
+use crate::fingerprint::Fingerprint;
+use crate::folds::{check_fold_count, check_training_count};
+use crate::intercept::ENDLESS;
 use crate::predictors::{Predictors, WIDTH};
 use crate::problem::Problem;
-use crate::sample::{Data, Plan};
+use crate::residuals::Residuals;
+use crate::sample::{Data, Plan, Subset};
 use crate::tasks::until_failure;
 use crate::training::Training;
 use crate::{Folds, Model, ModelError, Moments, Regression, Score};
 pub use messages::{Answer, Cluster, Query};
-use messages::{MISMATCH, Part, Reply, Request, Terms};
+use messages::{MISMATCH, Part, Reply, Request, Terms, spanning};
 use passes::{ClusterLoss, Passes};
 pub use shard::Shard;
 
 /// The most folds, and the most entries in all their `p × p` matrices: 512 MB.
 const MAX_FOLDS: usize = 100;
 const MAX_ENTRIES: usize = 1 << 26;
+/// How far another order of the rows may move a moment, beside its column's size.
+const REORDERING: f64 = 1e-10;
 
 impl<'a> Regression<'a> {
     /// Least squares on rows that are known only by their [`Moments`]. Each of the `parts` is a fold
@@ -122,30 +126,68 @@ impl<'p> Remote<'p> {
             let own =
                 |all: &Moments| regression.sources.as_ref().map_or(all.clone(), |j| all.select(j));
             remote.parts =
-                parts.iter().map(|all| Part { moments: own(all), range: None }).collect();
+                parts.iter().map(|all| Part { moments: own(all), ..Part::default() }).collect();
         }
-        remote.check_variety(None)?;
+        check_training_count(remote.n_counted(None))?;
+        let ranges = remote.parts.iter().map(|part| part.ranges[1]);
+        if let (Some(counted), Some(all)) = (remote.range(None), spanning(ranges.flatten())) {
+            problem.check_variety(&[counted, all].concat(), &[1.0, 1.0, 0.0, 0.0])?;
+        }
         if plan == Plan::Folds {
-            check_fold_count(n_folds, remote.parts.iter().map(|part| part.moments.n_rows()).sum())?;
+            check_fold_count(n_folds, remote.n_counted(None))?;
             (0..n_folds).try_for_each(|f| {
-                remote.check_variety(Some(f)).map_err(|cause| cause.in_fold(f))
+                check_training_count(remote.n_counted(Some(f))).map_err(|cause| cause.in_fold(f))
             })?;
         }
         Ok(remote)
+    }
+
+    pub fn n_folds(&self) -> usize {
+        self.parts.len()
     }
 
     fn outside(&self, fold: Option<usize>) -> impl Iterator<Item = &Part> {
         self.parts.iter().enumerate().filter(move |part| Some(part.0) != fold).map(|part| part.1)
     }
 
-    fn check_variety(&self, fold: Option<usize>) -> Result<(), ModelError> {
-        let counted = self.outside(fold).filter(|part| part.moments.n_rows() > 0);
-        let extremes: Vec<f64> = counted.flat_map(|part| part.range.unwrap_or_default()).collect();
-        self.problem.check_variety(&extremes, &vec![1.0; extremes.len()])
+    fn n_counted(&self, fold: Option<usize>) -> usize {
+        self.outside(fold).map(|part| part.moments.n_rows()).sum()
     }
 
+    fn range(&self, fold: Option<usize>) -> Option<[f64; 2]> {
+        spanning(self.outside(fold).filter_map(|part| part.ranges[0]))
+    }
+
+    fn endless_side(&self, fold: Option<usize>) -> f64 {
+        self.range(fold).map_or(0.0, |range| self.problem.endless_sides(&range, &[1.0; 2])[0])
+    }
+
+    /// A sum of the other folds loses no digits, as the whole less this one might.
+    fn moments(&self, fold: Option<usize>) -> Result<Moments, ModelError> {
+        let mut moments = Moments::default();
+        self.outside(fold).try_for_each(|part| moments.merge(&part.moments)).map(|()| moments)
+    }
+
+    pub fn count(&self) -> Option<f64> {
+        self.parts.iter().map(|part| part.moments.count()).sum()
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        let moments = self.moments(None).unwrap_or_default();
+        let size = |[mean, spread, _]: [f64; 3]| mean.hypot(spread);
+        let of_y = moments.outline().last().map_or(0.0, size);
+        let sizes = moments.outline().map(size).flat_map(|size| [size, size, size * of_y]);
+        Fingerprint {
+            sums: moments.outline().flatten().chain([moments.weight()]).collect(),
+            slacks: sizes.chain([moments.weight()]).map(|size| REORDERING * size).collect(),
+        }
+    }
+
+    /// Where the intercept alone fits a fold's training rows, every alpha has the same model.
     pub fn shares(&self) -> Vec<f64> {
-        self.parts.iter().map(|part| part.moments.weight()).collect()
+        let has_score = |f: usize| self.endless_side(Some(f)) == self.endless_side(None);
+        let share = |f: usize| self.parts[f].moments.weight() * f64::from(has_score(f));
+        (0..self.parts.len()).map(share).collect()
     }
 
     /// Where folds take passes, they all run at once, so that they can share those.
@@ -169,52 +211,69 @@ impl<'p> Remote<'p> {
 
     pub fn train<T>(
         &self,
+        problem: &Problem<'_, '_>,
         fold: Option<usize>,
         work: impl Fn(&Training<'_>) -> Result<T, ModelError>,
     ) -> Result<T, ModelError> {
-        // A sum of the other folds loses no digits, as the whole less this one might.
-        let (problem, mut moments) = (self.problem, Moments::default());
-        self.outside(fold).try_for_each(|part| moments.merge(&part.moments))?;
+        let moments = self.moments(fold)?;
         let rows =
             moments.condense(problem.regression.has_intercept).ok_or(ModelError::NeedsRows)?;
-        let Some(passes) = &self.passes else { return work(&Training::condensed(problem, &rows)?) };
+        let are_shares = &|columns: &[usize]| moments.are_shares(columns);
+        let Some(passes) = &self.passes else {
+            return work(&Training::condensed(problem, &rows, are_shares)?);
+        };
         let is_linear = problem.kind() == FamilyKind::LeastSquares;
-        if let Some(result) = is_linear.then(|| Training::attempt(problem, &rows, &work)).flatten()
-        {
+        if is_linear && let Some(result) = Training::attempt(problem, &rows, are_shares, &work) {
             return result;
         }
 
-        let has_ones = problem.fits_intercept();
-        let level = if has_ones { moments.level() } else { 0.0 };
+        let (has_ones, total_weight) = (problem.fits_intercept(), moments.weight());
+        let offset = self.outside(fold).map(|part| part.offsets).sum::<f64>() / total_weight;
+        let side = self.endless_side(fold);
+        let level = if is_linear { moments.level() } else { side * ENDLESS - offset };
+        let level = if has_ones { level } else { 0.0 };
         let mut terms =
-            Terms { fold, total_weight: moments.weight(), level, frame: None, has_ones };
-        if has_ones && !is_linear {
+            Terms { fold, total_weight, level, frame: None, has_ones, scale: problem.scale };
+        if has_ones && !is_linear && side == 0.0 {
             let alone = ClusterLoss { passes, terms: terms.clone(), n_features: 1 };
             let path = BlockCd::default().path_in_passes(&alone, &NormL1::new(0.0, 1)?, [0.0])?;
             terms.level += path[0].coefficients.to_vec()[0];
         }
         let n_features = problem.about.groups.n_features() + usize::from(has_ones);
-        work(&Training::in_passes(problem, &rows, terms.level, |frame| ClusterLoss {
+        work(&Training::in_passes(problem, &rows, are_shares, terms.level, |frame| ClusterLoss {
             passes,
             terms: Terms { frame: Some(frame), ..terms },
             n_features,
         })?)
     }
 
+    pub fn residuals(
+        &self,
+        rows: Subset,
+        predictors: Option<Predictors>,
+    ) -> Result<Residuals, ModelError> {
+        let passes = self.passes.as_ref().ok_or(ModelError::NeedsRows)?;
+        match passes.ask(Request::Residuals { rows, predictors })? {
+            Reply::Residuals(residuals) => Ok(residuals),
+            _ => Err(MISMATCH),
+        }
+    }
+
     pub fn scores(
         &self,
+        scale: Option<f64>,
         fold: usize,
         models: &[Model],
-        whitened: Option<Whitened>,
     ) -> Result<Vec<f64>, ModelError> {
         let held_out = &self.parts[fold].moments;
-        let whitened = whitened.filter(|all| held_out.n_rows() > 0 && all.suspects(held_out));
-        let (scores, are_accurate) = held_out.squared_errors(models);
-        let is_settled = self.is_summarised() && are_accurate && whitened.is_none();
-        let Some(passes) = self.passes.as_ref().filter(|_| !is_settled) else { return Ok(scores) };
+        let summarised = self.is_summarised().then(|| held_out.squared_errors(models));
+        let passes = match (summarised, &self.passes) {
+            (Some((scores, true)), _) | (Some((scores, _)), None) => return Ok(scores),
+            (_, passes) => passes.as_ref().ok_or(ModelError::NeedsRows)?,
+        };
         let predictors = models.chunks(WIDTH).map(Predictors::new).collect();
         let score = self.problem.regression.score;
-        match passes.ask(Request::Score { fold, score, predictors, whitened })? {
+        match passes.ask(Request::Score { fold, score, predictors, scale })? {
             Reply::Totals(totals) if totals.len() == models.len() => {
                 Ok(totals.iter().map(|total| total / held_out.weight()).collect())
             }

@@ -1,15 +1,17 @@
+use prox_core::vector::dot;
 use prox_core::{Family, FamilyKind};
 use prox_design::{DenseMatrix, Design, DesignRef, IntoDesign, WithOnes};
 use prox_losses::checks::{check_offsets, check_response};
 use prox_losses::{BlockLoss, Detail, Expansion, GlmLoss, LeastSquaresLoss, Recession};
 
-use super::messages::{Answer, Part, Reply, Request, Terms};
+use super::messages::{Answer, Part, Reply, Request, Terms, spanning};
 use crate::about::repeated;
 use crate::error::{check_size, checked_weights};
 use crate::folds::deal;
 use crate::intercept::raised;
-use crate::leverage::{Guard, Whitened};
 use crate::predictors::Predictors;
+use crate::residuals::Residuals;
+use crate::sample::Subset;
 use crate::{ModelError, Moments, Query, Score};
 
 /// Some of a [`Cluster`](crate::Cluster)'s rows, on the machine that holds them.
@@ -109,8 +111,11 @@ impl Rows<'_> {
                 Reply::Expansion(self.expand(terms, beta, *detail)?)
             }
             Request::Recede { terms, step } => Reply::Recession(self.recede(terms, step)?),
-            Request::Score { fold, score, predictors, whitened } => {
-                Reply::Totals(self.totals(*fold, *score, predictors, whitened.as_ref()))
+            Request::Score { fold, score, predictors, scale } => {
+                Reply::Totals(self.totals(*fold, *score, predictors, *scale))
+            }
+            Request::Residuals { rows, predictors } => {
+                Reply::Residuals(self.residuals(*rows, predictors.as_ref()))
             }
         })
     }
@@ -119,11 +124,13 @@ impl Rows<'_> {
         let (mut expansion, ones) = (Expansion::default(), vec![1.0; self.y.len()]);
         let Some((share, weights)) = self.training_weights(terms) else { return Ok(expansion) };
         let view = self.view(terms, &ones)?;
+        let scaled = terms.scale.and_then(|scale| self.family.at_scale(scale));
+        let family = scaled.as_deref().unwrap_or(self.family);
         let loss: &dyn BlockLoss = if self.family.kind() == FamilyKind::LeastSquares {
             let left = self.y.iter().zip(&self.offsets).map(|(y, at)| y - at - terms.level);
             &LeastSquaresLoss::new(view, &Vec::from_iter(left))?.with_weights(&weights)?
         } else {
-            let loss = GlmLoss::new(view, self.y, self.family)?.with_weights(&weights)?;
+            let loss = GlmLoss::new(view, self.y, family)?.with_weights(&weights)?;
             &loss.with_offsets(&raised(&self.offsets, &[terms.level]))?
         };
         expansion.add(share, &Expansion::of(loss, beta, detail)?);
@@ -144,36 +151,44 @@ impl Rows<'_> {
         fold: usize,
         score: Score,
         predictors: &[Predictors],
-        whitened: Option<&Whitened>,
+        scale: Option<f64>,
     ) -> Vec<f64> {
-        let weights = self.weights_where(|own| own == fold);
-        let test = Vec::from_iter((0..weights.len()).filter(|&i| weights[i] > 0.0));
-        let guard = whitened.map_or(Guard::default(), |all| all.guard(self.x, &test));
-        let mut totals = Vec::new();
+        let (weights, mut totals) = (self.weights_where(|own| own == fold), Vec::new());
+        let scaled = scale.and_then(|scale| self.family.at_scale(scale));
+        let family = scaled.as_deref().unwrap_or(self.family);
         for predictors in predictors {
-            let links = guard.links(predictors, self.x, Some(&self.offsets));
-            let total = |links| score.total(self.family, self.y, &weights, links);
+            let links = predictors.links(self.x, Some(&self.offsets));
+            let total = |links| score.total(family, self.y, &weights, links);
             totals.extend(links.chunks(weights.len()).map(total));
         }
         totals
     }
 
+    fn residuals(&self, rows: Subset, predictors: Option<&Predictors>) -> Residuals {
+        let links = predictors.map(|predictors| predictors.links(self.x, Some(&self.offsets)));
+        let weights = self.weights_where(|own| match rows {
+            Subset::Training(fold) => Some(own) != fold,
+            Subset::HeldOut(fold) => own == fold,
+        });
+        Residuals::of(self.y, links.as_ref().unwrap_or(&self.offsets), &weights).thinned()
+    }
+
     fn survey(&self, n_folds: usize) -> Vec<Part> {
-        let is_linear = f64::from(self.family.kind() == FamilyKind::LeastSquares);
-        let left: Vec<f64> =
-            self.y.iter().zip(&self.offsets).map(|(y, at)| is_linear * y - at).collect();
+        let left: Vec<f64> = self.y.iter().zip(&self.offsets).map(|(y, at)| y - at).collect();
         let parts: Vec<Vec<f64>> =
             (0..n_folds).map(|f| self.weights_where(|own| own == f)).collect();
-        let shared = Moments::of_parts(self.x, &left, &parts, 1);
+        let shared = Moments::of_parts(self.x, &left, &parts, None, 1);
+        let of_all = spanning(self.y.iter().map(|&y| [y; 2]));
         let part = |(mut moments, weights): (Moments, Vec<f64>)| {
             let counted = self.y.iter().zip(&weights).filter(|row| *row.1 > 0.0);
-            let range =
-                counted.map(|row| [*row.0; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+            let ranges = [spanning(counted.map(|row| [*row.0; 2])), of_all];
             // About its own means, a fold owes nothing to another's outliers.
             if n_folds > 1 && moments.has_lost_digits() {
-                moments = Moments::of_parts(self.x, &left, &[weights], 1).remove(0);
+                moments = Moments::of_parts(self.x, &left, std::slice::from_ref(&weights), None, 1)
+                    .remove(0);
             }
-            Part { moments, range }
+            let offsets = dot(&self.offsets, &weights);
+            Part { moments: moments.with_ranges(self.x, &weights), offsets, ranges }
         };
         shared.into_iter().zip(parts).map(part).collect()
     }

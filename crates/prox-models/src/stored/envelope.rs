@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::ModelError;
 
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Envelope {
@@ -22,8 +22,18 @@ pub fn seal<S: Serializer>(
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     let model = serde_json::to_value(stored).map_err(serde::ser::Error::custom)?;
-    Envelope { format: format.into(), version: VERSION, checksum: checksum(&model), model }
-        .serialize(serializer)
+    Envelope {
+        format: format.into(),
+        version: version_of(&model),
+        checksum: checksum(&model),
+        model,
+    }
+    .serialize(serializer)
+}
+
+/// The first version that can hold `model`, so that as many releases as possible open it.
+fn version_of(model: &Value) -> u64 {
+    if model.get("labels").is_some() { 2 } else { 1 }
 }
 
 pub fn open<T: DeserializeOwned>(format: &str, file: Value) -> Result<T, ModelError> {
@@ -33,7 +43,9 @@ pub fn open<T: DeserializeOwned>(format: &str, file: Value) -> Result<T, ModelEr
         return Err(ModelError::NewerFormat { found, supported: VERSION });
     }
     let envelope: Envelope = serde_json::from_value(file).map_err(damaged)?;
-    if envelope.version != VERSION || envelope.checksum != checksum(&envelope.model) {
+    if envelope.version != version_of(&envelope.model)
+        || envelope.checksum != checksum(&envelope.model)
+    {
         return Err(damaged("its version or its checksum is wrong"));
     }
     serde_json::from_value(envelope.model).map_err(damaged)

@@ -30,6 +30,9 @@ pub struct Stored {
     group_names: Option<Vec<String>>,
     column_names: Option<Vec<String>>,
     classes: Option<Vec<String>>,
+    /// Since version 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    labels: Option<serde_json::Value>,
     has_offsets: bool,
     entries: Vec<(usize, f64)>,
     fits: Vec<Fit>,
@@ -88,6 +91,7 @@ impl Stored {
             group_names: about.group_names.clone(),
             column_names: about.column_names.clone(),
             classes: about.classes.clone(),
+            labels: about.labels.clone(),
             has_offsets: about.has_offsets,
             entries: entries.to_vec(),
             fits: models.iter().map(Fit::new).collect(),
@@ -134,6 +138,7 @@ impl Stored {
             group_names: self.group_names,
             column_names: self.column_names,
             classes: self.classes,
+            labels: self.labels,
             has_offsets: self.has_offsets,
         });
         let entries: Arc<[_]> = self.entries.into();

@@ -16,10 +16,11 @@ const N_COLS: usize = 4;
 fn originals(x: &Mat<f64>) -> Result<Vec<Model>, ModelError> {
     let labels = |count: usize| Vec::from_iter((0..x.nrows()).map(|i| i % count));
     let (y, events) = (x.col_as_slice(0), vec![true; x.nrows()]);
+    let times = Vec::from_iter(y.iter().map(|y| y.exp()));
     let regressions = [
         Regression::new(x, y)?.group_labels(&["a", "b", "a", "c"])?.column_names(0..N_COLS),
         Regression::new(x, y)?.family(prox_losses::Huber::new(1.0)?).offsets(x.col_as_slice(1)),
-        Regression::new(x, y)?.family(prox_losses::Cox::new(y, &events, None)?),
+        Regression::new(x, &times)?.family(prox_losses::Cox::new(&times, &events, None)?),
         Regression::classifier(x, &labels(2))?.overlapping_groups([[0, 1], [1, 2]])?,
         Regression::classifier(x, &labels(3))?,
     ];

@@ -6,7 +6,10 @@ mod fields;
 mod fuzz;
 
 use std::io::{Read, Write};
+use std::path::Path;
+use std::sync::Arc;
 
+use atomic_write_file::AtomicWriteFile;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
@@ -33,6 +36,23 @@ impl Model {
         write(self, writer)
     }
 
+    /// Saves it to a file, which keeps what it held unless all goes well.
+    pub fn save_to(&self, file: impl AsRef<Path>) -> Result<(), ModelError> {
+        write_file(self, file.as_ref())
+    }
+
+    /// The labels of its groups, columns and classes in their own types, where a program has given
+    /// them. Names are only text. `docs/model-format.md` has the form that Python writes.
+    pub fn labels(&self) -> Option<&Value> {
+        self.about.labels.as_ref()
+    }
+
+    /// The model with these [`labels`](Self::labels), which are saved with it.
+    pub fn with_labels(mut self, labels: Value) -> Self {
+        Arc::make_mut(&mut self.about).labels = Some(labels).filter(|labels| !labels.is_null());
+        self
+    }
+
     /// Reads a model that this or an earlier release has saved.
     pub fn load(reader: impl Read) -> Result<Self, ModelError> {
         Self::open(read(reader)?)
@@ -50,6 +70,11 @@ impl ModelPath {
         write(self, writer)
     }
 
+    /// Saves it to a file, as [`Model::save_to`] does.
+    pub fn save_to(&self, file: impl AsRef<Path>) -> Result<(), ModelError> {
+        write_file(self, file.as_ref())
+    }
+
     /// Reads a path that this or an earlier release has saved.
     pub fn load(reader: impl Read) -> Result<Self, ModelError> {
         Self::open(read(reader)?)
@@ -57,13 +82,20 @@ impl ModelPath {
 
     fn open(file: Value) -> Result<Self, ModelError> {
         let models = open::<Option<Stored>>(PATH, file)?.map(Stored::restore).transpose()?;
-        Ok(Self { models: models.unwrap_or_default() })
+        Ok(Self { models: models.unwrap_or_default(), fingerprint: None })
     }
 }
 
 fn write(value: &impl Serialize, mut writer: impl Write) -> Result<(), ModelError> {
     writer.write_all(&serde_json::to_vec(value).map_err(std::io::Error::from)?)?;
     Ok(writer.flush()?)
+}
+
+fn write_file(value: &impl Serialize, name: &Path) -> Result<(), ModelError> {
+    // A link is written through, not replaced.
+    let mut file = AtomicWriteFile::open(name.canonicalize().unwrap_or(name.into()))?;
+    write(value, &mut file)?;
+    Ok(file.commit()?)
 }
 
 fn read(mut reader: impl Read) -> Result<Value, ModelError> {

@@ -168,7 +168,7 @@ impl Case {
             Standardize::Orthonormal => covariance(a, b),
             _ if a != b => 0.0,
             Standardize::None => 1.0,
-            Standardize::Columns => covariance(a, a),
+            Standardize::Auto | Standardize::Columns => covariance(a, a),
             Standardize::Groups => varying.iter().sum::<f64>() / varying.len().max(1) as f64,
         })
     }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from numbers import Integral, Real
+from numbers import Integral, Number, Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +10,8 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_scalar, column_or_1d
+
+from . import _frames
 
 Floats: TypeAlias = NDArray[np.float64]
 #: An array, a sparse matrix or a data frame, or one of Dask's.
@@ -41,8 +43,35 @@ def specimen(X: Table) -> Table:
                 f"the column {name!r} of X holds {kind}, not numbers: "
                 "encode it, as categorize and get_dummies do"
             )
-    zeros, names = np.zeros((1, X.shape[1])), column_names(X)
+    zeros, names = np.zeros((1, X.shape[1])), _frames.column_labels(X)
     return pd.DataFrame(zeros, columns=names) if names else zeros
+
+
+def unmasked(values: Any, name: str) -> Any:
+    """NumPy's conversions would drop a mask, and keep what is under it."""
+    if isinstance(values, np.ma.MaskedArray) and values.dtype.names is None:
+        for place in np.argwhere(values.mask)[:1] if values.mask.any() else []:
+            raise ValueError(f"{name}{place.tolist()} is masked, but no value may be missing")
+        return values.data
+    return values
+
+
+def _floats(values: Any, name: str, **options: Any) -> Any:
+    """scikit-learn's conversion, less what it misreads, and with errors that name the column."""
+    values = frame = unmasked(values, name)
+    is_frame = _frames.column_labels(values) is not None
+    if _frames.is_temporal(kind := getattr(values, "dtype", None) if not is_frame else None):
+        raise ValueError(f"{name} holds {kind}: {_frames.IN_A_UNIT}")
+    values = _frames.prepared(frame, name) if is_frame else values
+    try:
+        array = check_array(values, ensure_all_finite=False, input_name=name, **options)
+    except (TypeError, ValueError) as error:
+        _frames.require_numbers(frame, name)
+        raise type(error)(f"{name} could not be read as numbers: {error}") from error
+    with np.errstate(all="ignore"):
+        if is_frame and not np.isfinite(array.sum()):
+            _frames.require_numbers(frame, name)
+    return array
 
 
 def matrix(X: Table) -> NDArray[Any] | tuple[Any, ...]:
@@ -54,13 +83,7 @@ def matrix(X: Table) -> NDArray[Any] | tuple[Any, ...]:
         raise ValueError(f"X has the shape {X.shape}, but the limit is 2^32 − 1 by 2^28")
     if sp.issparse(X) and X.dtype not in (np.float64, np.float32):
         X = X.copy()  # Converting would first sum repeated entries in place.
-    X = check_array(
-        X,
-        accept_sparse=("csc", "csr"),
-        dtype=[np.float64, np.float32],
-        ensure_all_finite=False,
-        input_name="X",
-    )
+    X = _floats(X, "X", accept_sparse=("csc", "csr"), dtype=[np.float64, np.float32])
     if not sp.issparse(X):
         return np.require(np.asarray(X), requirements="A")
     index = np.promote_types(X.indptr.dtype, X.indices.dtype)
@@ -78,33 +101,20 @@ def column(X: Table, index: int) -> Floats:
     return np.ravel(picked).astype(np.float64)
 
 
-def column_names(X: Table) -> list[str] | None:
-    names = list(getattr(X, "columns", []))
-    return names if names and all(isinstance(name, str) for name in names) else None
-
-
 def vector(values: ArrayLike, name: str) -> Floats:
     if isinstance(values, list) and all(isinstance(value, float) for value in values):
         return np.array(values, np.float64)
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiub":
         return np.require(values, np.float64, ["C", "A"])
-    array = check_array(
-        np.array([values]) if isinstance(values, Real) else values,
-        dtype=np.float64,
-        ensure_2d=False,
-        ensure_all_finite=False,
-        ensure_min_samples=0,
-        input_name=name,
-    )
+    values = np.array([values]) if isinstance(values, Real) else values
+    array = _floats(values, name, dtype=np.float64, ensure_2d=False, ensure_min_samples=0)
     if array.ndim != 1:
         raise ValueError(f"{name} must have one dimension, but its shape is {array.shape}")
     return np.require(np.asarray(array), requirements=["C", "A"])
 
 
 def table(values: ArrayLike, name: str) -> Floats:
-    return np.asarray(
-        check_array(values, dtype=np.float64, ensure_all_finite=False, input_name=name)
-    )
+    return np.asarray(_floats(values, name, dtype=np.float64))
 
 
 def offsets(values: ArrayLike | None, n_rows: int, n_responses: int) -> Floats | None:
@@ -137,17 +147,19 @@ def response(y: ArrayLike) -> NDArray[Any]:
     require_y(y)
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c":
         return y
-    return np.asarray(column_or_1d(y, warn=True))
+    return np.asarray(column_or_1d(unmasked(y, "y"), warn=True))
 
 
-def labels(y: ArrayLike, first_row: int = 0) -> NDArray[Any]:
-    """Class labels, none of which is missing."""
+def labels(y: ArrayLike, first_row: int = 0, name: str = "y") -> NDArray[Any]:
+    """Labels, none of which is missing. Objects that are fractions become floats."""
     # scikit-learn would turn pandas' nullable booleans into floats.
-    y = response(y.to_numpy() if isinstance(y, pd.Series) else y)
+    y = response(y.to_numpy() if isinstance(y, pd.Series) else unmasked(y, name))
     is_missing = ~np.isfinite(y) if y.dtype.kind == "f" else pd.isna(y)
     for row in np.flatnonzero(is_missing)[:1]:
-        value = str(y[row]).replace("nan", "NaN")
-        raise ValueError(f"y[{first_row + row}] is {value}, but must be a class")
+        value, what = str(y[row]).replace("nan", "NaN"), "a class" if name == "y" else "a label"
+        raise ValueError(f"{name}[{first_row + row}] is {value}, but must be {what}")
+    if y.dtype == object and all(isinstance(label, Number) for label in y):
+        return y.astype(np.float64) if np.any(y % 1 != 0) else y
     return y
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -15,9 +16,10 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _arrays
+from . import _arrays, _frames
 from ._arrays import Floats, Rows, Table
 from ._problem import Problem, kept, pose, progress_bar, seed
+from ._response import distinct
 from .model import Model, lazily
 
 if TYPE_CHECKING:
@@ -157,9 +159,11 @@ class Regressor(RegressorMixin, Estimator):
     ) -> float:
         """The share of the deviance that is explained: R² for the Gaussian family."""
         if self.family == "gaussian" and _arrays.is_dask(X):
-            return self._model(X)._score_in_blocks(X, y, sample_weight, offset, null_offset=None)
+            return self._model(X)._score_in_blocks(
+                X, y, sample_weight, offset, null_has_offset=False
+            )
         if self.family == "gaussian":
-            return float(r2_score(y, self.predict(X, offset), sample_weight=sample_weight))
+            return _scored(r2_score, X, y, self.predict(X, offset), sample_weight)
         return self._model(X).score(X, y, sample_weight, offset)
 
 
@@ -172,15 +176,19 @@ class Classifier(ClassifierMixin, Estimator):
         offset: ArrayLike | None,
         **more: Any,
     ) -> Problem:
+        # scikit-learn's metrics take the classes to be sorted, even if they are ordered categories.
         if _arrays.is_dask(X):
+            given: Any = y
+            y = given.astype(object) if _frames.categories_in_order(y) is not None else y
             problem = super()._pose(X, y, weights, offset, family="binomial", **more)
             if problem.names.classes is None:
                 raise ValueError("Unknown label type: y must hold classes, not continuous values")
             return problem
+        _frames.require_same_order(X, y=y)
         y = _arrays.labels(y)
         if y.dtype.kind == "f":
             check_classification_targets(y)
-        family = "multinomial" if len(np.unique(y)) > 2 else "binomial"
+        family = "multinomial" if len(distinct(y)) > 2 else "binomial"
         return super()._pose(X, y, weights, offset, family=family, **more)
 
     def _adopt(self, model: Model, X: Table) -> Any:
@@ -190,7 +198,7 @@ class Classifier(ClassifierMixin, Estimator):
         return self
 
     def decision_function(self, X: Table, offset: ArrayLike | None = None) -> Rows:
-        """Predict each row's log-odds of the larger label, or its link for each of more classes."""
+        """Predict each row's log-odds of ``classes_[1]``, or its link for each of more classes."""
         return self._model(X).predict(X, offset, link=True)
 
     def predict_proba(self, X: Table, offset: ArrayLike | None = None) -> Rows:
@@ -219,5 +227,11 @@ class Classifier(ClassifierMixin, Estimator):
         if _arrays.is_dask(X):
             from ._cluster import accuracy
 
-            return accuracy(self.predict(X, offset), y, sample_weight)
-        return float(accuracy_score(y, self.predict(X, offset), sample_weight=sample_weight))
+            return accuracy(copy.copy(self).predict, X, y, sample_weight, offset)
+        return _scored(accuracy_score, X, y, self.predict(X, offset), sample_weight)
+
+
+def _scored(metric: Callable[..., float], X: Table, y: Any, predicted: Any, weights: Any) -> float:
+    _frames.require_same_order(X, y=y, sample_weight=weights)
+    y, weights = _arrays.unmasked(y, "y"), _arrays.unmasked(weights, "sample_weight")
+    return float(metric(y, predicted, sample_weight=weights))

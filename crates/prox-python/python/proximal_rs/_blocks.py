@@ -6,6 +6,7 @@ Each pass is one layer of tasks: with a ``delayed`` per block, Dask's own work w
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 from uuid import uuid4
@@ -17,12 +18,29 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, Task, TaskRef
 
-from ._arrays import Table, is_dask, specimen
+from ._arrays import Table, is_dask, specimen, unmasked
+from ._frames import column_labels, require_same_order
+from ._pairing import History, require_same_index
 
 #: How many results are merged in one task.
 FAN_IN = 8
 
 Merge = Callable[[list[Any]], Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is done with each block."""
+
+    function: Callable[..., Any]
+    shared: Any
+    #: The result of a block without rows.
+    empty: Any
+    columns: list[Any] | None
+    #: The vectors that must show by their index that they pair with X.
+    by_index: frozenset[str]
+    #: Whether to undo a shuffle's chance, so that every pass draws the same folds.
+    sorts_rows: bool
 
 
 class Blocks:
@@ -35,21 +53,22 @@ class Blocks:
         self.lengths: tuple[float, ...] = X.chunks[0] if is_array else (np.nan,) * X.npartitions
         self.is_sized = not np.isnan(self.lengths).any()
         self._sources: list[Any] = []
-        self._x = self._refer(X)
+        self._by_index: set[str] = set()
+        self._x, self._history = self._refer(X)
         self._vectors = {name: self._split(values, name) for name, values in vectors.items()}
 
-    def _refer(self, collection: Any) -> list[Any]:
-        # Optimised apart, X and y would each read a source that they share.
+    def _refer(self, collection: Any) -> tuple[list[Any], History]:
+        # Optimised apart, X and y would each read, and each shuffle, a source that they share.
         pieces = collection.to_delayed(optimize_graph=False)
         pieces = pieces.ravel() if isinstance(pieces, np.ndarray) else pieces
         self._sources.append(pieces[0])
-        return [TaskRef(piece.key) for piece in pieces]
+        return [TaskRef(piece.key) for piece in pieces], History.of(collection, pieces[0].dask)
 
     def _split(self, values: Any, name: str) -> list[Any]:
         if values is None or (isinstance(values, Real) and name != "y"):
             return [values] * len(self._x)
         is_local = not is_dask(values)
-        values = np.asarray(values) if is_local else values
+        values = np.asarray(unmasked(values, name)) if is_local else values
         if isinstance(values, Delayed) or values.ndim == 0:
             raise ValueError(f"{name} must be an array or a series, with an entry for each row")
         if values.shape[1:] not in ((), (1,)):
@@ -73,9 +92,16 @@ class Blocks:
                 f"{name} must be split into the same blocks as X: take both from one Dask data "
                 "frame, or give X as an array of known size, from X.to_dask_array(lengths=True)"
             )
-        return self._refer(values)
+        pieces, history = self._refer(values)
+        if self._history.needs_index(history, name):
+            self._by_index.add(name)
+        return pieces
 
-    def _tasks(self, keys: list[Any], job: tuple[Any, ...], alone: str | None = None) -> Any:
+    def _job(self, function: Callable[..., Any], shared: Any, empty: Any, sorts_rows: bool) -> Job:
+        columns, by_index = column_labels(self.specimen), frozenset(self._by_index)
+        return Job(function, shared, empty, columns, by_index, sorts_rows)
+
+    def _tasks(self, keys: list[Any], job: Job, alone: str | None = None) -> Any:
         starts = np.cumsum([0, *self.lengths]).tolist() if self.is_sized else [None] * len(keys)
         name = f"job-{keys[0][0]}"
         tasks: dict[Any, Any] = {name: DataNode(name, job)}
@@ -90,9 +116,13 @@ class Blocks:
         zeros = {
             name: None if pieces[0] is None else [0.0] for name, pieces in self._vectors.items()
         }
-        meta, name = predict(self.specimen, **zeros)[:0], f"predict-{uuid4().hex}"
+        return self.stack(predict, predict(self.specimen, **zeros)[:0])
+
+    def stack(self, function: Callable[..., Any], meta: Any) -> Any:
+        """A Dask array of ``function(x, **vectors)``, which is `meta` for a block without rows."""
+        name = f"predict-{uuid4().hex}"
         keys = [(name, index) + (0,) * (meta.ndim - 1) for index in range(len(self._x))]
-        tasks = self._tasks(keys, (_predicted, predict, meta))
+        tasks = self._tasks(keys, self._job(_predicted, function, meta, False))
         chunks = (self.lengths, *((length,) for length in meta.shape[1:]))
         return da.Array(
             HighLevelGraph.from_collections(name, tasks, self._sources), name, chunks, meta=meta
@@ -105,7 +135,10 @@ class Blocks:
         on the workers in a fixed order. If a vector is named `alone`, it stands in for them all."""
         name = f"pass-{uuid4().hex}"
         keys = [(name, index) for index in range(len(self._x))]
-        tasks = self._tasks(keys, (function, shared, None), alone)
+        job = self._job(function, shared, None, self._history.is_shuffled)
+        tasks = self._tasks(
+            keys, Job(function, shared, None, None, frozenset(), False) if alone else job, alone
+        )
         while len(keys) > 1:
             batches = [keys[start : start + FAN_IN] for start in range(0, len(keys), FAN_IN)]
             keys = [(name, len(tasks) + place) for place in range(len(batches))]
@@ -117,20 +150,44 @@ class Blocks:
         return result
 
 
-def _on_block(
-    job: tuple[Any, ...], index: int, first_row: int | None, x: Any, **vectors: Any
-) -> Any:
-    function, shared, empty = job
+def _on_block(job: Job, index: int, first_row: int | None, x: Any, **vectors: Any) -> Any:
     try:
         for name, values in vectors.items():
             if np.ndim(values) and len(values) != x.shape[0]:
                 raise ValueError(f"{name} has {len(values)} entries, but X has {x.shape[0]} rows")
+            if name in job.by_index:
+                require_same_index(x, values, name)
             vectors[name] = as_vector(values)
-        return function(shared, index, first_row or 0, x, **vectors) if x.shape[0] else empty
+        if not x.shape[0]:
+            return job.empty
+        require_same_order(x, **vectors)
+        x = x if job.columns is None else _by_name(x, job.columns)
+        if job.sorts_rows:
+            x, vectors = _sorted(x, vectors)
+        return job.function(job.shared, index, first_row or 0, x, **vectors)
     except ValueError as error:
-        if first_row is None or function is _predicted:
+        if first_row is None or job.function is _predicted:
             raise ValueError(f"in block {index}, counting from its first row: {error}") from error
         raise
+
+
+def _by_name(x: pd.DataFrame, columns: list[Any]) -> pd.DataFrame:
+    if column_labels(x) == columns:
+        return x
+    if set(x.columns) != set(columns) or x.shape[1] != len(set(columns)):
+        raise ValueError(f"X has the columns {list(x.columns)}, but must have {columns}")
+    return x[columns]
+
+
+def _sorted(x: Any, vectors: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The rows in an order that depends only on what they hold."""
+    own = {name: values for name, values in vectors.items() if np.ndim(values)}
+    hashes = [
+        pd.util.hash_pandas_object(pd.DataFrame(it), index=False) for it in (x, *own.values())
+    ]
+    order = np.lexsort(hashes)
+    taken = {name: values.take(order, axis=0) for name, values in own.items()}
+    return x.take(order, axis=0), {**vectors, **taken}
 
 
 def as_vector(values: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,14 +11,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from . import _arrays, _native
+from . import _arrays, _frames, _native
 from ._arrays import Table
 from ._blocks import Blocks, as_vector
-from ._response import encode, encode_as, holds_shares
+from ._response import distinct, encode, encode_as, holds_shares
 
 ONE_MACHINE = "on one machine, where it may be memory-mapped"
 #: Among more groups of rows than this, a hash fills the folds evenly enough.
 MAX_COUNTED = 10_000
+
+#: Some distinct labels, and the order of all if they are ordered categories.
+Labels = tuple[NDArray[Any], list[Any] | None]
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Reading:
     """What a block needs to turn its y into numbers, and its groups of rows into folds."""
 
     family: str
-    huber_delta: float
+    huber_delta: float | None
     classes: NDArray[Any] | None
     fold_of: pd.Series[int] | None = None
 
@@ -48,20 +52,22 @@ def connect(
 
 
 def _find_classes(blocks: Blocks) -> NDArray[Any] | None:
-    labels = blocks.gather(_own_labels, None, _few_labels, alone="y")
+    labels, order = blocks.gather(_own_labels, None, _few_labels, alone="y")
     if len(labels) > 2 and not holds_shares(labels):
         raise ValueError(f"y has more than two classes, which needs X {ONE_MACHINE}")
-    return encode(labels, "binomial")[1]
+    return encode(labels if order is None else pd.Categorical(labels, order, True), "binomial")[1]
 
 
-def _own_labels(_shared: None, _index: int, first_row: int, y: Any) -> NDArray[Any]:
-    return _few_labels([_arrays.labels(as_vector(y), first_row)])
+def _own_labels(_shared: None, _index: int, first_row: int, y: Any) -> Labels:
+    y = as_vector(y)
+    return _few_labels([(_arrays.labels(y, first_row), _frames.categories_in_order(y))])
 
 
-def _few_labels(parts: list[NDArray[Any]]) -> NDArray[Any]:
+def _few_labels(parts: list[Labels]) -> Labels:
     """Enough of the distinct labels to tell two classes from more, and from shares."""
-    labels = np.unique(np.concatenate(parts))
-    return np.asarray(labels[(labels > 0) & (labels < 1)] if holds_shares(labels) else labels)[:3]
+    labels = distinct(np.concatenate([labels for labels, _ in parts]))
+    labels = labels[(labels > 0) & (labels < 1)] if holds_shares(labels) else labels
+    return labels[:3], max((order for _, order in parts), key=lambda order: len(order or []))
 
 
 def _deal_groups(blocks: Blocks, n_folds: int) -> pd.Series[int] | None:
@@ -123,15 +129,28 @@ def _answer(
     return _native.answer(query, block)
 
 
-def accuracy(predicted: Any, y: Any, sample_weight: Any) -> float:
-    """The weighted share of the lazily `predicted` labels that are right."""
-    blocks = Blocks(predicted[:, None], y=y, sample_weight=sample_weight)
-    right, total = blocks.gather(_tally, None, sum)
+def accuracy(
+    predict: Callable[..., Any], X: Table, y: Any, sample_weight: Any, offset: Any
+) -> float:
+    """The weighted share of the labels that `predict` gets right."""
+    _arrays.require_y(y)
+    right, total = Blocks(X, y=y, sample_weight=sample_weight, offset=offset).gather(
+        _tally, predict, sum
+    )
     return float(right / total)
 
 
-def _tally(_shared: None, _index: int, _first: int, x: Any, y: Any, sample_weight: Any) -> Any:
+def _tally(
+    predict: Callable[..., Any],
+    _index: int,
+    _first: int,
+    x: Any,
+    y: Any,
+    sample_weight: Any,
+    offset: Any,
+) -> Any:
+    is_right = predict(x, offset) == _arrays.labels(y)
     weights = _arrays.per_row(
-        1 if sample_weight is None else sample_weight, "sample_weight", len(x)
+        1 if sample_weight is None else sample_weight, "sample_weight", len(is_right)
     )
-    return np.dot([x[:, 0] == _arrays.labels(y), np.ones(len(x))], np.asarray(weights))
+    return np.dot([is_right, np.ones(len(is_right))], np.asarray(weights))

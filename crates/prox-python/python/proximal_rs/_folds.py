@@ -7,10 +7,11 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
+from sklearn.model_selection import GroupKFold, PredefinedSplit, StratifiedGroupKFold, check_cv
 
-from ._arrays import Table, count, is_dask
+from ._arrays import Table, count, is_dask, labels, unmasked
 
 #: The most rows of a Dask X that a splitter may list on this machine.
 MAX_LISTED = 10**8
@@ -27,6 +28,13 @@ def for_blocks(
     cv: Any, X: Table, y: Any, groups: Any, has_classes: bool
 ) -> tuple[Any, dict[str, Any]]:
     """A number of folds, and anything from which the blocks tell each row's."""
+    if is_dask(cv):
+        distinct = np.asarray((cv if hasattr(cv, "unique") else cv.to_dask_dataframe()).unique())
+        if groups is not None or -1 in distinct.tolist():
+            raise ValueError(
+                "with labels as cv on Dask, none may be -1, and there are no cv_groups"
+            )
+        cv, groups = len(distinct), cv
     if isinstance(cv, Integral) and (groups is None or is_dask(groups)):
         return count(cv, "cv"), {"cv_groups": groups, "n_folds": int(cv)}
     n_rows = X.shape[0]
@@ -56,11 +64,27 @@ def for_blocks(
 def _splits(
     cv: Any, X: Table, y: Any, groups: Any, has_classes: bool
 ) -> Iterator[tuple[NDArray[np.uintp], NDArray[np.uintp]]]:
+    groups = unmasked(groups, "cv_groups")
     if isinstance(cv, Integral):
         cv = (StratifiedGroupKFold if has_classes else GroupKFold)(cv)
+    elif _holds_labels(cv):
+        cv = _predefined(labels(cv, name="cv"), np.shape(X)[0])
     if groups is None and "Group" in type(cv).__name__:
         raise ValueError(f"{type(cv).__name__} needs each row's group, as fit(..., cv_groups=)")
     return ((_rows(train), _rows(test)) for train, test in check_cv(cv).split(X, y, groups))
+
+
+def _holds_labels(cv: Any) -> bool:
+    if isinstance(cv, list | tuple):
+        return bool(cv) and not pd.api.types.is_list_like(cv[0])
+    return len(getattr(cv, "shape", ())) == 1 and _holds_labels(list(np.asarray(cv)[:1]))
+
+
+def _predefined(folds: NDArray[Any], n_rows: int) -> PredefinedSplit:
+    if len(folds) != n_rows:
+        raise ValueError(f"cv has {len(folds)} labels, but X has {n_rows} rows")
+    always_trains = folds == -1 if folds.dtype.kind in "ifO" else False
+    return PredefinedSplit(np.where(always_trains, -1, pd.factorize(folds, sort=True)[0]))
 
 
 def _rows(given: ArrayLike) -> NDArray[np.uintp]:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, check_scalar
 
-from . import _arrays, _native
+from . import _arrays, _frames, _native
 from ._arrays import Table, count, number
 from ._response import encode
 from .groups import GroupsLike, WeightsLike, resolve
@@ -27,7 +27,7 @@ class Names:
     """What results are called. The native module knows these only as text."""
 
     groups: Sequence[Hashable]
-    features: list[str] | None
+    features: list[Hashable] | None
     classes: NDArray[Any] | None
 
 
@@ -53,7 +53,7 @@ def pose(
     n_threads: int | None,
     penalty: Penalty | None,
     positive: bool,
-    huber_delta: float = 1.345,
+    huber_delta: float | None = None,
     alphas: ArrayLike | None = None,
     n_alphas: int = 100,
     alpha_min_ratio: float | None = None,
@@ -63,11 +63,13 @@ def pose(
 ) -> Problem:
     """`classes` may be known. `folding` tells the blocks of a Dask X each row's fold."""
     x = _arrays.matrix(_arrays.specimen(X))
-    (n_rows, n_columns), features = _arrays.shape(x), _arrays.column_names(X)
+    (n_rows, n_columns), features = _arrays.shape(x), _frames.column_names(X)
+    _native.check_shape(n_rows, n_columns, 1)
     grouping = resolve(groups, n_columns, features, isinstance(penalty, LatentGroupLasso))
     if isinstance(alphas, int | np.integer):
         n_alphas, alphas = int(alphas), None
-    family, huber_delta = check_scalar(family, "family", str), number(huber_delta, "huber_delta")
+    family = check_scalar(family, "family", str)
+    huber_delta = _optional(number, huber_delta, "huber_delta")
     if _arrays.is_dask(X):
         from ._cluster import Reading, connect
 
@@ -78,6 +80,7 @@ def pose(
             raise ValueError(
                 "offset needs a column for each class, since a common one would cancel"
             )
+        _frames.require_same_order(X, y=y, sample_weight=sample_weight, offset=offset)
         values, classes = encode(y, family, classes)
         data = {
             "x": x,
@@ -104,7 +107,7 @@ def pose(
         "group_columns": grouping.columns.astype(np.uintp),
         "group_bounds": grouping.bounds.astype(np.uintp),
         "group_names": None if is_numbered else list(map(str, grouping.labels)),
-        "column_names": features,
+        "column_names": None if features is None else list(map(str, features)),
         "group_weights": grouping.weights(group_weights),
         "fit_intercept": bool(check_scalar(fit_intercept, "fit_intercept", (bool, np.bool_))),
         "standardize": standardize,

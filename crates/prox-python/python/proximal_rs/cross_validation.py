@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils import check_scalar
 
-from . import _folds
+from . import _folds, _frames
 from ._arrays import Floats, Table, by_response, is_dask
 from ._base import Classifier, Estimator, Regressor
 from ._problem import kept, progress_bar, seed
@@ -60,6 +60,7 @@ class _CrossValidated(Estimator):
             problem = self._pose(X, y, sample_weight, offset, **vectors)
         else:
             problem = self._pose(X, y, sample_weight, offset)
+            _frames.require_same_order(X, cv=cv, cv_groups=cv_groups)
             folds = _folds.for_rows(cv, X, y, cv_groups, is_classifier(self))
         with progress_bar(self.progress) as show:
             result = kept(problem.native.cross_validate(folds, scoring, fold_seed, show))
@@ -104,8 +105,9 @@ class GroupLassoCV(Regressor, _CrossValidated):
     ----------
     groups, family, huber_delta, alphas, n_alphas, alpha_min_ratio, max_active_groups
         As in `fit_path`.
-    cv : int, splitter or iterable of splits, default=10
-        A number gives shuffled folds, stratified for classes.
+    cv : int, splitter, iterable of splits, or one label per row, default=10
+        A number gives shuffled folds, stratified for classes. Each label is a fold, except -1,
+        whose rows always train, as in ``PredefinedSplit``.
     scoring : str, default="deviance"
         Or "squared_error" or "absolute_error"; for classes also "misclassification" or "auc".
     rule : {"best", "1se"}, default="best"
@@ -140,7 +142,7 @@ class GroupLassoCV(Regressor, _CrossValidated):
         groups: GroupsLike = None,
         family: str = "gaussian",
         *,
-        huber_delta: float = 1.345,
+        huber_delta: float | None = None,
         alphas: ArrayLike | None = None,
         n_alphas: int = 100,
         alpha_min_ratio: float | None = None,
@@ -154,7 +156,7 @@ class GroupLassoCV(Regressor, _CrossValidated):
         positive: bool = False,
         group_weights: WeightsLike = None,
         fit_intercept: bool = True,
-        standardize: bool | str = False,
+        standardize: bool | str = "auto",
         tol: float = 1e-4,
         max_iter: int = 100_000,
         n_threads: int | None = None,
@@ -216,7 +218,7 @@ class GroupLassoClassifierCV(Classifier, _CrossValidated):
         positive: bool = False,
         group_weights: WeightsLike = None,
         fit_intercept: bool = True,
-        standardize: bool | str = False,
+        standardize: bool | str = "auto",
         tol: float = 1e-4,
         max_iter: int = 100_000,
         n_threads: int | None = None,

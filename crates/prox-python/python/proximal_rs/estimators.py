@@ -41,14 +41,17 @@ class _AtOneAlpha(Estimator):
         is_warm = self.warm_start and is_convex and hasattr(self, "coef_")
         start = vector(np.ravel(self.coef_, "F"), "coef_") if is_warm else None
         native = kept(problem.native.fit(number(self.alpha, "alpha"), start))
-        return self._adopt(Model(native, problem.names), X)
+        self._adopt(Model(native, problem.names), X)
+        # scikit-learn counts the pass that finds every group at zero.
+        self.n_iter_ = max(self.n_iter_, int(not is_warm))
+        return self
 
 
 class GroupLasso(Regressor, _AtOneAlpha):
     """Regression with a group lasso penalty.
 
     It minimises the weighted mean of half the deviance, plus ``alpha * sum(w[k] * norm(coef[k]))``
-    over the groups k. Without groups, it is scikit-learn's ``Lasso``.
+    over the groups k. Without groups or standardising, it is scikit-learn's ``Lasso``.
 
     Parameters
     ----------
@@ -89,12 +92,12 @@ class GroupLasso(Regressor, _AtOneAlpha):
         alpha: float = 1.0,
         family: str = "gaussian",
         *,
-        huber_delta: float = 1.345,
+        huber_delta: float | None = None,
         penalty: Penalty | None = None,
         positive: bool = False,
         group_weights: WeightsLike = None,
         fit_intercept: bool = True,
-        standardize: bool | str = False,
+        standardize: bool | str = "auto",
         tol: float = 1e-4,
         max_iter: int = 100_000,
         n_threads: int | None = None,
@@ -148,7 +151,7 @@ class GroupLassoClassifier(Classifier, _AtOneAlpha):
         positive: bool = False,
         group_weights: WeightsLike = None,
         fit_intercept: bool = True,
-        standardize: bool | str = False,
+        standardize: bool | str = "auto",
         tol: float = 1e-4,
         max_iter: int = 100_000,
         n_threads: int | None = None,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -12,44 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Floats, count, vector
+from ._arrays import Floats, count, unmasked, vector
+from ._variables import by_variable as by_variable
 
 GroupsLike: TypeAlias = int | Iterable[Any] | Mapping[Any, Any] | Callable[[str], Hashable] | None
 WeightsLike: TypeAlias = Mapping[Any, float] | ArrayLike | None
-
-
-class by_variable:
-    """Group the columns that an encoder made from each variable, by their names.
-
-    A column belongs to the longest variable that its name starts with, as whole words and after
-    any prefix from a ``ColumnTransformer``. So ``onehot__city_Oslo`` belongs to ``city``, and
-    ``age_sp_3`` to ``age``. The encoder must give a data frame.
-
-    Parameters
-    ----------
-    variables : iterable of str
-        The names before encoding, such as the raw data frame's ``columns``.
-
-    Examples
-    --------
-    >>> by_variable(["age", "age_group"])("onehot__age_group_young")
-    'age_group'
-    """
-
-    def __init__(self, variables: Iterable[str]) -> None:
-        self.variables = frozenset([variables] if isinstance(variables, str) else variables)
-
-    def __call__(self, column: str) -> str:
-        """The variable that `column` was made from."""
-        for start in [*(prefix.end() for prefix in re.finditer("__", column)), 0]:
-            name = column[start:]
-            ends = [len(name), *(gap.start() for gap in re.finditer(r"[\W_]", name))]
-            if matches := [name[:end] for end in ends if name[:end] in self.variables]:
-                return max(matches, key=len)
-        raise ValueError(f"the column {column!r} is named after none of the variables")
-
-    def __repr__(self) -> str:
-        return f"by_variable({sorted(self.variables, key=str)})"
 
 
 @dataclass(frozen=True)
@@ -62,7 +28,9 @@ class Grouping:
 
     def weights(self, weights: WeightsLike) -> Floats | None:
         """One weight per group, in order."""
-        if isinstance(weights, pd.Series) and not isinstance(weights.index, pd.RangeIndex):
+        if isinstance(weights, pd.Series) and (
+            not isinstance(weights.index, pd.RangeIndex) or set(weights.index) == set(self.labels)
+        ):
             weights = weights.to_dict()
         if not isinstance(weights, Mapping):
             return None if weights is None else vector(weights, "group_weights")
@@ -75,7 +43,7 @@ class Grouping:
 
 
 def resolve(
-    groups: GroupsLike, n_columns: int, names: list[str] | None, may_overlap: bool
+    groups: GroupsLike, n_columns: int, names: list[Hashable] | None, may_overlap: bool
 ) -> Grouping:
     """The groups of a matrix with these columns."""
     if groups is None:
@@ -89,16 +57,20 @@ def resolve(
                 "these groups need column names: pass a data frame, "
                 'or call set_output(transform="pandas") on the pipeline'
             )
-        return _from_labels([groups(name) for name in names])
+        named: Any = groups
+        return _from_labels(
+            named.all(names) if isinstance(groups, by_variable) else list(map(named, names))
+        )
     if isinstance(groups, Mapping):
         return _from_lists(list(groups), groups.values(), n_columns, names)
     if isinstance(groups, str | set | frozenset) or not isinstance(groups, Iterable):
         raise TypeError(
             f"groups must be labels, lists of columns, a mapping or a size, not {groups!r}"
         )
-    if isinstance(groups, pd.Series) and names and set(groups.index) == set(names):
-        groups = groups[names]
-    given: Any = groups
+    if isinstance(groups, pd.Series) and groups.index.is_unique:
+        order = names or list(range(n_columns))
+        groups = groups.loc[order] if set(groups.index) == set(order) else groups
+    given = unmasked(groups, "groups")
     entries = given if isinstance(given, np.ndarray) else list(given)
     first = entries[0] if len(entries) else None
     # Tuples can be labels too, if there is one per column.
@@ -126,18 +98,55 @@ def _from_labels(labels: list[Any] | NDArray[Any]) -> Grouping:
 
 
 def _from_lists(
-    labels: Sequence[Hashable], lists: Iterable[Any], n_columns: int, names: list[str] | None
+    labels: Sequence[Hashable], lists: Iterable[Any], n_columns: int, names: list[Hashable] | None
 ) -> Grouping:
-    places = {name: place for place, name in enumerate(names or [])}
+    lists = [[each] if isinstance(each, str | Integral) else list(each) for each in lists]
+    place_of = _reading(lists, n_columns, names or [])
     columns, bounds = [], [0]
     for label, members in zip(labels, lists, strict=True):
-        for member in [members] if isinstance(members, str | Integral) else members:
-            place: Any = places.get(member) if isinstance(member, str) else member
-            is_index = isinstance(place, int | np.integer) and not isinstance(place, bool)
-            if not (is_index and 0 <= place < n_columns):
+        for member in members:
+            if (place := place_of(member)) is None:
                 raise ValueError(f"the group {label!r} holds {member!r}, which is no column of X")
             columns.append(place)
         if len(columns) == bounds[-1]:
             raise ValueError(f"the group {label!r} is empty")
         bounds.append(len(columns))
     return Grouping(labels, np.array(columns), np.array(bounds))
+
+
+def _reading(
+    lists: list[list[Any]], n_columns: int, names: list[Hashable]
+) -> Callable[[Any], int | None]:
+    """From a member to its column. Integers are all names or all positions, as they can be."""
+    places = {name: place for place, name in enumerate(names)}
+    repeated = {name for place, name in enumerate(names) if places[name] != place}
+
+    def is_integer(member: Any) -> bool:
+        return isinstance(member, int | np.integer) and not isinstance(member, bool)
+
+    integers = (
+        {member for members in lists for member in members if is_integer(member)}
+        if names
+        else set()
+    )
+    are_names = bool(integers) and integers <= set(places)
+    if (
+        are_names
+        and all(0 <= j < n_columns for j in integers)
+        and any(places[j] != j for j in integers)
+    ):
+        raise ValueError(
+            "the integers in groups could be the columns' names or their positions: "
+            "give one label per column, or name the columns with text"
+        )
+
+    def place_of(member: Any) -> int | None:
+        if is_integer(member) and not are_names:
+            return int(member) if 0 <= member < n_columns else None
+        if not isinstance(member, Hashable) or isinstance(member, bool):
+            return None
+        if member in repeated:
+            raise ValueError(f"X has several columns that are named {member!r}")
+        return places.get(member)
+
+    return place_of

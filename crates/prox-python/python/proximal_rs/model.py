@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_scalar
 
-from . import _arrays, _native
+from . import _arrays, _frames, _labels, _native
 from ._arrays import Floats, Rows, Table
 from ._problem import Names, kept, pose
 from ._response import encode_as
@@ -27,9 +27,8 @@ def rows_to_predict(
     X: Table, offset: ArrayLike | None, names: Names, n_responses: int
 ) -> tuple[Any, Floats | None]:
     """X and the offsets for the native module, unless X names other columns than the fit had."""
-    found = _arrays.column_names(X)
-    if found and names.features and found != names.features:
-        raise ValueError("the columns of X must have the names and the order that they had in fit")
+    _frames.require_same_columns(X, names.features)
+    _frames.require_same_order(X, offset=offset)
     x = _arrays.matrix(X)
     return x, _arrays.offsets(offset, _arrays.shape(x)[0], n_responses)
 
@@ -97,7 +96,7 @@ class Model:
         return f"<{self._native.family} Model at alpha={self.alpha:.4g}, {share}>"
 
     def predict(self, X: Table, offset: ArrayLike | None = None, *, link: bool = False) -> Rows:
-        """Predict each row's mean response: for a classifier, the chance of the larger label.
+        """Predict each row's mean response: for two classes, the chance of ``classes[1]``.
 
         Parameters
         ----------
@@ -127,7 +126,8 @@ class Model:
     ) -> float:
         """The share of the deviance of `y` that is explained: R² for one Gaussian response."""
         if _arrays.is_dask(X):
-            return self._score_in_blocks(X, y, sample_weight, offset, null_offset=offset)
+            return self._score_in_blocks(X, y, sample_weight, offset, null_has_offset=True)
+        _frames.require_same_order(X, y=y, sample_weight=sample_weight)
         x, offsets = rows_to_predict(X, offset, self._names, self._native.n_responses)
         weights = _arrays.per_row(sample_weight, "sample_weight", _arrays.shape(x)[0])
         response = encode_as(y, self._family, self.classes)
@@ -140,20 +140,28 @@ class Model:
         return self._native.family.replace("logistic", "binomial")
 
     def _score_in_blocks(
-        self, X: Table, y: ArrayLike, sample_weight: Any, offset: Any, null_offset: Any
+        self, X: Table, y: ArrayLike, sample_weight: Any, offset: Any, null_has_offset: bool
     ) -> float:
         """Both deviances come from fits without columns: one has the links as its offset."""
-        if self._native.n_responses > 1:
-            raise ValueError("a score of several responses or classes needs X on one machine")
-        links = self.predict(X, offset, link=True).persist()
+        from ._blocks import Blocks
+
+        if self._native.n_responses > 1 or self._family == "cox":
+            raise ValueError(
+                "a score of Cox, or of several responses or classes, needs X on one machine"
+            )
+        _arrays.require_y(y)
+        # All four come from one evaluation, since a shuffle may order its rows anew in each.
+        blocks = Blocks(X, y=y, sample_weight=sample_weight, offset=offset)
+        rows = blocks.stack(self._scored_rows, np.empty((0, 4))).persist()
+        links, y, sample_weight, offset = (rows[:, place] for place in range(4))
 
         def loss(offset: Any, fit_intercept: bool) -> float:
             problem = pose(
                 links[:, None],
                 y,
                 family=self._family,
-                classes=self.classes,
-                huber_delta=next(iter(self._native.family_parameters), 1.0),
+                classes=np.array([0, 1]) if self._family == "binomial" else None,
+                huber_delta=next(iter(self._native.family_parameters), None),
                 sample_weight=sample_weight,
                 offset=offset,
                 fit_intercept=fit_intercept,
@@ -168,8 +176,16 @@ class Model:
             )
             return Model(kept(problem.native.fit(1.0, None)), problem.names).objective
 
-        null, own = loss(null_offset, True), loss(links, False)
+        null, own = loss(offset if null_has_offset else None, True), loss(links, False)
         return 1 - own / null if null > 0 else float(own == 0)
+
+    def _scored_rows(self, x: Table, y: Any, sample_weight: Any, offset: Any) -> Floats:
+        n_rows, values = x.shape[0], encode_as(y, self._family, self.classes)["values"]
+        weights = _arrays.per_row(
+            1 if sample_weight is None else sample_weight, "sample_weight", n_rows
+        )
+        offsets = _arrays.per_row(0 if offset is None else offset, "offset", n_rows)
+        return np.array([self.predict(x, offset, link=True), values, weights, offsets]).T
 
     def contributions(self, X: Table, response: int = 0) -> pd.DataFrame:
         """Take the linear predictor apart by group.
@@ -234,7 +250,7 @@ class Model:
         from . import _plots
 
         parts, panels = self.contributions(X, response), []
-        variables = list(getattr(data, "columns", []))
+        variables = _frames.column_labels(data) or []
         for place in np.argsort(-parts.iloc[:, :-1].std().to_numpy())[:max_groups]:
             label = self.active_groups[place]
             columns = self._native.columns(self._native.active_groups[place])
@@ -248,13 +264,14 @@ class Model:
         return _plots.contributions(panels)
 
     def save(self, file: str | os.PathLike[str]) -> None:
-        """Write the model as versioned JSON, which later releases and the Rust crate can read."""
-        pathlib.Path(file).write_bytes(self._native.save())
+        """Write the model as versioned JSON, which later releases and the Rust crate can read.
+
+        If that fails, the file keeps what it held.
+        """
+        self._native.save(file, _labels.dumps(self._names))
 
     @classmethod
     def load(cls, file: str | os.PathLike[str]) -> Model:
-        """Read a saved model. Its group and class labels come back as text."""
+        """Read a saved model."""
         native = _native.Model(pathlib.Path(file).read_bytes())
-        names = native.names()
-        classes = np.array(names["classes"]) if names["classes"] else None
-        return cls(native, Names(names["groups"], names["features"], classes))
+        return cls(native, _labels.loads(native.labels(), native.names()))

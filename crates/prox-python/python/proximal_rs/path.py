@@ -102,14 +102,19 @@ class Path:
         return self[index].summary()
 
     def at(self, alpha: float) -> Model:
-        """Solve at an alpha off the grid, starting from its neighbour. It reads X again."""
+        """Solve at an alpha off the grid, starting from its neighbour.
+
+        It reads X again, and refuses one that has changed.
+        """
         outcome = self._data().fit_near(self._native, number(alpha, "alpha"))
         return Model(kept(outcome), self._names)
 
     def criteria(self) -> pd.DataFrame:
-        """Compute information criteria. It reads X again.
+        """Compute information criteria. It reads X again, and refuses one that has changed.
 
-        Each row counts as one observation: as everywhere, only the ratios of weights matter.
+        Whole-number weights count observations. Other weights are precisions for the Gaussian and
+        Huber families, and are refused for the rest. With more groups than observations, BIC also
+        charges for the search among them.
 
         Returns
         -------
@@ -148,13 +153,13 @@ def fit_path(
     sample_weight: ArrayLike | None = None,
     offset: ArrayLike | None = None,
     fit_intercept: bool = True,
-    standardize: bool | str = False,
+    standardize: bool | str = "auto",
     tol: float = 1e-4,
     n_threads: int | None = None,
     *,
     penalty: Penalty | None = None,
     positive: bool = False,
-    huber_delta: float = 1.345,
+    huber_delta: float | None = None,
     n_alphas: int = 100,
     alpha_min_ratio: float | None = None,
     max_active_groups: int | None = None,
@@ -173,8 +178,9 @@ def fit_path(
         memory-mapped. The rows of a Dask array or data frame stay on their workers.
     y : array-like of shape (n_samples,)
         For "binomial": labels of any type, of which the larger is positive, or shares of successes.
-        For "multinomial": labels. For "cox": columns of time, event and optionally stratum. For
-        "gaussian", several columns are several responses, which each group spans.
+        For "multinomial": labels. For "cox": columns of time, event and optionally stratum, by
+        those names or in that order. For "gaussian", several columns are several responses, which
+        each group spans.
     groups : optional
         One label per column; lists of columns; a mapping from a name to columns; a block size; or
         a function from a column's name to its label, such as `by_variable`. Columns are indices or
@@ -191,9 +197,10 @@ def fit_path(
     offset : array-like of shape (n_samples,), optional
         A known part of the linear predictor.
     fit_intercept : bool, default=True
-    standardize : bool or {"columns", "groups", "orthonormal"}, default=False
-        The scale on which coefficients are penalised; they come back in your own units. True is
-        "columns". Under "orthonormal", neither units nor a variable's encoding affect selection.
+    standardize : bool or {"auto", "columns", "groups", "orthonormal"}, default="auto"
+        The scale on which coefficients are penalised; they come back in your own units. "auto"
+        scales each column, but gives a factor's levels or a spline basis one scale for its group.
+        True is "columns". Under "orthonormal", a variable's encoding does not affect selection.
     tol : float, default=1e-4
         A fit ends when its duality gap is at most `tol` times its objective.
     n_threads : int, optional
@@ -202,12 +209,14 @@ def fit_path(
         `SparseGroupLasso`, `GroupElasticNet`, `GroupMCP`, `GroupSCAD` or `LatentGroupLasso`.
     positive : bool, default=False
         Whether to keep the coefficients of all groups at or above zero.
-    huber_delta : float, default=1.345
-        Where the Huber loss turns linear, in the units of y.
+    huber_delta : float, optional
+        Where the Huber loss turns linear, in the units of y. By default it is 1.345 times a robust
+        scale of the residuals.
     n_alphas : int, default=100
         The length of the default grid.
     alpha_min_ratio : float, optional
-        Its last alpha over its first: 1e-4 with more rows than columns, and otherwise 1e-2.
+        Its last alpha over its first: 1e-4 with more rows than columns, and otherwise 1e-2. An
+        elastic net goes on until its ridge is that small too.
     max_active_groups : int, optional
         End the path at the first alpha with this many active groups.
     max_iter : int, default=100_000

@@ -242,7 +242,7 @@ impl<'a, 's> Batches<'a, 's> {
         let mut points: Vec<f64> = points.collect();
         self.oracle.move_to(&self.layout, batch.len(), &mut points)?;
         for (&i, (point, checked)) in batch.iter().zip(self.judge(batch, &points)?) {
-            (self.entries[i].point, self.entries[i].checked) = (point, Some(checked));
+            self.entries[i].record(point, checked);
         }
 
         let mut open = Vec::new();
@@ -257,8 +257,9 @@ impl<'a, 's> Batches<'a, 's> {
             let assessment = entry.checked().assessment;
             let is_done = assessment.certificate.is_some() && !entry.checked().lacks_a_group;
             if is_done || ended.is_some() {
+                let (point, assessment) = entry.take_result();
                 let report = self.oracle.certifier.report(&assessment, entry.iterations);
-                entry.fit = Some(Fit::new(entry.point.clone(), report, &assessment, ended));
+                entry.fit = Some(Fit::new(point, report, &assessment, ended));
                 monitor.finished += 1;
             } else {
                 open.push(i);
@@ -321,7 +322,7 @@ impl<'a, 's> Batches<'a, 's> {
         )?;
         let (point, checked) = self.judge(&[i], &beta)?.remove(0);
         if checked.assessment.is_better_than(&self.entries[i].checked().assessment) {
-            (self.entries[i].point, self.entries[i].checked) = (point, Some(checked));
+            self.entries[i].record(point, checked);
         }
         Ok(())
     }

@@ -27,6 +27,8 @@ pub struct Entry {
     /// The latest full check.
     pub checked: Option<Checked>,
     pub fit: Option<Fit>,
+    /// The checked point with the least objective. The way through multiples may lead uphill.
+    best: Option<(SparseVector, Assessment)>,
 }
 
 pub struct Checked {
@@ -52,11 +54,29 @@ impl Entry {
             boost: f64::INFINITY,
             checked: None,
             fit: None,
+            best: None,
         }
     }
 
     pub fn checked(&self) -> &Checked {
         self.checked.as_ref().expect("entries are checked before the next batch")
+    }
+
+    /// Takes the result of a full check.
+    pub fn record(&mut self, point: SparseVector, checked: Checked) {
+        let assessment = checked.assessment;
+        let is_worse = |best: &Assessment| assessment.objective > best.objective + best.rounding();
+        if !self.best.as_ref().is_some_and(|best| is_worse(&best.1)) {
+            self.best = Some((point.clone(), assessment));
+        }
+        (self.point, self.checked) = (point, Some(checked));
+    }
+
+    /// The latest point if it has a certificate, and otherwise the best.
+    pub fn take_result(&mut self) -> (SparseVector, Assessment) {
+        let latest = self.checked().assessment;
+        let best = self.best.take().filter(|_| latest.certificate.is_none());
+        best.unwrap_or_else(|| (self.point.clone(), latest))
     }
 
     /// Chooses the next multiple of `penalty` to solve. Far below the strength that would keep the

@@ -21,6 +21,8 @@ const SWEEPS_PER_STAGE: f64 = 10.0;
 const TINY: f64 = 32768.0;
 /// A Gram matrix of this many columns is cheap however few the rows.
 const FEW: f64 = 64.0;
+/// The most sweeps in a round.
+const MAX_SWEEPS: f64 = 200.0;
 /// The fixed cost of a column's update.
 const OVERHEAD: f64 = 100.0;
 
@@ -53,6 +55,8 @@ pub struct Strategy<'a> {
     /// The cost of this strength's sweeps, less that of its Newton steps.
     credit: f64,
     n_smooth: f64,
+    /// Whether a round on a Gram matrix has run out of sweeps at this strength.
+    has_crawled: bool,
 }
 
 impl<'a> Strategy<'a> {
@@ -76,6 +80,7 @@ impl<'a> Strategy<'a> {
             sweeps: 0.0,
             credit: 0.0,
             n_smooth: 0.0,
+            has_crawled: false,
         }
     }
 
@@ -132,6 +137,7 @@ impl<'a> Strategy<'a> {
         let sweeps_to_form = self.n_columns / if is_coupled { 2.0 } else { 4.0 * PRODUCT_SPEEDUP };
         let pays = (self.is_tiny() && self.n_columns.powi(2) <= TINY)
             || (self.engine == Engine::Gram && !was_tiny && !is_coupled)
+            || self.has_crawled
             || sweeps_to_form <= self.sweeps + self.expected_sweeps;
         let engine = match (self.may_use_gram && is_cheaper && pays, rounds) {
             (true, _) => Engine::Gram,
@@ -178,12 +184,12 @@ impl<'a> Strategy<'a> {
     }
 
     pub fn sweeps_per_round(&self) -> usize {
-        (self.newton_cost(self.n_columns, 4.0) / self.sweep_cost()).clamp(20.0, 200.0) as usize
+        (self.newton_cost(self.n_columns, 4.0) / self.sweep_cost()).clamp(20.0, MAX_SWEEPS) as usize
     }
 
-    /// Starts on a new strength.
-    pub fn begin(&mut self) {
-        self.credit = 0.0;
+    /// Starts on a strength, which may have been worked on before.
+    pub fn begin(&mut self, is_retry: bool) {
+        (self.credit, self.has_crawled) = (0.0, self.has_crawled && is_retry);
         if self.expected_sweeps < 0.0 {
             self.sweeps = 0.0;
         }
@@ -192,6 +198,9 @@ impl<'a> Strategy<'a> {
     pub fn count_sweeps(&mut self, count: usize) {
         self.sweeps += count as f64;
         self.credit += count as f64 * self.sweep_cost();
+        let is_changing = self.expected_sweeps < 0.0;
+        self.has_crawled |=
+            is_changing && self.engine == Engine::Gram && count >= self.sweeps_per_round();
     }
 
     pub fn count_newton(&mut self, steps: usize) {
@@ -201,7 +210,9 @@ impl<'a> Strategy<'a> {
     /// Whether to take Newton steps on `n_smooth` columns next. They need an unrounded model.
     pub fn wants_newton(&mut self, n_smooth: usize, is_stuck: bool) -> bool {
         self.n_smooth = n_smooth as f64;
-        let is_due = is_stuck || self.credit >= self.newton_cost(self.n_smooth, 4.0);
+        // Each new Hessian would crawl again, so no round of sweeps is spent to find that out.
+        let expected = if self.has_crawled { MAX_SWEEPS * self.sweep_cost() } else { 0.0 };
+        let is_due = is_stuck || self.credit.max(expected) >= self.newton_cost(self.n_smooth, 4.0);
         let wants = is_due && n_smooth > 0 && self.has_room_for(n_smooth);
         self.may_round &= !(is_stuck || (wants && self.engine == Engine::Rounded));
         wants

@@ -1,13 +1,61 @@
 //! How far a point is from the KKT conditions.
 
 use prox_core::BlockPenalty;
-use prox_core::vector::{norm, norm_of};
+use prox_core::vector::{is_zero, norm, norm_of};
 
-use super::{Certifier, EPSILON, Evidence, worst};
+use super::{Certifier, EPSILON, Evidence, Sizes, Verdict, ratio, worst};
+use crate::Certificate;
+
+/// A violation of this many rounding errors promises no gain.
+const NOISES: f64 = 16.0;
 
 impl Certifier {
-    /// The largest violation of a free column or a group, for normalised columns.
-    pub(super) fn violation(&self, penalty: &dyn BlockPenalty, at: Evidence<'_>) -> f64 {
+    pub(super) fn by_kkt(
+        &self,
+        penalty: &dyn BlockPenalty,
+        at: Evidence<'_>,
+        sizes: Sizes,
+        null_gradient: f64,
+        passed: Certificate,
+    ) -> Verdict {
+        let (objective, [of_free, of_groups]) =
+            (sizes.objective.abs(), self.violations(penalty, at));
+        let violation = worst(of_free, of_groups) + self.summary_blur(at).0;
+        // The gradient is rounded too, unless the point is the null model and optimal.
+        let is_exact = violation == 0.0 && is_zero(at.beta);
+        // A long step means that the norms overstate the curvature.
+        let noise = if is_exact { 0.0 } else { EPSILON * sizes.magnitude / self.step.max(1.0) };
+        let residual = ratio(violation + noise, null_gradient);
+
+        // At a small strength, a gradient that is small beside the null model's can still gain much.
+        // By convexity that is at most the violation times the way left, for which `β`'s length stands.
+        let is_convex = passed == Certificate::KktResidual;
+        let gain = (violation - NOISES * noise).max(0.0) * (sizes.penalised + violation);
+        let is_near = !is_convex || gain.min(objective) <= self.floor(sizes);
+        let relative_error = residual.max(if is_near { 0.0 } else { ratio(gain, objective) });
+
+        let null_size = (2.0 * self.null_loss.abs()).sqrt();
+        let terms = null_size.max(at.rounding_scale.unwrap_or(0.0));
+        // A loss with a rounding scale is never negative, so a perfect fit is a minimiser.
+        let is_perfect = at.rounding_scale.is_some()
+            && objective <= (4.0 * noise).powi(2).min(self.tol.min(1e-12) * self.null_loss);
+        // Large terms excuse the unpenalised columns, which are minimised apart, but not the groups.
+        let negligible = (self.tol * objective).max(sizes.perfect()).max(self.floor(sizes));
+        let is_at_floor = (is_perfect || violation + noise <= self.tol.min(1e-12) * terms)
+            && of_groups.powi(2) <= negligible
+            && null_gradient <= 1e-2 * null_size;
+        // Where rounding alone rules the tolerance out, further steps could only wander.
+        let is_done = is_at_floor
+            && (is_perfect || violation <= noise)
+            && noise > self.tol * null_gradient
+            && self.summary_error == 0.0;
+        let certificate = (relative_error <= self.tol).then_some(passed);
+        let certificate = certificate.or(is_done.then_some(Certificate::RoundingFloor));
+        Verdict { error: residual, relative_error, certificate, is_at_floor }
+    }
+
+    /// The largest violation of a free column, and of a group, for normalised columns.
+    fn violations(&self, penalty: &dyn BlockPenalty, at: Evidence<'_>) -> [f64; 2] {
         let free =
             at.layout.free().iter().zip(at.gradient).map(|(&j, g)| g.abs() / self.block_norm(&[j]));
         let (mut gradient, mut scratch) = (Vec::new(), Vec::new());
@@ -19,7 +67,7 @@ impl Certifier {
                 self.take_smooth_part(penalty, k, columns, beta, &mut gradient, &mut scratch);
             smooth.hypot(self.distance(penalty, k, columns, beta, &gradient, &mut scratch))
         });
-        free.chain(members).fold(0.0, worst)
+        [free.fold(0.0, worst), members.fold(0.0, worst)]
     }
 
     /// The violation of the entries in which the penalty is smooth, each by its own column's norm.

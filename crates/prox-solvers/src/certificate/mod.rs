@@ -1,9 +1,10 @@
 //! The tests that end a run. `docs/certificates.md` derives them.
 
+mod gap;
 mod kkt;
 
 use prox_core::BlockPenalty;
-use prox_core::vector::{dot, is_zero, norm_of};
+use prox_core::vector::norm_of;
 
 use crate::layout::Layout;
 use crate::{Certificate, Report};
@@ -79,6 +80,31 @@ impl Assessment {
     pub fn rounding(&self) -> f64 {
         ROUNDING * self.magnitude * (self.objective.abs().sqrt() + ROUNDING * self.magnitude)
     }
+}
+
+/// What a point's errors are measured against.
+#[derive(Clone, Copy)]
+struct Sizes {
+    objective: f64,
+    /// As in [`Assessment`].
+    magnitude: f64,
+    /// The norm of the penalised coefficients, for normalised columns.
+    penalised: f64,
+}
+
+impl Sizes {
+    /// The loss of a residual that is only the rounding of its own terms.
+    fn perfect(self) -> f64 {
+        (EPSILON * self.magnitude / 4.0).powi(2)
+    }
+}
+
+/// What a test says. The fields are those of [`Assessment`].
+struct Verdict {
+    error: f64,
+    relative_error: f64,
+    certificate: Option<Certificate>,
+    is_at_floor: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -176,40 +202,13 @@ impl Certifier {
         let magnitude = self
             .normalised_length(at.layout, at.beta.iter().copied())
             .hypot((2.0 * self.null_loss.abs()).sqrt().max(at.rounding_scale.unwrap_or(0.0)));
-        let (error, relative_error, passed, is_at_floor) = match self.test {
-            Test::Gap => {
-                let gap = self.gap(penalty, at, objective, magnitude);
-                let below = |share: f64| gap <= self.tol.min(share) * self.null_loss;
-                // A gap this small is the square of a rounding error: there is nothing to gain.
-                let passed = (gap <= self.tol * objective.abs()).then_some(Certificate::DualityGap);
-                let passed =
-                    passed.or(below(ROUNDING.powi(2)).then_some(Certificate::RoundingFloor));
-                let is_at_floor = below(1e-12) && objective <= 1e-2 * self.null_loss;
-                (gap, ratio(gap, objective.abs()), passed, is_at_floor)
-            }
+        let entries = at.layout.columns().iter().zip(at.beta).skip(at.layout.n_free());
+        let penalised = norm_of(entries.map(|(&j, b)| self.norms[j] * b));
+        let sizes = Sizes { objective, magnitude, penalised };
+        let Verdict { error, relative_error, certificate, is_at_floor } = match self.test {
+            Test::Gap => self.by_gap(penalty, at, sizes),
             Test::Kkt { null_gradient, passed } => {
-                let violation = self.violation(penalty, at) + self.summary_blur(at).0;
-                // The gradient is rounded too, unless the point is the null model and optimal.
-                let is_exact = violation == 0.0 && is_zero(at.beta);
-                // A long step means that the norms overstate the curvature.
-                let noise = if is_exact { 0.0 } else { EPSILON * magnitude / self.step.max(1.0) };
-                let residual = ratio(violation + noise, null_gradient);
-                let passed = (residual <= self.tol).then_some(passed);
-                let null_size = (2.0 * self.null_loss.abs()).sqrt();
-                let terms = null_size.max(at.rounding_scale.unwrap_or(0.0));
-                // A loss with a rounding scale is never negative, so a perfect fit is a minimiser.
-                let is_perfect = at.rounding_scale.is_some()
-                    && objective.abs()
-                        <= (4.0 * noise).powi(2).min(self.tol.min(1e-12) * self.null_loss);
-                let is_at_floor = (is_perfect || violation + noise <= self.tol.min(1e-12) * terms)
-                    && null_gradient <= 1e-2 * null_size;
-                // Where rounding alone rules the tolerance out, further steps could only wander.
-                let is_done = is_at_floor
-                    && (is_perfect || violation <= noise)
-                    && noise > self.tol * null_gradient
-                    && self.summary_error == 0.0;
-                let passed = passed.or(is_done.then_some(Certificate::RoundingFloor));
-                (residual, residual, passed, is_at_floor)
+                self.by_kkt(penalty, at, sizes, null_gradient, passed)
             }
         };
         let is_finite = objective.is_finite() && error.is_finite();
@@ -217,7 +216,7 @@ impl Certifier {
             objective,
             error: if is_finite { error } else { f64::INFINITY },
             relative_error: if is_finite { relative_error } else { f64::INFINITY },
-            certificate: passed.filter(|_| is_finite),
+            certificate: certificate.filter(|_| is_finite),
             is_at_floor: is_at_floor && objective.is_finite() && self.summary_error == 0.0,
             magnitude,
         }
@@ -232,36 +231,10 @@ impl Certifier {
         Report { certificate, objective, gap, kkt_residual, iterations }
     }
 
-    fn gap(
-        &self,
-        penalty: &dyn BlockPenalty,
-        at: Evidence<'_>,
-        objective: f64,
-        magnitude: f64,
-    ) -> f64 {
-        let size = at.rounding_scale.unwrap_or(magnitude);
-        let noise = |j: usize| self.norms[j] * size;
-        let most = f64::from(self.is_flat(at.layout.free(), at.gradient, size));
-        // The gap's own terms are rounded too, and so is the residual.
-        let allowance =
-            4.0 * EPSILON * objective.abs() + (4.0 * EPSILON * magnitude).powi(2) + at.free_excess;
-
-        let mut dual: Vec<f64> = at.gradient.iter().map(|g| -g).collect();
-        let (slack, blur) = self.summary_blur(at);
-        for (v, &j) in dual.iter_mut().zip(at.layout.columns()).filter(|_| slack > 0.0) {
-            *v += (slack * self.norms[j]).copysign(*v);
-        }
-        let plain = gap_at(penalty, at, &dual, most) + allowance + blur;
-        if plain <= self.tol * objective || slack > 0.0 {
-            return plain;
-        }
-        // Where a threshold is as small as its gradient's rounding error, that error alone would
-        // shrink the whole dual point.
-        for (v, &j) in dual.iter_mut().zip(at.layout.columns()) {
-            let slack = 8.0 * EPSILON * noise(j);
-            *v -= v.clamp(-slack.max(0.0), slack.max(0.0));
-        }
-        plain.min(gap_at(penalty, at, &dual, most) + allowance)
+    /// An error that is negligible however small the objective. It is measured against what the
+    /// penalised columns explain, since a large mean of `y` makes the loss at zero any size.
+    fn floor(&self, sizes: Sizes) -> f64 {
+        self.tol.min(1e-12) * sizes.penalised.powi(2).min(self.null_loss.abs())
     }
 
     /// What errors in summaries can do to a normalised column's gradient, and directly to a gap.
@@ -280,24 +253,4 @@ impl Certifier {
         let objective = loss + if penalty.is_finite() { penalty } else { 0.0 };
         !(objective <= 1e6 * self.null_loss.abs())
     }
-}
-
-/// The gap at the largest feasible multiple of `dual` up to `most`, as a sum of Fenchel–Young
-/// gaps, so that no two objectives are subtracted.
-fn gap_at(penalty: &dyn BlockPenalty, at: Evidence<'_>, dual: &[f64], most: f64) -> f64 {
-    let scales = at.layout.members().map(|(k, span)| penalty.block_dual_scale(k, &dual[span]));
-    let feasible = scales.fold(f64::INFINITY, |least, scale| least.min(scale.unwrap_or(0.0)));
-    // On the boundary, rounding may put the scaled point just outside the conjugate's domain.
-    let mut gaps = [4.0, 64.0, 4096.0].into_iter().map(|ulps| {
-        let scale = most.min(feasible * (1.0 - ulps * EPSILON));
-        let scaled: Vec<f64> = dual.iter().map(|v| scale * v).collect();
-        let shares = at.layout.members().map(|(k, span)| {
-            let (beta, v) = (&at.beta[span.clone()], &scaled[span]);
-            let conjugate = penalty.block_conjugate(k, v).unwrap_or(f64::INFINITY);
-            // Only rounding, or a wrong conjugate, can make a share negative.
-            (penalty.block_value(k, beta) + conjugate - dot(v, beta)).abs()
-        });
-        shares.sum::<f64>() + (at.loss_gap)(scale).unwrap_or(f64::INFINITY).abs()
-    });
-    gaps.find(|gap| gap.is_finite()).unwrap_or(f64::INFINITY)
 }

@@ -74,12 +74,13 @@ impl Checker<'_> {
                 }
                 free.step(&slopes, step)
             };
-            if !refinement.next(loss, &mut step, newton) {
-                return Ok((loss, refinement.excess));
-            }
+            let goes_on = refinement.next(loss, &mut step, newton);
             refinement.check_bounded(columns, &self.certifier.norms, |step| {
                 self.loss.falls_without_end(columns, step)
             })?;
+            if !goes_on {
+                return Ok((loss, refinement.excess));
+            }
             columns.iter().zip(&step).for_each(|(&j, step)| beta[j] += step);
         }
     }

@@ -148,7 +148,7 @@ impl<'a> Subproblem<'a> {
         self.model.start_journey();
         let (mut stall, mut wants_newton, mut was_met) = (Stall::new(PATIENCE), false, false);
         let (mut last_sweep, mut last_round, mut n_slow) = (f64::INFINITY, f64::INFINITY, 0);
-        self.strategy.begin();
+        self.strategy.begin(task.has_failed);
         loop {
             let started = report.iterations;
             let until = self.plan_round(oracle, tol, &latest, last_sweep);
@@ -269,7 +269,7 @@ impl<'a> Subproblem<'a> {
         layout: &Layout,
         penalty: &dyn BlockPenalty,
         newton_after: Option<usize>,
-        until: Until,
+        mut until: Until,
         may_go_on: &mut impl FnMut() -> Result<(), Reason>,
     ) -> Result<Moves, Reason> {
         if let Some(sweeps) = newton_after {
@@ -280,6 +280,8 @@ impl<'a> Subproblem<'a> {
                 sweeps,
                 &mut *may_go_on,
             )?);
+            // The model is no more accurate for the sweeps than for the way that these steps came.
+            until.length = until.length.max(until.share.powi(2) * self.model.energy().sqrt());
         }
         self.descent.run(&mut self.model, penalty, until, may_go_on)
     }

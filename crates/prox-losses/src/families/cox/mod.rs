@@ -1,3 +1,6 @@
+mod gap;
+mod times;
+
 use std::ops::Range;
 
 use prox_core::{Family, FamilyKind, RowHessian, Rows};
@@ -14,6 +17,7 @@ use crate::LossError;
 ///
 /// At each time `t` of a stratum, `Dₜ` holds the `d` events, whose mean weight is `w̄ₜ`. `Hₜ` and `Rₜ`
 /// sum `wᵢ exp ηᵢ` over those, and over all rows still at risk. `y` must be the times.
+/// Times that differ only by rounding, 1.5e-8 of their own size or of the median, are tied.
 /// After one sort, it takes linear time. Its mean is the relative risk `exp η`.
 ///
 /// ```
@@ -51,12 +55,12 @@ impl Cox {
                 )));
             }
         }
-        if let Some(index) = times.iter().position(|time| !time.is_finite()) {
+        if let Some(index) = times.iter().position(|time| !(0.0..f64::INFINITY).contains(time)) {
             return Err(LossError::Entry {
                 argument: "times",
                 index,
                 value: times[index],
-                allowed: "finite",
+                allowed: "finite and at least 0",
             });
         } else if !events.contains(&true) {
             return Err(LossError::Invalid(
@@ -65,10 +69,17 @@ impl Cox {
         }
         let stratum = |row: &(usize, bool)| strata.map_or(0, |strata| strata[row.0]);
         let mut order: Vec<_> = events.iter().copied().enumerate().collect();
-        order.sort_by(|a, b| stratum(a).cmp(&stratum(b)).then(times[b.0].total_cmp(&times[a.0])));
+        let ranks = times::ranks(times);
+        order.sort_by_key(|row| (stratum(row), std::cmp::Reverse(ranks[row.0])));
+        let same_stratum = |a: &(usize, bool), b: &(usize, bool)| stratum(a) == stratum(b);
+        if times.len() > 1 && order.chunk_by(same_stratum).all(|rows| rows.len() == 1) {
+            return Err(LossError::Invalid(
+                "every row has a stratum of its own, so there is nothing to compare".into(),
+            ));
+        }
         let mut end = 0;
-        let strata = order.chunk_by(|a, b| stratum(a) == stratum(b)).map(|rows| {
-            let ties = rows.chunk_by(|a, b| times[a.0] == times[b.0]);
+        let strata = order.chunk_by(same_stratum).map(|rows| {
+            let ties = rows.chunk_by(|a, b| ranks[a.0] == ranks[b.0]);
             ties.map(|tied| {
                 end += tied.len();
                 end - tied.len()..end
@@ -207,8 +218,34 @@ impl Family for Cox {
         exp(eta)
     }
 
-    fn takes(&self, y: &[f64]) -> bool {
-        y == self.times
+    fn check_together(&self, y: &[f64], _: Option<&[f64]>) -> Result<(), &'static str> {
+        let refusal =
+            "the family cox was made for another y; a model gets a new one from with_family";
+        if y == self.times { Ok(()) } else { Err(refusal) }
+    }
+
+    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
+        Some(self.gap(rows.weights, &self.risks(rows.weights, eta), 1.0 - scale))
+    }
+
+    /// An event gains for ever by leaving the rows at risk behind, and loses if any outruns it.
+    fn recession(&self, rows: Rows<'_>, moves: &[f64]) -> [f64; 2] {
+        let (mut along, mut against) = (0f64, 0f64);
+        for ties in &self.strata {
+            let (mut least, mut largest) = (f64::INFINITY, f64::NEG_INFINITY);
+            for span in ties {
+                let tied = self.order[span.clone()].iter().filter(|row| rows.weights[row.0] > 0.0);
+                for &(i, _) in tied.clone() {
+                    (least, largest) = (least.min(moves[i]), largest.max(moves[i]));
+                }
+                for &(i, _) in tied.filter(|row| row.1) {
+                    (along, against) =
+                        (along.max(moves[i] - least), against.max(largest - moves[i]));
+                }
+            }
+        }
+        // The furthest row at risk is no measure of how near the others are to overtaking.
+        [along.min(1.0), against]
     }
 
     fn kind(&self) -> FamilyKind {

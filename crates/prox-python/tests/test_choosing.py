@@ -1,0 +1,115 @@
+"""Folds, rare classes, and information criteria."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+from sklearn.model_selection import KFold, PredefinedSplit, RepeatedKFold
+
+import proximal_rs as px
+from data import draw, responses
+
+
+def test_repeats_of_the_folds_bring_no_new_evidence():
+    (X, y), settings = draw(n=200), {"alphas": [0.3, 0.1, 0.01]}
+    folds = list(KFold(4).split(X))
+    once, thrice, redrawn = (
+        px.GroupLassoCV(cv=cv, **settings).fit(X, y).cv_standard_errors_
+        for cv in (folds, 3 * folds, RepeatedKFold(n_splits=4, n_repeats=25, random_state=0))
+    )
+    assert_allclose(thrice, once)
+    # The variance of the mean of 200 squared standard normals is 2 / 200.
+    assert redrawn[-1] == pytest.approx(0.1, rel=0.3)
+
+
+@pytest.mark.parametrize(
+    "form", [np.asarray, list, pd.Series, np.float32, lambda k: np.array(list("abc"))[k]]
+)
+def test_one_fold_label_per_row(form):
+    (X, y), folds = draw(), np.arange(80) ** 2 % 7 % 3
+    expected = px.GroupLassoCV(cv=PredefinedSplit(folds), n_alphas=5).fit(X, y).fold_scores_
+    assert_array_equal(px.GroupLassoCV(cv=form(folds), n_alphas=5).fit(X, y).fold_scores_, expected)
+
+
+def test_the_fold_label_minus_one_always_trains_and_a_wrong_length_is_named():
+    (X, y), folds = draw(), np.arange(80) % 3 - 1
+    assert_array_equal(np.isnan(px.GroupLassoCV(cv=folds).fit(X, y).out_of_fold_), folds < 0)
+    with pytest.raises(ValueError, match="cv has 79 labels, but X has 80 rows"):
+        px.GroupLassoCV(cv=folds[1:]).fit(X, y)
+
+
+@pytest.mark.parametrize("settings", [{}, {"fit_intercept": False}, {"scoring": "squared_error"}])
+def test_a_class_with_one_row_hardly_moves_the_choice(settings):
+    X, y = responses(200)
+    y, model = y.argmax(axis=1), px.GroupLassoClassifierCV(rule="1se", n_alphas=30, **settings)
+    expected = model.fit(X, y).score(X, y)
+    y[0] = 3
+    assert model.fit(X, y).score(X, y) > expected - 0.05 and model.classes_.tolist() == [0, 1, 2, 3]
+    assert model.selection_frequencies(X, y, n_samples=4)[0] == 1
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_a_single_event_does_not_end_cross_validation(family):
+    model = px.GroupLassoCV(family=family, n_alphas=10).fit(draw()[0], np.arange(80) == 9)
+    assert (
+        np.isfinite(model.cv_scores_).all() and np.isnan(model.fold_scores_).any(axis=1).sum() == 1
+    )
+
+
+@pytest.mark.parametrize("kind", [px.GroupLassoClassifier, px.GroupLassoClassifierCV])
+def test_a_class_without_weight_is_never_predicted(kind):
+    X, y = responses(120)
+    y = y.argmax(axis=1)
+    assert_array_equal(kind().fit(X, y > 0, y == 0).predict_proba(X), [[1, 0]] * 120)
+    y = np.where(np.arange(120) < 5, 3, y)
+    model = kind(tol=1e-10)
+    found = model.fit(X, y, y < 3).predict_proba(X)
+    assert_allclose(
+        found, np.c_[model.fit(X[5:], y[5:]).predict_proba(X), np.zeros(120)], atol=1e-4
+    )
+
+
+def test_a_sparse_group_lasso_at_its_ends_has_their_degrees_of_freedom():
+    X, y = draw()
+    for l1_ratio, groups in (0, 3), (1, None):
+        sparse = px.fit_path(X, y, 3, penalty=px.SparseGroupLasso(l1_ratio), n_alphas=9, tol=1e-10)
+        plain = px.fit_path(X, y, groups, n_alphas=9, tol=1e-10)
+        assert_allclose(sparse.criteria().df[1:], plain.criteria().df[1:], atol=1e-4)
+
+
+@pytest.mark.parametrize("penalty", [None, px.GroupMCP(), px.GroupSCAD()])
+@pytest.mark.parametrize("seed", range(3))
+def test_bic_finds_a_few_signals_among_many_columns(penalty, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((90, 1500))
+    path = px.fit_path(X, X[:, :3] @ [2, -2, 2] + rng.standard_normal(90), penalty=penalty)
+    criteria = path.criteria()
+    chosen = path[criteria.bic.idxmin()].active_groups
+    assert chosen[:3] == [0, 1, 2] and len(chosen) <= 6 and 0.4 < criteria.dispersion[0] < 2
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "huber"])
+def test_whole_weights_count_observations(family):
+    (X, y), counts = draw(family.replace("huber", "gaussian")), np.arange(80) % 5
+    settings = {"family": family, "alphas": [0.2, 0.05, 0.01], "tol": 1e-11}
+    weighted = px.fit_path(X, y, sample_weight=counts, **settings).criteria()
+    repeated = px.fit_path(X.repeat(counts, axis=0), y.repeat(counts), **settings).criteria()
+    assert_allclose(weighted, repeated, rtol=1e-4)
+
+
+def test_shares_of_trials_have_the_bic_of_the_trials_up_to_a_constant():
+    X = draw(n=20, p=3)[0]
+    wins = np.round(50 * expit(X[:, 0]))
+    settings = {"family": "binomial", "alphas": [0.1, 0.01, 0], "tol": 1e-11}
+    cells = px.fit_path(X, wins / 50, sample_weight=50, **settings)
+    trials = px.fit_path(X.repeat(50, axis=0), (np.arange(50) < wins[:, None]).ravel(), **settings)
+    assert_allclose(np.diff(cells.criteria().bic), np.diff(trials.criteria().bic), rtol=1e-3)
+
+
+def test_fractional_weights_are_precisions_or_are_refused():
+    (X, y), weights = draw("poisson"), np.linspace(0.1, 1, 80)
+    one, other = (px.fit_path(X, y, sample_weight=k * weights).criteria().bic for k in (1, 0.01))
+    assert_allclose(one, other, rtol=1e-4)
+    with pytest.raises(ValueError, match="weights that are whole numbers"):
+        px.fit_path(X, y, family="poisson", sample_weight=weights).criteria()

@@ -1,0 +1,78 @@
+//! The duality gap.
+
+use prox_core::BlockPenalty;
+use prox_core::vector::dot;
+
+use super::{Certifier, EPSILON, Evidence, ROUNDING, Sizes, Verdict, ratio};
+use crate::Certificate;
+
+impl Certifier {
+    pub(super) fn by_gap(
+        &self,
+        penalty: &dyn BlockPenalty,
+        at: Evidence<'_>,
+        sizes: Sizes,
+    ) -> Verdict {
+        let (objective, size) =
+            (sizes.objective.abs(), at.rounding_scale.unwrap_or(sizes.magnitude));
+        let most = f64::from(self.is_flat(at.layout.free(), at.gradient, size));
+        // The gap's own terms are rounded too, and so is the residual.
+        let residual_error = (4.0 * EPSILON * sizes.magnitude).powi(2);
+        let allowance = 4.0 * EPSILON * objective + residual_error + at.free_excess;
+
+        let mut dual: Vec<f64> = at.gradient.iter().map(|g| -g).collect();
+        let (slack, blur) = self.summary_blur(at);
+        for (v, &j) in dual.iter_mut().zip(at.layout.columns()).filter(|_| slack > 0.0) {
+            *v += (slack * self.norms[j]).copysign(*v);
+        }
+        let plain = gap_at(penalty, at, &dual, most) + blur;
+        let mut gap = plain + allowance;
+        if !(gap <= self.tol * objective || slack > 0.0) {
+            // Where a threshold is as small as its gradient's rounding error, that error alone would
+            // shrink the whole dual point.
+            for (v, &j) in dual.iter_mut().zip(at.layout.columns()) {
+                let slack = (8.0 * EPSILON * self.norms[j] * size).max(0.0);
+                *v -= v.clamp(-slack, slack);
+            }
+            gap = gap.min(gap_at(penalty, at, &dual, most) + allowance);
+        }
+
+        let is_tiny =
+            gap <= self.tol.min(1e-12) * self.null_loss && objective <= 1e-2 * self.null_loss;
+        // The point passes for the residual as it was rounded, or that residual is all rounding.
+        let is_rounded = (plain <= self.tol * objective || objective <= sizes.perfect())
+            && at.free_excess <= residual_error
+            && self.summary_error == 0.0;
+        let is_negligible = gap <= ROUNDING.powi(2) * sizes.penalised.powi(2).min(self.null_loss);
+        let certificate = if gap <= self.tol * objective {
+            Some(Certificate::DualityGap)
+        } else {
+            // A gap this small is the square of a rounding error: there is nothing to gain.
+            let is_done = (is_rounded || is_negligible)
+                && gap <= self.tol.min(ROUNDING.powi(2)) * self.null_loss;
+            is_done.then_some(Certificate::RoundingFloor)
+        };
+        let is_at_floor = is_tiny && (is_rounded || gap <= self.floor(sizes));
+        Verdict { error: gap, relative_error: ratio(gap, objective), certificate, is_at_floor }
+    }
+}
+
+/// The gap at the largest feasible multiple of `dual` up to `most`, as a sum of Fenchel–Young
+/// gaps, so that no two objectives are subtracted.
+fn gap_at(penalty: &dyn BlockPenalty, at: Evidence<'_>, dual: &[f64], most: f64) -> f64 {
+    let scales = at.layout.members().map(|(k, span)| penalty.block_dual_scale(k, &dual[span]));
+    let feasible = scales.fold(f64::INFINITY, |least, scale| least.min(scale.unwrap_or(0.0)));
+    // On the boundary, rounding may put the scaled point just outside the conjugate's domain.
+    let mut gaps = [4.0, 64.0, 4096.0].into_iter().map(|ulps| {
+        let scale = most.min(feasible * (1.0 - ulps * EPSILON));
+        let scaled: Vec<f64> = dual.iter().map(|v| scale * v).collect();
+        let shares = at.layout.members().map(|(k, span)| {
+            let (beta, v) = (&at.beta[span.clone()], &scaled[span]);
+            let conjugate = penalty.block_conjugate(k, v).unwrap_or(f64::INFINITY);
+            // Only rounding, or a wrong conjugate, can make a share negative.
+            (penalty.block_value(k, beta) + conjugate - dot(v, beta)).abs()
+        });
+        shares.sum::<f64>() + (at.loss_gap)(scale).unwrap_or(f64::INFINITY).abs()
+    });
+    gaps.find(|gap| gap.is_finite()).unwrap_or(f64::INFINITY)
+}
