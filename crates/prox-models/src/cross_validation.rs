@@ -8,6 +8,8 @@ use crate::{Model, ModelError, ModelPath, Regression, Score, Split};
 
 /// How often the default grid is extended, by a factor of 10 each time.
 const MAX_EXTENSIONS: usize = 2;
+/// An outlier further than this leaves a robust score no digits for the other rows.
+const MAX_REACH: f64 = 1e12;
 
 /// The curve of held-out scores, and the alphas that it picks. See [`Regression`] for an example.
 ///
@@ -74,6 +76,13 @@ impl Regression<'_> {
         if !shares.iter().any(|&share| share > 0.0) {
             return Err(ModelError::Unsuitable(
                 "no fold can be scored: each needs rows that count, two classes to train on, and for AUC both classes to score",
+            ));
+        }
+        if problem.kind() == FamilyKind::Robust
+            && sample.residuals(Subset::Training(None), None)?.reach() > MAX_REACH
+        {
+            return Err(ModelError::Unsuitable(
+                "a value of y is over 1e12 robust standard deviations from the median, so the other rows vanish from a score; if it marks a gap, drop its row",
             ));
         }
 

@@ -77,6 +77,13 @@ impl Residuals {
         Some(NORMAL_MAD * Self::from_iter(deviations.filter(|row| row.0 > 0.0)).median()?)
     }
 
+    /// How many robust standard deviations the furthest value is from the median.
+    pub fn reach(&self) -> f64 {
+        let centre = self.median().unwrap_or(0.0);
+        let furthest = self.0.iter().map(|row| (row.0 - centre).abs()).fold(0.0, f64::max);
+        self.scale_about(centre).map_or(0.0, |scale| furthest / scale)
+    }
+
     /// The size above which a residual is an outlier.
     pub fn limit(&self) -> f64 {
         self.scale_about(0.0).map_or(f64::INFINITY, |scale| OUTLYING * scale)

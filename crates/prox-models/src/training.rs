@@ -321,7 +321,7 @@ impl<'p> Training<'p> {
     }
 
     /// Puts a solver's error in the caller's terms.
-    fn explain(&self, error: SolveError) -> ModelError {
+    pub fn explain(&self, error: SolveError) -> ModelError {
         if self.loss.is_summary() && matches!(error, SolveError::NotConverged { .. }) {
             return ModelError::NeedsRows;
         }

@@ -83,3 +83,17 @@ def test_huber_recovers_an_exact_fit_among_outliers():
     y = X[:, 0] - 2 * X[:, 3] + 50 * (np.arange(200) % 10 == 0)
     model = GroupLassoCV(family="huber").fit(X, y)
     assert_allclose(model.coef_, [1, 0, 0, -2, 0, 0, 0, 0, 0], atol=0.01)
+
+
+def test_an_outlier_that_drowns_the_scores_is_refused():
+    X, y = draw()
+    with pytest.raises(ValueError, match="robust standard deviations from the median"):
+        GroupLassoCV(family="huber").fit(X, np.r_[9.97e36, y[1:]])
+
+
+def test_among_many_columns_the_grid_ends_before_the_fit_follows_an_outlier():
+    rng = np.random.default_rng(4)
+    X = rng.standard_normal((60, 200))
+    y = np.r_[999_999_999, 2 * X[1:, 0] + rng.standard_normal(59)]
+    model = GroupLassoCV(family="huber").fit(X, y)
+    assert np.abs(model.path_.coefs).max() < 3 and model.coef_[0] > 1.3

@@ -234,4 +234,6 @@ class Classifier(ClassifierMixin, Estimator):
 def _scored(metric: Callable[..., float], X: Table, y: Any, predicted: Any, weights: Any) -> float:
     _frames.require_same_order(X, y=y, sample_weight=weights)
     y, weights = _arrays.unmasked(y, "y"), _arrays.unmasked(weights, "sample_weight")
+    if getattr(y, "dtype", None) == np.dtype(object) and np.ndim(y) == 1:
+        y = pd.Series(y).infer_objects()  # The metrics take no numbers that are held as objects.
     return float(metric(y, predicted, sample_weight=weights))

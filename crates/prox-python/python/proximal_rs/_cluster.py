@@ -112,7 +112,8 @@ def _answer(
 ) -> bytes:
     (reading, query), n_rows = shared, x.shape[0]
     if reading.fold_of is not None:
-        folds = reading.fold_of.reindex(np.asarray(cv_groups)).to_numpy()
+        # Through a dict, since an index that threads share builds its hash table unsafely.
+        folds = pd.Series(np.asarray(cv_groups)).map(reading.fold_of.to_dict()).to_numpy()
     elif cv_groups is not None:
         folds = pd.util.hash_array(np.asarray(cv_groups))
     block = {
