@@ -1,10 +1,8 @@
 //! A failed allocation would end the process, so work that needs much memory asks for it first.
 
-use crate::{ModelError, Regression};
+use prox_core::FamilyKind;
 
-/// The vectors of rows, and of coefficients, that one fit holds at its peak.
-const PER_ROW: f64 = 36.0;
-const PER_COEFFICIENT: f64 = 16.0;
+use crate::{ModelError, Regression};
 
 /// Refuses `what` unless the system would give room for this many numbers now.
 pub fn check_room(what: &'static str, n_values: f64) -> Result<(), ModelError> {
@@ -15,26 +13,23 @@ pub fn check_room(what: &'static str, n_values: f64) -> Result<(), ModelError> {
     is_given.then_some(()).ok_or(ModelError::TooLarge { what, bytes: 8.0 * n_values })
 }
 
-fn per_fit(n_rows: usize, n_cols: usize, n_responses: usize) -> f64 {
-    n_responses as f64 * (PER_ROW * n_rows as f64 + PER_COEFFICIENT * n_cols as f64)
+/// The numbers that one fit holds at its peak, as measured.
+fn per_fit(n_rows: usize, n_cols: usize, n_responses: usize, kind: FamilyKind) -> f64 {
+    let per_row = if kind == FamilyKind::LeastSquares { 14.0 } else { 44.0 };
+    24.0 * n_cols as f64 + n_responses as f64 * (per_row * n_rows as f64 + 12.0 * n_cols as f64)
 }
 
-/// The most fits, up to `wanted`, that there is room to run side by side.
-pub fn fits_at_once(wanted: usize, n_rows: usize, n_cols: usize, n_responses: usize) -> usize {
-    let has_room = |&count: &usize| {
-        check_room("", count as f64 * per_fit(n_rows, n_cols, n_responses)).is_ok()
-    };
-    (2..=wanted).rev().find(has_room).unwrap_or(1)
-}
+const A_FIT: &str = "a fit of so many rows, columns and classes or responses";
 
 impl Regression<'_> {
     /// Refuses a problem of this shape if there is no memory to fit it, as the constructors do.
     pub fn check_shape(n_rows: usize, n_cols: usize, n_responses: usize) -> Result<(), ModelError> {
-        let what = if n_responses > 1 {
-            "a fit of so many rows and columns for each class or response"
-        } else {
-            "a fit of so many rows and columns"
-        };
-        check_room(what, per_fit(n_rows, n_cols, n_responses))
+        check_room(A_FIT, per_fit(n_rows, n_cols, n_responses, FamilyKind::LeastSquares))
+    }
+
+    /// Refuses this many fits side by side, if there is no room for them.
+    pub(crate) fn check_room_for(&self, n_fits: usize, n_rows: usize) -> Result<(), ModelError> {
+        let each = per_fit(n_rows, self.n_cols, self.n_responses, self.family.kind());
+        check_room(A_FIT, n_fits as f64 * each)
     }
 }

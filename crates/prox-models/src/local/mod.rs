@@ -13,7 +13,6 @@ use prox_losses::checks::{check_offsets, check_response, check_weights};
 use crate::about::repeated;
 use crate::fingerprint::Fingerprint;
 use crate::means::{means_and_marks, shares};
-use crate::memory::fits_at_once;
 use crate::problem::Problem;
 use crate::response::check_class_count;
 use crate::sample::Plan;
@@ -46,6 +45,7 @@ impl<'p> Local<'p> {
     ) -> Result<Self, ModelError> {
         let regression = problem.regression;
         let (n_rows, count) = (x.n_rows(), regression.n_responses);
+        regression.check_room_for(1, n_rows)?;
         check_class_count(regression.family.as_ref(), count)?;
         check_response(y, count * n_rows, regression.family.as_ref())?;
         let weights = regression.weights.as_deref().map_or(vec![1.0; n_rows], <[f64]>::to_vec);
@@ -78,12 +78,9 @@ impl<'p> Local<'p> {
         task: impl Fn(usize) -> Result<T, ModelError> + Send + Sync,
     ) -> Result<Vec<T>, ModelError> {
         let (x, regression) = (&self.x, self.problem.regression);
-        let wanted = x.n_threads.min(count);
-        until_failure(
-            fits_at_once(wanted, x.n_rows(), x.n_cols(), regression.n_responses),
-            count,
-            task,
-        )
+        let has_room = |&n_fits: &usize| regression.check_room_for(n_fits, x.n_rows()).is_ok();
+        let at_once = (2..=x.n_threads.min(count)).rev().find(has_room).unwrap_or(1);
+        until_failure(at_once, count, task)
     }
 
     fn training_weights(&self, fold: Option<usize>) -> Cow<'_, [f64]> {
