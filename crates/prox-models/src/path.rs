@@ -232,13 +232,18 @@ impl ModelPath {
     pub(crate) fn append(&mut self, later: Self) {
         self.models.extend(later.models);
 
-        let mut largest = vec![None; self.first().map_or(0, |model| model.groups().len())];
+        let mut firsts = vec![None; self.first().map_or(0, |model| model.groups().len())];
         for model in &self.models {
-            for &k in &model.active_groups {
-                largest[k] = Some(model.alpha.max(largest[k].unwrap_or(0.0)));
+            for (&k, &spread) in model.active_groups.iter().zip(&model.spreads) {
+                if firsts[k].is_none_or(|(_, alpha, _)| alpha < model.alpha) {
+                    firsts[k] = Some((k, model.alpha, spread));
+                }
             }
         }
-        let entries: Arc<[_]> = (0..largest.len()).filter_map(|k| Some((k, largest[k]?))).collect();
+        // Of groups that enter between the same two alphas, the one that has grown most came first.
+        let mut firsts = Vec::from_iter(firsts.into_iter().flatten());
+        firsts.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.2.total_cmp(&a.2)));
+        let entries: Arc<[_]> = firsts.iter().map(|&(k, alpha, _)| (k, alpha)).collect();
         self.models.iter_mut().for_each(|model| model.entries = entries.clone());
     }
 

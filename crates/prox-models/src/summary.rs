@@ -47,7 +47,12 @@ pub struct GroupSummary {
 impl Model {
     /// The model by group.
     pub fn summary(&self) -> Summary {
-        let entries: BTreeMap<usize, f64> = self.entries.iter().copied().collect();
+        // Entries that a file lists by group say nothing of which came first.
+        let is_ranked = !self.entries.is_sorted_by_key(|entry| entry.0);
+        let ranked = self.entries.iter().enumerate();
+        let entries: BTreeMap<usize, (f64, usize)> = ranked
+            .map(|(rank, &(k, alpha))| (k, (alpha, if is_ranked { rank } else { 0 })))
+            .collect();
         let describe = |(group, columns): (usize, &[usize])| {
             let spread = self.active_groups.binary_search(&group).ok().map(|at| self.spreads[at]);
             GroupSummary {
@@ -55,14 +60,20 @@ impl Model {
                 name: self.group_name(group),
                 size: columns.len(),
                 is_active: spread.is_some(),
-                entry_alpha: entries.get(&group).copied(),
+                entry_alpha: entries.get(&group).map(|entry| entry.0),
                 spread: spread.unwrap_or(0.0),
             }
         };
         let mut groups: Vec<GroupSummary> =
             self.groups().iter().enumerate().map(describe).collect();
-        let entry = |group: &GroupSummary| group.entry_alpha.unwrap_or(-1.0);
-        groups.sort_by(|a, b| entry(b).total_cmp(&entry(a)).then(b.spread.total_cmp(&a.spread)));
+        let entry = |group: &GroupSummary| entries.get(&group.group).copied().unwrap_or((-1.0, 0));
+        groups.sort_by(|a, b| {
+            let ((alpha_a, rank_a), (alpha_b, rank_b)) = (entry(a), entry(b));
+            alpha_b
+                .total_cmp(&alpha_a)
+                .then(rank_a.cmp(&rank_b))
+                .then(b.spread.total_cmp(&a.spread))
+        });
         let refit = self
             .refit_ridge
             .map_or(String::new(), |ridge| format!(", refitted with ridge {ridge}"));
