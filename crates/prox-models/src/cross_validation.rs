@@ -35,7 +35,7 @@ pub struct CrossValidation {
     pub splits: Vec<Split>,
     /// For each fold, its score at each alpha; NaN if it has none.
     pub fold_scores: Vec<Vec<f64>>,
-    /// For each fold, the models that left it out.
+    /// For each fold, the models that left it out. It is empty if its rows have no minimiser.
     pub fold_paths: Vec<ModelPath>,
 }
 
@@ -63,7 +63,7 @@ impl Regression<'_> {
     /// Scores each alpha on held-out rows. Centring and scaling are learned inside each fold.
     ///
     /// If the best alpha is the last of the default grid, the grid is extended by a factor of 10,
-    /// at most twice. If any fit fails, the error names its fold and its alpha.
+    /// at most twice. A fold without a minimiser is left out. If any other fit fails, the error names its fold and its alpha.
     pub fn cross_validate(&self) -> Result<CrossValidation, ModelError> {
         let problem = Problem::new(self)?;
         if !self.score.suits(problem.kind(), self.n_responses) {
@@ -72,7 +72,7 @@ impl Regression<'_> {
             ));
         }
         let sample = Sample::new(&problem, Plan::Folds)?;
-        let shares = sample.shares();
+        let mut shares = sample.shares();
         if !shares.iter().any(|&share| share > 0.0) {
             return Err(ModelError::Unsuitable(
                 "no fold can be scored: each needs rows that count, two classes to train on, and for AUC both classes to score",
@@ -108,9 +108,19 @@ impl Regression<'_> {
             }
             let more = sample.each_fold(|f| folds[f].go_on(&sample, f, &alphas))?;
             path.append(on_whole?);
-            for (fold, more) in folds.iter_mut().zip(more) {
+            for ((fold, share), more) in folds.iter_mut().zip(&mut shares).zip(more) {
+                let Some(more) = more.filter(|_| fold.path.len() == fold.scores.len()) else {
+                    (*fold, *share) =
+                        (Fold { scores: vec![f64::NAN; path.len()], ..Fold::default() }, 0.0);
+                    continue;
+                };
                 fold.path.append(more.path);
                 fold.scores.extend(more.scores);
+            }
+            if !shares.iter().any(|&share| share > 0.0) {
+                return Err(ModelError::Unsuitable(
+                    "no fold has a minimiser: in each, the unpenalised columns fit some rows ever better",
+                ));
             }
 
             let scores =
@@ -127,8 +137,12 @@ impl Regression<'_> {
             path.fingerprint = Some(sample.fingerprint());
             let simpler = largest_alpha_within(self.score, &path, &scores, standard_errors[best]);
             let local = if let Source::Local(local) = &sample.source { Some(local) } else { None };
-            let at =
-                |index: usize| Vec::from_iter(folds.iter().map(|fold| fold.path[index].clone()));
+            let at = |index: usize| {
+                let fitted = folds.iter().enumerate();
+                Vec::from_iter(
+                    fitted.filter_map(|(f, fold)| Some((f, fold.path.get(index)?.clone()))),
+                )
+            };
             let [best, one_standard_error] = [best, simpler].map(|index| Choice {
                 index,
                 model: path[index].clone(),
@@ -152,12 +166,21 @@ impl Regression<'_> {
 }
 
 impl Fold {
-    /// The results at `alphas`, which follow those that it has.
-    fn go_on(&self, sample: &Sample<'_>, fold: usize, alphas: &[f64]) -> Result<Self, ModelError> {
+    /// The results at `alphas`, which follow those that it has. There are none if the unpenalised
+    /// columns, such as a rare level, separate its rows.
+    fn go_on(
+        &self,
+        sample: &Sample<'_>,
+        fold: usize,
+        alphas: &[f64],
+    ) -> Result<Option<Self>, ModelError> {
         let start = self.path.last().map(|model| &model.coefficients);
         let job = Job { alphas, start, fold: Some(fold), ..Job::default() };
-        let path = sample.train(Some(fold), |training| training.solve(job))?;
-        Ok(Self { scores: sample.scores(fold, &path)?, path })
+        match sample.train(Some(fold), |training| training.solve(job)) {
+            Err(ModelError::NoMinimiser { .. }) => Ok(None),
+            Err(error) => Err(error),
+            Ok(path) => Ok(Some(Self { scores: sample.scores(fold, &path)?, path })),
+        }
     }
 }
 

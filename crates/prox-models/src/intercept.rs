@@ -1,11 +1,12 @@
 use prox_core::vector::dot;
 use prox_core::{BlockPenalty, Family, FamilyKind, Groups, NormL1, RadialSlope, at_strength};
 use prox_design::{DenseMatrix, DesignRef};
-use prox_losses::GlmLoss;
+use prox_losses::{GlmLoss, LossError};
 use prox_solvers::BlockCd;
 
 use crate::ModelError;
 use crate::about::stacked;
+use crate::residuals::Residuals;
 
 /// The weighted mean, for weights that sum to 1. It is exact if the values are all the same.
 pub fn mean(values: &[f64], weights: &[f64]) -> f64 {
@@ -41,9 +42,15 @@ pub fn null_intercepts(
     } else if family.kind() == FamilyKind::Survival {
         return Ok(vec![0.0; count]);
     }
+    let is_robust = family.kind() == FamilyKind::Robust;
     // Offsets far from zero would overflow before the intercept had taken them up.
     let start = |offsets: &[f64]| -mean(offsets, weights);
     let mut starts: Vec<f64> = offsets.chunks(n_rows).map(start).collect();
+    if is_robust {
+        let each = y.chunks(n_rows).zip(offsets.chunks(n_rows));
+        let medians = each.map(|(y, offsets)| Residuals::of(y, offsets, weights).median());
+        starts = medians.map(Option::unwrap_or_default).collect();
+    }
     let mut holds = vec![0.0; count];
     for (k, side) in endless_sides(family, y, weights).into_iter().enumerate() {
         if side != 0.0 {
@@ -55,13 +62,32 @@ pub fn null_intercepts(
         DesignRef::Owned(Box::new(DenseMatrix::from_column_major(&ones, n_rows, 1)?)),
         count,
     );
-    let loss = GlmLoss::new(ones, y, family)?
-        .with_weights(&weights.repeat(count))?
-        .with_offsets(&raised(offsets, &starts))?;
+    let loss =
+        about_levels(ones, y, family, offsets, &starts)?.with_weights(&weights.repeat(count))?;
     let steps = BlockCd::default()
         .solve(&loss, &NormL1::new(1.0, count)?.with_weights(holds)?)?
         .coefficients;
     Ok(steps.iter().zip(starts).map(|(step, start)| start + step).collect())
+}
+
+/// The loss with each response's level added to its `offsets`. A robust family sees only residuals,
+/// so those are taken first, and a `y` far from zero costs no digits.
+pub fn about_levels<'a>(
+    x: DesignRef<'a>,
+    y: &[f64],
+    family: &'a dyn Family,
+    offsets: &[f64],
+    levels: &[f64],
+) -> Result<GlmLoss<'a>, LossError> {
+    let offsets = raised(offsets, levels);
+    if family.kind() == FamilyKind::Robust {
+        return GlmLoss::new(
+            x,
+            &Vec::from_iter(y.iter().zip(offsets).map(|(y, at)| y - at)),
+            family,
+        );
+    }
+    GlmLoss::new(x, y, family)?.with_offsets(&offsets)
 }
 
 /// Each response's `values` plus its level.

@@ -4,12 +4,12 @@ use faer::MatRef;
 use prox_core::{BlockPenalty, FamilyKind, at_strength};
 use prox_design::linalg::{eigen, unit};
 use prox_design::{Design, DesignRef, IntoDesign, Recombination, WithOnes};
-use prox_losses::{GlmLoss, LeastSquaresLoss, SummedLoss};
+use prox_losses::{LeastSquaresLoss, SummedLoss};
 use prox_solvers::{BlockCd, Reason, SolveError, SparseVector};
 
 use crate::about::stacked;
 use crate::frame::Frame;
-use crate::intercept::{Widened, null_intercepts, raised};
+use crate::intercept::{Widened, about_levels, null_intercepts, raised};
 use crate::local::{Local, n_counted};
 use crate::loss::Loss;
 use crate::means::{means, shares};
@@ -110,8 +110,8 @@ impl<'p> Training<'p> {
             } else {
                 view
             };
-            let loss = GlmLoss::new(stacked(view, count), y, family)?.with_weights(&all_weights)?;
-            Ok(Loss::AtHand(Box::new(loss.with_offsets(&raised(&offsets, &levels))?)))
+            let loss = about_levels(stacked(view, count), y, family, &offsets, &levels)?;
+            Ok(Loss::AtHand(Box::new(loss.with_weights(&all_weights)?)))
         })
     }
 

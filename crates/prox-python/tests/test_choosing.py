@@ -113,3 +113,12 @@ def test_fractional_weights_are_precisions_or_are_refused():
     assert_allclose(one, other, rtol=1e-4)
     with pytest.raises(ValueError, match="weights that are whole numbers"):
         px.fit_path(X, y, family="poisson", sample_weight=weights).criteria()
+
+
+def test_a_fold_in_which_a_free_column_separates_is_left_out():
+    (X, y), is_rare = draw("binomial"), np.arange(80) < 3
+    y = np.r_[1, 1, 0, y[3:]]
+    model = px.GroupLassoCV([[0, 1], [2, 3]], "binomial", cv=np.arange(80) % 5)
+    model.fit(np.c_[X[:, :4], is_rare], y)
+    assert np.isfinite(model.cv_scores_).all()
+    assert np.array_equal(np.isnan(model.out_of_fold_), np.arange(80) % 5 == 2)

@@ -55,11 +55,25 @@ def test_every_pass_draws_the_same_folds_after_a_merge(merged):
         lambda frame: (frame[NAMES].to_dask_array(), frame["y"].to_dask_array()),
         lambda frame: (frame[NAMES].to_dask_array(lengths=True), y),
         lambda frame: (frame[NAMES], dd.from_pandas(TABLE["y"], 5)),
+        lambda frame: (frame[NAMES].compute(), frame["y"]),
+        lambda frame: (frame[NAMES].persist().values, frame["y"].persist().values),
+        lambda frame: (frame[NAMES].values.persist(), frame["y"].values.persist()),
     ],
 )
 def test_parts_that_were_shuffled_apart_are_refused(merged, apart):
     with pytest.raises(ValueError, match="may have their rows in different orders"):
         fit_path(*apart(merged))
+
+
+def test_the_labels_of_x_in_another_order_are_refused():
+    mixed = TABLE.sample(frac=1, random_state=0)
+    for x, response in [
+        (dd.from_pandas(mixed[NAMES], 1), mixed["y"]),
+        (dd.from_pandas(TABLE[NAMES], 4), dd.from_pandas(mixed["y"], 4, sort=False)),
+        (mixed[NAMES], dd.from_pandas(mixed["y"], 4)),
+    ]:
+        with pytest.raises(ValueError, match="index labels of X in another order"):
+            fit_path(x, response)
 
 
 def test_a_splitter_is_refused_after_a_shuffle(merged):

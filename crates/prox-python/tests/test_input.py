@@ -151,3 +151,14 @@ def test_integer_column_names_are_names():
         coef(pd.DataFrame(X, columns=[1, 2, 3]), y, groups=[[1, 2]])
     with pytest.raises(ValueError, match=r"(several columns|unique column names)[^']*'a'"):
         fit_path(pd.DataFrame(X, columns=list("aab")), y, [["a"]])
+
+
+def test_the_column_of_a_missing_level_matches_itself():
+    levels = pd.get_dummies(pd.Series([1, 2, np.nan, 3] * 20), dummy_na=True)
+    model = GroupLasso(alpha=0.01).fit(levels, y)
+    assert_allclose(model.predict(levels), levels.to_numpy() @ model.coef_ + model.intercept_)
+
+
+def test_a_list_of_masked_rows_is_refused():
+    with pytest.raises(ValueError, match="is masked"):
+        coef(list(np.ma.masked_greater(X, 2)), y)

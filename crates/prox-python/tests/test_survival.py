@@ -45,6 +45,9 @@ def test_every_form_gives_the_same_fit(y):
         (pd.DataFrame({"time": 0, "time2": TIME, "event": EVENT}), "entry times"),
         (pd.DataFrame({"since": STRATUM, "time": TIME, "event": EVENT}), "entry times"),
         (np.c_[TIME, EVENT, TIME / 3], "entry times"),
+        (np.c_[TIME + 40, EVENT, np.arange(80) // 2], "entry times"),
+        (pd.DataFrame({"time": TIME, "event": EVENT, "startTime": STRATUM}), "entry times"),
+        (pd.DataFrame({"time": TIME, "right_censored": 1 - EVENT}), "its opposite"),
         (pd.DataFrame({"time": TIME, "censored": 1 - EVENT}), "its opposite"),
         (pd.DataFrame({"time": TIME, "stratum": STRATUM}), "time and event"),
         (pd.DataFrame({"time": pd.Timestamp(0) + DAYS, "event": EVENT}), "must be a duration"),
@@ -71,3 +74,8 @@ def test_a_free_level_without_events_is_named():
     frame = pd.DataFrame({"dose": X[:, 0], "spared": (EVENT == 0) & (X[:, 1] > 0)})
     with pytest.raises(ValueError, match="no minimiser exists: the unpenalised column spared"):
         fit(Y, frame, [["dose"]])
+
+
+def test_a_record_of_a_flag_and_a_time_is_read_by_its_types():
+    record = np.rec.fromarrays([EVENT == 1, TIME], names=["fstat", "lenfol"])
+    assert_allclose(fit(record), fit(Y[:, :2]))

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer, StandardScaler
 
 from data import LABELS, draw, survival
-from proximal_rs import GroupElasticNet, GroupLasso, GroupLassoCV, fit_path
+from proximal_rs import GroupElasticNet, GroupLasso, GroupLassoCV, GroupMCP, fit_path
 
 
 def test_a_raw_table_gets_the_lasso_of_its_scaled_columns():
@@ -97,3 +97,19 @@ def test_among_many_columns_the_grid_ends_before_the_fit_follows_an_outlier():
     y = np.r_[999_999_999, 2 * X[1:, 0] + rng.standard_normal(59)]
     model = GroupLassoCV(family="huber").fit(X, y)
     assert np.abs(model.path_.coefs).max() < 3 and model.coef_[0] > 1.3
+
+
+def test_the_origin_of_y_does_not_matter_to_huber():
+    X, y = draw()
+    huber = GroupLassoCV(family="huber")
+    assert_allclose(huber.fit(X, y + 1e10).coef_, huber.fit(X, y).coef_, atol=1e-3)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "huber"])
+def test_a_flat_penalty_does_not_let_all_the_levels_of_a_factor_drift(family):
+    rng = np.random.default_rng(0)
+    levels = [np.eye(2)[rng.integers(2, size=200)] for _ in range(3)]
+    X = np.column_stack([*levels, rng.normal(size=(200, 1)) + 0.1 * rng.normal(size=(200, 12))])
+    y = X[:, [0, 2, 4, 6]].sum(axis=1) + rng.normal(size=200)
+    path = fit_path(X, y, [0, 0, 1, 1, 2, 2, *range(3, 15)], family, penalty=GroupMCP())
+    assert np.abs(path.coefs[:, :6:2] + path.coefs[:, 1:6:2]).max() < 1e-2

@@ -96,14 +96,16 @@ impl Local<'_> {
     }
 
     /// Each row's mean response, from the model of each fold that left it out.
-    pub fn out_of_fold(&self, models: &[Model]) -> Vec<f64> {
+    pub fn out_of_fold(&self, fits: &[(usize, Model)]) -> Vec<f64> {
         let (regression, x, len) = (self.problem.regression, &self.x, self.y.len());
         let mut totals = vec![(0.0, 0.0); len];
-        for (splits, models) in self.splits.chunks(2 * WIDTH).zip(models.chunks(2 * WIDTH)) {
-            let mut all = Predictors::new(models).links(x, regression.offsets.as_deref());
-            for ((split, model), links) in splits.iter().zip(models).zip(all.chunks_mut(len)) {
+        for fits in fits.chunks(2 * WIDTH) {
+            let models = Vec::from_iter(fits.iter().map(|fit| fit.1.clone()));
+            let mut all = Predictors::new(&models).links(x, regression.offsets.as_deref());
+            for ((fold, model), links) in fits.iter().zip(all.chunks_mut(len)) {
                 model.turn_into_means(regression.family.as_ref(), links);
-                for t in split.test.iter().flat_map(|&i| (i..len).step_by(x.n_rows())) {
+                for t in self.splits[*fold].test.iter().flat_map(|&i| (i..len).step_by(x.n_rows()))
+                {
                     totals[t] = (totals[t].0 + links[t], totals[t].1 + 1.0);
                 }
             }

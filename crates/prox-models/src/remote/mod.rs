@@ -230,8 +230,14 @@ impl<'p> Remote<'p> {
         let (has_ones, total_weight) = (problem.fits_intercept(), moments.weight());
         let offset = self.outside(fold).map(|part| part.offsets).sum::<f64>() / total_weight;
         let side = self.endless_side(fold);
-        let level = if is_linear { moments.level() } else { side * ENDLESS - offset };
-        let level = if has_ones { level } else { 0.0 };
+        let level = match problem.kind() {
+            _ if !has_ones => 0.0,
+            FamilyKind::LeastSquares => moments.level(),
+            FamilyKind::Robust => {
+                self.residuals(Subset::Training(fold), None)?.median().unwrap_or(0.0)
+            }
+            _ => side * ENDLESS - offset,
+        };
         let mut terms =
             Terms { fold, total_weight, level, frame: None, has_ones, scale: problem.scale };
         if has_ones && !is_linear && side == 0.0 {

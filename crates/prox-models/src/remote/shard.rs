@@ -8,7 +8,7 @@ use super::messages::{Answer, Part, Reply, Request, Terms, spanning};
 use crate::about::repeated;
 use crate::error::{check_size, checked_weights};
 use crate::folds::deal;
-use crate::intercept::raised;
+use crate::intercept::about_levels;
 use crate::predictors::Predictors;
 use crate::residuals::Residuals;
 use crate::sample::Subset;
@@ -130,8 +130,8 @@ impl Rows<'_> {
             let left = self.y.iter().zip(&self.offsets).map(|(y, at)| y - at - terms.level);
             &LeastSquaresLoss::new(view, &Vec::from_iter(left))?.with_weights(&weights)?
         } else {
-            let loss = GlmLoss::new(view, self.y, family)?.with_weights(&weights)?;
-            &loss.with_offsets(&raised(&self.offsets, &[terms.level]))?
+            &about_levels(view, self.y, family, &self.offsets, &[terms.level])?
+                .with_weights(&weights)?
         };
         expansion.add(share, &Expansion::of(loss, beta, detail)?);
         Ok(expansion)

@@ -49,6 +49,8 @@ def specimen(X: Table) -> Table:
 
 def unmasked(values: Any, name: str) -> Any:
     """NumPy's conversions would drop a mask, and keep what is under it."""
+    if isinstance(values, list | tuple) and values and isinstance(values[0], np.ma.MaskedArray):
+        values = np.ma.array(values)
     if isinstance(values, np.ma.MaskedArray) and values.dtype.names is None:
         for place in np.argwhere(values.mask)[:1] if values.mask.any() else []:
             raise ValueError(f"{name}{place.tolist()} is masked, but no value may be missing")
@@ -59,6 +61,8 @@ def unmasked(values: Any, name: str) -> Any:
 def _floats(values: Any, name: str, **options: Any) -> Any:
     """scikit-learn's conversion, less what it misreads, and with errors that name the column."""
     values = frame = unmasked(values, name)
+    if hasattr(type(values), "collect"):
+        raise TypeError(f"{name} is a lazy frame: pass {name}.collect()")
     is_frame = _frames.column_labels(values) is not None
     if _frames.is_temporal(kind := getattr(values, "dtype", None) if not is_frame else None):
         raise ValueError(f"{name} holds {kind}: {_frames.IN_A_UNIT}")
@@ -154,12 +158,15 @@ def labels(y: ArrayLike, first_row: int = 0, name: str = "y") -> NDArray[Any]:
     """Labels, none of which is missing. Objects that are fractions become floats."""
     # scikit-learn would turn pandas' nullable booleans into floats.
     y = response(y.to_numpy() if isinstance(y, pd.Series) else unmasked(y, name))
+    y = y.astype(object) if y.dtype.kind == "T" else y
     is_missing = ~np.isfinite(y) if y.dtype.kind == "f" else pd.isna(y)
     for row in np.flatnonzero(is_missing)[:1]:
         value, what = str(y[row]).replace("nan", "NaN"), "a class" if name == "y" else "a label"
         raise ValueError(f"{name}[{first_row + row}] is {value}, but must be {what}")
     if y.dtype == object and all(isinstance(label, Number) for label in y):
-        return y.astype(np.float64) if np.any(y % 1 != 0) else y
+        return (
+            y.astype(np.float64) if np.any(y % 1 != 0) else pd.Series(y).infer_objects().to_numpy()
+        )
     return y
 
 

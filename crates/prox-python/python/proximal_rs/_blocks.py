@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from numbers import Real
 from typing import Any
 from uuid import uuid4
@@ -20,7 +21,7 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from ._arrays import Table, is_dask, specimen, unmasked
 from ._frames import column_labels, require_same_order
-from ._pairing import History, require_same_index
+from ._pairing import History, require_same_blocks, require_same_index
 
 #: How many results are merged in one task.
 FAN_IN = 8
@@ -52,6 +53,7 @@ class Blocks:
         X = X.rechunk({1: -1}) if is_array else X
         self.lengths: tuple[float, ...] = X.chunks[0] if is_array else (np.nan,) * X.npartitions
         self.is_sized = not np.isnan(self.lengths).any()
+        self._frame = None if is_array else X
         self._sources: list[Any] = []
         self._by_index: set[str] = set()
         self._x, self._history = self._refer(X)
@@ -67,6 +69,9 @@ class Blocks:
     def _split(self, values: Any, name: str) -> list[Any]:
         if values is None or (isinstance(values, Real) and name != "y"):
             return [values] * len(self._x)
+        if isinstance(values, pd.Series | pd.DataFrame) and self._frame is not None:
+            # Its index stays, to be compared with that of X.
+            values = import_module("dask.dataframe").from_pandas(values, 1, sort=False)
         is_local = not is_dask(values)
         values = np.asarray(unmasked(values, name)) if is_local else values
         if isinstance(values, Delayed) or values.ndim == 0:
@@ -95,6 +100,8 @@ class Blocks:
         pieces, history = self._refer(values)
         if self._history.needs_index(history, name):
             self._by_index.add(name)
+        elif not (is_array or self._frame is None or history.steps & self._history.steps):
+            require_same_blocks(self._frame, values, name)
         return pieces
 
     def _job(self, function: Callable[..., Any], shared: Any, empty: Any, sorts_rows: bool) -> Job:

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import GroupKFold, PredefinedSplit, StratifiedGroupKFold, check_cv
 
-from ._arrays import Table, count, is_dask, labels, unmasked
+from ._arrays import Table, count, is_dask, labels
 
 #: The most rows of a Dask X that a splitter may list on this machine.
 MAX_LISTED = 10**8
@@ -64,7 +64,8 @@ def for_blocks(
 def _splits(
     cv: Any, X: Table, y: Any, groups: Any, has_classes: bool
 ) -> Iterator[tuple[NDArray[np.uintp], NDArray[np.uintp]]]:
-    groups = unmasked(groups, "cv_groups")
+    groups = None if groups is None else labels(groups, name="cv_groups")
+    cv = np.ravel(cv) if getattr(cv, "shape", ())[1:] == (1,) else cv
     if isinstance(cv, Integral):
         cv = (StratifiedGroupKFold if has_classes else GroupKFold)(cv)
     elif _holds_labels(cv):

@@ -35,14 +35,20 @@ def require_same_columns(X: Any, names: Sequence[Hashable] | None) -> None:
     numbers = list(range(len(found)))
     expected = numbers if names is None else list(names)
     is_positional = numbers in (found, expected) and set(found) != set(expected)
-    if found != expected and not is_positional:
+    # NaN, which names the column of a missing level, differs from itself.
+    if found != expected and not is_positional and not pd.Series(found).equals(pd.Series(expected)):
         raise ValueError("the columns of X must have the names and the order that they had in fit")
 
 
 def require_same_order(X: Any, **vectors: Any) -> None:
     """Rows pair by position, which is surely a mistake if the labels are X's in another order."""
-    for name, values in vectors.items() if isinstance(X, pd.DataFrame) else []:
-        if isinstance(values, pd.Series | pd.DataFrame) and _is_reordering(values.index, X.index):
+    for name, values in vectors.items():
+        if hasattr(values, "to_delayed"):
+            from ._pairing import beside_local
+
+            values = beside_local(values, name)
+        have_labels = isinstance(X, pd.DataFrame) and isinstance(values, pd.Series | pd.DataFrame)
+        if have_labels and _is_reordering(values.index, X.index):
             raise ValueError(
                 f"{name} has the index labels of X in another order: pass {name}.loc[X.index] "
                 f"to pair the rows by label, or {name}.to_numpy() to pair them by position"

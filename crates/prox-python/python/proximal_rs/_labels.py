@@ -22,6 +22,7 @@ TYPES: list[tuple[str, type, Callable[[Any], Any], Callable[[Any], Any]]] = [
     ("tuple", tuple, list, tuple),
     ("timestamp", dt.datetime, lambda at: at.isoformat(), pd.Timestamp),
     ("date", dt.date, dt.date.isoformat, dt.date.fromisoformat),
+    ("time", dt.time, dt.time.isoformat, dt.time.fromisoformat),
     ("duration", dt.timedelta, lambda span: pd.Timedelta(span).isoformat(), pd.Timedelta),
     (
         "interval",

@@ -18,6 +18,9 @@ NAMES = {
     "stratum": {"stratum", "strata"},
 }
 ENTRY_WORDS = {"start", "tstart", "entry", "enter", "begin", "t0", "time0"}
+#: Parts of names that no column of numbered strata has, and of names for the opposite of an event.
+NO_STRATUM = re.compile(r"start|entry|begin|trunc|left|time|weight|(^|_)age_?(in|at|\d)")
+NO_EVENT = re.compile(r"censored|censoring|alive|survived")
 NO_ENTRY = 'entry times are not supported; if it holds strata, name it "stratum"'
 
 
@@ -51,19 +54,22 @@ def _by_role(columns: list[pd.Series[Any]]) -> dict[str, pd.Series[Any]]:
     for name in names:
         if ENTRY_WORDS & set(re.split(r"[\W_]+", name)):
             raise ValueError(f"y has the column {name!r}, but {NO_ENTRY}")
-        if name in ("censored", "is_censored"):
-            raise ValueError(f'y has the column {name!r}: give its opposite, named "event"')
     roles = list(NAMES)[: len(columns)]
     for role in roles:
         if known := [place for place, name in enumerate(names) if name in NAMES[role]]:
             places[role] = names.index(role) if role in names else known[0]
+    flags = [place for place, column in enumerate(columns[:2]) if column.dtype.kind == "b"]
+    if not places and len(flags) == 1:
+        places["event"] = flags[0]
     left = [place for place in range(len(columns)) if place not in places.values()]
     places.update(zip([role for role in roles if role not in places], left, strict=True))
     for role, place in places.items():
+        if role != "time" and NO_EVENT.search(names[place]):
+            raise ValueError(f'y has the column {names[place]!r}: give its opposite, named "event"')
         is_misplaced = role != "stratum" and names[place] in NAMES["stratum"]
         if role == "stratum" and names[place] not in NAMES[role]:
-            could_be_times = columns[place].dtype.kind in "iufmM"
-            if could_be_times and (place != 2 or names[place] in NAMES["time"]):
+            is_suspect = names[place] in NAMES["time"] or NO_STRATUM.search(names[place])
+            if columns[place].dtype.kind in "iufmM" and (place != 2 or is_suspect):
                 raise ValueError(f"the column {names[place]!r} of y may be a start, but {NO_ENTRY}")
         elif is_misplaced:
             raise ValueError("for Cox, y must have the columns time and event beside its stratum")
@@ -88,7 +94,9 @@ def _strata(column: pd.Series[Any], times: _arrays.Floats) -> NDArray[np.uintp]:
     labels = _arrays.labels(column, name="the stratum in y")
     if labels.dtype.kind == "f" and np.abs(labels).max() >= 2 / np.finfo(labels.dtype).eps:
         raise ValueError("the strata in y are too long for floats: give y as a data frame")
-    is_early = labels.dtype.kind == "f" and np.any(labels % 1 != 0) and np.all(labels <= times)
+    codes, distinct = pd.factorize(labels)
+    is_before = labels.dtype.kind in "iuf" and np.all(labels <= times)
+    is_early = is_before and (np.any(labels % 1 != 0) or len(distinct) > max(20, len(labels) / 10))
     if (is_early or labels.dtype.kind == "m") and str(column.name).lower() not in NAMES["stratum"]:
         raise ValueError(f"the third column of y looks like a start, but {NO_ENTRY}")
-    return np.asarray(pd.factorize(labels)[0], np.uintp)
+    return np.asarray(codes, np.uintp)

@@ -8,6 +8,9 @@ use crate::free_block::FreeBlock;
 
 /// Steps on a block's own Hessian are cheap beside a pass over its columns.
 const INNER_STEPS: usize = 8;
+/// The least share of its curvature that a step assumes under a concave penalty. Where that is flat, nothing
+/// else keeps rounding errors from growing along dependent columns, such as all the levels of a factor.
+pub const FLAT_DAMPING: f64 = 1e-7;
 
 /// How one block is updated.
 pub enum Step {
@@ -49,6 +52,8 @@ impl Step {
         let hessian = hessian();
         let diagonal = hessian.iter().step_by(len + 1).map(|square| square.max(0.0));
         let (norms, trace) = (diagonal.clone().map(f64::sqrt).collect(), diagonal.sum());
+        let least_share =
+            least_share.max(if penalty.concavity() > 0.0 { FLAT_DAMPING } else { 0.0 });
         let step = match k {
             None => Self::Free(FreeBlock::coarse(&hessian, len)),
             // A jump that a quadratic model promises is only real if the loss is that quadratic.
