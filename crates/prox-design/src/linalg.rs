@@ -6,7 +6,12 @@ use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt;
 use faer::linalg::evd;
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
 use faer::{Mat, MatMut, MatRef, Par};
+
+use crate::kernels::vector_mut;
 
 /// The factor that normalises a column with this squared norm, or 0 for a column of zeros.
 #[inline]
@@ -42,7 +47,7 @@ pub fn eigen(matrix: MatRef<'_, f64>) -> Option<(Vec<f64>, Mat<f64>)> {
 }
 
 /// The lower triangle `L` with `LLᵀ = matrix`, unless that is not positive definite.
-pub fn cholesky(mut matrix: Mat<f64>) -> Option<Mat<f64>> {
+fn cholesky(mut matrix: Mat<f64>) -> Option<Mat<f64>> {
     let scratch =
         llt::factor::cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default());
     let buffer = &mut MemBuffer::new(scratch);
@@ -65,4 +70,55 @@ pub fn solve_definite(matrix: Mat<f64>, right: MatMut<'_, f64>) -> Option<()> {
     let buffer = &mut MemBuffer::new(scratch);
     llt::solve::solve_in_place(cholesky(matrix)?.as_ref(), right, Par::Seq, MemStack::new(buffer));
     Some(())
+}
+
+/// A semidefinite matrix `A`, scaled to a unit diagonal and factorised: `LLᵀ = UAU + jitter · I`.
+pub struct JitteredCholesky {
+    /// `L`.
+    pub factor: Mat<f64>,
+    /// The diagonal of `U`.
+    pub units: Vec<f64>,
+    /// What was added to the diagonal, so that dependent columns could be factorised.
+    pub jitter: f64,
+}
+
+impl JitteredCholesky {
+    /// With the first of `jitters` that is enough. `entry` is asked for the lower triangle.
+    pub fn new(
+        len: usize,
+        entry: impl Fn(usize, usize) -> f64,
+        jitters: impl IntoIterator<Item = f64>,
+    ) -> Option<Self> {
+        let units: Vec<f64> = (0..len).map(|j| unit(entry(j, j))).collect();
+        let (factor, jitter) = jitters.into_iter().find_map(|jitter| {
+            let mut scaled = Mat::zeros(len, len);
+            for j in 0..len {
+                scaled[(j, j)] = 1.0 + jitter;
+                (j + 1..len).for_each(|i| scaled[(i, j)] = entry(i, j) * (units[i] * units[j]));
+            }
+            Some((cholesky(scaled)?, jitter))
+        })?;
+        Some(Self { factor, units, jitter })
+    }
+
+    /// The upper triangle `R` with `RᵀR = A`, but for the jitter.
+    pub fn root(&self) -> Mat<f64> {
+        let size = |j: usize| if self.units[j] > 0.0 { self.units[j].recip() } else { 0.0 };
+        let sizes: Vec<f64> = (0..self.units.len()).map(size).collect();
+        Mat::from_fn(sizes.len(), sizes.len(), |i, j| self.factor[(j, i)] * sizes[j])
+    }
+
+    /// `R⁻ᵀ · right`.
+    pub fn half_solve(&self, right: &[f64]) -> Vec<f64> {
+        let mut x: Vec<f64> = self.units.iter().zip(right).map(|(unit, x)| unit * x).collect();
+        solve_lower_triangular_in_place(self.factor.as_ref(), vector_mut(&mut x), Par::Seq);
+        x
+    }
+
+    /// `A⁻¹ · right`.
+    pub fn solve(&self, right: &[f64]) -> Vec<f64> {
+        let mut x = self.half_solve(right);
+        solve_upper_triangular_in_place(self.factor.transpose(), vector_mut(&mut x), Par::Seq);
+        x.iter().zip(&self.units).map(|(x, unit)| x * unit).collect()
+    }
 }

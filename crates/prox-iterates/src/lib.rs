@@ -7,6 +7,8 @@
 
 mod active_set;
 mod atom_iterate;
+mod sparse_vector;
 
 pub use active_set::ActiveSet;
 pub use atom_iterate::{AtomIterate, IterateError};
+pub use sparse_vector::SparseVector;

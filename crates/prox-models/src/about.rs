@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use prox_core::{Family, Groups, GroupsError};
 use prox_design::{Design, DesignRef, Repeated, Stacked};
-use prox_solvers::SparseVector;
+use prox_iterates::SparseVector;
 
 /// What all models of one regression share.
 ///

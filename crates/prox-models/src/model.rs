@@ -2,7 +2,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use prox_core::{Family, Groups};
-use prox_solvers::{Report, SparseVector};
+use prox_iterates::SparseVector;
+use prox_solvers::Report;
 
 use crate::ModelError;
 use crate::about::About;

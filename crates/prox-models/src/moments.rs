@@ -1,6 +1,6 @@
 use faer::{Mat, MatRef};
 use prox_core::vector::{dot, sum};
-use prox_design::linalg::{cholesky, unit};
+use prox_design::linalg::JitteredCholesky;
 use prox_design::{Design, IntoDesign, Kernels};
 use prox_losses::Gaussian;
 use prox_losses::checks::check_response;
@@ -270,20 +270,11 @@ impl Moments {
         let product = |i: usize, j: usize| self.product(i, j) / self.weight + level(i) * level(j);
         let loss = |j: usize| self.sizes[j] / self.weight / product(j, j).max(0.0);
         let error = ERROR * (0..len).filter(|&j| self.sizes[j] > 0.0).map(loss).fold(1.0, f64::max);
-        let units: Vec<f64> = (0..len).map(|j| unit(product(j, j))).collect();
-        // A little on the diagonal lets dependent columns be factorised. It counts as error too.
-        let factorise = |jitter: f64| {
-            let correlation = |i: usize, j: usize| {
-                if i == j { 1.0 + jitter } else { units[i] * product(i, j) * units[j] }
-            };
-            Some((cholesky(Mat::from_fn(len, len, correlation))?, error.max(2.0 * jitter)))
-        };
         let jitters = std::iter::successors(Some(error / 64.0), |jitter| Some(32.0 * jitter));
-        let attempt = jitters.take_while(|&jitter| jitter < 1e-6).find_map(factorise);
-        let (factor, error) = attempt.filter(|attempt| attempt.1 < 1e-6)?;
-        let spreads: Vec<f64> = (0..len).map(|j| product(j, j).max(0.0).sqrt()).collect();
-        let rows = Mat::from_fn(len, len, |i, j| factor[(j, i)] * spreads[j]);
-        Some(Condensed { rows, means, error, n_counted: self.n_rows })
+        let cholesky = JitteredCholesky::new(len, product, jitters.take_while(|&at| at < 1e-6))?;
+        // The jitter counts as error too.
+        let error = Some(error.max(2.0 * cholesky.jitter)).filter(|&error| error < 1e-6)?;
+        Some(Condensed { rows: cholesky.root(), means, error, n_counted: self.n_rows })
     }
 
     /// Each model's weighted mean squared error on these rows, and whether rounding shows in none.

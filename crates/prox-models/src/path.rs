@@ -3,7 +3,8 @@ use std::sync::Arc;
 
 use prox_core::vector::{dot, gather, scatter};
 use prox_core::{BlockPenalty, FamilyKind, at_strength};
-use prox_solvers::{Path, PathPoint, SparseVector};
+use prox_iterates::SparseVector;
+use prox_solvers::{Path, PathPoint};
 
 use crate::error::{check_size, check_strength};
 use crate::fingerprint::Fingerprint;

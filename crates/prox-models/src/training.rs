@@ -4,8 +4,9 @@ use faer::MatRef;
 use prox_core::{BlockPenalty, FamilyKind, at_strength};
 use prox_design::linalg::{eigen, unit};
 use prox_design::{Design, DesignRef, IntoDesign, Recombination, WithOnes};
+use prox_iterates::SparseVector;
 use prox_losses::{LeastSquaresLoss, SummedLoss};
-use prox_solvers::{BlockCd, Reason, SolveError, SparseVector};
+use prox_solvers::{BlockCd, Reason, SolveError};
 
 use crate::about::stacked;
 use crate::frame::Frame;

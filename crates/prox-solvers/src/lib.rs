@@ -20,7 +20,6 @@ mod path;
 mod refinement;
 mod settings;
 mod solution;
-mod sparse_vector;
 mod stall;
 
 pub use block_cd::{BlockCd, lambda_max, lambda_max_in_passes};
@@ -29,5 +28,5 @@ pub use fista::Fista;
 pub use grid::Grid;
 pub use monitor::Progress;
 pub use path::{Path, PathPoint};
+use prox_iterates::SparseVector;
 pub use solution::{Certificate, Report, Solution};
-pub use sparse_vector::SparseVector;

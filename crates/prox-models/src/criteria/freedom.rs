@@ -4,8 +4,8 @@ use faer::Mat;
 use prox_core::vector::{norm, scatter};
 use prox_core::{BlockPenalty, RadialSlope, at_strength};
 use prox_design::linalg::{eigen, solve_definite, unit};
+use prox_iterates::SparseVector;
 use prox_losses::{Detail, Evaluation};
-use prox_solvers::SparseVector;
 
 use crate::loss::Loss;
 use crate::memory::check_room;

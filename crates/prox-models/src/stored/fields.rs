@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use prox_core::{Family, Groups};
+use prox_iterates::SparseVector;
 use prox_losses::{Cox, Gaussian, Huber, Logistic, Multinomial, Poisson};
-use prox_solvers::{Certificate, Report, SparseVector};
+use prox_solvers::{Certificate, Report};
 use serde::{Deserialize, Serialize};
 
 use super::envelope::damaged;

@@ -3,8 +3,7 @@
 use faer::{Mat, MatRef};
 use prox_core::vector::{dot, is_zero, norm};
 use prox_core::{BlockPenalty, RadialSlope};
-use prox_design::kernels::vector_mut;
-use prox_design::linalg::{solve_definite, unit};
+use prox_design::linalg::JitteredCholesky;
 
 use super::model::Model;
 use super::step::FLAT_DAMPING;
@@ -152,30 +151,12 @@ fn direction(
         }
     }
 
-    let step = solve_damped(
-        system,
-        &gradient,
-        if penalty.concavity() > 0.0 { FLAT_DAMPING } else { 0.0 },
-    )?;
+    let least = if penalty.concavity() > 0.0 { FLAT_DAMPING } else { 0.0 };
+    let jitters = [1e-14, 1e-12, 1e-9].map(|jitter| least + jitter);
+    let step = JitteredCholesky::new(rows.len(), |i, j| system[(i, j)], jitters)?.solve(&gradient);
     let mut direction = vec![0.0; model.current.beta().len()];
     positions.iter().zip(&step).for_each(|(&at, step)| direction[at] = -step);
     Some((direction, dot(&step, &gradient)))
-}
-
-/// Solves a semidefinite system, scaled to a unit diagonal and damped just enough to factorise.
-fn solve_damped(mut system: Mat<f64>, right: &[f64], least: f64) -> Option<Vec<f64>> {
-    let len = right.len();
-    let units: Vec<f64> = (0..len).map(|j| unit(system[(j, j)])).collect();
-    for j in 0..len {
-        (j..len).for_each(|i| system[(i, j)] *= units[i] * units[j]);
-    }
-    let mut solution: Vec<f64> =
-        units.iter().zip(right).map(|(unit, right)| unit * right).collect();
-    [1e-14, 1e-12, 1e-9].into_iter().find_map(|damping| {
-        (0..len).for_each(|j| system[(j, j)] = 1.0 + least + damping);
-        solve_definite(system.clone(), vector_mut(&mut solution))
-    })?;
-    Some(solution.iter().zip(&units).map(|(x, unit)| x * unit).collect())
 }
 
 /// Tries the full step, then the step to the first block that reaches zero, then shorter ones.

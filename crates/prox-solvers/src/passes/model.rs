@@ -1,9 +1,6 @@
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
-use faer::{Mat, Par};
 use prox_core::BlockPenalty;
 use prox_core::vector::add_scaled;
-use prox_design::kernels::vector_mut;
-use prox_design::linalg::{cholesky, unit};
+use prox_design::linalg::JitteredCholesky;
 use prox_losses::{Expansion, LeastSquaresLoss};
 
 use crate::{BlockCd, SolveError};
@@ -23,18 +20,12 @@ pub fn minimise(
     penalty: &dyn BlockPenalty,
 ) -> Result<Vec<f64>, SolveError> {
     let len = beta.len();
-    let sizes: Vec<f64> = (0..len).map(|j| at.hessian[j * (len + 1)].max(0.0).sqrt()).collect();
-    let units: Vec<f64> = at.hessian.iter().step_by(len + 1).map(|&square| unit(square)).collect();
-    let factor = [1e-14, 1e-12, 1e-9, 1e-6].into_iter().find_map(|jitter| {
-        cholesky(Mat::from_fn(len, len, |i, j| {
-            if i == j { 1.0 + jitter } else { units[i] * at.hessian[i + j * len] * units[j] }
-        }))
-    });
-    let Some(factor) = factor else { return Ok(beta.to_vec()) };
-
-    let root = Mat::from_fn(len, len, |i, j| factor[(j, i)] * sizes[j] * damping.sqrt());
-    let mut y: Vec<f64> = (0..len).map(|j| -at.gradient[j] * units[j] / damping.sqrt()).collect();
-    solve_lower_triangular_in_place(factor.as_ref(), vector_mut(&mut y), Par::Seq);
+    let entry = |i: usize, j: usize| damping * at.hessian[i + j * len];
+    let Some(cholesky) = JitteredCholesky::new(len, entry, [1e-14, 1e-12, 1e-9, 1e-6]) else {
+        return Ok(beta.to_vec());
+    };
+    let (root, mut y) = (cholesky.root(), cholesky.half_solve(&at.gradient));
+    y.iter_mut().for_each(|y| *y = -*y);
     (0..len).for_each(|j| add_scaled(&mut y, beta[j], root.col_as_slice(j)));
 
     let solver = BlockCd::default().tol(TOL).max_iter(MAX_SWEEPS);

@@ -4,7 +4,7 @@ use prox_core::vector::scatter;
 /// A vector stored as its non-zero entries, `β[indices[t]] = values[t]`, with ascending indices.
 ///
 /// ```
-/// let beta = prox_solvers::SparseVector::from_dense(&[0.0, 2.0, 0.0]);
+/// let beta = prox_iterates::SparseVector::from_dense(&[0.0, 2.0, 0.0]);
 /// assert_eq!((beta.indices(), beta.values()), (&[1][..], &[2.0][..]));
 /// assert_eq!(beta.to_vec(), [0.0, 2.0, 0.0]);
 /// ```
