@@ -1,4 +1,9 @@
-use crate::{InPlace, Rounding, SweptColumns};
+use std::ops::Deref;
+
+use prox_core::vector::sum;
+
+use crate::kernels::Kernels;
+use crate::swept::{Rounding, SweptColumns};
 
 /// An `n × p` matrix `X`, known by its products with lists of columns.
 ///
@@ -79,6 +84,105 @@ pub trait Design: Send + Sync {
     }
 }
 
+/// A [`Design`] that is borrowed or owned.
+///
+/// ```
+/// use prox_design::{IntoDesign, faer::Mat};
+///
+/// let x = Mat::<f32>::zeros(4, 2);
+/// assert_eq!((&x).into_design()?.n_rows(), 4);
+/// # Ok::<(), prox_design::DesignError>(())
+/// ```
+pub enum DesignRef<'a> {
+    /// The caller's own.
+    Borrowed(&'a dyn Design),
+    /// A view of the caller's data.
+    Owned(Box<dyn Design + 'a>),
+}
+
+impl<'a> Deref for DesignRef<'a> {
+    type Target = dyn Design + 'a;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Borrowed(design) => *design,
+            Self::Owned(design) => design.as_ref(),
+        }
+    }
+}
+
+/// [`SweptColumns`] without copies: the image is `Xδ`, computed by the design's own products.
+///
+/// ```
+/// use prox_design::{DenseMatrix, InPlace, SweptColumns};
+///
+/// let x = DenseMatrix::from_column_major(&[1.0, 2.0], 2, 1)?;
+/// let (mut swept, mut image) = (InPlace::new(&x, Some(&[4.0, 9.0])), [0.0; 2]);
+/// let block = swept.push(&[0]);
+/// swept.add(block, &[1.0], &mut image);
+/// assert_eq!((image, swept.inner(&image, &image)), ([1.0, 2.0], 40.0));
+/// # Ok::<(), prox_design::DesignError>(())
+/// ```
+pub struct InPlace<'a, D: ?Sized> {
+    design: &'a D,
+    weights: Vec<f64>,
+    blocks: Vec<Vec<usize>>,
+    weighted: Vec<f64>,
+    kernels: Kernels,
+}
+
+impl<'a, D: Design + ?Sized> InPlace<'a, D> {
+    /// An empty store over `design`.
+    pub fn new(design: &'a D, weights: Option<&[f64]>) -> Self {
+        let weights = weights.map_or_else(|| vec![1.0; design.n_rows()], Vec::from);
+        let (weighted, kernels) = (weights.clone(), Kernels::default());
+        Self { design, weights, blocks: Vec::new(), weighted, kernels }
+    }
+
+    fn weigh(&mut self, image: &[f64]) {
+        let rows = self.weighted.iter_mut().zip(&self.weights).zip(image);
+        self.kernels.vectorised(|| rows.for_each(|((out, weight), z)| *out = weight * z));
+    }
+}
+
+impl<D: Design + ?Sized> SweptColumns for InPlace<'_, D> {
+    fn image_len(&self) -> usize {
+        self.design.n_rows()
+    }
+
+    fn push(&mut self, columns: &[usize]) -> usize {
+        self.blocks.push(columns.to_vec());
+        self.blocks.len() - 1
+    }
+
+    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]) {
+        self.design.add_product(&self.blocks[block], step, image);
+    }
+
+    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]) {
+        self.weigh(image);
+        self.design.transpose_product(&self.blocks[block], &self.weighted, out);
+    }
+
+    fn add_constant(&mut self, step: f64, image: &mut [f64]) {
+        image.iter_mut().for_each(|z| *z += step);
+    }
+
+    fn constant_product(&mut self, image: &[f64]) -> f64 {
+        self.weigh(image);
+        sum(&self.weighted)
+    }
+
+    fn inner(&self, a: &[f64], b: &[f64]) -> f64 {
+        self.kernels.weighted_dot(&self.weights, a, b)
+    }
+
+    fn reweight(&mut self, weights: &[f64]) -> bool {
+        self.weights.copy_from_slice(weights);
+        true
+    }
+}
+
 /// The range of nothing.
 pub(crate) const NO_RANGE: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
 
@@ -98,4 +202,8 @@ pub(crate) fn vector_count(n_rows: usize, long: usize, n_columns: usize, short: 
 pub(crate) fn total_shifts(earlier: Option<&[f64]>, shifts: &[f64], n_cols: usize) -> Vec<f64> {
     assert_eq!(shifts.len(), n_cols, "one shift per column");
     (0..n_cols).map(|j| shifts[j] + earlier.map_or(0.0, |earlier| earlier[j])).collect()
+}
+
+pub(crate) fn roots(weights: Option<&[f64]>) -> Option<Vec<f64>> {
+    weights.map(|weights| weights.iter().map(|w| w.sqrt()).collect())
 }

@@ -6,15 +6,34 @@ pub const MAX_MAGNITUDE: f64 = 1e75;
 /// ```
 /// assert!(prox_design::DenseMatrix::from_row_major(&[1.0f32, 2.0], 1, 2).is_ok());
 /// ```
-pub trait Element: Copy + Default + Into<f64> + Send + Sync + sealed::Sealed + 'static {}
+pub trait Element: sealed::Float + Default + Into<f64> + Send + Sync {}
 
 impl Element for f64 {}
 impl Element for f32 {}
 
-mod sealed {
-    pub trait Sealed {}
-    impl Sealed for f64 {}
-    impl Sealed for f32 {}
+pub(crate) mod sealed {
+    use faer::MatRef;
+
+    pub enum Entries<'a> {
+        Double(MatRef<'a, f64>),
+        Single(MatRef<'a, f32>),
+    }
+
+    pub trait Float: bytemuck::Pod {
+        fn entries(matrix: MatRef<'_, Self>) -> Entries<'_>;
+    }
+
+    impl Float for f64 {
+        fn entries(matrix: MatRef<'_, Self>) -> Entries<'_> {
+            Entries::Double(matrix)
+        }
+    }
+
+    impl Float for f32 {
+        fn entries(matrix: MatRef<'_, Self>) -> Entries<'_> {
+            Entries::Single(matrix)
+        }
+    }
 }
 
 /// False also for NaN.

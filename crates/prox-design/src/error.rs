@@ -63,12 +63,15 @@ pub(crate) fn check_shape(n_rows: usize, n_cols: usize) -> Result<(), DesignErro
     if fits { Ok(()) } else { Err(DesignError::Shape { n_rows, n_cols }) }
 }
 
+/// Some entry must reach this, or sums of squares would underflow.
+const MIN_MAGNITUDE: f64 = 1e-75;
+
 /// On ordinary data this stops at the first non-zero entry.
 pub(crate) fn check_not_tiny(mut entries: impl Iterator<Item = f64>) -> Result<(), DesignError> {
     let mut is_zero = true;
     let is_ordinary = entries.any(|x| {
         is_zero &= x == 0.0;
-        x.abs() >= 1e-75
+        x.abs() >= MIN_MAGNITUDE
     });
     if is_ordinary || is_zero { Ok(()) } else { Err(DesignError::TooSmall) }
 }

@@ -1,3 +1,7 @@
+//! Lanczos 1950, *An iteration method for the solution of the eigenvalue problem of linear
+//! differential and integral operators*. There is no reorthogonalisation: its lack only repeats
+//! eigenvalues, which leaves the largest as it is.
+
 use faer::Mat;
 use prox_core::vector::{add_scaled, dot, norm};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -5,8 +9,11 @@ use rand::{RngExt, SeedableRng};
 
 use crate::linalg::eigen;
 
+/// Enough unless the top of the spectrum is crowded, and then the error bound is small anyway.
 const MAX_STEPS: usize = 256;
+/// A test decomposes the tridiagonal matrix, which can cost more than a step.
 const STEPS_PER_TEST: usize = 8;
+/// Relative: far finer than a step size needs, and well above rounding.
 const TOL: f64 = 1e-9;
 
 /// The largest eigenvalue of a positive semidefinite `dim × dim` operator, by Lanczos iteration.

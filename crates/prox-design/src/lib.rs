@@ -13,34 +13,22 @@
 //! # Ok::<(), prox_design::DesignError>(())
 //! ```
 
-mod dense;
 mod design;
 mod element;
 mod error;
-mod into_design;
 pub mod kernels;
 mod lanczos;
 pub mod linalg;
-mod recombination;
-mod recombined;
-mod repeated;
-mod sparse;
-mod stacked;
+mod matrices;
 mod swept;
-mod with_ones;
+mod views;
 
-pub use dense::DenseMatrix;
-pub use design::Design;
+pub use design::{Design, DesignRef, InPlace};
 pub use element::{Element, MAX_MAGNITUDE};
 pub use error::DesignError;
 pub use faer;
-pub use into_design::{DesignRef, IntoDesign};
 pub use kernels::Kernels;
 pub use lanczos::largest_eigenvalue;
-pub use recombination::Recombination;
-pub use recombined::Recombined;
-pub use repeated::Repeated;
-pub use sparse::{SparseIndex, SparseMatrix};
-pub use stacked::Stacked;
-pub use swept::{InPlace, Rounding, SweptColumns};
-pub use with_ones::{WithOnes, shifted_by_ones};
+pub use matrices::{DenseMatrix, IntoDesign, SparseIndex, SparseMatrix};
+pub use swept::{Rounding, SweptColumns};
+pub use views::{Recombination, Recombined, Repeated, Stacked, WithOnes, shifted_by_ones};

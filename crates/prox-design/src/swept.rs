@@ -1,10 +1,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use prox_core::vector::sum;
-
-use crate::dense::packed::Rounded;
-use crate::{Design, Kernels};
+use crate::kernels::single::Chunk;
 
 /// Blocks of columns of `X`, arranged for the inner loop of block coordinate descent on `XᵀWX`.
 ///
@@ -63,7 +60,7 @@ pub trait SweptColumns {
     }
 }
 
-/// Leave for [`SweptColumns`] to work in single precision. See [`Design::swept`].
+/// Leave for [`SweptColumns`] to work in single precision. See [`swept`](crate::Design::swept).
 ///
 /// Stores that are given clones of one value share the copies of blocks that they take in turn.
 ///
@@ -74,7 +71,7 @@ pub trait SweptColumns {
 pub struct Rounding {
     pub(crate) bytes: usize,
     pub(crate) unit: f64,
-    pub(crate) latest: Rc<RefCell<(Vec<usize>, Rc<Rounded>)>>,
+    pub(crate) latest: Rc<RefCell<(Vec<usize>, Rc<RoundedBlock>)>>,
 }
 
 impl Rounding {
@@ -85,80 +82,12 @@ impl Rounding {
     }
 }
 
-/// [`SweptColumns`] without copies: the image is `Xδ`, computed by the design's own products.
-///
-/// ```
-/// use prox_design::{DenseMatrix, InPlace, SweptColumns};
-///
-/// let x = DenseMatrix::from_column_major(&[1.0, 2.0], 2, 1)?;
-/// let (mut swept, mut image) = (InPlace::new(&x, Some(&[4.0, 9.0])), [0.0; 2]);
-/// let block = swept.push(&[0]);
-/// swept.add(block, &[1.0], &mut image);
-/// assert_eq!((image, swept.inner(&image, &image)), ([1.0, 2.0], 40.0));
-/// # Ok::<(), prox_design::DesignError>(())
-/// ```
-pub struct InPlace<'a, D: ?Sized> {
-    design: &'a D,
-    pub(crate) weights: Vec<f64>,
-    blocks: Vec<Vec<usize>>,
-    weighted: Vec<f64>,
-    kernels: Kernels,
-}
-
-impl<'a, D: Design + ?Sized> InPlace<'a, D> {
-    /// An empty store over `design`.
-    pub fn new(design: &'a D, weights: Option<&[f64]>) -> Self {
-        let weights = weights.map_or_else(|| vec![1.0; design.n_rows()], Vec::from);
-        let (weighted, kernels) = (weights.clone(), Kernels::default());
-        Self { design, weights, blocks: Vec::new(), weighted, kernels }
-    }
-
-    fn weigh(&mut self, image: &[f64]) {
-        let rows = self.weighted.iter_mut().zip(&self.weights).zip(image);
-        self.kernels.vectorised(|| rows.for_each(|((out, weight), z)| *out = weight * z));
-    }
-}
-
-pub(crate) fn roots(weights: Option<&[f64]>) -> Option<Vec<f64>> {
-    weights.map(|weights| weights.iter().map(|w| w.sqrt()).collect())
-}
-
-impl<D: Design + ?Sized> SweptColumns for InPlace<'_, D> {
-    fn image_len(&self) -> usize {
-        self.design.n_rows()
-    }
-
-    fn push(&mut self, columns: &[usize]) -> usize {
-        self.blocks.push(columns.to_vec());
-        self.blocks.len() - 1
-    }
-
-    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]) {
-        self.design.add_product(&self.blocks[block], step, image);
-    }
-
-    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]) {
-        self.weigh(image);
-        self.design.transpose_product(&self.blocks[block], &self.weighted, out);
-    }
-
-    fn add_constant(&mut self, step: f64, image: &mut [f64]) {
-        image.iter_mut().for_each(|z| *z += step);
-    }
-
-    fn constant_product(&mut self, image: &[f64]) -> f64 {
-        self.weigh(image);
-        sum(&self.weighted)
-    }
-
-    fn inner(&self, a: &[f64], b: &[f64]) -> f64 {
-        self.kernels.weighted_dot(&self.weights, a, b)
-    }
-
-    fn reweight(&mut self, weights: &[f64]) -> bool {
-        self.weights.copy_from_slice(weights);
-        true
-    }
+/// Columns in `f32`, each divided by its size. Empty if the block is read in place.
+#[derive(Default)]
+pub(crate) struct RoundedBlock {
+    pub columns: Vec<Chunk>,
+    pub sizes: Vec<f64>,
+    pub mask: Option<Rc<[f64]>>,
 }
 
 /// The methods of a view's store that only pass on to its field `inner`.

@@ -4,10 +4,11 @@
 use faer::{MatMut, MatRef};
 use pulp::{Simd, WithSimd};
 
+use super::columns::{Columns, Line, column_mut};
 use super::lanes::{load, store};
-use super::{Columns, Line, column_mut};
 use crate::Element;
 
+/// The columns that share one load and store of `out`; their factors must fit in registers.
 const PANEL: usize = 5;
 
 /// `out += XB`, a few columns at a time. Columns whose coefficients are all zero are not read.

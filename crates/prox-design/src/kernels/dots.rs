@@ -4,11 +4,11 @@
 use faer::{MatMut, MatRef};
 use pulp::{Simd, WithSimd};
 
-use super::lanes::{last_lanes, load, prefetch};
-use super::{Columns, Line, column};
+use super::columns::{Columns, Line, column};
+use super::lanes::{CACHE_LINE, last_lanes, load, prefetch};
 use crate::Element;
 
-/// `out += XᵀV`, in tiles of a few columns by a few vectors.
+/// `out += XᵀV`, in the largest tiles of columns by vectors whose sums fit in the registers.
 pub struct Dots<'a, T> {
     pub x: Columns<'a, T>,
     pub vectors: MatRef<'a, f64>,
@@ -87,6 +87,7 @@ impl<T: Element> Dots<'_, T> {
         assert!(len >= lanes && lines.iter().all(|line| line.entries.len() == len));
 
         // Each tile fetches its share of the columns ahead, so that memory is never idle.
+        // `pace` is a fraction, in 256ths.
         let (fetched, pace) =
             (first_vector * len / self.vectors.ncols(), (V << 8).div_ceil(self.vectors.ncols()));
         let mut sums = [[[simd.splat_f64s(0.0); V]; L]; U];
@@ -95,7 +96,7 @@ impl<T: Element> Dots<'_, T> {
             for u in 0..U {
                 // SAFETY: every line and vector has `len` entries, and the loop stays within them.
                 unsafe { step::<S, T, SHIFT, L, V>(simd, lines, &vectors, i, None, &mut sums[u]) };
-                if lanes > 1 && (u * lanes * size_of::<T>()).is_multiple_of(64) {
+                if lanes > 1 && (u * lanes * size_of::<T>()).is_multiple_of(CACHE_LINE) {
                     ahead.iter().for_each(|entries| prefetch(entries, fetched + ((i * pace) >> 8)));
                 }
                 i += lanes;

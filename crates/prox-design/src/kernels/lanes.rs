@@ -2,7 +2,10 @@ use pulp::{Simd, WithSimd};
 
 use crate::Element;
 
+/// The `f64` in the widest register, of AVX-512.
 pub const MAX_LANES: usize = 8;
+/// In bytes: what one [`prefetch`] brings.
+pub const CACHE_LINE: usize = 64;
 
 pub struct Count;
 

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod columns;
 mod combine;
 mod dots;
 #[cfg(test)]
@@ -14,77 +15,16 @@ use faer::{MatMut, MatRef};
 use pulp::Arch;
 
 use crate::Element;
-pub(crate) use lanes::{MAX_LANES, prefetch};
-
-/// Columns `xⱼ − μⱼ` picked from a matrix whose columns are contiguous.
-///
-/// ```
-/// let x = prox_design::faer::mat![[1.0, 2.0]];
-/// assert!(prox_design::kernels::Columns::from(x.as_ref()).picked.is_none());
-/// ```
-#[derive(Clone, Copy)]
-pub struct Columns<'a, T> {
-    /// The matrix.
-    pub matrix: MatRef<'a, T>,
-    /// The columns picked, or `None` for all.
-    pub picked: Option<&'a [usize]>,
-    /// `μ`, one per column of the matrix.
-    pub shifts: Option<&'a [f64]>,
-    /// The matrix that will be read next, to fetch into the cache meanwhile.
-    pub next: Option<MatRef<'a, T>>,
-}
-
-impl<'a, T> From<MatRef<'a, T>> for Columns<'a, T> {
-    fn from(matrix: MatRef<'a, T>) -> Self {
-        Self { matrix, picked: None, shifts: None, next: None }
-    }
-}
-
-impl<'a, T> Columns<'a, T> {
-    #[inline(always)]
-    fn len(&self) -> usize {
-        self.picked.map_or(self.matrix.ncols(), <[usize]>::len)
-    }
-
-    fn rows(self, start: usize, len: usize) -> Self {
-        let next = self.next.map(|next| next.subrows(start, len));
-        Self { matrix: self.matrix.subrows(start, len), next, ..self }
-    }
-
-    /// The column to fetch while the one at `position` is read, in a panel of `width`.
-    #[inline(always)]
-    fn ahead(&self, position: usize, width: usize) -> &'a [T] {
-        match self.next {
-            Some(next) if position < next.ncols() => column(next, position),
-            _ => self.line((position + width).min(self.len() - 1)).entries,
-        }
-    }
-
-    #[inline(always)]
-    fn line(&self, position: usize) -> Line<'a, T> {
-        let j = self.picked.map_or(position, |picked| picked[position]);
-        Line { entries: column(self.matrix, j), shift: self.shifts.map_or(0.0, |shifts| shifts[j]) }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Line<'a, T> {
-    entries: &'a [T],
-    shift: f64,
-}
-
-#[inline(always)]
-pub(crate) fn column<T>(matrix: MatRef<'_, T>, j: usize) -> &[T] {
-    matrix.col(j).try_as_col_major().expect("columns must be contiguous").as_slice()
-}
-
-#[inline(always)]
-pub(crate) fn column_mut<T>(matrix: MatMut<'_, T>, j: usize) -> &mut [T] {
-    matrix.col_mut(j).try_as_col_major_mut().expect("columns must be contiguous").as_slice_mut()
-}
+pub use columns::Columns;
+pub(crate) use columns::{column, column_mut};
+pub(crate) use lanes::{CACHE_LINE, MAX_LANES, prefetch};
 
 /// Rows per pass: the vectors stay in cache, and no running sum grows long.
 const ROW_CHUNK: usize = 4096;
+/// The same where several vectors of sums must stay in cache.
+const SHORT_CHUNK: usize = ROW_CHUNK / 4;
+/// Independent sums, two registers of them, which hide the latency of an addition.
+const SUMS: usize = 2 * MAX_LANES;
 
 /// An instruction set for the products `XᵀV` and `XB`, accumulated in `f64`.
 ///
@@ -186,7 +126,7 @@ impl Kernels {
         );
         // A short last chunk would go to the scalar kernel, which rounds differently.
         let n = out.nrows();
-        for (start, len) in chunks(n.saturating_sub(MAX_LANES - 1).max(n.min(1)), ROW_CHUNK / 4) {
+        for (start, len) in chunks(n.saturating_sub(MAX_LANES - 1).max(n.min(1)), SHORT_CHUNK) {
             let len = if n - start - len < MAX_LANES { n - start } else { len };
             let (x, along) =
                 (x.subrows(start, len).into(), along.map(|along| &along[start..][..len]));
@@ -208,8 +148,8 @@ impl Kernels {
             #[inline(always)]
             || {
                 let (w, a, b) =
-                    (weights.as_chunks::<16>(), a.as_chunks::<16>(), b.as_chunks::<16>());
-                let mut sums = [0.0; 16];
+                    (weights.as_chunks::<SUMS>(), a.as_chunks::<SUMS>(), b.as_chunks::<SUMS>());
+                let mut sums = [0.0; SUMS];
                 for ((w, a), b) in w.0.iter().zip(a.0).zip(b.0) {
                     for (l, sum) in sums.iter_mut().enumerate() {
                         *sum += w[l] * a[l] * b[l];

@@ -4,12 +4,13 @@
 use faer::{MatMut, MatRef};
 use pulp::{Simd, WithSimd};
 
+use super::columns::{Columns, Line, column_mut};
 use super::lanes::{last_lanes, load, prefetch, store};
-use super::{Columns, Line, column_mut};
 use crate::Element;
 
-/// The columns that are read side by side, and the vectors that they serve at a time.
+/// The columns that are read side by side, and so share one load and store of `out`.
 const PANEL: usize = 16;
+/// The vectors that they serve at a time, whose sums must fit in registers.
 const WIDTH: usize = 8;
 
 /// `out += (X − along·1ᵀ)B`, for several vectors `B`. Their sums stay in registers over a panel.

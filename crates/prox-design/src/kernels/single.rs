@@ -6,12 +6,14 @@
 use pulp::{Simd, WithSimd};
 
 use super::Kernels;
-use super::lanes::prefetch;
+use super::lanes::{CACHE_LINE, prefetch};
 
 /// The entries that a line is padded to a multiple of: two of the widest registers.
 pub const CHUNK: usize = 32;
-/// The most columns that are read side by side.
+/// The most columns that are read side by side: two sums for each fit in AVX2's 16 registers.
 const PANEL: usize = 6;
+/// The entries that one prefetch brings.
+const FETCHED: usize = CACHE_LINE / size_of::<f32>();
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
@@ -98,8 +100,9 @@ impl<W: Work> Panels<'_, W> {
             lines,
             #[inline(always)]
             |i| {
-                for line in 0..(L * S::F32_LANES).div_ceil(16) * usize::from(S::F32_LANES > 1) {
-                    prefetch(ahead, start + i * L * S::F32_LANES + 16 * line);
+                for line in 0..(L * S::F32_LANES).div_ceil(FETCHED) * usize::from(S::F32_LANES > 1)
+                {
+                    prefetch(ahead, start + i * L * S::F32_LANES + FETCHED * line);
                 }
             },
         );

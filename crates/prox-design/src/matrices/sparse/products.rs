@@ -2,100 +2,25 @@ use std::array::from_fn;
 
 use prox_core::vector::sum;
 
+use super::column::{Column, Csc, PIECE};
+use super::index::SparseIndex;
 use super::packed::Packed;
-use super::{SparseIndex, SparseMatrix};
 use crate::design::{NO_RANGE, total_shifts, vector_count, widened};
 use crate::{Design, Element, Kernels, Rounding, SweptColumns};
 
-/// A column of `X − 1μᵀ`: some entries, and a constant to subtract from every row.
-pub enum Column<'a, I: SparseIndex, T> {
-    Stored {
-        rows: &'a [I],
-        values: &'a [T],
-        shift: f64,
-    },
-    /// Shifted entry by entry, where the shift might dwarf the spread about it.
-    Full(Vec<f64>),
-}
-
-impl<I: SparseIndex, T: Element> Column<'_, I, T> {
-    pub fn shift(&self) -> f64 {
-        match self {
-            Self::Stored { shift, .. } => *shift,
-            Self::Full(_) => 0.0,
-        }
-    }
-
-    #[inline(always)]
-    pub fn for_each(&self, mut visit: impl FnMut(usize, f64)) {
-        match self {
-            Self::Stored { rows, values, .. } => {
-                rows.iter().zip(*values).for_each(|(i, &x)| visit(i.to_usize(), x.into()));
-            }
-            Self::Full(values) => values.iter().enumerate().for_each(|(i, &x)| visit(i, x)),
-        }
-    }
-
-    /// The entries' product with `vector`, without the shift.
-    #[inline]
-    fn dot(&self, vector: &[f64]) -> f64 {
-        match self {
-            Self::Stored { rows, values, .. } => sparse_dot(rows, values, vector),
-            Self::Full(values) => {
-                let pieces = values.chunks(PIECE).zip(vector.chunks(PIECE));
-                pieces.map(|(x, v)| prox_core::vector::dot(x, v)).sum()
-            }
-        }
-    }
-}
-
+/// The vectors that are interleaved: one entry of each fills a cache line.
 const WIDTH: usize = 8;
 /// The fewest columns for which it pays to interleave the vectors.
 const INTERLEAVED: usize = 65;
-/// The columns whose products are written out together.
+/// The columns whose products are written out together, in whole cache lines.
 const TILE: usize = 128;
+/// An entry is near a shift if within this share of it. Farther ones cost under 4 digits.
+const NEAR: f64 = 1.0 / 64.0;
 
 #[repr(align(64))]
 struct Lanes([f64; WIDTH]);
 
-/// Long sums are added up in pieces, which keeps their rounding error small.
-const PIECE: usize = 1024;
-
-#[inline]
-pub fn sparse_dot<I: SparseIndex, T: Element>(rows: &[I], values: &[T], vector: &[f64]) -> f64 {
-    let mut total = 0.0;
-    for (rows, values) in rows.chunks(PIECE).zip(values.chunks(PIECE)) {
-        let term = |i: &I, x: &T| (*x).into() * vector[i.to_usize()];
-        let (rows, values) = (rows.as_chunks::<4>(), values.as_chunks::<4>());
-        let mut sums = [0.0; 4];
-        for (rows, values) in rows.0.iter().zip(values.0) {
-            (0..4).for_each(|lane| sums[lane] += term(&rows[lane], &values[lane]));
-        }
-        rows.1.iter().zip(values.1).for_each(|(i, x)| sums[0] += term(i, x));
-        total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    }
-    total
-}
-
-impl<I: SparseIndex, T: Element> SparseMatrix<'_, I, T> {
-    #[inline(always)]
-    pub(super) fn column(&self, j: usize) -> Column<'_, I, T> {
-        let (rows, values) = self.storage.line(j);
-        let shift = self.shifts.as_ref().map_or(0.0, |shifts| shifts[j]);
-        let stored = Column::Stored { rows, values, shift };
-        if self.is_full.get(j) != Some(&true) {
-            return stored;
-        }
-        Column::Full(self.spread(&stored))
-    }
-
-    #[cold]
-    fn spread(&self, stored: &Column<'_, I, T>) -> Vec<f64> {
-        let mut full = vec![-stored.shift(); self.n_rows];
-        stored.for_each(|i, x| full[i] += x);
-        full
-    }
-
+impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
     /// Products with up to `WIDTH` vectors, whose entries for one row share a register.
     fn interleaved_products(
         &self,
@@ -185,7 +110,7 @@ impl<I: SparseIndex, T: Element> SparseMatrix<'_, I, T> {
     }
 }
 
-impl<I: SparseIndex, T: Element> Design for SparseMatrix<'_, I, T> {
+impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
     fn n_rows(&self) -> usize {
         self.n_rows
     }
@@ -276,7 +201,7 @@ impl<I: SparseIndex, T: Element> Design for SparseMatrix<'_, I, T> {
         // If no entry is near the shift, the spread is of the shift's size under any row weights.
         let is_full = shifts.iter().enumerate().map(|(j, &shift)| {
             let values = self.storage.line(j).1;
-            let is_near = |x: &T| ((*x).into() - shift).abs() < shift.abs() / 64.0;
+            let is_near = |x: &T| ((*x).into() - shift).abs() < NEAR * shift.abs();
             shift != 0.0 && (2 * values.len() > self.n_rows || values.iter().any(is_near))
         });
         Box::new(Self { is_full: is_full.collect(), shifts: Some(shifts.into()), ..self.clone() })

@@ -9,7 +9,7 @@ use crate::DesignError;
 pub trait SparseIndex: sealed::Integer {}
 
 mod sealed {
-    pub trait Integer: Copy + Default + TryFrom<usize> + Send + Sync + 'static {
+    pub trait Integer: bytemuck::Pod + Default + TryFrom<usize> + Send + Sync {
         fn to_i128(self) -> i128;
         /// For an index that has been checked.
         fn to_usize(self) -> usize;

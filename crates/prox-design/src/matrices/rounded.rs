@@ -1,31 +1,39 @@
 use std::rc::Rc;
 
-use faer::Mat;
+use faer::{Mat, MatMut};
 
-use super::DenseMatrix;
 use crate::kernels::single::{Block, CHUNK, Chunk, entries, entries_mut, zeros};
-use crate::{Design, Element, InPlace, Rounding, SweptColumns};
+use crate::swept::RoundedBlock;
+use crate::{Design, InPlace, Kernels, Rounding, SweptColumns};
 
-/// The most columns that are copied in one pass over the rows.
-const WIDTH: usize = 16;
 /// A weight below this share of the largest is taken as zero, before it becomes a denormal.
 const NEGLIGIBLE: f64 = 1e-25;
+
+/// A matrix whose columns can be written out, which is all that [`Rounded`] needs of it.
+pub trait Decode: Design {
+    /// How many columns are best read in one pass over the rows.
+    fn columns_at_once(&self) -> usize;
+
+    /// Fills `out` with `columns`, each row times its factor.
+    fn decode(&self, columns: &[usize], row_factors: Option<&[f64]>, out: MatMut<'_, f64>);
+}
 
 /// Blocks as centred copies in `f32`, which halves both the memory and the arithmetic of a sweep.
 /// Those that do not fit the budget are read in place.
 ///
 /// Columns, weights and the image are each divided by a size of their own, to stay in range.
-pub struct Packed<'a, 'm, T: Element> {
-    x: &'a DenseMatrix<'m, T>,
-    in_place: InPlace<'a, DenseMatrix<'m, T>>,
-    copies: Vec<Rc<Rounded>>,
+pub struct Rounded<'a> {
+    x: &'a dyn Decode,
+    kernels: Kernels,
+    in_place: InPlace<'a, dyn Decode + 'a>,
+    copies: Vec<Rc<RoundedBlock>>,
     rounding: Rounding,
     /// 1 on the rows that count, unless all do. Others may hold anything.
     mask: Option<Rc<[f64]>>,
     /// `None` if they are all equal.
     weights: Option<Vec<Chunk>>,
     largest_weight: f64,
-    ones: Rounded,
+    ones: RoundedBlock,
     image: Vec<Chunk>,
     /// What has been added to it. Kept apart, a small change keeps its digits.
     change: Vec<Chunk>,
@@ -35,22 +43,20 @@ pub struct Packed<'a, 'm, T: Element> {
     exact: Mat<f64>,
 }
 
-/// Empty if the block is read in place.
-#[derive(Default)]
-pub struct Rounded {
-    columns: Vec<Chunk>,
-    sizes: Vec<f64>,
-    mask: Option<Rc<[f64]>>,
-}
-
-impl<'a, 'm, T: Element> Packed<'a, 'm, T> {
-    pub fn new(x: &'a DenseMatrix<'m, T>, weights: Option<&[f64]>, rounding: Rounding) -> Self {
+impl<'a> Rounded<'a> {
+    pub fn new(
+        x: &'a dyn Decode,
+        kernels: Kernels,
+        weights: Option<&[f64]>,
+        rounding: Rounding,
+    ) -> Self {
         let line = zeros(x.n_rows().div_ceil(CHUNK));
-        let mut ones = Rounded { columns: line.clone(), sizes: vec![1.0], mask: None };
+        let mut ones = RoundedBlock { columns: line.clone(), sizes: vec![1.0], mask: None };
         entries_mut(&mut ones.columns)[..x.n_rows()].fill(1.0);
         let mask = weights.filter(|weights| weights.contains(&0.0));
-        let mut packed = Self {
+        let mut store = Self {
             x,
+            kernels,
             in_place: InPlace::new(x, weights),
             copies: Vec::new(),
             rounding,
@@ -66,29 +72,27 @@ impl<'a, 'm, T: Element> Packed<'a, 'm, T> {
             exact: Mat::zeros(x.n_rows(), 1),
         };
         if let Some(weights) = weights {
-            packed.reweight(weights);
+            store.reweight(weights);
         }
-        packed
+        store
     }
 
-    fn copy(&mut self, columns: &[usize]) -> Option<Rounded> {
+    fn copy(&mut self, columns: &[usize]) -> Option<RoundedBlock> {
         let len = self.image.len();
         self.rounding.bytes =
             self.rounding.bytes.checked_sub(size_of::<Chunk>() * len * columns.len())?;
-        let mut copy = Rounded {
+        let mut copy = RoundedBlock {
             columns: zeros(len * columns.len()),
             sizes: Vec::new(),
             mask: self.mask.clone(),
         };
-        // Contiguous columns gain nothing from being read together.
-        let width =
-            if self.x.matrix.row_stride() == 1 { 1 } else { WIDTH.min(columns.len().max(1)) };
+        let width = self.x.columns_at_once().min(columns.len().max(1));
         self.exact.resize_with(self.x.n_rows(), width.max(self.exact.ncols()), |_, _| 0.0);
         for (columns, lines) in columns.chunks(width).zip(copy.columns.chunks_mut(width * len)) {
-            self.x.read(0, columns, self.mask.as_deref(), self.exact.as_mut());
+            self.x.decode(columns, self.mask.as_deref(), self.exact.as_mut());
             for (position, line) in lines.chunks_mut(len).enumerate() {
                 let exact = self.exact.col_as_slice(position);
-                copy.sizes.push(self.x.kernels.vectorised(
+                copy.sizes.push(self.kernels.vectorised(
                     #[inline(always)]
                     || {
                         let size = largest(exact);
@@ -110,11 +114,7 @@ impl<'a, 'm, T: Element> Packed<'a, 'm, T> {
         }
         let next = self.copies.get(self.expected).map_or(&[][..], |next| &next.columns);
         let ahead = &next[next.len().min(copy.columns.len() / 2)..];
-        self.x.kernels.single_add(
-            Block { columns: &copy.columns, ahead },
-            factors,
-            &mut self.change,
-        );
+        self.kernels.single_add(Block { columns: &copy.columns, ahead }, factors, &mut self.change);
         if !self.is_held {
             self.release(image);
         }
@@ -123,12 +123,12 @@ impl<'a, 'm, T: Element> Packed<'a, 'm, T> {
     #[inline(always)]
     fn copy_product(&mut self, block: Option<usize>, image: &[f64], out: &mut [f64]) {
         if !self.is_held {
-            self.x.kernels.vectorised(|| narrow(image, self.rounding.unit, &mut self.image));
+            self.kernels.vectorised(|| narrow(image, self.rounding.unit, &mut self.image));
         }
         let copy = block.map_or(&self.ones, |block| &self.copies[block]);
         let ahead = self.copies.get(self.expected).map_or(&[][..], |next| &next.columns);
         let x = Block { columns: &copy.columns, ahead };
-        self.x.kernels.single_dots(x, [&self.image, &self.change], self.weights.as_deref(), out);
+        self.kernels.single_dots(x, [&self.image, &self.change], self.weights.as_deref(), out);
         let unit = self.rounding.unit * self.largest_weight;
         out.iter_mut().zip(&copy.sizes).for_each(|(out, size)| *out *= size * unit);
     }
@@ -146,7 +146,7 @@ fn narrow(values: &[f64], size: f64, line: &mut [Chunk]) {
     entries_mut(line).iter_mut().zip(values).for_each(|(out, x)| *out = (x * factor) as f32);
 }
 
-impl<T: Element> SweptColumns for Packed<'_, '_, T> {
+impl SweptColumns for Rounded<'_> {
     fn image_len(&self) -> usize {
         self.x.n_rows()
     }
@@ -207,18 +207,18 @@ impl<T: Element> SweptColumns for Packed<'_, '_, T> {
     }
 
     fn hold(&mut self, image: &[f64]) {
-        self.x.kernels.vectorised(|| narrow(image, self.rounding.unit, &mut self.image));
+        self.kernels.vectorised(|| narrow(image, self.rounding.unit, &mut self.image));
         self.is_held = true;
     }
 
     fn release(&mut self, image: &mut [f64]) {
-        self.x.kernels.vectorised(|| add_change(&self.change, self.rounding.unit, image));
+        self.kernels.vectorised(|| add_change(&self.change, self.rounding.unit, image));
         entries_mut(&mut self.change).fill(0.0);
         self.is_held = false;
     }
 
     fn reweight(&mut self, weights: &[f64]) -> bool {
-        self.x.kernels.vectorised(
+        self.kernels.vectorised(
             #[inline(always)]
             || {
                 let top = largest(weights);

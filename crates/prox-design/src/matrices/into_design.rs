@@ -1,9 +1,9 @@
-use std::ops::Deref;
-
 use faer::sparse::{SparseColMat, SparseColMatRef, SparseRowMat, SparseRowMatRef};
 use faer::{Index, Mat, MatRef};
 
-use crate::{DenseMatrix, Design, DesignError, Element, SparseIndex, SparseMatrix};
+use super::dense::DenseMatrix;
+use super::sparse::{SparseIndex, SparseMatrix};
+use crate::{Design, DesignError, DesignRef, Element};
 
 /// What can stand for `X`: a reference to any [`Design`], or to one of faer's matrices.
 ///
@@ -17,33 +17,6 @@ use crate::{DenseMatrix, Design, DesignError, Element, SparseIndex, SparseMatrix
 pub trait IntoDesign<'a> {
     /// Checks the matrix, unless it is a [`Design`] and so checked already.
     fn into_design(self) -> Result<DesignRef<'a>, DesignError>;
-}
-
-/// A [`Design`] that is borrowed or owned.
-///
-/// ```
-/// use prox_design::{IntoDesign, faer::Mat};
-///
-/// let x = Mat::<f32>::zeros(4, 2);
-/// assert_eq!((&x).into_design()?.n_rows(), 4);
-/// # Ok::<(), prox_design::DesignError>(())
-/// ```
-pub enum DesignRef<'a> {
-    /// The caller's own.
-    Borrowed(&'a dyn Design),
-    /// A view of the caller's data.
-    Owned(Box<dyn Design + 'a>),
-}
-
-impl<'a> Deref for DesignRef<'a> {
-    type Target = dyn Design + 'a;
-
-    fn deref(&self) -> &Self::Target {
-        match self {
-            Self::Borrowed(design) => *design,
-            Self::Owned(design) => design.as_ref(),
-        }
-    }
 }
 
 fn owned<'a>(design: impl Design + 'a) -> DesignRef<'a> {

@@ -1,35 +1,7 @@
-use std::sync::Arc;
-
+use super::{Recombined, shifted_by_ones};
 use crate::design::vector_count;
-use crate::recombination::Plan;
-use crate::{Design, DesignRef, Recombination, Rounding, SweptColumns, shifted_by_ones};
-
-/// The view `XT`, for scaling columns or making groups orthonormal.
-///
-/// `T` is applied to coefficients and gradients, never to `X`, so a sparse `X` stays sparse.
-///
-/// ```
-/// use prox_design::{DenseMatrix, Design, DesignRef, Recombination, Recombined};
-///
-/// let x = DenseMatrix::from_column_major(&[2.0, 4.0], 2, 1)?;
-/// let mut halved = Recombination::identity(1);
-/// halved.set(&[0], &[0], &[0.5]);
-/// let mut out = [0.0; 2];
-/// Recombined::new(DesignRef::Borrowed(&x), halved.into()).add_product(&[0], &[1.0], &mut out);
-/// assert_eq!(out, [1.0, 2.0]);
-/// # Ok::<(), prox_design::DesignError>(())
-/// ```
-pub struct Recombined<'a> {
-    x: DesignRef<'a>,
-    t: Arc<Recombination>,
-}
-
-impl<'a> Recombined<'a> {
-    /// The sources of `t` must be columns of `x`, or products will panic.
-    pub fn new(x: DesignRef<'a>, t: Arc<Recombination>) -> Self {
-        Self { x, t }
-    }
-}
+use crate::views::recombination::{Plan, Recombination};
+use crate::{Design, Rounding, SweptColumns};
 
 fn transposed(matrix: &[f64], height: usize) -> Vec<f64> {
     (0..height).flat_map(|i| matrix.iter().skip(i).step_by(height)).copied().collect()

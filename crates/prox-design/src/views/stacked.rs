@@ -1,5 +1,6 @@
+use super::affine::shifted_by_ones;
 use crate::design::vector_count;
-use crate::{Design, DesignRef, Rounding, SweptColumns, shifted_by_ones};
+use crate::{Design, DesignRef, Rounding, SweptColumns};
 
 /// The view `X ⊗ I` for `K` responses that share `X`, which is never expanded.
 ///

@@ -1,8 +1,8 @@
 use prox_core::vector::dot;
 
-use super::products::sparse_dot;
-use super::{SparseIndex, SparseMatrix};
-use crate::swept::roots;
+use super::column::{Csc, sparse_dot};
+use super::index::SparseIndex;
+use crate::design::roots;
 use crate::{Element, SweptColumns};
 
 /// Exact, weighted copies of sparse columns, whose shifts are never spread over the rows.
@@ -10,7 +10,7 @@ use crate::{Element, SweptColumns};
 /// With `r = √w`, column `j` is `aⱼ − μⱼ r`, where `aⱼ` is sparse. An image is `u = Σ δⱼ aⱼ`
 /// followed by the two numbers `μᵀδ` and `rᵀu`.
 pub struct Packed<'a, 'm, I: SparseIndex, T: Element> {
-    x: &'a SparseMatrix<'m, I, T>,
+    x: &'a Csc<'m, I, T>,
     root_weights: Option<Vec<f64>>,
     total_weight: f64,
     blocks: Vec<Block>,
@@ -31,7 +31,7 @@ struct PackedColumn {
 }
 
 impl<'a, 'm, I: SparseIndex, T: Element> Packed<'a, 'm, I, T> {
-    pub fn new(x: &'a SparseMatrix<'m, I, T>, weights: Option<&[f64]>) -> Self {
+    pub fn new(x: &'a Csc<'m, I, T>, weights: Option<&[f64]>) -> Self {
         let total_weight = weights.map_or(x.n_rows as f64, prox_core::vector::sum);
         Self { x, root_weights: roots(weights), total_weight, blocks: Vec::new() }
     }

@@ -1,18 +1,6 @@
+use super::{WithOnes, shifted_by_ones};
 use crate::design::vector_count;
-use crate::{Design, DesignRef, Recombination, Recombined, Rounding, SweptColumns};
-
-/// The view `[X 1]`: column `p` is all ones, for an intercept.
-///
-/// ```
-/// use prox_design::{DenseMatrix, Design, DesignRef, WithOnes};
-///
-/// let x = DenseMatrix::from_column_major(&[1.0, 2.0], 2, 1)?;
-/// let mut out = [0.0; 2];
-/// WithOnes(DesignRef::Borrowed(&x)).add_product(&[0, 1], &[2.0, 10.0], &mut out);
-/// assert_eq!(out, [12.0, 14.0]);
-/// # Ok::<(), prox_design::DesignError>(())
-/// ```
-pub struct WithOnes<'a>(pub DesignRef<'a>);
+use crate::{Design, Rounding, SweptColumns};
 
 /// A list of columns, with the ones taken out.
 struct Split {
@@ -155,20 +143,6 @@ impl Design for WithOnes<'_> {
         let inner = self.0.swept(weights, rounding);
         Box::new(Swept { inner, ones: self.0.n_cols(), blocks: Vec::new(), scratch: Vec::new() })
     }
-}
-
-/// [`Design::shifted`] for a design that cannot subtract inside its products. A shift far above a
-/// column's spread costs digits.
-///
-/// # Panics
-/// If there is not one shift per column.
-pub fn shifted_by_ones<'a>(design: &'a dyn Design, shifts: &[f64]) -> Box<dyn Design + 'a> {
-    let n_cols = design.n_cols();
-    assert_eq!(shifts.len(), n_cols, "one shift per column");
-    let mut recombination = Recombination::identity(n_cols);
-    (0..n_cols).for_each(|j| recombination.set(&[j], &[j, n_cols], &[1.0, -shifts[j]]));
-    let with_ones = DesignRef::Owned(Box::new(WithOnes(DesignRef::Borrowed(design))));
-    Box::new(Recombined::new(with_ones, recombination.into()))
 }
 
 struct Swept<'a> {
