@@ -70,6 +70,12 @@ pub trait Family: Send + Sync {
         eta
     }
 
+    /// The predictor that has this [`mean`](Self::mean). The search for the null model's intercept
+    /// starts at that of the mean response, and otherwise at 0.
+    fn link(&self, _mean: f64) -> Option<f64> {
+        None
+    }
+
     /// Replaces a whole predictor with its [`mean`](Self::mean)s, where rows depend on each other.
     fn means(&self, eta: &mut [f64]) {
         eta.iter_mut().for_each(|eta| *eta = self.mean(*eta));
@@ -124,27 +130,61 @@ pub trait Family: Send + Sync {
         furthest
     }
 
-    /// What kind of response this is.
-    fn kind(&self) -> FamilyKind {
-        FamilyKind::Other
+    /// What the model layer may assume of it.
+    fn facts(&self) -> Facts {
+        Facts::default()
     }
 }
 
-/// What follows from a [`Family`]'s kind of response.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FamilyKind {
-    /// `½ Σ wᵢ (yᵢ − ηᵢ)²` itself: no Newton steps are needed, and the dispersion is estimated.
-    LeastSquares,
-    /// Shares of a positive class: folds are stratified, and classification scores apply.
+/// What a [`Family`] states about itself. The default claims nothing, which is right for any loss
+/// that is a sum over rows.
+///
+/// ```
+/// let facts = prox_core::Facts { has_dispersion: true, ..Default::default() };
+/// assert!(facts.can_shard());
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Facts {
+    /// What `y` holds.
+    pub target: Target,
+    /// It is `½ Σ wᵢ (yᵢ − ηᵢ)²` itself, so it needs no Newton steps, and only the rows' moments.
+    pub is_least_squares: bool,
+    /// It depends on `y − η` alone, so a large level can be taken out of both.
+    pub is_of_residuals: bool,
+    /// It is a loss of residuals that expects outliers, which then must not decide the first
+    /// intercept, the grid, a standard error or the dispersion.
+    pub is_robust: bool,
+    /// Its deviance is known only up to a factor, which AIC and BIC estimate. Otherwise that is 1.
+    pub has_dispersion: bool,
+    /// Adding one number to all of `η` changes nothing.
+    pub is_shift_invariant: bool,
+    /// It compares observations, so it is no sum over them, and held-out ones score what they add.
+    pub couples_rows: bool,
+}
+
+impl Facts {
+    /// Whether the loss is a sum over rows of one number each, which may be on many machines.
+    pub fn can_shard(self) -> bool {
+        !self.couples_rows && self.target != Target::Classes
+    }
+
+    /// Whether an intercept can change the loss. Those of several classes can differ.
+    pub fn has_intercept(self) -> bool {
+        !self.is_shift_invariant || self.target == Target::Classes
+    }
+}
+
+/// What a [`Family`]'s `y` holds, which decides how a response is coded, how folds are drawn and
+/// which scores apply. See [`Facts`] for an example.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Target {
+    /// Numbers, which the family's mean predicts.
+    #[default]
+    Values,
+    /// Shares of a positive class.
     Binary,
-    /// One response per class, each 0 or 1: folds are stratified, and a shift common to all classes
-    /// changes nothing.
+    /// One response per class, each 0 or 1.
     Classes,
-    /// Times to an event: a shift common to all rows changes nothing, so there is no intercept.
+    /// Times to an event or to censoring.
     Survival,
-    /// Another loss of residuals, in the units of `y`: the dispersion is estimated.
-    Robust,
-    /// Anything else. The dispersion is taken to be 1.
-    Other,
 }

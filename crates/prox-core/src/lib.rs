@@ -31,7 +31,7 @@ pub mod testkit;
 pub mod vector;
 
 pub use block_penalty::{BlockPenalty, RadialSlope};
-pub use family::{Family, FamilyKind, RowHessian, Rows};
+pub use family::{Facts, Family, RowHessian, Rows, Target};
 pub use groups::{Groups, GroupsError};
 pub use loss::SmoothLoss;
 pub use operators::*;

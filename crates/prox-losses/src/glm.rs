@@ -2,7 +2,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use prox_core::vector::{add_scaled, dot, norm, sum};
-use prox_core::{Family, FamilyKind, Rows, SmoothLoss};
+use prox_core::{Family, Rows, SmoothLoss};
 use prox_design::linalg::unit;
 use prox_design::{DesignRef, IntoDesign, Kernels};
 
@@ -122,8 +122,7 @@ impl<'a> GlmLoss<'a> {
         at.rounding_scales.clear();
         let (n_rows, kernels) = (self.y.len(), Kernels::default());
         // An inverse link rounds its result too. A loss of residuals has none, nor any unit.
-        let link =
-            f64::from(!matches!(self.family.kind(), FamilyKind::LeastSquares | FamilyKind::Robust));
+        let link = f64::from(!self.family.facts().is_of_residuals);
         let mut sizes = vec![0.0; n_rows];
         let outputs = at.derivatives.chunks_mut(n_rows).zip(at.curvatures.chunks_mut(n_rows));
         for (eta, (gradient, curvature)) in at.predictors.chunks_mut(n_rows).zip(outputs) {

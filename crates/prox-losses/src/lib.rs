@@ -6,19 +6,21 @@
 #![forbid(unsafe_code)]
 
 mod block_loss;
+mod builtin;
 pub mod checks;
 mod curvature;
 mod error;
-mod families;
+pub mod families;
 mod glm;
 mod least_squares;
 mod quadratic;
 mod summed;
 
 pub use block_loss::{BlockLoss, Evaluation};
+pub use builtin::Builtin;
 pub use curvature::Curvature;
 pub use error::LossError;
-pub use families::{Cox, Gaussian, Huber, Logistic, Multinomial, Poisson};
+pub use families::*;
 pub use glm::GlmLoss;
 pub use least_squares::LeastSquaresLoss;
 pub use quadratic::QuadraticLoss;

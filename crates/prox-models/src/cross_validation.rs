@@ -1,5 +1,3 @@
-use prox_core::FamilyKind;
-
 use crate::problem::Problem;
 use crate::residuals::Residuals;
 use crate::sample::{Plan, Sample, Source, Subset};
@@ -66,7 +64,7 @@ impl Regression<'_> {
     /// at most twice. A fold without a minimiser is left out. If any other fit fails, the error names its fold and its alpha.
     pub fn cross_validate(&self) -> Result<CrossValidation, ModelError> {
         let problem = Problem::new(self)?;
-        if !self.score.suits(problem.kind(), self.n_responses) {
+        if !self.score.suits(problem.facts().target, self.n_responses) {
             return Err(ModelError::Unsuitable(
                 "this score does not suit the family: AUC needs two classes, misclassification any number, and Cox the deviance",
             ));
@@ -78,7 +76,7 @@ impl Regression<'_> {
                 "no fold can be scored: each needs rows that count, two classes to train on, and for AUC both classes to score",
             ));
         }
-        if problem.kind() == FamilyKind::Robust
+        if problem.facts().is_robust
             && sample.residuals(Subset::Training(None), None)?.reach() > MAX_REACH
         {
             return Err(ModelError::Unsuitable(
@@ -209,7 +207,7 @@ fn outliers_parts(
     folds: &[Fold],
     best: usize,
 ) -> Result<Vec<f64>, ModelError> {
-    if sample.problem.kind() != FamilyKind::Robust {
+    if !sample.problem.facts().is_robust {
         return Ok(vec![0.0; folds.len()]);
     }
     let residuals =

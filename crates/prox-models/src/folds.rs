@@ -1,4 +1,4 @@
-use prox_core::FamilyKind;
+use prox_core::Target;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
@@ -49,11 +49,11 @@ impl Split {
 
 /// Deals the rows into `count` hands, class by class. Rows of weight 0 come last and use no random
 /// numbers, so they change nothing for the others.
-pub fn deal(kind: FamilyKind, y: &[f64], weights: &[f64], count: usize, seed: u64) -> Vec<Split> {
+pub fn deal(target: Target, y: &[f64], weights: &[f64], count: usize, seed: u64) -> Vec<Split> {
     let (mut rows, idle): (Vec<usize>, Vec<usize>) =
         (0..weights.len()).partition(|&i| weights[i] > 0.0);
     rows.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
-    if matches!(kind, FamilyKind::Binary | FamilyKind::Classes) {
+    if matches!(target, Target::Binary | Target::Classes) {
         rows.sort_by_cached_key(|&i| y[i..].iter().step_by(weights.len()).position(|&y| y > 0.5));
     }
     rows.extend(idle);

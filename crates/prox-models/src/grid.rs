@@ -1,7 +1,7 @@
 //! The default alphas.
 
 use prox_core::vector::{is_zero, sum};
-use prox_core::{FamilyKind, Rows, at_strength};
+use prox_core::{Rows, at_strength};
 use prox_design::DesignRef;
 use prox_losses::LeastSquaresLoss;
 use prox_solvers::{Grid, lambda_max};
@@ -43,7 +43,7 @@ impl Training<'_> {
     fn outliers_alpha(&self) -> Result<f64, ModelError> {
         let (problem, regression) = (self.problem, self.problem.regression);
         let Data::Rows { y, .. } = &regression.data else { return Ok(0.0) };
-        if problem.kind() != FamilyKind::Robust || self.n_counted > 2 * regression.n_cols {
+        if !problem.facts().is_robust || self.n_counted > 2 * regression.n_cols {
             return Ok(0.0);
         }
         let (weights, zeros) = (&self.weights, vec![0.0; y.len()]);

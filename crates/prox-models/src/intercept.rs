@@ -1,5 +1,5 @@
 use prox_core::vector::dot;
-use prox_core::{BlockPenalty, Family, FamilyKind, Groups, NormL1, RadialSlope, at_strength};
+use prox_core::{BlockPenalty, Family, Groups, NormL1, RadialSlope, at_strength};
 use prox_design::{DenseMatrix, DesignRef};
 use prox_losses::{GlmLoss, LossError};
 use prox_solvers::BlockCd;
@@ -36,13 +36,13 @@ pub fn null_intercepts(
     offsets: &[f64],
 ) -> Result<Vec<f64>, ModelError> {
     let (n_rows, count) = (weights.len(), y.len() / weights.len());
-    if family.kind() == FamilyKind::LeastSquares {
+    if family.facts().is_least_squares {
         let left: Vec<f64> = y.iter().zip(offsets).map(|(y, offset)| y - offset).collect();
         return Ok(left.chunks(n_rows).map(|left| mean(left, weights)).collect());
-    } else if family.kind() == FamilyKind::Survival {
+    } else if !family.facts().has_intercept() {
         return Ok(vec![0.0; count]);
     }
-    let is_robust = family.kind() == FamilyKind::Robust;
+    let is_robust = family.facts().is_robust;
     // Offsets far from zero would overflow before the intercept had taken them up.
     let start = |offsets: &[f64]| -mean(offsets, weights);
     let mut starts: Vec<f64> = offsets.chunks(n_rows).map(start).collect();
@@ -70,8 +70,8 @@ pub fn null_intercepts(
     Ok(steps.iter().zip(starts).map(|(step, start)| start + step).collect())
 }
 
-/// The loss with each response's level added to its `offsets`. A robust family sees only residuals,
-/// so those are taken first, and a `y` far from zero costs no digits.
+/// The loss with each response's level added to its `offsets`. If the family sees only residuals,
+/// those are taken first, and a `y` far from zero costs no digits.
 pub fn about_levels<'a>(
     x: DesignRef<'a>,
     y: &[f64],
@@ -80,7 +80,7 @@ pub fn about_levels<'a>(
     levels: &[f64],
 ) -> Result<GlmLoss<'a>, LossError> {
     let offsets = raised(offsets, levels);
-    if family.kind() == FamilyKind::Robust {
+    if family.facts().is_of_residuals {
         return GlmLoss::new(
             x,
             &Vec::from_iter(y.iter().zip(offsets).map(|(y, at)| y - at)),

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use prox_core::{Family, Groups};
+use prox_core::{Facts, Family, Groups};
 use prox_iterates::SparseVector;
 use prox_solvers::Report;
 
@@ -128,6 +128,11 @@ impl Model {
     /// The family's name.
     pub fn family_name(&self) -> &str {
         &self.about.family_name
+    }
+
+    /// What the family states about itself, unless it is a custom one that was not given back.
+    pub fn facts(&self) -> Option<Facts> {
+        self.about.family.as_ref().map(|family| family.facts())
     }
 
     /// The family's parameters, such as Huber's threshold.

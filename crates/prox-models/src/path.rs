@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use prox_core::vector::{dot, gather, scatter};
-use prox_core::{BlockPenalty, FamilyKind, at_strength};
+use prox_core::{BlockPenalty, at_strength};
 use prox_iterates::SparseVector;
 use prox_solvers::{Path, PathPoint};
 
@@ -117,7 +117,7 @@ impl Training<'_> {
             .iter_mut()
             .zip(&dense[n_features..])
             .for_each(|(baseline, step)| *baseline += step);
-        if self.problem.kind() == FamilyKind::Classes {
+        if self.problem.facts().is_shift_invariant && count > 1 {
             entries =
                 centred_over_classes(at_strength(penalty, at.lambda).as_ref(), count, entries);
         }
@@ -156,7 +156,7 @@ impl Training<'_> {
             report: at.report,
         };
         // Where a common shift of the intercepts changes nothing, the caller's own have none.
-        if matches!(self.problem.kind(), FamilyKind::Classes | FamilyKind::Survival) {
+        if self.problem.facts().is_shift_invariant {
             let level = model.intercepts().iter().sum::<f64>() / count as f64;
             model.baselines.iter_mut().for_each(|baseline| *baseline -= level);
         }

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use prox_core::{Family, FamilyKind};
+use prox_core::Family;
 use prox_design::{DesignRef, IntoDesign};
 use prox_losses::checks::{check_offsets, check_response, check_weights};
 
@@ -73,7 +73,7 @@ impl Model {
 
     pub(crate) fn turn_into_means(&self, family: &dyn Family, links: &mut [f64]) {
         // A risk relative to `x = 0` would overflow on a column such as the year.
-        if family.kind() == FamilyKind::Survival {
+        if !family.facts().has_intercept() {
             links.iter_mut().for_each(|link| *link -= self.baselines[0]);
         }
         family.means(links);

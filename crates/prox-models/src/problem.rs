@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use prox_core::{BlockPenalty, Family, FamilyKind, GroupNormL2, Groups, at_strength};
+use prox_core::{BlockPenalty, Facts, Family, GroupNormL2, Groups, Target, at_strength};
 
 use crate::about::{About, blocks};
 use crate::constraints::Constraint;
@@ -73,8 +73,8 @@ impl<'r, 'a> Problem<'r, 'a> {
         self.constrained.binary_search(&k).is_ok()
     }
 
-    pub fn kind(&self) -> FamilyKind {
-        self.regression.family.kind()
+    pub fn facts(&self) -> Facts {
+        self.regression.family.facts()
     }
 
     /// Refuses a response that leaves nothing to fit. A class counts even if it has no weight.
@@ -84,12 +84,12 @@ impl<'r, 'a> Problem<'r, 'a> {
             class: classes.as_ref().map_or(class.to_string(), |names| names[class].clone()),
         };
         let unweighted = || endless_sides(family, y, &vec![1.0; weights.len()]);
-        let refusal = match self.kind() {
-            FamilyKind::Binary => unweighted()
+        let refusal = match self.facts().target {
+            Target::Binary => unweighted()
                 .iter()
                 .find(|&&side| side != 0.0)
                 .map(|&side| one_class((side > 0.0).into())),
-            FamilyKind::Classes => unweighted().iter().position(|&side| side > 0.0).map(one_class),
+            Target::Classes => unweighted().iter().position(|&side| side > 0.0).map(one_class),
             _ => self.endless_sides(y, weights).iter().position(|&side| side != 0.0).map(|k| {
                 let first = weights.iter().position(|&weight| weight > 0.0).unwrap_or(0);
                 ModelError::OneValue { value: y[k * weights.len() + first] + 0.0 }
@@ -106,11 +106,11 @@ impl<'r, 'a> Problem<'r, 'a> {
 
     /// Whether there is an intercept to fit, or one that does not matter and allows centring.
     pub fn is_centred(&self) -> bool {
-        self.regression.has_intercept || self.kind() == FamilyKind::Survival
+        self.regression.has_intercept || !self.facts().has_intercept()
     }
 
     pub fn fits_intercept(&self) -> bool {
-        self.regression.has_intercept && self.kind() != FamilyKind::Survival
+        self.regression.has_intercept && self.facts().has_intercept()
     }
 
     /// The penalty that is made from the group lasso with these default weights.
@@ -164,10 +164,9 @@ fn check_settings(regression: &Regression<'_>) -> Result<(), ModelError> {
     for (index, &alpha) in regression.alphas.iter().flatten().enumerate() {
         check_strength(format_args!("alphas[{index}]"), alpha)?;
     }
-    let kind = regression.family.kind();
-    let n_classes = match (kind, regression.n_responses) {
-        (FamilyKind::Binary, 1) => Some(2),
-        (FamilyKind::Classes, count) => Some(count),
+    let n_classes = match (regression.family.facts().target, regression.n_responses) {
+        (Target::Binary, 1) => Some(2),
+        (Target::Classes, count) => Some(count),
         _ => None,
     };
     if !(tol > 0.0 && tol < 1.0) {

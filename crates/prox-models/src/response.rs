@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use prox_core::{Family, FamilyKind};
+use prox_core::{Family, Target};
 use prox_design::IntoDesign;
 use prox_losses::{Logistic, Multinomial};
 
@@ -94,7 +94,7 @@ fn check_count(what: &str, count: usize) -> Result<(), ModelError> {
 
 /// Refuses a multinomial family that was made for another number of classes.
 pub fn check_class_count(family: &dyn Family, n_responses: usize) -> Result<(), ModelError> {
-    let is_fine = family.kind() != FamilyKind::Classes
+    let is_fine = family.facts().target != Target::Classes
         || family.parameters().first().is_none_or(|&count| count == n_responses as f64);
     is_fine
         .then_some(())

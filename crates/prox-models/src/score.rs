@@ -1,4 +1,4 @@
-use prox_core::{Family, FamilyKind, Rows};
+use prox_core::{Family, Rows, Target};
 
 use crate::prediction::likeliest;
 
@@ -32,12 +32,12 @@ pub enum Score {
 }
 
 impl Score {
-    pub(crate) fn suits(self, kind: FamilyKind, n_responses: usize) -> bool {
+    pub(crate) fn suits(self, target: Target, n_responses: usize) -> bool {
         match self {
             Self::Deviance => true,
-            Self::SquaredError | Self::AbsoluteError => kind != FamilyKind::Survival,
-            Self::Misclassification if kind == FamilyKind::Classes => true,
-            Self::Misclassification | Self::Auc => kind == FamilyKind::Binary && n_responses == 1,
+            Self::SquaredError | Self::AbsoluteError => target != Target::Survival,
+            Self::Misclassification if target == Target::Classes => true,
+            Self::Misclassification | Self::Auc => target == Target::Binary && n_responses == 1,
         }
     }
 

@@ -39,7 +39,8 @@ impl Regression<'_> {
         let seeds: Vec<u64> = (0..n_samples.div_ceil(2)).map(|_| rng.random()).collect();
         problem.tasks.plan(n_samples);
         let select = |sample: usize| {
-            let halves = deal(problem.kind(), local.y, &local.weights, 2, seeds[sample / 2]);
+            let halves =
+                deal(problem.facts().target, local.y, &local.weights, 2, seeds[sample / 2]);
             let weights = halves[sample % 2].training_weights(&local.weights);
             check_training_count(n_counted(&weights))?;
             let path = Training::new(&problem, local, &weights)?.solve(Job {

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use faer::MatRef;
-use prox_core::{BlockPenalty, FamilyKind, at_strength};
+use prox_core::{BlockPenalty, at_strength};
 use prox_design::linalg::{eigen, unit};
 use prox_design::{Design, DesignRef, IntoDesign, Recombination, WithOnes};
 use prox_iterates::SparseVector;
@@ -100,7 +100,7 @@ impl<'p> Training<'p> {
             means,
         };
         Self::scale(problem, centred, levels.clone(), |view, _, _| {
-            if family.kind() == FamilyKind::LeastSquares {
+            if family.facts().is_least_squares {
                 let left: Vec<f64> = y.iter().zip(offsets).map(|(y, offset)| y - offset).collect();
                 let left = raised(&left, &Vec::from_iter(levels.iter().map(|level| -level)));
                 let loss = LeastSquaresLoss::new(stacked(view, count), &left)?;

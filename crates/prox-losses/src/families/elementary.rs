@@ -62,6 +62,17 @@ pub fn ln_1p(x: f64) -> f64 {
     ln(1.0 + x, x - ((1.0 + x) - 1.0))
 }
 
+/// `(m + δ) ln(1 + δ/m) − δ ≥ 0`, accurate for small `δ`, and also where `m` has underflowed.
+#[inline(always)]
+pub fn divergence(m: f64, ln_m: f64, delta: f64) -> f64 {
+    let (moved, ratio) = (m + delta, delta / m);
+    let is_near = delta.abs() < m / 2.0;
+    let x = if is_near { 1.0 + ratio } else { moved.max(f64::MIN_POSITIVE) };
+    let dust = if is_near { ratio - (x - 1.0) } else { 0.0 };
+    let value = moved * (ln(x, dust) - if is_near { 0.0 } else { ln_m }) - delta;
+    if moved <= 0.0 { m } else { value }
+}
+
 #[test]
 fn both_agree_with_the_standard_library() {
     let agree = |a: f64, b: f64| a == b || (a - b).abs() <= 3.0 * f64::EPSILON * b.abs() + 1e-323;

@@ -1,4 +1,4 @@
-use prox_core::{Family, FamilyKind, Rows};
+use prox_core::{Facts, Family, Rows};
 
 /// Least squares: `F(η) = ½ Σ wᵢ (yᵢ − ηᵢ)²`, with the identity link.
 ///
@@ -39,7 +39,12 @@ impl Family for Gaussian {
         )
     }
 
-    fn kind(&self) -> FamilyKind {
-        FamilyKind::LeastSquares
+    fn facts(&self) -> Facts {
+        Facts {
+            is_least_squares: true,
+            is_of_residuals: true,
+            has_dispersion: true,
+            ..Facts::default()
+        }
     }
 }

@@ -1,4 +1,4 @@
-use prox_core::{Family, FamilyKind, Rows};
+use prox_core::{Facts, Family, Rows};
 
 use super::rowwise;
 use crate::LossError;
@@ -67,8 +67,8 @@ impl Family for Huber {
         "huber"
     }
 
-    fn kind(&self) -> FamilyKind {
-        FamilyKind::Robust
+    fn facts(&self) -> Facts {
+        Facts { is_of_residuals: true, is_robust: true, has_dispersion: true, ..Facts::default() }
     }
 
     fn parameters(&self) -> Vec<f64> {

@@ -1,7 +1,7 @@
-use prox_core::{Family, FamilyKind, Rows};
+use prox_core::{Facts, Family, Rows, Target};
 
-use super::elementary::{exp, ln_1p};
-use super::{divergence, rowwise};
+use super::elementary::{divergence, exp, ln_1p};
+use super::rowwise;
 
 /// Logistic regression: `F(η) = Σ wᵢ (ln(1 + exp ηᵢ) − yᵢηᵢ)`, for `y` of 0 or 1.
 ///
@@ -118,7 +118,7 @@ impl Family for Logistic {
         f64::from(y == 1.0) - f64::from(y == 0.0)
     }
 
-    fn kind(&self) -> FamilyKind {
-        FamilyKind::Binary
+    fn facts(&self) -> Facts {
+        Facts { target: Target::Binary, ..Facts::default() }
     }
 }

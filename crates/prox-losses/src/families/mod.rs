@@ -1,26 +1,52 @@
-mod cox;
+//! The built-in families.
+
 mod elementary;
-mod gaussian;
-mod huber;
-mod logistic;
-mod multinomial;
-mod poisson;
 mod rowwise;
 
-pub use cox::Cox;
-pub use gaussian::Gaussian;
-pub use huber::Huber;
-pub use logistic::Logistic;
-pub use multinomial::Multinomial;
-pub use poisson::Poisson;
+use std::sync::Arc;
 
-/// `(m + δ) ln(1 + δ/m) − δ ≥ 0`, accurate for small `δ`, and also where `m` has underflowed.
-#[inline(always)]
-fn divergence(m: f64, ln_m: f64, delta: f64) -> f64 {
-    let (moved, ratio) = (m + delta, delta / m);
-    let is_near = delta.abs() < m / 2.0;
-    let x = if is_near { 1.0 + ratio } else { moved.max(f64::MIN_POSITIVE) };
-    let dust = if is_near { ratio - (x - 1.0) } else { 0.0 };
-    let value = moved * (elementary::ln(x, dust) - if is_near { 0.0 } else { ln_m }) - delta;
-    if moved <= 0.0 { m } else { value }
+use crate::builtin::Builtin;
+use crate::error::LossError;
+
+/// Declares and exports each family, and lists it in [`Builtin::ALL`].
+macro_rules! families {
+    ($($name:literal, $module:ident::$family:ident, $build:expr;)*) => {
+        $(mod $module; pub use $module::$family;)*
+
+        impl Builtin {
+            /// Every built-in family.
+            pub const ALL: &[Self] = &[$(Self {
+                name: $name,
+                build: |parameters| {
+                    let build: fn(&[f64]) -> Result<$family, _> = $build;
+                    build(parameters).map(|family| Arc::new(family) as _)
+                },
+            }),*];
+        }
+    };
+}
+
+// The one table: the name that users give, the type, and how to make it from its parameters.
+families! {
+    "gaussian", gaussian::Gaussian, |_| Ok(Gaussian);
+    "binomial", logistic::Logistic, |_| Ok(Logistic);
+    "poisson", poisson::Poisson, |_| Ok(Poisson);
+    "huber", huber::Huber, |given| given.first().map_or(Ok(Huber::default()), |&it| Huber::new(it));
+    "multinomial", multinomial::Multinomial, |given| Multinomial::new(given.first().map_or(2, |&it| it as _));
+    "cox", cox::Cox, |_| Ok(Cox::default());
+}
+
+impl Builtin {
+    /// The family that users call `name`.
+    pub fn named(name: &str) -> Result<&'static Self, LossError> {
+        Self::ALL.iter().find(|builtin| builtin.name == name).ok_or_else(|| {
+            let names = Vec::from_iter(Self::ALL.iter().map(|builtin| builtin.name));
+            LossError::Invalid(format!("family is {name:?}, but must be one of {names:?}"))
+        })
+    }
+
+    /// The family that a saved model records under this [name](prox_core::Family::name).
+    pub fn saved_as(name: &str) -> Option<&'static Self> {
+        Self::ALL.iter().find(|builtin| builtin.build(&[]).is_ok_and(|it| it.name() == name))
+    }
 }

@@ -1,9 +1,9 @@
 use prox_core::vector::sum;
-use prox_core::{Family, FamilyKind, RowHessian, Rows};
+use prox_core::{Facts, Family, RowHessian, Rows, Target};
 use prox_design::Kernels;
 
-use super::elementary::{exp, ln_1p};
-use super::{Logistic, divergence};
+use super::elementary::{divergence, exp, ln_1p};
+use super::logistic::Logistic;
 use crate::LossError;
 use crate::glm::MAX_GAIN;
 
@@ -195,7 +195,7 @@ impl Family for Multinomial {
         Logistic.recession(rows, &moves)
     }
 
-    fn kind(&self) -> FamilyKind {
-        FamilyKind::Classes
+    fn facts(&self) -> Facts {
+        Facts { target: Target::Classes, is_shift_invariant: true, ..Facts::default() }
     }
 }

@@ -1,7 +1,7 @@
 use prox_core::{Family, Rows};
 
-use super::elementary::exp;
-use super::{divergence, rowwise};
+use super::elementary::{divergence, exp};
+use super::rowwise;
 
 /// Poisson regression: `F(η) = Σ wᵢ (yᵢ ln(yᵢ / μᵢ) − yᵢ + μᵢ)`, with `μ = exp η` and `y ≥ 0`.
 ///

@@ -1,6 +1,6 @@
 mod freedom;
 
-use prox_core::{FamilyKind, at_strength};
+use prox_core::{Target, at_strength};
 
 use crate::problem::Problem;
 use crate::sample::{Sample, Subset};
@@ -66,8 +66,7 @@ impl Regression<'_> {
     pub fn criteria(&self, path: &ModelPath) -> Result<Criteria, ModelError> {
         let problem = Problem::new(self)?;
         let sample = Sample::of_path(&problem, path)?;
-        let has_dispersion =
-            matches!(problem.kind(), FamilyKind::LeastSquares | FamilyKind::Robust);
+        let has_dispersion = problem.facts().has_dispersion;
         let count = sample.count();
         if count.is_none() && !has_dispersion {
             return Err(ModelError::Unsuitable(
@@ -81,8 +80,8 @@ impl Regression<'_> {
         let (n_rows, is_concave, (losses, degrees_of_freedom)) = sample.train(None, measure)?;
 
         let count = count.unwrap_or(n_rows as f64);
-        let n =
-            count * if problem.kind() == FamilyKind::Classes { 1 } else { self.n_responses } as f64;
+        let n = count
+            * if problem.facts().target == Target::Classes { 1 } else { self.n_responses } as f64;
         let deviances = Vec::from_iter(losses.iter().map(|loss| 2.0 * count * loss));
         let n_groups = problem.about.groups.len();
         let is_wide = n_groups as f64 > n;
@@ -135,7 +134,7 @@ fn capped_deviance(
     path: &ModelPath,
     index: usize,
 ) -> Result<Option<f64>, ModelError> {
-    if sample.problem.kind() != FamilyKind::Robust {
+    if !sample.problem.facts().is_robust {
         return Ok(None);
     }
     let residuals = sample.residuals(Subset::Training(None), Some(&path[index]))?;

@@ -1,6 +1,5 @@
 //! Least squares on many more rows than columns works from [`Moments`], and reads the rows once.
 
-use prox_core::FamilyKind;
 use prox_design::Design;
 
 use super::Local;
@@ -18,7 +17,7 @@ impl Local<'_> {
         // Each part keeps a square matrix and three vectors, and a few more are made on the way.
         let room = (splits.len() + 8) as f64 * (n_cols as f64).powi(2)
             + 3.0 * (splits.len() * n_rows) as f64;
-        let pays = self.problem.kind() == FamilyKind::LeastSquares
+        let pays = self.problem.facts().is_least_squares
             && regression.n_responses == 1
             && regression.tol >= 1e-9
             && n_rows >= 2 * n_cols

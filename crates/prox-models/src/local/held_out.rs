@@ -1,6 +1,6 @@
 //! Scores and predictions on each fold's held-out rows.
 
-use prox_core::{Family, FamilyKind, Rows};
+use prox_core::{Family, Rows};
 use prox_design::Design;
 
 use super::Local;
@@ -84,7 +84,7 @@ impl Local<'_> {
         let score = self.problem.regression.score;
         let total = if score == Score::Auc {
             return auc(Rows { y: self.y, weights }, links);
-        } else if family.kind() == FamilyKind::Survival {
+        } else if family.facts().couples_rows {
             // A partial likelihood compares rows, so held-out ones score what they add to it.
             let before = self.splits[fold].training_weights(&self.weights);
             let after: Vec<f64> = before.iter().zip(weights).map(|(old, new)| old + new).collect();

@@ -12,7 +12,7 @@ impl Local<'_> {
         let mut splits = match &problem.regression.folds {
             &Folds::Random(count) => {
                 check_fold_count(count, n_rows)?;
-                deal(problem.kind(), self.y, &self.weights, count, problem.regression.seed)
+                deal(problem.facts().target, self.y, &self.weights, count, problem.regression.seed)
             }
             Folds::Labels(labels) => {
                 check_size("folds", "labels", n_rows, labels.len())?;

@@ -7,7 +7,7 @@ mod shard;
 
 use std::sync::Arc;
 
-use prox_core::{FamilyKind, NormL1};
+use prox_core::NormL1;
 use prox_solvers::BlockCd;
 
 use crate::error::check_size;
@@ -69,7 +69,7 @@ fn checked_fold_count(problem: &Problem<'_, '_>, plan: Plan) -> Result<usize, Mo
     Moments::check_width(n_cols)?;
     if regression.weights.is_some() || regression.offsets.is_some() {
         return refuse("weights and offsets must come with the rows, in Moments::of or a Shard");
-    } else if matches!(problem.kind(), FamilyKind::Classes | FamilyKind::Survival) {
+    } else if !problem.facts().can_shard() {
         return refuse(
             "multinomial and Cox fits need the rows on one machine, where they may be memory-mapped",
         );
@@ -83,9 +83,7 @@ fn checked_fold_count(problem: &Problem<'_, '_>, plan: Plan) -> Result<usize, Mo
             refuse("labels of folds must come with the rows, as parts of the moments or in a Shard")
         }
         (Data::Moments(parts), _) => {
-            if problem.kind() != FamilyKind::LeastSquares
-                || (is_folded && !regression.score.is_squared())
-            {
+            if !problem.facts().is_least_squares || (is_folded && !regression.score.is_squared()) {
                 refuse("moments serve only least squares and its squared error: use from_cluster")
             } else if is_folded && parts.len() < 2 {
                 refuse("cross-validation needs the moments in parts, one per fold")
@@ -205,8 +203,7 @@ impl<'p> Remote<'p> {
 
     /// Whether fits and scores usually need only the moments.
     fn is_summarised(&self) -> bool {
-        self.problem.kind() == FamilyKind::LeastSquares
-            && self.problem.regression.score.is_squared()
+        self.problem.facts().is_least_squares && self.problem.regression.score.is_squared()
     }
 
     pub fn train<T>(
@@ -222,7 +219,7 @@ impl<'p> Remote<'p> {
         let Some(passes) = &self.passes else {
             return work(&Training::condensed(problem, &rows, are_shares)?);
         };
-        let is_linear = problem.kind() == FamilyKind::LeastSquares;
+        let is_linear = problem.facts().is_least_squares;
         if is_linear && let Some(result) = Training::attempt(problem, &rows, are_shares, &work) {
             return result;
         }
@@ -230,13 +227,14 @@ impl<'p> Remote<'p> {
         let (has_ones, total_weight) = (problem.fits_intercept(), moments.weight());
         let offset = self.outside(fold).map(|part| part.offsets).sum::<f64>() / total_weight;
         let side = self.endless_side(fold);
-        let level = match problem.kind() {
-            _ if !has_ones => 0.0,
-            FamilyKind::LeastSquares => moments.level(),
-            FamilyKind::Robust => {
-                self.residuals(Subset::Training(fold), None)?.median().unwrap_or(0.0)
-            }
-            _ => side * ENDLESS - offset,
+        let level = if !has_ones {
+            0.0
+        } else if is_linear {
+            moments.level()
+        } else if problem.facts().is_robust {
+            self.residuals(Subset::Training(fold), None)?.median().unwrap_or(0.0)
+        } else {
+            side * ENDLESS - offset
         };
         let mut terms =
             Terms { fold, total_weight, level, frame: None, has_ones, scale: problem.scale };

@@ -1,5 +1,5 @@
 use prox_core::vector::dot;
-use prox_core::{Family, FamilyKind};
+use prox_core::{Family, Target};
 use prox_design::{DenseMatrix, Design, DesignRef, IntoDesign, WithOnes};
 use prox_losses::checks::{check_offsets, check_response};
 use prox_losses::{BlockLoss, Detail, Expansion, GlmLoss, LeastSquaresLoss, Recession};
@@ -70,7 +70,7 @@ impl<'a> Shard<'a> {
         let weights = checked_weights(self.weights, n_rows)?;
         let offsets = self.offsets.map_or_else(|| vec![0.0; n_rows], Vec::from);
         check_offsets(&offsets, n_rows)?;
-        let folds = self.assign(query, family.kind(), &weights)?;
+        let folds = self.assign(query, family.facts().target, &weights)?;
         let x = repeated(&*self.x, query.sources.as_deref());
         let rows = Rows { x: &*x, y, weights, offsets, folds, family };
         let replies = query.requests.iter().map(|request| rows.reply(request, query.n_folds));
@@ -80,7 +80,7 @@ impl<'a> Shard<'a> {
     fn assign(
         &self,
         query: &Query,
-        kind: FamilyKind,
+        target: Target,
         weights: &[f64],
     ) -> Result<Vec<usize>, ModelError> {
         let (count, mut folds) = (query.n_folds, vec![0; weights.len()]);
@@ -90,7 +90,7 @@ impl<'a> Shard<'a> {
         } else if count > 1 {
             // Each shard starts at another fold, so that short ones do not all fill the first.
             let seed = query.seed.wrapping_add((self.index as u64) << 32);
-            for (hand, split) in deal(kind, self.y, weights, count, seed).iter().enumerate() {
+            for (hand, split) in deal(target, self.y, weights, count, seed).iter().enumerate() {
                 split.test.iter().for_each(|&i| folds[i] = (hand + self.index % count) % count);
             }
         }
@@ -126,7 +126,7 @@ impl Rows<'_> {
         let view = self.view(terms, &ones)?;
         let scaled = terms.scale.and_then(|scale| self.family.at_scale(scale));
         let family = scaled.as_deref().unwrap_or(self.family);
-        let loss: &dyn BlockLoss = if self.family.kind() == FamilyKind::LeastSquares {
+        let loss: &dyn BlockLoss = if self.family.facts().is_least_squares {
             let left = self.y.iter().zip(&self.offsets).map(|(y, at)| y - at - terms.level);
             &LeastSquaresLoss::new(view, &Vec::from_iter(left))?.with_weights(&weights)?
         } else {

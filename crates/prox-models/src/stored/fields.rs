@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use prox_core::{Family, Groups};
+use prox_core::Groups;
 use prox_iterates::SparseVector;
-use prox_losses::{Cox, Gaussian, Huber, Logistic, Multinomial, Poisson};
+use prox_losses::Builtin;
 use prox_solvers::{Certificate, Report};
 use serde::{Deserialize, Serialize};
 
 use super::envelope::damaged;
 use crate::about::{About, blocks};
-use crate::response::MAX_RESPONSES;
+use crate::response::{MAX_RESPONSES, check_class_count};
 use crate::{Model, ModelError};
 
 const CERTIFICATES: [(Certificate, &str); 4] = [
@@ -115,18 +115,14 @@ impl Stored {
         {
             return Err(damaged("its names do not match its groups"));
         }
-        let family: Option<Arc<dyn Family>> = match (&*self.family, &self.family_parameters[..]) {
-            ("gaussian", []) => Some(Arc::new(Gaussian)),
-            ("logistic", []) => Some(Arc::new(Logistic)),
-            ("poisson", []) => Some(Arc::new(Poisson)),
-            ("huber", &[delta]) => Some(Arc::new(Huber::new(delta).map_err(damaged)?)),
-            ("multinomial", [_]) => {
-                Some(Arc::new(Multinomial::new(self.n_responses).map_err(damaged)?))
-            }
-            // It predicts without its rows' times.
-            ("cox", []) => Some(Arc::new(Cox::default())),
-            _ => None,
-        };
+        let parameters = &self.family_parameters;
+        let built = Builtin::saved_as(&self.family).map(|builtin| builtin.build(parameters));
+        // With another number of parameters, it is a custom family of the same name.
+        let family = (built.transpose().map_err(damaged)?)
+            .filter(|family| family.parameters().len() == parameters.len());
+        if let Some(family) = &family {
+            check_class_count(family.as_ref(), self.n_responses).map_err(damaged)?;
+        }
         let about = Arc::new(About {
             family,
             family_parameters: self.family_parameters,

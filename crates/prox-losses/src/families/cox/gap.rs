@@ -6,7 +6,7 @@
 //! picked, and the choice among those. A bound on the second part keeps the time linear in the ties.
 
 use super::{Cox, Risks};
-use crate::families::divergence;
+use crate::families::elementary::divergence;
 
 impl Cox {
     /// At the dual scale `1 − shortfall`.

@@ -3,7 +3,7 @@ mod times;
 
 use std::ops::Range;
 
-use prox_core::{Family, FamilyKind, RowHessian, Rows};
+use prox_core::{Facts, Family, RowHessian, Rows, Target};
 use prox_design::Kernels;
 
 use super::elementary::exp;
@@ -248,7 +248,12 @@ impl Family for Cox {
         [along.min(1.0), against]
     }
 
-    fn kind(&self) -> FamilyKind {
-        FamilyKind::Survival
+    fn facts(&self) -> Facts {
+        Facts {
+            target: Target::Survival,
+            is_shift_invariant: true,
+            couples_rows: true,
+            ..Facts::default()
+        }
     }
 }
