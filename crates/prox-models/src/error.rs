@@ -60,6 +60,9 @@ pub enum ModelError {
     /// Settings that do not go together, or a call that does not suit the model.
     #[error("{0}")]
     Unsuitable(&'static str),
+    /// The response is not what its family takes.
+    #[error("{0}")]
+    Response(String),
     /// There is nothing to tell apart.
     #[error("y has only one class, {class:?}")]
     OneClass {
@@ -162,6 +165,16 @@ pub(crate) fn check_size(
 pub(crate) fn check_strength(place: impl ToString, value: f64) -> Result<(), ModelError> {
     let is_allowed = (0.0..f64::INFINITY).contains(&value);
     if is_allowed { Ok(()) } else { Err(ModelError::value(place, value, "finite and at least 0")) }
+}
+
+pub(crate) fn check_fraction(place: &str, value: f64) -> Result<(), ModelError> {
+    let is_allowed = value > 0.0 && value < 1.0;
+    if is_allowed { Ok(()) } else { Err(ModelError::value(place, value, "above 0 and below 1")) }
+}
+
+pub(crate) fn check_count(place: &str, count: usize, most: usize) -> Result<(), ModelError> {
+    let refusal = || ModelError::value(place, count, format!("from 1 to {most}"));
+    (1..=most).contains(&count).then_some(()).ok_or_else(refusal)
 }
 
 /// One weight for each of some of the rows, so all may be zero or tiny. The default is ones.

@@ -19,6 +19,10 @@ fn per_fit(n_rows: usize, n_cols: usize, n_responses: usize, is_least_squares: b
 
 const A_FIT: &str = "a fit of so many rows, columns and classes or responses";
 
+pub fn check_shape(n_rows: usize, n_cols: usize, n_responses: usize) -> Result<(), ModelError> {
+    check_room(A_FIT, per_fit(n_rows, n_cols, n_responses, true))
+}
+
 impl Regression<'_> {
     /// Refuses a problem of this shape if there is no memory to fit it, as the constructors do.
     pub fn check_shape(n_rows: usize, n_cols: usize, n_responses: usize) -> Result<(), ModelError> {

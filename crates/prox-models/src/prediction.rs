@@ -1,15 +1,16 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use prox_core::Family;
 use prox_design::{DesignRef, IntoDesign};
 use prox_losses::checks::{check_offsets, check_response, check_weights};
 
 use crate::about::repeated;
+use crate::data::response::{Coded, Response, check_class_count};
 use crate::error::check_size;
 use crate::intercept::{null_intercepts, raised};
 use crate::memory::check_room;
 use crate::predictors::Predictors;
-use crate::response::check_class_count;
 use crate::score::deviance;
 use crate::{Model, ModelError};
 
@@ -67,7 +68,7 @@ impl Model {
         offsets: Option<&[f64]>,
     ) -> Result<Vec<f64>, ModelError> {
         let (family, mut means) = (self.family()?, self.predict_link(x, offsets)?);
-        self.turn_into_means(family, &mut means);
+        self.turn_into_means(family.as_ref(), &mut means);
         Ok(means)
     }
 
@@ -88,7 +89,35 @@ impl Model {
         weights: Option<&[f64]>,
         offsets: Option<&[f64]>,
     ) -> Result<f64, ModelError> {
-        let (family, links) = (self.family()?, self.predict_link(x, offsets)?);
+        self.explained(
+            self.family()?.as_ref(),
+            &self.predict_link(x, offsets)?,
+            y,
+            weights,
+            offsets,
+        )
+    }
+
+    /// The same for any [`Response`]. Classes must be the model's own, in their order.
+    pub fn deviance_explained_of<'x>(
+        &self,
+        x: impl IntoDesign<'x>,
+        response: Response,
+        weights: Option<&[f64]>,
+        offsets: Option<&[f64]>,
+    ) -> Result<f64, ModelError> {
+        let Coded { y, family, .. } = response.code_for(self.family()?.clone())?;
+        self.explained(family.as_ref(), &self.predict_link(x, offsets)?, &y, weights, offsets)
+    }
+
+    fn explained(
+        &self,
+        family: &dyn Family,
+        links: &[f64],
+        y: &[f64],
+        weights: Option<&[f64]>,
+        offsets: Option<&[f64]>,
+    ) -> Result<f64, ModelError> {
         check_response(y, links.len(), family)?;
         let n_rows = y.len() / self.n_responses();
         let weights = weights.map_or(vec![1.0; n_rows], <[f64]>::to_vec);
@@ -98,13 +127,13 @@ impl Model {
         let offsets = offsets.map_or(vec![0.0; y.len()], Vec::from);
         let levels = null_intercepts(family, y, &weights, &offsets)?;
         let null = deviance(family, y, &weights, &raised(&offsets, &levels));
-        let deviance = deviance(family, y, &weights, &links);
+        let deviance = deviance(family, y, &weights, links);
         Ok(if null > 0.0 { 1.0 - deviance / null } else { f64::from(deviance == 0.0) })
     }
 
-    fn family(&self) -> Result<&dyn Family, ModelError> {
+    fn family(&self) -> Result<&Arc<dyn Family>, ModelError> {
         let missing = "the model's family is not built in: restore it with with_family";
-        self.about.family.as_deref().ok_or(ModelError::Unsuitable(missing))
+        self.about.family.as_ref().ok_or(ModelError::Unsuitable(missing))
     }
 
     /// A classifier's likelier class for each row.

@@ -4,13 +4,10 @@ use prox_core::{BlockPenalty, Facts, Family, GroupNormL2, Groups, Target, at_str
 
 use crate::about::{About, blocks};
 use crate::constraints::Constraint;
-use crate::error::{check_size, check_strength};
+use crate::error::check_size;
 use crate::intercept::endless_sides;
 use crate::tasks::Tasks;
-use crate::{ModelError, Regression, Standardize};
-
-const MAX_ALPHAS: usize = 10_000;
-const MAX_THREADS: usize = 4096;
+use crate::{AlphaGrid, Limits, ModelError, Regression, Standardize};
 
 /// A regression whose settings have been checked.
 #[derive(Clone)]
@@ -159,25 +156,17 @@ impl<'r, 'a> Problem<'r, 'a> {
 }
 
 fn check_settings(regression: &Regression<'_>) -> Result<(), ModelError> {
-    let Regression { tol, alpha_min_ratio, n_alphas, n_threads, .. } = *regression;
-    let n_alphas = regression.alphas.as_ref().map_or(n_alphas, Vec::len);
-    for (index, &alpha) in regression.alphas.iter().flatten().enumerate() {
-        check_strength(format_args!("alphas[{index}]"), alpha)?;
-    }
+    let Regression { tol, max_iter, alpha_min_ratio: min_ratio, n_alphas, n_threads, .. } =
+        *regression;
+    Limits { tol, max_iter, n_threads }.check()?;
+    AlphaGrid { alphas: regression.alphas.clone(), n_alphas, min_ratio, max_active_groups: None }
+        .check()?;
     let n_classes = match (regression.family.facts().target, regression.n_responses) {
         (Target::Binary, 1) => Some(2),
         (Target::Classes, count) => Some(count),
         _ => None,
     };
-    if !(tol > 0.0 && tol < 1.0) {
-        Err(ModelError::value("tol", tol, "above 0 and below 1"))
-    } else if let Some(ratio) = alpha_min_ratio.filter(|&ratio| !(ratio > 0.0 && ratio < 1.0)) {
-        Err(ModelError::value("alpha_min_ratio", ratio, "above 0 and below 1"))
-    } else if !(1..=MAX_ALPHAS).contains(&n_alphas) {
-        Err(ModelError::value("the number of alphas", n_alphas, format!("from 1 to {MAX_ALPHAS}")))
-    } else if let Some(count) = n_threads.filter(|count| !(1..=MAX_THREADS).contains(count)) {
-        Err(ModelError::value("n_threads", count, format!("from 1 to {MAX_THREADS}")))
-    } else if regression.classes.as_ref().is_some_and(|names| Some(names.len()) != n_classes) {
+    if regression.classes.as_ref().is_some_and(|names| Some(names.len()) != n_classes) {
         Err(ModelError::Unsuitable("a classifier needs a family for as many classes as it has"))
     } else {
         Ok(())

@@ -3,13 +3,17 @@ use std::fmt::{self, Display};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use prox_core::{BlockPenalty, Family, GroupNormL2, Groups, GroupsError, PenaltyError};
+use prox_core::{BlockPenalty, Family, GroupNormL2, Groups, PenaltyError};
 use prox_design::{DesignRef, IntoDesign};
-use prox_losses::Gaussian;
+use prox_losses::{Builtin, Gaussian};
 
+use crate::error::check_size;
 use crate::sample::Data;
 use crate::tasks::Observer;
-use crate::{FitProgress, Folds, ModelError, Score, Standardize};
+use crate::{
+    AlphaGrid, Coded, FitProgress, Folds, Grouping, Limits, ModelError, PenaltySpec, Response,
+    Score, Standardize, Validation,
+};
 
 type MakePenalty<'a> =
     dyn Fn(GroupNormL2) -> Result<Box<dyn BlockPenalty>, PenaltyError> + Send + Sync + 'a;
@@ -85,18 +89,57 @@ impl<'a> Regression<'a> {
     /// A regression of `y` on a faer matrix, dense or sparse, or on any
     /// [`Design`](prox_design::Design).
     pub fn new(x: impl IntoDesign<'a>, y: &[f64]) -> Result<Self, ModelError> {
-        Self::with_responses(x.into_design()?, y, 1)
+        Self::multi_task(x, y, 1)
     }
 
-    pub(crate) fn with_responses(
-        x: DesignRef<'a>,
+    /// A regression of several responses, which stand one after another in `y`, as offsets and
+    /// predictions do. A group spans all responses, and keeps the root of its columns as its weight.
+    pub fn multi_task(
+        x: impl IntoDesign<'a>,
         y: &[f64],
         n_responses: usize,
     ) -> Result<Self, ModelError> {
-        prox_losses::checks::check_response(y, n_responses * x.n_rows(), &Gaussian)?;
-        let n_cols = x.n_cols();
-        Self::check_shape(x.n_rows(), n_cols, n_responses)?;
-        Ok(Self { n_responses, ..Self::on(Data::Rows { x: Arc::new(x), y: y.into() }, n_cols) })
+        Self::from_response(x, Response::Values { values: y.to_vec(), n_responses })
+    }
+
+    /// A logistic regression of labels of any type. Of two classes, the larger is the positive one.
+    /// More are multinomial, with a response for each in ascending order.
+    pub fn classifier<L: PartialOrd + Display>(
+        x: impl IntoDesign<'a>,
+        labels: &[L],
+    ) -> Result<Self, ModelError> {
+        let x = x.into_design()?;
+        check_size("labels", "entries", x.n_rows(), labels.len())?;
+        Self::from_response(x, Response::from_labels(labels)?)
+    }
+
+    /// A regression of any [`Response`], by least squares, or as logistic, multinomial or Cox's.
+    pub fn from_response(x: impl IntoDesign<'a>, response: Response) -> Result<Self, ModelError> {
+        let family = response.default_family()?;
+        Self::from_coded(x.into_design()?, response.code_for(family)?)
+    }
+
+    /// The same under a built-in family with these [parameters](Builtin::build).
+    pub fn from_response_as(
+        x: impl IntoDesign<'a>,
+        response: Response,
+        builtin: &Builtin,
+        parameters: &[f64],
+    ) -> Result<Self, ModelError> {
+        Self::from_coded(x.into_design()?, response.code(builtin, parameters)?)
+    }
+
+    fn from_coded(x: DesignRef<'a>, coded: Coded) -> Result<Self, ModelError> {
+        let (n_rows, n_cols) = (x.n_rows(), x.n_cols());
+        coded.check(n_rows)?;
+        let Coded { y, n_responses, classes, family } = coded;
+        Self::check_shape(n_rows, n_cols, n_responses)?;
+        Ok(Self {
+            n_responses,
+            classes,
+            family,
+            ..Self::on(Data::Rows { x: Arc::new(x), y: y.into() }, n_cols)
+        })
     }
 
     pub(crate) fn on(data: Data<'a>, n_cols: usize) -> Self {
@@ -137,6 +180,47 @@ impl<'a> Regression<'a> {
         Self { family: Arc::new(family), ..self }
     }
 
+    /// A built-in family with these [parameters](Builtin::build), for rows that are elsewhere.
+    pub fn builtin_family(self, builtin: &Builtin, parameters: &[f64]) -> Result<Self, ModelError> {
+        Ok(Self { family: builtin.build(parameters)?, ..self })
+    }
+
+    /// The names of the classes: those that `y` holds as 0 and 1, or one for each response.
+    pub fn class_names(self, names: impl IntoIterator<Item: Display>) -> Self {
+        Self { classes: Some(names.into_iter().map(|name| name.to_string()).collect()), ..self }
+    }
+
+    /// The groups, with their names and weights.
+    pub fn grouping(self, grouping: Grouping) -> Self {
+        let Grouping { groups, sources, names: group_names, weights: group_weights } = grouping;
+        Self { groups, sources, group_names, group_weights, ..self }
+    }
+
+    /// A built-in penalty in place of the group lasso.
+    pub fn builtin_penalty(self, penalty: PenaltySpec) -> Self {
+        let n_responses = self.n_responses;
+        if penalty == PenaltySpec::default() {
+            return Self { penalty: None, make_penalty: None, ..self };
+        }
+        self.penalty_from(move |base| penalty.make(base, n_responses))
+    }
+
+    /// All settings of a path's strengths.
+    pub fn grid(self, grid: AlphaGrid) -> Self {
+        let AlphaGrid { alphas, n_alphas, min_ratio: alpha_min_ratio, max_active_groups } = grid;
+        Self { alphas, n_alphas, alpha_min_ratio, max_active_groups, ..self }
+    }
+
+    /// All limits on a fit's work.
+    pub fn limits(self, Limits { tol, max_iter, n_threads }: Limits) -> Self {
+        Self { tol, max_iter, n_threads, ..self }
+    }
+
+    /// All settings of [`cross_validate`](Self::cross_validate).
+    pub fn validation(self, Validation { folds, score, seed }: Validation) -> Self {
+        Self { folds, score, seed, ..self }
+    }
+
     /// One weight per row. Only their ratios matter to a fit, and a row of weight 0 changes nothing.
     pub fn weights(self, weights: &[f64]) -> Self {
         Self { weights: Some(weights.into()), ..self }
@@ -168,25 +252,8 @@ impl<'a> Regression<'a> {
         self,
         lists: impl IntoIterator<Item: AsRef<[usize]>>,
     ) -> Result<Self, ModelError> {
-        let (n_features, mut sources, mut sizes) = (self.n_cols, Vec::new(), Vec::new());
-        let mut owners = vec![None; n_features];
-        for (group, list) in lists.into_iter().enumerate() {
-            for &column in list.as_ref() {
-                let owner = owners.get_mut(column).ok_or(GroupsError::OutOfRange {
-                    group,
-                    column,
-                    n_features,
-                })?;
-                if owner.replace(group) == Some(group) {
-                    return Err(GroupsError::Overlap { column, first: group, second: group }.into());
-                }
-            }
-            sizes.push(sources.len()..sources.len() + list.as_ref().len());
-            sources.extend(list.as_ref());
-        }
-        sources.extend((0..n_features).filter(|&j| owners[j].is_none()));
-        let groups = Groups::from_ranges(sources.len(), sizes)?;
-        Ok(Self { groups: Some(groups), sources: Some(sources.into()), ..self })
+        let Grouping { groups, sources, .. } = Grouping::overlapping(self.n_cols, lists)?;
+        Ok(Self { groups, sources, ..self })
     }
 
     /// The groups and their names, from one label per column. Groups are in sorted label order.

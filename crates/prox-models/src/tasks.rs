@@ -81,8 +81,7 @@ pub fn until_failure<T: Send>(
 
 impl Regression<'_> {
     pub(crate) fn thread_count(&self) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        self.n_threads.unwrap_or_else(cores)
+        crate::Limits { n_threads: self.n_threads, ..Default::default() }.thread_count()
     }
 }
 

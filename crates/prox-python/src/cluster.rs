@@ -4,8 +4,7 @@ use std::error::Error;
 use std::sync::mpsc::{Sender, channel};
 
 use proximal::{
-    Answer, Cluster, DesignError, Family, Gaussian, Logistic, LossError, ModelError, Moments,
-    Poisson, Query, Shard,
+    Answer, Builtin, Cluster, DesignError, LossError, ModelError, Moments, Query, Shard,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -13,7 +12,6 @@ use pyo3::pybacked::PyBackedBytes;
 
 use crate::error::refusal;
 use crate::matrix::{Matrix, Vector};
-use crate::response::huber;
 
 /// A query, and where to send its answer.
 pub type Question = (Vec<u8>, Sender<PyBackedBytes>);
@@ -57,12 +55,7 @@ pub struct Block {
 
 impl Block {
     fn answer(&self, query: &Query) -> Result<Answer, ModelError> {
-        let family: &dyn Family = match &*self.family {
-            "binomial" => &Logistic,
-            "poisson" => &Poisson,
-            "huber" => &huber(self.huber_delta)?,
-            _ => &Gaussian,
-        };
+        let family = &*Builtin::named(&self.family)?.build(self.huber_delta.as_slice())?;
         let mut it = Shard::new(self.index, self.x.design()?, &self.y.0)?;
         it = self.weights.iter().fold(it, |it, weights| it.weights(&weights.0));
         it = self.offsets.iter().fold(it, |it, offsets| it.offsets(&offsets.0));

@@ -117,15 +117,8 @@ impl Model {
         offsets: Option<Vector<f64>>,
     ) -> PyResult<f64> {
         let [weights, offsets] = [&weights, &offsets].map(|all| all.as_ref().map(|all| &all.0[..]));
-        py.detach(|| {
-            let model = if self.family() == "cox" {
-                &self.0.clone().with_family(y.cox()?)?
-            } else {
-                &self.0
-            };
-            model.deviance_explained_on(x.design()?, &y.values.0, weights, offsets)
-        })
-        .map_err(refusal)
+        py.detach(|| self.0.deviance_explained_of(x.design()?, y.to_rust(), weights, offsets))
+            .map_err(refusal)
     }
 
     fn contributions<'py>(

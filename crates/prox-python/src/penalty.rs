@@ -1,7 +1,4 @@
-use proximal::{
-    BlockPenalty, GroupElasticNet, GroupMcp, GroupNormL2, GroupScad, NonNegative, PenaltyError,
-    SparseGroupLasso,
-};
+use proximal::{PenaltyShape, PenaltySpec};
 use pyo3::prelude::*;
 
 use crate::matrix::Vector;
@@ -17,35 +14,15 @@ pub struct Penalty {
 }
 
 impl Penalty {
-    pub fn is_plain(&self) -> bool {
-        !self.positive && matches!(&*self.name, "group_lasso" | "latent")
-    }
-
-    /// The penalty on the groups of `base`, with its weights.
-    pub fn make(
-        &self,
-        base: GroupNormL2,
-        n_responses: usize,
-    ) -> Result<Box<dyn BlockPenalty>, PenaltyError> {
-        let (value, groups, weights) = (self.parameter, base.groups().clone(), base.weights());
-        let penalty: Box<dyn BlockPenalty> = match &*self.name {
-            "elastic_net" => {
-                Box::new(GroupElasticNet::new(1.0, value, groups)?.with_weights(weights)?)
-            }
-            "mcp" => Box::new(GroupMcp::new(1.0, value, groups)?.with_weights(weights)?),
-            "scad" => Box::new(GroupScad::new(1.0, value, groups)?.with_weights(weights)?),
-            "sparse" => {
-                let mut sparse =
-                    SparseGroupLasso::new(1.0, value, groups)?.with_weights(weights)?;
-                if let Some(Vector(each)) = &self.entry_weights {
-                    let all =
-                        each.iter().flat_map(|&weight| std::iter::repeat_n(weight, n_responses));
-                    sparse = sparse.with_entry_weights(Vec::from_iter(all))?;
-                }
-                Box::new(sparse)
-            }
-            _ => Box::new(base),
+    pub fn spec(&self) -> PenaltySpec {
+        let entry_weights = self.entry_weights.as_ref().map(|weights| weights.0.clone());
+        let shape = match &*self.name {
+            "elastic_net" => PenaltyShape::ElasticNet { l1_ratio: self.parameter },
+            "mcp" => PenaltyShape::Mcp { gamma: self.parameter },
+            "scad" => PenaltyShape::Scad { gamma: self.parameter },
+            "sparse" => PenaltyShape::Sparse { l1_ratio: self.parameter, entry_weights },
+            _ => PenaltyShape::GroupLasso,
         };
-        Ok(if self.positive { Box::new(NonNegative::from(penalty)) } else { penalty })
+        PenaltySpec { shape, is_positive: self.positive }
     }
 }

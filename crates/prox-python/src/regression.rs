@@ -2,9 +2,7 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use numpy::IntoPyArray;
-use proximal::{
-    Folds, Gaussian, Groups, Logistic, ModelError, Multinomial, Poisson, Score, Split, Standardize,
-};
+use proximal::{Builtin, Folds, Groups, ModelError, Score, Split, Standardize};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -12,7 +10,7 @@ use crate::cluster::{Question, Relay};
 use crate::matrix::{Matrix, Vector};
 use crate::model::{Model, Path};
 use crate::penalty::Penalty;
-use crate::response::{Response, huber};
+use crate::response::Response;
 use crate::worker;
 
 /// The arguments of a regression. The package has checked their types, and the names of choices.
@@ -75,31 +73,18 @@ impl Arguments {
         ];
         let standardize = choose("standardize", &self.standardize, &scalings)?;
         let lists = self.group_bounds.0.windows(2).map(|at| &self.group_columns.0[at[0]..at[1]]);
-        let (it, n_cols, y) = match &self.data {
+        let (family, parameters) = (Builtin::named(&self.family)?, self.huber_delta.as_slice());
+        let (mut it, n_cols) = match &self.data {
             Data::Rows { x, y, weights, offsets } => {
                 let x = x.design()?;
-                let (n_cols, mut it) = (x.n_cols(), Plain::multi_task(x, &y.values.0, y.count)?);
+                let (n_cols, mut it) =
+                    (x.n_cols(), Plain::from_response_as(x, y.to_rust(), family, parameters)?);
                 it = weights.iter().fold(it, |it, weights| it.weights(&weights.0));
-                (offsets.iter().fold(it, |it, offsets| it.offsets(&offsets.0)), n_cols, Some(y))
+                (offsets.iter().fold(it, |it, offsets| it.offsets(&offsets.0)), n_cols)
             }
             &Data::Blocks { n_columns: n_cols, has_offsets, .. } => {
                 let relay = Relay { n_cols, has_offsets, questions: questions.clone() };
-                (Plain::from_cluster(relay), n_cols, None)
-            }
-        };
-        let mut it = match (&*self.family, y) {
-            ("gaussian", _) => it.family(Gaussian),
-            ("binomial", _) => it.family(Logistic),
-            ("poisson", _) => it.family(Poisson),
-            ("huber", _) => it.family(huber(self.huber_delta)?),
-            ("multinomial", Some(y)) => it.family(Multinomial::new(y.count)?),
-            ("cox", Some(y)) => it.family(y.cox()?),
-            _ => {
-                return Err(unknown(
-                    "family",
-                    &self.family,
-                    &["gaussian", "binomial", "poisson", "huber", "multinomial", "cox"],
-                ));
+                (Plain::from_cluster(relay).builtin_family(family, parameters)?, n_cols)
             }
         };
         it = if self.penalty.name == "latent" {
@@ -107,10 +92,8 @@ impl Arguments {
         } else {
             it.groups(Groups::from_indices(n_cols, lists)?)
         };
-        if !self.penalty.is_plain() {
-            it = it.penalty_from(move |base| self.penalty.make(base, y.map_or(1, |y| y.count)));
-        }
         it = it
+            .builtin_penalty(self.penalty.spec())
             .fit_intercept(self.fit_intercept)
             .standardize(standardize)
             .n_alphas(self.n_alphas)

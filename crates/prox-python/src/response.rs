@@ -1,4 +1,3 @@
-use proximal::{Cox, Huber, LossError};
 use pyo3::prelude::*;
 
 use crate::matrix::Vector;
@@ -7,20 +6,22 @@ use crate::matrix::Vector;
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Response {
-    pub values: Vector<f64>,
-    pub count: usize,
+    values: Vector<f64>,
+    count: usize,
     events: Option<Vector<bool>>,
     strata: Option<Vector<usize>>,
 }
 
 impl Response {
-    pub fn cox(&self) -> Result<Cox, LossError> {
-        let events = self.events.as_ref().map_or(&[][..], |events| &events.0);
-        Cox::new(&self.values.0, events, self.strata.as_ref().map(|strata| &strata.0[..]))
+    pub fn to_rust(&self) -> proximal::Response {
+        let values = self.values.0.clone();
+        match &self.events {
+            Some(events) => proximal::Response::Survival {
+                times: values,
+                events: events.0.clone(),
+                strata: self.strata.as_ref().map(|strata| strata.0.clone()),
+            },
+            None => proximal::Response::Values { values, n_responses: self.count },
+        }
     }
-}
-
-/// Without a threshold, that follows the scale of the residuals.
-pub fn huber(delta: Option<f64>) -> Result<Huber, LossError> {
-    delta.map_or(Ok(Huber::default()), Huber::new)
 }

@@ -11,10 +11,10 @@ use prox_design::Design;
 use prox_losses::checks::{check_offsets, check_response, check_weights};
 
 use crate::about::repeated;
+use crate::data::response::check_class_count;
 use crate::fingerprint::Fingerprint;
 use crate::means::{means_and_marks, shares};
 use crate::problem::Problem;
-use crate::response::check_class_count;
 use crate::sample::Plan;
 use crate::tasks::until_failure;
 use crate::threaded::Threaded;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::envelope::damaged;
 use crate::about::{About, blocks};
-use crate::response::{MAX_RESPONSES, check_class_count};
+use crate::data::response::{MAX_RESPONSES, check_class_count};
 use crate::{Model, ModelError};
 
 const CERTIFICATES: [(Certificate, &str); 4] = [

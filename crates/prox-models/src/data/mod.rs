@@ -1,0 +1,2 @@
+pub mod response;
+pub mod survival;

@@ -1,0 +1,24 @@
+use crate::folds::Folds;
+use crate::score::Score;
+
+/// How alphas are compared on held-out rows.
+///
+/// ```
+/// # use prox_models::{Folds, Validation};
+/// let quick = Validation { folds: Folds::Random(3), ..Default::default() };
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Validation {
+    /// Ten random folds by default.
+    pub folds: Folds,
+    /// The deviance by default.
+    pub score: Score,
+    /// The seed of random folds and half-samples: 0.
+    pub seed: u64,
+}
+
+impl Default for Validation {
+    fn default() -> Self {
+        Self { folds: Folds::Random(10), score: Score::Deviance, seed: 0 }
+    }
+}
