@@ -3,15 +3,17 @@
 use std::error::Error;
 use std::sync::mpsc::{Sender, channel};
 
-use proximal::{
-    Answer, Builtin, Cluster, DesignError, LossError, ModelError, Moments, Query, Shard,
-};
+use prox_design::DesignError;
+use prox_losses::LossError;
+use prox_models::{Answer, Cluster, ModelError, Moments, Query, Shard};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
+use crate::data::Rows;
 use crate::error::refusal;
-use crate::matrix::{Matrix, Vector};
+use crate::family::Family;
+use crate::matrix::Vector;
 
 /// A query, and where to send its answer.
 pub type Question = (Vec<u8>, Sender<PyBackedBytes>);
@@ -44,22 +46,18 @@ impl Cluster for Relay {
 pub struct Block {
     index: usize,
     first_row: usize,
-    x: Matrix,
-    y: Vector<f64>,
-    weights: Option<Vector<f64>>,
-    offsets: Option<Vector<f64>>,
+    rows: Rows,
     folds: Option<Vector<usize>>,
-    family: String,
-    huber_delta: Option<f64>,
+    family: Family,
 }
 
 impl Block {
     fn answer(&self, query: &Query) -> Result<Answer, ModelError> {
-        let family = &*Builtin::named(&self.family)?.build(self.huber_delta.as_slice())?;
-        let mut it = Shard::new(self.index, self.x.design()?, &self.y.0)?;
-        it = self.weights.iter().fold(it, |it, weights| it.weights(&weights.0));
-        it = self.offsets.iter().fold(it, |it, offsets| it.offsets(&offsets.0));
-        self.folds.iter().fold(it, |it, labels| it.folds(&labels.0)).answer(query, family)
+        let coded = self.rows.y.code(&self.family)?;
+        let mut it = Shard::new(self.index, self.rows.x.design()?, &coded.y)?;
+        it = self.rows.weights.as_deref().into_iter().fold(it, Shard::weights);
+        it = self.rows.offsets.as_deref().into_iter().fold(it, Shard::offsets);
+        self.folds.as_deref().into_iter().fold(it, Shard::folds).answer(query, &*coded.family)
     }
 
     /// Counts the row of a bad entry from the start of all blocks.

@@ -1,4 +1,8 @@
-use proximal::{DesignError, GroupsError, LossError, ModelError, SolveError};
+use prox_core::GroupsError;
+use prox_design::DesignError;
+use prox_losses::LossError;
+use prox_models::ModelError;
+use prox_solvers::SolveError;
 use pyo3::PyErr;
 use pyo3::exceptions::PyValueError;
 
@@ -28,5 +32,15 @@ pub fn refusal(error: impl Into<ModelError>) -> PyErr {
             .replace("offsets", "offset")
             .replace(" x ", " X "),
         error => error.to_string(),
+    })
+}
+
+/// The choice of this name, or an error that lists them all.
+pub fn choose<T: Copy>(place: &str, name: &str, choices: &[(&str, T)]) -> Result<T, ModelError> {
+    let found = choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1);
+    found.ok_or_else(|| ModelError::Value {
+        place: place.into(),
+        value: format!("{name:?}"),
+        allowed: format!("one of {:?}", Vec::from_iter(choices.iter().map(|choice| choice.0))),
     })
 }

@@ -1,22 +1,27 @@
 //! `proximal_rs._native`: arrays in, `prox-models` results out. `_native.pyi` has the signatures.
 
 mod cluster;
+mod data;
 mod error;
+mod family;
 mod matrix;
 mod model;
 mod penalty;
+mod problem;
 mod regression;
-mod response;
 mod worker;
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::cluster::{answer, check_width, merge};
-    #[pymodule_export]
-    use crate::model::{Model, Path};
-    #[pymodule_export]
-    use crate::regression::{Regression, check_shape};
+    use crate::{
+        cluster::{answer, check_width, merge},
+        data::{Response, SurvivalColumns},
+        family::{Family, families},
+        model::{Model, Path},
+        penalty::Penalty,
+        regression::{Regression, check_shape},
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -3,8 +3,8 @@
 #![allow(unsafe_code)]
 
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyUntypedArrayMethods};
-use proximal::faer::MatRef;
-use proximal::{DesignError, DesignRef, Element, IntoDesign, SparseIndex, SparseMatrix};
+use prox_design::faer::MatRef;
+use prox_design::{DesignError, DesignRef, Element, IntoDesign, SparseIndex, SparseMatrix};
 use pyo3::exceptions::{PyMemoryError, PyTypeError};
 use pyo3::prelude::*;
 
@@ -127,6 +127,14 @@ impl FromPyObject<'_, '_> for Matrix {
 
 /// A copy of a one-dimensional array.
 pub struct Vector<T>(pub Vec<T>);
+
+impl<T> std::ops::Deref for Vector<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
 
 impl<T: numpy::Element + Copy> FromPyObject<'_, '_> for Vector<T> {
     type Error = PyErr;

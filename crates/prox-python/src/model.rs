@@ -3,25 +3,28 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1, ToPyArray};
-use proximal::{Certificate, ModelError, ModelPath};
+use prox_losses::Builtin;
+use prox_models::{ModelError, ModelPath};
+use prox_solvers::Certificate;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::data::Rows;
 use crate::error::refusal;
+use crate::family::Family;
 use crate::matrix::{Matrix, Vector};
-use crate::response::Response;
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
 #[pyclass(frozen, module = "proximal_rs._native")]
-pub struct Model(pub proximal::Model);
+pub struct Model(pub prox_models::Model);
 
 #[pymethods]
 impl Model {
     #[new]
     fn load(saved: &[u8]) -> PyResult<Self> {
-        proximal::Model::load(saved).map(Self).map_err(refusal)
+        prox_models::Model::load(saved).map(Self).map_err(refusal)
     }
 
     /// `labels` is JSON.
@@ -55,13 +58,16 @@ impl Model {
     }
 
     #[getter]
-    fn family(&self) -> &str {
+    fn family_name(&self) -> &str {
         self.0.family_name()
     }
 
     #[getter]
-    fn family_parameters(&self) -> &[f64] {
-        self.0.family_parameters()
+    fn family(&self) -> PyResult<Family> {
+        let missing = "the model's family is not built in: restore it with with_family";
+        let builtin =
+            Builtin::saved_as(self.0.family_name()).ok_or(ModelError::Unsuitable(missing));
+        Family::new(builtin.map_err(refusal)?.name, self.0.family_parameters().first().copied())
     }
 
     #[getter]
@@ -108,16 +114,9 @@ impl Model {
         predict(py, std::slice::from_ref(&self.0), &x, offsets, is_link)
     }
 
-    fn deviance_explained(
-        &self,
-        py: Python<'_>,
-        x: Matrix,
-        y: Response,
-        weights: Option<Vector<f64>>,
-        offsets: Option<Vector<f64>>,
-    ) -> PyResult<f64> {
-        let [weights, offsets] = [&weights, &offsets].map(|all| all.as_ref().map(|all| &all.0[..]));
-        py.detach(|| self.0.deviance_explained_of(x.design()?, y.to_rust(), weights, offsets))
+    fn deviance_explained(&self, py: Python<'_>, rows: Rows) -> PyResult<f64> {
+        let (weights, offsets) = (rows.weights.as_deref(), rows.offsets.as_deref());
+        py.detach(|| self.0.deviance_explained_of(rows.x.design()?, rows.y.0, weights, offsets))
             .map_err(refusal)
     }
 
@@ -170,21 +169,24 @@ impl Path {
 /// Each model's predictions, one after another.
 fn predict<'py>(
     py: Python<'py>,
-    models: &[proximal::Model],
+    models: &[prox_models::Model],
     x: &Matrix,
     offsets: Option<Vector<f64>>,
     is_link: bool,
 ) -> PyResult<Floats<'py>> {
-    let offsets = offsets.as_ref().map(|offsets| &offsets.0[..]);
     let all = py.detach(|| {
         let (x, mut all) = (x.design()?, Vec::new());
-        let n_values = x.n_rows() * models.iter().map(proximal::Model::n_responses).sum::<usize>();
+        let n_values =
+            x.n_rows() * models.iter().map(prox_models::Model::n_responses).sum::<usize>();
         let (what, bytes) = ("predicting so many rows at once", 8.0 * n_values as f64);
         all.try_reserve_exact(n_values).map_err(|_| ModelError::TooLarge { what, bytes })?;
         for model in models {
-            let predict =
-                if is_link { proximal::Model::predict_link } else { proximal::Model::predict };
-            all.extend(predict(model, &*x, offsets)?);
+            let predict = if is_link {
+                prox_models::Model::predict_link
+            } else {
+                prox_models::Model::predict
+            };
+            all.extend(predict(model, &*x, offsets.as_deref())?);
         }
         Ok::<_, ModelError>(all)
     });
@@ -192,8 +194,8 @@ fn predict<'py>(
 }
 
 /// One array per measure, with an entry per model, and the coefficients as compressed rows.
-fn fits<'py>(py: Python<'py>, models: &[proximal::Model]) -> PyResult<Bound<'py, PyDict>> {
-    type Measure = fn(&proximal::Model) -> f64;
+fn fits<'py>(py: Python<'py>, models: &[prox_models::Model]) -> PyResult<Bound<'py, PyDict>> {
+    type Measure = fn(&prox_models::Model) -> f64;
     let measures: [(_, Measure); 8] = [
         ("alpha", |model| model.alpha()),
         ("stationary", |model| {

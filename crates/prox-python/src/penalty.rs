@@ -1,28 +1,37 @@
-use proximal::{PenaltyShape, PenaltySpec};
+use prox_models::PenaltyShape;
 use pyo3::prelude::*;
 
 use crate::matrix::Vector;
 
-/// One of the package's penalty objects, and the option `positive`.
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub struct Penalty {
-    pub name: String,
-    parameter: f64,
-    entry_weights: Option<Vector<f64>>,
-    positive: bool,
-}
+/// What one of the package's penalty objects stands for.
+#[pyclass(frozen, from_py_object, module = "proximal_rs._native")]
+#[derive(Clone)]
+pub struct Penalty(pub PenaltyShape);
 
+#[pymethods]
 impl Penalty {
-    pub fn spec(&self) -> PenaltySpec {
-        let entry_weights = self.entry_weights.as_ref().map(|weights| weights.0.clone());
-        let shape = match &*self.name {
-            "elastic_net" => PenaltyShape::ElasticNet { l1_ratio: self.parameter },
-            "mcp" => PenaltyShape::Mcp { gamma: self.parameter },
-            "scad" => PenaltyShape::Scad { gamma: self.parameter },
-            "sparse" => PenaltyShape::Sparse { l1_ratio: self.parameter, entry_weights },
-            _ => PenaltyShape::GroupLasso,
-        };
-        PenaltySpec { shape, is_positive: self.positive }
+    #[staticmethod]
+    fn group_lasso() -> Self {
+        Self(PenaltyShape::GroupLasso)
+    }
+
+    #[staticmethod]
+    fn sparse(l1_ratio: f64, entry_weights: Option<Vector<f64>>) -> Self {
+        Self(PenaltyShape::Sparse { l1_ratio, entry_weights: entry_weights.map(|it| it.0) })
+    }
+
+    #[staticmethod]
+    fn elastic_net(l1_ratio: f64) -> Self {
+        Self(PenaltyShape::ElasticNet { l1_ratio })
+    }
+
+    #[staticmethod]
+    fn mcp(gamma: f64) -> Self {
+        Self(PenaltyShape::Mcp { gamma })
+    }
+
+    #[staticmethod]
+    fn scad(gamma: f64) -> Self {
+        Self(PenaltyShape::Scad { gamma })
     }
 }

@@ -7,7 +7,7 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use proximal::{ModelError, Regression};
+use prox_models::{ModelError, Regression};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -15,6 +15,7 @@ use pyo3::pybacked::PyBackedBytes;
 use crate::cluster::Question;
 use crate::error::refusal;
 
+/// Ctrl-C feels immediate, and waking so seldom costs nothing.
 const POLL: Duration = Duration::from_millis(50);
 
 /// What passes between the two threads.

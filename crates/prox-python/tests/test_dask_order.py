@@ -140,3 +140,20 @@ def test_a_path_refuses_partitions_that_have_changed(family):
     table["weight"] = table["weight"].to_numpy()[::-1]
     with pytest.raises(ValueError, match="have changed"):
         path.at(0.1)
+
+
+@pytest.mark.parametrize(
+    "estimator", [GroupLasso(), GroupLassoClassifier(), GroupLassoCV(cv=KFold(2))]
+)
+def test_a_lazy_vector_beside_a_local_x_is_computed_once(estimator):
+    reads = []
+
+    def lazy(values):
+        read = dask.delayed(lambda: reads.append(None) or values)
+        return da.from_delayed(read(), values.shape, values.dtype)
+
+    labels, ones = (y > 0).astype(float), np.ones(len(y))
+    estimator.fit(X, lazy(labels), lazy(ones), lazy(ones))
+    assert len(reads) == 3
+    estimator.score(X, lazy(labels), lazy(ones), lazy(ones))
+    assert len(reads) == 6

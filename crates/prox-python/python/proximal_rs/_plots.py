@@ -12,8 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ._arrays import Floats
+from ._input.arrays import Floats
 
+#: Matplotlib's colours repeat after so many.
 MAX_NAMED = 10
 
 

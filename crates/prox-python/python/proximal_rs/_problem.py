@@ -3,32 +3,45 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, check_scalar
 
-from . import _arrays, _frames, _native
-from ._arrays import Table, count, number
-from ._response import encode
+from . import _native
+from ._input import arrays, frames
+from ._input.arrays import Floats, count, flag, number, optional, vector
+from ._input.data import Data
 from .groups import GroupsLike, WeightsLike, resolve
 from .penalties import LatentGroupLasso, Penalty
 
 T = TypeVar("T")
 
+#: The most failures that one warning spells out.
+MAX_LISTED = 3
+GROUP_LASSO = _native.Penalty.group_lasso()
+
 
 @dataclass(frozen=True)
 class Names:
-    """What results are called. The native module knows these only as text."""
+    """What results are called. The native module knows these only as text.
+
+    Pickles name this class, so it stays in this module.
+    """
 
     groups: Sequence[Hashable]
     features: list[Hashable] | None
     classes: NDArray[Any] | None
+
+    def as_text(self) -> tuple[list[str] | None, ...]:
+        """Groups that are only numbered need no names."""
+        lists = None if isinstance(self.groups, range) else self.groups, self.features, self.classes
+        return tuple(None if labels is None else list(map(str, labels)) for labels in lists)
 
 
 @dataclass(frozen=True)
@@ -37,93 +50,93 @@ class Problem:
     names: Names
 
 
-def pose(
-    X: Table,
-    y: ArrayLike,
-    *,
-    family: str,
-    sample_weight: ArrayLike | None,
-    offset: ArrayLike | None,
-    groups: GroupsLike,
-    group_weights: WeightsLike,
-    fit_intercept: bool,
-    standardize: bool | str,
-    tol: float,
-    max_iter: int,
-    n_threads: int | None,
-    penalty: Penalty | None,
-    positive: bool,
-    huber_delta: float | None = None,
-    alphas: ArrayLike | None = None,
-    n_alphas: int = 100,
-    alpha_min_ratio: float | None = None,
-    max_active_groups: int | None = None,
-    classes: NDArray[Any] | None = None,
-    **folding: Any,
-) -> Problem:
-    """`classes` may be known. `folding` tells the blocks of a Dask X each row's fold."""
-    x = _arrays.matrix(_arrays.specimen(X))
-    (n_rows, n_columns), features = _arrays.shape(x), _frames.column_names(X)
-    _native.check_shape(n_rows, n_columns, 1)
-    grouping = resolve(groups, n_columns, features, isinstance(penalty, LatentGroupLasso))
-    if isinstance(alphas, int | np.integer):
-        n_alphas, alphas = int(alphas), None
-    family = check_scalar(family, "family", str)
-    huber_delta = _optional(number, huber_delta, "huber_delta")
-    if _arrays.is_dask(X):
-        from ._cluster import Reading, connect
+@dataclass(frozen=True)
+class Grid:
+    alphas: Floats | None = None
+    n_alphas: int = 100
+    min_ratio: float | None = None
+    max_active_groups: int | None = None
 
-        vectors = {"y": y, "sample_weight": sample_weight, "offset": offset, **folding}
-        data, classes = connect(X, Reading(family, huber_delta, classes), **vectors)
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Grid:
+        is_count = isinstance(given["alphas"], int | np.integer)
+        return cls(
+            None if is_count else optional(vector, given["alphas"], "alphas"),
+            count(int(given["alphas"]) if is_count else given["n_alphas"], "n_alphas"),
+            optional(number, given["alpha_min_ratio"], "alpha_min_ratio"),
+            optional(count, given["max_active_groups"], "max_active_groups"),
+        )
+
+
+@dataclass(frozen=True)
+class Limits:
+    tol: float = 1e-4
+    max_iter: int = 100_000
+    n_threads: int | None = None
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Limits:
+        n_threads = optional(count, given["n_threads"], "n_threads")
+        return cls(number(given["tol"], "tol"), count(given["max_iter"], "max_iter"), n_threads)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that does not depend on the data. The native module checks the ranges."""
+
+    family: _native.Family
+    groups: GroupsLike = None
+    group_weights: WeightsLike = None
+    penalty: _native.Penalty = GROUP_LASSO
+    may_overlap: bool = False
+    positive: bool = False
+    fit_intercept: bool = True
+    standardize: str = "none"
+    grid: Grid = Grid()
+    limits: Limits = Limits()
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Settings:
+        """From the parameters of `fit_path` or of an estimator, by name."""
+        delta = optional(number, given.get("huber_delta"), "huber_delta")
+        penalty = Penalty() if given["penalty"] is None else given["penalty"]
+        scale = check_scalar(given["standardize"], "standardize", (bool, np.bool_, str))
+        return cls(
+            _native.Family(check_scalar(given["family"], "family", str), delta),
+            given["groups"],
+            given["group_weights"],
+            check_scalar(penalty, "penalty", Penalty)._to_native(),
+            isinstance(penalty, LatentGroupLasso),
+            flag(given["positive"], "positive"),
+            flag(given["fit_intercept"], "fit_intercept"),
+            scale if isinstance(scale, str) else "columns" if scale else "none",
+            Grid.of(given) if "alphas" in given else Grid(),
+            Limits.of(given),
+        )
+
+
+def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
+    """`folding` tells the blocks of a Dask X each row's fold."""
+    (n_rows, n_columns), features = arrays.shape(data.x), frames.column_names(data.X)
+    _native.check_shape(n_rows, n_columns)
+    groups = resolve(settings.groups, n_columns, features, settings.may_overlap)
+    source: Any
+    if arrays.is_dask(data.X):
+        from ._dask.cluster import connect
+
+        source = connect(data, settings.family, **folding)
+    elif (
+        settings.family.target == "classes" and data.offset is not None and np.ndim(data.offset) < 2
+    ):
+        raise ValueError("offset needs a column for each class, since a common one would cancel")
     else:
-        if family == "multinomial" and offset is not None and np.ndim(offset) < 2:
-            raise ValueError(
-                "offset needs a column for each class, since a common one would cancel"
-            )
-        _frames.require_same_order(X, y=y, sample_weight=sample_weight, offset=offset)
-        values, classes = encode(y, family, classes)
-        data = {
-            "x": x,
-            "y": values,
-            "weights": _arrays.per_row(sample_weight, "sample_weight", n_rows),
-            "offsets": _arrays.offsets(offset, n_rows, values["count"]),
-        }
-    if not isinstance(check_scalar(standardize, "standardize", (bool, np.bool_, str)), str):
-        standardize = "columns" if standardize else "none"
-    is_numbered = isinstance(grouping.labels, range)
-    arguments = {
-        "data": data,
-        "family": family,
-        "huber_delta": huber_delta,
-        "penalty": {
-            "parameter": 0.0,
-            "entry_weights": None,
-            "positive": bool(check_scalar(positive, "positive", (bool, np.bool_))),
-            **check_scalar(
-                Penalty() if penalty is None else penalty, "penalty", Penalty
-            )._describe(),
-        },
-        "classes": None if classes is None else list(map(str, classes)),
-        "group_columns": grouping.columns.astype(np.uintp),
-        "group_bounds": grouping.bounds.astype(np.uintp),
-        "group_names": None if is_numbered else list(map(str, grouping.labels)),
-        "column_names": None if features is None else list(map(str, features)),
-        "group_weights": grouping.weights(group_weights),
-        "fit_intercept": bool(check_scalar(fit_intercept, "fit_intercept", (bool, np.bool_))),
-        "standardize": standardize,
-        "alphas": None if alphas is None else _arrays.vector(alphas, "alphas"),
-        "n_alphas": count(n_alphas, "n_alphas"),
-        "alpha_min_ratio": _optional(number, alpha_min_ratio, "alpha_min_ratio"),
-        "max_active_groups": _optional(count, max_active_groups, "max_active_groups"),
-        "tol": number(tol, "tol"),
-        "max_iter": count(max_iter, "max_iter"),
-        "n_threads": _optional(count, n_threads, "n_threads"),
-    }
-    return Problem(_native.Regression(arguments), Names(grouping.labels, features, classes))
-
-
-def _optional(check: Callable[[Any, str], T], value: Any, name: str) -> T | None:
-    return None if value is None else check(value, name)
+        source = data.rows(settings.family)
+    members = groups.columns.astype(np.uintp), groups.bounds.astype(np.uintp)
+    names = Names(groups.labels, features, source.classes)
+    weights = groups.weights(settings.group_weights)
+    return Problem(
+        _native.Regression(source, (*members, weights), names.as_text(), settings), names
+    )
 
 
 def seed(random_state: Any) -> int:
@@ -136,8 +149,8 @@ def kept(outcome: tuple[T, list[str]]) -> T:
     """The result of a native call, after a warning if some fit has no certificate."""
     result, failures = outcome
     if failures:
-        more = f"; and {len(failures) - 3} more" if len(failures) > 3 else ""
-        message = f"{'; '.join(failures[:3])}{more}. The best result is kept."
+        more = f"; and {len(failures) - MAX_LISTED} more" if len(failures) > MAX_LISTED else ""
+        message = f"{'; '.join(failures[:MAX_LISTED])}{more}. The best result is kept."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return result
 

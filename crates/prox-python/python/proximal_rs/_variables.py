@@ -1,4 +1,4 @@
-"""From the names of encoded columns back to their variables."""
+"""From the names of encoded columns back to their variables. Pickles name this module."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from . import _frames
+from ._input import arrays, frames
 
 #: What follows a variable in the name of one of its splines or powers.
 FUNCTION = re.compile(r"_sp_\d+|\^\d+")
@@ -54,12 +54,12 @@ class by_variable:
     _levels: Mapping[str, frozenset[str]] = MappingProxyType({})
 
     def __init__(self, variables: Iterable[Hashable]) -> None:
-        labels = _frames.column_labels(variables)
+        labels = frames.column_labels(variables)
         self.variables = frozenset(
             [variables] if isinstance(variables, str) else labels or variables
         )
-        if labels and not hasattr(variables, "__dask_graph__"):
-            columns = (np.asarray(_frames.column_at(variables, j)) for j in range(len(labels)))
+        if labels and not arrays.is_dask(variables):
+            columns = (np.asarray(frames.column_at(variables, j)) for j in range(len(labels)))
             self._levels = {
                 str(label): frozenset(f"_{level}" for level in pd.unique(column))
                 for label, column in zip(labels, columns, strict=True)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Floats, count, unmasked, vector
+from ._input.arrays import Floats, count, optional, unmasked, vector
 from ._variables import by_variable as by_variable
 
 GroupsLike: TypeAlias = int | Iterable[Any] | Mapping[Any, Any] | Callable[[str], Hashable] | None
@@ -33,7 +33,7 @@ class Grouping:
         ):
             weights = weights.to_dict()
         if not isinstance(weights, Mapping):
-            return None if weights is None else vector(weights, "group_weights")
+            return optional(vector, weights, "group_weights")
         known = set(self.labels)
         for label in (label for label in weights if label not in known):
             raise ValueError(f"group_weights has {label!r}, which is not a group")

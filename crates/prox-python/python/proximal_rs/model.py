@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pathlib
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -14,10 +15,13 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_scalar
 
-from . import _arrays, _frames, _labels, _native
-from ._arrays import Floats, Rows, Table
-from ._problem import Names, kept, pose
-from ._response import encode_as
+from . import _labels, _native
+from ._docs import documented
+from ._input import arrays, frames
+from ._input.arrays import Floats, PerRow, Table
+from ._input.data import Data, paired
+from ._input.response import settled
+from ._problem import Names, Settings, kept, pose
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,15 +31,14 @@ def rows_to_predict(
     X: Table, offset: ArrayLike | None, names: Names, n_responses: int
 ) -> tuple[Any, Floats | None]:
     """X and the offsets for the native module, unless X names other columns than the fit had."""
-    _frames.require_same_columns(X, names.features)
-    _frames.require_same_order(X, offset=offset)
-    x = _arrays.matrix(X)
-    return x, _arrays.offsets(offset, _arrays.shape(x)[0], n_responses)
+    frames.require_same_columns(X, names.features)
+    offset, x = paired(X, offset, "offset"), arrays.matrix(X)
+    return x, arrays.offsets(offset, arrays.shape(x)[0], n_responses)
 
 
 def lazily(predict: Callable[..., Any], X: Table, offset: ArrayLike | None) -> Any:
     """`predict` on each block of a Dask X, as a Dask array."""
-    from ._blocks import Blocks
+    from ._dask.blocks import Blocks
 
     return Blocks(X, offset=offset).map(predict)
 
@@ -93,30 +96,24 @@ class Model:
 
     def __repr__(self) -> str:
         share = f"{len(self.active_groups)} of {len(self._names.groups)} groups"
-        return f"<{self._native.family} Model at alpha={self.alpha:.4g}, {share}>"
+        return f"<{self._native.family_name} Model at alpha={self.alpha:.4g}, {share}>"
 
-    def predict(self, X: Table, offset: ArrayLike | None = None, *, link: bool = False) -> Rows:
-        """Predict each row's mean response: for two classes, the chance of ``classes[1]``.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-        offset : array-like of shape (n_samples,), optional
-            Required if the model was fitted with one.
-        link : bool, default=False
-            Whether to give the linear predictor instead.
+    @documented
+    def predict(self, X: Table, offset: ArrayLike | None = None, *, link: bool = False) -> PerRow:
+        """Predict each row's mean response: for two classes, the probability of ``classes[1]``.
 
         Returns
         -------
         ndarray of shape (n_samples,) or (n_samples, n_responses)
             Or a Dask array, for a Dask X.
         """
-        if _arrays.is_dask(X):
+        if arrays.is_dask(X):
             return lazily(partial(self.predict, link=link), X, offset)
         count = self._native.n_responses
         rows = rows_to_predict(X, offset, self._names, count)
-        return _arrays.by_response(self._native.predict(*rows, link), count)
+        return arrays.by_response(self._native.predict(*rows, link), count)
 
+    @documented
     def score(
         self,
         X: Table,
@@ -125,76 +122,40 @@ class Model:
         offset: ArrayLike | None = None,
     ) -> float:
         """The share of the deviance of `y` that is explained: R² for one Gaussian response."""
-        if _arrays.is_dask(X):
-            return self._score_in_blocks(X, y, sample_weight, offset, null_has_offset=True)
-        _frames.require_same_order(X, y=y, sample_weight=sample_weight)
-        x, offsets = rows_to_predict(X, offset, self._names, self._native.n_responses)
-        weights = _arrays.per_row(sample_weight, "sample_weight", _arrays.shape(x)[0])
-        response = encode_as(y, self._family, self.classes)
-        if response["count"] != self._native.n_responses:
+        return self._score(Data(X, y, sample_weight, offset))
+
+    def _score(self, data: Data) -> float:
+        if arrays.is_dask(data.X):
+            return self._score_in_blocks(data, null_has_offset=True)
+        frames.require_same_columns(data.X, self._names.features)
+        rows = replace(data, classes=settled(self.classes)).rows(self._native.family)
+        if rows.n_responses != self._native.n_responses:
             raise ValueError(f"y must have {self._native.n_responses} columns, as in the fit")
-        return self._native.deviance_explained(x, response, weights, offsets)
+        return self._native.deviance_explained(rows)
 
-    @property
-    def _family(self) -> str:
-        return self._native.family.replace("logistic", "binomial")
-
-    def _score_in_blocks(
-        self, X: Table, y: ArrayLike, sample_weight: Any, offset: Any, null_has_offset: bool
-    ) -> float:
+    def _score_in_blocks(self, data: Data, null_has_offset: bool) -> float:
         """Both deviances come from fits without columns: one has the links as its offset."""
-        from ._blocks import Blocks
+        from ._dask.scores import scored_rows
 
-        if self._native.n_responses > 1 or self._family == "cox":
+        family, data = self._native.family, replace(data, classes=settled(self.classes))
+        if self._native.n_responses > 1 or not family.can_shard:
             raise ValueError(
                 "a score of Cox, or of several responses or classes, needs X on one machine"
             )
-        _arrays.require_y(y)
-        # All four come from one evaluation, since a shuffle may order its rows anew in each.
-        blocks = Blocks(X, y=y, sample_weight=sample_weight, offset=offset)
-        rows = blocks.stack(self._scored_rows, np.empty((0, 4))).persist()
-        links, y, sample_weight, offset = (rows[:, place] for place in range(4))
+        rows = scored_rows(partial(self.predict, link=True), family, data)
+        links, y, weights, offsets = (rows[:, place] for place in range(4))
 
         def loss(offset: Any, fit_intercept: bool) -> float:
-            problem = pose(
-                links[:, None],
-                y,
-                family=self._family,
-                classes=np.array([0, 1]) if self._family == "binomial" else None,
-                huber_delta=next(iter(self._native.family_parameters), None),
-                sample_weight=sample_weight,
-                offset=offset,
-                fit_intercept=fit_intercept,
-                groups=None,
-                group_weights=[np.inf],
-                standardize=False,
-                tol=1e-4,
-                max_iter=100_000,
-                n_threads=None,
-                penalty=None,
-                positive=False,
-            )
+            settings = Settings(family, group_weights=[np.inf], fit_intercept=fit_intercept)
+            problem = pose(Data(links[:, None], y, weights, offset, settled(None)), settings)
             return Model(kept(problem.native.fit(1.0, None)), problem.names).objective
 
-        null, own = loss(offset if null_has_offset else None, True), loss(links, False)
+        null, own = loss(offsets if null_has_offset else None, True), loss(links, False)
         return 1 - own / null if null > 0 else float(own == 0)
 
-    def _scored_rows(self, x: Table, y: Any, sample_weight: Any, offset: Any) -> Floats:
-        n_rows, values = x.shape[0], encode_as(y, self._family, self.classes)["values"]
-        weights = _arrays.per_row(
-            1 if sample_weight is None else sample_weight, "sample_weight", n_rows
-        )
-        offsets = _arrays.per_row(0 if offset is None else offset, "offset", n_rows)
-        return np.array([self.predict(x, offset, link=True), values, weights, offsets]).T
-
+    @documented
     def contributions(self, X: Table, response: int = 0) -> pd.DataFrame:
         """Take the linear predictor apart by group.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame
-        response : int, default=0
-            Which response or multinomial class, if there are several.
 
         Returns
         -------
@@ -228,20 +189,11 @@ class Model:
         columns = ["n_columns", "active", "entry_alpha", "spread"]
         return pd.DataFrame([row[1:] for row in rows], index, columns)
 
+    @documented
     def plot_contributions(
         self, X: Table, data: Table = None, *, max_groups: int = 12, response: int = 0
     ) -> Figure:
         """Plot the contribution of each active group, the most spread first. Needs matplotlib.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame
-            The rows, encoded as in the fit.
-        data : data frame, optional
-            The same rows before encoding. A group is plotted against the variable of its name,
-            or against its only column, and otherwise as a histogram.
-        max_groups : int, default=12
-        response : int, default=0
 
         Returns
         -------
@@ -250,7 +202,7 @@ class Model:
         from . import _plots
 
         parts, panels = self.contributions(X, response), []
-        variables = _frames.column_labels(data) or []
+        variables = frames.column_labels(data) or []
         for place in np.argsort(-parts.iloc[:, :-1].std().to_numpy())[:max_groups]:
             label = self.active_groups[place]
             columns = self._native.columns(self._native.active_groups[place])
@@ -259,10 +211,11 @@ class Model:
                 has_levels = "categor" in str(data[label].dtype).lower()
                 against = np.asarray(data[label], dtype=object if has_levels else None)
             else:
-                against = _arrays.column(X, columns[0]) if len(columns) == 1 else None
+                against = arrays.column(X, columns[0]) if len(columns) == 1 else None
             panels.append((str(label), against, parts.iloc[:, place].to_numpy()))
         return _plots.contributions(panels)
 
+    @documented
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the model as versioned JSON, which later releases and the Rust crate can read.
 
@@ -271,6 +224,7 @@ class Model:
         self._native.save(file, _labels.dumps(self._names))
 
     @classmethod
+    @documented
     def load(cls, file: str | os.PathLike[str]) -> Model:
         """Read a saved model."""
         native = _native.Model(pathlib.Path(file).read_bytes())

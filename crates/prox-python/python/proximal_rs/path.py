@@ -12,8 +12,10 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arrays import Floats, Rows, Table, is_dask, number
-from ._problem import Names, kept, pose, progress_bar
+from ._docs import documented
+from ._input.arrays import Floats, PerRow, Table, is_dask, number
+from ._input.data import Data
+from ._problem import Names, Settings, kept, pose, progress_bar
 from .groups import GroupsLike, WeightsLike
 from .model import Model, lazily, rows_to_predict
 from .penalties import Penalty
@@ -34,7 +36,7 @@ class Path:
     kkt_residuals : ndarray of shape (n_alphas,)
         What certifies a fit where there is no gap. One of the two is NaN.
     converged, stationary : ndarray of bool, of shape (n_alphas,)
-        As in `Model`.
+        Whether a fit has a certificate, and whether that only shows a stationary point.
     deviance_explained, n_iter : ndarray of shape (n_alphas,)
     classes : ndarray or None
         The labels, if y held classes.
@@ -90,17 +92,20 @@ class Path:
         models = map(self._native.model, range(len(self)))
         return [[self._names.groups[k] for k in model.active_groups] for model in models]
 
-    def predict(self, X: Table, offset: ArrayLike | None = None, *, link: bool = False) -> Rows:
-        """As `Model.predict`, with a last axis for the alphas."""
+    @documented
+    def predict(self, X: Table, offset: ArrayLike | None = None, *, link: bool = False) -> PerRow:
+        """Predict as `Model.predict` does, with a last axis for the alphas."""
         if is_dask(X):
             return lazily(partial(self.predict, link=link), X, offset)
         rows = rows_to_predict(X, offset, self._names, self.intercepts[0].size)
         return self._native.predict(*rows, link).reshape(*self._shape, -1).T
 
+    @documented
     def summary(self, index: int = -1) -> pd.DataFrame:
         """The `Model.summary` at one place of the path, by default the last."""
         return self[index].summary()
 
+    @documented
     def at(self, alpha: float) -> Model:
         """Solve at an alpha off the grid, starting from its neighbour.
 
@@ -124,6 +129,7 @@ class Path:
         """
         return pd.DataFrame({"alpha": self.alphas, **kept(self._data().criteria(self._native))})
 
+    @documented
     def plot(self, ax: Axes | None = None) -> Axes:
         """Plot the spread of each group's contribution against alpha. Needs matplotlib."""
         from . import _plots
@@ -143,6 +149,7 @@ class Path:
         return self._regression
 
 
+@documented
 def fit_path(
     X: Table,
     y: ArrayLike,
@@ -171,59 +178,6 @@ def fit_path(
     It minimises the weighted mean of half the deviance, plus ``alpha * sum(w[k] * norm(coef[k]))``
     over the groups k.
 
-    Parameters
-    ----------
-    X : array, sparse matrix or data frame of shape (n_samples, n_features)
-        It is never changed. Arrays of float64 or float32 are not copied, so they may be
-        memory-mapped. The rows of a Dask array or data frame stay on their workers.
-    y : array-like of shape (n_samples,)
-        For "binomial": labels of any type, of which the larger is positive, or shares of successes.
-        For "multinomial": labels. For "cox": columns of time, event and optionally stratum, by
-        those names or in that order. For "gaussian", several columns are several responses, which
-        each group spans.
-    groups : optional
-        One label per column; lists of columns; a mapping from a name to columns; a block size; or
-        a function from a column's name to its label, such as `by_variable`. Columns are indices or
-        names, and those in no group are not penalised. None gives the lasso.
-    family : str, default="gaussian"
-        Or "binomial", "poisson", "huber", "multinomial" or "cox".
-    alphas : array-like, optional
-        The strengths, in any order; an integer is `n_alphas`. By default they fall from the
-        smallest at which every group is zero.
-    group_weights : mapping or array-like, optional
-        By label; or in the order of sorted labels, or else of the groups as given. 0 is not
-        penalised, and inf is left out. The default is the root of the group's size.
-    sample_weight : array-like of shape (n_samples,), optional
-    offset : array-like of shape (n_samples,), optional
-        A known part of the linear predictor.
-    fit_intercept : bool, default=True
-    standardize : bool or {"auto", "columns", "groups", "orthonormal"}, default="auto"
-        The scale on which coefficients are penalised; they come back in your own units. "auto"
-        scales each column, but gives a factor's levels or a spline basis one scale for its group.
-        True is "columns". Under "orthonormal", a variable's encoding does not affect selection.
-    tol : float, default=1e-4
-        A fit ends when its duality gap is at most `tol` times its objective.
-    n_threads : int, optional
-        By default, every core that the process may use. Results do not depend on it.
-    penalty : Penalty, optional
-        `SparseGroupLasso`, `GroupElasticNet`, `GroupMCP`, `GroupSCAD` or `LatentGroupLasso`.
-    positive : bool, default=False
-        Whether to keep the coefficients of all groups at or above zero.
-    huber_delta : float, optional
-        Where the Huber loss turns linear, in the units of y. By default it is 1.345 times a robust
-        scale of the residuals.
-    n_alphas : int, default=100
-        The length of the default grid.
-    alpha_min_ratio : float, optional
-        Its last alpha over its first: 1e-4 with more rows than columns, and otherwise 1e-2. An
-        elastic net goes on until its ridge is that small too.
-    max_active_groups : int, optional
-        End the path at the first alpha with this many active groups.
-    max_iter : int, default=100_000
-        The most sweeps at one alpha.
-    progress : bool, default=False
-        Whether to show a bar. Needs tqdm.
-
     Returns
     -------
     Path
@@ -238,26 +192,7 @@ def fit_path(
     >>> fit_path([[1.0], [3.0]], [0.0, 4.0], alphas=[2.0, 0.5]).coefs.round(9).tolist()
     [[0.0], [1.5]]
     """
-    problem = pose(
-        X,
-        y,
-        groups=groups,
-        family=family,
-        group_weights=group_weights,
-        sample_weight=sample_weight,
-        offset=offset,
-        fit_intercept=fit_intercept,
-        standardize=standardize,
-        tol=tol,
-        max_iter=max_iter,
-        n_threads=n_threads,
-        alphas=alphas,
-        n_alphas=n_alphas,
-        penalty=penalty,
-        positive=positive,
-        huber_delta=huber_delta,
-        alpha_min_ratio=alpha_min_ratio,
-        max_active_groups=max_active_groups,
-    )
+    settings = Settings.of(locals())
+    problem = pose(Data(X, y, sample_weight, offset), settings)
     with progress_bar(progress) as show:
         return Path(kept(problem.native.path(show)), problem.names, problem.native)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ._arrays import number, vector
+from . import _native
+from ._docs import documented
+from ._input.arrays import number, optional, vector
 
 
 class Penalty(BaseEstimator):
@@ -15,49 +15,32 @@ class Penalty(BaseEstimator):
 
     _is_convex = True
 
-    def _describe(self) -> dict[str, Any]:
-        return {"name": "group_lasso"}
+    def _to_native(self) -> _native.Penalty:
+        return _native.Penalty.group_lasso()
 
 
+@documented
 class SparseGroupLasso(Penalty):
-    """``alpha * (s * sum(v * abs(coef)) + (1 - s) * sum(w[k] * norm(coef[k])))``.
-
-    Parameters
-    ----------
-    l1_ratio : float, default=0.5
-        s, from 0 to 1.
-    entry_weights : array-like of shape (n_features,), optional
-        v, which is 1 by default.
-    """
+    """``alpha * (s * sum(v * abs(coef)) + (1 - s) * sum(w[k] * norm(coef[k])))``."""
 
     def __init__(self, l1_ratio: float = 0.5, entry_weights: ArrayLike | None = None) -> None:
         self.l1_ratio = l1_ratio
         self.entry_weights = entry_weights
 
-    def _describe(self) -> dict[str, Any]:
-        return {
-            "name": "sparse",
-            "parameter": number(self.l1_ratio, "l1_ratio"),
-            "entry_weights": None
-            if self.entry_weights is None
-            else vector(self.entry_weights, "entry_weights"),
-        }
+    def _to_native(self) -> _native.Penalty:
+        weights = optional(vector, self.entry_weights, "entry_weights")
+        return _native.Penalty.sparse(number(self.l1_ratio, "l1_ratio"), weights)
 
 
+@documented
 class GroupElasticNet(Penalty):
-    """``alpha * sum(w[k] * (s * norm(coef[k]) + (1 - s) * norm(coef[k]) ** 2 / 2))``.
-
-    Parameters
-    ----------
-    l1_ratio : float, default=0.5
-        s, from 0 to 1.
-    """
+    """``alpha * sum(w[k] * (s * norm(coef[k]) + (1 - s) * norm(coef[k]) ** 2 / 2))``."""
 
     def __init__(self, l1_ratio: float = 0.5) -> None:
         self.l1_ratio = l1_ratio
 
-    def _describe(self) -> dict[str, Any]:
-        return {"name": "elastic_net", "parameter": number(self.l1_ratio, "l1_ratio")}
+    def _to_native(self) -> _native.Penalty:
+        return _native.Penalty.elastic_net(number(self.l1_ratio, "l1_ratio"))
 
 
 class GroupMCP(Penalty):
@@ -76,8 +59,8 @@ class GroupMCP(Penalty):
     def __init__(self, gamma: float = 3.0) -> None:
         self.gamma = gamma
 
-    def _describe(self) -> dict[str, Any]:
-        return {"name": "mcp", "parameter": number(self.gamma, "gamma")}
+    def _to_native(self) -> _native.Penalty:
+        return _native.Penalty.mcp(number(self.gamma, "gamma"))
 
 
 class GroupSCAD(Penalty):
@@ -96,8 +79,8 @@ class GroupSCAD(Penalty):
     def __init__(self, gamma: float = 3.7) -> None:
         self.gamma = gamma
 
-    def _describe(self) -> dict[str, Any]:
-        return {"name": "scad", "parameter": number(self.gamma, "gamma")}
+    def _to_native(self) -> _native.Penalty:
+        return _native.Penalty.scad(number(self.gamma, "gamma"))
 
 
 class LatentGroupLasso(Penalty):
@@ -105,6 +88,3 @@ class LatentGroupLasso(Penalty):
 
     Each group has coefficients of its own, and a column's is their sum. X is not copied.
     """
-
-    def _describe(self) -> dict[str, Any]:
-        return {"name": "latent"}

@@ -11,22 +11,22 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import GroupKFold, PredefinedSplit, StratifiedGroupKFold, check_cv
 
-from ._arrays import Table, count, is_dask, labels
+from .arrays import Table, count, is_dask, labels
+from .data import Data, paired
 
 #: The most rows of a Dask X that a splitter may list on this machine.
 MAX_LISTED = 10**8
 
 
-def for_rows(cv: Any, X: Table, y: Any, groups: Any, has_classes: bool) -> Any:
+def for_rows(cv: Any, data: Data, groups: Any, has_classes: bool) -> Any:
     """A number of random folds, or each split's training and held-out rows."""
+    cv, groups = paired(data.X, cv, "cv"), paired(data.X, groups, "cv_groups")
     if isinstance(cv, Integral) and groups is None:
         return count(cv, "cv")
-    return list(_splits(cv, X, y, groups, has_classes))
+    return list(_splits(cv, data.X, data.y, groups, has_classes))
 
 
-def for_blocks(
-    cv: Any, X: Table, y: Any, groups: Any, has_classes: bool
-) -> tuple[Any, dict[str, Any]]:
+def for_blocks(cv: Any, data: Data, groups: Any, has_classes: bool) -> tuple[Any, dict[str, Any]]:
     """A number of folds, and anything from which the blocks tell each row's."""
     if is_dask(cv):
         distinct = np.asarray((cv if hasattr(cv, "unique") else cv.to_dask_dataframe()).unique())
@@ -37,14 +37,14 @@ def for_blocks(
         cv, groups = len(distinct), cv
     if isinstance(cv, Integral) and (groups is None or is_dask(groups)):
         return count(cv, "cv"), {"cv_groups": groups, "n_folds": int(cv)}
-    n_rows = X.shape[0]
+    n_rows = data.X.shape[0]
     if not (isinstance(n_rows, Integral) and int(n_rows) <= MAX_LISTED):
         raise ValueError(
             f"a splitter needs a Dask array of known size, with at most {MAX_LISTED:,} rows: "
             "give cv as a number, and any cv_groups as a Dask collection"
         )
     is_stratified = "Stratified" in type(cv).__name__ or (isinstance(cv, Integral) and has_classes)
-    y = np.asarray(y) if is_stratified else None
+    y = np.asarray(data.y) if is_stratified else None
     groups = None if groups is None else np.asarray(groups)
     folds, n_folds = np.full(int(n_rows), -1, np.int8), 0
     for train, test in _splits(cv, np.empty((len(folds), 0)), y, groups, has_classes):

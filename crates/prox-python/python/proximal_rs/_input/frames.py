@@ -1,4 +1,4 @@
-"""What a data frame knows beyond its numbers: its columns' names and types, and its index."""
+"""What a data frame knows beyond its numbers: its columns' names and types."""
 
 from __future__ import annotations
 
@@ -38,27 +38,6 @@ def require_same_columns(X: Any, names: Sequence[Hashable] | None) -> None:
     # NaN, which names the column of a missing level, differs from itself.
     if found != expected and not is_positional and not pd.Series(found).equals(pd.Series(expected)):
         raise ValueError("the columns of X must have the names and the order that they had in fit")
-
-
-def require_same_order(X: Any, **vectors: Any) -> None:
-    """Rows pair by position, which is surely a mistake if the labels are X's in another order."""
-    for name, values in vectors.items():
-        if hasattr(values, "to_delayed"):
-            from ._pairing import beside_local
-
-            values = beside_local(values, name)
-        have_labels = isinstance(X, pd.DataFrame) and isinstance(values, pd.Series | pd.DataFrame)
-        if have_labels and _is_reordering(values.index, X.index):
-            raise ValueError(
-                f"{name} has the index labels of X in another order: pass {name}.loc[X.index] "
-                f"to pair the rows by label, or {name}.to_numpy() to pair them by position"
-            )
-
-
-def _is_reordering(index: pd.Index[Any], other: pd.Index[Any]) -> bool:
-    if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
-        return False
-    return bool(index.isin(other).all() and other.isin(index).all())
 
 
 def is_temporal(kind: Any) -> bool:

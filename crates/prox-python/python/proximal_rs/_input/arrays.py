@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from numbers import Integral, Number, Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,17 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_scalar, column_or_1d
 
-from . import _frames
+from . import frames
 
 Floats: TypeAlias = NDArray[np.float64]
 #: An array, a sparse matrix or a data frame, or one of Dask's.
 Table: TypeAlias = Any
 #: An array with an entry for each row of a table, which is lazy if that is.
-Rows: TypeAlias = Any
+PerRow: TypeAlias = Any
 
+T = TypeVar("T")
+
+#: It fits the native module's integers.
 LARGEST_COUNT = 2**62
 
 
@@ -43,7 +47,7 @@ def specimen(X: Table) -> Table:
                 f"the column {name!r} of X holds {kind}, not numbers: "
                 "encode it, as categorize and get_dummies do"
             )
-    zeros, names = np.zeros((1, X.shape[1])), _frames.column_labels(X)
+    zeros, names = np.zeros((1, X.shape[1])), frames.column_labels(X)
     return pd.DataFrame(zeros, columns=names) if names else zeros
 
 
@@ -63,18 +67,18 @@ def _floats(values: Any, name: str, **options: Any) -> Any:
     values = frame = unmasked(values, name)
     if hasattr(type(values), "collect"):
         raise TypeError(f"{name} is a lazy frame: pass {name}.collect()")
-    is_frame = _frames.column_labels(values) is not None
-    if _frames.is_temporal(kind := getattr(values, "dtype", None) if not is_frame else None):
-        raise ValueError(f"{name} holds {kind}: {_frames.IN_A_UNIT}")
-    values = _frames.prepared(frame, name) if is_frame else values
+    is_frame = frames.column_labels(values) is not None
+    if frames.is_temporal(kind := getattr(values, "dtype", None) if not is_frame else None):
+        raise ValueError(f"{name} holds {kind}: {frames.IN_A_UNIT}")
+    values = frames.prepared(frame, name) if is_frame else values
     try:
         array = check_array(values, ensure_all_finite=False, input_name=name, **options)
     except (TypeError, ValueError) as error:
-        _frames.require_numbers(frame, name)
+        frames.require_numbers(frame, name)
         raise type(error)(f"{name} could not be read as numbers: {error}") from error
     with np.errstate(all="ignore"):
         if is_frame and not np.isfinite(array.sum()):
-            _frames.require_numbers(frame, name)
+            frames.require_numbers(frame, name)
     return array
 
 
@@ -139,7 +143,7 @@ def by_response(values: Floats, n_responses: int) -> Floats:
 def per_row(values: ArrayLike | None, name: str, n_rows: int) -> Floats | None:
     if isinstance(values, Real):
         return np.full(n_rows, float(values))
-    return None if values is None else vector(values, name)
+    return optional(vector, values, name)
 
 
 def require_y(y: ArrayLike | None) -> None:
@@ -163,11 +167,16 @@ def labels(y: ArrayLike, first_row: int = 0, name: str = "y") -> NDArray[Any]:
     for row in np.flatnonzero(is_missing)[:1]:
         value, what = str(y[row]).replace("nan", "NaN"), "a class" if name == "y" else "a label"
         raise ValueError(f"{name}[{first_row + row}] is {value}, but must be {what}")
-    if y.dtype == object and all(isinstance(label, Number) for label in y):
-        return (
-            y.astype(np.float64) if np.any(y % 1 != 0) else pd.Series(y).infer_objects().to_numpy()
-        )
-    return y
+    return np.asarray(inferred(y))
+
+
+def inferred(values: Any) -> Any:
+    """A vector of numbers that are held as objects, in a numeric type. All else is left alone."""
+    is_vector = getattr(values, "dtype", None) == np.dtype(object) and np.ndim(values) == 1
+    if not (is_vector and all(isinstance(value, Number | np.bool_) for value in values)):
+        return values
+    y = np.asarray(values)
+    return y.astype(np.float64) if np.any(y % 1 != 0) else pd.Series(y).infer_objects().to_numpy()
 
 
 def count(value: Any, name: str, least: int = 0) -> int:
@@ -176,3 +185,11 @@ def count(value: Any, name: str, least: int = 0) -> int:
 
 def number(value: Any, name: str) -> float:
     return float(check_scalar(value, name, Real))
+
+
+def flag(value: Any, name: str) -> bool:
+    return bool(check_scalar(value, name, (bool, np.bool_)))
+
+
+def optional(convert: Callable[[Any, str], T], value: Any, name: str) -> T | None:
+    return None if value is None else convert(value, name)

@@ -19,11 +19,12 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, Task, TaskRef
 
-from ._arrays import Table, is_dask, specimen, unmasked
-from ._frames import column_labels, require_same_order
-from ._pairing import History, require_same_blocks, require_same_index
+from .._input.arrays import Table, is_dask, specimen, unmasked
+from .._input.data import paired
+from .._input.frames import column_labels
+from .._input.shuffles import History, require_same_blocks, require_same_index
 
-#: How many results are merged in one task.
+#: How many results are merged in one task: few tasks, none of which holds much.
 FAN_IN = 8
 
 Merge = Callable[[list[Any]], Any]
@@ -40,7 +41,7 @@ class Job:
     columns: list[Any] | None
     #: The vectors that must show by their index that they pair with X.
     by_index: frozenset[str]
-    #: Whether to undo a shuffle's chance, so that every pass draws the same folds.
+    #: Whether to undo a shuffle's random order, so that every pass draws the same folds.
     sorts_rows: bool
 
 
@@ -167,7 +168,7 @@ def _on_block(job: Job, index: int, first_row: int | None, x: Any, **vectors: An
             vectors[name] = as_vector(values)
         if not x.shape[0]:
             return job.empty
-        require_same_order(x, **vectors)
+        vectors = {name: paired(x, values, name) for name, values in vectors.items()}
         x = x if job.columns is None else _by_name(x, job.columns)
         if job.sorts_rows:
             x, vectors = _sorted(x, vectors)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from . import _arrays, _frames, _native
-from ._arrays import Table
-from ._blocks import Blocks, as_vector
-from ._response import distinct, encode, encode_as, holds_shares
+from .. import _native
+from .._input import arrays, frames
+from .._input.data import Data
+from .._input.response import distinct, encode, holds_shares, settled
+from .blocks import Blocks, as_vector
 
 ONE_MACHINE = "on one machine, where it may be memory-mapped"
 #: Among more groups of rows than this, a hash fills the folds evenly enough.
@@ -28,39 +29,46 @@ Labels = tuple[NDArray[Any], list[Any] | None]
 class Reading:
     """What a block needs to turn its y into numbers, and its groups of rows into folds."""
 
-    family: str
-    huber_delta: float | None
+    family: _native.Family
     classes: NDArray[Any] | None
-    fold_of: pd.Series[int] | None = None
+    fold_of: pd.Series[int] | None
 
 
-def connect(
-    X: Table, reading: Reading, n_folds: int = 0, **vectors: Any
-) -> tuple[dict[str, Any], NDArray[Any] | None]:
-    """The native module's data, and the classes if y holds labels. They may be known."""
-    if reading.family in ("multinomial", "cox"):
-        raise ValueError(f"the family {reading.family!r} needs X {ONE_MACHINE}")
-    _arrays.require_y(vectors["y"])
-    blocks = Blocks(X, **vectors)
+@dataclass(frozen=True)
+class Cluster:
+    """Data in blocks, as the native module takes them."""
+
+    n_columns: int
+    has_offsets: bool
+    classes: NDArray[Any] | None
+    ask: Callable[[bytes], bytes]
+
+
+def connect(data: Data, family: _native.Family, n_folds: int = 0, **folding: Any) -> Cluster:
+    """`folding` has the vectors that tell each row's fold."""
+    if not family.can_shard:
+        raise ValueError(f"the family {family.name!r} needs X {ONE_MACHINE}")
+    arrays.require_y(data.y)
+    blocks = Blocks(data.X, **data.vectors, **folding)
     _native.check_width(n_columns := blocks.specimen.shape[1])
-    if reading.family == "binomial" and reading.classes is None:
-        reading = replace(reading, classes=_find_classes(blocks))
-    if vectors.get("cv_groups") is not None:
-        reading = replace(reading, fold_of=_deal_groups(blocks, n_folds))
-    data = {"n_columns": n_columns, "has_offsets": vectors["offset"] is not None}
-    return {**data, "ask": partial(_ask, blocks, reading)}, reading.classes
+    classes = None
+    if family.target == "binary":
+        classes = _find_classes(blocks, family) if data.classes is None else data.classes
+    fold_of = None if folding.get("cv_groups") is None else _deal_groups(blocks, n_folds)
+    ask = partial(_ask, blocks, Reading(family, classes, fold_of))
+    return Cluster(n_columns, data.offset is not None, classes, ask)
 
 
-def _find_classes(blocks: Blocks) -> NDArray[Any] | None:
+def _find_classes(blocks: Blocks, family: _native.Family) -> NDArray[Any] | None:
     labels, order = blocks.gather(_own_labels, None, _few_labels, alone="y")
     if len(labels) > 2 and not holds_shares(labels):
         raise ValueError(f"y has more than two classes, which needs X {ONE_MACHINE}")
-    return encode(labels if order is None else pd.Categorical(labels, order, True), "binomial")[1]
+    return encode(labels if order is None else pd.Categorical(labels, order, True), family)[2]
 
 
 def _own_labels(_shared: None, _index: int, first_row: int, y: Any) -> Labels:
     y = as_vector(y)
-    return _few_labels([(_arrays.labels(y, first_row), _frames.categories_in_order(y))])
+    return _few_labels([(arrays.labels(y, first_row), frames.categories_in_order(y))])
 
 
 def _few_labels(parts: list[Labels]) -> Labels:
@@ -104,54 +112,17 @@ def _answer(
     index: int,
     first_row: int,
     x: Any,
-    y: Any,
-    sample_weight: Any,
-    offset: Any,
     folds: Any = None,
     cv_groups: Any = None,
+    **vectors: Any,
 ) -> bytes:
-    (reading, query), n_rows = shared, x.shape[0]
+    reading, query = shared
     if reading.fold_of is not None:
         # Through a dict, since an index that threads share builds its hash table unsafely.
         folds = pd.Series(np.asarray(cv_groups)).map(reading.fold_of.to_dict()).to_numpy()
     elif cv_groups is not None:
         folds = pd.util.hash_array(np.asarray(cv_groups))
-    block = {
-        "index": index,
-        "first_row": first_row,
-        "x": _arrays.matrix(x),
-        "y": encode_as(y, reading.family, reading.classes)["values"],
-        "weights": _arrays.per_row(sample_weight, "sample_weight", n_rows),
-        "offsets": _arrays.per_row(offset, "offset", n_rows),
-        "folds": None if folds is None else folds.astype(np.uintp),
-        "family": reading.family,
-        "huber_delta": reading.huber_delta,
-    }
-    return _native.answer(query, block)
-
-
-def accuracy(
-    predict: Callable[..., Any], X: Table, y: Any, sample_weight: Any, offset: Any
-) -> float:
-    """The weighted share of the labels that `predict` gets right."""
-    _arrays.require_y(y)
-    right, total = Blocks(X, y=y, sample_weight=sample_weight, offset=offset).gather(
-        _tally, predict, sum
-    )
-    return float(right / total)
-
-
-def _tally(
-    predict: Callable[..., Any],
-    _index: int,
-    _first: int,
-    x: Any,
-    y: Any,
-    sample_weight: Any,
-    offset: Any,
-) -> Any:
-    is_right = predict(x, offset) == _arrays.labels(y)
-    weights = _arrays.per_row(
-        1 if sample_weight is None else sample_weight, "sample_weight", len(is_right)
-    )
-    return np.dot([is_right, np.ones(len(is_right))], np.asarray(weights))
+    rows = Data(x, **vectors, classes=settled(reading.classes)).rows(reading.family)
+    folds = None if folds is None else folds.astype(np.uintp)
+    block = {"index": index, "first_row": first_row, "rows": rows, "folds": folds}
+    return _native.answer(query, {**block, "family": reading.family})

@@ -1,0 +1,167 @@
+"""The text that docstrings share, written once."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ._native import families
+
+Subject = TypeVar("Subject", bound=Callable[..., Any])
+
+#: Without defaults, which come from each signature.
+PARAMETERS = """\
+X : array, sparse matrix or data frame of shape (n_samples, n_features)
+    It is never changed. Arrays of float64 or float32 are not copied, so they may be
+    memory-mapped. To fit, predict or score, it may be a Dask array or data frame, whose rows stay
+    on their workers.
+y : array-like of shape (n_samples,)
+    For "binomial": labels of any type, of which the larger is positive, or shares of successes.
+    For "multinomial": labels. For "cox": columns of time, event and optionally stratum, by
+    those names or in that order. For "gaussian", several columns are several responses, which
+    each group spans. A classifier takes labels.
+groups : labels, lists, mapping, int or callable
+    One label per column; lists of columns; a mapping from a name to columns; a block size; or
+    a function from a column's name to its label, such as `by_variable`. Columns are indices or
+    names, and those in no group are not penalised. None gives the lasso. They are resolved at
+    every fit.
+family : str
+    One of {families}.
+alphas : array-like
+    The strengths, in any order; an integer is `n_alphas`. By default they fall from the
+    smallest at which every group is zero.
+group_weights : mapping or array-like
+    By label; or in the order of sorted labels, or else of the groups as given. 0 is not
+    penalised, and inf is left out. The default is the root of the group's size.
+sample_weight : array-like of shape (n_samples,)
+    How much each row counts.
+offset : array-like of shape (n_samples,)
+    A known part of the linear predictor. A model that was fitted with one needs one to predict.
+fit_intercept : bool
+    Whether to fit a constant, which is not penalised.
+standardize : bool or {"auto", "columns", "groups", "orthonormal"}
+    The scale on which coefficients are penalised; they come back in your own units. "auto"
+    scales each column, but gives a factor's levels or a spline basis one scale for its group.
+    True is "columns". Under "orthonormal", a variable's encoding does not affect selection.
+tol : float
+    A fit ends when its duality gap is at most `tol` times its objective.
+n_threads : int
+    By default, every core that the process may use. Results do not depend on it.
+penalty : Penalty
+    `SparseGroupLasso`, `GroupElasticNet`, `GroupMCP`, `GroupSCAD` or `LatentGroupLasso`.
+positive : bool
+    Whether to keep the coefficients of all groups at or above zero.
+huber_delta : float
+    Where the Huber loss turns linear, in the units of y. By default it is 1.345 times a robust
+    scale of the residuals.
+n_alphas : int
+    The length of the default grid.
+alpha_min_ratio : float
+    Its last alpha over its first: 1e-4 with more rows than columns, and otherwise 1e-2. An
+    elastic net goes on until its ridge is that small too.
+max_active_groups : int
+    End the path at the first alpha with this many active groups.
+max_iter : int
+    The most sweeps at one alpha.
+progress : bool
+    Whether to show a bar. Needs tqdm.
+alpha : float
+    The penalty's strength, beside the mean of half the deviance: for classes, the mean log loss.
+warm_start : bool
+    Whether to start from ``coef_``. MCP and SCAD always start from larger alphas instead.
+l1_ratio : float
+    s, from 0 to 1.
+entry_weights : array-like of shape (n_features,)
+    v, which is 1 by default.
+cv : int, splitter, iterable of splits, or one label per row
+    A number gives shuffled folds, stratified for classes. Each label is a fold, except -1, whose
+    rows always train, as in ``PredefinedSplit``.
+cv_groups : array-like of shape (n_samples,)
+    Rows with the same label stay in one fold, as in ``GroupKFold``.
+scoring : str
+    Or "squared_error" or "absolute_error"; for classes also "misclassification" or "auc".
+rule : {"best", "1se"}
+    "1se" takes the largest alpha within one standard error of the best score.
+random_state : int, RandomState or None
+    The seed of random folds, or of half-samples.
+n_samples : int
+    How many half-samples to fit.
+ridge : float
+    Adds ``ridge / 2`` times the squared norm of the standardised coefficients. Selected groups
+    often separate the classes, and then there is no fit without it.
+link : bool
+    Whether to give the linear predictor instead.
+response : int
+    Which response or multinomial class, if there are several.
+data : data frame
+    The rows of X before encoding. A group is plotted against the variable of its name, or against
+    its only column, and otherwise as a histogram.
+max_groups : int
+    The most groups to plot.
+ax : matplotlib.axes.Axes
+    Where to draw, if not in a new figure.
+index : int
+    A place in the path.
+file : str or path
+    The JSON file.
+"""
+
+#: What a docstring may name in braces.
+PASSAGES = {
+    "{families}": ", ".join(f'"{name}"' for name in families()),
+    "{regressor}": """\
+coef_ : ndarray of shape (n_features,) or (n_responses, n_features)
+intercept_ : float or ndarray of shape (n_responses,)""",
+    "{classifier}": """\
+classes_ : ndarray
+    The labels, sorted.
+coef_ : ndarray of shape (1, n_features), or (n_classes, n_features) for more than two
+intercept_ : ndarray of shape (1,) or (n_classes,)""",
+    "{fitted}": """\
+active_groups_ : list
+    The labels of the groups that are not zero.
+dual_gap_ : float
+    A proven bound on how far the objective is above its minimum.
+n_iter_ : int
+model_ : Model
+n_features_in_, feature_names_in_
+    The number of columns in the fit, and their names if those are all text.""",
+    "{cross_validated}": """\
+alpha_ : float
+    The chosen one of ``alpha_best_`` and ``alpha_1se_``.
+alphas_, cv_scores_, cv_standard_errors_ : ndarray of shape (n_alphas,)
+    The curve. Lower scores are better, except for "auc".
+fold_scores_ : ndarray of shape (n_folds, n_alphas)
+at_edge_ : bool
+    Whether the best alpha is the smallest tried, so that a smaller one might be better.
+out_of_fold_ : ndarray of shape (n_samples,)
+    Each row's mean response at ``alpha_``, from the fits that left it out; NaN if none did.
+    It is None for a Dask X.
+path_ : Path
+    The models on all rows.""",
+}
+
+_ENTRIES = {
+    name: (kind, text)
+    for name, kind, text in re.findall(r"(?m)^(\w+) : (.*)((?:\n    .*)+)", PARAMETERS)
+}
+
+
+def documented(subject: Subject) -> Subject:
+    """Gives a docstring a first section with its signature's parameters, and fills in passages."""
+    if subject.__doc__ is not None:  # python -OO drops docstrings.
+        parameters = inspect.signature(subject).parameters.values()
+        entries = [_entry(it) for it in parameters if it.name not in ("self", "cls")]
+        intro, *sections = re.split(r"\n\n(?=\w+\n---)", inspect.cleandoc(subject.__doc__))
+        text = "\n\n".join([intro, "\n".join(["Parameters", "----------", *entries]), *sections])
+        subject.__doc__ = re.sub(r"\{\w+\}", lambda name: PASSAGES[name[0]], text)
+    return subject
+
+
+def _entry(parameter: inspect.Parameter) -> str:
+    kind, text = _ENTRIES[parameter.name]
+    if parameter.default is not parameter.empty:
+        kind += ", optional" if parameter.default is None else f", default={parameter.default!r}"
+    return f"{parameter.name} : {kind}{text}"

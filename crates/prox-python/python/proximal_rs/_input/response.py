@@ -1,0 +1,64 @@
+"""From y, as each family takes it, to the native module's response."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from .._native import Family, Response
+from . import arrays, frames, survival
+
+#: The response, how many numbers it has for each row, and its classes if it holds labels.
+Encoded = tuple[Response, int, NDArray[Any] | None]
+
+
+def encode(y: ArrayLike, family: Family, classes: NDArray[Any] | None = None) -> Encoded:
+    """`classes` may be known."""
+    if family.target == "survival":
+        return survival.encode(y), 1, None
+    if family.target == "values":
+        is_table = family.is_least_squares and np.shape(np.asarray(y))[1:] > (1,)
+        return _numbers(arrays.table(y, "y") if is_table else arrays.response(y))
+    order, y = frames.categories_in_order(y), arrays.labels(y)
+    if family.target == "binary" and holds_shares(y):
+        return _numbers(y)
+    classes = _classes(y, order) if classes is None else classes
+    # A model that was saved without its labels' types has them as text.
+    codes = pd.Index(classes).get_indexer(y.astype(str) if classes.dtype.kind == "U" else y)
+    for row in np.flatnonzero(codes < 0)[:1]:
+        raise ValueError(f"y[{row}] is {y[row]!r}, which is not one of the model's classes")
+    response = Response.classes(codes.astype(np.uintp), list(map(str, classes)))
+    return response, 1 if family.target == "binary" else len(classes), classes
+
+
+def settled(classes: NDArray[Any] | None) -> NDArray[Any]:
+    """The classes for further rows of a fit. Shares have none, and may all be 0 or 1."""
+    return np.array([0, 1]) if classes is None else classes
+
+
+def holds_shares(y: NDArray[Any]) -> bool:
+    return y.dtype.kind == "f" and bool(np.any((y > 0) & (y < 1)))
+
+
+def distinct(y: NDArray[Any]) -> NDArray[Any]:
+    try:
+        return np.asarray(np.unique(y))
+    except TypeError as error:
+        raise TypeError(f"y mixes labels that have no order: {error}") from None
+
+
+def _classes(y: NDArray[Any], order: list[Any] | None) -> NDArray[Any]:
+    classes = distinct(y)
+    if order is not None:
+        classes = classes[np.argsort(pd.Index(order).get_indexer(pd.Index(classes)))]
+    if len(classes) == 1:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}")
+    return np.asarray(classes)
+
+
+def _numbers(y: NDArray[Any]) -> Encoded:
+    count = y.shape[1] if y.ndim == 2 else 1
+    return Response.values(arrays.vector(y.ravel("F"), "y"), count), count, None
