@@ -16,6 +16,7 @@
 mod design;
 mod element;
 mod error;
+mod forward;
 pub mod kernels;
 mod lanczos;
 pub mod linalg;

@@ -14,13 +14,11 @@ pub struct Columns<'a, T> {
     pub picked: Option<&'a [usize]>,
     /// `μ`, one per column of the matrix.
     pub shifts: Option<&'a [f64]>,
-    /// The matrix that will be read next, to fetch into the cache meanwhile.
-    pub next: Option<MatRef<'a, T>>,
 }
 
 impl<'a, T> From<MatRef<'a, T>> for Columns<'a, T> {
     fn from(matrix: MatRef<'a, T>) -> Self {
-        Self { matrix, picked: None, shifts: None, next: None }
+        Self { matrix, picked: None, shifts: None }
     }
 }
 
@@ -31,17 +29,13 @@ impl<'a, T> Columns<'a, T> {
     }
 
     pub(super) fn rows(self, start: usize, len: usize) -> Self {
-        let next = self.next.map(|next| next.subrows(start, len));
-        Self { matrix: self.matrix.subrows(start, len), next, ..self }
+        Self { matrix: self.matrix.subrows(start, len), ..self }
     }
 
     /// The column to fetch while the one at `position` is read, in a panel of `width`.
     #[inline(always)]
     pub(super) fn ahead(&self, position: usize, width: usize) -> &'a [T] {
-        match self.next {
-            Some(next) if position < next.ncols() => column(next, position),
-            _ => self.line((position + width).min(self.len() - 1)).entries,
-        }
+        self.line((position + width).min(self.len() - 1)).entries
     }
 
     #[inline(always)]

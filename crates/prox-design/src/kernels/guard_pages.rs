@@ -44,16 +44,18 @@ impl Pages {
     }
 }
 
+/// The operands of `out += XᵀV`, or of `out += (X − along·1ᵀ)V`.
+struct Product<'a, T> {
+    x: Columns<'a, T>,
+    along: Option<&'a [f64]>,
+    v: MatRef<'a, f64>,
+    out: MatMut<'a, f64>,
+}
+
 trait Width: Copy {
     fn least(self) -> usize;
-    fn dots<T: Element>(self, x: Columns<'_, T>, vectors: MatRef<'_, f64>, out: MatMut<'_, f64>);
-    fn add<T: Element>(
-        self,
-        x: Columns<'_, T>,
-        along: Option<&[f64]>,
-        b: MatRef<'_, f64>,
-        out: MatMut<'_, f64>,
-    );
+    fn dots<T: Element>(self, product: Product<'_, T>);
+    fn add<T: Element>(self, product: Product<'_, T>);
 }
 
 impl Width for Kernels {
@@ -61,20 +63,14 @@ impl Width for Kernels {
         0
     }
 
-    fn dots<T: Element>(self, x: Columns<'_, T>, vectors: MatRef<'_, f64>, out: MatMut<'_, f64>) {
-        self.add_dots(x, vectors, out);
+    fn dots<T: Element>(self, Product { x, v, out, .. }: Product<'_, T>) {
+        self.add_dots(x, v, out);
     }
 
-    fn add<T: Element>(
-        self,
-        x: Columns<'_, T>,
-        along: Option<&[f64]>,
-        b: MatRef<'_, f64>,
-        out: MatMut<'_, f64>,
-    ) {
+    fn add<T: Element>(self, Product { x, along, v, out }: Product<'_, T>) {
         match along {
-            Some(_) => self.add_shifted_combination(x.matrix, along, b, out),
-            None => self.add_combination(x, b, out),
+            Some(_) => self.add_shifted_combination(x.matrix, along, v, out),
+            None => self.add_combination(x, v, out),
         }
     }
 }
@@ -87,26 +83,15 @@ impl<S: Simd> Width for Emulated<S> {
         S::F64_LANES
     }
 
-    fn dots<T: Element>(
-        self,
-        x: Columns<'_, T>,
-        vectors: MatRef<'_, f64>,
-        mut out: MatMut<'_, f64>,
-    ) {
-        self.0.vectorize(Dots { x, vectors, out: out.as_mut() });
+    fn dots<T: Element>(self, Product { x, v, out, .. }: Product<'_, T>) {
+        self.0.vectorize(Dots { x, vectors: v, out });
     }
 
-    fn add<T: Element>(
-        self,
-        x: Columns<'_, T>,
-        along: Option<&[f64]>,
-        coefficients: MatRef<'_, f64>,
-        mut out: MatMut<'_, f64>,
-    ) {
+    fn add<T: Element>(self, Product { x, along, v, out }: Product<'_, T>) {
         if along.is_none() && out.ncols() == 1 {
-            self.0.vectorize(Combine { x, coefficients, out: out.as_mut() });
+            self.0.vectorize(Combine { x, coefficients: v, out });
         } else {
-            self.0.vectorize(Outer { x, along, coefficients, out: out.as_mut() });
+            self.0.vectorize(Outer { x, along, coefficients: v, out });
         }
     }
 }
@@ -124,19 +109,19 @@ fn check<T: Element + From<i8>>(width: impl Width) {
             let along = for_along.matrix::<f64>(len, 1, is_at_end);
             let along = (shifting == 2).then(|| super::column(along.as_ref(), 0));
             let shifts = (shifting == 1).then_some(&[3.0; MAX_COLUMNS][..]);
-            let x = Columns { shifts, next: Some(matrix.as_ref()), ..matrix.as_ref().into() };
+            let x = Columns { shifts, ..matrix.as_ref().into() };
             let entry =
                 |i: usize, j: usize| matrix[(i, j)].into() - shifts.map_or(0.0, |all| all[j]);
 
             let mut dots = Mat::zeros(n_cols, count);
-            width.dots(x, vectors.as_ref(), dots.as_mut());
+            width.dots(Product { x, along: None, v: vectors.as_ref(), out: dots.as_mut() });
             let expected = |j, v| (0..len).map(|i| entry(i, j) * vectors[(i, v)]).sum::<f64>();
             assert!(dots == Mat::from_fn(n_cols, count, expected), "dots of length {len}");
 
             let term = |i, j, v| (entry(i, j) - along.map_or(0.0, |all| all[i])) * dots[(j, v)];
             let sum = |i, v| vectors[(i, v)] + (0..n_cols).map(|j| term(i, j, v)).sum::<f64>();
             let expected = Mat::from_fn(len, count, sum);
-            width.add(x, along, dots.as_ref(), vectors.as_mut());
+            width.add(Product { x, along, v: dots.as_ref(), out: vectors.as_mut() });
             assert!(vectors == expected, "a combination of length {len}");
         }
     }

@@ -6,7 +6,6 @@
 mod dense;
 mod into_design;
 mod rounded;
-mod shell;
 mod sparse;
 
 pub use dense::DenseMatrix;

@@ -118,5 +118,5 @@ impl SweptColumns for Swept<'_> {
         self.inner.product(block, image, out);
     }
 
-    crate::swept::same_images_as_inner!();
+    crate::forward::same_images_as_inner!();
 }

@@ -5,7 +5,6 @@ use std::marker::PhantomData;
 
 use faer::MatRef;
 
-use super::shell::same_design_as_inner;
 use crate::element::sealed::Entries;
 use crate::error::{check_length, check_shape};
 use crate::{Design, DesignError, Element, Kernels, Rounding, SweptColumns};
@@ -100,5 +99,5 @@ impl<T: Element> std::fmt::Debug for DenseMatrix<'_, T> {
 }
 
 impl<T: Element> Design for DenseMatrix<'_, T> {
-    same_design_as_inner!();
+    crate::forward::same_design_as_inner!();
 }

@@ -40,12 +40,7 @@ impl<'m, T: Element> Strided<'m, T> {
 
     pub fn contiguous<'a>(&'a self, picked: &'a [usize]) -> Option<Columns<'a, T>> {
         let (matrix, shifts) = (self.matrix, self.shifts.as_deref());
-        (matrix.row_stride() == 1).then_some(Columns {
-            matrix,
-            picked: Some(picked),
-            shifts,
-            next: None,
-        })
+        (matrix.row_stride() == 1).then_some(Columns { matrix, picked: Some(picked), shifts })
     }
 
     /// Whether each row has `columns` side by side.

@@ -8,7 +8,6 @@ use std::marker::PhantomData;
 
 use faer::sparse::{SparseColMatRef, SparseRowMatRef};
 
-use super::shell::same_design_as_inner;
 use crate::error::check_shape;
 use crate::{Design, DesignError, Element, Rounding, SweptColumns};
 use column::Csc;
@@ -120,5 +119,5 @@ impl<I: SparseIndex, T: Element> std::fmt::Debug for SparseMatrix<'_, I, T> {
 }
 
 impl<I: SparseIndex, T: Element> Design for SparseMatrix<'_, I, T> {
-    same_design_as_inner!();
+    crate::forward::same_design_as_inner!();
 }

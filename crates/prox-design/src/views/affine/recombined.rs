@@ -111,5 +111,5 @@ impl SweptColumns for Swept<'_> {
         self.plans[block].collect(products, out);
     }
 
-    crate::swept::same_images_as_inner!();
+    crate::forward::same_images_as_inner!();
 }

@@ -181,5 +181,5 @@ impl SweptColumns for Swept<'_> {
         split.merge(&self.scratch, self.inner.constant_product(image), out);
     }
 
-    crate::swept::same_images_as_inner!();
+    crate::forward::same_images_as_inner!();
 }
