@@ -148,9 +148,10 @@ class Regressor(RegressorMixin, Estimator):
         offset: ArrayLike | None = None,
     ) -> float:
         """The share of the deviance that is explained: R² for the Gaussian family."""
-        model, data = self._model(X), Data(X, y, sample_weight, offset)
+        model = self._model(X)
         if not model._native.family.is_least_squares:
-            return model._score(data)
+            return model.score(X, y, sample_weight, offset)
+        data = Data(X, y, sample_weight, offset)
         if arrays.is_dask(X):
             return model._score_in_blocks(data, null_has_offset=False)
         return _scored(r2_score, self.predict, data)

@@ -102,16 +102,16 @@ class Settings:
         penalty = Penalty() if given["penalty"] is None else given["penalty"]
         scale = check_scalar(given["standardize"], "standardize", (bool, np.bool_, str))
         return cls(
-            _native.Family(check_scalar(given["family"], "family", str), delta),
-            given["groups"],
-            given["group_weights"],
-            check_scalar(penalty, "penalty", Penalty)._to_native(),
-            isinstance(penalty, LatentGroupLasso),
-            flag(given["positive"], "positive"),
-            flag(given["fit_intercept"], "fit_intercept"),
-            scale if isinstance(scale, str) else "columns" if scale else "none",
-            Grid.of(given) if "alphas" in given else Grid(),
-            Limits.of(given),
+            family=_native.Family(check_scalar(given["family"], "family", str), delta),
+            groups=given["groups"],
+            group_weights=given["group_weights"],
+            penalty=check_scalar(penalty, "penalty", Penalty)._to_native(),
+            may_overlap=isinstance(penalty, LatentGroupLasso),
+            positive=flag(given["positive"], "positive"),
+            fit_intercept=flag(given["fit_intercept"], "fit_intercept"),
+            standardize=scale if isinstance(scale, str) else "columns" if scale else "none",
+            grid=Grid.of(given) if "alphas" in given else Grid(),
+            limits=Limits.of(given),
         )
 
 
@@ -120,23 +120,20 @@ def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
     (n_rows, n_columns), features = arrays.shape(data.x), frames.column_names(data.X)
     _native.check_shape(n_rows, n_columns)
     groups = resolve(settings.groups, n_columns, features, settings.may_overlap)
+    family = settings.family
     source: Any
     if arrays.is_dask(data.X):
         from ._dask.cluster import connect
 
-        source = connect(data, settings.family, **folding)
-    elif (
-        settings.family.target == "classes" and data.offset is not None and np.ndim(data.offset) < 2
-    ):
+        source = connect(data, family, **folding)
+    elif family.target == "classes" and data.offset is not None and np.ndim(data.offset) < 2:
         raise ValueError("offset needs a column for each class, since a common one would cancel")
     else:
-        source = data.rows(settings.family)
-    members = groups.columns.astype(np.uintp), groups.bounds.astype(np.uintp)
+        source = data.rows(family)
     names = Names(groups.labels, features, source.classes)
     weights = groups.weights(settings.group_weights)
-    return Problem(
-        _native.Regression(source, (*members, weights), names.as_text(), settings), names
-    )
+    members = groups.columns.astype(np.uintp), groups.bounds.astype(np.uintp), weights
+    return Problem(_native.Regression(source, members, names.as_text(), settings), names)
 
 
 def seed(random_state: Any) -> int:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import pathlib
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -122,13 +121,11 @@ class Model:
         offset: ArrayLike | None = None,
     ) -> float:
         """The share of the deviance of `y` that is explained: R² for one Gaussian response."""
-        return self._score(Data(X, y, sample_weight, offset))
-
-    def _score(self, data: Data) -> float:
-        if arrays.is_dask(data.X):
+        data = Data(X, y, sample_weight, offset, settled(self.classes))
+        if arrays.is_dask(X):
             return self._score_in_blocks(data, null_has_offset=True)
-        frames.require_same_columns(data.X, self._names.features)
-        rows = replace(data, classes=settled(self.classes)).rows(self._native.family)
+        frames.require_same_columns(X, self._names.features)
+        rows = data.rows(self._native.family)
         if rows.n_responses != self._native.n_responses:
             raise ValueError(f"y must have {self._native.n_responses} columns, as in the fit")
         return self._native.deviance_explained(rows)
@@ -137,7 +134,7 @@ class Model:
         """Both deviances come from fits without columns: one has the links as its offset."""
         from ._dask.scores import scored_rows
 
-        family, data = self._native.family, replace(data, classes=settled(self.classes))
+        family = self._native.family
         if self._native.n_responses > 1 or not family.can_shard:
             raise ValueError(
                 "a score of Cox, or of several responses or classes, needs X on one machine"
