@@ -1,7 +1,7 @@
 use prox_core::vector::{is_zero, scatter};
 use prox_core::{BlockPenalty, Groups};
 
-use crate::ActiveSet;
+use crate::active_set::ActiveSet;
 
 /// Why a call on an [`AtomIterate`] was refused. The iterate is unchanged.
 ///

@@ -7,26 +7,14 @@
 
 mod block_cd;
 mod certificate;
-mod error;
+mod distributed;
+mod driver;
 mod fista;
-mod free_block;
-mod grid;
-mod lambda_max;
-mod layout;
-mod method;
-mod monitor;
-mod passes;
-mod path;
-mod refinement;
-mod settings;
-mod solution;
-mod stall;
+mod results;
+mod unpenalised;
 
-pub use block_cd::{BlockCd, lambda_max, lambda_max_in_passes};
-pub use error::{Reason, SolveError};
+pub use block_cd::{BlockCd, lambda_max};
+pub use distributed::lambda_max_in_passes;
+pub use driver::{Engine, Grid, PathRun, Progress};
 pub use fista::Fista;
-pub use grid::Grid;
-pub use monitor::Progress;
-pub use path::{Path, PathPoint};
-use prox_iterates::SparseVector;
-pub use solution::{Certificate, Report, Solution};
+pub use results::{Certificate, Path, PathPoint, Reason, Report, Solution, SolveError};

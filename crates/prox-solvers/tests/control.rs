@@ -83,6 +83,39 @@ macro_rules! control_tests {
             }
 
             #[test]
+            fn paths_that_are_advanced_in_turn_equal_those_solved_at_once() {
+                let (first, second) = (problem(), Problem::correlated(50, 90, 3, 0.2, 1));
+                let (losses, penalty) = ([first.loss(), second.loss()], first.penalty(1.0));
+                // The step to 0.1 is so long that a new solver takes it.
+                let (solver, lambdas) =
+                    ($solver::default().tol(1e-4), [20.0, 40.0, 0.1, 30.0, 40.0]);
+                let mut runs =
+                    losses.each_ref().map(|it| solver.start(it, &penalty, lambdas).unwrap());
+                let paths = losses.each_ref().map(|it| solver.path(it, &penalty, lambdas).unwrap());
+                for position in [1, 3, 0] {
+                    for (run, path) in runs.iter_mut().zip(&paths) {
+                        assert_eq!(run.advance().unwrap(), Some(&path[position]));
+                    }
+                }
+                assert_eq!(runs.map(|run| run.finish().unwrap()), paths);
+            }
+
+            #[test]
+            fn a_path_does_no_work_far_ahead_of_its_caller() {
+                let (problem, mut least) = (problem(), f64::INFINITY);
+                let (loss, penalty) = (problem.loss(), problem.penalty(1.0));
+                let solver = $solver::default().observer(|at| {
+                    least = least.min(at.lambda.unwrap_or(least));
+                    ControlFlow::Continue(())
+                });
+                let mut run = solver.start(&loss, &penalty, Grid::geometric(100, 0.01)).unwrap();
+                (0..5).for_each(|_| assert!(run.advance().unwrap().is_some()));
+                let lambdas = run.lambdas().to_vec();
+                drop((run, solver));
+                assert!((lambdas[12]..=lambdas[4]).contains(&least));
+            }
+
+            #[test]
             fn bad_arguments_are_named() {
                 let problem = problem();
                 let (loss, penalty) = (problem.loss(), problem.penalty(1.0));

@@ -239,10 +239,10 @@ fn the_kkt_test_is_not_fooled_by_mixed_units_in_a_group() {
     );
     let by_blocks = BlockCd::default().max_iter(1000).solve(&loss, &positive);
     for result in [by_blocks, Fista::default().max_iter(1000).solve(&loss, &Separable(&positive))] {
-        assert!(
-            result.as_ref().map_or(true, |solution| solution.report.objective < 1e-12),
-            "{result:?}"
-        );
+        // The short column hardly moves, so its violation must keep a certificate from being given.
+        let Err(SolveError::NotConverged { reason, best }) = &result else { panic!("{result:?}") };
+        assert!(matches!(reason, Reason::IterationLimit | Reason::Stalled), "{reason}");
+        assert!(best.report.objective > 0.4 && best.report.kkt_residual.unwrap() > 0.5);
     }
 }
 

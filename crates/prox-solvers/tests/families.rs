@@ -2,12 +2,12 @@
 
 mod common;
 
-use common::{Problem, Rng, length, normal};
+use common::{ENGINES, Problem, Rng, length, normal, with_engine};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use prox_core::Family;
 use prox_losses::{Gaussian, GlmLoss, Logistic, Poisson};
-use prox_solvers::{BlockCd, Certificate, Fista, SolveError, lambda_max};
+use prox_solvers::{BlockCd, Certificate, Fista, Reason, SolveError, lambda_max};
 use rand::{RngExt, SeedableRng};
 
 type Mean = fn(f64) -> f64;
@@ -33,8 +33,15 @@ proptest! {
 
         let by_blocks = BlockCd::default().tol(1e-11).solve(&loss, &problem.penalty(lambda))?;
         let by_fista = Fista::default().tol(1e-11).solve(&loss, &problem.penalty(lambda))?;
-        prop_assert!((by_blocks.report.objective / by_fista.report.objective - 1.0).abs() <= 1e-11);
-        for solution in [by_blocks, by_fista] {
+        let least = by_blocks.report.objective;
+        let mut solutions = vec![by_blocks, by_fista];
+        for engine in ENGINES {
+            let (solution, share) = with_engine(engine, |solver| solver.tol(1e-11).solve(&loss, &problem.penalty(lambda)));
+            prop_assert!(share > 0.0);
+            solutions.push(solution?);
+        }
+        for solution in solutions {
+            prop_assert!((solution.report.objective / least - 1.0).abs() <= 1e-11);
             prop_assert_eq!(solution.report.certificate, Some(Certificate::DualityGap));
             let beta = &solution.coefficients;
             let fitted = |i: usize| mean(offsets[i] + (0..beta.len()).map(|j| problem.x[(i, j)] * beta[j]).sum::<f64>());
@@ -49,11 +56,11 @@ proptest! {
         }
 
         // A rough point's gap must still bound its distance from the minimum.
-        let Err(SolveError::NotConverged { best, .. }) = Fista::default().tol(1e-15).max_iter(2).solve(&loss, &problem.penalty(lambda)) else {
-            return Ok(());
+        let rough = match Fista::default().tol(1e-15).max_iter(2).solve(&loss, &problem.penalty(lambda)) {
+            Err(SolveError::NotConverged { reason: Reason::IterationLimit, best }) => *best,
+            other => other?,
         };
-        let least = BlockCd::default().solve(&loss, &problem.penalty(lambda))?.report.objective;
-        prop_assert!(best.report.objective - best.report.gap.unwrap() <= least);
+        prop_assert!(rough.report.objective - rough.report.gap.unwrap() <= least);
     }
 }
 

@@ -160,7 +160,8 @@ fn an_infinite_weight() {
         problem.weights[2] = f64::INFINITY;
         for lambda in [LAMBDA, 0.0] {
             // The start breaks the constraint.
-            for solution in attempts(&problem, lambda, TOL, &[1.0; 6]).into_iter().flatten() {
+            for solution in attempts(&problem, lambda, TOL, &[1.0; 6]) {
+                let solution = solution.unwrap();
                 assert_eq!(solution.coefficients[4..], [0.0, 0.0]);
                 assert_close(&solution.coefficients, &fit(&problem, lambda), 1e-6);
                 assert!(solution.report.objective.is_finite());

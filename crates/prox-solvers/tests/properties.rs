@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Problem, assert_close};
+use common::{ENGINES, Problem, assert_close, with_engine};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use prox_design::{DenseMatrix, Kernels};
@@ -67,6 +67,20 @@ proptest! {
     }
 
     #[test]
+    fn every_engine_solves_paths_dense_and_sparse(seed: u64, len in 1..20usize, tol in prop_oneof![Just(1e-4), Just(1e-12)]) {
+        let problem = Problem::varied(seed);
+        let (sparse, penalty) = (problem.sparse(), problem.penalty(1.0));
+        for loss in [problem.loss(), problem.loss_on(&sparse)] {
+            for engine in ENGINES {
+                let (path, _) = with_engine(engine, |solver| solver.tol(tol).path(&loss, &penalty, Grid::geometric(len, 0.01)));
+                for at in path? {
+                    judge(&problem, at.lambda, &at.coefficients.to_vec(), &at.report, tol);
+                }
+            }
+        }
+    }
+
+    #[test]
     fn lambda_max_is_where_the_first_group_enters(seed: u64) {
         let problem = Problem::varied(seed);
         let loss = problem.loss();
@@ -106,7 +120,28 @@ proptest! {
         let lambda = share * lambda_max(&loss, &problem.penalty(1.0))?;
         let solution = BlockCd::default().solve(&loss, &problem.penalty(lambda))?;
         prop_assert!(problem.kkt(lambda, &solution.coefficients) <= 1e-4);
+        for engine in ENGINES {
+            let (solution, _) = with_engine(engine, |solver| solver.solve(&loss, &problem.penalty(lambda)));
+            prop_assert!(problem.kkt(lambda, &solution?.coefficients) <= 1e-4);
+        }
     }
+}
+
+#[test]
+fn every_engine_makes_all_the_sweeps_of_a_well_conditioned_path() {
+    let problem = Problem::correlated(1000, 300, 3, 0.0, 0);
+    let (loss, penalty) = (problem.loss(), problem.penalty(1.0));
+    let paths = ENGINES.map(|engine| {
+        let (path, share) =
+            with_engine(engine, |it| it.path(&loss, &penalty, Grid::geometric(20, 0.01)));
+        assert_eq!(share, 1.0, "{engine:?}");
+        path.unwrap()
+    });
+    for at in paths.iter().flatten() {
+        judge(&problem, at.lambda, &at.coefficients.to_vec(), &at.report, 1e-8);
+    }
+    // Each rounds in its own way, so equal bits would mean that one stood in for another.
+    assert!(paths[0] != paths[1] && paths[1] != paths[2] && paths[0] != paths[2]);
 }
 
 #[test]

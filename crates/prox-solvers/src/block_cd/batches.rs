@@ -1,340 +1,323 @@
-use std::borrow::Cow;
-use std::ops::Range;
+//! Solves several strengths on one working set, and checks them all in one pass over `X`.
 
-use prox_core::multiple;
+use std::borrow::Cow;
+
+use prox_core::vector::is_zero;
+use prox_core::{BlockPenalty, multiple};
+use prox_iterates::{AtomIterate, SparseVector, WorkingSet};
 use prox_losses::{BlockLoss, Curvature};
 
-use super::entry::{Checked, Entry};
-use super::oracle::Oracle;
 use super::screening::Screen;
-use super::subproblem::{Subproblem, Task};
-use crate::layout::Layout;
-use crate::method::{Fit, Method, Run, Stage};
-use crate::monitor::Monitor;
-use crate::{Reason, SolveError, SparseVector};
+use super::stage_state::{Checked, StageState};
+use super::subproblem::{Oracle, Start, Subproblem, Task};
+use crate::driver::{Budget, Engine, Fit, Solver, Stage};
+use crate::results::{Reason, SolveError};
 
 /// The most strengths that one pass over `X` checks.
 const WIDTH: usize = 8;
+/// A batch's residuals and gradients may hold this many numbers, or one for every `ENTRIES` of `X`.
+const ROOM: usize = 1 << 22;
+const ENTRIES: usize = 8;
 /// No working set is predicted for a strength below this share of the last one checked.
 const REACH: f64 = 0.5;
+/// A secant is extended by at most this many of its own lengths for each strength.
+const MAX_STRIDE: f64 = 2.0;
 /// A point this far from optimal predicts nothing.
 const ROUGH: f64 = 0.02;
-
+/// Accuracy is wasted during continuation, or on a working set that lacks groups. Such an attempt ends
+/// at this share of its first error.
+const LOOSE: f64 = 0.01;
 /// A group that would gain this share of `tol` times the null loss is let in, even if the
 /// certificate would do without it.
 const NOTABLE: f64 = 1e-3;
 
-pub struct ByBlocks<'a>(pub &'a dyn BlockLoss);
-
-struct Batches<'a, 's> {
-    stages: &'s [Stage<'s>],
-    entries: Vec<Entry>,
-    layout: Layout,
+pub struct Batches<'a> {
+    /// One for each stage that has been begun.
+    states: Vec<StageState>,
+    /// The stages that have failed their check, and will be tried again.
+    retries: Vec<usize>,
     screen: Screen,
-    oracle: Oracle<'a>,
     subproblem: Subproblem<'a>,
     gradients: Vec<f64>,
     width: usize,
-    interruption: Option<Reason>,
 }
 
-impl Method for ByBlocks<'_> {
-    fn n_features(&self) -> usize {
-        self.0.curvature().design.n_cols()
-    }
-
-    fn run(
-        &self,
+impl Solver for Batches<'_> {
+    fn advance(
+        &mut self,
         stages: &[Stage<'_>],
-        start: SparseVector,
-        monitor: &mut Monitor<'_, '_>,
-    ) -> Result<Run, SolveError> {
-        let mut run = Batches::new(self.0, stages, start, monitor.settings.tol)?;
-        let mut open = run.check(&[0], monitor)?;
-        while run.interruption.is_none() {
-            let fresh = run.next_stages(open.len(), monitor);
-            if open.is_empty() && fresh.is_empty() {
-                break;
-            }
-            let is_complete = run.choose_working_set(&open, &fresh);
-            open.extend(fresh);
-            run.solve(&open, is_complete, monitor)?;
-            open.retain(|&i| i < run.entries.len());
-            open = run.check(&open, monitor)?;
+        i: usize,
+        budget: &mut Budget<'_>,
+    ) -> Result<Option<Fit>, SolveError> {
+        if i == 0 {
+            self.check_all_groups(stages, &[0], budget)?;
         }
-        Ok(run.finish())
+        while self.states.get(i).is_none_or(|state| state.fit.is_none()) {
+            if budget.interruption.is_some() {
+                return Ok(None);
+            }
+            let batch = self.retries_and_next_strengths(stages, budget);
+            let is_complete = self.choose_working_set(stages, &batch);
+            let solved = self.solve_on_working_set(stages, &batch, is_complete, budget)?;
+            self.check_all_groups(stages, solved, budget)?;
+        }
+        Ok(self.states[i].fit.take())
+    }
+
+    fn gradient(&mut self) -> Vec<f64> {
+        let last = self.states[0].checked.take().expect("the only stage keeps its check");
+        let curvature = self.subproblem.oracle.loss.curvature();
+        last.assessment.denoised(last.gradient, |columns| curvature.column_norms(columns))
     }
 }
 
-impl<'a, 's> Batches<'a, 's> {
-    fn new(
+impl<'a> Batches<'a> {
+    pub fn new(
         loss: &'a dyn BlockLoss,
-        stages: &'s [Stage<'s>],
-        mut start: SparseVector,
+        penalty: &dyn BlockPenalty,
+        start: &AtomIterate,
         tol: f64,
+        engine: Option<Engine>,
     ) -> Result<Self, SolveError> {
-        let penalty = stages[0].penalty;
-        let (mut layout, mut screen) = (Layout::free_columns(penalty), Screen::new(penalty));
-        let mut oracle = Oracle::new(loss, penalty, &layout, tol)?;
+        let (mut working_set, mut screen) =
+            (WorkingSet::free_columns(penalty), Screen::new(penalty));
+        let mut oracle = Oracle::new(loss, penalty, &working_set, tol)?;
         let coupling = oracle.local_curvature().and_then(|local| local.coupling);
-        if !start.indices().is_empty() {
-            let mut own = layout.clone();
-            own.extend(
-                start
-                    .active_groups(penalty.groups())
-                    .into_iter()
-                    .filter(|&k| !penalty.is_unpenalised(k)),
-            );
-            let beta = own.to_compact(&start);
+        let (mut active, mut own) = (start.active_coordinates(), working_set.clone());
+        own.extend(active.iter().copied().filter(|&k| !penalty.is_unpenalised(k)));
+        let mut beta = own.gather(&start.to_vec());
+        if !is_zero(&beta) {
             oracle.probe(&own, 1, &beta)?;
             if oracle.certifier.is_absurd(oracle.value(0), own.penalty_at(penalty, &beta)) {
-                start = SparseVector::from_entries(start.n_features(), []);
+                (active, beta) = (&[], Vec::new());
             }
         }
-        screen.keep(penalty, &start);
-        screen.choose(penalty, &mut layout, true);
+        screen.keep(active);
+        screen.choose(penalty, &mut working_set, true);
 
-        // A batch's residuals and gradients must stay small beside the matrix.
-        let design = loss.curvature().design;
-        let n_stored = design.n_stored(&oracle.all_columns);
-        let width = (n_stored / 8).max(1 << 22) / (design.n_rows() + 2 * design.n_cols());
+        let curvature = Curvature { coupling, ..loss.curvature() };
+        let (design, n_stored) = (curvature.design, curvature.design.n_stored(&oracle.all_columns));
+        let width = (n_stored / ENTRIES).max(ROOM) / (design.n_rows() + 2 * design.n_cols());
         // A family keeps several vectors of rows for each strength.
-        let width =
-            if oracle.is_quadratic() { width } else { width.min((1 << 22) / design.n_rows()) };
+        let width = if oracle.is_quadratic() { width } else { width.min(ROOM / design.n_rows()) };
         Ok(Self {
-            stages,
-            entries: vec![Entry::new(start)],
-            layout,
+            states: vec![StageState::new(own.to_sparse(&beta))],
+            retries: Vec::new(),
             screen,
-            subproblem: Subproblem::new(
-                Curvature { coupling, ..loss.curvature() },
-                n_stored,
-                oracle.certifier.null_loss,
-            ),
-            oracle,
+            subproblem: Subproblem::new(working_set, oracle, curvature, n_stored, engine),
             gradients: Vec::new(),
             width: width.clamp(1, WIDTH),
-            interruption: None,
         })
     }
 
-    fn lambda(&self, i: usize) -> f64 {
-        self.stages[i].lambda.unwrap_or(0.0)
+    fn retries_and_next_strengths(&self, stages: &[Stage<'_>], budget: &Budget<'_>) -> Vec<usize> {
+        let (next, last) = (self.states.len(), &self.states[self.states.len() - 1]);
+        let is_rough =
+            self.retries.contains(&(next - 1)) && last.checked().assessment.relative_error > ROUGH;
+        let is_last = stages[next - 1].is_last(&budget.settings, &last.point);
+        let waits = !self.retries.is_empty() && (is_rough || is_last);
+        let within_reach = |&i: &usize| {
+            i == next || stages[i].lambda() >= stages[next - 1].lambda().map(|at| REACH * at)
+        };
+        let fresh = (next..stages.len()).take_while(|i| !waits && within_reach(i));
+        self.retries.iter().copied().chain(fresh).take(self.width).collect()
     }
 
-    /// The stages to begin, beside `n_open` that go on.
-    fn next_stages(&self, n_open: usize, monitor: &Monitor<'_, '_>) -> Range<usize> {
-        let (next, last) = (self.entries.len(), &self.entries[self.entries.len() - 1]);
-        let is_rough = last.fit.is_none() && last.checked().assessment.relative_error > ROUGH;
-        if is_rough || self.stages[next - 1].is_last(monitor.settings, &last.point) {
-            return next..next;
+    /// Screens by the gradient of each retry, and by that predicted for the last fresh stage.
+    /// Returns whether every group that was proposed has a place.
+    fn choose_working_set(&mut self, stages: &[Stage<'_>], batch: &[usize]) -> bool {
+        let (penalty, next) = (stages[0].penalty(), self.states.len());
+        for &i in &self.retries {
+            let state = &mut self.states[i];
+            state.choose_multiple(stages[i].penalty());
+            let (aim, gradient) =
+                (multiple(stages[i].penalty(), state.multiple), &state.checked().gradient);
+            self.screen.keep(&state.point.active_groups(penalty.groups()));
+            self.screen.propose(aim.as_ref(), true, |j| gradient[j]);
         }
-        let within_reach =
-            |&i: &usize| i == next || self.lambda(i) >= REACH * self.lambda(next - 1);
-        let stages = (next..self.stages.len()).take(self.width - n_open).take_while(within_reach);
-        next..next + stages.count()
-    }
-
-    /// How many times the step from stage `last − 1` to `last` it is on to stage `i`.
-    fn stride(&self, last: usize, i: usize) -> f64 {
-        let before = last.checked_sub(1).map_or(f64::INFINITY, |before| self.lambda(before));
-        let stride = (self.lambda(last) - self.lambda(i)) / (before - self.lambda(last));
-        stride.min(2.0 * (i - last) as f64)
-    }
-
-    /// Returns whether the working set holds every group that has a claim.
-    fn choose_working_set(&mut self, open: &[usize], fresh: &Range<usize>) -> bool {
-        let penalty = self.stages[0].penalty;
-        for &i in open {
-            self.entries[i].approach(self.stages[i].penalty);
-            let boosted = multiple(self.stages[i].penalty, self.entries[i].boost);
-            let gradient = &self.entries[i].checked().gradient;
-            self.screen.keep(penalty, &self.entries[i].point);
-            self.screen.claim(boosted.as_ref(), true, |j| gradient[j]);
-        }
-        if let Some(end) = fresh.clone().last() {
-            let last = fresh.start - 1;
+        if let Some(&end) = batch.last().filter(|&&end| end >= next) {
+            let (last, stride) = (next - 1, stride(stages, next - 1, end));
             let [now, before] =
-                [last, last.saturating_sub(1)].map(|i| &self.entries[i].checked().gradient);
-            let stride = self.stride(last, end);
-            self.screen.keep(penalty, &self.entries[last].point);
-            self.screen
-                .claim(self.stages[end].penalty, false, |j| now[j] + stride * (now[j] - before[j]));
+                [last, last.saturating_sub(1)].map(|i| &self.states[i].checked().gradient);
+            self.screen.keep(&self.states[last].point.active_groups(penalty.groups()));
+            let predicted = |j: usize| now[j] + stride * (now[j] - before[j]);
+            self.screen.propose(stages[end].penalty(), false, predicted);
         }
-        let is_complete =
-            self.screen.choose(penalty, &mut self.layout, self.subproblem.may_drop_groups());
-        let n_stages = open.len() + self.stages.len() - fresh.start;
-        self.subproblem.cover(&self.layout, penalty, n_stages, &mut self.oracle);
+        let may_drop = self.subproblem.may_drop_groups();
+        let is_complete = self.screen.choose(penalty, &mut self.subproblem.working_set, may_drop);
+        self.subproblem.cover(penalty, self.retries.len() + stages.len() - next);
         is_complete
     }
 
-    /// Solves the stages of `batch` on the working set, until the run is interrupted.
-    fn solve(
+    /// Returns the stages to check: all, unless an interruption or the path's end comes first.
+    fn solve_on_working_set<'b>(
         &mut self,
-        batch: &[usize],
+        stages: &[Stage<'_>],
+        batch: &'b [usize],
         is_complete: bool,
-        monitor: &Monitor<'_, '_>,
-    ) -> Result<(), SolveError> {
-        let mut current = None;
-        for &i in batch {
-            let is_fresh = i == self.entries.len();
+        budget: &mut Budget<'_>,
+    ) -> Result<&'b [usize], SolveError> {
+        for (position, &i) in batch.iter().enumerate() {
+            let is_fresh = i == self.states.len();
             let from = if is_fresh { i - 1 } else { i };
-            if current != Some(from) {
-                let (entry, layout) = (&self.entries[from], &self.layout);
-                let gradient = layout.gather(&entry.checked().gradient);
-                self.subproblem.anchor(
-                    &layout.to_compact(&entry.point),
-                    &gradient,
-                    entry.checked().loss,
-                );
+            if batch[..position].last() != Some(&from) {
+                let (state, set) = (&self.states[from], &self.subproblem.working_set);
+                let (beta, gradient) =
+                    (set.to_compact(&state.point), set.gather(&state.checked().gradient));
+                self.subproblem.restart_at(&beta, &gradient, state.checked().loss);
             }
-            let (stage, tol) = (self.stages[i], self.oracle.certifier.tol);
-            let (mut task, boosted) =
-                (Task::new(stage, tol), multiple(stage.penalty, self.entries[from].boost));
-            let is_boosted = !is_fresh && self.entries[i].boost > 1.0;
             if is_fresh {
-                let before = i.checked_sub(2).map(|before| &self.entries[before].point);
-                task.trend =
-                    before.map(|point| (self.layout.to_compact(point), self.stride(from, i)));
+                self.solve_fresh(stages, i, budget)?;
             } else {
-                let entry = &self.entries[i];
-                (task.iterations, task.must_confirm) = (entry.iterations, entry.disagreements > 0);
-                task.has_failed = true;
-                if is_boosted {
-                    task.stage.penalty = boosted.as_ref();
-                }
-                if is_boosted || !is_complete {
-                    // Accuracy is wasted on the way to a strength, or on a working set that lacks groups.
-                    task.tol = tol.max(0.01 * entry.checked().assessment.relative_error.min(1.0));
-                }
+                self.retry(&stages[i], i, is_complete, budget)?;
             }
-            let is_loose = is_boosted || task.tol > tol;
-            let (iterations, ended) =
-                self.subproblem.solve(&self.layout, &mut self.oracle, task, monitor)?;
-            let point = self.layout.to_sparse(self.subproblem.beta());
-            if is_fresh {
-                self.entries.push(Entry::new(point));
-            } else {
-                self.entries[i].point = point;
-            }
-            let entry = &mut self.entries[i];
-            entry.iterations = iterations;
-            entry.ended = ended.filter(|&reason| !(is_boosted && reason == Reason::Stalled));
-            entry.seemed_done = ended.is_none() && !is_loose;
-            current = Some(i);
-            self.interruption = ended.filter(|reason| reason.ends_the_run());
-            if self.interruption.is_some()
-                || (is_fresh && stage.is_last(monitor.settings, &entry.point))
-            {
+            let is_last = is_fresh && stages[i].is_last(&budget.settings, &self.states[i].point);
+            if is_last || budget.interruption.is_some() {
                 break;
             }
         }
+        Ok(&batch[..batch.partition_point(|&i| i < self.states.len())])
+    }
+
+    fn solve_fresh(
+        &mut self,
+        stages: &[Stage<'_>],
+        i: usize,
+        budget: &mut Budget<'_>,
+    ) -> Result<(), SolveError> {
+        let Subproblem { working_set, oracle, .. } = &self.subproblem;
+        let before =
+            i.checked_sub(2).map(|before| working_set.to_compact(&self.states[before].point));
+        let start = Start::Fresh { secant: before.zip(Some(stride(stages, i - 1, i))) };
+        let (penalty, lambda, tol) =
+            (stages[i].penalty(), stages[i].lambda(), oracle.certifier.tol);
+        let (iterations, ended) =
+            self.subproblem.solve(&Task { penalty, lambda, tol, start }, budget)?;
+        let mut state =
+            StageState::new(self.subproblem.working_set.to_sparse(self.subproblem.beta()));
+        (state.iterations, state.ended, state.seemed_done) = (iterations, ended, ended.is_none());
+        self.states.push(state);
         Ok(())
     }
 
-    /// Certifies `batch` over all groups in one pass, and returns the stages that need more work.
-    fn check(
+    fn retry(
         &mut self,
+        stage: &Stage<'_>,
+        i: usize,
+        is_complete: bool,
+        budget: &mut Budget<'_>,
+    ) -> Result<(), SolveError> {
+        let (state, tol) = (&mut self.states[i], self.subproblem.oracle.certifier.tol);
+        let (is_on_the_way, aim) =
+            (state.multiple > 1.0, multiple(stage.penalty(), state.multiple));
+        let loose = tol.max(LOOSE * state.checked().assessment.relative_error.min(1.0));
+        let task = Task {
+            penalty: if is_on_the_way { aim.as_ref() } else { stage.penalty() },
+            lambda: stage.lambda(),
+            tol: if is_on_the_way || !is_complete { loose } else { tol },
+            start: Start::Retry {
+                iterations: state.iterations,
+                must_confirm: state.disagreements > 0,
+            },
+        };
+        let (iterations, ended) = self.subproblem.solve(&task, budget)?;
+        state.point = self.subproblem.working_set.to_sparse(self.subproblem.beta());
+        state.iterations = iterations;
+        state.ended = ended.filter(|&reason| !(is_on_the_way && reason == Reason::Stalled));
+        state.seemed_done = ended.is_none() && !is_on_the_way && task.tol == tol;
+        Ok(())
+    }
+
+    /// Certifies `batch` in one pass, in `f64`. The stages that need more work become the retries.
+    fn check_all_groups(
+        &mut self,
+        stages: &[Stage<'_>],
         batch: &[usize],
-        monitor: &mut Monitor<'_, '_>,
-    ) -> Result<Vec<usize>, SolveError> {
-        let points = batch.iter().flat_map(|&i| self.layout.to_compact(&self.entries[i].point));
+        budget: &Budget<'_>,
+    ) -> Result<(), SolveError> {
+        let Subproblem { working_set, oracle, .. } = &mut self.subproblem;
+        let points = batch.iter().flat_map(|&i| working_set.to_compact(&self.states[i].point));
         let mut points: Vec<f64> = points.collect();
-        self.oracle.move_to(&self.layout, batch.len(), &mut points)?;
-        for (&i, (point, checked)) in batch.iter().zip(self.judge(batch, &points)?) {
-            self.entries[i].record(point, checked);
+        oracle.move_to(working_set, batch.len(), &mut points)?;
+        for (&i, (point, checked)) in batch.iter().zip(self.assess(stages, batch, &points)?) {
+            self.states[i].record(point, checked);
         }
 
-        let mut open = Vec::new();
+        self.retries.clear();
         for &i in batch {
-            let ended = self.entries[i].verdict(self.interruption);
+            let ended = self.states[i].verdict(budget.interruption);
             if ended == Some(Reason::Stalled)
-                && self.entries[i].checked().assessment.certificate.is_none()
+                && self.states[i].checked().assessment.certificate.is_none()
             {
-                self.sharpen(i)?;
+                self.refine(stages, i)?;
             }
-            let entry = &mut self.entries[i];
-            let assessment = entry.checked().assessment;
-            let is_done = assessment.certificate.is_some() && !entry.checked().lacks_a_group;
-            if is_done || ended.is_some() {
-                let (point, assessment) = entry.take_result();
-                let report = self.oracle.certifier.report(&assessment, entry.iterations);
-                entry.fit = Some(Fit::new(point, report, &assessment, ended));
-                monitor.finished += 1;
+            let Checked { assessment, lacks_a_group, .. } = *self.states[i].checked();
+            if ended.is_some() || (assessment.certificate.is_some() && !lacks_a_group) {
+                self.states[i].finish(ended);
             } else {
-                open.push(i);
+                self.retries.push(i);
             }
         }
-        let older = self.entries[batch[0].saturating_sub(2)..].iter_mut().rev().skip(2);
-        older.filter(|entry| entry.fit.is_some()).for_each(|entry| entry.checked = None);
-        Ok(open)
+        // Only retries and the last two stages are started or predicted from.
+        let older = batch[0].saturating_sub(2)..self.states.len().saturating_sub(2);
+        older.filter(|i| !self.retries.contains(i)).for_each(|i| self.states[i].checked = None);
+        Ok(())
     }
 
     /// Assesses the compact `points` at which the oracle stands.
-    fn judge(
+    fn assess(
         &mut self,
+        stages: &[Stage<'_>],
         batch: &[usize],
         points: &[f64],
     ) -> Result<Vec<(SparseVector, Checked)>, SolveError> {
-        let (layout, oracle) = (&self.layout, &self.oracle);
+        let Subproblem { working_set: set, oracle, .. } = &self.subproblem;
         oracle.gradients(&oracle.all_columns, &mut self.gradients)?;
-        self.screen.aim(self.stages[batch.iter().fold(0, |last, &i| last.max(i))].penalty, layout);
+        self.screen.note_limits(stages[batch[batch.len() - 1]].penalty(), set);
         let gradients = self.gradients.chunks(oracle.all_columns.len());
-        let judged = batch.iter().zip(gradients).enumerate().map(|(position, (&i, gradient))| {
-            let penalty = self.stages[i].penalty;
-            let mut beta = points[position * layout.len()..][..layout.len()].to_vec();
-            let (violators, pressure) = self.screen.violators(penalty, gradient);
-            let (is_complete, mut covered) = (violators.is_empty(), Cow::Borrowed(layout));
+        let assessed = batch.iter().zip(gradients).enumerate().map(|(position, (&i, gradient))| {
+            let (penalty, loss) = (stages[i].penalty(), oracle.value(position));
+            let mut beta = points[position * set.n_columns()..][..set.n_columns()].to_vec();
+            let (violators, violation) = self.screen.violators(penalty, gradient);
+            let (is_complete, mut covered) = (violators.is_empty(), Cow::Borrowed(set));
             if oracle.certifier.summary_error > 0.0 {
                 covered
                     .to_mut()
-                    .extend((0..layout.n_groups()).filter(|&k| !penalty.is_unpenalised(k)));
+                    .extend((0..set.n_groups()).filter(|&k| !penalty.is_unpenalised(k)));
             } else if !is_complete {
                 covered.to_mut().extend(violators);
             }
-            beta.resize(covered.len(), 0.0);
+            beta.resize(covered.n_columns(), 0.0);
             let assessment =
                 oracle.assess(penalty, position, &covered, &beta, &covered.gather(gradient));
-            let gain = pressure.powi(2) * oracle.value(position);
-            let lacks_a_group = gain > NOTABLE * oracle.certifier.tol * oracle.certifier.null_loss;
+            let notable = NOTABLE * oracle.certifier.tol * oracle.certifier.null_loss;
+            let lacks_a_group = violation.powi(2) * loss > notable;
             let is_needed =
-                assessment.certificate.is_none() || lacks_a_group || i + 2 >= self.entries.len();
-            let checked = Checked {
-                loss: oracle.value(position),
-                gradient: if is_needed { gradient.to_vec() } else { Vec::new() },
-                assessment,
-                is_complete,
-                lacks_a_group,
-            };
-            (covered.to_sparse(&beta), checked)
+                assessment.certificate.is_none() || lacks_a_group || i + 2 >= self.states.len();
+            let gradient = if is_needed { gradient.to_vec() } else { Vec::new() };
+            (
+                covered.to_sparse(&beta),
+                Checked { loss, gradient, assessment, is_complete, lacks_a_group },
+            )
         });
-        Ok(judged.collect())
+        Ok(assessed.collect())
     }
 
     /// A last attempt at a certificate for a stage that has stalled.
-    fn sharpen(&mut self, i: usize) -> Result<(), SolveError> {
-        let mut beta = self.layout.to_compact(&self.entries[i].point);
-        self.subproblem.sharpen(
-            &self.layout,
-            &mut self.oracle,
-            self.stages[i].penalty,
-            &mut beta,
-        )?;
-        let (point, checked) = self.judge(&[i], &beta)?.remove(0);
-        if checked.assessment.is_better_than(&self.entries[i].checked().assessment) {
-            self.entries[i].record(point, checked);
+    fn refine(&mut self, stages: &[Stage<'_>], i: usize) -> Result<(), SolveError> {
+        let mut beta = self.subproblem.working_set.to_compact(&self.states[i].point);
+        self.subproblem.refine(stages[i].penalty(), &mut beta)?;
+        let (point, checked) = self.assess(stages, &[i], &beta)?.remove(0);
+        if checked.assessment.is_better_than(&self.states[i].checked().assessment) {
+            self.states[i].record(point, checked);
         }
         Ok(())
     }
+}
 
-    fn finish(mut self) -> Run {
-        let last = self.entries.last_mut().and_then(|entry| entry.checked.take());
-        let norms = |columns: &[usize]| self.oracle.loss.curvature().column_norms(columns);
-        Run {
-            fits: self.entries.into_iter().filter_map(|entry| entry.fit).collect(),
-            gradient: last
-                .map_or(Vec::new(), |last| last.assessment.denoised(last.gradient, norms)),
-            interruption: self.interruption,
-        }
-    }
+/// How many times the step from stage `last − 1` to `last` it is on to stage `i`.
+fn stride(stages: &[Stage<'_>], last: usize, i: usize) -> f64 {
+    let lambda = |i: usize| stages[i].lambda().unwrap_or(0.0);
+    let before = last.checked_sub(1).map_or(f64::INFINITY, lambda);
+    ((lambda(last) - lambda(i)) / (before - lambda(last))).min(MAX_STRIDE * (i - last) as f64)
 }

@@ -1,37 +1,26 @@
-//! The block solver, from the outside in:
+//! Block coordinate descent: Tseng (2001), *Convergence of a block coordinate descent method for
+//! nondifferentiable minimization*, here in a random order and on a working set. From the outside in:
 //!
 //! - `batches` walks the strengths, a few at a time, on one working set chosen by `screening`;
-//! - `subproblem` solves one strength on that set, in rounds that end at the `oracle`'s exact
-//!   gradient;
-//! - `descent` sweeps a quadratic `model` within a round, with a `step` for each block, helped by
-//!   `extrapolation` and `newton`;
-//! - `updates` keeps the model's gradient current, through residuals or a Gram matrix, as
-//!   `strategy` decides.
+//! - `subproblem` solves one strength on that set, by proximal Newton iterations;
+//! - `sweep` minimises the quadratic model of one such iteration;
+//! - `hessian` keeps that model's gradient current.
 
 mod batches;
-mod coupled;
-mod descent;
-mod entry;
-mod extrapolation;
-mod line_search;
-mod model;
-mod newton;
-mod oracle;
-mod point;
-mod radial;
+mod hessian;
 mod screening;
-mod step;
-mod strategy;
+mod stage_state;
 mod subproblem;
-mod updates;
+mod sweep;
 
 use prox_core::BlockPenalty;
-use prox_losses::{BlockLoss, SummedLoss};
+use prox_losses::BlockLoss;
 
-use crate::method::Call;
-use crate::passes::InPasses;
-use crate::settings::{Settings, impl_settings};
-use crate::{Grid, Path, Solution, SolveError};
+use crate::driver::{Call, Engine, Grid, PathRun, Settings, impl_settings};
+use crate::results::{Path, Solution, SolveError};
+use batches::Batches;
+
+const DEFAULT_MAX_SWEEPS: usize = 100_000;
 
 /// Block coordinate descent, for least squares or a generalised linear model `f`, and any
 /// [`BlockPenalty`]. For one group after another:
@@ -53,6 +42,7 @@ use crate::{Grid, Path, Solution, SolveError};
 /// | [`max_time`](Self::max_time), [`observer`](Self::observer) | none |
 /// | [`max_active_groups`](Self::max_active_groups) | none |
 /// | [`warm_start`](Self::warm_start) | zero |
+/// | [`engine`](Self::engine) | chosen from the shapes and the work so far |
 ///
 /// ```
 /// use prox_core::{GroupNormL2, Groups};
@@ -69,25 +59,33 @@ use crate::{Grid, Path, Solution, SolveError};
 /// ```
 #[derive(Clone, Debug)]
 pub struct BlockCd<'a> {
-    settings: Settings<'a>,
+    pub(crate) settings: Settings<'a>,
+    engine: Option<Engine>,
 }
 
 impl Default for BlockCd<'_> {
     fn default() -> Self {
-        Self { settings: Settings::new(100_000) }
+        Self { settings: Settings::new(DEFAULT_MAX_SWEEPS), engine: None }
     }
 }
 
 impl_settings!(BlockCd);
 
-impl BlockCd<'_> {
+impl<'a> BlockCd<'a> {
+    /// Sweeps with this engine, for tests and comparisons. It still gives way to `ResidualF64` where it
+    /// lacks the digits or the memory; [`Progress`](crate::Progress) says which is running.
+    pub fn engine(mut self, engine: Engine) -> Self {
+        self.engine = Some(engine);
+        self
+    }
+
     /// Minimises `loss + penalty`.
     pub fn solve(
         &self,
         loss: &dyn BlockLoss,
         penalty: &dyn BlockPenalty,
     ) -> Result<Solution, SolveError> {
-        Call::new(&batches::ByBlocks(loss), penalty, &self.settings)?.solve()
+        self.call(loss, penalty)?.solve()
     }
 
     /// Solves at each strength of `grid`, starting each from its neighbours.
@@ -100,43 +98,28 @@ impl BlockCd<'_> {
         penalty: &dyn BlockPenalty,
         grid: impl Into<Grid>,
     ) -> Result<Path, SolveError> {
-        Call::new(&batches::ByBlocks(loss), penalty, &self.settings)?.path(grid.into())
+        self.start(loss, penalty, grid)?.finish()
     }
 
-    /// As [`path`](Self::path), for a loss whose rows are kept elsewhere. An iteration is a Newton step,
-    /// and a strength takes about three passes over the rows.
-    ///
-    /// ```
-    /// # use prox_core::NormL1;
-    /// # use prox_design::faer::mat;
-    /// use prox_losses::{Detail, Expansion, GlmLoss, Logistic, LossError, SummedLoss};
-    ///
-    /// struct Parts<'a>([GlmLoss<'a>; 2]);
-    ///
-    /// impl SummedLoss for Parts<'_> {
-    ///     fn n_features(&self) -> usize {
-    ///         1
-    ///     }
-    ///     fn expand(&self, beta: &[f64], detail: Detail) -> Result<Expansion, LossError> {
-    ///         let mut sum = Expansion::of(&self.0[0], beta, detail)?;
-    ///         sum.add(1.0, &Expansion::of(&self.0[1], beta, detail)?);
-    ///         Ok(sum)
-    ///     }
-    /// }
-    ///
-    /// let (left, right) = (mat![[-1.0]], mat![[1.0]]);
-    /// let loss = Parts([GlmLoss::new(&left, &[0.0], &Logistic)?, GlmLoss::new(&right, &[1.0], &Logistic)?]);
-    /// let path = prox_solvers::BlockCd::default().path_in_passes(&loss, &NormL1::new(1.0, 1)?, [0.5])?;
-    /// assert!((path[0].coefficients.values()[0] - 3f64.ln()).abs() < 1e-4);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn path_in_passes(
+    /// Begins a path that the caller advances.
+    pub fn start(
         &self,
-        loss: &dyn SummedLoss,
-        penalty: &dyn BlockPenalty,
+        loss: &'a dyn BlockLoss,
+        penalty: &'a dyn BlockPenalty,
         grid: impl Into<Grid>,
-    ) -> Result<Path, SolveError> {
-        Call::new(&InPasses(loss), penalty, &self.settings)?.path(grid.into())
+    ) -> Result<PathRun<'a>, SolveError> {
+        PathRun::new(self.call(loss, penalty)?, grid.into())
+    }
+
+    fn call(
+        &self,
+        loss: &'a dyn BlockLoss,
+        penalty: &'a dyn BlockPenalty,
+    ) -> Result<Call<'a>, SolveError> {
+        let (n_features, engine) = (loss.curvature().design.n_cols(), self.engine);
+        Call::new(n_features, penalty, &self.settings, move |first, start, tol| {
+            Batches::new(loss, first, start, tol, engine)
+        })
     }
 }
 
@@ -157,15 +140,5 @@ impl BlockCd<'_> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn lambda_max(loss: &dyn BlockLoss, penalty: &dyn BlockPenalty) -> Result<f64, SolveError> {
-    let settings = BlockCd::default().settings;
-    Ok(Call::new(&batches::ByBlocks(loss), penalty, &settings)?.lambda_max()?.0)
-}
-
-/// As [`lambda_max`], for a loss whose rows are kept elsewhere.
-pub fn lambda_max_in_passes(
-    loss: &dyn SummedLoss,
-    penalty: &dyn BlockPenalty,
-) -> Result<f64, SolveError> {
-    let settings = BlockCd::default().settings;
-    Ok(Call::new(&InPasses(loss), penalty, &settings)?.lambda_max()?.0)
+    Ok(BlockCd::default().call(loss, penalty)?.lambda_max()?.0)
 }

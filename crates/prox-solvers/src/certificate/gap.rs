@@ -1,10 +1,20 @@
-//! The duality gap.
+//! The duality gap, at the rescaled residual of Fercoq, Gramfort and Salmon (2015), *Mind the duality
+//! gap: safer rules for the lasso*. Here it also allows for rounding and for unpenalised columns.
 
 use prox_core::BlockPenalty;
 use prox_core::vector::dot;
 
-use super::{Certifier, EPSILON, Evidence, ROUNDING, Sizes, Verdict, ratio};
-use crate::Certificate;
+use super::assessment::{EPSILON, Evidence, NEARLY_PERFECT, ROUNDING, Sizes, Verdict};
+use super::certifier::{Certifier, ratio};
+use crate::results::Certificate;
+
+/// The relative error of the gap's own terms, and of the residual.
+const TERM_ERROR: f64 = 4.0 * EPSILON;
+/// The relative error of a column's product with the residual.
+const PRODUCT_ERROR: f64 = 8.0 * EPSILON;
+/// On the boundary, rounding may put a dual point just outside the conjugate's domain. It is then
+/// shrunk by these many last digits in turn.
+const MARGINS: [f64; 3] = [4.0, 64.0, 4096.0];
 
 impl Certifier {
     pub(super) fn by_gap(
@@ -15,30 +25,29 @@ impl Certifier {
     ) -> Verdict {
         let (objective, size) =
             (sizes.objective.abs(), at.rounding_scale.unwrap_or(sizes.magnitude));
-        let most = f64::from(self.is_flat(at.layout.free(), at.gradient, size));
-        // The gap's own terms are rounded too, and so is the residual.
-        let residual_error = (4.0 * EPSILON * sizes.magnitude).powi(2);
-        let allowance = 4.0 * EPSILON * objective + residual_error + at.free_excess;
+        let most = f64::from(self.is_flat(at.working_set.free(), at.gradient, size));
+        let residual_error = (TERM_ERROR * sizes.magnitude).powi(2);
+        let allowance = TERM_ERROR * objective + residual_error + at.free_excess;
 
         let mut dual: Vec<f64> = at.gradient.iter().map(|g| -g).collect();
-        let (slack, blur) = self.summary_blur(at);
-        for (v, &j) in dual.iter_mut().zip(at.layout.columns()).filter(|_| slack > 0.0) {
+        let (slack, summary_gap) = self.summary_bounds(at);
+        for (v, &j) in dual.iter_mut().zip(at.working_set.columns()).filter(|_| slack > 0.0) {
             *v += (slack * self.norms[j]).copysign(*v);
         }
-        let plain = gap_at(penalty, at, &dual, most) + blur;
+        let plain = gap_at(penalty, at, &dual, most) + summary_gap;
         let mut gap = plain + allowance;
         if !(gap <= self.tol * objective || slack > 0.0) {
             // Where a threshold is as small as its gradient's rounding error, that error alone would
             // shrink the whole dual point.
-            for (v, &j) in dual.iter_mut().zip(at.layout.columns()) {
-                let slack = (8.0 * EPSILON * self.norms[j] * size).max(0.0);
+            for (v, &j) in dual.iter_mut().zip(at.working_set.columns()) {
+                let slack = (PRODUCT_ERROR * self.norms[j] * size).max(0.0);
                 *v -= v.clamp(-slack, slack);
             }
             gap = gap.min(gap_at(penalty, at, &dual, most) + allowance);
         }
 
-        let is_tiny =
-            gap <= self.tol.min(1e-12) * self.null_loss && objective <= 1e-2 * self.null_loss;
+        let is_tiny = gap <= self.floor_tol() * self.null_loss
+            && objective <= NEARLY_PERFECT * self.null_loss;
         // The point passes for the residual as it was rounded, or that residual is all rounding.
         let is_rounded = (plain <= self.tol * objective || objective <= sizes.perfect())
             && at.free_excess <= residual_error
@@ -60,13 +69,12 @@ impl Certifier {
 /// The gap at the largest feasible multiple of `dual` up to `most`, as a sum of Fenchel–Young
 /// gaps, so that no two objectives are subtracted.
 fn gap_at(penalty: &dyn BlockPenalty, at: Evidence<'_>, dual: &[f64], most: f64) -> f64 {
-    let scales = at.layout.members().map(|(k, span)| penalty.block_dual_scale(k, &dual[span]));
+    let scales = at.working_set.members().map(|(k, span)| penalty.block_dual_scale(k, &dual[span]));
     let feasible = scales.fold(f64::INFINITY, |least, scale| least.min(scale.unwrap_or(0.0)));
-    // On the boundary, rounding may put the scaled point just outside the conjugate's domain.
-    let mut gaps = [4.0, 64.0, 4096.0].into_iter().map(|ulps| {
+    let mut gaps = MARGINS.into_iter().map(|ulps| {
         let scale = most.min(feasible * (1.0 - ulps * EPSILON));
         let scaled: Vec<f64> = dual.iter().map(|v| scale * v).collect();
-        let shares = at.layout.members().map(|(k, span)| {
+        let shares = at.working_set.members().map(|(k, span)| {
             let (beta, v) = (&at.beta[span.clone()], &scaled[span]);
             let conjugate = penalty.block_conjugate(k, v).unwrap_or(f64::INFINITY);
             // Only rounding, or a wrong conjugate, can make a share negative.

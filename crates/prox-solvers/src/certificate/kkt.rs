@@ -3,11 +3,14 @@
 use prox_core::BlockPenalty;
 use prox_core::vector::{is_zero, norm, norm_of};
 
-use super::{Certifier, EPSILON, Evidence, Sizes, Verdict, ratio, worst};
-use crate::Certificate;
+use super::assessment::{EPSILON, Evidence, NEARLY_PERFECT, Sizes, Verdict};
+use super::certifier::{Certifier, ratio, worst};
+use crate::results::Certificate;
 
 /// A violation of this many rounding errors promises no gain.
 const NOISES: f64 = 16.0;
+/// A residual of this many rounding errors is a perfect fit.
+const PERFECT: f64 = 4.0;
 
 impl Certifier {
     pub(super) fn by_kkt(
@@ -20,7 +23,7 @@ impl Certifier {
     ) -> Verdict {
         let (objective, [of_free, of_groups]) =
             (sizes.objective.abs(), self.violations(penalty, at));
-        let violation = worst(of_free, of_groups) + self.summary_blur(at).0;
+        let violation = worst(of_free, of_groups) + self.summary_bounds(at).0;
         // The gradient is rounded too, unless the point is the null model and optimal.
         let is_exact = violation == 0.0 && is_zero(at.beta);
         // A long step means that the norms overstate the curvature.
@@ -38,12 +41,12 @@ impl Certifier {
         let terms = null_size.max(at.rounding_scale.unwrap_or(0.0));
         // A loss with a rounding scale is never negative, so a perfect fit is a minimiser.
         let is_perfect = at.rounding_scale.is_some()
-            && objective <= (4.0 * noise).powi(2).min(self.tol.min(1e-12) * self.null_loss);
+            && objective <= (PERFECT * noise).powi(2).min(self.floor_tol() * self.null_loss);
         // Large terms excuse the unpenalised columns, which are minimised apart, but not the groups.
         let negligible = (self.tol * objective).max(sizes.perfect()).max(self.floor(sizes));
-        let is_at_floor = (is_perfect || violation + noise <= self.tol.min(1e-12) * terms)
+        let is_at_floor = (is_perfect || violation + noise <= self.floor_tol() * terms)
             && of_groups.powi(2) <= negligible
-            && null_gradient <= 1e-2 * null_size;
+            && null_gradient <= NEARLY_PERFECT * null_size;
         // Where rounding alone rules the tolerance out, further steps could only wander.
         let is_done = is_at_floor
             && (is_perfect || violation <= noise)
@@ -56,12 +59,16 @@ impl Certifier {
 
     /// The largest violation of a free column, and of a group, for normalised columns.
     fn violations(&self, penalty: &dyn BlockPenalty, at: Evidence<'_>) -> [f64; 2] {
-        let free =
-            at.layout.free().iter().zip(at.gradient).map(|(&j, g)| g.abs() / self.block_norm(&[j]));
+        let free = at
+            .working_set
+            .free()
+            .iter()
+            .zip(at.gradient)
+            .map(|(&j, g)| g.abs() / self.block_norm(&[j]));
         let (mut gradient, mut scratch) = (Vec::new(), Vec::new());
-        let members = at.layout.members().map(|(k, span)| {
+        let members = at.working_set.members().map(|(k, span)| {
             at.gradient[span.clone()].clone_into(&mut gradient);
-            let (beta, columns) = (&at.beta[span.clone()], &at.layout.columns()[span]);
+            let (beta, columns) = (&at.beta[span.clone()], &at.working_set.columns()[span]);
             scratch.resize(beta.len(), 0.0);
             let smooth =
                 self.take_smooth_part(penalty, k, columns, beta, &mut gradient, &mut scratch);

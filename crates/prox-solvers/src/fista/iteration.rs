@@ -1,7 +1,12 @@
 use prox_core::vector::{gather, scatter};
 use prox_core::{BlockPenalty, SmoothLoss};
 
-use crate::Reason;
+use crate::results::Reason;
+
+/// The step grows once the curvature met is this many times less than it assumes.
+const SLACK: f64 = 8.0;
+/// A change below this share of the loss has too few digits to measure curvature by.
+const RESOLVED: f64 = 1e-10;
 
 /// FISTA's state. Column `j` moves with the step `1 / (lipschitz · metric[j])`.
 pub struct Iteration<'a> {
@@ -23,12 +28,12 @@ pub struct Iteration<'a> {
 }
 
 impl<'a> Iteration<'a> {
-    pub fn new(loss: &'a dyn SmoothLoss, metric: Vec<f64>, lipschitz: f64, beta: Vec<f64>) -> Self {
+    pub fn new(loss: &'a dyn SmoothLoss, metric: Vec<f64>, beta: Vec<f64>) -> Self {
         let zeros = vec![0.0; beta.len()];
         Self {
             loss,
             metric,
-            lipschitz,
+            lipschitz: 1.0,
             ahead: beta.clone(),
             beta,
             step_length: f64::INFINITY,
@@ -54,7 +59,7 @@ impl<'a> Iteration<'a> {
 
     /// Lengthens the step if it has lately been far shorter than the loss allows.
     pub fn relax(&mut self) {
-        if self.seen_curvature > 0.0 && self.seen_curvature < self.lipschitz / 8.0 {
+        if self.seen_curvature > 0.0 && self.seen_curvature < self.lipschitz / SLACK {
             self.lipschitz /= 2.0;
         }
         self.seen_curvature = 0.0;
@@ -120,7 +125,7 @@ impl<'a> Iteration<'a> {
         let excess =
             self.loss.value(&self.next) - value - self.sum(|j| self.gradient[j] * moved(j));
         self.step_length = (2.0 * bound).sqrt();
-        let is_resolved = bound > 1e-10 * value.abs();
+        let is_resolved = bound > RESOLVED * value.abs();
         let curvature = if is_resolved { 2.0 * excess / squared_length } else { f64::INFINITY };
         self.seen_curvature = self.seen_curvature.max(curvature);
         if !(excess.is_finite() && bound.is_finite()) {

@@ -1,12 +1,17 @@
-mod checker;
+//! Beck and Teboulle (2009), *A fast iterative shrinkage-thresholding algorithm for linear inverse
+//! problems*, with the gradient restart of O'Donoghue and Candès (2015), *Adaptive restart for
+//! accelerated gradient schemes*. Here the step may also grow, and each group has its own scale.
+
 mod iteration;
-mod run;
+mod stepper;
 
 use prox_core::{BlockPenalty, Penalty, SingleBlock, SmoothLoss};
 
-use crate::method::Call;
-use crate::settings::{Settings, impl_settings};
-use crate::{Grid, Path, Solution, SolveError};
+use crate::driver::{Call, Grid, PathRun, Settings, Stepped, impl_settings};
+use crate::results::{Path, Solution, SolveError};
+use stepper::FistaStepper;
+
+const DEFAULT_MAX_STEPS: usize = 1_000_000;
 
 /// Accelerated proximal gradient descent, for any [`SmoothLoss`] `f` and any [`Penalty`] `g`:
 ///
@@ -44,20 +49,20 @@ pub struct Fista<'a> {
 
 impl Default for Fista<'_> {
     fn default() -> Self {
-        Self { settings: Settings::new(1_000_000) }
+        Self { settings: Settings::new(DEFAULT_MAX_STEPS) }
     }
 }
 
 impl_settings!(Fista);
 
-impl Fista<'_> {
+impl<'a> Fista<'a> {
     /// Minimises `loss + penalty`.
     pub fn solve(
         &self,
         loss: &dyn SmoothLoss,
         penalty: &dyn Penalty,
     ) -> Result<Solution, SolveError> {
-        self.call(loss, penalty, |call| call.solve())
+        with_blocks(loss, penalty, |blocks| self.call(loss, blocks)?.solve())
     }
 
     /// Solves at each strength of `grid`, as [`BlockCd::path`](crate::BlockCd::path) does.
@@ -67,24 +72,39 @@ impl Fista<'_> {
         penalty: &dyn Penalty,
         grid: impl Into<Grid>,
     ) -> Result<Path, SolveError> {
-        self.call(loss, penalty, |call| call.path(grid.into()))
+        with_blocks(loss, penalty, |blocks| self.start(loss, blocks, grid)?.finish())
     }
 
-    fn call<T>(
+    /// Begins a path that the caller advances. [`SingleBlock`] adapts a penalty that has no groups.
+    pub fn start(
         &self,
-        loss: &dyn SmoothLoss,
-        penalty: &dyn Penalty,
-        action: impl FnOnce(Call<'_, '_>) -> Result<T, SolveError>,
-    ) -> Result<T, SolveError> {
-        let single;
-        let blocks: &dyn BlockPenalty = match penalty.as_blocks() {
-            Some(blocks) => blocks,
-            None => {
-                single =
-                    SingleBlock::new(penalty, penalty.n_features().unwrap_or(loss.n_features()))?;
-                &single
-            }
-        };
-        action(Call::new(&run::ByFista(loss), blocks, &self.settings)?)
+        loss: &'a dyn SmoothLoss,
+        penalty: &'a dyn BlockPenalty,
+        grid: impl Into<Grid>,
+    ) -> Result<PathRun<'a>, SolveError> {
+        PathRun::new(self.call(loss, penalty)?, grid.into())
+    }
+
+    fn call(
+        &self,
+        loss: &'a dyn SmoothLoss,
+        penalty: &'a dyn BlockPenalty,
+    ) -> Result<Call<'a>, SolveError> {
+        Call::new(loss.n_features(), penalty, &self.settings, move |first, start, tol| {
+            FistaStepper::new(loss, first, start.to_vec(), tol).map(Stepped)
+        })
+    }
+}
+
+fn with_blocks<T>(
+    loss: &dyn SmoothLoss,
+    penalty: &dyn Penalty,
+    action: impl FnOnce(&dyn BlockPenalty) -> Result<T, SolveError>,
+) -> Result<T, SolveError> {
+    match penalty.as_blocks() {
+        Some(blocks) => action(blocks),
+        None => {
+            action(&SingleBlock::new(penalty, penalty.n_features().unwrap_or(loss.n_features()))?)
+        }
     }
 }

@@ -2,10 +2,13 @@
 
 #![allow(dead_code)]
 
+use std::ops::ControlFlow;
+
 use faer::Mat;
 use prox_core::{GroupNormL2, Groups};
 use prox_design::{IntoDesign, SparseMatrix};
 use prox_losses::LeastSquaresLoss;
+use prox_solvers::{BlockCd, Engine};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -196,6 +199,22 @@ impl Problem {
     pub fn has_free_columns(&self) -> bool {
         self.weights.contains(&0.0) || self.groups.concat().len() < self.x.ncols()
     }
+}
+
+pub const ENGINES: [Engine; 3] = [Engine::ResidualF32, Engine::ResidualF64, Engine::Gram];
+
+/// Hands `run` a solver that is held to `engine`, and asserts that this is the one that ran: from the
+/// first sweep, and until it gave way to full precision. Also returns the share of the sweeps that it made.
+pub fn with_engine<T>(engine: Engine, run: impl FnOnce(BlockCd<'_>) -> T) -> (T, f64) {
+    let mut ran = Vec::new();
+    let result = run(BlockCd::default().engine(engine).observer(|at| {
+        ran.push(at.engine.unwrap());
+        ControlFlow::Continue(())
+    }));
+    assert!(ran.first().is_none_or(|&first| first == engine), "{ran:?}");
+    assert!(ran.iter().all(|&it| it == engine || it == Engine::ResidualF64), "{ran:?}");
+    let own = ran.iter().filter(|&&it| it == engine).count();
+    (result, own as f64 / ran.len().max(1) as f64)
 }
 
 pub fn length(x: &[f64], group: &[usize]) -> f64 {

@@ -1,0 +1,201 @@
+//! Every choice between methods, from shapes and counted work alone.
+//!
+//! Costs are in entries streamed by a sweep. A costly method is taken up once the sweeps that it
+//! would replace have cost as much, so a wrong guess at most doubles the work.
+
+use crate::driver::Engine;
+
+/// How much faster a matrix product runs than a sweep, per multiplication.
+const PRODUCT_SPEEDUP: f64 = 4.0;
+/// How much faster a sweep runs on copies in `f32`.
+const F32_SPEEDUP: f64 = 3.0;
+/// The sweeps that one strength is expected to take at least.
+const SWEEPS_PER_STAGE: f64 = 10.0;
+/// A Gram matrix cannot follow a changing Hessian, so only a strength with this many sweeps gets one.
+const SLOW_STAGE: f64 = 50.0;
+/// A working set of fewer entries stays in the nearest caches, and gains nothing from rounding.
+const TINY: f64 = 32768.0;
+/// A Gram matrix of this many columns is cheap however few the rows.
+const FEW: f64 = 64.0;
+/// The sweeps between two exact gradients: enough to pay for one, and few enough to notice a crawl.
+const MIN_SWEEPS: f64 = 20.0;
+const MAX_SWEEPS: f64 = 200.0;
+/// The fixed cost of a column's update.
+const OVERHEAD: f64 = 100.0;
+/// Newton's method usually takes this many steps, each with the products of this many sweeps.
+const NEWTON_STEPS: f64 = 4.0;
+const SWEEPS_PER_NEWTON_STEP: f64 = 4.0;
+/// The relative error of a product in `f64`.
+const F64_PRECISION: f64 = 8.0 * f64::EPSILON;
+/// Copies and Gram matrices get these many bytes per stored entry, so that they stay below `X`.
+const BYTES_PER_ENTRY: usize = 3;
+const MIN_BYTES: usize = 32 << 20;
+const MAX_BYTES: usize = 512 << 20;
+/// Some thirty vectors of rows share `MAX_BYTES`.
+const BYTES_PER_ROW: usize = 256;
+
+/// The working set and its Hessian.
+#[derive(Clone, Copy, Default)]
+pub struct Shape {
+    pub n_columns: f64,
+    pub n_stored: f64,
+    /// Whether the loss's rows interact.
+    pub is_coupled: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Strategy {
+    /// For a packed copy, or for a Gram matrix.
+    pub budget_bytes: usize,
+    /// Whether residual updates can follow a changing Hessian.
+    pub is_followed: bool,
+    engine: Engine,
+    forced: Option<Engine>,
+    may_round: bool,
+    may_use_gram: bool,
+    shape: Shape,
+    /// For how many more strengths the Hessian will serve, if it is constant.
+    pub stages_ahead: Option<usize>,
+    /// Sweeps since the engine was chosen.
+    sweeps: f64,
+    /// The cost of this strength's sweeps, less that of its Newton steps.
+    credit: f64,
+    /// The number of unknowns, if Newton steps are due.
+    newton: Option<f64>,
+    /// Whether an iteration on a Gram matrix has run out of sweeps at this strength.
+    has_crawled: bool,
+}
+
+impl Strategy {
+    pub fn new(n_rows: usize, n_stored: usize, forced: Option<Engine>) -> Self {
+        let room = MAX_BYTES.saturating_sub(BYTES_PER_ROW * n_rows);
+        Self {
+            budget_bytes: n_stored.saturating_mul(BYTES_PER_ENTRY).min(room).max(MIN_BYTES),
+            is_followed: false,
+            engine: Engine::ResidualF32,
+            forced,
+            may_round: forced.is_none_or(|engine| engine == Engine::ResidualF32),
+            may_use_gram: forced.is_none_or(|engine| engine == Engine::Gram),
+            shape: Shape::default(),
+            stages_ahead: None,
+            sweeps: 0.0,
+            credit: 0.0,
+            newton: None,
+            has_crawled: false,
+        }
+    }
+
+    pub fn engine(&self) -> Engine {
+        self.engine
+    }
+
+    /// The relative error of the model's products.
+    pub fn precision(&self) -> f64 {
+        if self.engine == Engine::ResidualF32 { f32::EPSILON.into() } else { F64_PRECISION }
+    }
+
+    pub fn is_tiny(&self) -> bool {
+        self.shape.n_stored <= TINY && self.forced.is_none()
+    }
+
+    /// Whether a square matrix of this side fits the budget.
+    pub fn has_room_for(&self, side: usize) -> bool {
+        side <= (self.budget_bytes / size_of::<f64>()).isqrt()
+    }
+
+    /// Chooses the engine for `shape`, and returns whether it has changed.
+    pub fn reconsider(&mut self, shape: Shape) -> bool {
+        let (was_tiny, Shape { n_columns, n_stored, is_coupled }) = (self.is_tiny(), shape);
+        self.shape = shape;
+        // Where residual updates cannot follow such a Hessian, only a Gram matrix has the true one.
+        let is_needed = is_coupled && (self.is_tiny() || !self.is_followed);
+        let rounds = self.may_round && !self.is_tiny();
+        let handicap = if rounds { F32_SPEEDUP } else { 1.0 };
+        let is_cheaper = handicap * n_columns.powi(2) <= n_stored || n_columns <= FEW || is_needed;
+        // A sweep reads each entry twice, and a symmetric product needs only half of its own.
+        let sweeps_to_form = n_columns / 2.0 / if is_needed { 1.0 } else { 2.0 * PRODUCT_SPEEDUP };
+        let ahead = self.stages_ahead.map_or(-SLOW_STAGE, |count| SWEEPS_PER_STAGE * count as f64);
+        let pays = (self.is_tiny() && n_columns.powi(2) <= TINY)
+            || (self.engine == Engine::Gram && !was_tiny && !is_needed)
+            || self.has_crawled
+            || sweeps_to_form <= self.sweeps + ahead;
+        let is_possible = self.may_use_gram && self.has_room_for(n_columns as usize);
+        let engine = match (is_possible && (self.forced.is_some() || (is_cheaper && pays)), rounds)
+        {
+            (true, _) => Engine::Gram,
+            (false, true) => Engine::ResidualF32,
+            (false, false) => Engine::ResidualF64,
+        };
+        let has_changed = std::mem::replace(&mut self.engine, engine) != engine;
+        if has_changed {
+            self.sweeps = 0.0;
+        }
+        has_changed
+    }
+
+    pub fn would_change(mut self, shape: Shape) -> bool {
+        self.reconsider(shape)
+    }
+
+    /// The engine has led uphill: the problem needs more digits than it has.
+    pub fn raise_precision(&mut self) {
+        self.may_round = false;
+        self.may_use_gram &= self.engine != Engine::Gram;
+    }
+
+    fn sweep_cost(&self) -> f64 {
+        let Shape { n_columns, n_stored, .. } = self.shape;
+        let products = match self.engine {
+            Engine::Gram => n_columns.powi(2),
+            Engine::ResidualF32 => 2.0 * n_stored / F32_SPEEDUP,
+            Engine::ResidualF64 => 2.0 * n_stored,
+        };
+        products + OVERHEAD * n_columns
+    }
+
+    fn newton_cost(&self, side: f64, steps: f64) -> f64 {
+        let per_column = self.shape.n_stored / self.shape.n_columns;
+        let forming =
+            if self.engine == Engine::Gram { 0.0 } else { side * side * per_column / 2.0 };
+        (forming + steps * side.powi(3) / 3.0) / PRODUCT_SPEEDUP
+            + SWEEPS_PER_NEWTON_STEP * steps * self.sweep_cost()
+    }
+
+    /// The most sweeps on one model.
+    pub fn max_sweeps(&self) -> usize {
+        let worth = self.newton_cost(self.shape.n_columns, NEWTON_STEPS) / self.sweep_cost();
+        worth.clamp(MIN_SWEEPS, MAX_SWEEPS) as usize
+    }
+
+    /// Starts on a strength, which may have been worked on before.
+    pub fn begin(&mut self, is_retry: bool) {
+        (self.credit, self.newton, self.has_crawled) = (0.0, None, self.has_crawled && is_retry);
+        if self.stages_ahead.is_none() {
+            self.sweeps = 0.0;
+        }
+    }
+
+    /// Counts `sweeps`, and decides whether Newton steps on `n_smooth` columns come next. They need an
+    /// unrounded model.
+    pub fn weigh_newton(&mut self, sweeps: usize, n_smooth: usize, is_stuck: bool) {
+        self.sweeps += sweeps as f64;
+        self.credit += sweeps as f64 * self.sweep_cost();
+        self.has_crawled |= self.stages_ahead.is_none()
+            && self.engine == Engine::Gram
+            && sweeps >= self.max_sweeps();
+        // Each new Hessian would crawl again, so no sweeps are spent to find that out.
+        let expected = if self.has_crawled { MAX_SWEEPS * self.sweep_cost() } else { 0.0 };
+        let pays = self.credit.max(expected) >= self.newton_cost(n_smooth as f64, NEWTON_STEPS);
+        let is_due = (is_stuck || pays) && n_smooth > 0 && self.has_room_for(n_smooth);
+        self.may_round &= !(is_stuck || (is_due && self.engine == Engine::ResidualF32));
+        self.newton = is_due.then_some(n_smooth as f64);
+    }
+
+    pub fn is_newton_due(&self) -> bool {
+        self.newton.is_some()
+    }
+
+    pub fn count_newton(&mut self, steps: usize) {
+        self.credit -= self.newton.map_or(0.0, |side| self.newton_cost(side, steps as f64));
+    }
+}

@@ -1,0 +1,12 @@
+//! Minimises a quadratic model plus the penalty: by sweeps, extrapolation and Newton steps.
+
+mod extrapolation;
+mod model;
+pub mod newton;
+mod point;
+mod radial;
+mod step;
+mod sweeper;
+
+pub use model::QuadraticModel;
+pub use sweeper::{InnerTolerance, Sweeper, Sweeps};

@@ -1,0 +1,185 @@
+use prox_core::vector::{add_scaled, dot, norm};
+use prox_core::{BlockPenalty, RadialSlope};
+use prox_losses::Curvature;
+
+use super::radial::Eigendecomposition;
+use crate::certificate::MIN_CURVATURE;
+use crate::unpenalised::PseudoInverse;
+
+/// Steps on a block's own Hessian are cheap beside a pass over its columns.
+const INNER_STEPS: usize = 8;
+/// They end early at one whose square is this share of the sum so far.
+const INNER_SHARE: f64 = 1e-2;
+/// A block of up to `SMALL` columns is always decomposed, and one of up to `LARGE` if that takes at most
+/// twice the room of its columns.
+const SMALL: usize = 128;
+const LARGE: usize = 1024;
+/// A block's problem counts as convex if its curvature is this many times the penalty's concavity.
+/// The margin covers a step that is rescaled to a later Hessian.
+const CONVEX: f64 = 1.5;
+/// The least share of its curvature that a step assumes under a concave penalty. Where that is flat, nothing
+/// else keeps rounding errors from growing along dependent columns, such as all the levels of a factor.
+pub const FLAT_DAMPING: f64 = 1e-7;
+
+/// How one block is updated.
+pub enum Step {
+    /// Unpenalised columns, exactly. Their weakest directions would magnify the error of a rounded
+    /// model, so the oracle takes those.
+    Free(PseudoInverse),
+    /// A function of the block's norm, exactly.
+    Radial(Eigendecomposition),
+    /// One so concave that the block's problem is not convex: its tangent, which lies above it.
+    Tangent(Eigendecomposition),
+    /// Several proximal gradient steps on the block's Hessian.
+    Inner { hessian: Vec<f64>, lipschitz: f64 },
+    /// One proximal gradient step, which is exact for a single column.
+    Prox { lipschitz: f64 },
+}
+
+impl Step {
+    /// The step for group `k`, or for unpenalised columns if `k` is `None`, and the columns' norms.
+    pub fn new(
+        penalty: &dyn BlockPenalty,
+        k: Option<usize>,
+        curvature: &Curvature<'_>,
+        columns: &[usize],
+        is_quadratic: bool,
+        least_share: f64,
+        hessian: impl FnOnce() -> Vec<f64>,
+    ) -> (Self, Vec<f64>) {
+        let len = columns.len();
+        let single = |lipschitz: f64| Self::Prox { lipschitz: lipschitz.max(MIN_CURVATURE) };
+        let is_small =
+            len <= SMALL || (len <= LARGE && len * len <= 2 * curvature.design.n_stored(columns));
+        if k.is_some() && !is_small {
+            return (
+                single(curvature.largest_eigenvalue(columns)),
+                curvature.column_norms(columns),
+            );
+        }
+        let hessian = hessian();
+        let diagonal = hessian.iter().step_by(len + 1).map(|square| square.max(0.0));
+        let (norms, trace) = (diagonal.clone().map(f64::sqrt).collect(), diagonal.sum());
+        let least_share =
+            least_share.max(if penalty.concavity() > 0.0 { FLAT_DAMPING } else { 0.0 });
+        let step = match k {
+            None => Self::Free(PseudoInverse::coarse(&hessian, len)),
+            // A jump that a quadratic model promises is only real if the loss is that quadratic.
+            Some(_) if len == 1 && (is_quadratic || CONVEX * penalty.concavity() <= trace) => {
+                single(trace)
+            }
+            Some(k) => match Eigendecomposition::new(&hessian, len, least_share) {
+                Some(eigen) if penalty.radial_slope(k, 0.0).is_some() => {
+                    let is_convex = CONVEX * penalty.concavity() <= eigen.smallest();
+                    if is_convex { Self::Radial(eigen) } else { Self::Tangent(eigen) }
+                }
+                Some(eigen) => Self::Inner { hessian, lipschitz: eigen.largest() },
+                None => single(trace),
+            },
+        };
+        (step, norms)
+    }
+
+    pub fn scratch_len(len: usize) -> usize {
+        Eigendecomposition::scratch_len(len)
+    }
+
+    /// Updates `beta`, and replaces its gradient with the penalty's subgradient at the new point.
+    /// Returns the step's squared length in the norm of the curvature that it assumed, which is
+    /// `scale` times the one that it was made for.
+    pub fn apply(
+        &self,
+        penalty: &dyn BlockPenalty,
+        k: usize,
+        gradient: &mut [f64],
+        beta: &mut [f64],
+        scratch: &mut [f64],
+        scale: f64,
+    ) -> f64 {
+        if scale == 1.0 {
+            return self.minimise(penalty, k, gradient, beta, scratch, 1.0);
+        }
+        let share = scale.recip();
+        gradient.iter_mut().for_each(|g| *g *= share);
+        let square = self.minimise(penalty, k, gradient, beta, scratch, share);
+        gradient.iter_mut().for_each(|g| *g *= scale);
+        square * scale
+    }
+
+    /// The same for a `share` of the penalty.
+    #[inline(always)]
+    fn minimise(
+        &self,
+        penalty: &dyn BlockPenalty,
+        k: usize,
+        gradient: &mut [f64],
+        beta: &mut [f64],
+        scratch: &mut [f64],
+        share: f64,
+    ) -> f64 {
+        let len = beta.len();
+        let prox = |x: &mut [f64], step: f64| penalty.block_prox(k, x, share * step);
+        match self {
+            Self::Free(free) => {
+                let square = free.step(gradient, &mut scratch[..len]);
+                add_scaled(beta, 1.0, &scratch[..len]);
+                gradient.fill(0.0);
+                square
+            }
+            Self::Radial(eigen) => {
+                let unknown = RadialSlope { first: f64::NAN, second: f64::NAN };
+                let slope = |norm| {
+                    let RadialSlope { first, second } =
+                        penalty.radial_slope(k, norm).unwrap_or(unknown);
+                    RadialSlope { first: share * first, second: share * second }
+                };
+                eigen.minimise(slope, gradient, beta, scratch)
+            }
+            Self::Tangent(eigen) => {
+                let first = share
+                    * penalty.radial_slope(k, norm(beta)).map_or(f64::NAN, |slope| slope.first);
+                eigen.minimise(|_| RadialSlope { first, second: 0.0 }, gradient, beta, scratch)
+            }
+            Self::Prox { lipschitz } => {
+                let square = prox_step(prox, *lipschitz, gradient, beta, &mut scratch[..len]);
+                to_subgradient(gradient, *lipschitz, scratch);
+                square
+            }
+            Self::Inner { hessian, lipschitz } => {
+                let (step, mut square) = (&mut scratch[..len], 0.0);
+                for count in 1..=INNER_STEPS {
+                    let latest = prox_step(prox, *lipschitz, gradient, beta, step);
+                    square += latest;
+                    if latest <= INNER_SHARE * square || count == INNER_STEPS {
+                        break;
+                    }
+                    for (column, &step) in hessian.chunks(len).zip(&*step) {
+                        add_scaled(gradient, step, column);
+                    }
+                }
+                to_subgradient(gradient, *lipschitz, step);
+                square
+            }
+        }
+    }
+}
+
+/// What a prox step proves of the penalty where it lands.
+fn to_subgradient(gradient: &mut [f64], lipschitz: f64, step: &[f64]) {
+    gradient.iter_mut().zip(step).for_each(|(g, step)| *g = -*g - lipschitz * step);
+}
+
+#[inline(always)]
+fn prox_step(
+    prox: impl Fn(&mut [f64], f64),
+    lipschitz: f64,
+    gradient: &[f64],
+    beta: &mut [f64],
+    step: &mut [f64],
+) -> f64 {
+    step.copy_from_slice(beta);
+    add_scaled(beta, -1.0 / lipschitz, gradient);
+    prox(beta, 1.0 / lipschitz);
+    step.iter_mut().zip(&*beta).for_each(|(step, new)| *step = new - *step);
+    lipschitz * dot(step, step)
+}

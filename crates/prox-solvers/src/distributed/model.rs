@@ -1,0 +1,39 @@
+use prox_core::BlockPenalty;
+use prox_core::vector::add_scaled;
+use prox_design::linalg::JitteredCholesky;
+use prox_losses::{Expansion, LeastSquaresLoss};
+
+use crate::block_cd::BlockCd;
+use crate::results::SolveError;
+
+/// Sweeps are cheap beside a pass, so the model is solved to rounding.
+const TOL: f64 = 1e-14;
+/// The model only steers, so the next step goes on where these sweeps end.
+const MAX_SWEEPS: usize = 5000;
+/// What lets dependent columns be factorised. A summed Hessian may need more than a local one.
+const JITTERS: [f64; 4] = [1e-14, 1e-12, 1e-9, 1e-6];
+
+/// The minimiser of `gᵀδ + damping/2 · δᵀHδ + penalty(β + δ)`, or `beta` if `H` is not finite.
+///
+/// With `RᵀR = damping · H`, that is least squares on `R`, with the response `Rβ − R⁻ᵀg`.
+pub fn minimise(
+    at: &Expansion,
+    beta: &[f64],
+    damping: f64,
+    penalty: &dyn BlockPenalty,
+) -> Result<Vec<f64>, SolveError> {
+    let len = beta.len();
+    let entry = |i: usize, j: usize| damping * at.hessian[i + j * len];
+    let Some(cholesky) = JitteredCholesky::new(len, entry, JITTERS) else {
+        return Ok(beta.to_vec());
+    };
+    let (root, mut y) = (cholesky.root(), cholesky.half_solve(&at.gradient));
+    y.iter_mut().for_each(|y| *y = -*y);
+    (0..len).for_each(|j| add_scaled(&mut y, beta[j], root.col_as_slice(j)));
+
+    let solver = BlockCd::default().tol(TOL).max_iter(MAX_SWEEPS);
+    match solver.warm_start(beta).solve(&LeastSquaresLoss::new(&root, &y)?, penalty) {
+        Err(SolveError::NotConverged { best, .. }) => Ok(best.coefficients),
+        result => Ok(result?.coefficients),
+    }
+}

@@ -1,0 +1,81 @@
+use prox_core::{BlockPenalty, at_strength};
+use prox_iterates::AtomIterate;
+
+use super::budget::Budget;
+use super::lambda_max::{HeldAtZero, smallest_strength_for_zero};
+use super::settings::Settings;
+use super::solver::{Solver, Stage};
+use crate::results::{Solution, SolveError};
+
+type Started<'a> = Result<Box<dyn Solver + 'a>, SolveError>;
+type Start<'a> = dyn Fn(&dyn BlockPenalty, &AtomIterate, f64) -> Started<'a> + 'a;
+
+/// One call to a solver, with its arguments checked.
+pub struct Call<'a> {
+    pub penalty: &'a dyn BlockPenalty,
+    pub budget: Budget<'a>,
+    /// Where the next solver starts: the warm start, and later a path's current point.
+    point: AtomIterate,
+    start: Box<Start<'a>>,
+}
+
+impl<'a> Call<'a> {
+    /// `start` sets a solver up, from the first stage's penalty, a point and the tolerance.
+    pub fn new<S: Solver + 'a>(
+        n_features: usize,
+        penalty: &'a dyn BlockPenalty,
+        settings: &Settings<'a>,
+        start: impl Fn(&dyn BlockPenalty, &AtomIterate, f64) -> Result<S, SolveError> + 'a,
+    ) -> Result<Self, SolveError> {
+        let (expected, found) = (n_features, penalty.groups().n_features());
+        if found != expected {
+            return Err(SolveError::Length { argument: "the penalty", expected, found });
+        }
+        settings.check(expected)?;
+        let start: Box<Start<'a>> = Box::new(move |g, at, tol| Ok(Box::new(start(g, at, tol)?)));
+        let (budget, point) = (Budget::new(settings.clone()), AtomIterate::new(penalty));
+        let mut call = Self { penalty, budget, point, start };
+        settings.warm_start.iter().for_each(|beta| call.move_to(beta));
+        Ok(call)
+    }
+
+    pub fn move_to(&mut self, beta: &[f64]) {
+        self.point = AtomIterate::from_slice(self.penalty, beta).expect("its length is checked");
+    }
+
+    pub fn solve(mut self) -> Result<Solution, SolveError> {
+        let mut solver = self.start(self.penalty)?;
+        self.solve_alone(self.penalty, solver.as_mut())
+    }
+
+    /// `λ_max`, and the solution there.
+    pub fn lambda_max(&mut self) -> Result<(f64, Vec<f64>), SolveError> {
+        let unit = at_strength(self.penalty, 1.0);
+        let held = HeldAtZero(unit.as_ref());
+        let mut solver = (self.start)(&held, &AtomIterate::new(&held), self.budget.settings.tol)?;
+        let null_fit = self.solve_alone(&held, solver.as_mut())?;
+        // A limit that struck just as this was proven will strike again.
+        self.budget.interruption = None;
+        Ok((smallest_strength_for_zero(self.penalty, &solver.gradient())?, null_fit.coefficients))
+    }
+
+    /// A solver for stages like `first`.
+    pub fn start(&self, first: &dyn BlockPenalty) -> Started<'a> {
+        (self.start)(first, &self.point, self.budget.settings.tol)
+    }
+
+    fn solve_alone(
+        &mut self,
+        penalty: &dyn BlockPenalty,
+        solver: &mut dyn Solver,
+    ) -> Result<Solution, SolveError> {
+        let fit = solver.advance(&[Stage::Alone(penalty)], 0, &mut self.budget)?;
+        let fit = fit.expect("only an interruption keeps a stage from being begun");
+        let active_groups = fit.point.active_groups(penalty.groups());
+        let best = Solution { coefficients: fit.point.to_vec(), active_groups, report: fit.report };
+        match fit.failure {
+            None => Ok(best),
+            Some(reason) => Err(SolveError::NotConverged { reason, best: Box::new(best) }),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+use prox_core::BlockPenalty;
+use prox_iterates::SparseVector;
+
+use super::budget::{Budget, Meter};
+use super::solver::{Fit, Solver, Stage};
+use super::stall::Stall;
+use crate::certificate::Assessment;
+use crate::results::{Reason, SolveError};
+
+/// A method that solves one stage at a time, by a step and a check.
+pub trait Stepper {
+    const STEPS_PER_CHECK: usize;
+    /// Idle checks without progress before a tolerance counts as out of reach.
+    const PATIENCE: usize;
+
+    /// One iteration, or the reason why there can be none.
+    fn step(&mut self, penalty: &dyn BlockPenalty) -> Result<Option<Reason>, SolveError>;
+
+    /// Assesses the latest point, and says whether rounding alone explains the latest step.
+    fn check(&mut self, penalty: &dyn BlockPenalty) -> Result<(Assessment, bool), SolveError>;
+
+    /// The stage's best point, from which the next stage starts.
+    fn finish(
+        &mut self,
+        penalty: &dyn BlockPenalty,
+        ended: Option<Reason>,
+    ) -> Result<(SparseVector, Assessment), SolveError>;
+
+    /// As [`Solver::gradient`].
+    fn gradient(&mut self) -> Vec<f64>;
+}
+
+/// Runs a [`Stepper`] until a certificate, a limit or a stall.
+pub struct Stepped<S>(pub S);
+
+impl<S: Stepper> Solver for Stepped<S> {
+    fn advance(
+        &mut self,
+        stages: &[Stage<'_>],
+        i: usize,
+        budget: &mut Budget<'_>,
+    ) -> Result<Option<Fit>, SolveError> {
+        if budget.interruption.is_some() {
+            return Ok(None);
+        }
+        let (penalty, mut stall) = (stages[i].penalty(), Stall::new(S::PATIENCE));
+        let report = self.0.check(penalty)?.0.report(0);
+        let (mut meter, mut ended) = (Meter { budget, lambda: stages[i].lambda(), report }, None);
+        while meter.report.certificate.is_none() && ended.is_none() {
+            for _ in 0..S::STEPS_PER_CHECK {
+                ended = ended.or_else(|| meter.iterate(None).err());
+                if ended.is_none() {
+                    ended = self.0.step(penalty)?;
+                }
+            }
+            let (latest, is_idle) = self.0.check(penalty)?;
+            meter.report = latest.report(meter.report.iterations);
+            ended = ended.or(stall.record(latest.error, is_idle).then_some(Reason::Stalled));
+        }
+        let (point, assessment) = self.0.finish(penalty, ended)?;
+        Ok(Some(Fit::new(point, &assessment, meter.report.iterations, ended)))
+    }
+
+    fn gradient(&mut self) -> Vec<f64> {
+        self.0.gradient()
+    }
+}

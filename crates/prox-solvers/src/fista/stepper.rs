@@ -1,0 +1,194 @@
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use prox_core::vector::{is_zero, norm};
+use prox_core::{BlockPenalty, Penalty, Separable, SmoothLoss};
+use prox_iterates::{SparseVector, WorkingSet};
+
+use super::iteration::Iteration;
+use crate::certificate::{Assessment, Certifier, Evidence, has_dual};
+use crate::driver::Stepper;
+use crate::results::{Reason, SolveError};
+use crate::unpenalised::{FreeLoss, MAX_FREE, PseudoInverse, minimise};
+
+/// A step this short, beside the terms of the residual, may be all rounding error.
+const IDLE: f64 = 16.0 * f64::EPSILON;
+
+pub struct FistaStepper<'a> {
+    iteration: Iteration<'a>,
+    checker: Checker<'a>,
+    /// The best point of this stage so far, and of the last stage.
+    best: Option<(Point, Assessment)>,
+    last: Option<(Point, Assessment)>,
+}
+
+#[derive(Clone, Default)]
+struct Point {
+    beta: Vec<f64>,
+    gradient: Vec<f64>,
+    loss: f64,
+}
+
+/// The loss at the point that is being checked.
+struct Checker<'a> {
+    loss: &'a dyn SmoothLoss,
+    columns: WorkingSet,
+    certifier: Certifier,
+    at: Point,
+    /// The latest Hessian of the unpenalised columns, if they can be minimised.
+    inverse: Option<RefCell<Rc<PseudoInverse>>>,
+}
+
+impl<'a> FistaStepper<'a> {
+    pub fn new(
+        loss: &'a dyn SmoothLoss,
+        penalty: &dyn BlockPenalty,
+        mut start: Vec<f64>,
+        tol: f64,
+    ) -> Result<Self, SolveError> {
+        let mut null = Point::new(loss, vec![0.0; start.len()]);
+        if !(null.loss.is_finite() && null.gradient.iter().all(|g| g.is_finite())) {
+            // Zero is outside the loss's domain, so the start gives the scale to measure against.
+            null = Point::new(loss, start.clone());
+        }
+
+        // For a loss that is not negative, this is a lower bound on the root of the curvature.
+        let guess = norm(&null.gradient) / (2.0 * null.loss.abs()).sqrt();
+        let guess = if guess.is_normal() { guess } else { 1.0 };
+        let (columns, norms) = (WorkingSet::all_columns(penalty), loss.column_norms());
+        let is_factorised = norms.is_some() && (1..=MAX_FREE).contains(&columns.n_free());
+        let inverse = is_factorised.then(|| factorise(loss, &null.beta, columns.free())).flatten();
+        let has_gap = has_dual(penalty)
+            && (columns.n_free() == 0 || inverse.is_some())
+            && loss.conjugate_gap(&null.beta, null.loss, 1.0).is_some();
+        let certifier = Certifier::new(tol, null.loss, norms.unwrap_or(vec![guess; start.len()]));
+
+        // No relative test is met by only approaching a minimiser of zero.
+        if is_zero(&null.gradient)
+            || certifier.is_absurd(loss.value(&start), Separable(penalty).value(&start))
+        {
+            start.clone_from(&null.beta);
+        }
+        let mut metric: Vec<f64> =
+            (0..start.len()).map(|j| certifier.block_norm(&[j]).powi(2)).collect();
+        for group in columns.members().map(|(k, _)| penalty.groups().group(k)) {
+            let shared = certifier.block_norm(group).powi(2);
+            group.iter().for_each(|&j| metric[j] = shared);
+        }
+        let inverse = inverse.map(RefCell::new);
+        let mut checker = Checker { loss, columns, certifier, at: null, inverse };
+        if !has_gap {
+            checker.minimise_free()?;
+            checker.certifier.use_kkt(penalty, &checker.at.gradient);
+        }
+        Ok(Self { iteration: Iteration::new(loss, metric, start), checker, best: None, last: None })
+    }
+}
+
+impl Stepper for FistaStepper<'_> {
+    /// A check costs about two steps.
+    const STEPS_PER_CHECK: usize = 10;
+    /// The error of an accelerated method does not fall steadily.
+    const PATIENCE: usize = 100;
+
+    fn step(&mut self, penalty: &dyn BlockPenalty) -> Result<Option<Reason>, SolveError> {
+        Ok(self.iteration.advance(penalty).err())
+    }
+
+    fn check(&mut self, penalty: &dyn BlockPenalty) -> Result<(Assessment, bool), SolveError> {
+        let Self { iteration, checker, best, .. } = self;
+        checker.at = Point::new(checker.loss, iteration.beta.clone());
+        let free_excess = checker.minimise_free()?;
+        let Checker { loss, columns, certifier, at, .. } = checker;
+        iteration.move_to(&at.beta);
+        certifier.step = 1.0 / iteration.lipschitz;
+        let evidence = Evidence {
+            working_set: columns,
+            beta: &columns.gather(&at.beta),
+            gradient: &columns.gather(&at.gradient),
+            loss: at.loss,
+            loss_gap: &|scale| loss.conjugate_gap(&at.beta, at.loss, scale),
+            rounding_scale: None,
+            free_excess,
+        };
+        let assessment = certifier.assess(penalty, evidence);
+        if best.as_ref().is_none_or(|best| assessment.is_better_than(&best.1)) {
+            *best = Some((std::mem::take(at), assessment));
+        }
+        iteration.relax();
+        Ok((assessment, !(iteration.step_length > IDLE * assessment.magnitude)))
+    }
+
+    fn finish(
+        &mut self,
+        _: &dyn BlockPenalty,
+        _: Option<Reason>,
+    ) -> Result<(SparseVector, Assessment), SolveError> {
+        let (point, assessment) = self.last.insert(self.best.take().expect("it has been checked"));
+        self.iteration.beta.clone_from(&point.beta);
+        self.iteration.restart();
+        Ok((SparseVector::from_dense(&point.beta), *assessment))
+    }
+
+    fn gradient(&mut self) -> Vec<f64> {
+        let (point, assessment) = self.last.take().expect("a stage has been solved");
+        assessment.denoised(point.gradient, |columns| self.checker.certifier.norms_of(columns))
+    }
+}
+
+impl Point {
+    fn new(loss: &dyn SmoothLoss, beta: Vec<f64>) -> Self {
+        let mut gradient = vec![0.0; beta.len()];
+        Self { loss: loss.value_and_gradient(&beta, &mut gradient), beta, gradient }
+    }
+}
+
+impl Checker<'_> {
+    /// Returns what could still be gained.
+    fn minimise_free(&mut self) -> Result<f64, SolveError> {
+        let free = self.columns.free().to_vec();
+        Ok(if self.inverse.is_some() { minimise(self, &free)?.0[0] } else { 0.0 })
+    }
+}
+
+impl FreeLoss for Checker<'_> {
+    fn certifier(&self) -> &Certifier {
+        &self.certifier
+    }
+
+    fn values(&self) -> &[f64] {
+        std::slice::from_ref(&self.at.loss)
+    }
+
+    fn gradients(&self, out: &mut [f64]) -> Result<(), SolveError> {
+        out.iter_mut().zip(self.columns.free()).for_each(|(out, &j)| *out = self.at.gradient[j]);
+        Ok(())
+    }
+
+    fn factorise(&self, _: usize, is_first: bool) -> Rc<PseudoInverse> {
+        let mut latest = self.inverse.as_ref().expect("or they are not minimised").borrow_mut();
+        // One step is enough for a quadratic, so the old Hessian gets the first.
+        if !is_first && let Some(new) = factorise(self.loss, &self.at.beta, self.columns.free()) {
+            *latest = new;
+        }
+        latest.clone()
+    }
+
+    fn shift(&mut self, step: &[f64]) -> Result<(), SolveError> {
+        self.columns.free().iter().zip(step).for_each(|(&j, step)| self.at.beta[j] += step);
+        self.at.loss = self.loss.value_and_gradient(&self.at.beta, &mut self.at.gradient);
+        Ok(())
+    }
+
+    fn recedes(&self, step: &[f64]) -> Result<bool, SolveError> {
+        Ok(self.loss.falls_without_end(self.columns.free(), step))
+    }
+}
+
+fn factorise(loss: &dyn SmoothLoss, beta: &[f64], columns: &[usize]) -> Option<Rc<PseudoInverse>> {
+    let len = columns.len();
+    let identity: Vec<f64> = (0..len * len).map(|t| f64::from(t % (len + 1) == 0)).collect();
+    let product = |vectors: &[f64]| loss.hessian_products(beta, columns, vectors);
+    let each = |v: &[f64]| product(v).unwrap_or(vec![0.0; len]);
+    Some(Rc::new(PseudoInverse::fine(&product(&identity)?, len, each)))
+}

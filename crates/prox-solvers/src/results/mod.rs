@@ -1,0 +1,9 @@
+//! What a solver returns.
+
+mod error;
+mod path;
+mod solution;
+
+pub use error::{Reason, SolveError};
+pub use path::{Path, PathPoint};
+pub use solution::{Certificate, Report, Solution};

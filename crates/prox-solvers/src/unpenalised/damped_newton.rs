@@ -1,0 +1,137 @@
+use prox_core::vector::norm_of;
+
+use crate::certificate::ROUNDING;
+use crate::results::SolveError;
+
+/// Far out on an exponential loss, a step moves the predictor by only one.
+const MAX_STEPS: usize = 500;
+/// Steps beyond this many are watched for an endless ray.
+const ORDINARY_STEPS: usize = 8;
+/// Steps that have left a seeming ray for a minimiser take more than this many to converge.
+const LAST_STEPS: usize = 2;
+/// Armijo's constant: the share of its predicted decrease that a step must achieve.
+pub const SUFFICIENT: f64 = 0.01;
+/// A smaller share of the loss is hidden by the noise of ill-conditioned columns.
+const VISIBLE: f64 = 1e-9;
+/// Where the curvature has vanished, a step that promises nothing can still do harm: this share of
+/// the loss, or of `LEAST_LOSS` times the null loss. The margin is wide, for the same noise.
+const HARMFUL: f64 = 1e-4;
+const LEAST_LOSS: f64 = 1e-6;
+/// Steps too small to see go on while each decrement is below this share of the last.
+const CONTRACTION: f64 = 0.75;
+/// Decrements, beside the null loss, that gain nothing and yet are not rounding error.
+const FLAT: std::ops::Range<f64> = 1e-16..1e-13;
+/// A move below this share of a step's length counts as none.
+const NEGLIGIBLE: f64 = 1e-3;
+
+/// Damped Newton steps that minimise one point's unpenalised columns to rounding.
+///
+/// The caller owns the point, so that several can share each pass over the data.
+pub struct DampedNewton {
+    null_loss: f64,
+    /// The loss before the latest Newton step, and as much of that step as still stands.
+    loss: f64,
+    taken: Vec<f64>,
+    /// That step's squared Newton decrement: twice what it should gain.
+    pub decrement: f64,
+    /// Twice what the last Newton step, taken or not, would gain: a bound on what is left.
+    pub excess: f64,
+    steps_left: usize,
+    /// The Newton steps so far, and the latest that was on an endless ray.
+    n_steps: usize,
+    ray: Option<(usize, Vec<f64>)>,
+}
+
+impl DampedNewton {
+    pub fn new(null_loss: f64) -> Self {
+        Self {
+            null_loss,
+            loss: f64::INFINITY,
+            taken: Vec::new(),
+            decrement: f64::INFINITY,
+            excess: 0.0,
+            steps_left: MAX_STEPS,
+            n_steps: 0,
+            ray: None,
+        }
+    }
+
+    /// Writes the next step from a point with this `loss`, and returns whether there is one.
+    /// `newton` writes a Newton step from there, and returns its squared decrement and whether it
+    /// is worth taking.
+    pub fn next(
+        &mut self,
+        loss: f64,
+        step: &mut [f64],
+        newton: impl FnOnce(&mut [f64]) -> (f64, bool),
+    ) -> bool {
+        self.steps_left = self.steps_left.saturating_sub(1);
+        let is_visible = |decrement: f64| {
+            decrement > VISIBLE * self.loss.min(loss).abs().max(ROUNDING * self.null_loss)
+        };
+        let has_harmed =
+            !(loss - self.loss <= HARMFUL * self.loss.abs().max(LEAST_LOSS * self.null_loss));
+        let has_overshot = self.loss.is_finite()
+            && (is_visible(self.decrement) || has_harmed)
+            && !(loss <= self.loss - SUFFICIENT * self.decrement);
+        if self.steps_left > 0 && has_overshot {
+            self.decrement /= 2.0;
+            self.taken.iter_mut().for_each(|taken| *taken /= 2.0);
+            step.iter_mut().zip(&self.taken).for_each(|(step, taken)| *step = -taken);
+            return true;
+        } else if self.steps_left > 0 && loss.is_finite() {
+            let (decrement, is_wanted) = newton(step);
+            self.excess = decrement;
+            let is_gaining = decrement < CONTRACTION * self.decrement || is_visible(decrement);
+            if is_wanted && is_gaining && decrement > 2.0 * loss.abs() * f64::EPSILON.powi(2) {
+                (self.loss, self.decrement, self.n_steps) = (loss, decrement, self.n_steps + 1);
+                step.clone_into(&mut self.taken);
+                return true;
+            }
+        }
+        self.steps_left = 0;
+        step.fill(0.0);
+        false
+    }
+
+    /// Fails if `recedes` finds a step on an endless ray, and then there is next to nothing to gain
+    /// or the steps end. The curvature may be lost to rounding well before the slope.
+    pub fn check_bounded(
+        &mut self,
+        columns: &[usize],
+        norms: &[f64],
+        recedes: impl FnOnce(&[f64]) -> Result<bool, SolveError>,
+    ) -> Result<(), SolveError> {
+        let is_flat = FLAT.contains(&(self.decrement / self.null_loss));
+        let has_ended = self.steps_left == 0;
+        let is_suspect = !has_ended && (is_flat || self.n_steps > ORDINARY_STEPS);
+        let is_endless = is_suspect && recedes(&self.taken)?;
+        let length = |step: &[f64]| norm_of(columns.iter().zip(step).map(|(&j, s)| norms[j] * s));
+        if is_endless {
+            self.ray = Some((self.n_steps, self.taken.clone()));
+        } else if let Some((found, ray)) = &mut self.ray
+            && *found + 1 == self.n_steps
+            && length(&self.taken) < NEGLIGIBLE * length(ray)
+            && ray.iter().zip(&self.taken).any(|(ray, taken)| *ray != 0.0 && *taken == 0.0)
+        {
+            // This halt is no convergence: a column of the ray has lost its curvature.
+            *found = self.n_steps;
+        }
+        match self.ray.take_if(|_| has_ended || (is_flat && is_endless)) {
+            Some((found, ray)) if self.n_steps - found <= LAST_STEPS => {
+                self.taken = ray;
+                Err(self.no_minimiser(columns, norms))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Names the `columns` that the latest step moves.
+    fn no_minimiser(&self, columns: &[usize], norms: &[f64]) -> SolveError {
+        let moves = columns.iter().zip(&self.taken).map(|(&j, step)| (j, (norms[j] * step).abs()));
+        let length = norm_of(moves.clone().map(|moved| moved.1));
+        let columns =
+            moves.filter(|moved| moved.1 > NEGLIGIBLE * length).map(|moved| moved.0).collect();
+        SolveError::NoMinimiser { columns }
+    }
+}
