@@ -3,7 +3,7 @@ use prox_design::DesignError;
 use prox_losses::LossError;
 use prox_solvers::{Reason, SolveError};
 
-use crate::ModelPath;
+use crate::model::path::ModelPath;
 
 /// Why there is no model, or no prediction.
 ///
@@ -95,7 +95,7 @@ pub enum ModelError {
     #[error("{}", Reason::Stopped)]
     Stopped,
     /// Some work would not fit in memory.
-    #[error("there is no memory for {what}, which would take about {:.1} GB", bytes / 1e9)]
+    #[error("there is no memory for {what}, which would take metadata {:.1} GB", bytes / 1e9)]
     TooLarge {
         /// The work.
         what: &'static str,

@@ -4,62 +4,47 @@
 
 #![forbid(unsafe_code)]
 
-mod about;
-mod constraints;
-mod criteria;
-mod cross_validation;
-mod data;
-mod error;
-mod fingerprint;
-mod folds;
-mod frame;
-mod grid;
-mod intercept;
-mod local;
-mod loss;
-mod means;
-mod memory;
+// Each module imports only those above it.
 mod model;
-mod moments;
-mod path;
-mod pilot;
-mod prediction;
-mod predictors;
-mod problem;
-mod refit;
-mod regression;
-mod remote;
-mod residuals;
-mod sample;
-mod scaling;
-mod score;
-mod spec;
-mod stability;
-#[cfg(feature = "serde")]
-mod stored;
-mod summary;
-mod tasks;
-mod threaded;
-mod training;
 
-pub use criteria::Criteria;
-pub use cross_validation::{Choice, CrossValidation};
+mod error;
+
+mod runtime;
+
+mod spec;
+
+mod data;
+
+mod fit;
+
+mod prediction;
+mod sources;
+#[cfg(feature = "serde")]
+mod storage;
+
+mod selection;
+
+mod regression;
+
+pub use data::moments::Moments;
 pub use data::response::{Coded, Response};
 pub use data::survival::{ColumnType, SurvivalColumns};
 pub use error::ModelError;
-pub use folds::{Folds, Split};
-pub use model::Model;
-pub use moments::Moments;
-pub use path::ModelPath;
+pub use model::fitted::Model;
+pub use model::path::ModelPath;
+pub use model::summary::{GroupSummary, Summary};
 pub use prediction::Contributions;
 pub use regression::Regression;
-pub use remote::{Answer, Cluster, Query, Shard};
-pub use scaling::Standardize;
-pub use score::Score;
+pub use runtime::progress::FitProgress;
+pub use selection::criteria::Criteria;
+pub use selection::cross_validation::{Choice, CrossValidation};
+pub use sources::remote::messages::{Answer, Cluster, Query};
+pub use sources::remote::shard::Shard;
+pub use spec::folds::{Folds, Split};
 pub use spec::grid::AlphaGrid;
 pub use spec::grouping::Grouping;
 pub use spec::limits::Limits;
 pub use spec::penalty::{PenaltyShape, PenaltySpec};
+pub use spec::score::Score;
+pub use spec::standardize::Standardize;
 pub use spec::validation::Validation;
-pub use summary::{GroupSummary, Summary};
-pub use tasks::FitProgress;

@@ -5,14 +5,18 @@ use prox_core::Family;
 use prox_design::{DesignRef, IntoDesign};
 use prox_losses::checks::{check_offsets, check_response, check_weights};
 
-use crate::about::repeated;
+use crate::data::means::{raised, shares};
+use crate::data::predictors::Predictors;
 use crate::data::response::{Coded, Response, check_class_count};
-use crate::error::check_size;
-use crate::intercept::{null_intercepts, raised};
-use crate::memory::check_room;
-use crate::predictors::Predictors;
-use crate::score::deviance;
-use crate::{Model, ModelError};
+use crate::data::views::repeated;
+use crate::error::{ModelError, check_size};
+use crate::fit::null_model::null_intercepts;
+use crate::model::fitted::Model;
+use crate::runtime::memory::check_room;
+use crate::spec::score::{deviance, likeliest};
+
+/// The vectors of a predictor's size that are needed on the way to one.
+const SPARE_PREDICTORS: usize = 4;
 
 /// A predictor taken apart: `η = offset + baseline + ungrouped + Σₖ groups[k]`.
 ///
@@ -49,18 +53,18 @@ impl Model {
         let x = self.checked(x, 1)?;
         match offsets {
             Some(offsets) => check_offsets(offsets, self.n_responses() * x.n_rows())?,
-            None if self.about.has_offsets => {
+            None if self.metadata.has_offsets => {
                 return Err(ModelError::Unsuitable(
                     "the model was fitted with offsets, so it needs offsets to predict",
                 ));
             }
             None => {}
         }
-        let x = repeated(&*x, self.about.sources.as_deref());
-        Ok(Predictors::new(std::slice::from_ref(self)).links(&*x, offsets))
+        let x = repeated(&*x, self.metadata.sources.as_deref());
+        Ok(Predictors::of(self).links(&*x, offsets))
     }
 
-    /// The mean response of each row: for a classifier, the chance of the positive class,
+    /// The mean response of each row: for a classifier, the probability of the positive class,
     /// and for Cox, the risk relative to the training means.
     pub fn predict<'x>(
         &self,
@@ -70,14 +74,6 @@ impl Model {
         let (family, mut means) = (self.family()?, self.predict_link(x, offsets)?);
         self.turn_into_means(family.as_ref(), &mut means);
         Ok(means)
-    }
-
-    pub(crate) fn turn_into_means(&self, family: &dyn Family, links: &mut [f64]) {
-        // A risk relative to `x = 0` would overflow on a column such as the year.
-        if !family.facts().has_intercept() {
-            links.iter_mut().for_each(|link| *link -= self.baselines[0]);
-        }
-        family.means(links);
     }
 
     /// `1 − deviance / null deviance` on other rows, whose null model has their own best intercept.
@@ -123,17 +119,27 @@ impl Model {
         let weights = weights.map_or(vec![1.0; n_rows], <[f64]>::to_vec);
         check_weights(&weights, n_rows)?;
         check_class_count(family, self.n_responses())?;
-        let weights = crate::means::shares(&weights);
+        let weights = shares(&weights);
         let offsets = offsets.map_or(vec![0.0; y.len()], Vec::from);
-        let levels = null_intercepts(family, y, &weights, &offsets)?;
+        let levels = null_intercepts(family, y, &weights, &offsets, None)?;
         let null = deviance(family, y, &weights, &raised(&offsets, &levels));
         let deviance = deviance(family, y, &weights, links);
         Ok(if null > 0.0 { 1.0 - deviance / null } else { f64::from(deviance == 0.0) })
     }
 
+    /// Gives a loaded model its family back, where that is not built in, or gives a Cox model the
+    /// times of other rows.
+    pub fn with_family(mut self, family: impl Family + 'static) -> Result<Self, ModelError> {
+        if family.name() != self.family_name() {
+            return Err(ModelError::value("the family", family.name(), self.family_name()));
+        }
+        Arc::make_mut(&mut self.metadata).family = Some(Arc::new(family));
+        Ok(self)
+    }
+
     fn family(&self) -> Result<&Arc<dyn Family>, ModelError> {
         let missing = "the model's family is not built in: restore it with with_family";
-        self.about.family.as_ref().ok_or(ModelError::Unsuitable(missing))
+        self.metadata.family.as_ref().ok_or(ModelError::Unsuitable(missing))
     }
 
     /// A classifier's likelier class for each row.
@@ -144,13 +150,13 @@ impl Model {
     ) -> Result<Vec<&str>, ModelError> {
         let classes =
             self.classes().ok_or(ModelError::Unsuitable("the model is not a classifier"))?;
-        let chances = self.predict(x, offsets)?;
-        let n_rows = chances.len() / self.n_responses();
+        let probabilities = self.predict(x, offsets)?;
+        let n_rows = probabilities.len() / self.n_responses();
         let class = |i: usize| {
-            if n_rows == chances.len() {
-                usize::from(chances[i] > 0.5)
+            if n_rows == probabilities.len() {
+                usize::from(probabilities[i] > 0.5)
             } else {
-                likeliest(&chances, n_rows, i)
+                likeliest(&probabilities, n_rows, i)
             }
         };
         Ok((0..n_rows).map(|i| &*classes[class(i)]).collect())
@@ -162,8 +168,8 @@ impl Model {
         x: impl IntoDesign<'x>,
     ) -> Result<Contributions, ModelError> {
         let x = self.checked(x, self.active_groups.len() + 1)?;
-        let x = repeated(&*x, self.about.sources.as_deref());
-        let (predictors, groups) = (Predictors::new(std::slice::from_ref(self)), self.groups());
+        let x = repeated(&*x, self.metadata.sources.as_deref());
+        let (predictors, groups) = (Predictors::of(self), self.groups());
         let centred = predictors.centred(&*x);
         let part = |columns: &[usize]| predictors.parts(&*centred, columns);
         Ok(Contributions {
@@ -180,15 +186,8 @@ impl Model {
         count: usize,
     ) -> Result<DesignRef<'x>, ModelError> {
         let x = x.into_design()?;
-        check_size("x", "columns", self.about.n_inputs, x.n_cols())?;
-        // A few more are needed on the way.
-        let n_values = x.n_rows() as f64 * (self.n_responses() * (count + 4)) as f64;
+        check_size("x", "columns", self.metadata.n_inputs, x.n_cols())?;
+        let n_values = x.n_rows() as f64 * (self.n_responses() * (count + SPARE_PREDICTORS)) as f64;
         check_room("predicting so many rows at once", n_values).map(|()| x)
     }
-}
-
-/// The first of the classes with the largest chance in row `i`.
-pub fn likeliest(chances: &[f64], n_rows: usize, i: usize) -> usize {
-    let chance = |k: &usize| chances[i + k * n_rows];
-    (0..chances.len() / n_rows).min_by(|a, b| chance(b).total_cmp(&chance(a))).unwrap_or(0)
 }

@@ -5,18 +5,34 @@ use std::sync::Arc;
 
 use prox_core::{BlockPenalty, Family, GroupNormL2, Groups, PenaltyError};
 use prox_design::{DesignRef, IntoDesign};
-use prox_losses::{Builtin, Gaussian};
+use prox_losses::Builtin;
 
-use crate::error::check_size;
-use crate::sample::Data;
-use crate::tasks::Observer;
-use crate::{
-    AlphaGrid, Coded, FitProgress, Folds, Grouping, Limits, ModelError, PenaltySpec, Response,
-    Score, Standardize, Validation,
-};
-
-type MakePenalty<'a> =
-    dyn Fn(GroupNormL2) -> Result<Box<dyn BlockPenalty>, PenaltyError> + Send + Sync + 'a;
+use crate::data::moments::Moments;
+use crate::data::response::{Coded, Response};
+use crate::error::{ModelError, check_size};
+use crate::fit::problem::Problem;
+use crate::fit::sample::Plan;
+use crate::fit::trainer::Trainer;
+use crate::model::fitted::Model;
+use crate::model::path::ModelPath;
+use crate::runtime::memory::check_fits;
+use crate::runtime::progress::FitProgress;
+use crate::selection::criteria::{Criteria, criteria};
+use crate::selection::cross_validation::{CrossValidation, cross_validate};
+use crate::selection::path::{fit_beside, whole_path};
+use crate::selection::refit::refit;
+use crate::selection::stability::selection_frequencies;
+use crate::sources::remote::messages::Cluster;
+use crate::sources::{Data, Source};
+use crate::spec::folds::Folds;
+use crate::spec::grid::AlphaGrid;
+use crate::spec::grouping::Grouping;
+use crate::spec::limits::Limits;
+use crate::spec::penalty::PenaltySpec;
+use crate::spec::score::Score;
+use crate::spec::settings::{Outcome, PenaltySource, Settings};
+use crate::spec::standardize::Standardize;
+use crate::spec::validation::Validation;
 
 /// A penalised regression, with the weighted mean loss and the strength `alpha`:
 ///
@@ -29,7 +45,7 @@ type MakePenalty<'a> =
 ///
 /// | Setting | Default |
 /// |---|---|
-/// | [`family`](Self::family) | [`Gaussian`] |
+/// | [`family`](Self::family) | [`Gaussian`](prox_losses::Gaussian) |
 /// | [`groups`](Self::groups) | one per column: the lasso |
 /// | [`group_weights`](Self::group_weights) | the root of the group's size |
 /// | [`fit_intercept`](Self::fit_intercept) | fitted, and unpenalised |
@@ -54,35 +70,8 @@ type MakePenalty<'a> =
 /// ```
 #[derive(Clone)]
 pub struct Regression<'a> {
-    pub(crate) data: Data<'a>,
-    pub(crate) n_cols: usize,
-    pub(crate) n_responses: usize,
-    pub(crate) classes: Option<Vec<String>>,
-    /// If groups overlap, the column of `x` behind each of theirs.
-    pub(crate) sources: Option<Arc<[usize]>>,
-    pub(crate) make_penalty: Option<Arc<MakePenalty<'a>>>,
-    pub(crate) family: Arc<dyn Family>,
-    pub(crate) weights: Option<Arc<[f64]>>,
-    pub(crate) offsets: Option<Arc<[f64]>>,
-    pub(crate) has_intercept: bool,
-    pub(crate) standardize: Standardize,
-    pub(crate) groups: Option<Groups>,
-    pub(crate) group_names: Option<Vec<String>>,
-    pub(crate) column_names: Option<Vec<String>>,
-    pub(crate) group_weights: Option<Vec<f64>>,
-    pub(crate) penalty: Option<&'a dyn BlockPenalty>,
-    pub(crate) alphas: Option<Vec<f64>>,
-    pub(crate) n_alphas: usize,
-    pub(crate) alpha_min_ratio: Option<f64>,
-    pub(crate) max_active_groups: Option<usize>,
-    pub(crate) tol: f64,
-    pub(crate) max_iter: usize,
-    pub(crate) folds: Folds,
-    pub(crate) score: Score,
-    pub(crate) seed: u64,
-    pub(crate) n_threads: Option<usize>,
-    pub(crate) observer: Option<Arc<Observer<'a>>>,
-    pub(crate) warn: Option<Arc<dyn Fn(ModelError) + Send + Sync + 'a>>,
+    data: Data<'a>,
+    settings: Settings<'a>,
 }
 
 impl<'a> Regression<'a> {
@@ -134,116 +123,115 @@ impl<'a> Regression<'a> {
         coded.check(n_rows)?;
         let Coded { y, n_responses, classes, family } = coded;
         Self::check_shape(n_rows, n_cols, n_responses)?;
-        Ok(Self {
-            n_responses,
-            classes,
-            family,
-            ..Self::on(Data::Rows { x: Arc::new(x), y: y.into() }, n_cols)
-        })
+        let regression = Self::on(Source::Rows { x: Arc::new(x), y: y.into() }, n_cols);
+        Ok(regression.set(|it| it.outcome = Outcome { family, n_responses, classes }))
     }
 
-    pub(crate) fn on(data: Data<'a>, n_cols: usize) -> Self {
+    /// Least squares on rows that are known only by their [`Moments`]. Each of the `parts` is a fold
+    /// for [`cross_validate`](Self::cross_validate), which scores the squared error.
+    pub fn from_moments(parts: impl IntoIterator<Item = Moments>) -> Result<Self, ModelError> {
+        let (parts, mut n_cols) = (Arc::<[Moments]>::from_iter(parts), None);
+        for part in parts.iter() {
+            if let Some(found) = part.n_cols()? {
+                check_size("a part", "columns", *n_cols.get_or_insert(found), found)?;
+            }
+        }
+        let n_cols = n_cols.ok_or(ModelError::Unsuitable("no row has a positive weight"))?;
+        Ok(Self::on(Source::Moments(parts), n_cols))
+    }
+
+    /// A regression of one response on rows that stay in a [`Cluster`], for any family whose loss is a
+    /// sum over rows. Weights, offsets and any labels of folds belong to its [`Shard`]s.
+    pub fn from_cluster(cluster: impl Cluster + 'a) -> Self {
+        let n_cols = cluster.n_cols();
+        Self::on(Source::Cluster(Arc::new(cluster)), n_cols)
+    }
+
+    /// Refuses a problem of this shape if there is no memory to fit it, as the constructors do.
+    pub fn check_shape(n_rows: usize, n_cols: usize, n_responses: usize) -> Result<(), ModelError> {
+        check_fits(1, [n_rows, n_cols, n_responses], true)
+    }
+
+    fn on(source: Source<'a>, n_cols: usize) -> Self {
         Self {
-            data,
-            n_cols,
-            n_responses: 1,
-            sources: None,
-            make_penalty: None,
-            classes: None,
-            family: Arc::new(Gaussian),
-            weights: None,
-            offsets: None,
-            has_intercept: true,
-            standardize: Standardize::Auto,
-            groups: None,
-            group_names: None,
-            column_names: None,
-            group_weights: None,
-            penalty: None,
-            alphas: None,
-            n_alphas: 100,
-            alpha_min_ratio: None,
-            max_active_groups: None,
-            tol: 1e-4,
-            max_iter: 100_000,
-            folds: Folds::Random(10),
-            score: Score::Deviance,
-            seed: 0,
-            n_threads: None,
-            observer: None,
-            warn: None,
+            data: Data { source, weights: None, offsets: None },
+            settings: Settings::new(n_cols),
         }
     }
 
-    /// The loss: [`Gaussian`], another family of `prox_losses`, or your own.
+    fn set(mut self, change: impl FnOnce(&mut Settings<'a>)) -> Self {
+        change(&mut self.settings);
+        self
+    }
+
+    /// The loss: one of [`prox_losses::families`], or your own.
     pub fn family(self, family: impl Family + 'static) -> Self {
-        Self { family: Arc::new(family), ..self }
+        self.set(|it| it.outcome.family = Arc::new(family))
     }
 
     /// A built-in family with these [parameters](Builtin::build), for rows that are elsewhere.
     pub fn builtin_family(self, builtin: &Builtin, parameters: &[f64]) -> Result<Self, ModelError> {
-        Ok(Self { family: builtin.build(parameters)?, ..self })
+        let family = builtin.build(parameters)?;
+        Ok(self.set(|it| it.outcome.family = family))
     }
 
     /// The names of the classes: those that `y` holds as 0 and 1, or one for each response.
     pub fn class_names(self, names: impl IntoIterator<Item: Display>) -> Self {
-        Self { classes: Some(names.into_iter().map(|name| name.to_string()).collect()), ..self }
+        self.set(|it| it.outcome.classes = Some(texts(names)))
     }
 
     /// The groups, with their names and weights.
     pub fn grouping(self, grouping: Grouping) -> Self {
-        let Grouping { groups, sources, names: group_names, weights: group_weights } = grouping;
-        Self { groups, sources, group_names, group_weights, ..self }
+        self.set(|it| it.grouping = grouping)
     }
 
     /// A built-in penalty in place of the group lasso.
     pub fn builtin_penalty(self, penalty: PenaltySpec) -> Self {
-        let n_responses = self.n_responses;
+        let n_responses = self.settings.outcome.n_responses;
         if penalty == PenaltySpec::default() {
-            return Self { penalty: None, make_penalty: None, ..self };
+            return self.set(|it| it.penalty = PenaltySource::GroupLasso);
         }
         self.penalty_from(move |base| penalty.make(base, n_responses))
     }
 
     /// All settings of a path's strengths.
     pub fn grid(self, grid: AlphaGrid) -> Self {
-        let AlphaGrid { alphas, n_alphas, min_ratio: alpha_min_ratio, max_active_groups } = grid;
-        Self { alphas, n_alphas, alpha_min_ratio, max_active_groups, ..self }
+        self.set(|it| it.grid = grid)
     }
 
     /// All limits on a fit's work.
-    pub fn limits(self, Limits { tol, max_iter, n_threads }: Limits) -> Self {
-        Self { tol, max_iter, n_threads, ..self }
+    pub fn limits(self, limits: Limits) -> Self {
+        self.set(|it| it.limits = limits)
     }
 
     /// All settings of [`cross_validate`](Self::cross_validate).
-    pub fn validation(self, Validation { folds, score, seed }: Validation) -> Self {
-        Self { folds, score, seed, ..self }
+    pub fn validation(self, validation: Validation) -> Self {
+        self.set(|it| it.validation = validation)
     }
 
     /// One weight per row. Only their ratios matter to a fit, and a row of weight 0 changes nothing.
     pub fn weights(self, weights: &[f64]) -> Self {
-        Self { weights: Some(weights.into()), ..self }
+        Self { data: Data { weights: Some(weights.into()), ..self.data }, ..self }
     }
 
     /// A known part of each row's predictor, such as the logarithm of an exposure.
     pub fn offsets(self, offsets: &[f64]) -> Self {
-        Self { offsets: Some(offsets.into()), ..self }
+        Self { data: Data { offsets: Some(offsets.into()), ..self.data }, ..self }
     }
 
     /// Whether to fit an intercept.
     pub fn fit_intercept(self, has_intercept: bool) -> Self {
-        Self { has_intercept, ..self }
+        self.set(|it| it.inputs.has_intercept = has_intercept)
     }
 
     /// The scale on which coefficients are penalised. They always come back in your own units.
     pub fn standardize(self, standardize: Standardize) -> Self {
-        Self { standardize, ..self }
+        self.set(|it| it.inputs.standardize = standardize)
     }
 
     /// The groups. Columns in none of them are unpenalised.
     pub fn groups(self, groups: Groups) -> Self {
-        Self { groups: Some(groups), sources: None, ..self }
+        self.set(|it| (it.grouping.groups, it.grouping.sources) = (Some(groups), None))
     }
 
     /// Groups that may share columns: the latent group lasso. Each group has coefficients of its own,
@@ -252,8 +240,9 @@ impl<'a> Regression<'a> {
         self,
         lists: impl IntoIterator<Item: AsRef<[usize]>>,
     ) -> Result<Self, ModelError> {
-        let Grouping { groups, sources, .. } = Grouping::overlapping(self.n_cols, lists)?;
-        Ok(Self { groups, sources, ..self })
+        let Grouping { groups, sources, .. } =
+            Grouping::overlapping(self.settings.inputs.n_cols, lists)?;
+        Ok(self.set(|it| (it.grouping.groups, it.grouping.sources) = (groups, sources)))
     }
 
     /// The groups and their names, from one label per column. Groups are in sorted label order.
@@ -264,26 +253,23 @@ impl<'a> Regression<'a> {
 
     /// One name per group, for summaries and errors.
     pub fn group_names(self, names: impl IntoIterator<Item: Display>) -> Self {
-        Self { group_names: Some(names.into_iter().map(|name| name.to_string()).collect()), ..self }
+        self.set(|it| it.grouping.names = Some(texts(names)))
     }
 
     /// One name per column, which a model keeps.
     pub fn column_names(self, names: impl IntoIterator<Item: Display>) -> Self {
-        Self {
-            column_names: Some(names.into_iter().map(|name| name.to_string()).collect()),
-            ..self
-        }
+        self.set(|it| it.inputs.names = Some(texts(names)))
     }
 
     /// One weight per group: 0 leaves it unpenalised, and `∞` leaves it out.
     pub fn group_weights(self, weights: &[f64]) -> Self {
-        Self { group_weights: Some(weights.to_vec()), ..self }
+        self.set(|it| it.grouping.weights = Some(weights.to_vec()))
     }
 
     /// Another penalty, with its own groups and weights, taken [at the strength](prox_core::at_strength)
     /// `alpha`. It sees the [standardised](Standardize) coefficients.
     pub fn penalty(self, penalty: &'a dyn BlockPenalty) -> Self {
-        Self { penalty: Some(penalty), make_penalty: None, ..self }
+        self.set(|it| it.penalty = PenaltySource::Given(penalty))
     }
 
     /// Another penalty, made for each fit from the group lasso that it replaces. So it follows the
@@ -292,63 +278,63 @@ impl<'a> Regression<'a> {
         self,
         make: impl Fn(GroupNormL2) -> Result<Box<dyn BlockPenalty>, PenaltyError> + Send + Sync + 'a,
     ) -> Self {
-        Self { penalty: None, make_penalty: Some(Arc::new(make)), ..self }
+        self.set(|it| it.penalty = PenaltySource::Made(Arc::new(make)))
     }
 
     /// Your own strengths, in any order. Results keep that order.
     pub fn alphas(self, alphas: &[f64]) -> Self {
-        Self { alphas: Some(alphas.to_vec()), ..self }
+        self.set(|it| it.grid.alphas = Some(alphas.to_vec()))
     }
 
     /// The length of the default grid.
     pub fn n_alphas(self, n_alphas: usize) -> Self {
-        Self { n_alphas, ..self }
+        self.set(|it| it.grid.n_alphas = n_alphas)
     }
 
     /// The default grid's last alpha, as a share of `alpha_max`.
     pub fn alpha_min_ratio(self, ratio: f64) -> Self {
-        Self { alpha_min_ratio: Some(ratio), ..self }
+        self.set(|it| it.grid.min_ratio = Some(ratio))
     }
 
     /// Ends a path at the first alpha with at least this many non-zero penalised groups.
     pub fn max_active_groups(self, max_active_groups: usize) -> Self {
-        Self { max_active_groups: Some(max_active_groups), ..self }
+        self.set(|it| it.grid.max_active_groups = Some(max_active_groups))
     }
 
     /// The relative tolerance of each fit's [certificate](prox_solvers::Certificate).
     pub fn tol(self, tol: f64) -> Self {
-        Self { tol, ..self }
+        self.set(|it| it.limits.tol = tol)
     }
 
     /// The most sweeps at one alpha. The default is 100,000.
     pub fn max_iter(self, max_iter: usize) -> Self {
-        Self { max_iter, ..self }
+        self.set(|it| it.limits.max_iter = max_iter)
     }
 
     /// Goes on with the best result of a fit that has no certificate, and hands its error to `warn`.
     pub fn keep_unconverged(self, warn: impl Fn(ModelError) + Send + Sync + 'a) -> Self {
-        Self { warn: Some(Arc::new(warn)), ..self }
+        self.set(|it| it.hooks.warn = Some(Arc::new(warn)))
     }
 
     /// The folds of [`cross_validate`](Self::cross_validate).
     pub fn folds(self, folds: Folds) -> Self {
-        Self { folds, ..self }
+        self.set(|it| it.validation.folds = folds)
     }
 
     /// The score of [`cross_validate`](Self::cross_validate).
     pub fn score(self, score: Score) -> Self {
-        Self { score, ..self }
+        self.set(|it| it.validation.score = score)
     }
 
     /// The seed of random folds and half-samples.
     pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
+        self.set(|it| it.validation.seed = seed)
     }
 
     /// How many threads share folds, or passes over `X`. The default is every core that the process
     /// may use. Results do not depend on it.
     pub fn n_threads(self, n_threads: usize) -> Self {
-        Self { n_threads: Some(n_threads), ..self }
+        self.set(|it| it.limits.n_threads = Some(n_threads))
     }
 
     /// A function that is called before every sweep, from any thread, and may stop the run.
@@ -356,12 +342,101 @@ impl<'a> Regression<'a> {
         self,
         observer: impl Fn(FitProgress) -> ControlFlow<()> + Send + Sync + 'a,
     ) -> Self {
-        Self { observer: Some(Arc::new(observer)), ..self }
+        self.set(|it| it.hooks.observer = Some(Arc::new(observer)))
     }
+}
+
+impl Regression<'_> {
+    fn problem(&self) -> Result<Problem<'_>, ModelError> {
+        Problem::new(&self.settings, self.data.has_offsets())
+    }
+
+    /// The smallest alpha at which every penalised group is zero.
+    pub fn alpha_max(&self) -> Result<f64, ModelError> {
+        let problem = self.problem()?;
+        let sample = self.data.open(&problem, Plan::One)?;
+        Trainer::new(&problem, &*sample).fold(None)?.run(|training| training.alpha_max())
+    }
+
+    /// The model at one alpha.
+    pub fn fit(&self, alpha: f64) -> Result<Model, ModelError> {
+        self.fit_near(&ModelPath::default(), alpha)
+    }
+
+    /// The model at one alpha, starting from these coefficients.
+    pub fn fit_from(&self, start: &[f64], alpha: f64) -> Result<Model, ModelError> {
+        let Settings { inputs, outcome, .. } = &self.settings;
+        check_size("start", "entries", inputs.n_cols * outcome.n_responses, start.len())?;
+        if let Some(j) = start.iter().position(|value| !value.is_finite()) {
+            return Err(ModelError::value(format!("start[{j}]"), start[j], "finite"));
+        }
+        let problem = self.problem()?;
+        let start = problem.metadata.unfold(start);
+        fit_beside(&problem, &self.data, &ModelPath::default(), Some(&start), alpha)
+    }
+
+    /// The model at an alpha off the grid, starting from its neighbour on this regression's `path`.
+    pub fn fit_near(&self, path: &ModelPath, alpha: f64) -> Result<Model, ModelError> {
+        // From above, since a penalty that is not convex would keep a denser model's groups.
+        let above = path.iter().filter(|model| model.alpha >= alpha);
+        let start = above.min_by(|a, b| a.alpha.total_cmp(&b.alpha)).map(|it| &it.coefficients);
+        fit_beside(&self.problem()?, &self.data, path, start, alpha)
+    }
+
+    /// The model at each alpha of the grid.
+    pub fn path(&self) -> Result<ModelPath, ModelError> {
+        whole_path(&self.problem()?, &self.data)
+    }
+
+    /// Scores each alpha on held-out rows. Centring and scaling are learned inside each fold.
+    ///
+    /// If the best alpha is the last of the default grid, the grid is extended by a factor of 10,
+    /// at most twice. A fold without a minimiser is left out. If any other fit fails, the error names its fold and its alpha.
+    pub fn cross_validate(&self) -> Result<CrossValidation, ModelError> {
+        cross_validate(&self.problem()?, &self.data)
+    }
+
+    /// AIC and BIC on this regression's `path`, on which at most 4,096 columns may be non-zero.
+    ///
+    /// Each alpha costs a factorisation that is cubic in its non-zero columns.
+    pub fn criteria(&self, path: &ModelPath) -> Result<Criteria, ModelError> {
+        criteria(&self.problem()?, &self.data, path)
+    }
+
+    /// For each group, the share of `n_samples` random halves of the rows on which it is active at
+    /// `alpha`.
+    ///
+    /// Halves are drawn with the seed, in complementary pairs, and stratified for classes. Scaling
+    /// is learned on each.
+    pub fn selection_frequencies(
+        &self,
+        alpha: f64,
+        n_samples: usize,
+    ) -> Result<Vec<f64>, ModelError> {
+        selection_frequencies(&self.problem()?, &self.data, alpha, n_samples)
+    }
+
+    /// Fits `model`'s active groups again without the shrinkage, under `ridge/2 · ‖θ‖²` alone.
+    ///
+    /// The ridge is on the standardised coefficients, and spares what was unpenalised. Selected
+    /// groups often separate the classes; then no minimiser exists at a `ridge` of 0. The
+    /// penalty's constraints carry over.
+    pub fn refit(&self, model: &Model, ridge: f64) -> Result<Model, ModelError> {
+        refit(&self.problem()?, &self.data, model, ridge)
+    }
+}
+
+fn texts(names: impl IntoIterator<Item: Display>) -> Vec<String> {
+    names.into_iter().map(|name| name.to_string()).collect()
 }
 
 impl fmt::Debug for Regression<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Regression({}, {} columns)", self.family.name(), self.n_cols)
+        write!(
+            f,
+            "Regression({}, {} columns)",
+            self.settings.outcome.family.name(),
+            self.settings.inputs.n_cols
+        )
     }
 }

@@ -8,7 +8,7 @@ use prox_losses::checks::check_response;
 use prox_losses::{Builtin, Cox, Gaussian, Logistic, Multinomial};
 
 use crate::error::{ModelError, check_count, check_size};
-use crate::memory::check_shape;
+use crate::runtime::memory::check_fits;
 
 /// The most responses or classes. Each costs as much as a fit of its own.
 pub const MAX_RESPONSES: usize = 1024;
@@ -189,7 +189,7 @@ fn indicators(
         (count @ ..=MAX_RESPONSES, _) => 0..count,
         _ => return refuse(&format!("but at most {MAX_RESPONSES} are allowed")),
     };
-    check_shape(codes.len(), 1, coded.len())?;
+    check_fits(1, [codes.len(), 1, coded.len()], true)?;
     let indicator = |class: usize| codes.iter().map(move |&code| f64::from(code == class));
     Ok((coded.clone().flat_map(indicator).collect(), coded.len()))
 }

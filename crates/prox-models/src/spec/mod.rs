@@ -1,5 +1,11 @@
+//! What to fit, apart from the rows: settings as small structs.
+
+pub mod folds;
 pub mod grid;
 pub mod grouping;
 pub mod limits;
 pub mod penalty;
+pub mod score;
+pub mod settings;
+pub mod standardize;
 pub mod validation;

@@ -1,5 +1,5 @@
-use crate::folds::Folds;
-use crate::score::Score;
+use super::folds::Folds;
+use super::score::Score;
 
 /// How alphas are compared on held-out rows.
 ///

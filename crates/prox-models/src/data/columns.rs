@@ -1,0 +1,68 @@
+//! Tells the columns that encode one variable, and so share a unit, from measurements that each have
+//! their own.
+
+use prox_design::Design;
+
+/// Room for rounding, also in `f32`.
+const SLACK: f64 = 1e-6;
+/// Where some function of a basis is not zero, it is at least about this large.
+const LEAST_HEIGHT: f64 = 0.1;
+
+/// The training rows, as scaling sees them.
+pub struct Columns<'c> {
+    /// About the means, if the problem is centred.
+    pub view: &'c dyn Design,
+    /// A weighted sum over the rows is their mean.
+    pub weights: &'c [f64],
+    pub means: &'c [f64],
+    pub are_shares: AreShares<'c>,
+}
+
+/// Whether some columns have all their entries in `[0, 1]`, which may cost a pass over them.
+pub type AreShares<'c> = &'c dyn Fn(&[usize]) -> bool;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Coding {
+    /// Indicators, such as a factor's levels.
+    Levels,
+    /// Local functions of a variable, such as B-splines.
+    Basis,
+    Other,
+}
+
+/// Whether a column with this mean and mean square could have all its entries in `[0, 1]`.
+pub fn could_be_shares(mean: f64, square: f64) -> bool {
+    square <= mean * (1.0 + SLACK) + f64::EPSILON
+}
+
+pub fn is_unit_range([least, largest]: [f64; 2]) -> bool {
+    least >= -SLACK && largest <= 1.0 + SLACK
+}
+
+impl Coding {
+    /// The moments settle most groups, without a look at the entries.
+    pub fn of(x: &Columns<'_>, columns: &[usize], variances: &[f64], is_centred: bool) -> Self {
+        let varying = columns.iter().zip(variances).filter(|column| *column.1 > 0.0);
+        let moments = varying.clone().map(|(&j, variance)| {
+            (x.means[j], variance + f64::from(is_centred) * x.means[j] * x.means[j])
+        });
+        let any = |holds: fn(f64, f64) -> bool| moments.clone().any(|(m, square)| holds(m, square));
+        if varying.clone().count() < 2 || any(|mean, square| !could_be_shares(mean, square)) {
+            Self::Other
+        } else if !any(|mean, square| (square - mean).abs() > SLACK * mean) {
+            Self::Levels
+        } else if any(|mean, square| square > (LEAST_HEIGHT - SLACK) * mean)
+            // A spread above the mean is that of a column which is mostly near zero.
+            && any(|mean, square| square > (2.0 + SLACK) * mean * mean)
+            && (x.are_shares)(&Vec::from_iter(varying.map(|column| *column.0)))
+        {
+            Self::Basis
+        } else {
+            Self::Other
+        }
+    }
+}
+
+pub fn mean_of_positive(variances: &[f64]) -> f64 {
+    variances.iter().sum::<f64>() / variances.iter().filter(|&&v| v > 0.0).count() as f64
+}

@@ -1,0 +1,332 @@
+//! Centred products that merge by the pairwise update of Chan, Golub and LeVeque 1983, *Algorithms
+//! for computing the sample variance: analysis and recommendations*. Here rows have weights and can be
+//! taken out again, and a bound on the rounding errors is carried along.
+
+use faer::{Mat, MatRef};
+use prox_core::vector::{dot, sum};
+use prox_design::linalg::JitteredCholesky;
+use prox_design::{Design, IntoDesign, Kernels};
+use prox_losses::Gaussian;
+use prox_losses::checks::check_response;
+
+use super::columns::{could_be_shares, is_unit_range};
+use super::means::{means, n_counted, weighted_mean};
+use crate::error::{ModelError, check_size, checked_weights};
+use crate::model::fitted::Model;
+use crate::runtime::threads::in_order;
+
+/// A generous bound on the error of a sum of products, relative to the two columns' norms.
+const ERROR: f64 = 128.0 * f64::EPSILON;
+/// The largest relative error with which moments still stand for the rows, in a fit or a score.
+const MAX_ERROR: f64 = 1e-6;
+/// The first jitter of their factorisation beside that bound, which is generous, and its growth.
+const FIRST_JITTER: f64 = 1.0 / 64.0;
+const JITTER_GROWTH: f64 = 32.0;
+/// A sum of squares that is this far below its terms has lost two digits.
+const CANCELLED: f64 = 100.0;
+/// The products of this many columns take 128 MB.
+const MAX_COLUMNS: usize = 4096;
+/// Long sums are added up in pieces of this length, which keeps their rounding errors small.
+const PIECE: usize = 4096;
+
+/// All that least squares needs of some rows: the weighted means and centred products of `[X y]`.
+///
+/// Moments of several sets of rows merge in any order, and large means cost no digits. So rows can be
+/// streamed, or summarised where they are stored. The size is that of a `p × p` matrix, for `p` up to
+/// 4,096. The default has no rows. Its serde form is for transport between copies of one release.
+///
+/// ```
+/// use prox_design::faer::mat;
+/// use prox_models::{Moments, Regression};
+///
+/// let mut all = Moments::default();
+/// for (x, y) in [(mat![[1.0]], [0.0]), (mat![[3.0]], [4.0])] {
+///     all.merge(&Moments::of(&x, &y, None)?)?;
+/// }
+/// let model = Regression::from_moments([all])?.fit(0.5)?;
+/// assert!((model.coefficients().values()[0] - 1.5).abs() < 1e-9);
+/// # Ok::<(), prox_models::ModelError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Moments {
+    /// The rows of positive weight.
+    n_rows: usize,
+    has_fractional_weights: bool,
+    weight: f64,
+    /// The means are `shifts + offsets`, which keeps their digits beside a spread of 1e-8 of them.
+    shifts: Vec<f64>,
+    offsets: Vec<f64>,
+    /// Column by column.
+    products: Vec<f64>,
+    /// For each column, the sum of squares that its rounding errors are relative to.
+    sizes: Vec<f64>,
+    /// For each column, whether it is known to have all its entries in `[0, 1]`.
+    are_shares: Vec<bool>,
+}
+
+/// `p + 1` rows that have the products of all the rows, over their total weight.
+pub struct Condensed {
+    /// `[X y]`.
+    pub rows: Mat<f64>,
+    /// Of `[X y]`.
+    pub means: Vec<f64>,
+    /// As in `BlockLoss::summary_error`.
+    pub error: f64,
+    pub n_counted: usize,
+    pub weight: f64,
+    are_shares: Vec<bool>,
+}
+
+impl Condensed {
+    pub fn are_shares(&self, columns: &[usize]) -> bool {
+        columns.iter().all(|&j| self.are_shares[j])
+    }
+}
+
+impl Moments {
+    /// Refuses more than 4,096 columns, whose products take 128 MB.
+    pub fn check_width(n_cols: usize) -> Result<(), ModelError> {
+        let allowed = "at most 4096 to be summarised; fit a wider matrix on one machine, where it may be memory-mapped";
+        if n_cols <= MAX_COLUMNS {
+            Ok(())
+        } else {
+            Err(ModelError::value("the number of columns", n_cols, allowed))
+        }
+    }
+
+    /// The moments of some rows. Subtract any offsets from `y`.
+    pub fn of<'x>(
+        x: impl IntoDesign<'x>,
+        y: &[f64],
+        weights: Option<&[f64]>,
+    ) -> Result<Self, ModelError> {
+        let x = x.into_design()?;
+        Self::check_width(x.n_cols())?;
+        check_response(y, x.n_rows(), &Gaussian)?;
+        let weights = [checked_weights(weights, x.n_rows())?];
+        Ok(Self::of_parts(&*x, y, &weights, None, 1).remove(0).with_ranges(&*x, &weights[0]))
+    }
+
+    /// Adds `other`'s rows.
+    pub fn merge(&mut self, other: &Self) -> Result<(), ModelError> {
+        if let (Some(expected), Some(found)) = (self.n_cols()?, other.n_cols()?) {
+            check_size("other", "columns", expected, found)?;
+        }
+        self.add(other, 1.0);
+        Ok(())
+    }
+
+    /// The number of rows of positive weight.
+    pub fn n_rows(&self) -> usize {
+        self.n_rows
+    }
+
+    pub(crate) fn weight(&self) -> f64 {
+        self.weight
+    }
+
+    /// `None` for the default.
+    pub(crate) fn n_cols(&self) -> Result<Option<usize>, ModelError> {
+        let len = self.shifts.len();
+        let is_whole = [self.offsets.len(), self.sizes.len(), self.products.len()]
+            == [len, len, len * len]
+            && self.are_shares.len() == len
+            && (self.n_rows == 0 || (len > 1 && self.weight > 0.0));
+        is_whole
+            .then(|| len.checked_sub(1))
+            .ok_or(ModelError::Unsuitable("the moments are damaged"))
+    }
+
+    fn product(&self, i: usize, j: usize) -> f64 {
+        self.products[i + j * self.shifts.len()]
+    }
+
+    /// The moments of the `sources`, which may repeat, and of `y`.
+    pub(crate) fn select(&self, sources: &[usize]) -> Self {
+        let Some(last) = self.shifts.len().checked_sub(1) else { return Self::default() };
+        let kept = || sources.iter().copied().chain([last]);
+        let [shifts, offsets, sizes] =
+            [&self.shifts, &self.offsets, &self.sizes].map(|all| kept().map(|j| all[j]).collect());
+        let products = kept().flat_map(|j| kept().map(move |i| self.product(i, j))).collect();
+        let are_shares = kept().map(|j| self.are_shares[j]).collect();
+        Self { shifts, offsets, sizes, products, are_shares, ..*self }
+    }
+
+    /// Looks at the entries of the columns that could be in `[0, 1]`, for when the rows are gone.
+    pub(crate) fn with_ranges(mut self, x: &dyn Design, weights: &[f64]) -> Self {
+        for j in 0..self.shifts.len().saturating_sub(1) {
+            let mean = self.mean(j);
+            self.are_shares[j] =
+                could_be_shares(mean, self.product(j, j) / self.weight + mean * mean)
+                    && is_unit_range(x.range(weights, &[j]));
+        }
+        self
+    }
+
+    /// The total weight, if every weight is a whole number.
+    pub(crate) fn count(&self) -> Option<f64> {
+        (!self.has_fractional_weights).then_some(self.weight)
+    }
+
+    /// For each column of `[X y]`: its mean, its spread, and its covariance with `y`.
+    pub(crate) fn outline(&self) -> impl Iterator<Item = [f64; 3]> {
+        let covariance = |i: usize, j: usize| self.product(i, j) / self.weight;
+        (0..self.shifts.len()).map(move |j| {
+            [self.mean(j), covariance(j, j).max(0.0).sqrt(), covariance(j, self.shifts.len() - 1)]
+        })
+    }
+
+    fn mean(&self, j: usize) -> f64 {
+        self.shifts[j] + self.offsets[j]
+    }
+
+    /// Whether some column's spread is far below the numbers that it was computed from.
+    pub(crate) fn has_lost_digits(&self) -> bool {
+        self.sizes.iter().enumerate().any(|(j, &size)| size > CANCELLED * self.product(j, j))
+    }
+
+    /// The moments under each of several weightings of the same rows, which share passes over `X`.
+    /// The columns' means over all of them may be known.
+    pub(crate) fn of_parts(
+        x: &dyn Design,
+        y: &[f64],
+        parts: &[Vec<f64>],
+        known_means: Option<&[f64]>,
+        n_threads: usize,
+    ) -> Vec<Self> {
+        let (n_cols, columns) = (x.n_cols(), Vec::from_iter(0..x.n_cols()));
+        let mut shares: Vec<f64> =
+            (0..y.len()).map(|i| parts.iter().map(|part| part[i]).sum()).collect();
+        let total = sum(&shares);
+        if total == 0.0 {
+            return vec![Self::default(); parts.len()];
+        }
+        shares.iter_mut().for_each(|share| *share /= total);
+        let mut shifts = known_means.map_or_else(|| means(x, &shares), Vec::from);
+        let x = x.shifted(&shifts);
+        shifts.push(weighted_mean(y, &shares));
+        let y: Vec<f64> = y.iter().map(|y| y - shifts[n_cols]).collect();
+
+        let weighted =
+            |part: &Vec<f64>| part.iter().zip(&y).map(|(w, y)| w * y).collect::<Vec<_>>();
+        let vectors: Vec<f64> =
+            parts.iter().flat_map(|part| [part.clone(), weighted(part)]).flatten().collect();
+        let mut crossed = vec![0.0; 2 * parts.len() * n_cols];
+        x.transpose_product(&columns, &vectors, &mut crossed);
+        in_order(n_threads, parts.len(), |part| {
+            let (weights, weighted) =
+                vectors[2 * part * y.len()..][..2 * y.len()].split_at(y.len());
+            let (sums, with_y) = crossed[2 * part * n_cols..][..2 * n_cols].split_at(n_cols);
+            let (weight, mut gram) = (sum(weights), vec![0.0; n_cols * n_cols]);
+            x.gram(Some(weights), &columns, &columns, &mut gram);
+            let squares: f64 =
+                weighted.chunks(PIECE).zip(y.chunks(PIECE)).map(|(a, b)| dot(a, b)).sum();
+            let about_shifts = |i: usize, j: usize| match (i < n_cols, j < n_cols) {
+                (true, true) => gram[i + j * n_cols],
+                (false, false) => squares,
+                _ => with_y[i.min(j)],
+            };
+            let sums = sums.iter().copied().chain([sum(weighted)]);
+            let offsets: Vec<f64> = sums.map(|sum| sum / weight.max(f64::MIN_POSITIVE)).collect();
+            let centred = |t: usize| {
+                let (i, j) = (t % offsets.len(), t / offsets.len());
+                about_shifts(i, j) - weight * offsets[i] * offsets[j]
+            };
+            Self {
+                n_rows: n_counted(weights),
+                has_fractional_weights: weights.iter().any(|weight| weight.fract() != 0.0),
+                are_shares: vec![false; offsets.len()],
+                weight,
+                products: (0..offsets.len().pow(2)).map(centred).collect(),
+                sizes: (0..=n_cols).map(|j| about_shifts(j, j)).collect(),
+                shifts: shifts.clone(),
+                offsets,
+            }
+        })
+    }
+
+    /// Adds `other`'s rows, or with a `sign` of −1 takes them out again.
+    pub(crate) fn add(&mut self, other: &Self, sign: f64) {
+        if other.n_rows == 0 {
+            return;
+        } else if self.n_rows == 0 {
+            return self.clone_from(other);
+        }
+        let (added, len) = (sign * other.weight, self.shifts.len());
+        let apart: Vec<f64> = (0..len)
+            .map(|j| (other.shifts[j] - self.shifts[j]) + (other.offsets[j] - self.offsets[j]))
+            .collect();
+        let share = added / (self.weight + added);
+        for j in 0..len {
+            let factor = self.weight * share * apart[j];
+            let terms = other.products[j * len..].iter().zip(&apart);
+            for (product, (term, apart)) in self.products[j * len..].iter_mut().zip(terms) {
+                *product += sign * term + factor * apart;
+            }
+            self.offsets[j] += share * apart[j];
+            // Each sum is rounded too, which tells in a long stream.
+            let rounding = f64::EPSILON / ERROR * self.product(j, j).abs();
+            self.sizes[j] += (factor * apart[j]).abs() + other.sizes[j] + rounding;
+        }
+        self.weight += added;
+        self.has_fractional_weights |= other.has_fractional_weights;
+        self.are_shares.iter_mut().zip(&other.are_shares).for_each(|(own, other)| *own &= other);
+        self.n_rows = self.n_rows.saturating_add_signed(sign as isize * other.n_rows as isize);
+    }
+
+    /// `None` if a column's spread is lost in its rounding errors.
+    pub(crate) fn condense(&self, is_centred: bool) -> Option<Condensed> {
+        let len = self.shifts.len();
+        let means: Vec<f64> = (0..len).map(|j| self.mean(j)).collect();
+        let level = |j: usize| if is_centred { 0.0 } else { means[j] };
+        let product = |i: usize, j: usize| self.product(i, j) / self.weight + level(i) * level(j);
+        let loss = |j: usize| self.sizes[j] / self.weight / product(j, j).max(0.0);
+        let error = ERROR * (0..len).filter(|&j| self.sizes[j] > 0.0).map(loss).fold(1.0, f64::max);
+        let jitters = std::iter::successors(Some(error * FIRST_JITTER), |jitter| {
+            Some(JITTER_GROWTH * jitter)
+        });
+        let cholesky =
+            JitteredCholesky::new(len, product, jitters.take_while(|&at| at < MAX_ERROR))?;
+        // The jitter counts as error too.
+        let error = Some(error.max(2.0 * cholesky.jitter)).filter(|&error| error < MAX_ERROR)?;
+        Some(Condensed {
+            rows: cholesky.root(),
+            means,
+            error,
+            n_counted: self.n_rows,
+            weight: self.weight,
+            are_shares: self.are_shares.clone(),
+        })
+    }
+
+    /// Each model's weighted mean squared error on these rows, and whether rounding shows in none.
+    pub(crate) fn squared_errors(&self, models: &[Model]) -> (Vec<f64>, bool) {
+        if self.n_rows == 0 {
+            return (vec![f64::NAN; models.len()], true);
+        }
+        let len = self.shifts.len();
+        let vectors: Vec<f64> = models
+            .iter()
+            .flat_map(|model| [model.coefficients.to_vec(), vec![-1.0]].concat())
+            .collect();
+        let mut images = Mat::zeros(len, models.len());
+        let all = MatRef::from_column_major_slice(&vectors, len, models.len());
+        let products = MatRef::from_column_major_slice(&self.products, len, len);
+        Kernels::default().add_combination(products.into(), all, images.as_mut());
+        let errors =
+            models.iter().zip(vectors.chunks(len)).enumerate().map(|(place, (model, vector))| {
+                let terms = model.coefficients.indices().iter().zip(&model.centres);
+                let terms = terms
+                    .map(|(&j, centre)| vector[j] * ((self.shifts[j] - centre) + self.offsets[j]));
+                let bias = (model.baselines[0] - self.shifts[len - 1]) - self.offsets[len - 1]
+                    + terms.sum::<f64>();
+                let squares = dot(vector, images.col_as_slice(place)) + self.weight * bias * bias;
+                let size: f64 =
+                    vector.iter().zip(&self.sizes).map(|(b, size)| b.abs() * size.sqrt()).sum();
+                (squares.max(0.0) / self.weight, squares >= ERROR / MAX_ERROR * size * size)
+            });
+        let (errors, are_accurate): (Vec<f64>, Vec<bool>) = errors.unzip();
+        (errors, !are_accurate.contains(&false))
+    }
+}

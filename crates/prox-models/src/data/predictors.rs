@@ -1,0 +1,89 @@
+use prox_design::{Design, DesignRef};
+
+use super::means::raised;
+use super::views::stacked;
+use crate::model::fitted::Model;
+
+/// How many models are worth predicting in one pass over `X`.
+pub const WIDTH: usize = 8;
+
+/// The linear predictors of some models of one regression, about centres that they share.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Predictors {
+    centres: Vec<f64>,
+    /// The coefficients that some model uses, ascending, and each model's values there.
+    places: Vec<usize>,
+    coefficients: Vec<Vec<f64>>,
+    /// For each model, each response's predictor at the centres.
+    baselines: Vec<Vec<f64>>,
+}
+
+impl Predictors {
+    /// Of two training means for one column, the later counts.
+    pub fn new(models: &[Model]) -> Self {
+        let (metadata, count) = (&models[0].metadata, models[0].n_responses());
+        let (mut centres, mut places) = (vec![0.0; metadata.n_inputs], Vec::new());
+        for model in models {
+            for (&t, &centre) in model.coefficients.indices().iter().zip(&model.centres) {
+                centres[metadata.source(t / count)] = centre;
+                places.push(t);
+            }
+        }
+        places.sort();
+        places.dedup();
+        let centres: Vec<f64> =
+            (0..metadata.groups.n_features()).map(|j| centres[metadata.source(j)]).collect();
+        let baselines = |model: &Model| {
+            let (beta, mut baselines) = (&model.coefficients, model.baselines.clone());
+            for ((t, beta), own) in beta.indices().iter().zip(beta.values()).zip(&model.centres) {
+                baselines[t % count] += beta * (centres[t / count] - own);
+            }
+            baselines
+        };
+        Self {
+            baselines: models.iter().map(baselines).collect(),
+            coefficients: models.iter().map(|model| model.coefficients.gather(&places)).collect(),
+            centres,
+            places,
+        }
+    }
+
+    pub fn of(model: &Model) -> Self {
+        Self::new(std::slice::from_ref(model))
+    }
+
+    fn len(&self) -> usize {
+        self.baselines.len()
+    }
+
+    fn n_responses(&self) -> usize {
+        self.baselines[0].len()
+    }
+
+    /// `x` about the centres, for all responses.
+    pub fn centred<'x>(&self, x: &'x dyn Design) -> DesignRef<'x> {
+        stacked(DesignRef::Owned(x.shifted(&self.centres)), self.n_responses())
+    }
+
+    /// Each model's predictors, one after another, in one pass over `x`.
+    pub fn links(&self, x: &dyn Design, offsets: Option<&[f64]>) -> Vec<f64> {
+        let offsets = offsets.map_or(vec![0.0; self.n_responses() * x.n_rows()], Vec::from);
+        let mut links = Vec::with_capacity(self.len() * offsets.len());
+        self.baselines.iter().for_each(|levels| links.extend(raised(&offsets, levels)));
+        self.centred(x).add_product(&self.places, &self.coefficients.concat(), &mut links);
+        links
+    }
+
+    /// The part of some `columns` in the [`links`](Self::links).
+    pub fn parts(&self, centred: &dyn Design, columns: &[usize]) -> Vec<f64> {
+        let count = self.n_responses();
+        let own = columns.iter().flat_map(|j| j * count..(j + 1) * count);
+        let (places, positions): (Vec<usize>, Vec<usize>) =
+            own.filter_map(|t| Some((t, self.places.binary_search(&t).ok()?))).unzip();
+        let values = self.coefficients.iter().flat_map(|all| positions.iter().map(|&at| all[at]));
+        let mut parts = vec![0.0; self.len() * centred.n_rows()];
+        centred.add_product(&places, &Vec::from_iter(values), &mut parts);
+        parts
+    }
+}

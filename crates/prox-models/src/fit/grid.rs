@@ -1,0 +1,96 @@
+//! The default alphas.
+
+use prox_core::vector::{is_zero, sum};
+use prox_core::{Rows, at_strength};
+use prox_design::DesignRef;
+use prox_losses::LeastSquaresLoss;
+use prox_solvers::Grid;
+
+use super::solver::Loss;
+use super::training::{Observed, Training};
+use super::widened::Widened;
+use crate::data::means::raised;
+use crate::data::residuals::Residuals;
+use crate::error::ModelError;
+
+/// A coefficient so large that only the part of a penalty that grows fastest shows.
+const FAR: f64 = 1e40;
+/// A ridge's curvature there. A norm's rounding errors are far below, and a higher power is above.
+const BENDS: std::ops::Range<f64> = 1e-20..1e20;
+/// Where the grid ends, as in glmnet: early without more rows than columns, since the fit saturates.
+const TALL_RATIO: f64 = 1e-4;
+const WIDE_RATIO: f64 = 1e-2;
+/// With more rows per column than this, the others keep the fit from passing through an outlier.
+const ROWS_PER_COLUMN: usize = 2;
+/// Far values of `y` may be signal, so they never end the grid above this share of `alpha_max`.
+const SHORTEST: f64 = 0.15;
+/// Outliers weigh a little more in a fold.
+const MARGIN: f64 = 1.5;
+
+impl Training<'_> {
+    pub fn grid(&self) -> Result<Vec<f64>, ModelError> {
+        let settings = self.problem.settings;
+        if let Some(alphas) = &settings.grid.alphas {
+            return Ok(alphas.clone());
+        }
+        let alpha_max = self.alpha_max()?;
+        let ratio = match settings.grid.min_ratio {
+            Some(ratio) => ratio,
+            None => {
+                // `alpha_max` grows with the unit of `y`, but the alpha that frees a ridge does not.
+                let further = self.ridge_alpha()?.map_or(1.0, |alpha| (alpha / alpha_max).min(1.0));
+                let usual = further
+                    * if self.n_counted > settings.inputs.n_cols { TALL_RATIO } else { WIDE_RATIO };
+                usual.max((MARGIN * self.outliers_alpha()? / alpha_max).min(SHORTEST))
+            }
+        };
+        Ok(Grid::geometric(settings.grid.n_alphas, ratio).resolve(|| Ok(alpha_max))?)
+    }
+
+    /// The alpha at which outliers alone would bring in a group, if the family is robust and the
+    /// columns are many. Below it the other rows may be unable to stop the fit from passing through them.
+    fn outliers_alpha(&self) -> Result<f64, ModelError> {
+        let (problem, settings) = (self.problem, self.problem.settings);
+        let Some(observed @ Observed { y, .. }) = self.observed else { return Ok(0.0) };
+        if !problem.facts().is_robust || self.n_counted > ROWS_PER_COLUMN * settings.inputs.n_cols {
+            return Ok(0.0);
+        }
+        let (weights, zeros) = (&self.weights, vec![0.0; y.len()]);
+        let links = raised(&observed.offsets_or_zeros(), &self.null_intercepts);
+        let limit = Residuals::of(y, &links, weights).limit();
+        let is_far = y.iter().zip(&links).map(|(y, link)| f64::from((y - link).abs() > limit));
+        let outliers = Rows { y, weights: &Vec::from_iter(is_far) };
+        if is_zero(outliers.weights) {
+            return Ok(0.0);
+        }
+        let (mut pulls, mut curvatures) = (zeros.clone(), zeros);
+        problem.family.evaluate(outliers, &links, &mut pulls, &mut curvatures);
+        pulls.iter_mut().for_each(|pull| *pull = -*pull);
+        let loss = LeastSquaresLoss::new(DesignRef::Borrowed(self.loss.view()), &pulls)?;
+        let penalty = Widened::new(self.penalty(), self.loss.n_features())?;
+        Loss::AtHand(Box::new(loss.with_weights(weights)?))
+            .lambda_max(&penalty)
+            .map_err(|error| self.explain(error))
+    }
+
+    /// The alpha at which the penalty's ridge, if it has one, is as curved as the loss.
+    fn ridge_alpha(&self) -> Result<Option<f64>, ModelError> {
+        let unit = at_strength(self.penalty(), 1.0);
+        let (mut columns, mut curvature, mut block) = (Vec::new(), 0.0, Vec::new());
+        for (k, group) in unit.groups().iter().enumerate() {
+            let mut value = |entry: f64| {
+                block.clear();
+                block.resize(group.len(), entry);
+                unit.block_value(k, &block)
+            };
+            let bend = (value(2.0 * FAR) - 2.0 * value(FAR)) / (FAR * FAR);
+            if BENDS.contains(&bend) {
+                columns.extend(group);
+                curvature += bend;
+            }
+        }
+        let squares =
+            (!columns.is_empty()).then(|| self.loss.squared_norms(&columns)).transpose()?;
+        Ok(squares.map(|squares| sum(&squares) / curvature).filter(|alpha| alpha.is_normal()))
+    }
+}

@@ -1,0 +1,17 @@
+//! From settings and rows, wherever those are, to models. Only here is a solver chosen.
+
+pub mod constraints;
+pub mod fold;
+pub mod grid;
+pub mod null_model;
+pub mod per_fold;
+pub mod pilot;
+pub mod problem;
+pub mod sample;
+pub mod scaling;
+pub mod solve;
+pub mod solver;
+pub mod trainer;
+pub mod training;
+pub mod unscale;
+pub mod widened;

@@ -1,0 +1,96 @@
+//! The model without columns, whose intercepts every fit starts from.
+
+use prox_core::{Family, NormL1};
+use prox_design::{DenseMatrix, DesignRef};
+use prox_losses::{BlockLoss, GlmLoss, LeastSquaresLoss, LossError};
+
+use super::solver::solve_intercepts;
+use crate::data::means::{difference, raised, weighted_mean};
+use crate::data::residuals::Residuals;
+use crate::data::views::stacked;
+use crate::error::ModelError;
+
+/// Stands for an infinite intercept: its exponential is beyond the range of floats.
+const ENDLESS: f64 = 1e3;
+
+/// For each response: 1 or −1 if an intercept alone fits the rows that count ever better in that
+/// direction, as it does a class that none of them is in, and otherwise 0.
+pub fn endless_sides(family: &dyn Family, y: &[f64], weights: &[f64]) -> Vec<f64> {
+    let side = |y: &[f64]| {
+        let counted = y.iter().zip(weights).filter(|row| *row.1 > 0.0);
+        let mut sides = counted.map(|row| family.falls_towards(*row.0));
+        sides.next().filter(|&first| first != 0.0 && sides.all(|side| side == first)).unwrap_or(0.0)
+    };
+    y.chunks(weights.len()).map(side).collect()
+}
+
+/// Where the search for an intercept starts, for a family that is not robust. A response or offsets
+/// far from the usual would overflow, or take many steps, before the intercept had taken them up.
+pub fn first_intercept(family: &dyn Family, mean_y: f64, mean_offset: f64, side: f64) -> f64 {
+    family.link(mean_y).unwrap_or(0.0) - mean_offset + side * ENDLESS
+}
+
+/// Each response's intercept, for `weights` of the rows that sum to 1. The `median` of a single
+/// response less its offsets may be known.
+pub fn null_intercepts(
+    family: &dyn Family,
+    y: &[f64],
+    weights: &[f64],
+    offsets: &[f64],
+    median: Option<f64>,
+) -> Result<Vec<f64>, ModelError> {
+    let (n_rows, count, facts) = (weights.len(), y.len() / weights.len(), family.facts());
+    if facts.is_least_squares {
+        let left = difference(y, offsets);
+        return Ok(left.chunks(n_rows).map(|left| weighted_mean(left, weights)).collect());
+    } else if !facts.has_intercept() {
+        return Ok(vec![0.0; count]);
+    }
+    let sides = endless_sides(family, y, weights);
+    let start = |((y, offsets), &side): ((&[f64], &[f64]), &f64)| {
+        if facts.is_robust {
+            let known = median.filter(|_| count == 1);
+            known.or_else(|| Residuals::of(y, offsets, weights).median()).unwrap_or(0.0)
+        } else {
+            first_intercept(
+                family,
+                weighted_mean(y, weights),
+                weighted_mean(offsets, weights),
+                side,
+            )
+        }
+    };
+    let starts =
+        Vec::from_iter(y.chunks(n_rows).zip(offsets.chunks(n_rows)).zip(&sides).map(start));
+    let holds =
+        Vec::from_iter(sides.iter().map(|&side| if side == 0.0 { 0.0 } else { f64::INFINITY }));
+    let ones = vec![1.0; n_rows];
+    let view = DesignRef::Owned(Box::new(DenseMatrix::from_column_major(&ones, n_rows, 1)?));
+    let loss =
+        about_levels(stacked(view, count), y, family, &weights.repeat(count), offsets, &starts)?;
+    let steps = solve_intercepts(loss.as_ref(), &NormL1::new(1.0, count)?.with_weights(holds)?)?;
+    Ok(steps.iter().zip(starts).map(|(step, start)| start + step).collect())
+}
+
+/// The loss with each response's level added to its `offsets`. If the family sees only residuals,
+/// those are taken first, and a `y` far from zero costs no digits.
+pub fn about_levels<'a>(
+    x: DesignRef<'a>,
+    y: &[f64],
+    family: &'a dyn Family,
+    weights: &[f64],
+    offsets: &[f64],
+    levels: &[f64],
+) -> Result<Box<dyn BlockLoss + 'a>, LossError> {
+    if family.facts().is_least_squares {
+        let left = raised(&difference(y, offsets), &Vec::from_iter(levels.iter().map(|it| -it)));
+        return Ok(Box::new(LeastSquaresLoss::new(x, &left)?.with_weights(weights)?));
+    }
+    let offsets = raised(offsets, levels);
+    let loss = if family.facts().is_of_residuals {
+        GlmLoss::new(x, &difference(y, &offsets), family)?
+    } else {
+        GlmLoss::new(x, y, family)?.with_offsets(&offsets)?
+    };
+    Ok(Box::new(loss.with_weights(weights)?))
+}

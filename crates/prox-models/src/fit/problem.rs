@@ -1,0 +1,188 @@
+use std::sync::Arc;
+
+use prox_core::{BlockPenalty, Facts, Family, GroupNormL2, Groups, Target, at_strength};
+
+use super::constraints::Constraint;
+use super::null_model::endless_sides;
+use crate::data::residuals::Outline;
+use crate::error::{ModelError, check_size};
+use crate::model::metadata::{Metadata, blocks};
+use crate::runtime::progress::Progress;
+use crate::spec::settings::{PenaltySource, Settings};
+use crate::spec::standardize::Standardize;
+
+/// Settings that have been checked.
+#[derive(Clone)]
+pub struct Problem<'p> {
+    pub settings: &'p Settings<'p>,
+    pub metadata: Arc<Metadata>,
+    /// The settings' own, or that at the residuals' `scale`.
+    pub family: Arc<dyn Family>,
+    pub scale: Option<f64>,
+    /// Of `y` less the offsets on one set of training rows, if the family is robust.
+    pub null_residuals: Option<Outline>,
+    pub progress: Arc<Progress<'p>>,
+    /// The groups that are not to be scaled by default, ascending.
+    constrained: Vec<usize>,
+}
+
+impl<'p> Problem<'p> {
+    pub fn new(settings: &'p Settings<'p>, has_offsets: bool) -> Result<Self, ModelError> {
+        let count = settings.outcome.n_responses;
+        settings.check()?;
+        let groups = checked_groups(settings)?;
+        let metadata = Metadata {
+            family_parameters: settings.outcome.family.parameters(),
+            n_inputs: settings.inputs.n_cols,
+            sources: settings.grouping.sources.clone(),
+            n_responses: count,
+            blocks: blocks(&groups, count)?,
+            family_name: settings.outcome.family.name().to_owned(),
+            family: Some(settings.outcome.family.clone()),
+            groups,
+            group_names: settings.grouping.names.clone(),
+            column_names: settings.inputs.names.clone(),
+            classes: settings.outcome.classes.clone(),
+            has_offsets,
+            #[cfg(feature = "serde")]
+            labels: None,
+        };
+        let mut problem = Self {
+            settings,
+            metadata: Arc::new(metadata),
+            family: settings.outcome.family.clone(),
+            scale: None,
+            null_residuals: None,
+            progress: Arc::new(Progress::new(settings.hooks.observer.as_deref().map(|it| it as _))),
+            constrained: Vec::new(),
+        };
+        problem.examine_penalty()?;
+        Ok(problem)
+    }
+
+    /// The same, with a family that follows the scale of the residuals set to this one.
+    pub fn at_scale(&self, scale: f64) -> Self {
+        let family =
+            self.settings.outcome.family.at_scale(scale).map_or(self.family.clone(), Arc::from);
+        let metadata = Metadata {
+            family_parameters: family.parameters(),
+            family: Some(family.clone()),
+            ..Metadata::clone(&self.metadata)
+        };
+        Self { metadata: Arc::new(metadata), family, scale: Some(scale), ..self.clone() }
+    }
+
+    pub fn keeps_units(&self, k: usize) -> bool {
+        self.constrained.binary_search(&k).is_ok()
+    }
+
+    pub fn facts(&self) -> Facts {
+        self.settings.outcome.family.facts()
+    }
+
+    /// Refuses a response that leaves nothing to fit. A class counts even if it has no weight.
+    pub fn check_variety(&self, y: &[f64], weights: &[f64]) -> Result<(), ModelError> {
+        let (family, classes) = (self.family.as_ref(), &self.settings.outcome.classes);
+        let one_class = |class: usize| ModelError::OneClass {
+            class: classes.as_ref().map_or(class.to_string(), |names| names[class].clone()),
+        };
+        let unweighted = || endless_sides(family, y, &vec![1.0; weights.len()]);
+        let refusal = match self.facts().target {
+            Target::Binary => unweighted()
+                .iter()
+                .find(|&&side| side != 0.0)
+                .map(|&side| one_class((side > 0.0).into())),
+            Target::Classes => unweighted().iter().position(|&side| side > 0.0).map(one_class),
+            _ => self.endless_sides(y, weights).iter().position(|&side| side != 0.0).map(|k| {
+                let first = weights.iter().position(|&weight| weight > 0.0).unwrap_or(0);
+                ModelError::OneValue { value: y[k * weights.len() + first] + 0.0 }
+            }),
+        };
+        refusal.map_or(Ok(()), Err)
+    }
+
+    /// As [`endless_sides`], but zeros if there is no intercept.
+    pub fn endless_sides(&self, y: &[f64], weights: &[f64]) -> Vec<f64> {
+        let sides = endless_sides(self.family.as_ref(), y, weights);
+        sides.into_iter().map(|side| side * f64::from(self.fits_intercept())).collect()
+    }
+
+    /// Whether there is an intercept to fit, or one that does not matter and allows centring.
+    pub fn is_centred(&self) -> bool {
+        self.settings.inputs.has_intercept || !self.facts().has_intercept()
+    }
+
+    pub fn fits_intercept(&self) -> bool {
+        self.settings.inputs.has_intercept && self.facts().has_intercept()
+    }
+
+    /// The penalty that is made from the group lasso with these default weights.
+    pub fn own_penalty(
+        &self,
+        dimensions: impl Iterator<Item = usize>,
+    ) -> Result<Box<dyn BlockPenalty>, ModelError> {
+        let roots: Vec<f64> = dimensions.map(|size| (size.max(1) as f64).sqrt()).collect();
+        let weights = self.settings.grouping.weights.as_ref().unwrap_or(&roots);
+        let group_lasso =
+            GroupNormL2::new(1.0, self.metadata.blocks.clone())?.with_weights(weights)?;
+        match &self.settings.penalty {
+            PenaltySource::Made(make) => make(group_lasso).map_err(ModelError::Penalty),
+            _ => Ok(Box::new(group_lasso)),
+        }
+    }
+
+    fn examine_penalty(&mut self) -> Result<(), ModelError> {
+        let (settings, groups) = (self.settings, &self.metadata.groups);
+        if matches!(settings.penalty, PenaltySource::GroupLasso) {
+            return Ok(());
+        }
+        let own = self.own_penalty(groups.iter().map(<[usize]>::len))?;
+        let [bare, unit] =
+            [0.0, 1.0].map(|at| at_strength(settings.given_penalty().unwrap_or(&*own), at));
+        let can_turn = |k: usize| groups.group(k).len() == 1 || unit.radial_slope(k, 0.0).is_some();
+        if *unit.groups() != self.metadata.blocks
+            || (settings.given_penalty().is_some() && settings.grouping.weights.is_some())
+        {
+            Err(ModelError::Unsuitable(
+                "a penalty brings its own groups and group_weights: set no others, or use penalty_from",
+            ))
+        } else if settings.inputs.standardize == Standardize::Orthonormal
+            && !(0..groups.len()).all(can_turn)
+        {
+            Err(ModelError::Unsuitable(
+                "orthonormal groups are rotated, so the penalty must be a function of each group's norm alone",
+            ))
+        } else {
+            let is_auto = settings.inputs.standardize == Standardize::Auto;
+            let has_units = |&k: &usize| is_auto && Constraint::of(&*bare, k) == Constraint::Other;
+            self.constrained = (0..groups.len()).filter(has_units).collect();
+            Ok(())
+        }
+    }
+}
+
+fn checked_groups(settings: &Settings<'_>) -> Result<Groups, ModelError> {
+    let n_cols = settings.inputs.n_cols;
+    let given = settings
+        .grouping
+        .groups
+        .as_ref()
+        .or(settings.given_penalty().map(|penalty| penalty.groups()));
+    let groups = given.map_or_else(|| Groups::singletons(n_cols), |groups| Ok(groups.clone()))?;
+    check_size(
+        "groups",
+        "columns",
+        settings.grouping.sources.as_ref().map_or(n_cols, |all| all.len()),
+        groups.n_features(),
+    )?;
+    if let Some(names) = &settings.grouping.names {
+        check_size("group_names", "entries", groups.len(), names.len())?;
+    }
+    if let Some(names) = &settings.inputs.names {
+        check_size("column_names", "entries", n_cols, names.len())?;
+    }
+    if let Some(weights) = &settings.grouping.weights {
+        GroupNormL2::new(1.0, groups.clone())?.with_weights(weights)?;
+    }
+    Ok(groups)
+}

@@ -1,0 +1,87 @@
+//! What fits need of their rows, wherever those are.
+
+use super::problem::Problem;
+use super::training::Training;
+use crate::data::residuals::Residuals;
+use crate::error::ModelError;
+use crate::model::fingerprint::Fingerprint;
+use crate::model::fitted::Model;
+use crate::spec::folds::Split;
+
+/// What a call will fit, which decides what is worth preparing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Plan {
+    One,
+    Path,
+    Folds,
+}
+
+/// Some of the rows.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Subset {
+    /// Those that train a fold, or all.
+    Training(Option<usize>),
+    HeldOut(usize),
+}
+
+/// Rows that are divided into folds. A `fold` of `None` trains on all of them.
+pub trait Sample: Sync {
+    fn n_folds(&self) -> usize;
+
+    fn fingerprint(&self) -> Fingerprint;
+
+    /// The total weight, if every weight is a whole number.
+    fn count(&self) -> Option<f64>;
+
+    /// How much each fold's score counts: 0 if it has none.
+    fn shares(&self) -> Vec<f64>;
+
+    /// How many of `count` fits may run at once.
+    fn n_side_by_side(&self, count: usize) -> usize;
+
+    /// Runs one fold's `task`, while the others may be running too.
+    fn attend(&self, task: &mut dyn FnMut()) {
+        task();
+    }
+
+    /// The `problem` on summaries of the training rows, if that is cheaper than [`Self::training`].
+    fn summarised<'t>(
+        &'t self,
+        problem: &'t Problem<'t>,
+        fold: Option<usize>,
+    ) -> Option<Training<'t>>;
+
+    /// The `problem` on the training rows, with all the digits that can be had.
+    fn training<'t>(
+        &'t self,
+        problem: &'t Problem<'t>,
+        fold: Option<usize>,
+    ) -> Result<Training<'t>, ModelError>;
+
+    /// The score of each of a fold's `models` on its held-out rows, under the family of `problem`.
+    fn scores(
+        &self,
+        problem: &Problem<'_>,
+        fold: usize,
+        models: &[Model],
+    ) -> Result<Vec<f64>, ModelError>;
+
+    /// `y` less the model's predictor, or without one less the offsets.
+    fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals, ModelError>;
+
+    /// How often a row that is held out is so, on average.
+    fn repeats(&self) -> f64 {
+        1.0
+    }
+
+    /// The folds, if the rows are at hand.
+    fn splits(&self) -> &[Split] {
+        &[]
+    }
+
+    /// Each row's mean response from the model of each fold that left it out, if the rows are at hand.
+    fn out_of_fold(&self, _fits: &[(usize, Model)]) -> Vec<f64> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,76 @@
+//! Learns the scale on which coefficients are penalised, from one set of training rows.
+
+use prox_design::Recombination;
+use prox_design::linalg::unit;
+
+use super::problem::Problem;
+use crate::data::columns::{Coding, Columns, mean_of_positive};
+use crate::data::whitening::Whitening;
+use crate::error::ModelError;
+use crate::spec::standardize::Standardize;
+
+/// A column whose spread is below this share of its mean is a constant with rounding errors.
+const CONSTANT: f64 = 4.0 * f64::EPSILON;
+
+pub struct Scaling {
+    pub recombination: Recombination,
+    /// Its pseudo-inverse, from `β` to `θ`.
+    pub inverse: Recombination,
+    /// For each group: its size, or its rank if it is orthonormal.
+    pub dimensions: Vec<usize>,
+    /// By how much `T` magnifies the relative error of the columns' products.
+    pub magnification: f64,
+}
+
+impl Scaling {
+    /// Learns `T`, unless the problem asks for none.
+    pub fn learn(problem: &Problem<'_>, x: &Columns<'_>) -> Result<Option<Self>, ModelError> {
+        let (standardize, groups) = (problem.settings.inputs.standardize, &problem.metadata.groups);
+        if standardize == Standardize::None {
+            return Ok(None);
+        }
+        let mut scaling = Self {
+            recombination: Recombination::identity(x.view.n_cols()),
+            inverse: Recombination::identity(x.view.n_cols()),
+            dimensions: groups.iter().map(<[usize]>::len).collect(),
+            magnification: 1.0,
+        };
+        let mut variances = vec![0.0; groups.order().len()];
+        x.view.squared_norms(Some(x.weights), groups.order(), &mut variances);
+        let centring = f64::from(problem.is_centred());
+        for (variance, &j) in variances.iter_mut().zip(groups.order()) {
+            *variance *= f64::from(variance.sqrt() > centring * CONSTANT * x.means[j].abs());
+        }
+        for (k, columns) in groups.iter().enumerate() {
+            let variances = &variances[groups.span(k)];
+            let coding = || Coding::of(x, columns, variances, problem.is_centred());
+            match standardize {
+                Standardize::Auto if problem.keeps_units(k) => {}
+                Standardize::Auto => scaling.divide(columns, variances, coding() != Coding::Other),
+                Standardize::Orthonormal => {
+                    problem.progress.check_in()?;
+                    let is_basis = coding() == Coding::Basis;
+                    scaling.whiten(k, columns, Whitening::new(x, k, columns, variances, is_basis)?);
+                }
+                _ => scaling.divide(columns, variances, standardize == Standardize::Groups),
+            }
+        }
+        Ok(Some(scaling))
+    }
+
+    fn divide(&mut self, columns: &[usize], variances: &[f64], is_pooled: bool) {
+        let pooled = mean_of_positive(variances);
+        for (&j, &own) in columns.iter().zip(variances) {
+            let variance = if is_pooled && own > 0.0 { pooled } else { own };
+            self.recombination.set(&[j], &[j], &[unit(variance)]);
+            self.inverse.set(&[j], &[j], &[variance.sqrt()]);
+        }
+    }
+
+    fn whiten(&mut self, k: usize, columns: &[usize], whitening: Whitening) {
+        self.magnification = self.magnification.max(columns.len() as f64 / whitening.weakest);
+        self.recombination.set(columns, columns, &whitening.factors);
+        self.inverse.set(columns, columns, &whitening.inverse);
+        self.dimensions[k] = whitening.rank;
+    }
+}

@@ -1,0 +1,140 @@
+//! Runs the solver on a training problem, and puts what comes of it in the caller's terms.
+
+use faer::MatRef;
+use prox_core::{BlockPenalty, at_strength};
+use prox_design::linalg::{eigen, unit};
+use prox_iterates::SparseVector;
+use prox_solvers::{Reason, SolveError};
+
+use super::training::Training;
+use super::widened::Widened;
+use crate::error::ModelError;
+use crate::model::path::ModelPath;
+
+/// Unpenalised columns whose correlations have a smaller eigenvalue need the rows themselves.
+const WEAKEST: f64 = 1e-6;
+
+impl Training<'_> {
+    /// `penalty` for the solver, if the loss has the digits for it down to the strength `least`.
+    fn widen<'g>(
+        &self,
+        penalty: &'g dyn BlockPenalty,
+        least: f64,
+    ) -> Result<Widened<'g>, ModelError> {
+        if self.loss.is_summary()
+            && !self.resolves_free_columns(at_strength(penalty, least).as_ref())
+        {
+            return Err(ModelError::NeedsRows);
+        }
+        Widened::new(penalty, self.loss.n_features())
+    }
+
+    fn resolves_free_columns(&self, penalty: &dyn BlockPenalty) -> bool {
+        let groups = penalty.groups();
+        let free =
+            (0..groups.len()).filter(|&k| penalty.is_constraint(k)).flat_map(|k| groups.group(k));
+        let free: Vec<usize> = free.chain(groups.ungrouped()).copied().collect();
+        let mut gram = vec![0.0; free.len() * free.len()];
+        self.loss.view().gram(None, &free, &free, &mut gram);
+        let units: Vec<f64> =
+            gram.iter().step_by(free.len() + 1).map(|&square| unit(square)).collect();
+        for (t, entry) in gram.iter_mut().enumerate() {
+            let (i, j) = (t % free.len(), t / free.len());
+            *entry = if i == j { 1.0 } else { *entry * units[i] * units[j] };
+        }
+        let correlations = MatRef::from_column_major_slice(&gram, free.len(), free.len());
+        free.is_empty() || eigen(correlations).is_some_and(|(values, _)| values[0] > WEAKEST)
+    }
+
+    pub fn alpha_max(&self) -> Result<f64, ModelError> {
+        self.alpha_max_of(self.penalty())
+    }
+
+    pub fn alpha_max_of(&self, penalty: &dyn BlockPenalty) -> Result<f64, ModelError> {
+        self.loss.lambda_max(&self.widen(penalty, 1.0)?).map_err(|error| self.explain(error))
+    }
+
+    /// Solves a path, and counts its fits for the observer.
+    pub fn solve(&self, job: Job<'_>) -> Result<ModelPath, ModelError> {
+        let advance =
+            |fits: usize| self.problem.progress.advance(fits * usize::from(!job.is_aside));
+        let (settings, mut counted) = (self.problem.settings, 0);
+        let start = job.start.map(|start| self.scaled(start, &[]).to_vec());
+        let least = job.alphas.iter().copied().fold(f64::MAX, f64::min);
+        let penalty = self.widen(job.penalty.unwrap_or(self.penalty()), least)?;
+        let count = |finished| advance(finished - std::mem::replace(&mut counted, finished));
+        let Job { alphas, max_active_groups, .. } = job;
+        let path = match self.loss.path(
+            &penalty,
+            alphas,
+            start.as_deref(),
+            &settings.limits,
+            max_active_groups,
+            count,
+        ) {
+            Ok(path) => self.models(&penalty, path),
+            Err(SolveError::PathNotConverged { reason, lambda, best }) => {
+                let best = self.models(&penalty, best);
+                let failure =
+                    ModelError::NotConverged { reason, alpha: lambda, best: best.clone() };
+                let may_go_on = reason != Reason::Stopped && !self.is_retried_after(&failure);
+                let Some(warn) = settings.hooks.warn.as_ref().filter(|_| may_go_on) else {
+                    return Err(failure);
+                };
+                warn(job.fold.into_iter().fold(failure, ModelError::in_fold));
+                best
+            }
+            Err(error) => return Err(self.explain(error)),
+        };
+        let _ = advance(alphas.len().saturating_sub(counted));
+        Ok(path)
+    }
+
+    /// Whether the summaries lacked the digits, and the rows can be tried instead.
+    pub fn is_retried_after(&self, error: &ModelError) -> bool {
+        use ModelError::{NeedsRows, NotConverged};
+        self.has_fallback
+            && matches!(error, NeedsRows | NotConverged { reason: Reason::Stalled, .. })
+    }
+
+    /// Puts a solver's error in the caller's terms.
+    pub fn explain(&self, error: SolveError) -> ModelError {
+        if self.loss.is_summary() && matches!(error, SolveError::NotConverged { .. }) {
+            return ModelError::NeedsRows;
+        }
+        let SolveError::NoMinimiser { columns } = error else { return error.into() };
+        let metadata = &self.problem.metadata;
+        let term = |j: usize| match metadata.groups.group_of(j) {
+            Some(k) => format!("group {}", metadata.name(k)),
+            None => metadata
+                .column_names
+                .as_ref()
+                .map_or(format!("column {}", metadata.source(j)), |names| {
+                    format!("column {}", names[metadata.source(j)])
+                }),
+        };
+        let mut terms: Vec<String> = columns
+            .into_iter()
+            .map(|t| t / metadata.n_responses)
+            .filter(|&j| j < metadata.groups.n_features())
+            .map(term)
+            .collect();
+        terms.dedup();
+        ModelError::NoMinimiser { terms }
+    }
+}
+
+/// One call to the solver.
+#[derive(Clone, Copy, Default)]
+pub struct Job<'j> {
+    pub alphas: &'j [f64],
+    /// In place of the problem's own.
+    pub penalty: Option<&'j dyn BlockPenalty>,
+    /// In the caller's units.
+    pub start: Option<&'j SparseVector>,
+    /// The fold or half-sample, to name it in a warning.
+    pub fold: Option<usize>,
+    pub max_active_groups: Option<usize>,
+    /// Whether its fits are beside those that were planned.
+    pub is_aside: bool,
+}

@@ -1,0 +1,107 @@
+//! The one place that chooses a solver for a loss.
+
+use std::ops::ControlFlow;
+
+use prox_core::{BlockPenalty, NormL1};
+use prox_design::{Design, DesignRef};
+use prox_losses::{BlockLoss, Detail, Evaluation, LossError, SummedLoss};
+use prox_solvers::{BlockCd, Path, SolveError, lambda_max, lambda_max_in_passes};
+
+use crate::error::ModelError;
+use crate::spec::limits::Limits;
+
+/// The mean loss of some training rows, by where those are.
+pub enum Loss<'p> {
+    AtHand(Box<dyn BlockLoss + 'p>),
+    /// With a few rows that have the products of all.
+    InPasses {
+        loss: Box<dyn SummedLoss + Send + 'p>,
+        view: DesignRef<'p>,
+    },
+}
+
+impl Loss<'_> {
+    /// The standardised columns.
+    pub fn view(&self) -> &dyn Design {
+        match self {
+            Self::AtHand(loss) => loss.curvature().design,
+            Self::InPasses { view, .. } => &**view,
+        }
+    }
+
+    /// The number of coefficients, with any of a column of ones.
+    pub fn n_features(&self) -> usize {
+        match self {
+            Self::AtHand(_) => self.view().n_cols(),
+            Self::InPasses { loss, .. } => loss.n_features(),
+        }
+    }
+
+    /// The diagonal of a typical Hessian, on some of the coefficients.
+    pub fn squared_norms(&self, columns: &[usize]) -> Result<Vec<f64>, LossError> {
+        Ok(match self {
+            Self::AtHand(loss) => {
+                loss.curvature().column_norms(columns).iter().map(|norm| norm * norm).collect()
+            }
+            Self::InPasses { loss, .. } => {
+                let all = loss.expand(&vec![0.0; loss.n_features()], Detail::Norms)?.squared_norms;
+                columns.iter().filter_map(|&j| all.get(j)).copied().collect()
+            }
+        })
+    }
+
+    pub fn is_summary(&self) -> bool {
+        matches!(self, Self::AtHand(loss) if loss.summary_error() > 0.0)
+    }
+
+    pub fn at_zero(&self) -> Result<f64, LossError> {
+        match self {
+            Self::AtHand(loss) => {
+                let mut at = Evaluation::default();
+                loss.evaluate(1, &[], &[], &mut at)?;
+                Ok(at.values[0])
+            }
+            Self::InPasses { loss, .. } => {
+                Ok(loss.expand(&vec![0.0; loss.n_features()], Detail::Gradient)?.value)
+            }
+        }
+    }
+
+    pub fn lambda_max(&self, penalty: &dyn BlockPenalty) -> Result<f64, SolveError> {
+        match self {
+            Self::AtHand(loss) => lambda_max(loss.as_ref(), penalty),
+            Self::InPasses { loss, .. } => lambda_max_in_passes(loss.as_ref(), penalty),
+        }
+    }
+
+    /// `start` is in the solver's units. The `observer` is told how many strengths are done.
+    pub fn path(
+        &self,
+        penalty: &dyn BlockPenalty,
+        lambdas: &[f64],
+        start: Option<&[f64]>,
+        limits: &Limits,
+        max_active_groups: Option<usize>,
+        mut observer: impl FnMut(usize) -> ControlFlow<()> + Send,
+    ) -> Result<Path, SolveError> {
+        let mut solver = BlockCd::default().tol(limits.tol).max_iter(limits.max_iter);
+        solver = start.into_iter().fold(solver, BlockCd::warm_start);
+        solver = max_active_groups.into_iter().fold(solver, BlockCd::max_active_groups);
+        let solver = solver.observer(|progress| observer(progress.finished));
+        match self {
+            Self::AtHand(loss) => solver.path(loss.as_ref(), penalty, lambdas),
+            Self::InPasses { loss, .. } => solver.path_in_passes(loss.as_ref(), penalty, lambdas),
+        }
+    }
+}
+
+/// The minimiser in the intercepts alone, of which `holds` keeps some at zero.
+pub fn solve_intercepts(loss: &dyn BlockLoss, holds: &NormL1) -> Result<Vec<f64>, SolveError> {
+    Ok(BlockCd::default().solve(loss, holds)?.coefficients)
+}
+
+/// The same for one intercept, in passes.
+pub fn solve_intercept_in_passes(loss: &dyn SummedLoss) -> Result<f64, ModelError> {
+    let path = BlockCd::default().path_in_passes(loss, &NormL1::new(0.0, 1)?, [0.0])?;
+    Ok(path[0].coefficients.to_vec()[0])
+}

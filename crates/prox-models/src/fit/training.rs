@@ -1,0 +1,230 @@
+use std::sync::Arc;
+
+use prox_core::BlockPenalty;
+use prox_design::{Design, DesignRef, IntoDesign, Recombination, WithOnes};
+use prox_iterates::SparseVector;
+use prox_losses::{LeastSquaresLoss, SummedLoss};
+
+use super::null_model::{about_levels, null_intercepts};
+use super::problem::Problem;
+use super::scaling::Scaling;
+use super::solver::Loss;
+use crate::data::columns::{AreShares, Columns, is_unit_range};
+use crate::data::means::n_counted;
+use crate::data::moments::Condensed;
+use crate::data::standardization::Standardization;
+use crate::data::views::stacked;
+use crate::error::ModelError;
+
+/// A problem on some of its rows, as the solver sees it.
+///
+/// Rows are left out by a weight of zero. The design is a centred and scaled view. The null model's
+/// intercept is part of the offsets, so `θ = 0` is the null model. For least squares, centring
+/// settles the intercept; other families have a column of ones after the others.
+pub struct Training<'p> {
+    pub problem: &'p Problem<'p>,
+    pub loss: Loss<'p>,
+    pub n_counted: usize,
+    /// A weighted sum over the rows is their mean. They repeat for each response.
+    pub weights: Vec<f64>,
+    pub standardization: Standardization,
+    inverse: Option<Recombination>,
+    pub null_intercepts: Vec<f64>,
+    pub null_loss: f64,
+    /// If the loss is on rows at hand.
+    pub observed: Option<Observed<'p>>,
+    /// Whether it is on summaries of rows that can be had too.
+    pub has_fallback: bool,
+    own_penalty: Box<dyn BlockPenalty>,
+}
+
+/// One response after another, and their offsets.
+#[derive(Clone, Copy)]
+pub struct Observed<'p> {
+    pub y: &'p [f64],
+    pub offsets: Option<&'p [f64]>,
+}
+
+impl Observed<'_> {
+    pub fn offsets_or_zeros(&self) -> Vec<f64> {
+        self.offsets.map_or_else(|| vec![0.0; self.y.len()], Vec::from)
+    }
+}
+
+/// Rows about their centres, or a few that stand for them.
+struct Centred<'p, 'c> {
+    view: DesignRef<'p>,
+    weights: Vec<f64>,
+    means: Vec<f64>,
+    n_counted: usize,
+    are_shares: AreShares<'c>,
+}
+
+impl<'p, 'c> Centred<'p, 'c> {
+    fn of(data: &'p Condensed, are_shares: AreShares<'c>) -> Result<Self, ModelError> {
+        let n_cols = data.rows.ncols() - 1;
+        Ok(Self {
+            view: data.rows.subcols(0, n_cols).into_design()?,
+            weights: vec![1.0; data.rows.nrows()],
+            means: data.means[..n_cols].to_vec(),
+            n_counted: data.n_counted,
+            are_shares,
+        })
+    }
+}
+
+impl<'p> Training<'p> {
+    /// The `problem` on rows at hand, under `weights` that sum to 1 and give the columns these `means`.
+    pub fn on_rows(
+        problem: &'p Problem<'p>,
+        x: &'p dyn Design,
+        observed: Observed<'p>,
+        weights: Vec<f64>,
+        means: Vec<f64>,
+    ) -> Result<Self, ModelError> {
+        let (family, count) = (problem.family.as_ref(), problem.metadata.n_responses);
+        let (y, offsets) = (observed.y, observed.offsets_or_zeros());
+        let levels = if problem.fits_intercept() {
+            null_intercepts(
+                family,
+                y,
+                &weights,
+                &offsets,
+                problem.null_residuals.map(|null| null.median),
+            )?
+        } else {
+            vec![0.0; count]
+        };
+        let all_weights = weights.repeat(count);
+        let centred = Centred {
+            view: if problem.is_centred() {
+                DesignRef::Owned(x.shifted(&means))
+            } else {
+                DesignRef::Borrowed(x)
+            },
+            n_counted: n_counted(&weights),
+            are_shares: &|columns| is_unit_range(x.range(&all_weights[..x.n_rows()], columns)),
+            weights,
+            means,
+        };
+        let has_ones = problem.fits_intercept() && !family.facts().is_least_squares;
+        let training = Self::scale(problem, centred, levels.clone(), |view, _, _| {
+            let view = if has_ones { DesignRef::Owned(Box::new(WithOnes(view))) } else { view };
+            let view = stacked(view, count);
+            Ok(Loss::AtHand(about_levels(view, y, family, &all_weights, &offsets, &levels)?))
+        })?;
+        Ok(Self { observed: Some(observed), ..training })
+    }
+
+    /// Least squares on a few rows that stand for all.
+    pub fn condensed(
+        problem: &'p Problem<'p>,
+        data: &'p Condensed,
+        are_shares: AreShares<'_>,
+    ) -> Result<Self, ModelError> {
+        let level = data.means.last().copied().filter(|_| problem.is_centred()).unwrap_or(0.0);
+        let y = data.rows.col_as_slice(data.rows.ncols() - 1);
+        Self::scale(
+            problem,
+            Centred::of(data, are_shares)?,
+            vec![level],
+            |view, _, magnification| {
+                let loss =
+                    LeastSquaresLoss::new(view, y)?.with_summary_error(data.error * magnification);
+                Ok(Loss::AtHand(Box::new(loss)))
+            },
+        )
+    }
+
+    /// A `loss` in passes over the rows, which are centred and scaled as their condensed `data` say.
+    pub fn in_passes<L: SummedLoss + Send + 'p>(
+        problem: &'p Problem<'p>,
+        data: &'p Condensed,
+        are_shares: AreShares<'_>,
+        null_intercept: f64,
+        loss: impl FnOnce(Standardization) -> L,
+    ) -> Result<Self, ModelError> {
+        Self::scale(
+            problem,
+            Centred::of(data, are_shares)?,
+            vec![null_intercept],
+            |view, standardization, _| {
+                Ok(Loss::InPasses { loss: Box::new(loss(standardization.clone())), view })
+            },
+        )
+    }
+
+    /// Standardises the rows. `loss` gets the result, its standardization, and how it magnifies errors in `XᵀX`.
+    fn scale(
+        problem: &'p Problem<'p>,
+        Centred { view, weights, means, n_counted, are_shares }: Centred<'p, '_>,
+        null_intercepts: Vec<f64>,
+        loss: impl FnOnce(DesignRef<'p>, &Standardization, f64) -> Result<Loss<'p>, ModelError>,
+    ) -> Result<Self, ModelError> {
+        let (settings, groups) = (problem.settings, &problem.metadata.groups);
+        let (mut inverse, mut magnification) = (None, 1.0);
+        let mut dimensions: Vec<usize> = groups.iter().map(<[usize]>::len).collect();
+        let columns = Columns { view: &*view, weights: &weights, means: &means, are_shares };
+        let scaling = Scaling::learn(problem, &columns)?;
+        let mut standardization =
+            Standardization { centres: problem.is_centred().then_some(means), recombination: None };
+        if let Some(scaling) = scaling {
+            dimensions = scaling.dimensions;
+            (inverse, magnification) = (Some(scaling.inverse), scaling.magnification);
+            standardization.recombination = Some(Arc::new(scaling.recombination));
+        }
+        let own_penalty = problem.own_penalty(dimensions.into_iter())?;
+        let loss = loss(standardization.scaled(view), &standardization, magnification)?;
+        Ok(Self {
+            problem,
+            null_loss: loss.at_zero()?,
+            loss,
+            n_counted,
+            weights: weights.repeat(settings.outcome.n_responses),
+            standardization,
+            inverse,
+            null_intercepts,
+            observed: None,
+            has_fallback: false,
+            own_penalty,
+        })
+    }
+
+    pub fn penalty(&self) -> &dyn BlockPenalty {
+        self.problem.settings.given_penalty().unwrap_or(self.own_penalty.as_ref())
+    }
+
+    /// The solver's own form of the coefficients `beta`, and of any `baselines`.
+    pub fn scaled(&self, beta: &SparseVector, baselines: &[f64]) -> SparseVector {
+        let (len, entries) = (
+            self.loss.n_features(),
+            self.recombine(self.inverse.as_ref(), beta.indices(), beta.values()),
+        );
+        let levels =
+            baselines.iter().zip(&self.null_intercepts).map(|(baseline, null)| baseline - null);
+        SparseVector::from_entries(
+            len,
+            entries.into_iter().chain((beta.n_features()..len).zip(levels)),
+        )
+    }
+
+    /// `T` times each response's coefficients.
+    pub fn recombine(
+        &self,
+        t: Option<&Recombination>,
+        places: &[usize],
+        values: &[f64],
+    ) -> Vec<(usize, f64)> {
+        let (entries, count) =
+            (places.iter().copied().zip(values.iter().copied()), self.null_intercepts.len());
+        let Some(t) = t else { return entries.collect() };
+        let of_response = |k: usize| {
+            let own = entries.clone().filter(|entry| entry.0 % count == k);
+            let (columns, values): (Vec<usize>, Vec<f64>) =
+                own.map(|(t, value)| (t / count, value)).unzip();
+            let (columns, values) = t.apply(&columns, &values);
+            columns.into_iter().map(move |j| j * count + k).zip(values)
+        };
+        (0..count).flat_map(of_response).collect()
+    }
+}

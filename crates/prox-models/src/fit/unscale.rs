@@ -1,0 +1,143 @@
+//! From the solver's points to models in the caller's units.
+
+use std::sync::Arc;
+
+use prox_core::vector::{dot, gather, scatter};
+use prox_core::{BlockPenalty, at_strength};
+use prox_iterates::SparseVector;
+use prox_solvers::{Path, PathPoint};
+
+use super::training::Training;
+use crate::model::fitted::Model;
+use crate::model::path::ModelPath;
+
+/// A group's Gram matrix costs about as much as its contribution at one alpha per so many columns.
+const COLUMNS_PER_ALPHA: usize = 4;
+
+impl Training<'_> {
+    pub fn models(&self, penalty: &dyn BlockPenalty, path: Path) -> ModelPath {
+        let (mut grams, mut dense) =
+            (vec![Vec::new(); penalty.groups().len()], vec![0.0; penalty.groups().n_features()]);
+        let model = |at: &PathPoint| {
+            for &k in &at.active_groups {
+                let columns = penalty.groups().group(k);
+                if grams[k].is_empty() && columns.len() <= COLUMNS_PER_ALPHA * path.len() {
+                    grams[k].resize(columns.len() * columns.len(), 0.0);
+                    self.loss.view().gram(Some(&self.weights), columns, columns, &mut grams[k]);
+                }
+            }
+            scatter(at.coefficients.values(), at.coefficients.indices(), &mut dense);
+            let model = self.model(penalty, at, &dense, &grams);
+            at.coefficients.indices().iter().for_each(|&j| dense[j] = 0.0);
+            model
+        };
+        let mut models = ModelPath::default();
+        models.append(path.iter().map(model).collect());
+        models
+    }
+
+    /// The one place where scaling is undone.
+    fn model(
+        &self,
+        penalty: &dyn BlockPenalty,
+        at: &PathPoint,
+        dense: &[f64],
+        grams: &[Vec<f64>],
+    ) -> Model {
+        let (metadata, theta) = (&self.problem.metadata, &at.coefficients);
+        let (n_features, count) = (metadata.blocks.n_features(), metadata.n_responses);
+        let n_columns = theta.indices().partition_point(|&t| t < n_features);
+        let mut entries = self.recombine(
+            self.standardization.recombination.as_deref(),
+            &theta.indices()[..n_columns],
+            &theta.values()[..n_columns],
+        );
+        let mut baselines = self.null_intercepts.clone();
+        baselines
+            .iter_mut()
+            .zip(&dense[n_features..])
+            .for_each(|(baseline, step)| *baseline += step);
+        if self.problem.facts().is_shift_invariant && count > 1 {
+            entries =
+                centred_over_classes(at_strength(penalty, at.lambda).as_ref(), count, entries);
+        }
+        let coefficients = SparseVector::from_entries(n_features, entries);
+        let centre = |&t: &usize| {
+            self.standardization.centres.as_ref().map_or(0.0, |centres| centres[t / count])
+        };
+        let centres: Vec<f64> = coefficients.indices().iter().map(centre).collect();
+        let active_groups = coefficients.active_groups(&metadata.blocks);
+
+        let penalty = at_strength(penalty, at.lambda);
+        let mut block = Vec::new();
+        let block_value = |&k: &usize| {
+            penalty.block_value(k, gather(dense, metadata.blocks.group(k), &mut block))
+        };
+        let loss =
+            (at.report.objective - at.active_groups.iter().map(block_value).sum::<f64>()).max(0.0);
+        let spread = |&k: &usize| {
+            let columns = metadata.blocks.group(k);
+            self.spread(columns, gather(dense, columns, &mut block), &grams[k])
+        };
+        let mut model = Model {
+            metadata: metadata.clone(),
+            alpha: at.lambda,
+            refit_ridge: None,
+            centres,
+            folded: metadata.fold(&coefficients),
+            coefficients,
+            baselines,
+            spreads: active_groups.iter().map(spread).collect(),
+            active_groups,
+            entries: Arc::default(),
+            deviance_explained: if self.null_loss > 0.0 {
+                1.0 - loss / self.null_loss
+            } else {
+                0.0
+            },
+            report: at.report,
+        };
+        // Where a common shift of the intercepts changes nothing, the caller's own have none.
+        if self.problem.facts().is_shift_invariant {
+            let level = model.intercepts().iter().sum::<f64>() / count as f64;
+            model.baselines.iter_mut().for_each(|baseline| *baseline -= level);
+        }
+        model
+    }
+
+    /// The weighted root mean square of a group's contribution, from its Gram matrix if that is not empty.
+    fn spread(&self, columns: &[usize], block: &[f64], gram: &[f64]) -> f64 {
+        let square: f64 = match gram.len() {
+            1.. => {
+                gram.chunks(block.len()).zip(block).map(|(column, b)| b * dot(column, block)).sum()
+            }
+            0 => {
+                let mut part = vec![0.0; self.weights.len()];
+                self.loss.view().add_product(columns, block, &mut part);
+                part.iter().zip(&self.weights).map(|(part, weight)| weight * part * part).sum()
+            }
+        };
+        square.max(0.0).sqrt()
+    }
+}
+
+/// Makes each unpenalised column's coefficients sum to zero over the classes, which changes no probability.
+fn centred_over_classes(
+    penalty: &dyn BlockPenalty,
+    count: usize,
+    entries: Vec<(usize, f64)>,
+) -> Vec<(usize, f64)> {
+    let is_free = |entry: &(usize, f64)| {
+        penalty.groups().group_of(entry.0).is_none_or(|k| penalty.is_unpenalised(k))
+    };
+    let (free, mut kept): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_free);
+    let mut columns = std::collections::BTreeMap::<usize, Vec<f64>>::new();
+    for (t, value) in free {
+        columns.entry(t / count).or_insert_with(|| vec![0.0; count])[t % count] = value;
+    }
+    for (j, values) in columns {
+        let level = values.iter().sum::<f64>() / count as f64;
+        kept.extend((j * count..).zip(values.iter().map(|value| value - level)));
+    }
+    kept
+}

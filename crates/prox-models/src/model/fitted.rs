@@ -1,0 +1,170 @@
+use std::fmt;
+use std::sync::Arc;
+
+use prox_core::{Facts, Family, Groups};
+use prox_iterates::SparseVector;
+use prox_solvers::Report;
+
+use super::metadata::Metadata;
+
+/// A fitted model, `η = offset + b₀ + xᵀβ`, in the units of your own columns.
+///
+/// ```
+/// # use prox_design::faer::mat;
+/// # use prox_models::Regression;
+/// let x = mat![[1.0], [3.0]];
+/// let model = Regression::new(&x, &[0.0, 4.0])?.fit(1.0)?;
+/// assert_eq!((model.intercept(), model.coefficients().to_vec()), (0.0, vec![1.0]));
+/// assert_eq!(model.predict(&mat![[5.0]], None)?, [5.0]);
+/// println!("{}", model.summary());
+/// # Ok::<(), prox_models::ModelError>(())
+/// ```
+#[derive(Clone)]
+pub struct Model {
+    pub(crate) metadata: Arc<Metadata>,
+    pub(crate) alpha: f64,
+    pub(crate) refit_ridge: Option<f64>,
+    pub(crate) coefficients: SparseVector,
+    /// The training mean of each column in `coefficients`, and the predictor there. Predicting from
+    /// these loses no digits to large means.
+    pub(crate) centres: Vec<f64>,
+    pub(crate) baselines: Vec<f64>,
+    /// The caller's coefficients, if groups overlap.
+    pub(crate) folded: Option<SparseVector>,
+    pub(crate) active_groups: Vec<usize>,
+    /// One per active group.
+    pub(crate) spreads: Vec<f64>,
+    /// The groups that enter the model's path, and where, in the order of entry.
+    pub(crate) entries: Arc<[(usize, f64)]>,
+    pub(crate) deviance_explained: f64,
+    pub(crate) report: Report,
+}
+
+impl Model {
+    /// The strength at which it was fitted, or for a refit, at which its groups were selected.
+    pub fn alpha(&self) -> f64 {
+        self.alpha
+    }
+
+    /// The ridge, if this is a [refit](crate::Regression::refit).
+    pub fn refit_ridge(&self) -> Option<f64> {
+        self.refit_ridge
+    }
+
+    /// `β`. With `K` responses, entry `j·K + k` is that of column `j` for response `k`.
+    pub fn coefficients(&self) -> &SparseVector {
+        self.folded.as_ref().unwrap_or(&self.coefficients)
+    }
+
+    /// The number of responses, or of multinomial classes.
+    pub fn n_responses(&self) -> usize {
+        self.metadata.n_responses
+    }
+
+    /// `b₀`, or the first response's.
+    pub fn intercept(&self) -> f64 {
+        self.intercepts()[0]
+    }
+
+    /// `b₀` for each response.
+    pub fn intercepts(&self) -> Vec<f64> {
+        let mut moves = vec![0.0; self.n_responses()];
+        for ((t, beta), centre) in
+            self.coefficients.indices().iter().zip(self.coefficients.values()).zip(&self.centres)
+        {
+            moves[t % self.n_responses()] += centre * beta;
+        }
+        self.baselines.iter().zip(moves).map(|(baseline, moved)| baseline - moved).collect()
+    }
+
+    /// The non-zero groups, ascending.
+    pub fn active_groups(&self) -> &[usize] {
+        &self.active_groups
+    }
+
+    pub(crate) fn spread(&self, k: usize) -> Option<f64> {
+        self.active_groups.binary_search(&k).ok().map(|at| self.spreads[at])
+    }
+
+    pub(crate) fn turn_into_means(&self, family: &dyn Family, links: &mut [f64]) {
+        // A risk relative to `x = 0` would overflow on a column such as the year.
+        if !family.facts().has_intercept() {
+            links.iter_mut().for_each(|link| *link -= self.baselines[0]);
+        }
+        family.means(links);
+    }
+
+    /// `1 − deviance / null deviance` on the training rows. The null model has only the intercept
+    /// and the offsets.
+    pub fn deviance_explained(&self) -> f64 {
+        self.deviance_explained
+    }
+
+    /// The objective and its certificate.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// The groups. If they overlap, these are groups of repeated columns; see [`columns`](Self::columns).
+    pub fn groups(&self) -> &Groups {
+        &self.metadata.groups
+    }
+
+    /// Your columns in group `k`.
+    ///
+    /// # Panics
+    /// If there is no such group.
+    pub fn columns(&self, k: usize) -> Vec<usize> {
+        self.groups().group(k).iter().map(|&j| self.metadata.source(j)).collect()
+    }
+
+    /// The name of group `k`, which is its number unless names were given.
+    ///
+    /// # Panics
+    /// If names were given and there is no such group.
+    pub fn group_name(&self, k: usize) -> String {
+        self.metadata.name(k)
+    }
+
+    /// The names of the columns, if they were given.
+    pub fn column_names(&self) -> Option<&[String]> {
+        self.metadata.column_names.as_deref()
+    }
+
+    /// Whether it was fitted with offsets, and so needs them to predict.
+    pub fn has_offsets(&self) -> bool {
+        self.metadata.has_offsets
+    }
+
+    /// The family's name.
+    pub fn family_name(&self) -> &str {
+        &self.metadata.family_name
+    }
+
+    /// What the family states about itself, unless it is a custom one that was not given back.
+    pub fn facts(&self) -> Option<Facts> {
+        self.metadata.family.as_ref().map(|family| family.facts())
+    }
+
+    /// The family's parameters, such as Huber's threshold.
+    pub fn family_parameters(&self) -> &[f64] {
+        &self.metadata.family_parameters
+    }
+
+    /// A classifier's classes, ascending.
+    pub fn classes(&self) -> Option<&[String]> {
+        self.metadata.classes.as_deref()
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model")
+            .field("family", &self.family_name())
+            .field("alpha", &self.alpha)
+            .field("intercept", &self.intercept())
+            .field("coefficients", self.coefficients())
+            .field("report", &self.report)
+            .finish_non_exhaustive()
+    }
+}

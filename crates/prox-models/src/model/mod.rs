@@ -1,0 +1,7 @@
+//! What a fit gives, as plain data. Nothing here can fail, so an error can carry it.
+
+pub mod fingerprint;
+pub mod fitted;
+pub mod metadata;
+pub mod path;
+pub mod summary;

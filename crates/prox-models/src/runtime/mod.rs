@@ -1,0 +1,6 @@
+//! What a fit asks of the machine: memory, threads, and a way to watch and stop it.
+
+pub mod memory;
+pub mod progress;
+pub mod threaded;
+pub mod threads;

@@ -1,0 +1,114 @@
+use prox_core::vector::add_scaled;
+use prox_design::{Design, DesignRef, Rounding, SweptColumns};
+
+use super::threads::in_order;
+
+/// The entries that make a piece of work worth a thread.
+const PIECE: usize = 1 << 21;
+/// The most parts that a Gram matrix is summed from, since each is a copy of it.
+const MAX_PARTS: usize = 4;
+/// A part has at least this many rows, and this many per column, so that adding up the parts is cheap.
+const PART_ROWS: usize = 4096;
+const PART_ROWS_PER_COLUMN: usize = 16;
+/// The same as `PIECE` for a sparse matrix, whose entries cost more, and for the multiplications of a
+/// Gram matrix, which cost less.
+const SPARSE_PIECE: usize = PIECE / 4;
+const GRAM_PIECE: usize = 64 * PIECE;
+
+/// A design whose passes over many entries are shared among threads. The pieces depend on shapes
+/// alone, or do not show in the result, so that does not depend on the number of threads.
+pub struct Threaded<'a> {
+    pub x: DesignRef<'a>,
+    pub n_threads: usize,
+}
+
+impl Threaded<'_> {
+    fn is_dense(&self, columns: &[usize]) -> bool {
+        self.x.n_stored(columns) == self.n_rows() * columns.len()
+    }
+}
+
+impl Design for Threaded<'_> {
+    fn n_rows(&self) -> usize {
+        self.x.n_rows()
+    }
+
+    fn n_cols(&self) -> usize {
+        self.x.n_cols()
+    }
+
+    fn n_stored(&self, columns: &[usize]) -> usize {
+        self.x.n_stored(columns)
+    }
+
+    fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
+        self.x.add_product(columns, coefficients, out);
+    }
+
+    fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
+        let count = vectors.len() / self.n_rows();
+        let is_large = self.n_threads > 1
+            && self.n_rows() * columns.len() >= PIECE
+            && (self.is_dense(columns) || count > 1 && self.n_stored(columns) >= SPARSE_PIECE);
+        let narrowest = is_large.then(|| self.x.narrowest_piece(columns)).flatten();
+        let n_pieces = narrowest.map_or(1, |width| self.n_threads.min(columns.len() / width));
+        if n_pieces < 2 {
+            return self.x.transpose_product(columns, vectors, out);
+        }
+        let start = |piece: usize| piece * columns.len() / n_pieces;
+        let pieces = in_order(n_pieces, n_pieces, |piece| {
+            let columns = &columns[start(piece)..start(piece + 1)];
+            let mut products = vec![0.0; count * columns.len()];
+            self.x.transpose_product(columns, vectors, &mut products);
+            products
+        });
+        for (piece, products) in pieces.iter().enumerate() {
+            for (out, products) in
+                out.chunks_mut(columns.len()).zip(products.chunks(products.len() / count))
+            {
+                out[start(piece)..][..products.len()].copy_from_slice(products);
+            }
+        }
+    }
+
+    fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
+        let n_rows = self.n_rows();
+        let n_parts = (n_rows / (PART_ROWS_PER_COLUMN * left.len()).max(PART_ROWS)).min(MAX_PARTS);
+        if n_parts < 2 || n_rows * out.len() < GRAM_PIECE || !self.is_dense(left) {
+            return self.x.gram(weights, left, right, out);
+        }
+        let parts = in_order(self.n_threads, n_parts, |part| {
+            let kept = |i: usize| {
+                f64::from(i * n_parts / n_rows == part) * weights.map_or(1.0, |all| all[i])
+            };
+            let mut gram = vec![0.0; left.len() * right.len()];
+            self.x.gram(Some(&Vec::from_iter((0..n_rows).map(kept))), left, right, &mut gram);
+            gram
+        });
+        out.fill(0.0);
+        parts.iter().for_each(|part| add_scaled(out, 1.0, part));
+    }
+
+    fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
+        self.x.squared_norms(weights, columns, out);
+    }
+
+    fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
+        self.x.range(weights, columns)
+    }
+
+    fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
+        Box::new(Threaded {
+            x: DesignRef::Owned(self.x.shifted(shifts)),
+            n_threads: self.n_threads,
+        })
+    }
+
+    fn swept(
+        &self,
+        weights: Option<&[f64]>,
+        rounding: Option<Rounding>,
+    ) -> Box<dyn SweptColumns + '_> {
+        self.x.swept(weights, rounding)
+    }
+}

@@ -1,0 +1,270 @@
+use std::sync::{Mutex, PoisonError};
+
+use prox_core::vector::is_zero;
+
+use crate::data::residuals::Residuals;
+use crate::error::ModelError;
+use crate::fit::fold::Fold;
+use crate::fit::problem::Problem;
+use crate::fit::sample::{Plan, Subset};
+use crate::fit::solve::Job;
+use crate::fit::trainer::Trainer;
+use crate::model::fitted::Model;
+use crate::model::path::ModelPath;
+use crate::sources::Data;
+use crate::spec::folds::Split;
+use crate::spec::score::Score;
+
+/// How often the default grid is extended, by a factor of 10 each time.
+const MAX_EXTENSIONS: usize = 2;
+/// An outlier further than this leaves a robust score no digits for the other rows.
+const MAX_REACH: f64 = 1e12;
+
+/// The curve of held-out scores, and the alphas that it picks. See [`Regression`] for an example.
+///
+/// With fold scores `sᵢ` and held-out weights `Wᵢ`, the score is `s̄ = Σ Wᵢsᵢ / Σ Wᵢ`, and its
+/// standard error `√(Σ Wᵢ (sᵢ − s̄)² / Σ Wᵢ / (K/R − 1))`, where a held-out row is in `R` folds on
+/// average. For a robust family, the error leaves out what outliers add to a fold at every alpha.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CrossValidation {
+    /// The models on all rows.
+    pub path: ModelPath,
+    /// The score at each alpha of `path`.
+    pub scores: Vec<f64>,
+    /// Its standard error; 0 if only one fold has a score.
+    pub standard_errors: Vec<f64>,
+    /// The best score, and of equal ones the largest alpha.
+    pub best: Choice,
+    /// The largest alpha whose score is within one standard error of the best.
+    pub one_standard_error: Choice,
+    /// Whether the best alpha is the grid's smallest, so that a smaller one might be better still.
+    pub is_at_edge: bool,
+    /// The folds, if the rows are at hand.
+    pub splits: Vec<Split>,
+    /// For each fold, its score at each alpha; NaN if it has none.
+    pub fold_scores: Vec<Vec<f64>>,
+    /// For each fold, the models that left it out. It is empty if its rows have no minimiser.
+    pub fold_paths: Vec<ModelPath>,
+}
+
+/// One alpha of a [`CrossValidation`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Choice {
+    /// Its place in the path.
+    pub index: usize,
+    /// The model on all rows.
+    pub model: Model,
+    /// Each row's mean response, predicted by the fit that left it out. It is the average if
+    /// several did, and NaN if none did. It is empty unless the rows are at hand.
+    pub out_of_fold: Vec<f64>,
+}
+
+/// One fold's results so far.
+#[derive(Default)]
+struct Curve<'f> {
+    /// It is made on the fold's own thread, since that may take a pilot fit.
+    fold: Option<Fold<'f>>,
+    path: ModelPath,
+    scores: Vec<f64>,
+}
+
+pub fn cross_validate(
+    problem: &Problem<'_>,
+    data: &Data<'_>,
+) -> Result<CrossValidation, ModelError> {
+    let (grid, score) = (&problem.settings.grid, problem.settings.validation.score);
+    if !score.suits(problem.facts().target, problem.metadata.n_responses) {
+        return Err(ModelError::Unsuitable(
+            "this score does not suit the family: AUC needs two classes, misclassification any number, and Cox the deviance",
+        ));
+    }
+    let sample = data.open(problem, Plan::Folds)?;
+    let (trainer, mut shares) = (Trainer::new(problem, &*sample), sample.shares());
+    check_scorable(&trainer, &shares)?;
+
+    let (mut whole, mut path) = (trainer.fold(None)?, ModelPath::default());
+    let mut alphas = whole.run(|training| training.grid())?;
+    // A fold without a minimiser becomes `None`, and stays so.
+    let mut curves = Vec::from_iter(shares.iter().map(|_| Some(Curve::default())));
+    let mut extensions_left =
+        if grid.alphas.is_none() && grid.n_alphas > 1 { MAX_EXTENSIONS } else { 0 };
+    loop {
+        // The whole data go first, since they may end the grid early, but fail last.
+        problem.progress.plan(alphas.len() * (curves.iter().flatten().count() + 1));
+        let start = path.last().map(|model| &model.coefficients);
+        let job = Job {
+            alphas: &alphas,
+            start,
+            max_active_groups: grid.max_active_groups,
+            ..Job::default()
+        };
+        let on_whole = whole.run(|all| all.solve(job));
+        whole.rest();
+        if let Ok(solved) = &on_whole
+            && solved.len() < alphas.len()
+        {
+            (alphas, extensions_left) = (solved.iter().map(Model::alpha).collect(), 0);
+        }
+        curves = advance(&trainer, curves, &alphas)?;
+        path.append(on_whole?.models);
+        shares.iter_mut().zip(&curves).for_each(|(share, it)| *share *= f64::from(it.is_some()));
+        if is_zero(&shares) {
+            return Err(ModelError::Unsuitable(
+                "no fold has a minimiser: in each, the unpenalised columns fit some rows ever better",
+            ));
+        }
+
+        let scores =
+            Vec::from_iter((0..path.len()).map(|i| mean(&shares, |f| score_at(&curves[f], i))));
+        let best = largest_alpha_within(score, &path, &scores, 0.0);
+        if !is_at_edge(&path, best) || extensions_left == 0 {
+            return conclude(&trainer, path, curves, &shares, scores, best);
+        }
+        (alphas, extensions_left) = (next_decade(&path), extensions_left - 1);
+    }
+}
+
+fn check_scorable(trainer: &Trainer<'_>, shares: &[f64]) -> Result<(), ModelError> {
+    if is_zero(shares) {
+        Err(ModelError::Unsuitable(
+            "no fold can be scored: each needs rows that count, two classes to train on, and for AUC both classes to score",
+        ))
+    } else if trainer.problem.facts().is_robust && trainer.null_residuals(None)?.reach > MAX_REACH {
+        Err(ModelError::Unsuitable(
+            "a value of y is over 1e12 robust standard deviations from the median, so the other rows vanish from a score; if it marks a gap, drop its row",
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+/// Takes each fold on through `alphas`. It is dropped if the unpenalised columns, such as a rare level,
+/// separate its rows.
+fn advance<'f>(
+    trainer: &'f Trainer<'_>,
+    curves: Vec<Option<Curve<'f>>>,
+    alphas: &[f64],
+) -> Result<Vec<Option<Curve<'f>>>, ModelError> {
+    let waiting = Mutex::new(curves);
+    trainer.each_fold(|f| {
+        let curve = waiting.lock().unwrap_or_else(PoisonError::into_inner)[f].take();
+        let Some(Curve { fold, mut path, mut scores }) = curve else { return Ok(None) };
+        let mut fold = fold.map_or_else(|| trainer.fold(Some(f)), Ok)?;
+        let start = path.last().map(|model| &model.coefficients);
+        let job = Job { alphas, start, fold: Some(f), ..Job::default() };
+        let more = match fold.run(|training| training.solve(job)) {
+            Err(ModelError::NoMinimiser { .. }) => return Ok(None),
+            result => result?,
+        };
+        fold.rest();
+        // All folds share one yardstick: the family as it is on all rows.
+        scores.extend(trainer.sample.scores(trainer.problem_on(None)?, f, &more)?);
+        path.append(more.models);
+        Ok(Some(Curve { fold: Some(fold), path, scores }))
+    })
+}
+
+fn conclude(
+    trainer: &Trainer<'_>,
+    mut path: ModelPath,
+    curves: Vec<Option<Curve<'_>>>,
+    shares: &[f64],
+    scores: Vec<f64>,
+    best: usize,
+) -> Result<CrossValidation, ModelError> {
+    let (sample, score) = (trainer.sample, trainer.problem.settings.validation.score);
+    let (excesses, repeats) = (outliers_parts(trainer, &curves, best)?, sample.repeats());
+    let error = |i| standard_error(shares, repeats, |f| score_at(&curves[f], i) - excesses[f]);
+    let standard_errors = Vec::from_iter((0..path.len()).map(error));
+    let simpler = largest_alpha_within(score, &path, &scores, standard_errors[best]);
+    let [best, one_standard_error] = [best, simpler].map(|index| {
+        let fits = curves
+            .iter()
+            .enumerate()
+            .filter_map(|(f, curve)| Some((f, curve.as_ref()?.path[index].clone())));
+        let out_of_fold = sample.out_of_fold(&Vec::from_iter(fits));
+        Choice { index, model: path[index].clone(), out_of_fold }
+    });
+    let dropped = || (vec![f64::NAN; path.len()], ModelPath::default());
+    let (fold_scores, fold_paths) = curves
+        .into_iter()
+        .map(|curve| curve.map_or_else(dropped, |it| (it.scores, it.path)))
+        .unzip();
+    path.fingerprint = Some(sample.fingerprint());
+    Ok(CrossValidation {
+        is_at_edge: is_at_edge(&path, best.index),
+        splits: sample.splits().to_vec(),
+        path,
+        scores,
+        standard_errors,
+        best,
+        one_standard_error,
+        fold_scores,
+        fold_paths,
+    })
+}
+
+fn score_at(curve: &Option<Curve<'_>>, index: usize) -> f64 {
+    curve.as_ref().map_or(f64::NAN, |curve| curve.scores[index])
+}
+
+fn is_at_edge(path: &ModelPath, index: usize) -> bool {
+    path.iter().all(|model| model.alpha >= path[index].alpha)
+}
+
+/// The mean of a `term` of each fold that has a score.
+fn mean(shares: &[f64], term: impl Fn(usize) -> f64) -> f64 {
+    let scored = (0..shares.len()).filter(|&f| shares[f] > 0.0);
+    scored.map(|f| shares[f] * term(f)).sum::<f64>() / shares.iter().sum::<f64>()
+}
+
+/// Folds that hold out the same rows again bring no new evidence, so they do not shrink it.
+fn standard_error(shares: &[f64], repeats: f64, score: impl Fn(usize) -> f64) -> f64 {
+    let centre = mean(shares, &score);
+    let variance = if centre.is_finite() {
+        mean(shares, |f| (score(f) - centre).powi(2))
+    } else {
+        f64::INFINITY
+    };
+    let n_scored = shares.iter().filter(|&&share| share > 0.0).count();
+    (variance / (n_scored as f64 / repeats - 1.0).max(1.0)).sqrt()
+}
+
+/// What outliers add to each fold's score under a robust family. That is about the same at every
+/// alpha, so it says nothing of how well the alphas can be told apart.
+fn outliers_parts(
+    trainer: &Trainer<'_>,
+    curves: &[Option<Curve<'_>>],
+    best: usize,
+) -> Result<Vec<f64>, ModelError> {
+    if !trainer.problem.facts().is_robust {
+        return Ok(vec![0.0; curves.len()]);
+    }
+    let residuals = trainer.each_fold(|f| match &curves[f] {
+        Some(curve) => trainer.sample.residuals(Subset::HeldOut(f), Some(&curve.path[best])),
+        None => Ok(Residuals::default()),
+    })?;
+    let (problem, limit) = (trainer.problem_on(None)?, Residuals::joined(&residuals).limit());
+    let (score, count) = (problem.settings.validation.score, problem.metadata.n_responses as f64);
+    let part = |(curve, residuals): (_, &Residuals)| {
+        let capped = residuals.capped_score(score, problem.family.as_ref(), limit);
+        capped.map_or(0.0, |capped| score_at(curve, best) - count * capped)
+    };
+    Ok(curves.iter().zip(&residuals).map(part).collect())
+}
+
+/// The largest alpha whose score is within `slack` of the best.
+fn largest_alpha_within(score: Score, path: &ModelPath, scores: &[f64], slack: f64) -> usize {
+    let least = scores.iter().map(|&value| score.as_loss(value)).fold(f64::INFINITY, f64::min);
+    let within = (0..scores.len()).filter(|&i| score.as_loss(scores[i]) <= least + slack);
+    within.min_by(|&a, &b| path[b].alpha.total_cmp(&path[a].alpha)).unwrap_or(0)
+}
+
+/// A geometric grid's continuation to a tenth of its end, with at most as many values as it has.
+fn next_decade(path: &ModelPath) -> Vec<f64> {
+    let (last, ratio) = (path[path.len() - 1].alpha, path[1].alpha / path[0].alpha);
+    let count = (-1.0 / ratio.log10()).round().clamp(1.0, path.len() as f64);
+    (1..=count as usize).map(|i| last * 0.1f64.powf(i as f64 / count)).collect()
+}

@@ -1,0 +1,185 @@
+//! Degrees of freedom as the divergence of the fit: Vaiter, Deledalle, Fadili, Peyré and Dossal 2017,
+//! *The degrees of freedom of partly smooth regularizers*. Here a penalty that does not state its
+//! curvature gets it from differences of its prox.
+
+use faer::Mat;
+use prox_core::vector::{norm, scatter};
+use prox_core::{BlockPenalty, RadialSlope, at_strength};
+use prox_design::linalg::{eigen, solve_definite, unit};
+use prox_iterates::SparseVector;
+use prox_losses::{Detail, Evaluation};
+
+use crate::error::ModelError;
+use crate::fit::solver::Loss;
+use crate::fit::training::Training;
+use crate::model::fitted::Model;
+use crate::model::path::ModelPath;
+use crate::runtime::memory::check_room;
+
+/// The most columns that may ever be non-zero on the path, since each alpha is cubic in them.
+const MAX_COLUMNS: usize = 4096;
+/// The square matrices that are held at once.
+const COPIES: f64 = 8.0;
+/// Directions with less curvature than this, for normalised columns, count as redundant.
+const REDUNDANT: f64 = 1e-9;
+/// The relative step of a difference of proxes. A direction that a prox passes less of is held fixed.
+const NUDGE: f64 = 1e-5;
+
+/// The mean loss and the degrees of freedom at each alpha.
+pub fn losses_and_freedom(
+    training: &Training<'_>,
+    path: &ModelPath,
+) -> Result<(Vec<f64>, Vec<f64>), ModelError> {
+    let (problem, width) = (training.problem, training.loss.n_features());
+    let n_features = problem.metadata.blocks.n_features();
+    // A column of ones counts also where its coefficient happens to be zero.
+    let counted = |scaled: &[SparseVector]| {
+        let indices = scaled.iter().flat_map(SparseVector::indices).copied();
+        let columns: std::collections::BTreeSet<usize> = indices.chain(n_features..width).collect();
+        Vec::from_iter(columns)
+    };
+    let scaled = |model: &Model| training.scaled(&model.coefficients, &model.baselines);
+    let scaled: Vec<SparseVector> = path.iter().map(scaled).collect();
+    let all = counted(&scaled);
+    if all.len() > MAX_COLUMNS {
+        return Err(ModelError::value(
+            "the number of columns on the path",
+            all.len(),
+            format!("at most {MAX_COLUMNS}"),
+        ));
+    }
+    check_room("the degrees of freedom", COPIES * (all.len() * all.len()) as f64)?;
+    let is_centred_only = problem.fits_intercept() && width == n_features;
+    let (mut at, mut constant) = (Evaluation::default(), None);
+    let fits = path.iter().zip(&scaled).map(|(model, theta)| {
+        problem.progress.check_in()?;
+        let penalty = at_strength(training.penalty(), model.alpha());
+        let columns = counted(std::slice::from_ref(theta));
+        let mut gradient = vec![0.0; width];
+        let pick = |hessian: &[f64], among: &[usize]| {
+            let places: Vec<usize> =
+                columns.iter().map(|j| among.partition_point(|other| other < j)).collect();
+            Mat::from_fn(places.len(), places.len(), |a, b| {
+                hessian[places[a] + places[b] * among.len()]
+            })
+        };
+        let (value, hessian) = match &training.loss {
+            Loss::InPasses { loss, .. } => {
+                let at = loss.expand(&theta.to_vec(), Detail::Hessian)?;
+                gradient = at.gradient;
+                (at.value, pick(&at.hessian, &Vec::from_iter(0..width)))
+            }
+            Loss::AtHand(loss) => {
+                loss.evaluate(1, theta.indices(), theta.values(), &mut at)?;
+                let shapeless = shapeless_columns(penalty.as_ref(), theta);
+                let mut slopes = vec![0.0; shapeless.len()];
+                loss.gradients(&at, &shapeless, &mut slopes)?;
+                scatter(&slopes, &shapeless, &mut gradient);
+                let hessian = match loss.curvature_at(&at, 0) {
+                    Some(local) => pick(&local.true_block(&columns, &columns), &columns),
+                    None => pick(
+                        constant.get_or_insert_with(|| loss.curvature().block(&all, &all)),
+                        &all,
+                    ),
+                };
+                (at.values[0], hessian)
+            }
+        };
+        let at = Solution { penalty: penalty.as_ref(), theta, gradient, columns, hessian };
+        // Where a concave penalty leaves no strict minimum, the fit has no divergence.
+        let trace = (trace(at.hessian.clone(), at.penalty_hessian(f64::NEG_INFINITY)))
+            .or_else(|| trace(at.hessian.clone(), at.penalty_hessian(0.0)))
+            .ok_or(ModelError::Unsuitable("the Hessian could not be factorised"))?;
+        Ok((value, trace + f64::from(is_centred_only) * problem.metadata.n_responses as f64))
+    });
+    fits.collect()
+}
+
+/// The derivatives of the penalty in a non-zero block's norm, if it is otherwise linear there.
+fn slope(penalty: &dyn BlockPenalty, k: usize, block: &[f64]) -> Option<RadialSlope> {
+    let on_support = || penalty.support_slope(k, block, &mut vec![0.0; block.len()]);
+    penalty.radial_slope(k, norm(block)).or_else(on_support)
+}
+
+/// The columns of the active groups that have no such [`slope`].
+fn shapeless_columns(penalty: &dyn BlockPenalty, theta: &SparseVector) -> Vec<usize> {
+    let groups = penalty.groups();
+    let is_shapeless = |&k: &usize| slope(penalty, k, &theta.gather(groups.group(k))).is_none();
+    let shapeless = theta.active_groups(groups).into_iter().filter(is_shapeless);
+    shapeless.flat_map(|k| groups.group(k)).copied().collect()
+}
+
+/// A fit as the solver sees it.
+struct Solution<'s> {
+    penalty: &'s dyn BlockPenalty,
+    theta: &'s SparseVector,
+    /// The loss's, at least on the [`shapeless_columns`].
+    gradient: Vec<f64>,
+    /// The coefficients that count, ascending, and the loss's Hessian on them.
+    columns: Vec<usize>,
+    hessian: Mat<f64>,
+}
+
+impl Solution<'_> {
+    /// With at least the curvature `least` along each block.
+    fn penalty_hessian(&self, least: f64) -> Mat<f64> {
+        let mut hessian = Mat::zeros(self.columns.len(), self.columns.len());
+        for k in self.theta.active_groups(self.penalty.groups()) {
+            let group = self.penalty.groups().group(k);
+            let block = self.theta.gather(group);
+            // Each entry that counts: its place in the block, and in the Hessian.
+            let place = |(i, j)| Some((i, self.columns.binary_search(j).ok()?));
+            let places = Vec::from_iter(group.iter().enumerate().filter_map(place));
+            let own = match slope(self.penalty, k, &block) {
+                Some(RadialSlope { first, second }) => {
+                    let length = norm(&block);
+                    Mat::from_fn(places.len(), places.len(), |a, b| {
+                        let along = (block[places[a].0] / length) * (block[places[b].0] / length);
+                        first / length * (f64::from(a == b) - along) + second.max(least) * along
+                    })
+                }
+                None => self.by_prox(k, &block, &places),
+            };
+            for (a, b) in (0..places.len()).flat_map(|a| (0..places.len()).map(move |b| (a, b))) {
+                hessian[(places[a].1, places[b].1)] = own[(a, b)];
+            }
+        }
+        hessian
+    }
+
+    /// The solution is `prox(θ − t∇f)`, whose Jacobian is `(I + tP)⁻¹`. So any penalty's `P` follows
+    /// from its prox, and is as good as infinite where a bound or a kink holds the entries.
+    fn by_prox(&self, k: usize, block: &[f64], places: &[(usize, usize)]) -> Mat<f64> {
+        let curvature = places.iter().map(|&(_, at)| self.hessian[(at, at)]).fold(0.0, f64::max);
+        let step = 1.0 / curvature.max(2.0 * self.penalty.concavity()).max(f64::MIN_POSITIVE);
+        let group = self.penalty.groups().group(k);
+        let point =
+            Vec::from_iter(block.iter().zip(group).map(|(b, &j)| b - step * self.gradient[j]));
+        let (len, nudge) = (places.len(), NUDGE * norm(&point));
+        let mut jacobian = Mat::<f64>::zeros(len, len);
+        for (b, side) in (0..len).flat_map(|b| [(b, 1.0), (b, -1.0)]) {
+            let mut moved = point.clone();
+            moved[places[b].0] += side * nudge;
+            self.penalty.block_prox(k, &mut moved, step);
+            (0..len).for_each(|a| jacobian[(a, b)] += side * moved[places[a].0] / (2.0 * nudge));
+        }
+        let Some((passed, vectors)) = eigen(jacobian.as_ref()) else { return Mat::zeros(len, len) };
+        let bends = Vec::from_iter(passed.iter().map(|j| (j.max(NUDGE).recip() - 1.0) / step));
+        Mat::from_fn(len, len, |a, b| {
+            (0..len).map(|l| vectors[(a, l)] * bends[l] * vectors[(b, l)]).sum()
+        })
+    }
+}
+
+/// `tr (H + P)⁻¹ H`, where redundant directions count for nothing.
+fn trace(mut hessian: Mat<f64>, mut sum: Mat<f64>) -> Option<f64> {
+    let len = hessian.nrows();
+    let units: Vec<f64> = (0..len).map(|j| unit(hessian[(j, j)])).collect();
+    for (i, j) in (0..len).flat_map(|j| (0..len).map(move |i| (i, j))) {
+        hessian[(i, j)] *= units[i] * units[j];
+        sum[(i, j)] = hessian[(i, j)] + sum[(i, j)] * units[i] * units[j];
+    }
+    (0..len).for_each(|j| sum[(j, j)] += REDUNDANT * sum[(j, j)].max(1.0));
+    solve_definite(sum, hessian.as_mut())?;
+    Some(hessian.diagonal().column_vector().iter().sum())
+}

@@ -1,0 +1,8 @@
+//! Paths, and the ways to choose among their models and to trust them.
+
+pub mod criteria;
+pub mod cross_validation;
+pub mod freedom;
+pub mod path;
+pub mod refit;
+pub mod stability;

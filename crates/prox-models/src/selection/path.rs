@@ -1,0 +1,62 @@
+//! The models to choose from: a path on all rows, and single fits beside it.
+
+use prox_iterates::SparseVector;
+
+use crate::error::{ModelError, check_size, check_strength};
+use crate::fit::problem::Problem;
+use crate::fit::sample::{Plan, Sample};
+use crate::fit::solve::Job;
+use crate::fit::trainer::Trainer;
+use crate::model::fitted::Model;
+use crate::model::path::ModelPath;
+use crate::sources::Data;
+
+pub fn whole_path(problem: &Problem<'_>, data: &Data<'_>) -> Result<ModelPath, ModelError> {
+    let max_active_groups = problem.settings.grid.max_active_groups;
+    problem.progress.plan(problem.settings.grid.len());
+    let sample = data.open(problem, Plan::Path)?;
+    let path = Trainer::new(problem, &*sample).fold(None)?.run(|training| {
+        training.solve(Job { alphas: &training.grid()?, max_active_groups, ..Job::default() })
+    })?;
+    Ok(ModelPath { fingerprint: Some(sample.fingerprint()), ..path })
+}
+
+/// The model at one `alpha` beside a `path`, which may be empty.
+pub fn fit_beside(
+    problem: &Problem<'_>,
+    data: &Data<'_>,
+    path: &ModelPath,
+    start: Option<&SparseVector>,
+    alpha: f64,
+) -> Result<Model, ModelError> {
+    check_strength("alpha", alpha)?;
+    let job = Job { alphas: &[alpha], start, ..Job::default() };
+    problem.progress.plan(1);
+    let sample = reopen(problem, data, path)?;
+    let fitted = Trainer::new(problem, &*sample).fold(None)?.run(|all| all.solve(job))?;
+    let entries = path.first().map(|first| first.entries.clone()).unwrap_or_default();
+    Ok(Model { entries, ..fitted[0].clone() })
+}
+
+/// The sample for more work on `path`, unless that comes from another regression or other data.
+pub fn reopen<'p>(
+    problem: &'p Problem<'p>,
+    data: &'p Data<'_>,
+    path: &ModelPath,
+) -> Result<Box<dyn Sample + 'p>, ModelError> {
+    if let Some(model) = path.first() {
+        let (then, now) = (&model.metadata, &problem.metadata);
+        check_size("path", "columns", now.n_inputs, then.n_inputs)?;
+        if then.sources != now.sources
+            || then.n_responses != now.n_responses
+            || then.family_name != now.family_name
+        {
+            return Err(ModelError::Unsuitable("the path comes from another regression"));
+        }
+    }
+    let sample = data.open(problem, Plan::One)?;
+    if path.fingerprint.as_ref().is_some_and(|then| !then.matches(&sample.fingerprint())) {
+        return Err(ModelError::Unsuitable("the data have changed since the path was fitted"));
+    }
+    Ok(sample)
+}

@@ -1,0 +1,146 @@
+use prox_core::vector::{dot, is_zero};
+use prox_core::{BlockPenalty, Groups, NormL1, RadialSlope, at_strength};
+
+use crate::error::{ModelError, check_strength};
+use crate::fit::constraints::Constraint;
+use crate::fit::problem::Problem;
+use crate::fit::sample::Plan;
+use crate::fit::solve::Job;
+use crate::fit::trainer::Trainer;
+use crate::fit::training::Training;
+use crate::model::fitted::Model;
+use crate::sources::Data;
+
+pub fn refit(
+    problem: &Problem<'_>,
+    data: &Data<'_>,
+    model: &Model,
+    ridge: f64,
+) -> Result<Model, ModelError> {
+    check_strength("ridge", ridge)?;
+    let groups = problem.metadata.blocks.clone();
+    if model.metadata.blocks != groups {
+        return Err(ModelError::Unsuitable("the model has other groups than the regression"));
+    }
+    if model.metadata.has_offsets != data.has_offsets() {
+        return Err(ModelError::Unsuitable(
+            "a refit needs offsets if, and only if, the model had them",
+        ));
+    }
+    problem.progress.plan(1);
+    let sample = data.open(problem, Plan::One)?;
+    let refit = Trainer::new(problem, &*sample).fold(None)?.run(|training| {
+        let unit = at_strength(training.penalty(), 1.0);
+        let mut ridges = vec![f64::INFINITY; groups.len()];
+        model.active_groups().iter().for_each(|&k| ridges[k] = ridge);
+        (0..groups.len()).filter(|&k| unit.is_constraint(k)).for_each(|k| ridges[k] = 0.0);
+
+        let constraints = at_strength(training.penalty(), 0.0);
+        let penalty = Ridges::new(constraints.as_ref(), ridges);
+        let job = Job { alphas: &[1.0], penalty: Some(&penalty), ..Job::default() };
+        let refit = training.solve(job)?[0].clone();
+        if ridge == 0.0 && penalty.is_constrained.contains(&true) {
+            check_bounded(training, &penalty, &refit)?;
+        }
+        Ok(refit)
+    })?;
+    Ok(Model {
+        alpha: model.alpha,
+        refit_ridge: Some(ridge),
+        entries: model.entries.clone(),
+        ..refit
+    })
+}
+
+/// Refuses a refit that is on its way along an endless ray within the constraints.
+///
+/// Only unpenalised columns are watched for that. So those that are free to grow are set free, which
+/// moves nothing if the refit is a minimiser.
+fn check_bounded(
+    training: &Training<'_>,
+    penalty: &Ridges<'_>,
+    refit: &Model,
+) -> Result<(), ModelError> {
+    let (theta, groups) = (training.scaled(&refit.coefficients, &[]), penalty.groups());
+    let mut weights = vec![f64::INFINITY; groups.n_features()];
+    for &t in theta.indices() {
+        weights[t] = 0.0;
+    }
+    let is_bounded = |k: usize| Constraint::of(penalty.constraints, k) == Constraint::Other;
+    if refit.active_groups().iter().any(|&k| is_bounded(k)) {
+        return Ok(());
+    }
+    // Finding `alpha_max` minimises the free columns.
+    match training.alpha_max_of(&NormL1::new(1.0, weights.len())?.with_weights(weights)?) {
+        Err(error @ ModelError::NoMinimiser { .. }) => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// `Σₖ rₖ/2 · ‖β[Gₖ]‖²` within some constraints, where a ridge of `∞` holds its group at zero.
+struct Ridges<'a> {
+    constraints: &'a dyn BlockPenalty,
+    ridges: Vec<f64>,
+    is_constrained: Vec<bool>,
+}
+
+impl<'a> Ridges<'a> {
+    fn new(constraints: &'a dyn BlockPenalty, ridges: Vec<f64>) -> Self {
+        let is_constrained = (0..ridges.len())
+            .map(|k| ridges[k].is_finite() && Constraint::of(constraints, k) != Constraint::None);
+        Self { constraints, is_constrained: is_constrained.collect(), ridges }
+    }
+
+    fn plain(&self, k: usize) -> Option<f64> {
+        (!self.is_constrained[k]).then_some(self.ridges[k])
+    }
+}
+
+impl BlockPenalty for Ridges<'_> {
+    fn groups(&self) -> &Groups {
+        self.constraints.groups()
+    }
+
+    fn block_value(&self, k: usize, x: &[f64]) -> f64 {
+        let ridge =
+            if is_zero(x) { 0.0 } else { self.ridges[k] * dot(x, x).max(f64::MIN_POSITIVE) / 2.0 };
+        ridge + if self.is_constrained[k] { self.constraints.block_value(k, x) } else { 0.0 }
+    }
+
+    fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
+        let factor =
+            if self.ridges[k].is_finite() { 1.0 / (1.0 + step * self.ridges[k]) } else { 0.0 };
+        x.iter_mut().for_each(|x| *x *= factor);
+        if self.is_constrained[k] {
+            self.constraints.block_prox(k, x, 1.0);
+        }
+    }
+
+    fn block_conjugate(&self, k: usize, v: &[f64]) -> Option<f64> {
+        self.plain(k).map(|ridge| if is_zero(v) { 0.0 } else { dot(v, v) / (2.0 * ridge) })
+    }
+
+    fn block_dual_scale(&self, k: usize, v: &[f64]) -> Option<f64> {
+        self.plain(k).map(|ridge| if ridge > 0.0 || is_zero(v) { f64::INFINITY } else { 0.0 })
+    }
+
+    fn radial_slope(&self, k: usize, norm: f64) -> Option<RadialSlope> {
+        self.plain(k).map(|ridge| match ridge {
+            f64::INFINITY => RadialSlope { first: f64::INFINITY, second: 0.0 },
+            ridge => RadialSlope { first: ridge * norm, second: ridge },
+        })
+    }
+
+    fn is_unpenalised(&self, k: usize) -> bool {
+        self.plain(k) == Some(0.0)
+    }
+}
+
+#[test]
+fn ridges_pass_the_test_kit() {
+    let none = prox_core::GroupNormL2::new(0.0, Groups::from_sizes([2, 3, 1]).unwrap()).unwrap();
+    for constraints in [&none as &dyn BlockPenalty, &prox_core::NonNegative::new(none.clone())] {
+        let ridges = Ridges::new(constraints, vec![0.0, 0.7, f64::INFINITY]);
+        prox_core::testkit::TestKit::default().check_blocks(&ridges).unwrap();
+    }
+}

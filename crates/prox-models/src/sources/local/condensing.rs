@@ -1,0 +1,80 @@
+//! Least squares on many more rows than columns works from [`Moments`], and reads the rows once.
+
+use prox_design::Design;
+
+use super::table::Table;
+use crate::data::means::difference;
+use crate::data::moments::{Condensed, Moments};
+use crate::error::ModelError;
+use crate::fit::per_fold::PerFold;
+use crate::spec::folds::Split;
+
+/// Below this tolerance, the moments' rounding errors would use up the certificate.
+const LEAST_TOL: f64 = 1e-9;
+/// With fewer rows per column or fewer entries, the factor is no cheaper to sweep than the rows.
+const ROWS_PER_COLUMN: usize = 2;
+const LEAST_ENTRIES: usize = 1 << 13;
+/// The products cost about one fit's passes over `X` for this many columns.
+const COLUMNS_PER_FIT: usize = 8;
+/// The square matrices that are made on the way, beside one for each part.
+const SPARE_MATRICES: usize = 8;
+/// They may take half as many numbers as `X`, or this many.
+const LEAST_ROOM: f64 = 2e6;
+
+pub struct Summaries {
+    whole: Moments,
+    /// Of each split's held-out rows.
+    pub held_out: Vec<Moments>,
+    condensed: PerFold<Condensed>,
+}
+
+impl Summaries {
+    /// `None` unless the paths will repay them.
+    pub fn new(table: &Table<'_>, splits: &[Split]) -> Option<Self> {
+        let (settings, n_rows, n_cols) =
+            (table.problem.settings, table.x.n_rows(), table.x.n_cols());
+        let n_stored = table.x.n_stored(&Vec::from_iter(0..n_cols));
+        // Each part keeps three vectors too.
+        let room = (splits.len() + SPARE_MATRICES) as f64 * (n_cols as f64).powi(2)
+            + 3.0 * (splits.len() * n_rows) as f64;
+        let pays = table.problem.facts().is_least_squares
+            && settings.outcome.n_responses == 1
+            && settings.limits.tol >= LEAST_TOL
+            && n_rows >= ROWS_PER_COLUMN * n_cols
+            && n_stored >= LEAST_ENTRIES
+            && n_cols <= COLUMNS_PER_FIT * settings.grid.len() * (splits.len() + 1)
+            && room <= (n_stored as f64 / 2.0).max(LEAST_ROOM)
+            && splits.iter().all(|split| split.train.is_none());
+        if !pays {
+            return None;
+        }
+        let only =
+            |split: &Split| difference(&table.weights, &split.training_weights(&table.weights));
+        let mut parts: Vec<Vec<f64>> = splits.iter().map(only).collect();
+        let is_partition =
+            (0..n_rows).all(|i| parts.iter().map(|part| part[i]).sum::<f64>() == table.weights[i]);
+        if !is_partition {
+            parts.push(table.weights.clone());
+        }
+        let y = difference(table.observed.y, &table.observed.offsets_or_zeros());
+        let x = if parts.len() == 1 { &table.x } else { &table.x_shared };
+        let mut parts =
+            Moments::of_parts(x, &y, &parts, Some(&table.means), settings.limits.thread_count());
+        let mut whole = parts.last()?.clone();
+        if is_partition {
+            parts[..splits.len() - 1].iter().for_each(|part| whole.add(part, 1.0));
+        }
+        parts.truncate(splits.len());
+        Some(Self { whole, held_out: parts, condensed: PerFold::new(splits.len()) })
+    }
+
+    /// A fold's moments are the whole's less its own.
+    pub fn condensed(&self, fold: Option<usize>, is_centred: bool) -> Option<&Condensed> {
+        let condense = || {
+            let mut moments = self.whole.clone();
+            fold.into_iter().for_each(|fold| moments.add(&self.held_out[fold], -1.0));
+            moments.condense(is_centred).ok_or(ModelError::NeedsRows)
+        };
+        self.condensed.get(fold, condense).ok()
+    }
+}

@@ -1,0 +1,75 @@
+//! Scores on each fold's held-out rows.
+
+use prox_core::{Family, Rows};
+
+use super::table::Table;
+use crate::data::predictors::{Predictors, WIDTH};
+use crate::error::ModelError;
+use crate::fit::training::Observed;
+use crate::model::fitted::Model;
+use crate::spec::folds::Split;
+use crate::spec::score::{Score, auc, deviance};
+
+/// The rows that one fold holds out.
+pub struct HeldOut<'h> {
+    pub table: &'h Table<'h>,
+    pub split: &'h Split,
+}
+
+impl HeldOut<'_> {
+    /// Each row's weight among those that can tell the fold's alphas apart.
+    pub fn weights(&self) -> Vec<f64> {
+        let (problem, y, all) = (self.table.problem, self.table.observed.y, &self.table.weights);
+        let mut weights = vec![0.0; all.len()];
+        self.split.test.iter().for_each(|&i| weights[i] += all[i]);
+        let sides = problem.endless_sides(y, &self.split.training_weights(all));
+        if sides == problem.endless_sides(y, all) {
+            return weights;
+        } else if sides.iter().all(|&side| side != 0.0) {
+            // The intercept alone fits the training rows, so every alpha has the same model.
+            weights.fill(0.0);
+        } else if problem.settings.validation.score == Score::Deviance {
+            // A class that the fold has not seen has an infinite deviance at every alpha.
+            for (y, side) in y.chunks(weights.len()).zip(sides).filter(|each| each.1 != 0.0) {
+                let rows = weights.iter_mut().zip(y);
+                rows.for_each(|(w, &y)| *w *= f64::from(problem.family.falls_towards(y) == side));
+            }
+        }
+        weights
+    }
+
+    /// How much its score counts: 0 if it has none.
+    pub fn share(&self) -> f64 {
+        let weights = self.weights();
+        let counted = || self.table.observed.y.iter().zip(&weights).filter(|row| *row.1 > 0.0);
+        let has_both = || counted().any(|row| *row.0 > 0.0) && counted().any(|row| *row.0 < 1.0);
+        let has_score = self.table.problem.settings.validation.score != Score::Auc || has_both();
+        if has_score { weights.iter().sum() } else { 0.0 }
+    }
+
+    pub fn scores(&self, family: &dyn Family, models: &[Model]) -> Result<Vec<f64>, ModelError> {
+        let (weights, mut scores) = (self.weights(), Vec::new());
+        let Observed { y, offsets } = self.table.observed;
+        for models in models.chunks(WIDTH) {
+            self.table.problem.progress.check_in()?;
+            let links = Predictors::new(models).links(&self.table.x_shared, offsets);
+            scores.extend(links.chunks(y.len()).map(|links| self.score(family, &weights, links)));
+        }
+        Ok(scores)
+    }
+
+    fn score(&self, family: &dyn Family, weights: &[f64], links: &[f64]) -> f64 {
+        let (score, y) = (self.table.problem.settings.validation.score, self.table.observed.y);
+        let total = if score == Score::Auc {
+            return auc(Rows { y, weights }, links);
+        } else if family.facts().couples_rows {
+            // Verweij and van Houwelingen 1993, *Cross-validation in survival analysis*.
+            let before = self.split.training_weights(&self.table.weights);
+            let after: Vec<f64> = before.iter().zip(weights).map(|(old, new)| old + new).collect();
+            deviance(family, y, &after, links) - deviance(family, y, &before, links)
+        } else {
+            score.total(family, y, weights, links)
+        };
+        total / weights.iter().sum::<f64>()
+    }
+}

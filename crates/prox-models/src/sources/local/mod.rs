@@ -1,0 +1,157 @@
+//! Rows that are at hand, in memory or mapped into it.
+
+mod condensing;
+mod held_out;
+mod splits;
+pub mod table;
+
+use std::borrow::Cow;
+
+use prox_design::Design;
+
+use self::condensing::Summaries;
+use self::held_out::HeldOut;
+use self::splits::checked_splits;
+use self::table::{Table, check_room_for};
+use crate::data::columns::is_unit_range;
+use crate::data::predictors::{Predictors, WIDTH};
+use crate::data::residuals::Residuals;
+use crate::error::ModelError;
+use crate::fit::problem::Problem;
+use crate::fit::sample::{Plan, Sample, Subset};
+use crate::fit::training::Training;
+use crate::model::fingerprint::Fingerprint;
+use crate::model::fitted::Model;
+use crate::spec::folds::Split;
+
+pub struct Local<'p> {
+    pub table: Table<'p>,
+    splits: Vec<Split>,
+    summaries: Option<Summaries>,
+}
+
+impl<'p> Local<'p> {
+    pub fn new(table: Table<'p>, plan: Plan) -> Result<Self, ModelError> {
+        let splits = if plan == Plan::Folds { checked_splits(&table)? } else { Vec::new() };
+        let summaries = if plan == Plan::One { None } else { Summaries::new(&table, &splits) };
+        Ok(Self { table, splits, summaries })
+    }
+
+    fn held_out(&self, fold: usize) -> HeldOut<'_> {
+        HeldOut { table: &self.table, split: &self.splits[fold] }
+    }
+
+    fn training_weights(&self, fold: Option<usize>) -> Cow<'_, [f64]> {
+        let all = &self.table.weights;
+        fold.map_or(all.into(), |fold| self.splits[fold].training_weights(all).into())
+    }
+}
+
+impl Sample for Local<'_> {
+    fn n_folds(&self) -> usize {
+        self.splits.len()
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        self.table.fingerprint.clone()
+    }
+
+    fn count(&self) -> Option<f64> {
+        self.table.weights.iter().map(|&weight| (weight.fract() == 0.0).then_some(weight)).sum()
+    }
+
+    fn shares(&self) -> Vec<f64> {
+        (0..self.splits.len()).map(|fold| self.held_out(fold).share()).collect()
+    }
+
+    /// As many as there are threads and room for.
+    fn n_side_by_side(&self, count: usize) -> usize {
+        let Table { problem, x, .. } = &self.table;
+        let has_room = |&n_fits: &usize| check_room_for(problem, n_fits, x.n_rows()).is_ok();
+        (2..=x.n_threads.min(count)).rev().find(has_room).unwrap_or(1)
+    }
+
+    fn summarised<'t>(
+        &'t self,
+        problem: &'t Problem<'t>,
+        fold: Option<usize>,
+    ) -> Option<Training<'t>> {
+        let rows = self.summaries.as_ref()?.condensed(fold, problem.is_centred())?;
+        let weights = self.training_weights(fold);
+        let are_shares = |columns: &[usize]| is_unit_range(self.table.x.range(&weights, columns));
+        Training::condensed(problem, rows, &are_shares).ok()
+    }
+
+    fn training<'t>(
+        &'t self,
+        problem: &'t Problem<'t>,
+        fold: Option<usize>,
+    ) -> Result<Training<'t>, ModelError> {
+        self.table.training(problem, &self.training_weights(fold))
+    }
+
+    fn scores(
+        &self,
+        problem: &Problem<'_>,
+        fold: usize,
+        models: &[Model],
+    ) -> Result<Vec<f64>, ModelError> {
+        if let Some(summaries) = &self.summaries
+            && problem.settings.validation.score.is_squared()
+            && self.splits[fold].test.is_sorted_by(|a, b| a < b)
+            && let (scores, true) = summaries.held_out[fold].squared_errors(models)
+        {
+            return Ok(scores);
+        }
+        self.held_out(fold).scores(problem.family.as_ref(), models)
+    }
+
+    fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals, ModelError> {
+        let Table { observed, x_shared, .. } = &self.table;
+        let links = model.map(|model| Predictors::of(model).links(x_shared, observed.offsets));
+        let weights = match rows {
+            Subset::Training(fold) => self.training_weights(fold),
+            Subset::HeldOut(fold) => self.held_out(fold).weights().into(),
+        };
+        Ok(Residuals::of(
+            observed.y,
+            &links.unwrap_or_else(|| observed.offsets_or_zeros()),
+            &weights,
+        ))
+    }
+
+    fn repeats(&self) -> f64 {
+        let weights = &self.table.weights;
+        let (mut last_fold, mut all, mut distinct) = (vec![None; weights.len()], 0.0, 0.0);
+        for (fold, split) in self.splits.iter().enumerate() {
+            for &i in &split.test {
+                let before = last_fold[i].replace(fold);
+                all += f64::from(before != Some(fold)) * weights[i];
+                distinct += f64::from(before.is_none()) * weights[i];
+            }
+        }
+        all / distinct
+    }
+
+    fn splits(&self) -> &[Split] {
+        &self.splits
+    }
+
+    fn out_of_fold(&self, fits: &[(usize, Model)]) -> Vec<f64> {
+        let Table { problem, observed, x, .. } = &self.table;
+        let len = observed.y.len();
+        let mut totals = vec![(0.0, 0.0); len];
+        for fits in fits.chunks(2 * WIDTH) {
+            let models = Vec::from_iter(fits.iter().map(|fit| fit.1.clone()));
+            let mut all = Predictors::new(&models).links(x, observed.offsets);
+            for ((fold, model), links) in fits.iter().zip(all.chunks_mut(len)) {
+                model.turn_into_means(problem.family.as_ref(), links);
+                for t in self.splits[*fold].test.iter().flat_map(|&i| (i..len).step_by(x.n_rows()))
+                {
+                    totals[t] = (totals[t].0 + links[t], totals[t].1 + 1.0);
+                }
+            }
+        }
+        totals.into_iter().map(|(sum, count)| sum / count).collect()
+    }
+}

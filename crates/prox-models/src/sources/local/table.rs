@@ -1,0 +1,81 @@
+use std::sync::Arc;
+
+use prox_design::Design;
+use prox_losses::checks::{check_offsets, check_response, check_weights};
+
+use crate::data::means::{means, means_and_marks, shares};
+use crate::data::response::check_class_count;
+use crate::data::views::repeated;
+use crate::error::ModelError;
+use crate::fit::problem::Problem;
+use crate::fit::training::{Observed, Training};
+use crate::model::fingerprint::Fingerprint;
+use crate::runtime::memory::check_fits;
+use crate::runtime::threaded::Threaded;
+
+/// Rows at hand that have been checked against a problem.
+pub struct Table<'p> {
+    pub problem: &'p Problem<'p>,
+    pub observed: Observed<'p>,
+    /// One per row, ones by default.
+    pub weights: Vec<f64>,
+    /// `X` for one fit at a time, and for fits that run side by side.
+    pub x: Threaded<'p>,
+    pub x_shared: Threaded<'p>,
+    /// Of each column, over all rows.
+    pub means: Vec<f64>,
+    pub fingerprint: Fingerprint,
+}
+
+impl<'p> Table<'p> {
+    pub fn new(
+        problem: &'p Problem<'p>,
+        x: &'p dyn Design,
+        observed: Observed<'p>,
+        weights: Option<&[f64]>,
+    ) -> Result<Self, ModelError> {
+        let (settings, family) = (problem.settings, problem.family.as_ref());
+        let (n_rows, count) = (x.n_rows(), settings.outcome.n_responses);
+        check_room_for(problem, 1, n_rows)?;
+        check_class_count(family, count)?;
+        check_response(observed.y, count * n_rows, family)?;
+        let weights = weights.map_or(vec![1.0; n_rows], Vec::from);
+        check_weights(&weights, n_rows)?;
+        if let Some(offsets) = observed.offsets {
+            check_offsets(offsets, count * n_rows)?;
+        }
+        let [x, x_shared] = [settings.limits.thread_count(), 1].map(|n_threads| Threaded {
+            x: repeated(x, settings.grouping.sources.as_deref()),
+            n_threads,
+        });
+        problem.check_variety(observed.y, &weights)?;
+        let (means, marks) = means_and_marks(&x, &shares(&weights));
+        let fingerprint =
+            Fingerprint { sums: [&means[..], &marks].concat().into(), slacks: Arc::default() };
+        Ok(Self { problem, observed, weights, x, x_shared, means, fingerprint })
+    }
+
+    /// The `problem` under other `weights` of the rows.
+    pub fn training<'t>(
+        &'t self,
+        problem: &'t Problem<'t>,
+        weights: &[f64],
+    ) -> Result<Training<'t>, ModelError> {
+        let is_whole = weights == self.weights;
+        // Folds have a thread each already.
+        let x = if is_whole { &self.x } else { &self.x_shared };
+        let weights = shares(weights);
+        let means = if is_whole { self.means.clone() } else { means(x, &weights) };
+        Training::on_rows(problem, x, self.observed, weights, means)
+    }
+}
+
+/// Refuses this many fits side by side, if there is no room for them.
+pub fn check_room_for(
+    problem: &Problem<'_>,
+    n_fits: usize,
+    n_rows: usize,
+) -> Result<(), ModelError> {
+    let shape = [n_rows, problem.metadata.n_inputs, problem.metadata.n_responses];
+    check_fits(n_fits, shape, problem.facts().is_least_squares)
+}

@@ -1,0 +1,77 @@
+//! Where the rows are. Each place implements [`Sample`].
+
+pub mod local;
+pub mod remote;
+
+use std::sync::Arc;
+
+use prox_design::DesignRef;
+
+use self::local::Local;
+use self::local::table::Table;
+use self::remote::Remote;
+use self::remote::messages::Cluster;
+use crate::data::moments::Moments;
+use crate::error::ModelError;
+use crate::fit::problem::Problem;
+use crate::fit::sample::{Plan, Sample};
+use crate::fit::training::Observed;
+
+/// A regression's rows.
+#[derive(Clone)]
+pub struct Data<'a> {
+    pub source: Source<'a>,
+    pub weights: Option<Arc<[f64]>>,
+    pub offsets: Option<Arc<[f64]>>,
+}
+
+#[derive(Clone)]
+pub enum Source<'a> {
+    Rows {
+        x: Arc<DesignRef<'a>>,
+        y: Arc<[f64]>,
+    },
+    /// One per fold.
+    Moments(Arc<[Moments]>),
+    Cluster(Arc<dyn Cluster + 'a>),
+}
+
+impl Data<'_> {
+    pub fn has_offsets(&self) -> bool {
+        match &self.source {
+            Source::Cluster(cluster) => cluster.has_offsets(),
+            _ => self.offsets.is_some(),
+        }
+    }
+
+    /// Checks the rows against the `problem`, and prepares what the `plan` will repay.
+    pub fn open<'p>(
+        &'p self,
+        problem: &'p Problem<'p>,
+        plan: Plan,
+    ) -> Result<Box<dyn Sample + 'p>, ModelError> {
+        Ok(match &self.source {
+            Source::Rows { .. } => Box::new(self.at_hand(problem, plan)?),
+            _ if self.weights.is_some() || self.offsets.is_some() => {
+                return Err(ModelError::Unsuitable(
+                    "weights and offsets must come with the rows, in Moments::of or a Shard",
+                ));
+            }
+            Source::Moments(parts) => Box::new(Remote::of_moments(problem, parts, plan)?),
+            Source::Cluster(cluster) => Box::new(Remote::of_cluster(problem, &**cluster, plan)?),
+        })
+    }
+
+    /// The same, for work that needs the rows themselves.
+    pub fn at_hand<'p>(
+        &'p self,
+        problem: &'p Problem<'p>,
+        plan: Plan,
+    ) -> Result<Local<'p>, ModelError> {
+        let Source::Rows { x, y } = &self.source else {
+            return Err(ModelError::Unsuitable("this needs the rows on one machine"));
+        };
+        let observed = Observed { y, offsets: self.offsets.as_deref() };
+        Local::new(Table::new(problem, &***x, observed, self.weights.as_deref())?, plan)
+    }
+}

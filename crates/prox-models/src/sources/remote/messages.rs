@@ -1,0 +1,170 @@
+//! What passes between a fit and the machines that hold its rows.
+
+use std::error::Error;
+
+use prox_losses::{Detail, Expansion, Recession};
+
+use crate::data::moments::Moments;
+use crate::data::predictors::Predictors;
+use crate::data::residuals::Residuals;
+use crate::data::standardization::Standardization;
+use crate::error::ModelError;
+use crate::fit::sample::Subset;
+use crate::spec::score::Score;
+
+/// Rows that are split into [`Shard`](crate::Shard)s, which may be on other machines.
+///
+/// ```
+/// use prox_design::faer::Mat;
+/// use prox_losses::Poisson;
+/// use prox_models::{Answer, Cluster, Query, Regression, Shard};
+///
+/// struct InTurn(Vec<(Mat<f64>, Vec<f64>)>);
+///
+/// impl Cluster for InTurn {
+///     fn n_cols(&self) -> usize {
+///         self.0[0].0.ncols()
+///     }
+///     fn ask(&self, query: &Query) -> Result<Answer, Box<dyn std::error::Error + Send + Sync>> {
+///         let mut all = Answer::default();
+///         for (index, (x, y)) in self.0.iter().enumerate() {
+///             all.merge(Shard::new(index, x, y)?.answer(query, &Poisson)?)?;
+///         }
+///         Ok(all)
+///     }
+/// }
+///
+/// let shard = |x: f64, y: f64| (Mat::full(1, 1, x), vec![y]);
+/// let cluster = InTurn(vec![shard(0.0, 2.0), shard(1.0, 6.0)]);
+/// let model = Regression::from_cluster(cluster).family(Poisson).fit(0.0)?;
+/// assert!((model.coefficients().values()[0] - 3f64.ln()).abs() < 1e-9);
+/// # Ok::<(), prox_models::ModelError>(())
+/// ```
+pub trait Cluster: Send + Sync {
+    /// The number of columns.
+    fn n_cols(&self) -> usize;
+
+    /// Whether the shards have offsets.
+    fn has_offsets(&self) -> bool {
+        false
+    }
+
+    /// One pass: every shard's answer, merged. The same order of merging gives the same bits.
+    fn ask(&self, query: &Query) -> Result<Answer, Box<dyn Error + Send + Sync>>;
+}
+
+/// What a [`Cluster`] is asked in one pass. Its serde form is for copies of one release.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Query {
+    pub(super) family: String,
+    pub(super) n_cols: usize,
+    pub(super) has_offsets: bool,
+    pub(super) sources: Option<Vec<usize>>,
+    pub(super) n_folds: usize,
+    pub(super) seed: u64,
+    pub(super) requests: Vec<Request>,
+}
+
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Request {
+    Survey,
+    Expand { terms: Terms, beta: Vec<f64>, detail: Detail },
+    Recede { terms: Terms, step: Vec<f64> },
+    Score { fold: usize, score: Score, predictors: Vec<Predictors>, scale: Option<f64> },
+    Residuals { rows: Subset, predictors: Option<Predictors> },
+}
+
+/// The mean loss of the rows outside a fold, as a solver sees it.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Terms {
+    pub fold: Option<usize>,
+    pub total_weight: f64,
+    /// What is added to the offsets.
+    pub level: f64,
+    /// `None` for the intercept alone.
+    pub standardization: Option<Standardization>,
+    pub has_ones: bool,
+    /// For a family that follows the scale of the residuals.
+    pub scale: Option<f64>,
+}
+
+/// What some shards say to a [`Query`]: at most a `p × p` matrix for each fold, however many their
+/// rows. The default is that of no shards. Its serde form is for copies of one release.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Answer(pub(super) Vec<Reply>);
+
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Reply {
+    /// One per fold.
+    Survey(Vec<Part>),
+    Expansion(Expansion),
+    Recession(Recession),
+    /// Each model's weighted sum of scores.
+    Totals(Vec<f64>),
+    Residuals(Residuals),
+}
+
+/// What the first pass learns of some rows.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Part {
+    /// Of `X` and of `y` less the offsets.
+    pub moments: Moments,
+    /// The weighted sums of `y` and of the offsets.
+    pub y: f64,
+    pub offsets: f64,
+    /// The [`span`] of `y` in the rows that count, and in all.
+    pub counted: Option<[f64; 2]>,
+    pub all: Option<[f64; 2]>,
+}
+
+pub const MISMATCH: ModelError = ModelError::Unsuitable("an answer belongs to another query");
+
+/// The least and the largest. Spans merge as the span of their ends.
+pub fn span(values: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
+    values.map(|value| [value; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+}
+
+impl Part {
+    fn merge(&mut self, other: &Self) -> Result<(), ModelError> {
+        for (own, other) in [(&mut self.counted, other.counted), (&mut self.all, other.all)] {
+            *own = span(own.iter().copied().chain(other).flatten());
+        }
+        (self.y, self.offsets) = (self.y + other.y, self.offsets + other.offsets);
+        self.moments.merge(&other.moments)
+    }
+}
+
+impl Answer {
+    /// Adds the answer of other shards to the same query.
+    pub fn merge(&mut self, other: Self) -> Result<(), ModelError> {
+        if self.0.is_empty() {
+            *self = other;
+            return Ok(());
+        } else if ![0, self.0.len()].contains(&other.0.len()) {
+            return Err(MISMATCH);
+        }
+        for pair in self.0.iter_mut().zip(other.0) {
+            match pair {
+                (Reply::Survey(a), Reply::Survey(b)) if a.len() == b.len() => {
+                    a.iter_mut().zip(&b).try_for_each(|(a, b)| a.merge(b))?;
+                }
+                (Reply::Expansion(a), Reply::Expansion(b)) => a.add(1.0, &b),
+                (Reply::Recession(a), Reply::Recession(b)) => *a = a.merged(b),
+                (Reply::Totals(a), Reply::Totals(b)) if a.len() == b.len() => {
+                    prox_core::vector::add_scaled(a, 1.0, &b);
+                }
+                (Reply::Residuals(a), Reply::Residuals(b)) => {
+                    *a = Residuals::joined([&*a, &b]).thinned();
+                }
+                _ => return Err(MISMATCH),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,299 @@
+//! Rows that are kept elsewhere. One pass gives their moments, which is all that least squares needs.
+//! Other families take further passes.
+
+pub mod messages;
+mod passes;
+pub mod shard;
+
+use self::messages::{Cluster, MISMATCH, Part, Query, Reply, Request, Terms, span};
+use self::passes::{ClusterLoss, Passes};
+use crate::data::moments::{Condensed, Moments};
+use crate::data::predictors::{Predictors, WIDTH};
+use crate::data::residuals::Residuals;
+use crate::error::ModelError;
+use crate::fit::null_model::first_intercept;
+use crate::fit::per_fold::PerFold;
+use crate::fit::problem::Problem;
+use crate::fit::sample::{Plan, Sample, Subset};
+use crate::fit::solver::solve_intercept_in_passes;
+use crate::fit::training::Training;
+use crate::model::fingerprint::Fingerprint;
+use crate::model::fitted::Model;
+use crate::spec::folds::{Folds, check_fold_count, check_training_count};
+use crate::spec::score::Score;
+use crate::spec::validation::Validation;
+
+/// The most folds, and the most entries in all their `p × p` matrices: 512 MB.
+const MAX_FOLDS: usize = 100;
+const MAX_ENTRIES: usize = 1 << 26;
+/// How far another order of the rows may move a moment, beside its column's size.
+const REORDERING: f64 = 1e-10;
+
+pub struct Remote<'p> {
+    problem: &'p Problem<'p>,
+    /// One per fold.
+    parts: Vec<Part>,
+    passes: Option<Passes<'p>>,
+    condensed: PerFold<Condensed>,
+}
+
+fn refuse<T>(reason: &'static str) -> Result<T, ModelError> {
+    Err(ModelError::Unsuitable(reason))
+}
+
+/// The number of random folds, if the settings can do without the rows.
+fn checked_fold_count(problem: &Problem<'_>, plan: Plan) -> Result<usize, ModelError> {
+    Moments::check_width(problem.metadata.groups.n_features())?;
+    let Validation { folds, score, .. } = &problem.settings.validation;
+    match folds {
+        _ if !problem.facts().can_shard() => refuse(
+            "multinomial and Cox fits need the rows on one machine, where they may be memory-mapped",
+        ),
+        _ if plan != Plan::Folds => Ok(1),
+        _ if *score == Score::Auc => {
+            refuse("AUC needs the rows on one machine: score the deviance or misclassification")
+        }
+        &Folds::Random(count) => Ok(count),
+        _ => {
+            refuse("labels of folds must come with the rows, as parts of the moments or in a Shard")
+        }
+    }
+}
+
+impl<'p> Remote<'p> {
+    pub fn of_moments(
+        problem: &'p Problem<'p>,
+        parts: &[Moments],
+        plan: Plan,
+    ) -> Result<Self, ModelError> {
+        checked_fold_count(problem, plan)?;
+        let is_folded = plan == Plan::Folds;
+        if !problem.facts().is_least_squares
+            || (is_folded && !problem.settings.validation.score.is_squared())
+        {
+            return refuse(
+                "moments serve only least squares and its squared error: use from_cluster",
+            );
+        } else if is_folded && parts.len() < 2 {
+            return refuse("cross-validation needs the moments in parts, one per fold");
+        }
+        let own = |all: &Moments| {
+            problem.metadata.sources.as_ref().map_or(all.clone(), |j| all.select(j))
+        };
+        let parts = parts.iter().map(|all| Part { moments: own(all), ..Part::default() });
+        Self::checked(problem, parts.collect(), None, plan)
+    }
+
+    pub fn of_cluster(
+        problem: &'p Problem<'p>,
+        cluster: &'p dyn Cluster,
+        plan: Plan,
+    ) -> Result<Self, ModelError> {
+        let (metadata, n_folds) = (&problem.metadata, checked_fold_count(problem, plan)?);
+        let n_cols = metadata.groups.n_features();
+        let most = MAX_FOLDS.min(MAX_ENTRIES / n_cols.max(1).pow(2));
+        if plan == Plan::Folds && !(2..=most).contains(&n_folds) {
+            let allowed = format!("from 2 to {most} for {n_cols} columns on other machines");
+            return Err(ModelError::value("the number of folds", n_folds, allowed));
+        }
+        let heading = Query {
+            family: metadata.family_name.clone(),
+            n_cols: metadata.n_inputs,
+            has_offsets: metadata.has_offsets,
+            sources: metadata.sources.as_deref().map(Vec::from),
+            n_folds,
+            seed: problem.settings.validation.seed,
+            requests: Vec::new(),
+        };
+        let passes = Passes::new(cluster, heading);
+        match passes.ask(Request::Survey)? {
+            Reply::Survey(parts) if parts.len() == n_folds => {
+                Self::checked(problem, parts, Some(passes), plan)
+            }
+            _ => Err(MISMATCH),
+        }
+    }
+
+    fn checked(
+        problem: &'p Problem<'p>,
+        parts: Vec<Part>,
+        passes: Option<Passes<'p>>,
+        plan: Plan,
+    ) -> Result<Self, ModelError> {
+        let condensed = PerFold::new(parts.len());
+        let remote = Self { problem, parts, passes, condensed };
+        check_training_count(remote.n_counted(None))?;
+        let all = span(remote.parts.iter().flat_map(|part| part.all).flatten());
+        if let (Some(counted), Some(all)) = (remote.range(None), all) {
+            problem.check_variety(&[counted, all].concat(), &[1.0, 1.0, 0.0, 0.0])?;
+        }
+        if plan == Plan::Folds {
+            check_fold_count(remote.n_folds(), remote.n_counted(None))?;
+            (0..remote.n_folds()).try_for_each(|f| {
+                check_training_count(remote.n_counted(Some(f))).map_err(|cause| cause.in_fold(f))
+            })?;
+        }
+        Ok(remote)
+    }
+
+    fn outside(&self, fold: Option<usize>) -> impl Iterator<Item = &Part> {
+        self.parts.iter().enumerate().filter(move |part| Some(part.0) != fold).map(|part| part.1)
+    }
+
+    fn n_counted(&self, fold: Option<usize>) -> usize {
+        self.outside(fold).map(|part| part.moments.n_rows()).sum()
+    }
+
+    fn range(&self, fold: Option<usize>) -> Option<[f64; 2]> {
+        span(self.outside(fold).flat_map(|part| part.counted).flatten())
+    }
+
+    fn endless_side(&self, fold: Option<usize>) -> f64 {
+        self.range(fold).map_or(0.0, |range| self.problem.endless_sides(&range, &[1.0; 2])[0])
+    }
+
+    /// A sum of the other folds loses no digits, as the whole less this one might.
+    fn moments(&self, fold: Option<usize>) -> Result<Moments, ModelError> {
+        let mut moments = Moments::default();
+        self.outside(fold).try_for_each(|part| moments.merge(&part.moments)).map(|()| moments)
+    }
+
+    fn condensed(&self, fold: Option<usize>) -> Result<&Condensed, ModelError> {
+        let condense =
+            || self.moments(fold)?.condense(self.problem.is_centred()).ok_or(ModelError::NeedsRows);
+        self.condensed.get(fold, condense)
+    }
+
+    fn null_intercept(
+        &self,
+        problem: &Problem<'_>,
+        passes: &Passes<'_>,
+        terms: Terms,
+    ) -> Result<f64, ModelError> {
+        let mean = |sum: fn(&Part) -> f64| {
+            self.outside(terms.fold).map(sum).sum::<f64>() / terms.total_weight
+        };
+        let side = self.endless_side(terms.fold);
+        let level = match problem.null_residuals.filter(|_| problem.facts().is_robust) {
+            Some(null) => null.median,
+            None => first_intercept(&*problem.family, mean(|it| it.y), mean(|it| it.offsets), side),
+        };
+        let alone = ClusterLoss { passes, terms: Terms { level, ..terms }, n_features: 1 };
+        Ok(if side == 0.0 { level + solve_intercept_in_passes(&alone)? } else { level })
+    }
+
+    /// Whether fits and scores usually need only the moments.
+    fn is_summarised(&self) -> bool {
+        self.problem.facts().is_least_squares && self.problem.settings.validation.score.is_squared()
+    }
+}
+
+impl Sample for Remote<'_> {
+    fn n_folds(&self) -> usize {
+        self.parts.len()
+    }
+
+    fn count(&self) -> Option<f64> {
+        self.parts.iter().map(|part| part.moments.count()).sum()
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        let moments = self.moments(None).unwrap_or_default();
+        let size = |[mean, spread, _]: [f64; 3]| mean.hypot(spread);
+        let of_y = moments.outline().last().map_or(0.0, size);
+        let sizes = moments.outline().map(size).flat_map(|size| [size, size, size * of_y]);
+        Fingerprint {
+            sums: moments.outline().flatten().chain([moments.weight()]).collect(),
+            slacks: sizes.chain([moments.weight()]).map(|size| REORDERING * size).collect(),
+        }
+    }
+
+    /// Where the intercept alone fits a fold's training rows, every alpha has the same model.
+    fn shares(&self) -> Vec<f64> {
+        let has_score = |f: usize| self.endless_side(Some(f)) == self.endless_side(None);
+        let share = |f: usize| self.parts[f].moments.weight() * f64::from(has_score(f));
+        (0..self.parts.len()).map(share).collect()
+    }
+
+    /// Where folds take passes, they all run at once, so that they can share those.
+    fn n_side_by_side(&self, count: usize) -> usize {
+        if self.is_summarised() { self.problem.settings.limits.thread_count() } else { count }
+    }
+
+    fn attend(&self, task: &mut dyn FnMut()) {
+        let _member = self.passes.as_ref().map(Passes::join);
+        task();
+    }
+
+    fn summarised<'t>(
+        &'t self,
+        problem: &'t Problem<'t>,
+        fold: Option<usize>,
+    ) -> Option<Training<'t>> {
+        let is_choice = self.passes.is_some() && problem.facts().is_least_squares;
+        let rows = is_choice.then(|| self.condensed(fold))?.ok()?;
+        Training::condensed(problem, rows, &|columns| rows.are_shares(columns)).ok()
+    }
+
+    fn training<'t>(
+        &'t self,
+        problem: &'t Problem<'t>,
+        fold: Option<usize>,
+    ) -> Result<Training<'t>, ModelError> {
+        let rows = self.condensed(fold)?;
+        let are_shares = &|columns: &[usize]| rows.are_shares(columns);
+        let Some(passes) = &self.passes else {
+            return Training::condensed(problem, rows, are_shares);
+        };
+        let (has_ones, total_weight) = (problem.fits_intercept(), rows.weight);
+        let mut terms = Terms {
+            fold,
+            total_weight,
+            level: 0.0,
+            standardization: None,
+            has_ones,
+            scale: problem.scale,
+        };
+        if has_ones && problem.facts().is_least_squares {
+            terms.level = rows.means[rows.means.len() - 1];
+        } else if has_ones {
+            terms.level = self.null_intercept(problem, passes, terms.clone())?;
+        }
+        let n_features = problem.metadata.groups.n_features() + usize::from(has_ones);
+        Training::in_passes(problem, rows, are_shares, terms.level, |standardization| ClusterLoss {
+            passes,
+            terms: Terms { standardization: Some(standardization), ..terms },
+            n_features,
+        })
+    }
+
+    fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals, ModelError> {
+        let passes = self.passes.as_ref().ok_or(ModelError::NeedsRows)?;
+        match passes.ask(Request::Residuals { rows, predictors: model.map(Predictors::of) })? {
+            Reply::Residuals(residuals) => Ok(residuals),
+            _ => Err(MISMATCH),
+        }
+    }
+
+    fn scores(
+        &self,
+        problem: &Problem<'_>,
+        fold: usize,
+        models: &[Model],
+    ) -> Result<Vec<f64>, ModelError> {
+        let held_out = &self.parts[fold].moments;
+        let summarised = self.is_summarised().then(|| held_out.squared_errors(models));
+        let passes = match (summarised, &self.passes) {
+            (Some((scores, true)), _) | (Some((scores, _)), None) => return Ok(scores),
+            (_, passes) => passes.as_ref().ok_or(ModelError::NeedsRows)?,
+        };
+        let predictors = models.chunks(WIDTH).map(Predictors::new).collect();
+        let (score, scale) = (problem.settings.validation.score, problem.scale);
+        match passes.ask(Request::Score { fold, score, predictors, scale })? {
+            Reply::Totals(totals) if totals.len() == models.len() => {
+                Ok(totals.iter().map(|total| total / held_out.weight()).collect())
+            }
+            _ => Err(MISMATCH),
+        }
+    }
+}

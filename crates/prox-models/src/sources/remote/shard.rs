@@ -1,0 +1,211 @@
+use prox_core::vector::dot;
+use prox_core::{Family, Target};
+use prox_design::{DenseMatrix, Design, DesignRef, IntoDesign, WithOnes};
+use prox_losses::checks::{check_offsets, check_response};
+use prox_losses::{Detail, Expansion, GlmLoss, Recession};
+
+use super::messages::{Answer, Part, Query, Reply, Request, Terms, span};
+use crate::data::means::difference;
+use crate::data::moments::Moments;
+use crate::data::predictors::Predictors;
+use crate::data::residuals::Residuals;
+use crate::data::views::repeated;
+use crate::error::{ModelError, check_size, checked_weights};
+use crate::fit::null_model::about_levels;
+use crate::fit::sample::Subset;
+use crate::spec::folds::deal;
+use crate::spec::score::Score;
+
+/// Some of a [`Cluster`](crate::Cluster)'s rows, on the machine that holds them.
+pub struct Shard<'a> {
+    index: usize,
+    x: DesignRef<'a>,
+    y: &'a [f64],
+    weights: Option<&'a [f64]>,
+    offsets: Option<&'a [f64]>,
+    folds: Option<&'a [usize]>,
+}
+
+/// A shard that has been checked against a query.
+struct Rows<'a> {
+    x: &'a dyn Design,
+    y: &'a [f64],
+    weights: Vec<f64>,
+    offsets: Vec<f64>,
+    folds: Vec<usize>,
+    family: &'a dyn Family,
+}
+
+impl<'a> Shard<'a> {
+    /// Each shard needs an `index` of its own, which with the seed draws its random folds.
+    pub fn new(index: usize, x: impl IntoDesign<'a>, y: &'a [f64]) -> Result<Self, ModelError> {
+        Ok(Self { index, x: x.into_design()?, y, weights: None, offsets: None, folds: None })
+    }
+
+    /// One weight per row.
+    pub fn weights(self, weights: &'a [f64]) -> Self {
+        Self { weights: Some(weights), ..self }
+    }
+
+    /// A known part of each row's predictor.
+    pub fn offsets(self, offsets: &'a [f64]) -> Self {
+        Self { offsets: Some(offsets), ..self }
+    }
+
+    /// One label per row in place of random folds. Its fold is the label modulo the number of folds.
+    pub fn folds(self, labels: &'a [usize]) -> Self {
+        Self { folds: Some(labels), ..self }
+    }
+
+    /// These rows' part of the answer, for the regression's `family`.
+    pub fn answer(&self, query: &Query, family: &dyn Family) -> Result<Answer, ModelError> {
+        let (n_rows, y) = (self.x.n_rows(), self.y);
+        check_size("a shard", "columns", query.n_cols, self.x.n_cols())?;
+        if family.name() != query.family {
+            return Err(ModelError::value("a shard's family", family.name(), &query.family));
+        } else if self.offsets.is_some() != query.has_offsets {
+            return Err(ModelError::Unsuitable(
+                "shards need offsets if, and only if, the cluster has them",
+            ));
+        }
+        check_response(y, n_rows, family)?;
+        let weights = checked_weights(self.weights, n_rows)?;
+        let offsets = self.offsets.map_or_else(|| vec![0.0; n_rows], Vec::from);
+        check_offsets(&offsets, n_rows)?;
+        let folds = self.assign(query, family.facts().target, &weights)?;
+        let x = repeated(&*self.x, query.sources.as_deref());
+        let rows = Rows { x: &*x, y, weights, offsets, folds, family };
+        let replies = query.requests.iter().map(|request| rows.reply(request, query.n_folds));
+        Ok(Answer(replies.collect::<Result<_, _>>()?))
+    }
+
+    fn assign(
+        &self,
+        query: &Query,
+        target: Target,
+        weights: &[f64],
+    ) -> Result<Vec<usize>, ModelError> {
+        let (count, mut folds) = (query.n_folds, vec![0; weights.len()]);
+        if let Some(labels) = self.folds {
+            check_size("folds", "labels", weights.len(), labels.len())?;
+            folds.iter_mut().zip(labels).for_each(|(fold, label)| *fold = label % count);
+        } else if count > 1 {
+            // Each shard starts at another fold, so that short ones do not all fill the first.
+            let seed = query.seed.wrapping_add((self.index as u64) << 32);
+            for (hand, split) in deal(target, self.y, weights, count, seed).iter().enumerate() {
+                split.test.iter().for_each(|&i| folds[i] = (hand + self.index % count) % count);
+            }
+        }
+        Ok(folds)
+    }
+}
+
+impl Rows<'_> {
+    fn weights_where(&self, is_kept: impl Fn(usize) -> bool) -> Vec<f64> {
+        let rows = self.weights.iter().zip(&self.folds);
+        rows.map(|(&weight, &fold)| if is_kept(fold) { weight } else { 0.0 }).collect()
+    }
+
+    fn reply(&self, request: &Request, n_folds: usize) -> Result<Reply, ModelError> {
+        Ok(match request {
+            Request::Survey => Reply::Survey(self.survey(n_folds)),
+            Request::Expand { terms, beta, detail } => {
+                Reply::Expansion(self.expand(terms, beta, *detail)?)
+            }
+            Request::Recede { terms, step } => Reply::Recession(self.recede(terms, step)?),
+            Request::Score { fold, score, predictors, scale } => {
+                Reply::Totals(self.totals(*fold, *score, predictors, *scale))
+            }
+            Request::Residuals { rows, predictors } => {
+                Reply::Residuals(self.residuals(*rows, predictors.as_ref()))
+            }
+        })
+    }
+
+    fn expand(&self, terms: &Terms, beta: &[f64], detail: Detail) -> Result<Expansion, ModelError> {
+        let (mut expansion, ones) = (Expansion::default(), vec![1.0; self.y.len()]);
+        let Some((share, weights)) = self.training_weights(terms) else { return Ok(expansion) };
+        let view = self.view(terms, &ones)?;
+        let scaled = terms.scale.and_then(|scale| self.family.at_scale(scale));
+        let family = scaled.as_deref().unwrap_or(self.family);
+        let loss = about_levels(view, self.y, family, &weights, &self.offsets, &[terms.level])?;
+        expansion.add(share, &Expansion::of(loss.as_ref(), beta, detail)?);
+        Ok(expansion)
+    }
+
+    fn recede(&self, terms: &Terms, step: &[f64]) -> Result<Recession, ModelError> {
+        let Some((_, weights)) = self.training_weights(terms) else {
+            return Ok(Recession::default());
+        };
+        let ones = vec![1.0; self.y.len()];
+        let loss = GlmLoss::new(self.view(terms, &ones)?, self.y, self.family)?;
+        Ok(loss.with_weights(&weights)?.recession(&Vec::from_iter(0..step.len()), step))
+    }
+
+    fn totals(
+        &self,
+        fold: usize,
+        score: Score,
+        predictors: &[Predictors],
+        scale: Option<f64>,
+    ) -> Vec<f64> {
+        let (weights, mut totals) = (self.weights_where(|own| own == fold), Vec::new());
+        let scaled = scale.and_then(|scale| self.family.at_scale(scale));
+        let family = scaled.as_deref().unwrap_or(self.family);
+        for predictors in predictors {
+            let links = predictors.links(self.x, Some(&self.offsets));
+            let total = |links| score.total(family, self.y, &weights, links);
+            totals.extend(links.chunks(weights.len()).map(total));
+        }
+        totals
+    }
+
+    fn residuals(&self, rows: Subset, predictors: Option<&Predictors>) -> Residuals {
+        let links = predictors.map(|predictors| predictors.links(self.x, Some(&self.offsets)));
+        let weights = self.weights_where(|own| match rows {
+            Subset::Training(fold) => Some(own) != fold,
+            Subset::HeldOut(fold) => own == fold,
+        });
+        Residuals::of(self.y, links.as_ref().unwrap_or(&self.offsets), &weights).thinned()
+    }
+
+    fn survey(&self, n_folds: usize) -> Vec<Part> {
+        let left = difference(self.y, &self.offsets);
+        let parts: Vec<Vec<f64>> =
+            (0..n_folds).map(|f| self.weights_where(|own| own == f)).collect();
+        let shared = Moments::of_parts(self.x, &left, &parts, None, 1);
+        let all = span(self.y.iter().copied());
+        let part = |(mut moments, weights): (Moments, Vec<f64>)| {
+            let counted = self.y.iter().zip(&weights).filter(|row| *row.1 > 0.0);
+            let counted = span(counted.map(|row| *row.0));
+            // About its own means, a fold owes nothing to another's outliers.
+            if n_folds > 1 && moments.has_lost_digits() {
+                moments = Moments::of_parts(self.x, &left, std::slice::from_ref(&weights), None, 1)
+                    .remove(0);
+            }
+            let (y, offsets) = (dot(self.y, &weights), dot(&self.offsets, &weights));
+            Part { moments: moments.with_ranges(self.x, &weights), y, offsets, counted, all }
+        };
+        shared.into_iter().zip(parts).map(part).collect()
+    }
+
+    /// The largest training weight as a share of the total, and all of them relative to it.
+    fn training_weights(&self, terms: &Terms) -> Option<(f64, Vec<f64>)> {
+        let mut weights = self.weights_where(|own| Some(own) != terms.fold);
+        let largest = weights.iter().copied().fold(0.0, f64::max);
+        weights.iter_mut().for_each(|weight| *weight /= largest);
+        (largest > 0.0).then_some((largest / terms.total_weight, weights))
+    }
+
+    fn view<'v>(&'v self, terms: &Terms, ones: &'v [f64]) -> Result<DesignRef<'v>, ModelError> {
+        Ok(match &terms.standardization {
+            Some(standardization) if terms.has_ones => {
+                DesignRef::Owned(Box::new(WithOnes(standardization.view(self.x))))
+            }
+            Some(standardization) => standardization.view(self.x),
+            None => {
+                DesignRef::Owned(Box::new(DenseMatrix::from_column_major(ones, ones.len(), 1)?))
+            }
+        })
+    }
+}

@@ -1,0 +1,102 @@
+use std::sync::Arc;
+
+use prox_core::{BlockPenalty, Family, GroupNormL2, PenaltyError, Target};
+use prox_losses::Gaussian;
+
+use super::grid::AlphaGrid;
+use super::grouping::Grouping;
+use super::limits::Limits;
+use super::standardize::Standardize;
+use super::validation::Validation;
+use crate::error::ModelError;
+use crate::runtime::progress::Observer;
+
+/// All of a regression but its rows.
+#[derive(Clone)]
+pub struct Settings<'a> {
+    pub outcome: Outcome,
+    pub inputs: Inputs,
+    pub grouping: Grouping,
+    pub penalty: PenaltySource<'a>,
+    pub grid: AlphaGrid,
+    pub limits: Limits,
+    pub validation: Validation,
+    pub hooks: Hooks<'a>,
+}
+
+#[derive(Clone)]
+pub struct Outcome {
+    pub family: Arc<dyn Family>,
+    pub n_responses: usize,
+    pub classes: Option<Vec<String>>,
+}
+
+/// The caller's columns, and how they enter the predictor.
+#[derive(Clone)]
+pub struct Inputs {
+    pub n_cols: usize,
+    pub names: Option<Vec<String>>,
+    pub has_intercept: bool,
+    pub standardize: Standardize,
+}
+
+type MakePenalty<'a> =
+    dyn Fn(GroupNormL2) -> Result<Box<dyn BlockPenalty>, PenaltyError> + Send + Sync + 'a;
+
+#[derive(Clone)]
+pub enum PenaltySource<'a> {
+    GroupLasso,
+    /// With its own groups and weights.
+    Given(&'a dyn BlockPenalty),
+    /// For each fit, from the group lasso that it replaces.
+    Made(Arc<MakePenalty<'a>>),
+}
+
+#[derive(Clone, Default)]
+pub struct Hooks<'a> {
+    pub observer: Option<Arc<Observer<'a>>>,
+    /// Where the error of a fit without a certificate goes, if its best result is to be kept.
+    pub warn: Option<Arc<dyn Fn(ModelError) + Send + Sync + 'a>>,
+}
+
+impl Settings<'_> {
+    pub fn new(n_cols: usize) -> Self {
+        Self {
+            outcome: Outcome { family: Arc::new(Gaussian), n_responses: 1, classes: None },
+            inputs: Inputs {
+                n_cols,
+                names: None,
+                has_intercept: true,
+                standardize: Standardize::Auto,
+            },
+            grouping: Grouping::default(),
+            penalty: PenaltySource::GroupLasso,
+            grid: AlphaGrid::default(),
+            limits: Limits::default(),
+            validation: Validation::default(),
+            hooks: Hooks::default(),
+        }
+    }
+
+    pub fn given_penalty(&self) -> Option<&dyn BlockPenalty> {
+        if let PenaltySource::Given(penalty) = self.penalty { Some(penalty) } else { None }
+    }
+
+    /// Checks all that does not depend on the groups.
+    pub fn check(&self) -> Result<(), ModelError> {
+        self.limits.check()?;
+        self.grid.check()?;
+        let Outcome { family, n_responses, classes } = &self.outcome;
+        let n_classes = match (family.facts().target, *n_responses) {
+            (Target::Binary, 1) => Some(2),
+            (Target::Classes, count) => Some(count),
+            _ => None,
+        };
+        if classes.as_ref().is_some_and(|names| Some(names.len()) != n_classes) {
+            return Err(ModelError::Unsuitable(
+                "a classifier needs a family for as many classes as it has",
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+use std::io::{Read, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use atomic_write_file::AtomicWriteFile;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+use super::envelope::{damaged, open, seal};
+use super::fields::Stored;
+use crate::error::ModelError;
+use crate::model::fitted::Model;
+use crate::model::path::ModelPath;
+
+pub const MODEL: &str = "proximal-model";
+const PATH: &str = "proximal-path";
+
+impl Model {
+    /// Writes the model as JSON, from which [`load`](Self::load) restores it bit for bit.
+    ///
+    /// ```
+    /// # use prox_design::faer::mat;
+    /// # use prox_models::{Model, Regression};
+    /// let model = Regression::new(&mat![[1.0], [3.0]], &[0.0, 4.0])?.fit(0.3)?;
+    /// let mut file = Vec::new();
+    /// model.save(&mut file)?;
+    /// assert_eq!(Model::load(&file[..])?.coefficients(), model.coefficients());
+    /// # Ok::<(), prox_models::ModelError>(())
+    /// ```
+    pub fn save(&self, writer: impl Write) -> Result<(), ModelError> {
+        write(self, writer)
+    }
+
+    /// Saves it to a file, which keeps what it held unless all goes well.
+    pub fn save_to(&self, file: impl AsRef<Path>) -> Result<(), ModelError> {
+        write_file(self, file.as_ref())
+    }
+
+    /// The labels of its groups, columns and classes in their own types, where a program has given
+    /// them. Names are only text. `docs/model-format.md` has the form that Python writes.
+    pub fn labels(&self) -> Option<&Value> {
+        self.metadata.labels.as_ref()
+    }
+
+    /// The model with these [`labels`](Self::labels), which are saved with it.
+    pub fn with_labels(mut self, labels: Value) -> Self {
+        Arc::make_mut(&mut self.metadata).labels = Some(labels).filter(|labels| !labels.is_null());
+        self
+    }
+
+    /// Reads a model that this or an earlier release has saved.
+    pub fn load(reader: impl Read) -> Result<Self, ModelError> {
+        Self::open(read(reader)?)
+    }
+
+    fn open(file: Value) -> Result<Self, ModelError> {
+        let models: Result<[Self; 1], _> = open::<Stored>(MODEL, file)?.restore()?.try_into();
+        models.map(|[model]| model).map_err(|_| damaged("it does not hold exactly one fit"))
+    }
+}
+
+impl ModelPath {
+    /// Writes all its models, as [`Model::save`] does one.
+    pub fn save(&self, writer: impl Write) -> Result<(), ModelError> {
+        write(self, writer)
+    }
+
+    /// Saves it to a file, as [`Model::save_to`] does.
+    pub fn save_to(&self, file: impl AsRef<Path>) -> Result<(), ModelError> {
+        write_file(self, file.as_ref())
+    }
+
+    /// Reads a path that this or an earlier release has saved.
+    pub fn load(reader: impl Read) -> Result<Self, ModelError> {
+        Self::open(read(reader)?)
+    }
+
+    fn open(file: Value) -> Result<Self, ModelError> {
+        let models = open::<Option<Stored>>(PATH, file)?.map(Stored::restore).transpose()?;
+        Ok(Self { models: models.unwrap_or_default(), fingerprint: None })
+    }
+}
+
+fn write(value: &impl Serialize, mut writer: impl Write) -> Result<(), ModelError> {
+    writer.write_all(&serde_json::to_vec(value).map_err(std::io::Error::from)?)?;
+    Ok(writer.flush()?)
+}
+
+fn write_file(value: &impl Serialize, name: &Path) -> Result<(), ModelError> {
+    // A link is written through, not replaced.
+    let mut file = AtomicWriteFile::open(name.canonicalize().unwrap_or(name.into()))?;
+    write(value, &mut file)?;
+    Ok(file.commit()?)
+}
+
+fn read(mut reader: impl Read) -> Result<Value, ModelError> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes)?;
+    serde_json::from_slice(&bytes).map_err(damaged)
+}
+
+impl Serialize for Model {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        seal(MODEL, Stored::new(std::slice::from_ref(self)), serializer)
+    }
+}
+
+/// The format must be self-describing, as JSON and CBOR are.
+impl<'de> Deserialize<'de> for Model {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::open(Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+impl Serialize for ModelPath {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        seal(PATH, Stored::new(self), serializer)
+    }
+}
+
+/// The format must be self-describing, as JSON and CBOR are.
+impl<'de> Deserialize<'de> for ModelPath {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::open(Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
