@@ -1,5 +1,5 @@
 use crate::Groups;
-use crate::penalty::prox_residual;
+use crate::vector::norm_of;
 
 /// A penalty that is a sum over groups, `g(β) = Σₖ gₖ(β[Gₖ])`.
 ///
@@ -136,4 +136,11 @@ pub struct RadialSlope {
     pub first: f64,
     /// `φ″(t)`.
     pub second: f64,
+}
+
+pub(crate) fn prox_residual(gradient: &[f64], x: &[f64], prox: impl Fn(&mut [f64])) -> f64 {
+    assert_eq!(gradient.len(), x.len(), "the gradient and the point differ in length");
+    let mut moved: Vec<f64> = x.iter().zip(gradient).map(|(x, g)| x - g).collect();
+    prox(&mut moved);
+    norm_of(x.iter().zip(&moved).map(|(x, z)| x - z))
 }

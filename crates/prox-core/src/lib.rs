@@ -21,6 +21,7 @@ mod family;
 mod groups;
 mod loss;
 mod operators;
+mod parameters;
 mod penalties;
 mod penalty;
 mod separable;
@@ -28,16 +29,23 @@ mod single_block;
 mod strength;
 #[cfg(feature = "testkit")]
 pub mod testkit;
+mod thresholding;
 pub mod vector;
 
 pub use block_penalty::{BlockPenalty, RadialSlope};
 pub use family::{Facts, Family, RowHessian, Rows, Target};
 pub use groups::{Groups, GroupsError};
 pub use loss::SmoothLoss;
-pub use operators::*;
+#[cfg(feature = "faer")]
+pub use operators::NuclearNorm;
+pub use operators::{
+    BallL1, BallL2, Bounds, FusedLasso, NormL2, Scaled, SeparableSum, Simplex, Slope,
+    TotalVariation,
+};
+pub use parameters::PenaltyError;
 pub use penalties::{
     BoundedGroupNormL2, ElasticNet, GroupElasticNet, GroupMcp, GroupNormL2, GroupScad, Mcp,
-    NonNegative, NormL1, PenaltyError, Scad, SparseGroupLasso,
+    NonNegative, NormL1, Scad, SparseGroupLasso,
 };
 pub use penalty::Penalty;
 pub use separable::Separable;

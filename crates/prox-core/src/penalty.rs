@@ -1,5 +1,4 @@
-use crate::BlockPenalty;
-use crate::vector::norm_of;
+use crate::block_penalty::{BlockPenalty, prox_residual};
 
 /// A penalty `g` on the whole vector, known by its value and its proximal operator
 ///
@@ -81,11 +80,4 @@ pub trait Penalty: Send + Sync {
         self.subdifferential_distance(gradient, x)
             .unwrap_or_else(|| prox_residual(gradient, x, |z| self.prox(z, 1.0)))
     }
-}
-
-pub(crate) fn prox_residual(gradient: &[f64], x: &[f64], prox: impl Fn(&mut [f64])) -> f64 {
-    assert_eq!(gradient.len(), x.len(), "the gradient and the point differ in length");
-    let mut moved: Vec<f64> = x.iter().zip(gradient).map(|(x, g)| x - g).collect();
-    prox(&mut moved);
-    norm_of(x.iter().zip(&moved).map(|(x, z)| x - z))
 }

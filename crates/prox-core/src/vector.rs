@@ -22,6 +22,10 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// Independent partial sums, which the compiler keeps in vector registers.
 const LANES: usize = 16;
+/// A sum's rounding error grows with this length, and with the number of such pieces.
+const PIECE: usize = 4096;
+/// A sum of squares above this has lost nothing that matters to underflow.
+const SAFE_SQUARES: f64 = 1e-280;
 
 #[inline(always)]
 fn total(sums: [f64; LANES]) -> f64 {
@@ -48,7 +52,7 @@ pub fn norm_of(entries: impl Iterator<Item = f64> + Clone) -> f64 {
 
 #[inline]
 fn root_of_squares(squares: f64, entries: impl Iterator<Item = f64>) -> f64 {
-    if (1e-280..f64::INFINITY).contains(&squares) || squares.is_nan() {
+    if (SAFE_SQUARES..f64::INFINITY).contains(&squares) || squares.is_nan() {
         squares.sqrt()
     } else {
         entries.filter(|&x| x != 0.0).fold(0.0, f64::hypot)
@@ -63,7 +67,7 @@ pub fn sum(x: &[f64]) -> f64 {
             chunks.iter().fold([0.0; LANES], |sums, x| std::array::from_fn(|l| sums[l] + x[l]));
         total(sums) + rest.iter().sum::<f64>()
     };
-    x.chunks(4096).map(of_piece).sum()
+    x.chunks(PIECE).map(of_piece).sum()
 }
 
 /// Whether every entry is exactly zero.

@@ -5,6 +5,11 @@ use prox_design::MAX_MAGNITUDE;
 
 use crate::LossError;
 
+/// Within these, weighted squares and their products neither overflow nor vanish.
+const LEAST_RESPONSE: f64 = 1e-75;
+const LEAST_WEIGHT: f64 = 1e-30;
+const MAX_WEIGHT: f64 = 1e30;
+
 /// Checks one entry per row, and returns the largest magnitude.
 fn check_rows(
     argument: &'static str,
@@ -53,7 +58,7 @@ pub fn check_response(y: &[f64], n_rows: usize, family: &dyn Family) -> Result<(
         })?;
     }
     family.check_together(y, None).map_err(|cause| LossError::Invalid(cause.into()))?;
-    let limit = 1e-75;
+    let limit = LEAST_RESPONSE;
     if largest != 0.0 && largest < limit {
         return Err(LossError::TooSmall { argument: "y", largest, limit });
     }
@@ -62,8 +67,8 @@ pub fn check_response(y: &[f64], n_rows: usize, family: &dyn Family) -> Result<(
 
 /// One weight per row, none negative and not all zero.
 pub fn check_weights(weights: &[f64], n_rows: usize) -> Result<(), LossError> {
-    let largest = check_rows("weights", weights, n_rows, 0.0..=1e30, "from 0 to 1e30")?;
-    let limit = 1e-30;
+    let largest = check_rows("weights", weights, n_rows, 0.0..=MAX_WEIGHT, "from 0 to 1e30")?;
+    let limit = LEAST_WEIGHT;
     if largest < limit {
         return Err(LossError::TooSmall { argument: "weights", largest, limit });
     }

@@ -6,6 +6,8 @@ use prox_design::{Design, largest_eigenvalue};
 
 /// The rounding error of an entry of a true Hessian, beside the norms of its two columns.
 const CANCELLED: f64 = 64.0 * f64::EPSILON;
+/// The columns of a true Hessian that share a pass over `X`. Each needs a vector of the rows.
+const WIDTH: usize = 16;
 
 /// The Hessian `XᵀWX` of a weighted least-squares model.
 ///
@@ -46,7 +48,6 @@ impl<'a> Curvature<'a> {
 
     /// The same as [`block`](Self::block) for the loss's true Hessian.
     pub fn true_block(&self, left: &[usize], right: &[usize]) -> Vec<f64> {
-        const WIDTH: usize = 16;
         let Some(coupling) = &self.coupling else { return self.block(left, right) };
         let (n_rows, mut out) = (self.design.n_rows(), vec![0.0; left.len() * right.len()]);
         for (columns, out) in right.chunks(WIDTH).zip(out.chunks_mut(WIDTH * left.len().max(1))) {

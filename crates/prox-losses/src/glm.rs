@@ -13,6 +13,8 @@ use crate::{BlockLoss, Curvature, Evaluation, LossError, Recession};
 pub const MAX_GAIN: f64 = 100.0;
 /// How far below zero a deviance may be rounded, as a share of the terms that cancel in it.
 const CANCELLATION: f64 = 256.0 * f64::EPSILON;
+/// About the loss, per unit of curvature, of residuals that are only rounding errors.
+const ROUNDED_LOSS: f64 = 1e-28;
 
 /// The loss `F(offsets + Xβ)` of a generalised linear model, for any [`Family`] `F`: a weighted sum
 /// of half-deviances, not a mean.
@@ -132,7 +134,7 @@ impl<'a> GlmLoss<'a> {
                 .vectorised(|| rows.for_each(|(eta, &w)| *eta = if w == 0.0 { 0.0 } else { *eta }));
             let value = self.family.evaluate(self.rows(), eta, gradient, curvature);
             at.values.push(value);
-            let rounding = (1e-28 * sum(curvature)).max(f64::MIN_POSITIVE);
+            let rounding = (ROUNDED_LOSS * sum(curvature)).max(f64::MIN_POSITIVE);
             let per_gain = f64::from(value >= 0.0) / (2.0 * MAX_GAIN * value.max(rounding));
             at.rounding_scales.push(kernels.vectorised(
                 #[inline(always)]

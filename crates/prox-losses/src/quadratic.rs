@@ -8,6 +8,8 @@ use crate::{LeastSquaresLoss, LossError};
 
 /// Eigenvalues below this share of the largest are rounding errors.
 const RESOLVED: f64 = 1e-13;
+/// A negative one beyond this share is none, even if `Q` was rounded on its way here.
+const INDEFINITE: f64 = 1e3 * RESOLVED;
 
 /// The loss `½ βᵀQβ − cᵀβ + constant`, for a positive semidefinite `Q`.
 ///
@@ -50,7 +52,7 @@ impl QuadraticLoss {
         let scaled =
             Mat::from_fn(len, len, |i, j| (q[(i, j)] + q[(j, i)]) / (2.0 * sizes[i] * sizes[j]));
         let (values, vectors) = eigen(scaled.as_ref())
-            .filter(|(values, _)| values[0] >= -1e3 * RESOLVED * values[len - 1])
+            .filter(|(values, _)| values[0] >= -INDEFINITE * values[len - 1])
             .ok_or(LossError::Invalid("q must be positive semidefinite".into()))?;
         let roots: Vec<f64> = values
             .iter()

@@ -2,7 +2,12 @@ use prox_core::vector::add_scaled;
 
 use crate::{BlockLoss, Evaluation, LossError};
 
+/// The dual scales, below 1, at which a pass measures the gap: near the end of a fit, and before.
 const SHORTFALLS: [f64; 2] = [1e-6, 1e-3];
+/// A step is on an endless ray if it moves some predictor this far along it, as a Newton step towards
+/// a minimiser soon does not, and none by more than this share of that against it.
+const LEAST_ALONG: f64 = 0.1;
+const MOST_AGAINST: f64 = 1e-4;
 
 /// A convex loss `f(β) ≥ 0` that is a sum over rows which are kept elsewhere, so that each call costs
 /// a pass over them. See [`Expansion`] for an example.
@@ -141,6 +146,6 @@ impl Recession {
 
     /// Whether some rows gain for ever, and the others hardly move.
     pub fn is_endless(self) -> bool {
-        self.along > 0.1 && self.against <= 1e-4 * self.along
+        self.along > LEAST_ALONG && self.against <= MOST_AGAINST * self.along
     }
 }

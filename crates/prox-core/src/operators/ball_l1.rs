@@ -1,7 +1,9 @@
+//! The magnitudes are projected onto a simplex, as in Duchi et al. 2008, which `simplex` cites.
+
 use super::simplex::project;
-use super::{SLACK, indicator};
-use crate::penalties::check_size;
-use crate::{Penalty, PenaltyError};
+use crate::Penalty;
+use crate::parameters::{PenaltyError, check_size};
+use crate::thresholding::{SLACK, indicator};
 
 /// The constraint `‖β‖₁ ≤ radius`.
 ///

@@ -1,7 +1,7 @@
-use super::{SLACK, indicator};
-use crate::penalties::check_size;
+use crate::Penalty;
+use crate::parameters::{PenaltyError, check_size};
+use crate::thresholding::{SLACK, indicator};
 use crate::vector::norm;
-use crate::{Penalty, PenaltyError};
 
 /// The constraint `‖β‖₂ ≤ radius`.
 ///

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use super::indicator;
-use crate::penalties::checked_list;
-use crate::{Penalty, PenaltyError};
+use crate::Penalty;
+use crate::parameters::{PenaltyError, checked_list};
+use crate::thresholding::indicator;
 
 /// The box constraint `lower ≤ β ≤ upper`. It has a duality gap if all bounds are finite.
 ///

@@ -1,6 +1,10 @@
-use super::TotalVariation;
-use crate::penalties::{check_ratio, check_size, soft};
-use crate::{Penalty, PenaltyError};
+//! Tibshirani, Saunders, Rosset, Zhu and Knight 2005, *Sparsity and smoothness via the fused
+//! lasso*.
+
+use super::total_variation::TotalVariation;
+use crate::Penalty;
+use crate::parameters::{PenaltyError, check_ratio, check_size};
+use crate::thresholding::soft;
 
 /// The fused lasso, `λ (s‖β‖₁ + (1 − s) Σⱼ |βⱼ₊₁ − βⱼ|)`, with `s = l1_ratio`.
 ///

@@ -25,15 +25,3 @@ pub use separable_sum::SeparableSum;
 pub use simplex::Simplex;
 pub use slope::Slope;
 pub use total_variation::TotalVariation;
-
-/// The share by which rounding may put a projection outside its set.
-const SLACK: f64 = 1e-12;
-
-fn indicator(is_inside: bool) -> f64 {
-    if is_inside { 0.0 } else { f64::INFINITY }
-}
-
-/// The dual scale of a norm at strength `lambda`, from the dual norm of `v`.
-fn scale_within(lambda: f64, dual_norm: f64) -> f64 {
-    if dual_norm == 0.0 { f64::INFINITY } else { lambda / dual_norm }
-}

@@ -1,7 +1,7 @@
-use super::{indicator, scale_within};
-use crate::penalties::{check_size, shrink};
+use crate::Penalty;
+use crate::parameters::{PenaltyError, check_size};
+use crate::thresholding::{indicator, scale_within, shrink};
 use crate::vector::norm;
-use crate::{Penalty, PenaltyError};
 
 /// The Euclidean norm of the whole vector, `λ‖β‖₂`.
 ///

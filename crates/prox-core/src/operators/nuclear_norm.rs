@@ -1,12 +1,15 @@
+//! The prox is that of Cai, Candès and Shen 2010, *A singular value thresholding algorithm for
+//! matrix completion*.
+
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::matmul::matmul;
 use faer::linalg::svd::{ComputeSvdVectors, svd, svd_scratch};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-use super::{indicator, scale_within};
-use crate::penalties::check_size;
-use crate::{Groups, Penalty, PenaltyError};
+use crate::parameters::{PenaltyError, check_size};
+use crate::thresholding::{indicator, scale_within, soft};
+use crate::{Groups, Penalty};
 
 /// The nuclear norm `λ Σᵢ σᵢ(B)`, where `β` holds the matrix `B` column by column.
 ///
@@ -79,7 +82,7 @@ impl Penalty for NuclearNorm {
         let (mut left, mut right) = (Mat::zeros(self.n_rows, rank), Mat::zeros(self.n_cols, rank));
         let values = self.decompose(x, Some((left.as_mut(), right.as_mut())));
         for (i, value) in values.into_iter().enumerate() {
-            let shrunk = crate::penalties::soft(value, step * self.lambda);
+            let shrunk = soft(value, step * self.lambda);
             left.col_as_slice_mut(i).iter_mut().for_each(|entry| *entry *= shrunk);
         }
         let out = MatMut::from_column_major_slice_mut(x, self.n_rows, self.n_cols);

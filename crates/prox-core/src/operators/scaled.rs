@@ -1,5 +1,5 @@
-use crate::penalties::check;
-use crate::{Penalty, PenaltyError};
+use crate::Penalty;
+use crate::parameters::{PenaltyError, check};
 
 /// A multiple of a penalty, `c · g(β)`. For a block penalty, [`multiple`](crate::multiple) keeps
 /// the blocks.

@@ -1,5 +1,6 @@
+use crate::parameters::PenaltyError;
 use crate::separable::impl_penalty_by_blocks;
-use crate::{BlockPenalty, Groups, Penalty, PenaltyError};
+use crate::{BlockPenalty, Groups, Penalty};
 
 /// A penalty of its own for each group, `Σₖ gₖ(β[Gₖ])`. It suits both solvers.
 ///

@@ -1,6 +1,10 @@
-use super::{SLACK, indicator};
-use crate::penalties::check_size;
-use crate::{Penalty, PenaltyError};
+//! The projection by sorting of Duchi, Shalev-Shwartz, Singer and Chandra 2008, *Efficient
+//! projections onto the ℓ1-ball for learning in high dimensions*. Here the result is rescaled to
+//! its exact sum.
+
+use crate::Penalty;
+use crate::parameters::{PenaltyError, check_size};
+use crate::thresholding::{SLACK, indicator};
 
 /// The constraint `β ≥ 0` and `Σⱼ βⱼ = total`.
 ///

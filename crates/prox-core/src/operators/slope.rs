@@ -1,9 +1,12 @@
+//! Bogdan, van den Berg, Sabatti, Su and Candès 2015, *SLOPE: adaptive variable selection via
+//! convex optimization*, with their stack-based prox.
+
 use std::sync::Arc;
 
-use super::{indicator, scale_within};
-use crate::penalties::{check_size, checked_list};
+use crate::Penalty;
+use crate::parameters::{PenaltyError, check_size, checked_sizes};
+use crate::thresholding::{indicator, scale_within};
 use crate::vector::dot;
-use crate::{Penalty, PenaltyError};
 
 /// The sorted ℓ1 norm, `λ Σᵢ wᵢ |β|₍ᵢ₎`, where `|β|₍₁₎` is the largest magnitude.
 ///
@@ -24,9 +27,7 @@ pub struct Slope {
 impl Slope {
     /// The penalty with one weight per column. They must not rise, and the first must be positive.
     pub fn new(lambda: f64, weights: &[f64]) -> Result<Self, PenaltyError> {
-        let is_size = |weight| (0.0..f64::INFINITY).contains(&weight);
-        let weights =
-            checked_list("weights", weights, weights.len(), is_size, "finite and at least 0")?;
+        let weights = checked_sizes("weights", weights, weights.len())?;
         let is_wrong =
             |&i: &usize| if i == 0 { weights[0] == 0.0 } else { weights[i] > weights[i - 1] };
         match (0..weights.len()).find(is_wrong) {

@@ -1,7 +1,10 @@
+//! The prox is that of Johnson 2013, *A dynamic programming algorithm for the fused lasso and
+//! L0-segmentation*.
+
 use std::collections::VecDeque;
 
-use crate::penalties::check_size;
-use crate::{Penalty, PenaltyError};
+use crate::Penalty;
+use crate::parameters::{PenaltyError, check_size};
 
 /// One-dimensional total variation, `λ Σⱼ |βⱼ₊₁ − βⱼ|`. Its prox is direct and takes linear time.
 ///

@@ -1,9 +1,13 @@
+use super::group_norm_l2::GroupNormL2;
 use super::thresholds::Thresholds;
-use super::{GroupNormL2, PenaltyError};
 use crate::operators::Bounds;
+use crate::parameters::PenaltyError;
 use crate::separable::impl_penalty_by_blocks;
 use crate::vector::{norm, norm_of};
 use crate::{BlockPenalty, Groups};
+
+/// A prox that shrinks by more gives zero. The square of this is still a normal number.
+const LEAST_FACTOR: f64 = 1e-150;
 
 /// The group lasso within a box: `λ Σₖ wₖ ‖β[Gₖ]‖ + δ(lower ≤ β ≤ upper)`.
 ///
@@ -70,7 +74,7 @@ impl BlockPenalty for BoundedGroupNormL2 {
             (1.0 - c) * norm_of(clipped)
         };
         // Positive floats are ordered as their bits are.
-        let (mut low, mut high) = (1e-150f64.to_bits(), 1f64.to_bits());
+        let (mut low, mut high) = (LEAST_FACTOR.to_bits(), 1f64.to_bits());
         let c = if pull(f64::from_bits(low)) <= shrinkage && shrinkage > 0.0 {
             0.0
         } else {

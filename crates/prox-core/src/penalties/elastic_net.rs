@@ -1,6 +1,9 @@
+//! Zou and Hastie 2005, *Regularization and variable selection via the elastic net*. This is their
+//! naive form, which does not rescale the result, and it extends to the norms of groups.
+
 use super::radial::{Profile, radial_penalties};
-use super::{PenaltyError, check_ratio};
 use crate::RadialSlope;
+use crate::parameters::{PenaltyError, check_ratio};
 
 radial_penalties! {
     /// The group elastic net, `λ Σₖ wₖ (s‖β[Gₖ]‖ + (1 − s)‖β[Gₖ]‖²/2)`, with `s = l1_ratio`.

@@ -1,5 +1,10 @@
-use super::{PenaltyError, thresholds::Thresholds};
+//! Yuan and Lin 2006, *Model selection and estimation in regression with grouped variables*. Here
+//! the groups need not be orthonormal.
+
+use super::thresholds::{Thresholds, norm_methods, weight_methods};
+use crate::parameters::PenaltyError;
 use crate::separable::impl_penalty_by_blocks;
+use crate::thresholding::shrink;
 use crate::vector::{norm, norm_of};
 use crate::{BlockPenalty, Groups, RadialSlope};
 
@@ -30,41 +35,14 @@ impl GroupNormL2 {
         Ok(Self { thresholds: Thresholds::by_size(lambda, &groups)?, groups })
     }
 
-    /// Replaces the weights: one per group, in the groups' order, each in `[0, ∞]`.
-    pub fn with_weights(self, weights: impl AsRef<[f64]>) -> Result<Self, PenaltyError> {
-        Ok(Self { thresholds: self.thresholds.with_weights(weights.as_ref())?, ..self })
-    }
-
-    /// The strength `λ`.
-    pub fn lambda(&self) -> f64 {
-        self.thresholds.lambda
-    }
-
-    /// The weights `wₖ`.
-    pub fn weights(&self) -> &[f64] {
-        &self.thresholds.weights
-    }
+    weight_methods!();
 }
 
 impl BlockPenalty for GroupNormL2 {
-    fn groups(&self) -> &Groups {
-        &self.groups
-    }
-
-    fn block_value(&self, k: usize, x: &[f64]) -> f64 {
-        self.thresholds.value(k, norm(x))
-    }
+    norm_methods!(norm);
 
     fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
-        super::shrink(x, self.thresholds.shrinkage(k, step));
-    }
-
-    fn block_conjugate(&self, k: usize, v: &[f64]) -> Option<f64> {
-        Some(self.thresholds.conjugate(k, norm(v)))
-    }
-
-    fn block_dual_scale(&self, k: usize, v: &[f64]) -> Option<f64> {
-        Some(self.thresholds.dual_scale(k, norm(v)))
+        shrink(x, self.thresholds.shrinkage(k, step));
     }
 
     fn block_subdifferential_distance(&self, k: usize, gradient: &[f64], x: &[f64]) -> Option<f64> {
@@ -77,23 +55,6 @@ impl BlockPenalty for GroupNormL2 {
         } else {
             norm_of(gradient.iter().zip(x).map(|(g, x)| g + threshold * (x / length)))
         })
-    }
-
-    fn radial_slope(&self, k: usize, _: f64) -> Option<RadialSlope> {
-        Some(self.thresholds.slope(k))
-    }
-
-    fn is_unpenalised(&self, k: usize) -> bool {
-        self.thresholds.of(k) == 0.0
-    }
-
-    fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {
-        let thresholds = self.thresholds.with_lambda(lambda);
-        Some(Box::new(Self { groups: self.groups.clone(), thresholds }))
-    }
-
-    fn block_lambda_max(&self, k: usize, gradient: &[f64]) -> Option<f64> {
-        Some(self.thresholds.lambda_max(k, norm(gradient)))
     }
 }
 

@@ -1,6 +1,9 @@
+//! Zhang 2010, *Nearly unbiased variable selection under minimax concave penalty*, here of a
+//! group's norm too.
+
 use super::radial::{Profile, best_of, radial_penalties};
-use super::{PenaltyError, check};
 use crate::RadialSlope;
+use crate::parameters::{PenaltyError, check};
 
 radial_penalties! {
     /// The minimax concave penalty on groups, `Σₖ ρ(‖β[Gₖ]‖; λwₖ)`, with `γ > 1`:

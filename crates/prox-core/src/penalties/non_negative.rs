@@ -6,6 +6,10 @@ use crate::{BlockPenalty, Groups, RadialSlope, at_strength};
 
 /// The most rounds of alternating proxes. They converge linearly, and usually in a few.
 const MAX_ROUNDS: usize = 100_000;
+/// A relative change that is only rounding.
+const SETTLED: f64 = 4.0 * f64::EPSILON;
+/// The sizes at which a penalty is asked whether it minds signs, since a bound may show at only one.
+const PROBES: [f64; 4] = [1e-9, 1e-3, 1.0, 1e6];
 
 /// A penalty with the constraint `β ≥ 0` on its groups: `g(β) + δ(β ≥ 0)`.
 ///
@@ -47,7 +51,7 @@ impl<'a> NonNegative<'a> {
             x.iter_mut().zip(&target).zip(&clipped).for_each(|((x, t), clipped)| *x = t - clipped);
             self.penalty.block_prox(k, x, step);
             let changes = x.iter().zip(&clipped).map(|(x, clipped)| x.min(-clipped));
-            let has_settled = !(norm_of(changes) > 4.0 * f64::EPSILON * size);
+            let has_settled = !(norm_of(changes) > SETTLED * size);
             for (x, clipped) in x.iter_mut().zip(&mut clipped) {
                 (*x, *clipped) = ((*x + *clipped).max(0.0), (*x + *clipped).min(0.0));
             }
@@ -68,7 +72,7 @@ fn ignores_signs(penalty: &dyn BlockPenalty, k: usize) -> bool {
     };
     let is_even = |size: f64| [1, 2, 3].iter().all(|&at| value(size, at) == value(size, len + 1));
     penalty.radial_slope(k, 0.0).is_some()
-        || (value(0.0, 1) == 0.0 && [1e-9, 1e-3, 1.0, 1e6].into_iter().all(is_even))
+        || (value(0.0, 1) == 0.0 && PROBES.into_iter().all(is_even))
 }
 
 impl<'a> From<Box<dyn BlockPenalty + 'a>> for NonNegative<'a> {

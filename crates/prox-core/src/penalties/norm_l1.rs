@@ -1,5 +1,9 @@
-use super::{PenaltyError, thresholds::Thresholds};
+//! Tibshirani 1996, *Regression shrinkage and selection via the lasso*.
+
+use super::thresholds::{Thresholds, norm_methods, weight_methods};
+use crate::parameters::PenaltyError;
 use crate::separable::impl_penalty_by_blocks;
+use crate::thresholding::soft;
 use crate::{BlockPenalty, Groups, RadialSlope};
 
 /// The lasso penalty, `λ Σⱼ wⱼ |βⱼ|`, with `wⱼ = 1` by default. Each column is its own group.
@@ -28,41 +32,18 @@ impl NormL1 {
         Ok(Self { thresholds: Thresholds::new(lambda, vec![1.0; n_features].into())?, groups })
     }
 
-    /// Replaces the weights: one per column, each in `[0, ∞]`.
-    pub fn with_weights(self, weights: impl AsRef<[f64]>) -> Result<Self, PenaltyError> {
-        Ok(Self { thresholds: self.thresholds.with_weights(weights.as_ref())?, ..self })
-    }
+    weight_methods!();
+}
 
-    /// The strength `λ`.
-    pub fn lambda(&self) -> f64 {
-        self.thresholds.lambda
-    }
-
-    /// The weights `wⱼ`.
-    pub fn weights(&self) -> &[f64] {
-        &self.thresholds.weights
-    }
+fn magnitude(x: &[f64]) -> f64 {
+    x[0].abs()
 }
 
 impl BlockPenalty for NormL1 {
-    fn groups(&self) -> &Groups {
-        &self.groups
-    }
-
-    fn block_value(&self, k: usize, x: &[f64]) -> f64 {
-        self.thresholds.value(k, x[0].abs())
-    }
+    norm_methods!(magnitude);
 
     fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
-        x[0] = super::soft(x[0], self.thresholds.shrinkage(k, step));
-    }
-
-    fn block_conjugate(&self, k: usize, v: &[f64]) -> Option<f64> {
-        Some(self.thresholds.conjugate(k, v[0].abs()))
-    }
-
-    fn block_dual_scale(&self, k: usize, v: &[f64]) -> Option<f64> {
-        Some(self.thresholds.dual_scale(k, v[0].abs()))
+        x[0] = soft(x[0], self.thresholds.shrinkage(k, step));
     }
 
     fn block_subdifferential_distance(&self, k: usize, gradient: &[f64], x: &[f64]) -> Option<f64> {
@@ -71,23 +52,6 @@ impl BlockPenalty for NormL1 {
         } else {
             (gradient[0] + self.thresholds.of(k) * x[0].signum()).abs()
         })
-    }
-
-    fn radial_slope(&self, k: usize, _: f64) -> Option<RadialSlope> {
-        Some(self.thresholds.slope(k))
-    }
-
-    fn is_unpenalised(&self, k: usize) -> bool {
-        self.thresholds.of(k) == 0.0
-    }
-
-    fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {
-        let thresholds = self.thresholds.with_lambda(lambda);
-        Some(Box::new(Self { groups: self.groups.clone(), thresholds }))
-    }
-
-    fn block_lambda_max(&self, k: usize, gradient: &[f64]) -> Option<f64> {
-        Some(self.thresholds.lambda_max(k, gradient[0].abs()))
     }
 }
 

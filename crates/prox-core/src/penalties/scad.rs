@@ -1,6 +1,9 @@
+//! Fan and Li 2001, *Variable selection via nonconcave penalized likelihood and its oracle
+//! properties*, here of a group's norm too.
+
 use super::radial::{Profile, best_of, radial_penalties};
-use super::{PenaltyError, check};
 use crate::RadialSlope;
+use crate::parameters::{PenaltyError, check};
 
 radial_penalties! {
     /// The smoothly clipped absolute deviation on groups, `Σₖ ρ(‖β[Gₖ]‖; λwₖ)`, with `γ > 2`:

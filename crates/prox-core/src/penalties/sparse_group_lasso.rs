@@ -1,9 +1,13 @@
+//! Simon, Friedman, Hastie and Tibshirani 2013, *A sparse-group lasso*. Here entries have weights
+//! too.
+
 use std::sync::Arc;
 
 use super::thresholds::Thresholds;
-use super::{PenaltyError, check_ratio, soft};
+use crate::parameters::{PenaltyError, check_ratio, checked_sizes};
 use crate::separable::impl_penalty_by_blocks;
 use crate::strength::times;
+use crate::thresholding::{shrink, soft};
 use crate::vector::{norm, norm_of};
 use crate::{BlockPenalty, Groups, RadialSlope};
 
@@ -41,13 +45,7 @@ impl SparseGroupLasso {
 
     /// Replaces `v`: one per column, each finite and at least 0.
     pub fn with_entry_weights(self, weights: impl AsRef<[f64]>) -> Result<Self, PenaltyError> {
-        let weights = super::checked_list(
-            "entry_weights",
-            weights.as_ref(),
-            self.groups.n_features(),
-            |w| (0.0..f64::INFINITY).contains(&w),
-            "finite and at least 0",
-        )?;
+        let weights = checked_sizes("entry_weights", weights.as_ref(), self.groups.n_features())?;
         Ok(Self { entry_weights: weights, ..self })
     }
 
@@ -100,7 +98,7 @@ impl BlockPenalty for SparseGroupLasso {
     fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
         let (entries, level) = self.own(k);
         x.iter_mut().zip(entries).for_each(|(x, entry)| *x = soft(*x, step * entry));
-        super::shrink(x, times(step, level));
+        shrink(x, times(step, level));
     }
 
     fn block_conjugate(&self, k: usize, v: &[f64]) -> Option<f64> {

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use super::PenaltyError;
 use crate::RadialSlope;
+use crate::parameters::{PenaltyError, check_size, checked_list};
 use crate::strength::times;
 
 /// The scalar side of a weighted norm `λ wₖ ‖x‖`, where 0 and ∞ need care.
@@ -13,7 +13,7 @@ pub(super) struct Thresholds {
 
 impl Thresholds {
     pub fn new(lambda: f64, weights: Arc<[f64]>) -> Result<Self, PenaltyError> {
-        Ok(Self { lambda: super::check_size("lambda", lambda)?, weights })
+        Ok(Self { lambda: check_size("lambda", lambda)?, weights })
     }
 
     /// With the root of each group's size as its weight.
@@ -24,7 +24,7 @@ impl Thresholds {
     pub fn with_weights(&self, weights: &[f64]) -> Result<Self, PenaltyError> {
         let is_allowed = |weight: f64| weight >= 0.0;
         let weights =
-            super::checked_list("weights", weights, self.weights.len(), is_allowed, "at least 0")?;
+            checked_list("weights", weights, self.weights.len(), is_allowed, "at least 0")?;
         Ok(Self { lambda: self.lambda, weights })
     }
 
@@ -69,3 +69,63 @@ impl Thresholds {
         if norm == 0.0 { 0.0 } else { norm / self.weights[k] }
     }
 }
+
+/// The strength and the weights of a penalty with the fields `groups` and `thresholds`.
+macro_rules! weight_methods {
+    () => {
+        /// Replaces the weights: one per group, in the groups' order, each in `[0, ∞]`.
+        pub fn with_weights(self, weights: impl AsRef<[f64]>) -> Result<Self, PenaltyError> {
+            Ok(Self { thresholds: self.thresholds.with_weights(weights.as_ref())?, ..self })
+        }
+
+        /// The strength `λ`.
+        pub fn lambda(&self) -> f64 {
+            self.thresholds.lambda
+        }
+
+        /// The weights `wₖ`.
+        pub fn weights(&self) -> &[f64] {
+            &self.thresholds.weights
+        }
+    };
+}
+
+/// The methods of its [`BlockPenalty`](crate::BlockPenalty) that see only the `size` of a block.
+macro_rules! norm_methods {
+    ($size:ident) => {
+        fn groups(&self) -> &Groups {
+            &self.groups
+        }
+
+        fn block_value(&self, k: usize, x: &[f64]) -> f64 {
+            self.thresholds.value(k, $size(x))
+        }
+
+        fn block_conjugate(&self, k: usize, v: &[f64]) -> Option<f64> {
+            Some(self.thresholds.conjugate(k, $size(v)))
+        }
+
+        fn block_dual_scale(&self, k: usize, v: &[f64]) -> Option<f64> {
+            Some(self.thresholds.dual_scale(k, $size(v)))
+        }
+
+        fn radial_slope(&self, k: usize, _: f64) -> Option<RadialSlope> {
+            Some(self.thresholds.slope(k))
+        }
+
+        fn is_unpenalised(&self, k: usize) -> bool {
+            self.thresholds.of(k) == 0.0
+        }
+
+        fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {
+            let thresholds = self.thresholds.with_lambda(lambda);
+            Some(Box::new(Self { groups: self.groups.clone(), thresholds }))
+        }
+
+        fn block_lambda_max(&self, k: usize, gradient: &[f64]) -> Option<f64> {
+            Some(self.thresholds.lambda_max(k, $size(gradient)))
+        }
+    };
+}
+
+pub(super) use {norm_methods, weight_methods};

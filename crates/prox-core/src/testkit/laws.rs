@@ -1,4 +1,6 @@
-use super::Draws;
+use rand::RngExt;
+use rand::rngs::Xoshiro256PlusPlus;
+
 use crate::vector::{dot, is_zero, norm};
 use crate::{BlockPenalty, at_strength};
 
@@ -24,6 +26,28 @@ const LIMIT_TOL: f64 = 1e-3;
 
 pub fn require(holds: bool, detail: impl FnOnce() -> String) -> Verdict {
     if holds { Ok(()) } else { Err(detail()) }
+}
+
+pub struct Draws {
+    pub rng: Xoshiro256PlusPlus,
+    pub scale: f64,
+}
+
+impl Draws {
+    /// Log-uniform between 0.01 and 100.
+    pub fn magnitude(&mut self) -> f64 {
+        10f64.powf(self.rng.random_range(-2.0..2.0))
+    }
+
+    /// A vector of random size in which about one entry in five is exactly zero.
+    pub fn point(&mut self, len: usize) -> Vec<f64> {
+        let size = self.scale * self.magnitude();
+        let entry = |_| match self.rng.random_bool(0.2) {
+            true => 0.0,
+            false => size * self.rng.random_range(-1.0..1.0),
+        };
+        (0..len).map(entry).collect()
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -4,9 +4,10 @@
 
 mod laws;
 
+use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
 
+use self::laws::Draws;
 use crate::vector::{norm, norm_of};
 use crate::{BlockPenalty, Penalty, Separable, SingleBlock, at_strength};
 
@@ -119,26 +120,4 @@ fn same_function(
             format!("the value at {x:?} is {a}, but {b} by blocks")
         })
     })
-}
-
-struct Draws {
-    rng: Xoshiro256PlusPlus,
-    scale: f64,
-}
-
-impl Draws {
-    /// Log-uniform between 0.01 and 100.
-    fn magnitude(&mut self) -> f64 {
-        10f64.powf(self.rng.random_range(-2.0..2.0))
-    }
-
-    /// A vector of random size in which about one entry in five is exactly zero.
-    fn point(&mut self, len: usize) -> Vec<f64> {
-        let size = self.scale * self.magnitude();
-        let entry = |_| match self.rng.random_bool(0.2) {
-            true => 0.0,
-            false => size * self.rng.random_range(-1.0..1.0),
-        };
-        (0..len).map(entry).collect()
-    }
 }

@@ -5,6 +5,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 
 /// `ln 2` in two parts. The first has few digits, so its small multiples are exact.
 const LN_2: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
+/// The exponential of this overflows, and that of its negative is zero.
+const BEYOND: f64 = 750.0;
 /// Adding this leaves a small number's nearest integer in the low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
@@ -29,7 +31,7 @@ pub fn exp(x: f64) -> f64 {
         }
         terms
     };
-    let x = x.clamp(-750.0, 750.0);
+    let x = x.clamp(-BEYOND, BEYOND);
     let k = (x * LOG2_E + ROUNDER) - ROUNDER;
     // In two factors, so that the result may overflow or be a denormal.
     let half = (0.5 * k + ROUNDER) - ROUNDER;

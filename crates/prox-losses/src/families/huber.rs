@@ -1,7 +1,14 @@
+//! Huber 1964, *Robust estimation of a location parameter*.
+
 use prox_core::{Facts, Family, Rows};
 
 use super::rowwise;
 use crate::LossError;
+
+/// The threshold, in standard deviations, that is 95% efficient under normal errors.
+const EFFICIENT: f64 = 1.345;
+/// An outlier gets this share of its reweighted curvature, so steps stay finite if every row is one.
+const TRACE: f64 = 0.03;
 
 /// Huber's robust loss `F(η) = Σ wᵢ h(yᵢ − ηᵢ)`, where `h(r) = r²/2` up to `|r| = δ`, and
 /// `δ(|r| − δ/2)` beyond. `δ` is in the units of `y`.
@@ -25,7 +32,7 @@ pub struct Huber {
 
 impl Default for Huber {
     fn default() -> Self {
-        Self { delta: 1.345, follows_scale: true }
+        Self { delta: EFFICIENT, follows_scale: true }
     }
 }
 
@@ -57,8 +64,7 @@ impl Family for Huber {
             #[inline(always)]
             |y, eta| {
                 let (r, slope) = (eta - y, (eta - y).max(-delta).min(delta));
-                // A trace of curvature keeps steps finite where every row is an outlier.
-                [slope * (r - slope / 2.0), slope, if r == slope { 1.0 } else { 0.03 * slope / r }]
+                [slope * (r - slope / 2.0), slope, if r == slope { 1.0 } else { TRACE * slope / r }]
             },
         )
     }

@@ -19,15 +19,15 @@ use super::rowwise;
 #[derive(Clone, Copy, Debug)]
 pub struct Logistic;
 
-/// The chances of success and failure and their logarithms, each to full relative accuracy.
-struct Chances {
+/// The probabilities of success and failure and their logarithms, each to full relative accuracy.
+struct Probabilities {
     p: f64,
     q: f64,
     ln_p: f64,
     ln_q: f64,
 }
 
-impl Chances {
+impl Probabilities {
     #[inline(always)]
     fn at(eta: f64) -> Self {
         let odds = exp(-eta.abs());
@@ -42,7 +42,7 @@ impl Chances {
     }
 }
 
-/// The Kullback–Leibler divergence of the chances from themselves moved by `share` of the residuals.
+/// The Kullback–Leibler divergence of the probabilities from themselves moved by `share` of the residuals.
 fn divergences(rows: Rows<'_>, eta: &[f64], share: f64) -> f64 {
     let side = |sign: f64| {
         rowwise::total(
@@ -50,7 +50,7 @@ fn divergences(rows: Rows<'_>, eta: &[f64], share: f64) -> f64 {
             eta,
             #[inline(always)]
             |y, eta| {
-                let at = Chances::at(sign * eta);
+                let at = Probabilities::at(sign * eta);
                 let y = if sign > 0.0 { y } else { 1.0 - y };
                 divergence(at.p, at.ln_p, share * at.residual(y))
             },
@@ -59,15 +59,15 @@ fn divergences(rows: Rows<'_>, eta: &[f64], share: f64) -> f64 {
     if has_shares(rows) {
         return side(1.0) + side(-1.0);
     }
-    // The chance of the wrong class shrinks by the same factor in every row.
-    let per_chance = divergence(1.0, 0.0, -share);
+    // The probability of the wrong class shrinks by the same factor in every row.
+    let per_probability = divergence(1.0, 0.0, -share);
     rowwise::total(
         rows,
         eta,
         #[inline(always)]
         |y, eta| {
-            let at = Chances::at((2.0 * y - 1.0) * eta);
-            divergence(at.p, at.ln_p, share * at.q) + per_chance * at.q
+            let at = Probabilities::at((2.0 * y - 1.0) * eta);
+            divergence(at.p, at.ln_p, share * at.q) + per_probability * at.q
         },
     )
 }
@@ -91,7 +91,7 @@ impl Family for Logistic {
             curvature,
             #[inline(always)]
             |y, eta| {
-                let at = Chances::at(eta);
+                let at = Probabilities::at(eta);
                 [-y * at.ln_p - (1.0 - y) * at.ln_q, -at.residual(y), at.p * at.q]
             },
         );
@@ -103,7 +103,7 @@ impl Family for Logistic {
     }
 
     fn mean(&self, eta: f64) -> f64 {
-        Chances::at(eta).p
+        Probabilities::at(eta).p
     }
 
     fn check(&self, y: f64) -> Result<(), &'static str> {

@@ -7,6 +7,9 @@ use super::logistic::Logistic;
 use crate::LossError;
 use crate::glm::MAX_GAIN;
 
+/// On moves that matter, the Hessian is between one and two times its diagonal: this is the middle.
+const LEAST_FACTOR: f64 = 1.4;
+
 /// Multinomial regression: `F(η) = Σᵢ wᵢ (ln Σₖ exp ηᵢₖ − Σₖ yᵢₖ ηᵢₖ)`.
 ///
 /// `η`, `y` and the weights hold one class after another, as the rows of a
@@ -36,8 +39,8 @@ impl Multinomial {
         }
     }
 
-    /// Writes the chances `p`, their complements `q` and their logarithms, to full relative accuracy.
-    fn chances(&self, eta: &[f64], p: &mut [f64], q: &mut [f64], ln_p: &mut [f64]) {
+    /// Writes the probabilities `p`, their complements `q` and their logarithms, to full relative accuracy.
+    fn probabilities(&self, eta: &[f64], p: &mut [f64], q: &mut [f64], ln_p: &mut [f64]) {
         let n = eta.len() / self.n_classes;
         let (mut top, mut rest, mut seen) = (eta[..n].to_vec(), vec![0.0; n], vec![0.0; n]);
         Kernels::default().vectorised(
@@ -76,9 +79,9 @@ impl Multinomial {
         );
     }
 
-    fn all_chances(&self, eta: &[f64]) -> [Vec<f64>; 3] {
+    fn all_probabilities(&self, eta: &[f64]) -> [Vec<f64>; 3] {
         let [mut p, mut q, mut ln_p] = [(); 3].map(|()| vec![0.0; eta.len()]);
-        self.chances(eta, &mut p, &mut q, &mut ln_p);
+        self.probabilities(eta, &mut p, &mut q, &mut ln_p);
         [p, q, ln_p]
     }
 
@@ -94,7 +97,7 @@ impl Multinomial {
 }
 
 /// A row that is surely in the wrong class has a slope but no curvature, and would send a Newton
-/// step anywhere. Its own class gets the chance that keeps what it promises within [`MAX_GAIN`].
+/// step anywhere. Its own class gets the probability that keeps what it promises within [`MAX_GAIN`].
 fn lift_own_class(rows: Rows<'_>, p: &mut [f64], q: &[f64], ln_p: &[f64], n_rows: usize) {
     let loss: f64 = rows.iter().zip(ln_p).map(|((y, w), ln_p)| -w * y * ln_p).sum();
     for t in (0..p.len()).filter(|&t| rows.y[t] == 1.0) {
@@ -115,9 +118,8 @@ impl Family for Multinomial {
         curvature: &mut [f64],
     ) -> f64 {
         let mut terms = vec![0.0; eta.len()];
-        self.chances(eta, gradient, curvature, &mut terms);
-        // On moves that matter, the Hessian is between one and two times its diagonal.
-        let factor = (self.n_classes as f64 / (self.n_classes - 1) as f64).max(1.4);
+        self.probabilities(eta, gradient, curvature, &mut terms);
+        let factor = (self.n_classes as f64 / (self.n_classes - 1) as f64).max(LEAST_FACTOR);
         let outputs = gradient.iter_mut().zip(curvature).zip(&mut terms);
         for (((p, q), term), (y, w)) in outputs.zip(rows.iter()) {
             (*p, *q, *term) = (w * ((1.0 - y) * *p - y * *q), w * factor * *p * *q, -w * y * *term);
@@ -134,7 +136,7 @@ impl Family for Multinomial {
     }
 
     fn means(&self, eta: &mut [f64]) {
-        eta.copy_from_slice(&self.all_chances(eta)[0]);
+        eta.copy_from_slice(&self.all_probabilities(eta)[0]);
     }
 
     fn check_together(&self, y: &[f64], weights: Option<&[f64]>) -> Result<(), &'static str> {
@@ -154,7 +156,7 @@ impl Family for Multinomial {
     }
 
     fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
-        let [mut p, q, ln_p] = self.all_chances(eta);
+        let [mut p, q, ln_p] = self.all_probabilities(eta);
         lift_own_class(rows, &mut p, &q, &ln_p, eta.len() / self.n_classes);
         let likeliest: Vec<f64> = p.iter().zip(q).map(|(p, q)| f64::from(*p > q)).collect();
         Some(Box::new(move |v| {
@@ -166,7 +168,7 @@ impl Family for Multinomial {
     }
 
     fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
-        let [p, q, mut terms] = self.all_chances(eta);
+        let [p, q, mut terms] = self.all_probabilities(eta);
         Kernels::default().vectorised(
             #[inline(always)]
             || {

@@ -4,6 +4,7 @@ use prox_core::Rows;
 use prox_core::vector::sum;
 use prox_design::Kernels;
 
+/// The terms of this many rows stay in the nearest cache until they are summed.
 const PIECE: usize = 512;
 
 /// `Family::evaluate`, from the value and the two derivatives that `at(y, η)` gives at weight 1.

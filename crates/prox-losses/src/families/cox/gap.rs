@@ -1,21 +1,21 @@
 //! Cox's share of the duality gap.
 //!
-//! The loss is a sum of multinomial terms: each event picks one of the rows at risk, with the chances
+//! The loss is a sum of multinomial terms: each event picks one of the rows at risk, with the probabilities
 //! `p`, where the truth `q` is the tied events by their weights. So it is bounded by the sum of those
-//! terms' gaps, `KL(p + shortfall·(q − p) ‖ p)`. Each splits into the chance that any tied event is
+//! terms' gaps, `KL(p + shortfall·(q − p) ‖ p)`. Each splits into the probability that any tied event is
 //! picked, and the choice among those. A bound on the second part keeps the time linear in the ties.
 
-use super::{Cox, Risks};
+use super::risk_sets::{RiskSets, Risks};
 use crate::families::elementary::divergence;
 
-impl Cox {
+impl RiskSets {
     /// At the dual scale `1 − shortfall`.
     pub(super) fn gap(&self, weights: &[f64], at: &Risks, shortfall: f64) -> f64 {
         if shortfall == 0.0 {
             return 0.0;
         }
-        // The chance of the rows without an event shrinks by the same factor at every time.
-        let (per_chance, mut gap) = (divergence(1.0, 0.0, -shortfall), 0.0);
+        // The probability of the rows without an event shrinks by the same factor at every time.
+        let (per_rest, mut gap) = (divergence(1.0, 0.0, -shortfall), 0.0);
         for ties in &self.strata {
             let mut others = 0.0;
             for span in ties {
@@ -28,15 +28,12 @@ impl Cox {
                     (1..=ending.count).map(|left| f64::from(left) / f64::from(ending.count))
                 {
                     let left = others + share * ending.risk;
-                    let (chance, rest) = (share * ending.risk / left, others / left);
-                    let ln_chance = ending.ln_risk + (share / left).ln();
-                    let among = (shortfall * ending.entropy).min(
-                        shortfall * shortfall * ending.chi_squared / (chance + shortfall * rest),
-                    );
+                    let (p, rest) = (share * ending.risk / left, others / left);
+                    let ln_p = ending.ln_risk + (share / left).ln();
+                    let among = (shortfall * ending.entropy)
+                        .min(shortfall * shortfall * ending.chi_squared / (p + shortfall * rest));
                     gap += ending.weight / f64::from(ending.count)
-                        * (divergence(chance, ln_chance, shortfall * rest)
-                            + per_chance * rest
-                            + among);
+                        * (divergence(p, ln_p, shortfall * rest) + per_rest * rest + among);
                 }
                 others += ending.risk;
             }

@@ -1,11 +1,14 @@
+//! Cox 1972, *Regression models and life-tables*, with the ties of Efron 1977, *The efficiency of
+//! Cox's likelihood function for censored data*. Here rows have weights, and tied events count with
+//! their mean weight.
+
 mod gap;
+mod risk_sets;
 mod times;
 
-use std::ops::Range;
-
 use prox_core::{Facts, Family, RowHessian, Rows, Target};
-use prox_design::Kernels;
 
+use self::risk_sets::RiskSets;
 use super::elementary::exp;
 use crate::LossError;
 
@@ -31,10 +34,7 @@ use crate::LossError;
 #[derive(Clone, Debug, Default)]
 pub struct Cox {
     times: Vec<f64>,
-    /// The rows by stratum, then from the latest time to the earliest, each with its event.
-    order: Vec<(usize, bool)>,
-    /// For each stratum, the runs of `order` that share a time.
-    strata: Vec<Vec<Range<usize>>>,
+    sets: RiskSets,
 }
 
 impl Cox {
@@ -86,92 +86,7 @@ impl Cox {
             })
             .collect()
         });
-        Ok(Self { strata: strata.collect(), order, times: times.to_vec() })
-    }
-}
-
-/// Risks relative to the largest that is at risk at their own time, so that none is lost.
-struct Risks {
-    /// Their logarithms, without the weights.
-    levels: Vec<f64>,
-    risks: Vec<f64>,
-    /// At the start of each run of ties, what turns the scale of later times into its own.
-    carries: Vec<f64>,
-}
-
-impl Cox {
-    fn risks(&self, weights: &[f64], eta: &[f64]) -> Risks {
-        let (mut levels, mut risks, mut carries) =
-            (vec![0.0; eta.len()], vec![0.0; eta.len()], vec![1.0; eta.len()]);
-        for ties in &self.strata {
-            let mut top = f64::MIN;
-            for span in ties {
-                let counted = self.order[span.clone()].iter().filter(|row| weights[row.0] > 0.0);
-                let new = counted.map(|row| eta[row.0]).fold(top, f64::max);
-                if new > top {
-                    (carries[span.start], top) = (exp(top - new), new);
-                }
-                self.order[span.clone()]
-                    .iter()
-                    .for_each(|&(i, _)| levels[i] = (eta[i] - top).min(0.0));
-            }
-        }
-        Kernels::default().vectorised(
-            #[inline(always)]
-            || {
-                for ((risk, &level), weight) in risks.iter_mut().zip(&levels).zip(weights) {
-                    *risk = weight * exp(level);
-                }
-            },
-        );
-        Risks { levels, risks, carries }
-    }
-
-    /// Each row's expected events, where an event counts as the mean of `v` over the rows at risk.
-    /// `visit` sees each event's weight, and the risk that it is measured against.
-    fn expected(
-        &self,
-        weights: &[f64],
-        at: &Risks,
-        v: impl Fn(usize) -> f64,
-        mut visit: impl FnMut(f64, f64),
-    ) -> Vec<f64> {
-        let Risks { risks, carries, .. } = at;
-        let (mut expected, mut hazards) = (vec![0.0; risks.len()], Vec::new());
-        for ties in &self.strata {
-            // Sums of the risks, and of the risks times `v`.
-            let mut at_risk = [0.0; 2];
-            hazards.clear();
-            for span in ties {
-                let tied = &self.order[span.clone()];
-                at_risk = at_risk.map(|sum| sum * carries[span.start]);
-                let (mut count, mut total, mut ending) = (0, 0.0, [0.0; 2]);
-                for &(i, has_event) in tied.iter().filter(|row| weights[row.0] > 0.0) {
-                    let sums = if has_event { &mut ending } else { &mut at_risk };
-                    *sums = [sums[0] + risks[i], sums[1] + risks[i] * v(i)];
-                    (count, total) =
-                        (count + i32::from(has_event), total + f64::from(has_event) * weights[i]);
-                }
-                // The hazard of a row that outlives this time, and of one whose event is now.
-                let (weight, mut hazard) = (total / f64::from(count), [0.0; 2]);
-                for share in (1..=count).map(|left| f64::from(left) / f64::from(count)) {
-                    let left = at_risk[0] + share * ending[0];
-                    let rate = weight / left * ((at_risk[1] + share * ending[1]) / left);
-                    hazard = [hazard[0] + rate, hazard[1] + share * rate];
-                    visit(weight, left / (share * total));
-                }
-                at_risk = [at_risk[0] + ending[0], at_risk[1] + ending[1]];
-                hazards.push(hazard);
-            }
-            let mut earlier = 0.0;
-            for (span, hazard) in ties.iter().zip(&hazards).rev() {
-                for &(i, has_event) in &self.order[span.clone()] {
-                    expected[i] = risks[i] * (earlier + hazard[usize::from(has_event)]);
-                }
-                earlier = (earlier + hazard[0]) * carries[span.start];
-            }
-        }
-        expected
+        Ok(Self { sets: RiskSets { strata: strata.collect(), order }, times: times.to_vec() })
     }
 }
 
@@ -183,15 +98,15 @@ impl Family for Cox {
         gradient: &mut [f64],
         curvature: &mut [f64],
     ) -> f64 {
-        let (risks, mut value) = (self.risks(rows.weights, eta), 0.0);
+        let (risks, mut value) = (self.sets.risks(rows.weights, eta), 0.0);
         // The expected events bound the Hessian from above.
-        curvature.copy_from_slice(&self.expected(
+        curvature.copy_from_slice(&self.sets.expected(
             rows.weights,
             &risks,
             |_| 1.0,
             |weight, risk| value += weight * risk.ln(),
         ));
-        for &(i, has_event) in &self.order {
+        for &(i, has_event) in &self.sets.order {
             let events = f64::from(has_event) * rows.weights[i];
             (gradient[i], value) = (curvature[i] - events, value - events * risks.levels[i]);
         }
@@ -199,10 +114,10 @@ impl Family for Cox {
     }
 
     fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
-        let risks = self.risks(rows.weights, eta);
-        let diagonal = self.expected(rows.weights, &risks, |_| 1.0, |_, _| {});
+        let risks = self.sets.risks(rows.weights, eta);
+        let diagonal = self.sets.expected(rows.weights, &risks, |_| 1.0, |_, _| {});
         Some(Box::new(move |v| {
-            let means = self.expected(rows.weights, &risks, |i| v[i], |_, _| {});
+            let means = self.sets.expected(rows.weights, &risks, |i| v[i], |_, _| {});
             v.iter_mut()
                 .zip(&diagonal)
                 .zip(means)
@@ -225,16 +140,17 @@ impl Family for Cox {
     }
 
     fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
-        Some(self.gap(rows.weights, &self.risks(rows.weights, eta), 1.0 - scale))
+        Some(self.sets.gap(rows.weights, &self.sets.risks(rows.weights, eta), 1.0 - scale))
     }
 
     /// An event gains for ever by leaving the rows at risk behind, and loses if any outruns it.
     fn recession(&self, rows: Rows<'_>, moves: &[f64]) -> [f64; 2] {
         let (mut along, mut against) = (0f64, 0f64);
-        for ties in &self.strata {
+        for ties in &self.sets.strata {
             let (mut least, mut largest) = (f64::INFINITY, f64::NEG_INFINITY);
             for span in ties {
-                let tied = self.order[span.clone()].iter().filter(|row| rows.weights[row.0] > 0.0);
+                let tied =
+                    self.sets.order[span.clone()].iter().filter(|row| rows.weights[row.0] > 0.0);
                 for &(i, _) in tied.clone() {
                     (least, largest) = (least.min(moves[i]), largest.max(moves[i]));
                 }

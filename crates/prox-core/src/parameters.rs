@@ -1,0 +1,96 @@
+use std::sync::Arc;
+
+use crate::GroupsError;
+
+/// Why a penalty's parameters were refused.
+///
+/// ```
+/// let refusal = prox_core::NormL1::new(-1.0, 3).unwrap_err();
+/// assert_eq!(refusal.to_string(), "lambda is -1, but must be finite and at least 0");
+/// ```
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum PenaltyError {
+    /// A parameter, or an entry of one, is not allowed.
+    #[error("{place} is {value}, but must be {allowed}")]
+    Parameter {
+        /// Its name, with the index if it is an entry.
+        place: String,
+        /// What was given.
+        value: f64,
+        /// What it must be.
+        allowed: &'static str,
+    },
+    /// A list has the wrong length.
+    #[error("{argument} has {found} entries, but must have {expected}")]
+    Length {
+        /// Its name.
+        argument: String,
+        /// The length that it must have.
+        expected: usize,
+        /// Its length.
+        found: usize,
+    },
+    /// The groups could not be built.
+    #[error(transparent)]
+    Groups(#[from] GroupsError),
+}
+
+pub(crate) fn check(
+    place: &str,
+    value: f64,
+    is_allowed: bool,
+    allowed: &'static str,
+) -> Result<f64, PenaltyError> {
+    if is_allowed {
+        Ok(value)
+    } else {
+        Err(PenaltyError::Parameter { place: place.into(), value, allowed })
+    }
+}
+
+pub(crate) fn check_size(place: &str, value: f64) -> Result<f64, PenaltyError> {
+    check(place, value, (0.0..f64::INFINITY).contains(&value), "finite and at least 0")
+}
+
+pub(crate) fn check_ratio(l1_ratio: f64) -> Result<f64, PenaltyError> {
+    check("l1_ratio", l1_ratio, (0.0..=1.0).contains(&l1_ratio), "from 0 to 1")
+}
+
+pub(crate) fn checked_list(
+    argument: &str,
+    list: &[f64],
+    expected: usize,
+    is_allowed: impl Fn(f64) -> bool,
+    allowed: &'static str,
+) -> Result<Arc<[f64]>, PenaltyError> {
+    if list.len() != expected {
+        return Err(PenaltyError::Length {
+            argument: argument.into(),
+            expected,
+            found: list.len(),
+        });
+    }
+    match list.iter().position(|&value| !is_allowed(value)) {
+        Some(j) => Err(PenaltyError::Parameter {
+            place: format!("{argument}[{j}]"),
+            value: list[j],
+            allowed,
+        }),
+        None => Ok(list.into()),
+    }
+}
+
+pub(crate) fn checked_sizes(
+    argument: &str,
+    list: &[f64],
+    expected: usize,
+) -> Result<Arc<[f64]>, PenaltyError> {
+    checked_list(
+        argument,
+        list,
+        expected,
+        |it| (0.0..f64::INFINITY).contains(&it),
+        "finite and at least 0",
+    )
+}
