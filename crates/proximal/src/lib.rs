@@ -40,9 +40,8 @@ pub mod prelude {
     };
     pub use prox_design::{DenseMatrix, Design, SparseMatrix};
     pub use prox_iterates::AtomIterate;
-    pub use prox_losses::{
-        Cox, Gaussian, GlmLoss, Huber, LeastSquaresLoss, Logistic, Multinomial, Poisson,
-    };
+    pub use prox_losses::families::*;
+    pub use prox_losses::{GlmLoss, LeastSquaresLoss};
     pub use prox_models::{Folds, Model, ModelError, Moments, Regression, Score, Standardize};
     pub use prox_solvers::{BlockCd, Certificate, Fista, Grid, Solution, SolveError, lambda_max};
 }
