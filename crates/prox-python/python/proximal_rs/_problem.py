@@ -117,10 +117,10 @@ class Settings:
 
 def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
     """`folding` tells the blocks of a Dask X each row's fold."""
-    (n_rows, n_columns), features = arrays.shape(data.x), frames.column_names(data.X)
+    x, family = arrays.matrix(arrays.specimen(data.X)), settings.family
+    (n_rows, n_columns), features = arrays.shape(x), frames.column_names(data.X)
     _native.check_shape(n_rows, n_columns)
     groups = resolve(settings.groups, n_columns, features, settings.may_overlap)
-    family = settings.family
     source: Any
     if arrays.is_dask(data.X):
         from ._dask.cluster import connect
@@ -129,7 +129,7 @@ def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
     elif family.target == "classes" and data.offset is not None and np.ndim(data.offset) < 2:
         raise ValueError("offset needs a column for each class, since a common one would cancel")
     else:
-        source = data.rows(family)
+        source = data.rows(family, x)
     names = Names(groups.labels, features, source.classes)
     weights = groups.weights(settings.group_weights)
     members = groups.columns.astype(np.uintp), groups.bounds.astype(np.uintp), weights

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -45,15 +44,12 @@ class Data:
     def vectors(self) -> dict[str, Any]:
         return {"y": self.y, "sample_weight": self.sample_weight, "offset": self.offset}
 
-    @cached_property
-    def x(self) -> Any:
-        """X as the native module takes it, or one row like those of a Dask X."""
-        return arrays.matrix(arrays.specimen(self.X))
-
-    def rows(self, family: _native.Family) -> Rows:
-        n_rows, (y, count, classes) = arrays.shape(self.x)[0], encode(self.y, family, self.classes)
+    def rows(self, family: _native.Family, x: Any = None) -> Rows:
+        """`x` is X, if it has been converted already."""
+        x = arrays.matrix(self.X) if x is None else x
+        n_rows, (y, count, classes) = arrays.shape(x)[0], encode(self.y, family, self.classes)
         weights = arrays.per_row(self.sample_weight, "sample_weight", n_rows)
-        return Rows(self.x, y, count, classes, weights, arrays.offsets(self.offset, n_rows, count))
+        return Rows(x, y, count, classes, weights, arrays.offsets(self.offset, n_rows, count))
 
 
 def paired(X: Table, values: Any, name: str) -> Any:
