@@ -40,6 +40,7 @@ impl Training<'_> {
                 // `alpha_max` grows with the unit of `y`, but the alpha that frees a ridge does not.
                 let further = self.ridge_alpha()?.map_or(1.0, |alpha| (alpha / alpha_max).min(1.0));
                 let usual = further
+                    * self.flattening
                     * if self.n_counted > settings.inputs.n_cols { TALL_RATIO } else { WIDE_RATIO };
                 usual.max((MARGIN * self.outliers_alpha()? / alpha_max).min(SHORTEST))
             }

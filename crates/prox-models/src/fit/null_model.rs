@@ -1,6 +1,6 @@
 //! The model without columns, whose intercepts every fit starts from.
 
-use prox_core::{Family, NormL1};
+use prox_core::{Family, NormL1, Rows};
 use prox_design::{DenseMatrix, DesignRef};
 use prox_losses::{BlockLoss, GlmLoss, LeastSquaresLoss, LossError};
 
@@ -28,6 +28,18 @@ pub fn endless_sides(family: &dyn Family, y: &[f64], weights: &[f64]) -> Vec<f64
 /// far from the usual would overflow, or take many steps, before the intercept had taken them up.
 pub fn first_intercept(family: &dyn Family, mean_y: f64, mean_offset: f64, side: f64) -> f64 {
     family.link(mean_y).unwrap_or(0.0) - mean_offset + side * ENDLESS
+}
+
+/// How much flatter the loss is at the mean response than at the offsets alone, where a fit without
+/// an intercept starts. Gradients, and so the alphas worth trying, shrink as much on the way there.
+pub fn flattening(family: &dyn Family, mean_y: f64, mean_offset: f64) -> f64 {
+    let curvature = |eta: f64| {
+        let mut curvature = [0.0];
+        family.evaluate(Rows { y: &[mean_y], weights: &[1.0] }, &[eta], &mut [0.0], &mut curvature);
+        curvature[0]
+    };
+    let ratio = family.link(mean_y).map(|eta| curvature(eta) / curvature(mean_offset));
+    ratio.filter(|ratio| ratio.is_normal()).map_or(1.0, |ratio| ratio.min(1.0))
 }
 
 /// Each response's intercept, for `weights` of the rows that sum to 1. The `median` of a single

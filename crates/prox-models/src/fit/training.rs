@@ -1,11 +1,12 @@
 use std::sync::Arc;
 
 use prox_core::BlockPenalty;
+use prox_core::vector::dot;
 use prox_design::{Design, DesignRef, IntoDesign, Recombination, WithOnes};
 use prox_iterates::SparseVector;
 use prox_losses::{LeastSquaresLoss, SummedLoss};
 
-use super::null_model::{about_levels, null_intercepts};
+use super::null_model::{about_levels, flattening, null_intercepts};
 use super::problem::Problem;
 use super::scaling::Scaling;
 use super::solver::Loss;
@@ -31,6 +32,8 @@ pub struct Training<'p> {
     inverse: Option<Recombination>,
     pub null_intercepts: Vec<f64>,
     pub null_loss: f64,
+    /// The [`flattening`] without an intercept, and otherwise 1.
+    pub flattening: f64,
     /// If the loss is on rows at hand.
     pub observed: Option<Observed<'p>>,
     /// Whether it is on summaries of rows that can be had too.
@@ -113,7 +116,10 @@ impl<'p> Training<'p> {
             let view = stacked(view, count);
             Ok(Loss::AtHand(about_levels(view, y, family, &all_weights, &offsets, &levels)?))
         })?;
-        Ok(Self { observed: Some(observed), ..training })
+        let mean = |values: &[f64]| dot(values, &all_weights) / count as f64;
+        let flattening =
+            if problem.is_centred() { 1.0 } else { flattening(family, mean(y), mean(&offsets)) };
+        Ok(Self { observed: Some(observed), flattening, ..training })
     }
 
     /// Least squares on a few rows that stand for all.
@@ -184,6 +190,7 @@ impl<'p> Training<'p> {
             standardization,
             inverse,
             null_intercepts,
+            flattening: 1.0,
             observed: None,
             has_fallback: false,
             own_penalty,

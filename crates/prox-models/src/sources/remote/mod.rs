@@ -11,7 +11,7 @@ use crate::data::moments::{Condensed, Moments};
 use crate::data::predictors::{Predictors, WIDTH};
 use crate::data::residuals::Residuals;
 use crate::error::ModelError;
-use crate::fit::null_model::first_intercept;
+use crate::fit::null_model::{first_intercept, flattening};
 use crate::fit::per_fold::PerFold;
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample, Subset};
@@ -164,19 +164,23 @@ impl<'p> Remote<'p> {
         self.condensed.get(fold, condense)
     }
 
+    /// Of `y` and of the offsets.
+    fn means(&self, fold: Option<usize>) -> [f64; 2] {
+        let total = |of: fn(&Part) -> f64| self.outside(fold).map(of).sum::<f64>();
+        [total(|it| it.y), total(|it| it.offsets)].map(|sum| sum / total(|it| it.moments.weight()))
+    }
+
     fn null_intercept(
         &self,
         problem: &Problem<'_>,
         passes: &Passes<'_>,
         terms: Terms,
     ) -> Result<f64, ModelError> {
-        let mean = |sum: fn(&Part) -> f64| {
-            self.outside(terms.fold).map(sum).sum::<f64>() / terms.total_weight
-        };
+        let [mean_y, mean_offset] = self.means(terms.fold);
         let side = self.endless_side(terms.fold);
         let level = match problem.null_residuals.filter(|_| problem.facts().is_robust) {
             Some(null) => null.median,
-            None => first_intercept(&*problem.family, mean(|it| it.y), mean(|it| it.offsets), side),
+            None => first_intercept(&*problem.family, mean_y, mean_offset, side),
         };
         let alone = ClusterLoss { passes, terms: Terms { level, ..terms }, n_features: 1 };
         Ok(if side == 0.0 { level + solve_intercept_in_passes(&alone)? } else { level })
@@ -260,11 +264,18 @@ impl Sample for Remote<'_> {
             terms.level = self.null_intercept(problem, passes, terms.clone())?;
         }
         let n_features = problem.metadata.groups.n_features() + usize::from(has_ones);
-        Training::in_passes(problem, rows, are_shares, terms.level, |standardization| ClusterLoss {
+        let level = terms.level;
+        let loss = |it| ClusterLoss {
             passes,
-            terms: Terms { standardization: Some(standardization), ..terms },
+            terms: Terms { standardization: Some(it), ..terms },
             n_features,
-        })
+        };
+        let mut training = Training::in_passes(problem, rows, are_shares, level, loss)?;
+        if !has_ones {
+            let [mean_y, mean_offset] = self.means(fold);
+            training.flattening = flattening(&*problem.family, mean_y, mean_offset);
+        }
+        Ok(training)
     }
 
     fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals, ModelError> {
