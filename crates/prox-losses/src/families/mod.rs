@@ -34,6 +34,7 @@ families! {
     "huber", huber::Huber, |given| given.first().map_or(Ok(Huber::default()), |&it| Huber::new(it));
     "multinomial", multinomial::Multinomial, |given| Multinomial::new(given.first().map_or(2, |&it| it as _));
     "cox", cox::Cox, |_| Ok(Cox::default());
+    "gamma", gamma::Gamma, |_| Ok(Gamma);
 }
 
 impl Builtin {
