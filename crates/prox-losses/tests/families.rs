@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use prox_core::{Family, Rows};
-use prox_losses::{Gaussian, GlmLoss, Logistic, Multinomial, Poisson};
+use prox_losses::{Builtin, Gamma, Gaussian, GlmLoss, Logistic, Multinomial, Poisson};
 
 fn at(family: &dyn Family, y: f64, eta: f64) -> [f64; 3] {
     let (mut gradient, mut curvature) = ([0.0], [0.0]);
@@ -42,6 +42,29 @@ proptest! {
             prop_assert!((gap - (value + psi(y + theta) - psi(y) - theta * eta)).abs() < 1e-11);
         }
     }
+
+    #[test]
+    fn gamma_agrees_with_its_textbook_form(y in 0.01..20.0f64, eta in -3.0..3.0f64, scale in 0.0..=1.0f64) {
+        let ([value, gradient, curvature], ratio) = (at(&Gamma, y, eta), y / eta.exp());
+        prop_assert!((value - (ratio - 1.0 - ratio.ln())).abs() < 1e-12);
+        prop_assert!((gradient - (1.0 - ratio)).abs() < 1e-12 && (curvature - ratio).abs() < 1e-12);
+
+        let theta = scale * gradient;
+        let conjugate = x_ln_x(1.0 - theta) + theta * (1.0 + y.ln());
+        let gap = Gamma.conjugate_gap(Rows { y: &[y], weights: &[1.0] }, &[eta], scale).unwrap();
+        prop_assert!((gap - (value + conjugate - theta * eta)).abs() < 1e-11);
+    }
+}
+
+#[test]
+fn the_table_finds_each_family_by_both_its_names() {
+    for builtin in Builtin::ALL {
+        let family = Builtin::named(builtin.name).unwrap().build(&[]).unwrap();
+        assert_eq!(Builtin::saved_as(family.name()).unwrap().name, builtin.name);
+        assert_eq!(builtin.build(&family.parameters()).unwrap().parameters(), family.parameters());
+    }
+    let refusal = Builtin::named("normal").unwrap_err().to_string();
+    assert!(refusal.starts_with(r#"family is "normal", but must be one of ["gaussian", "#));
 }
 
 #[test]
@@ -50,6 +73,8 @@ fn extreme_predictors_keep_their_digits() {
     assert!((at(&Logistic, 1.0, 50.0)[0] / (-50f64).exp() - 1.0).abs() < 1e-15);
     assert_eq!(at(&Poisson, 1.0, -1000.0)[0], 999.0);
     assert_eq!(at(&Poisson, 1.0, 1000.0)[0], f64::INFINITY);
+    assert_eq!(at(&Gamma, 1.0, 1000.0), [999.0, 1.0, 0.0]);
+    assert_eq!(at(&Gamma, 1.0, -1000.0)[0], f64::INFINITY);
 }
 
 #[test]

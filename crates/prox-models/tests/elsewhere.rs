@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use common::{Case, KINDS, Kind, SCALINGS, assert_close, parameters};
 use prox_core::{Family, Groups};
-use prox_losses::{Gaussian, Logistic, Poisson};
-use prox_models::{Answer, Cluster, Folds, ModelError, Moments, Query, Regression, Shard};
+use prox_losses::{Gamma, Gaussian, Logistic, Poisson};
+use prox_models::{Answer, Cluster, Folds, Model, ModelError, Moments, Query, Regression, Shard};
 
 const ROWS: usize = 120;
 
@@ -113,6 +113,28 @@ fn shards_give_the_curve_and_the_optimum_of_their_rows() {
             .map(|it| it.alphas(&[0.1, 0.03, 0.01]).tol(1e-10).cross_validate().unwrap());
         assert_close(&found.scores, &expected.scores, 1e-5);
         assert!(found.path.iter().all(|model| case.kkt(model) < 1e-5));
+    }
+}
+
+#[test]
+fn gamma_is_the_same_on_shards_in_any_unit_and_after_saving() {
+    let drawn = Case::draw(Kind::Gaussian, ROWS, 9, 1.0, 5);
+    let curve =
+        |it: Regression<'_>| it.family(Gamma).n_alphas(5).tol(1e-10).cross_validate().unwrap();
+    let in_unit =
+        |unit: f64| Case { y: drawn.y.iter().map(|y| unit * y.exp()).collect(), ..drawn.clone() };
+    let labels = Folds::Labels((0..ROWS).map(|i| i % 3).collect());
+    let plain = in_unit(1.0);
+    let expected = curve(Regression::new(&plain.x, &plain.y).unwrap().folds(labels));
+    for case in [1e-8, 1e12].map(in_unit) {
+        let shards = Shards { case: &case, family: &Gamma, passes_left: 200.into() };
+        let found = curve(Regression::from_cluster(shards).folds(Folds::Random(3)));
+        assert_close(&found.scores, &expected.scores, 1e-5);
+        let (model, mut file) = (found.best.model, Vec::new());
+        model.save(&mut file).unwrap();
+        let [before, after] =
+            [model, Model::load(&file[..]).unwrap()].map(|it| it.predict(&case.x, None).unwrap());
+        assert_eq!(before, after);
     }
 }
 

@@ -69,8 +69,8 @@ fn version_1_keeps_opening() {
     let model = Model::load(VERSION_1.as_bytes()).unwrap();
     let x = faer::mat![[1.0, 0.0, 5.0], [-1.0, 0.0, 5.0]];
     assert_eq!(parameters(&model), [0.8472977423404497, 0.0, 0.0, -5.551115123125783e-17]);
-    let chances = [0.6999999752101811, 0.3000000247898189];
-    common::assert_close(&model.predict(&x, Some(&[0.0; 2])).unwrap(), &chances, 1e-15);
+    let probabilities = [0.6999999752101811, 0.3000000247898189];
+    common::assert_close(&model.predict(&x, Some(&[0.0; 2])).unwrap(), &probabilities, 1e-15);
     assert_eq!(model.predict_class(&x, Some(&[0.0; 2])).unwrap(), ["well", "ill"]);
     let summary = model.summary();
     assert_eq!(

@@ -341,3 +341,33 @@ fn a_path_is_not_used_with_other_rows() {
     let refusal = swapped.regression().criteria(&path).unwrap_err();
     assert_eq!(refusal.to_string(), "the data have changed since the path was fitted");
 }
+
+#[test]
+fn a_robust_family_may_lose_a_fold_that_has_no_minimiser() {
+    use prox_core::{Facts, Family, Rows};
+
+    /// Logistic regression that asks for the care of a robust family.
+    struct Wary;
+    impl Family for Wary {
+        fn evaluate(&self, rows: Rows<'_>, eta: &[f64], g: &mut [f64], h: &mut [f64]) -> f64 {
+            prox_losses::Logistic.evaluate(rows, eta, g, h)
+        }
+        fn falls_towards(&self, y: f64) -> f64 {
+            prox_losses::Logistic.falls_towards(y)
+        }
+        fn facts(&self) -> Facts {
+            Facts { is_robust: true, ..Facts::default() }
+        }
+    }
+
+    // The free column marks three rows, and only the one in fold 0 is of class 0.
+    let x =
+        faer::Mat::from_fn(60, 2, |i, j| if j == 0 { f64::from(i < 3) } else { (i as f64).sin() });
+    let y = Vec::from_iter((0..60).map(|i| f64::from(i > 0 && (i < 3 || i % 4 < 2))));
+    let regression =
+        prox_models::Regression::new(&x, &y).unwrap().family(Wary).group_weights(&[0.0, 1.0]);
+    let folds = Folds::Labels((0..60).map(|i| i % 3).collect());
+    let cv = regression.folds(folds).n_alphas(5).cross_validate().unwrap();
+    assert!(cv.fold_paths[0].is_empty() && cv.fold_scores[0].iter().all(|score| score.is_nan()));
+    assert!(cv.scores.iter().chain(&cv.standard_errors).all(|value| value.is_finite()));
+}
