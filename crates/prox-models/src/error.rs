@@ -95,7 +95,7 @@ pub enum ModelError {
     #[error("{}", Reason::Stopped)]
     Stopped,
     /// Some work would not fit in memory.
-    #[error("there is no memory for {what}, which would take metadata {:.1} GB", bytes / 1e9)]
+    #[error("there is no memory for {what}, which would take about {:.1} GB", bytes / 1e9)]
     TooLarge {
         /// The work.
         what: &'static str,
