@@ -40,8 +40,9 @@ use crate::spec::validation::Validation;
 /// minimise  Σᵢ wᵢ ℓ(yᵢ, offsetᵢ + b₀ + xᵢᵀβ) / Σᵢ wᵢ  +  alpha Σₖ √|Gₖ| ‖θ[Gₖ]‖₂
 /// ```
 ///
-/// `ℓ` is half the [`Family`]'s deviance, and `θ` is `β` on the [standardised](Standardize) scale. `X` is borrowed, and never changed, copied whole or made
-/// dense. The settings are checked together when a fit is asked for, before any work.
+/// `ℓ` is half the [`Family`]'s deviance, and `θ` is `β` on the [standardised](Standardize) scale.
+/// `X` is borrowed, and never changed, copied whole or made dense. The settings are checked
+/// together when a fit is asked for, before any work.
 ///
 /// | Setting | Default |
 /// |---|---|
@@ -141,7 +142,7 @@ impl<'a> Regression<'a> {
     }
 
     /// A regression of one response on rows that stay in a [`Cluster`], for any family whose loss is a
-    /// sum over rows. Weights, offsets and any labels of folds belong to its [`Shard`]s.
+    /// sum over rows. Weights, offsets and any labels of folds belong to its [`Shard`](crate::Shard)s.
     pub fn from_cluster(cluster: impl Cluster + 'a) -> Self {
         let n_cols = cluster.n_cols();
         Self::on(Source::Cluster(Arc::new(cluster)), n_cols)
@@ -391,7 +392,8 @@ impl Regression<'_> {
     /// Scores each alpha on held-out rows. Centring and scaling are learned inside each fold.
     ///
     /// If the best alpha is the last of the default grid, the grid is extended by a factor of 10,
-    /// at most twice. A fold without a minimiser is left out. If any other fit fails, the error names its fold and its alpha.
+    /// at most twice. A fold without a minimiser is left out. If any other fit fails, the error
+    /// names its fold and its alpha.
     pub fn cross_validate(&self) -> Result<CrossValidation, ModelError> {
         cross_validate(&self.problem()?, &self.data)
     }

@@ -42,7 +42,8 @@ impl Probabilities {
     }
 }
 
-/// The Kullback–Leibler divergence of the probabilities from themselves moved by `share` of the residuals.
+/// The Kullback–Leibler divergence of the probabilities from themselves moved by `share` of the
+/// residuals.
 fn divergences(rows: Rows<'_>, eta: &[f64], share: f64) -> f64 {
     let side = |sign: f64| {
         rowwise::total(

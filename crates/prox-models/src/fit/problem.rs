@@ -162,26 +162,18 @@ impl<'p> Problem<'p> {
 }
 
 fn checked_groups(settings: &Settings<'_>) -> Result<Groups, ModelError> {
-    let n_cols = settings.inputs.n_cols;
-    let given = settings
-        .grouping
-        .groups
-        .as_ref()
-        .or(settings.given_penalty().map(|penalty| penalty.groups()));
+    let (Settings { grouping, inputs, .. }, n_cols) = (settings, settings.inputs.n_cols);
+    let given = grouping.groups.as_ref().or(settings.given_penalty().map(|it| it.groups()));
     let groups = given.map_or_else(|| Groups::singletons(n_cols), |groups| Ok(groups.clone()))?;
-    check_size(
-        "groups",
-        "columns",
-        settings.grouping.sources.as_ref().map_or(n_cols, |all| all.len()),
-        groups.n_features(),
-    )?;
-    if let Some(names) = &settings.grouping.names {
+    let n_places = grouping.sources.as_ref().map_or(n_cols, |all| all.len());
+    check_size("groups", "columns", n_places, groups.n_features())?;
+    if let Some(names) = &grouping.names {
         check_size("group_names", "entries", groups.len(), names.len())?;
     }
-    if let Some(names) = &settings.inputs.names {
+    if let Some(names) = &inputs.names {
         check_size("column_names", "entries", n_cols, names.len())?;
     }
-    if let Some(weights) = &settings.grouping.weights {
+    if let Some(weights) = &grouping.weights {
         GroupNormL2::new(1.0, groups.clone())?.with_weights(weights)?;
     }
     Ok(groups)

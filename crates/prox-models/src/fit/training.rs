@@ -87,14 +87,9 @@ impl<'p> Training<'p> {
     ) -> Result<Self, ModelError> {
         let (family, count) = (problem.family.as_ref(), problem.metadata.n_responses);
         let (y, offsets) = (observed.y, observed.offsets_or_zeros());
+        let median = problem.null_residuals.map(|null| null.median);
         let levels = if problem.fits_intercept() {
-            null_intercepts(
-                family,
-                y,
-                &weights,
-                &offsets,
-                problem.null_residuals.map(|null| null.median),
-            )?
+            null_intercepts(family, y, &weights, &offsets, median)?
         } else {
             vec![0.0; count]
         };
@@ -130,16 +125,11 @@ impl<'p> Training<'p> {
     ) -> Result<Self, ModelError> {
         let level = data.means.last().copied().filter(|_| problem.is_centred()).unwrap_or(0.0);
         let y = data.rows.col_as_slice(data.rows.ncols() - 1);
-        Self::scale(
-            problem,
-            Centred::of(data, are_shares)?,
-            vec![level],
-            |view, _, magnification| {
-                let loss =
-                    LeastSquaresLoss::new(view, y)?.with_summary_error(data.error * magnification);
-                Ok(Loss::AtHand(Box::new(loss)))
-            },
-        )
+        let rows = Centred::of(data, are_shares)?;
+        Self::scale(problem, rows, vec![level], |view, _, magnification| {
+            let loss = LeastSquaresLoss::new(view, y)?;
+            Ok(Loss::AtHand(Box::new(loss.with_summary_error(data.error * magnification))))
+        })
     }
 
     /// A `loss` in passes over the rows, which are centred and scaled as their condensed `data` say.
@@ -150,17 +140,14 @@ impl<'p> Training<'p> {
         null_intercept: f64,
         loss: impl FnOnce(Standardization) -> L,
     ) -> Result<Self, ModelError> {
-        Self::scale(
-            problem,
-            Centred::of(data, are_shares)?,
-            vec![null_intercept],
-            |view, standardization, _| {
-                Ok(Loss::InPasses { loss: Box::new(loss(standardization.clone())), view })
-            },
-        )
+        let rows = Centred::of(data, are_shares)?;
+        Self::scale(problem, rows, vec![null_intercept], |view, standardization, _| {
+            Ok(Loss::InPasses { loss: Box::new(loss(standardization.clone())), view })
+        })
     }
 
-    /// Standardises the rows. `loss` gets the result, its standardization, and how it magnifies errors in `XᵀX`.
+    /// Standardises the rows. `loss` gets the result, the way to it, and how that magnifies errors
+    /// in `XᵀX`.
     fn scale(
         problem: &'p Problem<'p>,
         Centred { view, weights, means, n_counted, are_shares }: Centred<'p, '_>,

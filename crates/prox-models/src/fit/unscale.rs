@@ -121,7 +121,8 @@ impl Training<'_> {
     }
 }
 
-/// Makes each unpenalised column's coefficients sum to zero over the classes, which changes no probability.
+/// Makes each unpenalised column's coefficients sum to zero over the classes, which changes no
+/// probability.
 fn centred_over_classes(
     penalty: &dyn BlockPenalty,
     count: usize,

@@ -49,8 +49,9 @@ const ROUNDING: f64 = 1e-6;
 pub struct Criteria {
     /// `df` at each alpha.
     pub degrees_of_freedom: Vec<f64>,
-    /// `φ`. For a family [with a dispersion](prox_core::Facts::has_dispersion) it is `D / (n − df)` at the alpha with the least generalised
-    /// cross-validation score `D / (n − df)²` among those with `df ≤ n / 2`. Otherwise it is 1.
+    /// `φ`. For a family [with a dispersion](prox_core::Facts::has_dispersion) it is `D / (n − df)`
+    /// at the alpha with the least generalised cross-validation score `D / (n − df)²` among those
+    /// with `df ≤ n / 2`. Otherwise it is 1.
     ///
     /// For Huber that `D` leaves out what outliers add. A concave penalty's `df` misses its jumps, so
     /// among more groups than observations its score is multiplied by `C(G, k)^(2 / (n − df))`, which

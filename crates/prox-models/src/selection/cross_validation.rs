@@ -20,7 +20,8 @@ const MAX_EXTENSIONS: usize = 2;
 /// An outlier further than this leaves a robust score no digits for the other rows.
 const MAX_REACH: f64 = 1e12;
 
-/// The curve of held-out scores, and the alphas that it picks. See [`Regression`] for an example.
+/// The curve of held-out scores, and the alphas that it picks. See [`Regression`](crate::Regression)
+/// for an example.
 ///
 /// With fold scores `sᵢ` and held-out weights `Wᵢ`, the score is `s̄ = Σ Wᵢsᵢ / Σ Wᵢ`, and its
 /// standard error `√(Σ Wᵢ (sᵢ − s̄)² / Σ Wᵢ / (K/R − 1))`, where a held-out row is in `R` folds on

@@ -1,9 +1,10 @@
 //! Cox's share of the duality gap.
 //!
-//! The loss is a sum of multinomial terms: each event picks one of the rows at risk, with the probabilities
-//! `p`, where the truth `q` is the tied events by their weights. So it is bounded by the sum of those
-//! terms' gaps, `KL(p + shortfall·(q − p) ‖ p)`. Each splits into the probability that any tied event is
-//! picked, and the choice among those. A bound on the second part keeps the time linear in the ties.
+//! The loss is a sum of multinomial terms: each event picks one of the rows at risk, with the
+//! probabilities `p`, where the truth `q` is the tied events by their weights. So it is bounded by
+//! the sum of those terms' gaps, `KL(p + shortfall·(q − p) ‖ p)`. Each splits into the probability
+//! that any tied event is picked, and the choice among those. A bound on the second part keeps the
+//! time linear in the ties.
 
 use super::risk_sets::{RiskSets, Risks};
 use crate::families::elementary::divergence;

@@ -18,6 +18,8 @@ const LEAST_ENTRIES: usize = 1 << 13;
 const COLUMNS_PER_FIT: usize = 8;
 /// The square matrices that are made on the way, beside one for each part.
 const SPARE_MATRICES: usize = 8;
+/// A part's weights are held twice, and once times `y`.
+const VECTORS_PER_PART: usize = 3;
 /// They may take half as many numbers as `X`, or this many.
 const LEAST_ROOM: f64 = 2e6;
 
@@ -34,9 +36,8 @@ impl Summaries {
         let (settings, n_rows, n_cols) =
             (table.problem.settings, table.x.n_rows(), table.x.n_cols());
         let n_stored = table.x.n_stored(&Vec::from_iter(0..n_cols));
-        // Each part keeps three vectors too.
         let room = (splits.len() + SPARE_MATRICES) as f64 * (n_cols as f64).powi(2)
-            + 3.0 * (splits.len() * n_rows) as f64;
+            + (VECTORS_PER_PART * splits.len() * n_rows) as f64;
         let pays = table.problem.facts().is_least_squares
             && settings.outcome.n_responses == 1
             && settings.limits.tol >= LEAST_TOL
