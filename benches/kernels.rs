@@ -1,9 +1,9 @@
 //! The dense kernels at each vector width, beside faer, on a matrix that fits in the last cache.
 
 use criterion::{Criterion, Throughput};
+use proximal::design::{Element, Kernels};
 use proximal::faer::linalg::matmul::matmul;
 use proximal::faer::{Accum, Mat, Par};
-use proximal::{Element, Kernels};
 
 const N: usize = 500;
 const P: usize = 2000;

@@ -3,7 +3,7 @@
 use plotters::coord::combinators::LogCoord;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
-use proximal::CrossValidation;
+use proximal::models::CrossValidation;
 
 use crate::Result;
 

@@ -1,6 +1,7 @@
 //! Every convex penalty under both solvers and two forms of the loss, against CVXPY's minima.
 
 use proximal::faer::{Col, Mat};
+use proximal::penalties::at_strength;
 use proximal::*;
 use proximal_examples::Result;
 

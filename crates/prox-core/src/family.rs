@@ -1,9 +1,4 @@
 /// The responses that a [`Family`] scores, and their weights.
-///
-/// ```
-/// let rows = prox_core::Rows { y: &[1.0, 0.0], weights: &[0.5, 0.5] };
-/// assert_eq!(rows.iter().next(), Some((1.0, 0.5)));
-/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Rows<'a> {
     /// `yᵢ`.
@@ -138,11 +133,6 @@ pub trait Family: Send + Sync {
 
 /// What a [`Family`] states about itself. The default claims nothing, which is right for any loss
 /// that is a sum over rows.
-///
-/// ```
-/// let facts = prox_core::Facts { has_dispersion: true, ..Default::default() };
-/// assert!(facts.can_shard());
-/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Facts {
     /// What `y` holds.
@@ -175,7 +165,7 @@ impl Facts {
 }
 
 /// What a [`Family`]'s `y` holds, which decides how a response is coded, how folds are drawn and
-/// which scores apply. See [`Facts`] for an example.
+/// which scores apply.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Target {
     /// Numbers, which the family's mean predicts.

@@ -111,16 +111,16 @@ impl<'a> Deref for DesignRef<'a> {
     }
 }
 
-/// [`SweptColumns`] without copies: the image is `Xδ`, computed by the design's own products.
+/// [`SweptColumns`] without copies: the change is `Xδ`, computed by the design's own products.
 ///
 /// ```
 /// use prox_design::{DenseMatrix, InPlace, SweptColumns};
 ///
 /// let x = DenseMatrix::from_column_major(&[1.0, 2.0], 2, 1)?;
-/// let (mut swept, mut image) = (InPlace::new(&x, Some(&[4.0, 9.0])), [0.0; 2]);
+/// let (mut swept, mut change) = (InPlace::new(&x, Some(&[4.0, 9.0])), [0.0; 2]);
 /// let block = swept.push(&[0]);
-/// swept.add(block, &[1.0], &mut image);
-/// assert_eq!((image, swept.inner(&image, &image)), ([1.0, 2.0], 40.0));
+/// swept.add(block, &[1.0], &mut change);
+/// assert_eq!((change, swept.inner(&change, &change)), ([1.0, 2.0], 40.0));
 /// # Ok::<(), prox_design::DesignError>(())
 /// ```
 pub struct InPlace<'a, D: ?Sized> {
@@ -139,14 +139,14 @@ impl<'a, D: Design + ?Sized> InPlace<'a, D> {
         Self { design, weights, blocks: Vec::new(), weighted, kernels }
     }
 
-    fn weigh(&mut self, image: &[f64]) {
-        let rows = self.weighted.iter_mut().zip(&self.weights).zip(image);
+    fn weigh(&mut self, change: &[f64]) {
+        let rows = self.weighted.iter_mut().zip(&self.weights).zip(change);
         self.kernels.vectorised(|| rows.for_each(|((out, weight), z)| *out = weight * z));
     }
 }
 
 impl<D: Design + ?Sized> SweptColumns for InPlace<'_, D> {
-    fn image_len(&self) -> usize {
+    fn change_len(&self) -> usize {
         self.design.n_rows()
     }
 
@@ -155,21 +155,21 @@ impl<D: Design + ?Sized> SweptColumns for InPlace<'_, D> {
         self.blocks.len() - 1
     }
 
-    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]) {
-        self.design.add_product(&self.blocks[block], step, image);
+    fn add(&mut self, block: usize, step: &[f64], change: &mut [f64]) {
+        self.design.add_product(&self.blocks[block], step, change);
     }
 
-    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]) {
-        self.weigh(image);
+    fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
+        self.weigh(change);
         self.design.transpose_product(&self.blocks[block], &self.weighted, out);
     }
 
-    fn add_constant(&mut self, step: f64, image: &mut [f64]) {
-        image.iter_mut().for_each(|z| *z += step);
+    fn add_constant(&mut self, step: f64, change: &mut [f64]) {
+        change.iter_mut().for_each(|z| *z += step);
     }
 
-    fn constant_product(&mut self, image: &[f64]) -> f64 {
-        self.weigh(image);
+    fn constant_product(&mut self, change: &[f64]) -> f64 {
+        self.weigh(change);
         sum(&self.weighted)
     }
 

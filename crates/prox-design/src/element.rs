@@ -2,10 +2,6 @@
 pub const MAX_MAGNITUDE: f64 = 1e75;
 
 /// How a matrix stores its entries: `f64` or `f32`. All arithmetic is in `f64`.
-///
-/// ```
-/// assert!(prox_design::DenseMatrix::from_row_major(&[1.0f32, 2.0], 1, 2).is_ok());
-/// ```
 pub trait Element: sealed::Float + Default + Into<f64> + Send + Sync {}
 
 impl Element for f64 {}

@@ -25,16 +25,16 @@ macro_rules! same_design_as_inner {
 }
 
 /// The methods of `SweptColumns` that do not name columns, passed on to a view's `self.inner`.
-macro_rules! same_images_as_inner {
+macro_rules! same_changes_as_inner {
     () => {
-        crate::forward::same_images_as_inner! {
-            image_len(&Self) -> usize;
-            add_constant(&mut Self, step: f64, image: &mut [f64]);
-            constant_product(&mut Self, image: &[f64]) -> f64;
+        crate::forward::same_changes_as_inner! {
+            change_len(&Self) -> usize;
+            add_constant(&mut Self, step: f64, change: &mut [f64]);
+            constant_product(&mut Self, change: &[f64]) -> f64;
             inner(&Self, a: &[f64], b: &[f64]) -> f64;
             expect(&mut Self, block: usize);
-            hold(&mut Self, image: &[f64]);
-            release(&mut Self, image: &mut [f64]);
+            hold(&mut Self, change: &[f64]);
+            release(&mut Self, change: &mut [f64]);
             reweight(&mut Self, weights: &[f64]) -> bool;
         }
     };
@@ -45,4 +45,4 @@ macro_rules! same_images_as_inner {
     )+};
 }
 
-pub(crate) use {same_design_as_inner, same_images_as_inner};
+pub(crate) use {same_changes_as_inner, same_design_as_inner};

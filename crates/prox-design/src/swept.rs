@@ -5,8 +5,8 @@ use crate::kernels::single::Chunk;
 
 /// Blocks of columns of `X`, arranged for the inner loop of block coordinate descent on `XᵀWX`.
 ///
-/// The caller keeps an *image*: a vector that stands for `Xδ` and is linear in `δ`, so images may
-/// be added and scaled. Zeros are the image of `δ = 0`. Only [`push`](Self::push) and
+/// The caller keeps the predictor's *change*: a vector that stands for `Xδ` and is linear in `δ`, so changes may
+/// be added and scaled. Zeros are the change made by `δ = 0`. Only [`push`](Self::push) and
 /// [`reweight`](Self::reweight) allocate.
 ///
 /// ```
@@ -15,45 +15,45 @@ use crate::kernels::single::Chunk;
 /// let x = DenseMatrix::from_column_major(&[1.0, 2.0, 0.0, 3.0], 2, 2)?;
 /// let mut swept = x.swept(None, None);
 /// let (first, second) = (swept.push(&[0]), swept.push(&[1]));
-/// let (mut image, mut product) = (vec![0.0; swept.image_len()], [0.0]);
-/// swept.add(first, &[1.0], &mut image);
-/// swept.product(second, &image, &mut product);
-/// assert_eq!((product, swept.inner(&image, &image)), ([6.0], 5.0));
+/// let (mut change, mut product) = (vec![0.0; swept.change_len()], [0.0]);
+/// swept.add(first, &[1.0], &mut change);
+/// swept.product(second, &change, &mut product);
+/// assert_eq!((product, swept.inner(&change, &change)), ([6.0], 5.0));
 /// # Ok::<(), prox_design::DesignError>(())
 /// ```
 pub trait SweptColumns {
-    /// The length of an image.
-    fn image_len(&self) -> usize;
+    /// The length of a change.
+    fn change_len(&self) -> usize;
 
     /// Takes in a block of columns, and returns its number: 0 for the first, and so on.
     fn push(&mut self, columns: &[usize]) -> usize;
 
-    /// Adds the image of `X[:, block] · step`.
-    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]);
+    /// Adds the change made by `X[:, block] · step`.
+    fn add(&mut self, block: usize, step: &[f64], change: &mut [f64]);
 
     /// `out = X[:, block]ᵀ W Xδ`.
-    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]);
+    fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]);
 
-    /// Adds the image of `step` times a column of ones in `X`.
-    fn add_constant(&mut self, step: f64, image: &mut [f64]);
+    /// Adds the change made by `step` times a column of ones in `X`.
+    fn add_constant(&mut self, step: f64, change: &mut [f64]);
 
     /// The [`product`](Self::product) of a column of ones in `X`.
-    fn constant_product(&mut self, image: &[f64]) -> f64;
+    fn constant_product(&mut self, change: &[f64]) -> f64;
 
-    /// `(Xδ)ᵀ W (Xδ′)`, from the two images.
+    /// `(Xδ)ᵀ W (Xδ′)`, from the two changes.
     fn inner(&self, a: &[f64], b: &[f64]) -> f64;
 
     /// Says which block will be asked for after the next, so that it can be fetched early.
     fn expect(&mut self, _block: usize) {}
 
-    /// Says that all calls until [`release`](Self::release) are on `image`. The store may work on
+    /// Says that all calls until [`release`](Self::release) are on `change`. The store may work on
     /// a copy of its own meanwhile, so the caller must not read it.
     fn hold(&mut self, _image: &[f64]) {}
 
-    /// Brings the image that was held up to date.
+    /// Brings the change that was held up to date.
     fn release(&mut self, _image: &mut [f64]) {}
 
-    /// Replaces `W` and returns true, if this store's image is `Xδ` itself. A row whose weight was
+    /// Replaces `W` and returns true, if this store's change is `Xδ` itself. A row whose weight was
     /// zero at first must keep that weight.
     fn reweight(&mut self, _weights: &[f64]) -> bool {
         false
@@ -63,10 +63,6 @@ pub trait SweptColumns {
 /// Leave for [`SweptColumns`] to work in single precision. See [`swept`](crate::Design::swept).
 ///
 /// Stores that are given clones of one value share the copies of blocks that they take in turn.
-///
-/// ```
-/// let rounding = prox_design::Rounding::new(1 << 20, 1.0);
-/// ```
 #[derive(Clone)]
 pub struct Rounding {
     pub(crate) bytes: usize,

@@ -132,20 +132,20 @@ fn check_products(design: &dyn Design, x: &Mat<f64>, count: usize, rng: &mut Rng
                 design.swept(weights, bytes.map(|bytes| prox_design::Rounding::new(bytes, 3.0)));
             let (source, target) = columns.split_at(m / 2);
             let blocks = [swept.push(source), swept.push(target)];
-            let (step, mut image) = (draw(rng, source.len()), vec![0.0; swept.image_len()]);
+            let (step, mut change) = (draw(rng, source.len()), vec![0.0; swept.change_len()]);
             if is_held {
-                swept.hold(&image);
+                swept.hold(&change);
             }
-            swept.add(blocks[0], &step, &mut image);
+            swept.add(blocks[0], &step, &mut change);
             let mut out = vec![f64::NAN; target.len()];
-            swept.product(blocks[1], &image, &mut out);
+            swept.product(blocks[1], &change, &mut out);
             if is_held {
-                swept.release(&mut image);
+                swept.release(&mut change);
             }
             let product = |j| source.iter().zip(&step).map(|(&k, s)| s * gram(j, k)).sum::<f64>();
             assert_close(&out, |l| product(target[l]), tol);
             let energy = source.iter().zip(&step).map(|(&j, s)| s * product(j)).sum();
-            assert_close(&[swept.inner(&image, &image)], |_| energy, 10.0 * tol);
+            assert_close(&[swept.inner(&change, &change)], |_| energy, 10.0 * tol);
         }
     }
 }

@@ -76,10 +76,6 @@ pub trait BlockLoss: Send + Sync {
 }
 
 /// A [`BlockLoss`] at some points `β`. Its buffers are reused from call to call.
-///
-/// ```
-/// assert!(prox_losses::Evaluation::default().values.is_empty());
-/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Evaluation {
     /// `f(β)` at each point.

@@ -3,7 +3,8 @@ use prox_core::vector::dot;
 use prox_design::{Design, DesignRef, IntoDesign};
 
 use crate::checks::{check_response, check_weights};
-use crate::{BlockLoss, Curvature, Evaluation, Gaussian, LossError};
+use crate::families::Gaussian;
+use crate::{BlockLoss, Curvature, Evaluation, LossError};
 
 /// The loss `½ Σᵢ wᵢ (yᵢ − xᵢᵀβ)²`, with `wᵢ = 1` by default: a sum, not a mean.
 ///

@@ -5,6 +5,8 @@ use prox_solvers::{Reason, SolveError};
 
 use crate::model::path::ModelPath;
 
+pub type Result<T, E = ModelError> = std::result::Result<T, E>;
+
 /// Why there is no model, or no prediction.
 ///
 /// ```
@@ -154,7 +156,7 @@ pub(crate) fn check_size(
     unit: &'static str,
     expected: usize,
     found: usize,
-) -> Result<(), ModelError> {
+) -> Result<()> {
     if found == expected {
         Ok(())
     } else {
@@ -162,17 +164,17 @@ pub(crate) fn check_size(
     }
 }
 
-pub(crate) fn check_strength(place: impl ToString, value: f64) -> Result<(), ModelError> {
+pub(crate) fn check_strength(place: impl ToString, value: f64) -> Result<()> {
     let is_allowed = (0.0..f64::INFINITY).contains(&value);
     if is_allowed { Ok(()) } else { Err(ModelError::value(place, value, "finite and at least 0")) }
 }
 
-pub(crate) fn check_fraction(place: &str, value: f64) -> Result<(), ModelError> {
+pub(crate) fn check_fraction(place: &str, value: f64) -> Result<()> {
     let is_allowed = value > 0.0 && value < 1.0;
     if is_allowed { Ok(()) } else { Err(ModelError::value(place, value, "above 0 and below 1")) }
 }
 
-pub(crate) fn check_count(place: &str, count: usize, most: usize) -> Result<(), ModelError> {
+pub(crate) fn check_count(place: &str, count: usize, most: usize) -> Result<()> {
     let refusal = || ModelError::value(place, count, format!("from 1 to {most}"));
     (1..=most).contains(&count).then_some(()).ok_or_else(refusal)
 }

@@ -9,7 +9,7 @@ use crate::data::means::{raised, shares};
 use crate::data::predictors::Predictors;
 use crate::data::response::{Coded, Response, check_class_count};
 use crate::data::views::repeated;
-use crate::error::{ModelError, check_size};
+use crate::error::{ModelError, Result, check_size};
 use crate::fit::null_model::null_intercepts;
 use crate::model::fitted::Model;
 use crate::runtime::memory::check_room;
@@ -49,7 +49,7 @@ impl Model {
         &self,
         x: impl IntoDesign<'x>,
         offsets: Option<&[f64]>,
-    ) -> Result<Vec<f64>, ModelError> {
+    ) -> Result<Vec<f64>> {
         let x = self.checked(x, 1)?;
         match offsets {
             Some(offsets) => check_offsets(offsets, self.n_responses() * x.n_rows())?,
@@ -66,11 +66,7 @@ impl Model {
 
     /// The mean response of each row: for a classifier, the probability of the positive class,
     /// and for Cox, the risk relative to the training means.
-    pub fn predict<'x>(
-        &self,
-        x: impl IntoDesign<'x>,
-        offsets: Option<&[f64]>,
-    ) -> Result<Vec<f64>, ModelError> {
+    pub fn predict<'x>(&self, x: impl IntoDesign<'x>, offsets: Option<&[f64]>) -> Result<Vec<f64>> {
         let (family, mut means) = (self.family()?, self.predict_link(x, offsets)?);
         self.turn_into_means(family.as_ref(), &mut means);
         Ok(means)
@@ -84,7 +80,7 @@ impl Model {
         y: &[f64],
         weights: Option<&[f64]>,
         offsets: Option<&[f64]>,
-    ) -> Result<f64, ModelError> {
+    ) -> Result<f64> {
         self.explained(
             self.family()?.as_ref(),
             &self.predict_link(x, offsets)?,
@@ -101,7 +97,7 @@ impl Model {
         response: Response,
         weights: Option<&[f64]>,
         offsets: Option<&[f64]>,
-    ) -> Result<f64, ModelError> {
+    ) -> Result<f64> {
         let Coded { y, family, .. } = response.code_for(self.family()?.clone())?;
         self.explained(family.as_ref(), &self.predict_link(x, offsets)?, &y, weights, offsets)
     }
@@ -113,7 +109,7 @@ impl Model {
         y: &[f64],
         weights: Option<&[f64]>,
         offsets: Option<&[f64]>,
-    ) -> Result<f64, ModelError> {
+    ) -> Result<f64> {
         check_response(y, links.len(), family)?;
         let n_rows = y.len() / self.n_responses();
         let weights = weights.map_or(vec![1.0; n_rows], <[f64]>::to_vec);
@@ -129,7 +125,7 @@ impl Model {
 
     /// Gives a loaded model its family back, where that is not built in, or gives a Cox model the
     /// times of other rows.
-    pub fn with_family(mut self, family: impl Family + 'static) -> Result<Self, ModelError> {
+    pub fn with_family(mut self, family: impl Family + 'static) -> Result<Self> {
         if family.name() != self.family_name() {
             return Err(ModelError::value("the family", family.name(), self.family_name()));
         }
@@ -137,7 +133,7 @@ impl Model {
         Ok(self)
     }
 
-    fn family(&self) -> Result<&Arc<dyn Family>, ModelError> {
+    fn family(&self) -> Result<&Arc<dyn Family>> {
         let missing = "the model's family is not built in: restore it with with_family";
         self.metadata.family.as_ref().ok_or(ModelError::Unsuitable(missing))
     }
@@ -147,7 +143,7 @@ impl Model {
         &self,
         x: impl IntoDesign<'x>,
         offsets: Option<&[f64]>,
-    ) -> Result<Vec<&str>, ModelError> {
+    ) -> Result<Vec<&str>> {
         let classes =
             self.classes().ok_or(ModelError::Unsuitable("the model is not a classifier"))?;
         let probabilities = self.predict(x, offsets)?;
@@ -163,10 +159,7 @@ impl Model {
     }
 
     /// Each group's part in the predictor.
-    pub fn predict_by_group<'x>(
-        &self,
-        x: impl IntoDesign<'x>,
-    ) -> Result<Contributions, ModelError> {
+    pub fn predict_by_group<'x>(&self, x: impl IntoDesign<'x>) -> Result<Contributions> {
         let x = self.checked(x, self.active_groups.len() + 1)?;
         let x = repeated(&*x, self.metadata.sources.as_deref());
         let (predictors, groups) = (Predictors::of(self), self.groups());
@@ -180,11 +173,7 @@ impl Model {
     }
 
     /// `x`, if it has the model's columns and there is room for this many predictors of it.
-    fn checked<'x>(
-        &self,
-        x: impl IntoDesign<'x>,
-        count: usize,
-    ) -> Result<DesignRef<'x>, ModelError> {
+    fn checked<'x>(&self, x: impl IntoDesign<'x>, count: usize) -> Result<DesignRef<'x>> {
         let x = x.into_design()?;
         check_size("x", "columns", self.metadata.n_inputs, x.n_cols())?;
         let n_values = x.n_rows() as f64 * (self.n_responses() * (count + SPARE_PREDICTORS)) as f64;

@@ -9,7 +9,7 @@ use prox_losses::Builtin;
 
 use crate::data::moments::Moments;
 use crate::data::response::{Coded, Response};
-use crate::error::{ModelError, check_size};
+use crate::error::{ModelError, Result, check_size};
 use crate::fit::problem::Problem;
 use crate::fit::sample::Plan;
 use crate::fit::trainer::Trainer;
@@ -78,17 +78,13 @@ pub struct Regression<'a> {
 impl<'a> Regression<'a> {
     /// A regression of `y` on a faer matrix, dense or sparse, or on any
     /// [`Design`](prox_design::Design).
-    pub fn new(x: impl IntoDesign<'a>, y: &[f64]) -> Result<Self, ModelError> {
+    pub fn new(x: impl IntoDesign<'a>, y: &[f64]) -> Result<Self> {
         Self::multi_task(x, y, 1)
     }
 
     /// A regression of several responses, which stand one after another in `y`, as offsets and
     /// predictions do. A group spans all responses, and keeps the root of its columns as its weight.
-    pub fn multi_task(
-        x: impl IntoDesign<'a>,
-        y: &[f64],
-        n_responses: usize,
-    ) -> Result<Self, ModelError> {
+    pub fn multi_task(x: impl IntoDesign<'a>, y: &[f64], n_responses: usize) -> Result<Self> {
         Self::from_response(x, Response::Values { values: y.to_vec(), n_responses })
     }
 
@@ -97,14 +93,14 @@ impl<'a> Regression<'a> {
     pub fn classifier<L: PartialOrd + Display>(
         x: impl IntoDesign<'a>,
         labels: &[L],
-    ) -> Result<Self, ModelError> {
+    ) -> Result<Self> {
         let x = x.into_design()?;
         check_size("labels", "entries", x.n_rows(), labels.len())?;
         Self::from_response(x, Response::from_labels(labels)?)
     }
 
     /// A regression of any [`Response`], by least squares, or as logistic, multinomial or Cox's.
-    pub fn from_response(x: impl IntoDesign<'a>, response: Response) -> Result<Self, ModelError> {
+    pub fn from_response(x: impl IntoDesign<'a>, response: Response) -> Result<Self> {
         let family = response.default_family()?;
         Self::from_coded(x.into_design()?, response.code_for(family)?)
     }
@@ -115,11 +111,11 @@ impl<'a> Regression<'a> {
         response: Response,
         builtin: &Builtin,
         parameters: &[f64],
-    ) -> Result<Self, ModelError> {
+    ) -> Result<Self> {
         Self::from_coded(x.into_design()?, response.code(builtin, parameters)?)
     }
 
-    fn from_coded(x: DesignRef<'a>, coded: Coded) -> Result<Self, ModelError> {
+    fn from_coded(x: DesignRef<'a>, coded: Coded) -> Result<Self> {
         let (n_rows, n_cols) = (x.n_rows(), x.n_cols());
         coded.check(n_rows)?;
         let Coded { y, n_responses, classes, family } = coded;
@@ -130,7 +126,7 @@ impl<'a> Regression<'a> {
 
     /// Least squares on rows that are known only by their [`Moments`]. Each of the `parts` is a fold
     /// for [`cross_validate`](Self::cross_validate), which scores the squared error.
-    pub fn from_moments(parts: impl IntoIterator<Item = Moments>) -> Result<Self, ModelError> {
+    pub fn from_moments(parts: impl IntoIterator<Item = Moments>) -> Result<Self> {
         let (parts, mut n_cols) = (Arc::<[Moments]>::from_iter(parts), None);
         for part in parts.iter() {
             if let Some(found) = part.n_cols()? {
@@ -149,7 +145,7 @@ impl<'a> Regression<'a> {
     }
 
     /// Refuses a problem of this shape if there is no memory to fit it, as the constructors do.
-    pub fn check_shape(n_rows: usize, n_cols: usize, n_responses: usize) -> Result<(), ModelError> {
+    pub fn check_shape(n_rows: usize, n_cols: usize, n_responses: usize) -> Result<()> {
         check_fits(1, [n_rows, n_cols, n_responses], true)
     }
 
@@ -171,7 +167,7 @@ impl<'a> Regression<'a> {
     }
 
     /// A built-in family with these [parameters](Builtin::build), for rows that are elsewhere.
-    pub fn builtin_family(self, builtin: &Builtin, parameters: &[f64]) -> Result<Self, ModelError> {
+    pub fn builtin_family(self, builtin: &Builtin, parameters: &[f64]) -> Result<Self> {
         let family = builtin.build(parameters)?;
         Ok(self.set(|it| it.outcome.family = family))
     }
@@ -240,14 +236,14 @@ impl<'a> Regression<'a> {
     pub fn overlapping_groups(
         self,
         lists: impl IntoIterator<Item: AsRef<[usize]>>,
-    ) -> Result<Self, ModelError> {
+    ) -> Result<Self> {
         let Grouping { groups, sources, .. } =
             Grouping::overlapping(self.settings.inputs.n_cols, lists)?;
         Ok(self.set(|it| (it.grouping.groups, it.grouping.sources) = (groups, sources)))
     }
 
     /// The groups and their names, from one label per column. Groups are in sorted label order.
-    pub fn group_labels<L: Ord + Display>(self, labels: &[L]) -> Result<Self, ModelError> {
+    pub fn group_labels<L: Ord + Display>(self, labels: &[L]) -> Result<Self> {
         let names: BTreeSet<&L> = labels.iter().collect();
         Ok(self.groups(Groups::from_labels(labels)?).group_names(names))
     }
@@ -348,24 +344,24 @@ impl<'a> Regression<'a> {
 }
 
 impl Regression<'_> {
-    fn problem(&self) -> Result<Problem<'_>, ModelError> {
+    fn problem(&self) -> Result<Problem<'_>> {
         Problem::new(&self.settings, self.data.has_offsets())
     }
 
     /// The smallest alpha at which every penalised group is zero.
-    pub fn alpha_max(&self) -> Result<f64, ModelError> {
+    pub fn alpha_max(&self) -> Result<f64> {
         let problem = self.problem()?;
         let sample = self.data.open(&problem, Plan::One)?;
         Trainer::new(&problem, &*sample).fold(None)?.run(|training| training.alpha_max())
     }
 
     /// The model at one alpha.
-    pub fn fit(&self, alpha: f64) -> Result<Model, ModelError> {
+    pub fn fit(&self, alpha: f64) -> Result<Model> {
         self.fit_near(&ModelPath::default(), alpha)
     }
 
     /// The model at one alpha, starting from these coefficients.
-    pub fn fit_from(&self, start: &[f64], alpha: f64) -> Result<Model, ModelError> {
+    pub fn fit_from(&self, start: &[f64], alpha: f64) -> Result<Model> {
         let Settings { inputs, outcome, .. } = &self.settings;
         check_size("start", "entries", inputs.n_cols * outcome.n_responses, start.len())?;
         if let Some(j) = start.iter().position(|value| !value.is_finite()) {
@@ -377,7 +373,7 @@ impl Regression<'_> {
     }
 
     /// The model at an alpha off the grid, starting from its neighbour on this regression's `path`.
-    pub fn fit_near(&self, path: &ModelPath, alpha: f64) -> Result<Model, ModelError> {
+    pub fn fit_near(&self, path: &ModelPath, alpha: f64) -> Result<Model> {
         // From above, since a penalty that is not convex would keep a denser model's groups.
         let above = path.iter().filter(|model| model.alpha >= alpha);
         let start = above.min_by(|a, b| a.alpha.total_cmp(&b.alpha)).map(|it| &it.coefficients);
@@ -385,7 +381,7 @@ impl Regression<'_> {
     }
 
     /// The model at each alpha of the grid.
-    pub fn path(&self) -> Result<ModelPath, ModelError> {
+    pub fn path(&self) -> Result<ModelPath> {
         whole_path(&self.problem()?, &self.data)
     }
 
@@ -394,14 +390,14 @@ impl Regression<'_> {
     /// If the best alpha is the last of the default grid, the grid is extended by a factor of 10,
     /// at most twice. A fold without a minimiser is left out. If any other fit fails, the error
     /// names its fold and its alpha.
-    pub fn cross_validate(&self) -> Result<CrossValidation, ModelError> {
+    pub fn cross_validate(&self) -> Result<CrossValidation> {
         cross_validate(&self.problem()?, &self.data)
     }
 
     /// AIC and BIC on this regression's `path`, on which at most 4,096 columns may be non-zero.
     ///
     /// Each alpha costs a factorisation that is cubic in its non-zero columns.
-    pub fn criteria(&self, path: &ModelPath) -> Result<Criteria, ModelError> {
+    pub fn criteria(&self, path: &ModelPath) -> Result<Criteria> {
         criteria(&self.problem()?, &self.data, path)
     }
 
@@ -410,11 +406,7 @@ impl Regression<'_> {
     ///
     /// Halves are drawn with the seed, in complementary pairs, and stratified for classes. Scaling
     /// is learned on each.
-    pub fn selection_frequencies(
-        &self,
-        alpha: f64,
-        n_samples: usize,
-    ) -> Result<Vec<f64>, ModelError> {
+    pub fn selection_frequencies(&self, alpha: f64, n_samples: usize) -> Result<Vec<f64>> {
         selection_frequencies(&self.problem()?, &self.data, alpha, n_samples)
     }
 
@@ -423,7 +415,7 @@ impl Regression<'_> {
     /// The ridge is on the standardised coefficients, and spares what was unpenalised. Selected
     /// groups often separate the classes; then no minimiser exists at a `ridge` of 0. The
     /// penalty's constraints carry over.
-    pub fn refit(&self, model: &Model, ridge: f64) -> Result<Model, ModelError> {
+    pub fn refit(&self, model: &Model, ridge: f64) -> Result<Model> {
         refit(&self.problem()?, &self.data, model, ridge)
     }
 }

@@ -21,16 +21,65 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! This crate only re-exports its layers, each of which can be used alone.
+//! This crate only re-exports its layers, each of which can be used alone. Start from the [`prelude`].
+//! The root also has the other names that the manual shows.
 
 #![forbid(unsafe_code)]
 
-pub use prox_core::*;
-pub use prox_design::*;
-pub use prox_iterates::*;
-pub use prox_losses::*;
-pub use prox_models::*;
-pub use prox_solvers::*;
+/// Groups, penalties, constraints, and what a penalty of your own needs.
+pub mod penalties {
+    #[cfg(feature = "testkit")]
+    pub use prox_core::testkit;
+    pub use prox_core::{
+        BallL1, BallL2, BlockPenalty, BoundedGroupNormL2, Bounds, ElasticNet, FusedLasso,
+        GroupElasticNet, GroupMcp, GroupNormL2, GroupScad, Groups, GroupsError, Mcp, NonNegative,
+        NormL1, NormL2, NuclearNorm, Penalty, PenaltyError, RadialSlope, Scad, Scaled, Separable,
+        SeparableSum, Simplex, SingleBlock, Slope, SparseGroupLasso, TotalVariation, at_strength,
+        multiple, vector,
+    };
+}
+
+/// Losses, families, and what one of your own needs.
+pub mod losses {
+    pub use prox_core::{Facts, Family, RowHessian, Rows, SmoothLoss, Target};
+    pub use prox_losses::families::*;
+    pub use prox_losses::{
+        BlockLoss, Builtin, Curvature, Detail, Evaluation, Expansion, GlmLoss, LeastSquaresLoss,
+        LossError, QuadraticLoss, Recession, SummedLoss,
+    };
+}
+
+/// Matrices and views of them.
+pub mod design {
+    pub use prox_design::{
+        DenseMatrix, Design, DesignError, DesignRef, Element, InPlace, IntoDesign, Kernels,
+        Recombination, Recombined, Repeated, Rounding, SparseIndex, SparseMatrix, Stacked,
+        SweptColumns, WithOnes, shifted_by_ones,
+    };
+}
+
+/// Sparse vectors for block coordinate methods.
+pub mod iterates {
+    pub use prox_iterates::{ActiveSet, AtomIterate, IterateError, SparseVector, WorkingSet};
+}
+
+/// The solvers, their results and their certificates.
+pub mod solvers {
+    pub use prox_solvers::{
+        BlockCd, Certificate, Engine, Fista, Grid, Path, PathPoint, PathRun, Progress, Reason,
+        Report, Solution, SolveError, lambda_max, lambda_max_in_passes,
+    };
+}
+
+/// From data to a cross-validated model.
+pub mod models {
+    pub use prox_models::{
+        AlphaGrid, Answer, Choice, Cluster, Coded, ColumnType, Contributions, Criteria,
+        CrossValidation, FitProgress, Folds, GroupSummary, Grouping, Limits, Model, ModelError,
+        ModelPath, Moments, PenaltyShape, PenaltySpec, Query, Regression, Response, Score, Shard,
+        Split, Standardize, Summary, SurvivalColumns, Validation,
+    };
+}
 
 /// What most programs need: `use proximal::prelude::*`.
 pub mod prelude {
@@ -40,8 +89,28 @@ pub mod prelude {
     };
     pub use prox_design::{DenseMatrix, Design, SparseMatrix};
     pub use prox_iterates::AtomIterate;
+    // The table of families is the one list of them.
     pub use prox_losses::families::*;
     pub use prox_losses::{GlmLoss, LeastSquaresLoss};
     pub use prox_models::{Folds, Model, ModelError, Moments, Regression, Score, Standardize};
     pub use prox_solvers::{BlockCd, Certificate, Fista, Grid, Solution, SolveError, lambda_max};
 }
+
+#[cfg(feature = "testkit")]
+#[doc(no_inline)]
+pub use penalties::testkit;
+#[doc(no_inline)]
+pub use {
+    design::{Recombined, Repeated, Stacked, WithOnes},
+    iterates::ActiveSet,
+    losses::{BlockLoss, Family, QuadraticLoss, Rows, SummedLoss},
+    models::{Answer, Cluster, Criteria, ModelPath, Query, Shard},
+    penalties::{
+        BallL1, BallL2, BoundedGroupNormL2, Bounds, ElasticNet, FusedLasso, Mcp, NormL2,
+        NuclearNorm, Scad, Scaled, SeparableSum, Simplex, SingleBlock, Slope, TotalVariation,
+        multiple, vector,
+    },
+    prelude::*,
+    prox_design::faer,
+    solvers::{Path, PathPoint},
+};

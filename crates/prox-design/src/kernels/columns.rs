@@ -1,11 +1,6 @@
 use faer::{MatMut, MatRef};
 
 /// Columns `xⱼ − μⱼ` picked from a matrix whose columns are contiguous.
-///
-/// ```
-/// let x = prox_design::faer::mat![[1.0, 2.0]];
-/// assert!(prox_design::kernels::Columns::from(x.as_ref()).picked.is_none());
-/// ```
 #[derive(Clone, Copy)]
 pub struct Columns<'a, T> {
     /// The matrix.

@@ -21,7 +21,7 @@ pub trait Decode: Design {
 /// Blocks as centred copies in `f32`, which halves both the memory and the arithmetic of a sweep.
 /// Those that do not fit the budget are read in place.
 ///
-/// Columns, weights and the image are each divided by a size of their own, to stay in range.
+/// Columns, weights and the change are each divided by a size of their own, to stay in range.
 pub struct Rounded<'a> {
     x: &'a dyn Decode,
     kernels: Kernels,
@@ -34,9 +34,9 @@ pub struct Rounded<'a> {
     weights: Option<Vec<Chunk>>,
     largest_weight: f64,
     ones: RoundedBlock,
-    image: Vec<Chunk>,
-    /// What has been added to it. Kept apart, a small change keeps its digits.
     change: Vec<Chunk>,
+    /// What has been added to it. Kept apart, a small change keeps its digits.
+    added: Vec<Chunk>,
     is_held: bool,
     expected: usize,
     factors: Vec<f32>,
@@ -64,8 +64,8 @@ impl<'a> Rounded<'a> {
             weights: None,
             largest_weight: 1.0,
             ones,
-            image: line.clone(),
-            change: line,
+            change: line.clone(),
+            added: line,
             is_held: false,
             expected: 0,
             factors: vec![0.0],
@@ -78,7 +78,7 @@ impl<'a> Rounded<'a> {
     }
 
     fn copy(&mut self, columns: &[usize]) -> Option<RoundedBlock> {
-        let len = self.image.len();
+        let len = self.change.len();
         self.rounding.bytes =
             self.rounding.bytes.checked_sub(size_of::<Chunk>() * len * columns.len())?;
         let mut copy = RoundedBlock {
@@ -106,7 +106,7 @@ impl<'a> Rounded<'a> {
     }
 
     #[inline(always)]
-    fn add_copy(&mut self, block: Option<usize>, step: &[f64], image: &mut [f64]) {
+    fn add_copy(&mut self, block: Option<usize>, step: &[f64], change: &mut [f64]) {
         let copy = block.map_or(&self.ones, |block| &self.copies[block]);
         let (factors, per_unit) = (&mut self.factors[..step.len()], self.rounding.unit.recip());
         for ((factor, step), size) in factors.iter_mut().zip(step).zip(&copy.sizes) {
@@ -114,21 +114,21 @@ impl<'a> Rounded<'a> {
         }
         let next = self.copies.get(self.expected).map_or(&[][..], |next| &next.columns);
         let ahead = &next[next.len().min(copy.columns.len() / 2)..];
-        self.kernels.single_add(Block { columns: &copy.columns, ahead }, factors, &mut self.change);
+        self.kernels.single_add(Block { columns: &copy.columns, ahead }, factors, &mut self.added);
         if !self.is_held {
-            self.release(image);
+            self.release(change);
         }
     }
 
     #[inline(always)]
-    fn copy_product(&mut self, block: Option<usize>, image: &[f64], out: &mut [f64]) {
+    fn copy_product(&mut self, block: Option<usize>, change: &[f64], out: &mut [f64]) {
         if !self.is_held {
-            self.kernels.vectorised(|| narrow(image, self.rounding.unit, &mut self.image));
+            self.kernels.vectorised(|| narrow(change, self.rounding.unit, &mut self.change));
         }
         let copy = block.map_or(&self.ones, |block| &self.copies[block]);
         let ahead = self.copies.get(self.expected).map_or(&[][..], |next| &next.columns);
         let x = Block { columns: &copy.columns, ahead };
-        self.kernels.single_dots(x, [&self.image, &self.change], self.weights.as_deref(), out);
+        self.kernels.single_dots(x, [&self.change, &self.added], self.weights.as_deref(), out);
         let unit = self.rounding.unit * self.largest_weight;
         out.iter_mut().zip(&copy.sizes).for_each(|(out, size)| *out *= size * unit);
     }
@@ -147,7 +147,7 @@ fn narrow(values: &[f64], size: f64, line: &mut [Chunk]) {
 }
 
 impl SweptColumns for Rounded<'_> {
-    fn image_len(&self) -> usize {
+    fn change_len(&self) -> usize {
         self.x.n_rows()
     }
 
@@ -163,38 +163,38 @@ impl SweptColumns for Rounded<'_> {
         self.in_place.push(columns)
     }
 
-    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]) {
+    fn add(&mut self, block: usize, step: &[f64], change: &mut [f64]) {
         if self.copies[block].sizes.len() == step.len() {
-            self.add_copy(Some(block), step, image);
+            self.add_copy(Some(block), step, change);
         } else if self.is_held {
-            self.release(image);
-            self.in_place.add(block, step, image);
-            self.hold(image);
+            self.release(change);
+            self.in_place.add(block, step, change);
+            self.hold(change);
         } else {
-            self.in_place.add(block, step, image);
+            self.in_place.add(block, step, change);
         }
     }
 
-    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]) {
+    fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
         if self.copies[block].sizes.len() == out.len() {
-            self.copy_product(Some(block), image, out);
+            self.copy_product(Some(block), change, out);
         } else if self.is_held {
             let current = self.exact.col_as_slice_mut(0);
-            current.copy_from_slice(image);
-            add_change(&self.change, self.rounding.unit, current);
+            current.copy_from_slice(change);
+            add_to(&self.added, self.rounding.unit, current);
             self.in_place.product(block, current, out);
         } else {
-            self.in_place.product(block, image, out);
+            self.in_place.product(block, change, out);
         }
     }
 
-    fn add_constant(&mut self, step: f64, image: &mut [f64]) {
-        self.add_copy(None, &[step], image);
+    fn add_constant(&mut self, step: f64, change: &mut [f64]) {
+        self.add_copy(None, &[step], change);
     }
 
-    fn constant_product(&mut self, image: &[f64]) -> f64 {
+    fn constant_product(&mut self, change: &[f64]) -> f64 {
         let mut out = [0.0];
-        self.copy_product(None, image, &mut out);
+        self.copy_product(None, change, &mut out);
         out[0]
     }
 
@@ -206,14 +206,14 @@ impl SweptColumns for Rounded<'_> {
         self.expected = block;
     }
 
-    fn hold(&mut self, image: &[f64]) {
-        self.kernels.vectorised(|| narrow(image, self.rounding.unit, &mut self.image));
+    fn hold(&mut self, change: &[f64]) {
+        self.kernels.vectorised(|| narrow(change, self.rounding.unit, &mut self.change));
         self.is_held = true;
     }
 
-    fn release(&mut self, image: &mut [f64]) {
-        self.kernels.vectorised(|| add_change(&self.change, self.rounding.unit, image));
-        entries_mut(&mut self.change).fill(0.0);
+    fn release(&mut self, change: &mut [f64]) {
+        self.kernels.vectorised(|| add_to(&self.added, self.rounding.unit, change));
+        entries_mut(&mut self.added).fill(0.0);
         self.is_held = false;
     }
 
@@ -227,7 +227,7 @@ impl SweptColumns for Rounded<'_> {
                     self.weights = None;
                     return;
                 }
-                let line = self.weights.get_or_insert_with(|| self.image.clone());
+                let line = self.weights.get_or_insert_with(|| self.change.clone());
                 entries_mut(line).fill(0.0);
                 for (out, weight) in entries_mut(line).iter_mut().zip(weights) {
                     *out = if *weight > NEGLIGIBLE * top {
@@ -243,9 +243,9 @@ impl SweptColumns for Rounded<'_> {
 }
 
 #[inline(always)]
-fn add_change(change: &[Chunk], unit: f64, image: &mut [f64]) {
-    image
+fn add_to(added: &[Chunk], unit: f64, change: &mut [f64]) {
+    change
         .iter_mut()
-        .zip(entries(change))
-        .for_each(|(image, &change)| *image += unit * f64::from(change));
+        .zip(entries(added))
+        .for_each(|(change, &added)| *change += unit * f64::from(added));
 }

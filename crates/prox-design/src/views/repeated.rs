@@ -110,13 +110,13 @@ impl SweptColumns for Swept<'_> {
         self.inner.push(&sources_of(self.sources, columns))
     }
 
-    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]) {
-        self.inner.add(block, step, image);
+    fn add(&mut self, block: usize, step: &[f64], change: &mut [f64]) {
+        self.inner.add(block, step, change);
     }
 
-    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]) {
-        self.inner.product(block, image, out);
+    fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
+        self.inner.product(block, change, out);
     }
 
-    crate::forward::same_images_as_inner!();
+    crate::forward::same_changes_as_inner!();
 }

@@ -150,7 +150,7 @@ impl Design for Stacked<'_> {
             .map(|k| self.x.swept(self.weights_of(weights, k), rounding.clone()))
             .collect();
         Box::new(Swept {
-            len: stores[0].image_len(),
+            len: stores[0].change_len(),
             stores,
             tables: Vec::new(),
             lines: Vec::new(),
@@ -161,14 +161,14 @@ impl Design for Stacked<'_> {
 /// A store for each response. They share their copies of `X`, through clones of one `Rounding`.
 struct Swept<'a> {
     stores: Vec<Box<dyn SweptColumns + 'a>>,
-    /// Of one response's image.
+    /// Of one response's change.
     len: usize,
     tables: Vec<Table>,
     lines: Vec<f64>,
 }
 
 impl SweptColumns for Swept<'_> {
-    fn image_len(&self) -> usize {
+    fn change_len(&self) -> usize {
         self.len * self.stores.len()
     }
 
@@ -182,38 +182,39 @@ impl SweptColumns for Swept<'_> {
         self.tables.len() - 1
     }
 
-    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]) {
+    fn add(&mut self, block: usize, step: &[f64], change: &mut [f64]) {
         let width = self.tables[block].sources.len();
         let lines = &mut self.lines[..width * self.stores.len()];
         self.tables[block].spread(step, lines);
-        for ((store, line), image) in
-            self.stores.iter_mut().zip(lines.chunks(width.max(1))).zip(image.chunks_mut(self.len))
+        for ((store, line), change) in
+            self.stores.iter_mut().zip(lines.chunks(width.max(1))).zip(change.chunks_mut(self.len))
         {
-            store.add(block, line, image);
+            store.add(block, line, change);
         }
     }
 
-    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]) {
+    fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
         let lines = self.lines.chunks_mut(self.tables[block].sources.len().max(1));
-        for ((store, line), image) in self.stores.iter_mut().zip(lines).zip(image.chunks(self.len))
+        for ((store, line), change) in
+            self.stores.iter_mut().zip(lines).zip(change.chunks(self.len))
         {
-            store.product(block, image, line);
+            store.product(block, change, line);
         }
         self.tables[block].collect(&self.lines, out);
     }
 
-    fn add_constant(&mut self, step: f64, image: &mut [f64]) {
+    fn add_constant(&mut self, step: f64, change: &mut [f64]) {
         self.stores
             .iter_mut()
-            .zip(image.chunks_mut(self.len))
-            .for_each(|(store, image)| store.add_constant(step, image));
+            .zip(change.chunks_mut(self.len))
+            .for_each(|(store, change)| store.add_constant(step, change));
     }
 
-    fn constant_product(&mut self, image: &[f64]) -> f64 {
+    fn constant_product(&mut self, change: &[f64]) -> f64 {
         self.stores
             .iter_mut()
-            .zip(image.chunks(self.len))
-            .map(|(store, image)| store.constant_product(image))
+            .zip(change.chunks(self.len))
+            .map(|(store, change)| store.constant_product(change))
             .sum()
     }
 
@@ -226,18 +227,18 @@ impl SweptColumns for Swept<'_> {
         self.stores.iter_mut().for_each(|store| store.expect(block));
     }
 
-    fn hold(&mut self, image: &[f64]) {
+    fn hold(&mut self, change: &[f64]) {
         self.stores
             .iter_mut()
-            .zip(image.chunks(self.len))
-            .for_each(|(store, image)| store.hold(image));
+            .zip(change.chunks(self.len))
+            .for_each(|(store, change)| store.hold(change));
     }
 
-    fn release(&mut self, image: &mut [f64]) {
+    fn release(&mut self, change: &mut [f64]) {
         self.stores
             .iter_mut()
-            .zip(image.chunks_mut(self.len))
-            .for_each(|(store, image)| store.release(image));
+            .zip(change.chunks_mut(self.len))
+            .for_each(|(store, change)| store.release(change));
     }
 
     fn reweight(&mut self, weights: &[f64]) -> bool {

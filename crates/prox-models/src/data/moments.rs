@@ -11,7 +11,7 @@ use prox_losses::checks::check_response;
 
 use super::columns::{could_be_shares, is_unit_range};
 use super::means::{means, n_counted, weighted_mean};
-use crate::error::{ModelError, check_size, checked_weights};
+use crate::error::{ModelError, Result, check_size, checked_weights};
 use crate::model::fitted::Model;
 use crate::runtime::threads::in_order;
 
@@ -86,7 +86,7 @@ impl Condensed {
 
 impl Moments {
     /// Refuses more than 4,096 columns, whose products take 128 MB.
-    pub fn check_width(n_cols: usize) -> Result<(), ModelError> {
+    pub fn check_width(n_cols: usize) -> Result<()> {
         let allowed = "at most 4096 to be summarised; fit a wider matrix on one machine, where it may be memory-mapped";
         if n_cols <= MAX_COLUMNS {
             Ok(())
@@ -96,11 +96,7 @@ impl Moments {
     }
 
     /// The moments of some rows. Subtract any offsets from `y`.
-    pub fn of<'x>(
-        x: impl IntoDesign<'x>,
-        y: &[f64],
-        weights: Option<&[f64]>,
-    ) -> Result<Self, ModelError> {
+    pub fn of<'x>(x: impl IntoDesign<'x>, y: &[f64], weights: Option<&[f64]>) -> Result<Self> {
         let x = x.into_design()?;
         Self::check_width(x.n_cols())?;
         check_response(y, x.n_rows(), &Gaussian)?;
@@ -109,7 +105,7 @@ impl Moments {
     }
 
     /// Adds `other`'s rows.
-    pub fn merge(&mut self, other: &Self) -> Result<(), ModelError> {
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
         if let (Some(expected), Some(found)) = (self.n_cols()?, other.n_cols()?) {
             check_size("other", "columns", expected, found)?;
         }
@@ -127,7 +123,7 @@ impl Moments {
     }
 
     /// `None` for the default.
-    pub(crate) fn n_cols(&self) -> Result<Option<usize>, ModelError> {
+    pub(crate) fn n_cols(&self) -> Result<Option<usize>> {
         let len = self.shifts.len();
         let is_whole = [self.offsets.len(), self.sizes.len(), self.products.len()]
             == [len, len, len * len]

@@ -7,7 +7,7 @@ use prox_core::{Family, Target};
 use prox_losses::checks::check_response;
 use prox_losses::{Builtin, Cox, Gaussian, Logistic, Multinomial};
 
-use crate::error::{ModelError, check_count, check_size};
+use crate::error::{ModelError, Result, check_count, check_size};
 use crate::runtime::memory::check_fits;
 
 /// The most responses or classes. Each costs as much as a fit of its own.
@@ -73,7 +73,7 @@ pub struct Coded {
 
 impl Response {
     /// Classes from labels of any type, in ascending order.
-    pub fn from_labels<L: PartialOrd + Display>(labels: &[L]) -> Result<Self, ModelError> {
+    pub fn from_labels<L: PartialOrd + Display>(labels: &[L]) -> Result<Self> {
         let mut classes = Vec::<&L>::new();
         let place = |classes: &[&L], label: &L| classes.partition_point(|&class| class < label);
         for (i, label) in labels.iter().enumerate() {
@@ -91,11 +91,7 @@ impl Response {
     }
 
     /// Survival from a table's columns, where an event is 1 and censoring is 0.
-    pub fn survival(
-        times: Vec<f64>,
-        events: &[f64],
-        strata: Option<Vec<usize>>,
-    ) -> Result<Self, ModelError> {
+    pub fn survival(times: Vec<f64>, events: &[f64], strata: Option<Vec<usize>>) -> Result<Self> {
         let refuse = |row: usize, value: f64, rule: &str| {
             Err(ModelError::Response(format!("row {row} of y has {value:?}, but {rule}")))
         };
@@ -113,12 +109,12 @@ impl Response {
     }
 
     /// Codes it for a built-in family with these [parameters](Builtin::build).
-    pub fn code(self, builtin: &Builtin, parameters: &[f64]) -> Result<Coded, ModelError> {
+    pub fn code(self, builtin: &Builtin, parameters: &[f64]) -> Result<Coded> {
         self.code_for(builtin.build(parameters)?)
     }
 
     /// The family that needs no further choice.
-    pub(crate) fn default_family(&self) -> Result<Arc<dyn Family>, ModelError> {
+    pub(crate) fn default_family(&self) -> Result<Arc<dyn Family>> {
         Ok(match self {
             Self::Values { .. } => Arc::new(Gaussian),
             Self::Classes { names, .. } if names.len() <= 2 => Arc::new(Logistic),
@@ -128,7 +124,7 @@ impl Response {
     }
 
     /// Codes it for `family`, which is made anew if it depends on the classes or the times.
-    pub(crate) fn code_for(self, mut family: Arc<dyn Family>) -> Result<Coded, ModelError> {
+    pub(crate) fn code_for(self, mut family: Arc<dyn Family>) -> Result<Coded> {
         let target = family.facts().target;
         let (y, n_responses, classes) = match (self, target) {
             (Self::Survival { times, events, strata }, Target::Survival) => {
@@ -157,7 +153,7 @@ impl Response {
 
 impl Coded {
     /// Refuses a `y` that no family could score on this many rows.
-    pub(crate) fn check(&self, n_rows: usize) -> Result<(), ModelError> {
+    pub(crate) fn check(&self, n_rows: usize) -> Result<()> {
         let (y, count) = (&self.y, self.n_responses);
         if count > 1 {
             check_size("y", "entries for each response", n_rows, y.len().div_ceil(count))?;
@@ -171,11 +167,7 @@ impl Coded {
 }
 
 /// The indicators of the positive class, or else of each class in turn, and how many those are.
-fn indicators(
-    codes: &[usize],
-    names: &[String],
-    target: Target,
-) -> Result<(Vec<f64>, usize), ModelError> {
+fn indicators(codes: &[usize], names: &[String], target: Target) -> Result<(Vec<f64>, usize)> {
     let refuse =
         |why: &str| Err(ModelError::Response(format!("y has {} classes, {why}", names.len())));
     if let Some(row) = codes.iter().position(|&code| code >= names.len()) {
@@ -195,7 +187,7 @@ fn indicators(
 }
 
 /// Refuses a multinomial family that was made for another number of classes.
-pub fn check_class_count(family: &dyn Family, n_responses: usize) -> Result<(), ModelError> {
+pub fn check_class_count(family: &dyn Family, n_responses: usize) -> Result<()> {
     let is_fine = family.facts().target != Target::Classes
         || family.parameters().first().is_none_or(|&count| count == n_responses as f64);
     is_fine

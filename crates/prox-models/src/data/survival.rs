@@ -1,7 +1,7 @@
 //! Which column of a table is the time, the event and the stratum. A column that may mean something
 //! else, such as an entry time or the opposite of an event, is refused, since it would fit silently.
 
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 
 const TIME: usize = 0;
 const EVENT: usize = 1;
@@ -58,13 +58,13 @@ pub struct SurvivalColumns {
     is_stratum_named: bool,
 }
 
-fn refuse<T>(message: impl Into<String>) -> Result<T, ModelError> {
+fn refuse<T>(message: impl Into<String>) -> Result<T> {
     Err(ModelError::Response(message.into()))
 }
 
 impl SurvivalColumns {
     /// From each column's name and type.
-    pub fn find(columns: &[(impl AsRef<str>, ColumnType)]) -> Result<Self, ModelError> {
+    pub fn find(columns: &[(impl AsRef<str>, ColumnType)]) -> Result<Self> {
         let (names, types): (Vec<_>, Vec<_>) =
             columns.iter().map(|(name, holds)| (name.as_ref().to_lowercase(), *holds)).unzip();
         if !(2..=3).contains(&names.len()) {
@@ -93,7 +93,7 @@ impl SurvivalColumns {
     }
 
     /// Refuses strata, given as numbers, that look like the times at which the rows enter.
-    pub fn check_strata(&self, numbers: &[f64], times: &[f64]) -> Result<(), ModelError> {
+    pub fn check_strata(&self, numbers: &[f64], times: &[f64]) -> Result<()> {
         let mut distinct = numbers.to_vec();
         distinct.sort_unstable_by(f64::total_cmp);
         distinct.dedup();
@@ -104,7 +104,7 @@ impl SurvivalColumns {
         )
     }
 
-    fn unless_start(&self, is_like_a_start: bool) -> Result<(), ModelError> {
+    fn unless_start(&self, is_like_a_start: bool) -> Result<()> {
         if is_like_a_start && !self.is_stratum_named {
             return refuse(format!("the third column of y looks like a start, but {NO_ENTRY}"));
         }
@@ -131,7 +131,7 @@ fn assign(names: &[String], types: &[ColumnType]) -> Vec<usize> {
     known.iter().filter_map(|place| place.or_else(|| left.next())).collect()
 }
 
-fn check_role(role: usize, place: usize, name: &str, holds: ColumnType) -> Result<(), ModelError> {
+fn check_role(role: usize, place: usize, name: &str, holds: ColumnType) -> Result<()> {
     let has_any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     let is_suspect =
         place != STRATUM || is_named(TIME, name) || has_any(&NO_STRATUM) || is_age_at(name);

@@ -6,7 +6,7 @@ use faer::Mat;
 use prox_design::linalg::{eigen, unit};
 
 use super::columns::{Columns, mean_of_positive};
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 use crate::runtime::memory::check_room;
 
 /// Directions with less than this share of the largest variance do not count towards the rank.
@@ -35,7 +35,7 @@ impl Whitening {
         columns: &[usize],
         variances: &[f64],
         is_basis: bool,
-    ) -> Result<Self, ModelError> {
+    ) -> Result<Self> {
         let len = columns.len();
         if len > MAX_COLUMNS {
             let allowed = format!("at most {MAX_COLUMNS} to be made orthonormal");

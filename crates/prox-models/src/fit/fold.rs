@@ -1,7 +1,7 @@
 use super::problem::Problem;
 use super::sample::Sample;
 use super::training::Training;
-use crate::error::ModelError;
+use crate::error::Result;
 
 /// The most numbers that all folds together keep between calls: 64 MB. Larger training problems are
 /// built again, which costs little beside solving them.
@@ -24,10 +24,7 @@ impl<'f> Fold<'f> {
     }
 
     /// Runs `work` on summaries, or on the rows from the first time that those lack the digits.
-    pub fn run<T>(
-        &mut self,
-        work: impl Fn(&Training<'_>) -> Result<T, ModelError>,
-    ) -> Result<T, ModelError> {
+    pub fn run<T>(&mut self, work: impl Fn(&Training<'_>) -> Result<T>) -> Result<T> {
         if self.training.is_none() {
             self.training = self.sample.summarised(self.problem, self.index);
             self.training.iter_mut().for_each(|training| training.has_fallback = true);

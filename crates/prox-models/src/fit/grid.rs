@@ -11,7 +11,7 @@ use super::training::{Observed, Training};
 use super::widened::Widened;
 use crate::data::means::raised;
 use crate::data::residuals::Residuals;
-use crate::error::ModelError;
+use crate::error::Result;
 
 /// A coefficient so large that only the part of a penalty that grows fastest shows.
 const FAR: f64 = 1e40;
@@ -28,7 +28,7 @@ const SHORTEST: f64 = 0.15;
 const MARGIN: f64 = 1.5;
 
 impl Training<'_> {
-    pub fn grid(&self) -> Result<Vec<f64>, ModelError> {
+    pub fn grid(&self) -> Result<Vec<f64>> {
         let settings = self.problem.settings;
         if let Some(alphas) = &settings.grid.alphas {
             return Ok(alphas.clone());
@@ -50,7 +50,7 @@ impl Training<'_> {
 
     /// The alpha at which outliers alone would bring in a group, if the family is robust and the
     /// columns are many. Below it the other rows may be unable to stop the fit from passing through them.
-    fn outliers_alpha(&self) -> Result<f64, ModelError> {
+    fn outliers_alpha(&self) -> Result<f64> {
         let (problem, settings) = (self.problem, self.problem.settings);
         let Some(observed @ Observed { y, .. }) = self.observed else { return Ok(0.0) };
         if !problem.facts().is_robust || self.n_counted > ROWS_PER_COLUMN * settings.inputs.n_cols {
@@ -75,7 +75,7 @@ impl Training<'_> {
     }
 
     /// The alpha at which the penalty's ridge, if it has one, is as curved as the loss.
-    fn ridge_alpha(&self) -> Result<Option<f64>, ModelError> {
+    fn ridge_alpha(&self) -> Result<Option<f64>> {
         let unit = at_strength(self.penalty(), 1.0);
         let (mut columns, mut curvature, mut block) = (Vec::new(), 0.0, Vec::new());
         for (k, group) in unit.groups().iter().enumerate() {

@@ -8,7 +8,7 @@ use super::solver::solve_intercepts;
 use crate::data::means::{difference, raised, weighted_mean};
 use crate::data::residuals::Residuals;
 use crate::data::views::stacked;
-use crate::error::ModelError;
+use crate::error::Result;
 
 /// Stands for an infinite intercept: its exponential is beyond the range of floats.
 const ENDLESS: f64 = 1e3;
@@ -50,7 +50,7 @@ pub fn null_intercepts(
     weights: &[f64],
     offsets: &[f64],
     median: Option<f64>,
-) -> Result<Vec<f64>, ModelError> {
+) -> Result<Vec<f64>> {
     let (n_rows, count, facts) = (weights.len(), y.len() / weights.len(), family.facts());
     if facts.is_least_squares {
         let left = difference(y, offsets);

@@ -14,7 +14,7 @@ use super::sample::{Sample, Subset};
 use super::solve::Job;
 use super::training::Training;
 use crate::data::residuals::Outline;
-use crate::error::ModelError;
+use crate::error::Result;
 use crate::model::fitted::Model;
 use crate::spec::limits::Limits;
 use crate::spec::settings::{Inputs, Settings};
@@ -41,7 +41,7 @@ pub fn pilot_scale(
     problem: &Problem<'_>,
     fold: Option<usize>,
     null: Outline,
-) -> Result<f64, ModelError> {
+) -> Result<f64> {
     let Some(start) = null.scale else { return Ok(1.0) };
     if null.tied > MAX_TIED {
         return Ok(start);
@@ -76,7 +76,7 @@ fn alpha_per_scale(n_rows: usize, n_cols: usize) -> f64 {
 }
 
 /// A plain lasso on the same rows.
-fn lasso(problem: &Problem<'_>) -> Result<Settings<'static>, ModelError> {
+fn lasso(problem: &Problem<'_>) -> Result<Settings<'static>> {
     let own = problem.settings;
     let mut lasso = Settings::new(own.inputs.n_cols);
     lasso.outcome = own.outcome.clone();

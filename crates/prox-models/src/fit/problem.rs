@@ -5,7 +5,7 @@ use prox_core::{BlockPenalty, Facts, Family, GroupNormL2, Groups, Target, at_str
 use super::constraints::Constraint;
 use super::null_model::endless_sides;
 use crate::data::residuals::Outline;
-use crate::error::{ModelError, check_size};
+use crate::error::{ModelError, Result, check_size};
 use crate::model::metadata::{Metadata, blocks};
 use crate::runtime::progress::Progress;
 use crate::spec::settings::{PenaltySource, Settings};
@@ -27,7 +27,7 @@ pub struct Problem<'p> {
 }
 
 impl<'p> Problem<'p> {
-    pub fn new(settings: &'p Settings<'p>, has_offsets: bool) -> Result<Self, ModelError> {
+    pub fn new(settings: &'p Settings<'p>, has_offsets: bool) -> Result<Self> {
         let count = settings.outcome.n_responses;
         settings.check()?;
         let groups = checked_groups(settings)?;
@@ -81,7 +81,7 @@ impl<'p> Problem<'p> {
     }
 
     /// Refuses a response that leaves nothing to fit. A class counts even if it has no weight.
-    pub fn check_variety(&self, y: &[f64], weights: &[f64]) -> Result<(), ModelError> {
+    pub fn check_variety(&self, y: &[f64], weights: &[f64]) -> Result<()> {
         let (family, classes) = (self.family.as_ref(), &self.settings.outcome.classes);
         let one_class = |class: usize| ModelError::OneClass {
             class: classes.as_ref().map_or(class.to_string(), |names| names[class].clone()),
@@ -120,7 +120,7 @@ impl<'p> Problem<'p> {
     pub fn own_penalty(
         &self,
         dimensions: impl Iterator<Item = usize>,
-    ) -> Result<Box<dyn BlockPenalty>, ModelError> {
+    ) -> Result<Box<dyn BlockPenalty>> {
         let roots: Vec<f64> = dimensions.map(|size| (size.max(1) as f64).sqrt()).collect();
         let weights = self.settings.grouping.weights.as_ref().unwrap_or(&roots);
         let group_lasso =
@@ -131,7 +131,7 @@ impl<'p> Problem<'p> {
         }
     }
 
-    fn examine_penalty(&mut self) -> Result<(), ModelError> {
+    fn examine_penalty(&mut self) -> Result<()> {
         let (settings, groups) = (self.settings, &self.metadata.groups);
         if matches!(settings.penalty, PenaltySource::GroupLasso) {
             return Ok(());
@@ -161,7 +161,7 @@ impl<'p> Problem<'p> {
     }
 }
 
-fn checked_groups(settings: &Settings<'_>) -> Result<Groups, ModelError> {
+fn checked_groups(settings: &Settings<'_>) -> Result<Groups> {
     let (Settings { grouping, inputs, .. }, n_cols) = (settings, settings.inputs.n_cols);
     let given = grouping.groups.as_ref().or(settings.given_penalty().map(|it| it.groups()));
     let groups = given.map_or_else(|| Groups::singletons(n_cols), |groups| Ok(groups.clone()))?;

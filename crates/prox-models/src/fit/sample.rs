@@ -3,7 +3,7 @@
 use super::problem::Problem;
 use super::training::Training;
 use crate::data::residuals::Residuals;
-use crate::error::ModelError;
+use crate::error::Result;
 use crate::model::fingerprint::Fingerprint;
 use crate::model::fitted::Model;
 use crate::spec::folds::Split;
@@ -57,18 +57,13 @@ pub trait Sample: Sync {
         &'t self,
         problem: &'t Problem<'t>,
         fold: Option<usize>,
-    ) -> Result<Training<'t>, ModelError>;
+    ) -> Result<Training<'t>>;
 
     /// The score of each of a fold's `models` on its held-out rows, under the family of `problem`.
-    fn scores(
-        &self,
-        problem: &Problem<'_>,
-        fold: usize,
-        models: &[Model],
-    ) -> Result<Vec<f64>, ModelError>;
+    fn scores(&self, problem: &Problem<'_>, fold: usize, models: &[Model]) -> Result<Vec<f64>>;
 
     /// `y` less the model's predictor, or without one less the offsets.
-    fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals, ModelError>;
+    fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals>;
 
     /// How often a row that is held out is so, on average.
     fn repeats(&self) -> f64 {

@@ -6,7 +6,7 @@ use prox_design::linalg::unit;
 use super::problem::Problem;
 use crate::data::columns::{Coding, Columns, mean_of_positive};
 use crate::data::whitening::Whitening;
-use crate::error::ModelError;
+use crate::error::Result;
 use crate::spec::standardize::Standardize;
 
 /// A column whose spread is below this share of its mean is a constant with rounding errors.
@@ -24,7 +24,7 @@ pub struct Scaling {
 
 impl Scaling {
     /// Learns `T`, unless the problem asks for none.
-    pub fn learn(problem: &Problem<'_>, x: &Columns<'_>) -> Result<Option<Self>, ModelError> {
+    pub fn learn(problem: &Problem<'_>, x: &Columns<'_>) -> Result<Option<Self>> {
         let (standardize, groups) = (problem.settings.inputs.standardize, &problem.metadata.groups);
         if standardize == Standardize::None {
             return Ok(None);

@@ -8,7 +8,7 @@ use prox_solvers::{Reason, SolveError};
 
 use super::training::Training;
 use super::widened::Widened;
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 use crate::model::path::ModelPath;
 
 /// Unpenalised columns whose correlations have a smaller eigenvalue need the rows themselves.
@@ -16,11 +16,7 @@ const WEAKEST: f64 = 1e-6;
 
 impl Training<'_> {
     /// `penalty` for the solver, if the loss has the digits for it down to the strength `least`.
-    fn widen<'g>(
-        &self,
-        penalty: &'g dyn BlockPenalty,
-        least: f64,
-    ) -> Result<Widened<'g>, ModelError> {
+    fn widen<'g>(&self, penalty: &'g dyn BlockPenalty, least: f64) -> Result<Widened<'g>> {
         if self.loss.is_summary()
             && !self.resolves_free_columns(at_strength(penalty, least).as_ref())
         {
@@ -46,16 +42,16 @@ impl Training<'_> {
         free.is_empty() || eigen(correlations).is_some_and(|(values, _)| values[0] > WEAKEST)
     }
 
-    pub fn alpha_max(&self) -> Result<f64, ModelError> {
+    pub fn alpha_max(&self) -> Result<f64> {
         self.alpha_max_of(self.penalty())
     }
 
-    pub fn alpha_max_of(&self, penalty: &dyn BlockPenalty) -> Result<f64, ModelError> {
+    pub fn alpha_max_of(&self, penalty: &dyn BlockPenalty) -> Result<f64> {
         self.loss.lambda_max(&self.widen(penalty, 1.0)?).map_err(|error| self.explain(error))
     }
 
     /// Solves a path, and counts its fits for the observer.
-    pub fn solve(&self, job: Job<'_>) -> Result<ModelPath, ModelError> {
+    pub fn solve(&self, job: Job<'_>) -> Result<ModelPath> {
         let advance =
             |fits: usize| self.problem.progress.advance(fits * usize::from(!job.is_aside));
         let (settings, mut counted) = (self.problem.settings, 0);

@@ -7,7 +7,7 @@ use prox_design::{Design, DesignRef};
 use prox_losses::{BlockLoss, Detail, Evaluation, LossError, SummedLoss};
 use prox_solvers::{BlockCd, Path, SolveError, lambda_max, lambda_max_in_passes};
 
-use crate::error::ModelError;
+use crate::error::Result;
 use crate::spec::limits::Limits;
 
 /// The mean loss of some training rows, by where those are.
@@ -101,7 +101,7 @@ pub fn solve_intercepts(loss: &dyn BlockLoss, holds: &NormL1) -> Result<Vec<f64>
 }
 
 /// The same for one intercept, in passes.
-pub fn solve_intercept_in_passes(loss: &dyn SummedLoss) -> Result<f64, ModelError> {
+pub fn solve_intercept_in_passes(loss: &dyn SummedLoss) -> Result<f64> {
     let path = BlockCd::default().path_in_passes(loss, &NormL1::new(0.0, 1)?, [0.0])?;
     Ok(path[0].coefficients.to_vec()[0])
 }

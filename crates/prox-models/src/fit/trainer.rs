@@ -4,7 +4,7 @@ use super::pilot::pilot_scale;
 use super::problem::Problem;
 use super::sample::{Sample, Subset};
 use crate::data::residuals::Outline;
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 use crate::runtime::threads::until_failure;
 
 /// A problem on a sample. It hands out the folds, and learns once what each needs to know of its rows.
@@ -22,13 +22,13 @@ impl<'p> Trainer<'p> {
     }
 
     /// Of `y` less the offsets, on all rows or on those that train a `fold`.
-    pub fn null_residuals(&self, fold: Option<usize>) -> Result<Outline, ModelError> {
+    pub fn null_residuals(&self, fold: Option<usize>) -> Result<Outline> {
         let residuals = || self.sample.residuals(Subset::Training(fold), None);
         self.outlines.get(fold, || Ok(residuals()?.outline(self.problem.fits_intercept()))).copied()
     }
 
     /// The problem on those rows. It differs if the family is robust, or follows the residuals' scale.
-    pub fn problem_on(&self, fold: Option<usize>) -> Result<&Problem<'p>, ModelError> {
+    pub fn problem_on(&self, fold: Option<usize>) -> Result<&Problem<'p>> {
         let follows_scale = self.problem.family.at_scale(1.0).is_some();
         if !follows_scale && !self.problem.facts().is_robust {
             return Ok(self.problem);
@@ -43,15 +43,15 @@ impl<'p> Trainer<'p> {
         })
     }
 
-    pub fn fold(&self, index: Option<usize>) -> Result<Fold<'_>, ModelError> {
+    pub fn fold(&self, index: Option<usize>) -> Result<Fold<'_>> {
         Ok(Fold::new(self.sample, self.problem_on(index)?, index))
     }
 
     /// The result of a `task` for each fold, or the first failure with its fold's number.
     pub fn each_fold<T: Send>(
         &self,
-        task: impl Fn(usize) -> Result<T, ModelError> + Send + Sync,
-    ) -> Result<Vec<T>, ModelError> {
+        task: impl Fn(usize) -> Result<T> + Send + Sync,
+    ) -> Result<Vec<T>> {
         let count = self.sample.n_folds();
         until_failure(self.sample.n_side_by_side(count), count, |fold| {
             let mut result = Err(ModelError::Stopped);

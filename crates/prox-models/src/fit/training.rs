@@ -15,7 +15,7 @@ use crate::data::means::n_counted;
 use crate::data::moments::Condensed;
 use crate::data::standardization::Standardization;
 use crate::data::views::stacked;
-use crate::error::ModelError;
+use crate::error::Result;
 
 /// A problem on some of its rows, as the solver sees it.
 ///
@@ -64,7 +64,7 @@ struct Centred<'p, 'c> {
 }
 
 impl<'p, 'c> Centred<'p, 'c> {
-    fn of(data: &'p Condensed, are_shares: AreShares<'c>) -> Result<Self, ModelError> {
+    fn of(data: &'p Condensed, are_shares: AreShares<'c>) -> Result<Self> {
         let n_cols = data.rows.ncols() - 1;
         Ok(Self {
             view: data.rows.subcols(0, n_cols).into_design()?,
@@ -84,7 +84,7 @@ impl<'p> Training<'p> {
         observed: Observed<'p>,
         weights: Vec<f64>,
         means: Vec<f64>,
-    ) -> Result<Self, ModelError> {
+    ) -> Result<Self> {
         let (family, count) = (problem.family.as_ref(), problem.metadata.n_responses);
         let (y, offsets) = (observed.y, observed.offsets_or_zeros());
         let median = problem.null_residuals.map(|null| null.median);
@@ -122,7 +122,7 @@ impl<'p> Training<'p> {
         problem: &'p Problem<'p>,
         data: &'p Condensed,
         are_shares: AreShares<'_>,
-    ) -> Result<Self, ModelError> {
+    ) -> Result<Self> {
         let level = data.means.last().copied().filter(|_| problem.is_centred()).unwrap_or(0.0);
         let y = data.rows.col_as_slice(data.rows.ncols() - 1);
         let rows = Centred::of(data, are_shares)?;
@@ -139,7 +139,7 @@ impl<'p> Training<'p> {
         are_shares: AreShares<'_>,
         null_intercept: f64,
         loss: impl FnOnce(Standardization) -> L,
-    ) -> Result<Self, ModelError> {
+    ) -> Result<Self> {
         let rows = Centred::of(data, are_shares)?;
         Self::scale(problem, rows, vec![null_intercept], |view, standardization, _| {
             Ok(Loss::InPasses { loss: Box::new(loss(standardization.clone())), view })
@@ -152,8 +152,8 @@ impl<'p> Training<'p> {
         problem: &'p Problem<'p>,
         Centred { view, weights, means, n_counted, are_shares }: Centred<'p, '_>,
         null_intercepts: Vec<f64>,
-        loss: impl FnOnce(DesignRef<'p>, &Standardization, f64) -> Result<Loss<'p>, ModelError>,
-    ) -> Result<Self, ModelError> {
+        loss: impl FnOnce(DesignRef<'p>, &Standardization, f64) -> Result<Loss<'p>>,
+    ) -> Result<Self> {
         let (settings, groups) = (problem.settings, &problem.metadata.groups);
         let (mut inverse, mut magnification) = (None, 1.0);
         let mut dimensions: Vec<usize> = groups.iter().map(<[usize]>::len).collect();

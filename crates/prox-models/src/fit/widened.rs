@@ -1,6 +1,6 @@
 use prox_core::{BlockPenalty, Groups, RadialSlope, at_strength};
 
-use crate::error::ModelError;
+use crate::error::Result;
 
 /// A penalty at some strength, on a design that may have a column of ones after its own.
 pub struct Widened<'a> {
@@ -10,7 +10,7 @@ pub struct Widened<'a> {
 }
 
 impl<'a> Widened<'a> {
-    pub fn new(given: &'a dyn BlockPenalty, n_features: usize) -> Result<Self, ModelError> {
+    pub fn new(given: &'a dyn BlockPenalty, n_features: usize) -> Result<Self> {
         let groups = Groups::from_indices(n_features, given.groups().iter())?;
         Ok(Self { given, penalty: at_strength(given, 1.0), groups })
     }

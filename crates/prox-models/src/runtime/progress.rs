@@ -1,7 +1,7 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 
 /// What an observer is told: the fits, one per alpha and fold, that are done and planned.
 ///
@@ -58,7 +58,7 @@ impl<'t> Progress<'t> {
     }
 
     /// Lets the observer stop long work between fits.
-    pub fn check_in(&self) -> Result<(), ModelError> {
+    pub fn check_in(&self) -> Result<()> {
         self.advance(0).continue_value().ok_or(ModelError::Stopped)
     }
 }

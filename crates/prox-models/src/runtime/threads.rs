@@ -1,14 +1,14 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::error::ModelError;
+use crate::error::Result;
 
 /// The results of `task(0..count)` in order, one for each fold, or the first error in that order.
 pub fn until_failure<T: Send>(
     n_threads: usize,
     count: usize,
-    task: impl Fn(usize) -> Result<T, ModelError> + Send + Sync,
-) -> Result<Vec<T>, ModelError> {
-    // Progress after a failed one are skipped, but never those before it, so the error is repeatable.
+    task: impl Fn(usize) -> Result<T> + Send + Sync,
+) -> Result<Vec<T>> {
+    // Tasks after a failed one are skipped, but never those before it, so the error is repeatable.
     let first_failure = AtomicUsize::new(usize::MAX);
     let attempt = |index: usize| {
         let result = (index < first_failure.load(Relaxed))

@@ -2,7 +2,7 @@ use prox_core::{Target, at_strength};
 
 use super::freedom::losses_and_freedom;
 use super::path::reopen;
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 use crate::fit::problem::Problem;
 use crate::fit::sample::Subset;
 use crate::fit::trainer::Trainer;
@@ -67,11 +67,7 @@ pub struct Criteria {
     pub best_bic: usize,
 }
 
-pub fn criteria(
-    problem: &Problem<'_>,
-    data: &Data<'_>,
-    path: &ModelPath,
-) -> Result<Criteria, ModelError> {
+pub fn criteria(problem: &Problem<'_>, data: &Data<'_>, path: &ModelPath) -> Result<Criteria> {
     let sample = reopen(problem, data, path)?;
     let trainer = Trainer::new(problem, &*sample);
     let has_dispersion = problem.facts().has_dispersion;
@@ -137,11 +133,7 @@ fn ln_choose(n_groups: usize, n_active: usize) -> f64 {
 }
 
 /// One model's mean deviance without what outliers add, if the family is robust and there are some.
-fn capped_deviance(
-    trainer: &Trainer<'_>,
-    path: &ModelPath,
-    index: usize,
-) -> Result<Option<f64>, ModelError> {
+fn capped_deviance(trainer: &Trainer<'_>, path: &ModelPath, index: usize) -> Result<Option<f64>> {
     if !trainer.problem.facts().is_robust {
         return Ok(None);
     }

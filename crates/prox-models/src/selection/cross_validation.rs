@@ -3,7 +3,7 @@ use std::sync::{Mutex, PoisonError};
 use prox_core::vector::is_zero;
 
 use crate::data::residuals::Residuals;
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 use crate::fit::fold::Fold;
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Subset};
@@ -71,10 +71,7 @@ struct Curve<'f> {
     scores: Vec<f64>,
 }
 
-pub fn cross_validate(
-    problem: &Problem<'_>,
-    data: &Data<'_>,
-) -> Result<CrossValidation, ModelError> {
+pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossValidation> {
     let (grid, score) = (&problem.settings.grid, problem.settings.validation.score);
     if !score.suits(problem.facts().target, problem.metadata.n_responses) {
         return Err(ModelError::Unsuitable(
@@ -127,7 +124,7 @@ pub fn cross_validate(
     }
 }
 
-fn check_scorable(trainer: &Trainer<'_>, shares: &[f64]) -> Result<(), ModelError> {
+fn check_scorable(trainer: &Trainer<'_>, shares: &[f64]) -> Result<()> {
     if is_zero(shares) {
         Err(ModelError::Unsuitable(
             "no fold can be scored: each needs rows that count, two classes to train on, and for AUC both classes to score",
@@ -147,7 +144,7 @@ fn advance<'f>(
     trainer: &'f Trainer<'_>,
     curves: Vec<Option<Curve<'f>>>,
     alphas: &[f64],
-) -> Result<Vec<Option<Curve<'f>>>, ModelError> {
+) -> Result<Vec<Option<Curve<'f>>>> {
     let waiting = Mutex::new(curves);
     trainer.each_fold(|f| {
         let curve = waiting.lock().unwrap_or_else(PoisonError::into_inner)[f].take();
@@ -174,7 +171,7 @@ fn conclude(
     shares: &[f64],
     scores: Vec<f64>,
     best: usize,
-) -> Result<CrossValidation, ModelError> {
+) -> Result<CrossValidation> {
     let (sample, score) = (trainer.sample, trainer.problem.settings.validation.score);
     let (excesses, repeats) = (outliers_parts(trainer, &curves, best)?, sample.repeats());
     let error = |i| standard_error(shares, repeats, |f| score_at(&curves[f], i) - excesses[f]);
@@ -239,7 +236,7 @@ fn outliers_parts(
     trainer: &Trainer<'_>,
     curves: &[Option<Curve<'_>>],
     best: usize,
-) -> Result<Vec<f64>, ModelError> {
+) -> Result<Vec<f64>> {
     if !trainer.problem.facts().is_robust {
         return Ok(vec![0.0; curves.len()]);
     }

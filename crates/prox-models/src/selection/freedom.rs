@@ -9,7 +9,7 @@ use prox_design::linalg::{eigen, solve_definite, unit};
 use prox_iterates::SparseVector;
 use prox_losses::{Detail, Evaluation};
 
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 use crate::fit::solver::Loss;
 use crate::fit::training::Training;
 use crate::model::fitted::Model;
@@ -29,7 +29,7 @@ const NUDGE: f64 = 1e-5;
 pub fn losses_and_freedom(
     training: &Training<'_>,
     path: &ModelPath,
-) -> Result<(Vec<f64>, Vec<f64>), ModelError> {
+) -> Result<(Vec<f64>, Vec<f64>)> {
     let (problem, width) = (training.problem, training.loss.n_features());
     let n_features = problem.metadata.blocks.n_features();
     // A column of ones counts also where its coefficient happens to be zero.

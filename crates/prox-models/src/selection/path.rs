@@ -2,7 +2,7 @@
 
 use prox_iterates::SparseVector;
 
-use crate::error::{ModelError, check_size, check_strength};
+use crate::error::{ModelError, Result, check_size, check_strength};
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample};
 use crate::fit::solve::Job;
@@ -11,7 +11,7 @@ use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
 use crate::sources::Data;
 
-pub fn whole_path(problem: &Problem<'_>, data: &Data<'_>) -> Result<ModelPath, ModelError> {
+pub fn whole_path(problem: &Problem<'_>, data: &Data<'_>) -> Result<ModelPath> {
     let max_active_groups = problem.settings.grid.max_active_groups;
     problem.progress.plan(problem.settings.grid.len());
     let sample = data.open(problem, Plan::Path)?;
@@ -28,7 +28,7 @@ pub fn fit_beside(
     path: &ModelPath,
     start: Option<&SparseVector>,
     alpha: f64,
-) -> Result<Model, ModelError> {
+) -> Result<Model> {
     check_strength("alpha", alpha)?;
     let job = Job { alphas: &[alpha], start, ..Job::default() };
     problem.progress.plan(1);
@@ -43,7 +43,7 @@ pub fn reopen<'p>(
     problem: &'p Problem<'p>,
     data: &'p Data<'_>,
     path: &ModelPath,
-) -> Result<Box<dyn Sample + 'p>, ModelError> {
+) -> Result<Box<dyn Sample + 'p>> {
     if let Some(model) = path.first() {
         let (then, now) = (&model.metadata, &problem.metadata);
         check_size("path", "columns", now.n_inputs, then.n_inputs)?;

@@ -1,7 +1,7 @@
 use prox_core::vector::{dot, is_zero};
 use prox_core::{BlockPenalty, Groups, NormL1, RadialSlope, at_strength};
 
-use crate::error::{ModelError, check_strength};
+use crate::error::{ModelError, Result, check_strength};
 use crate::fit::constraints::Constraint;
 use crate::fit::problem::Problem;
 use crate::fit::sample::Plan;
@@ -11,12 +11,7 @@ use crate::fit::training::Training;
 use crate::model::fitted::Model;
 use crate::sources::Data;
 
-pub fn refit(
-    problem: &Problem<'_>,
-    data: &Data<'_>,
-    model: &Model,
-    ridge: f64,
-) -> Result<Model, ModelError> {
+pub fn refit(problem: &Problem<'_>, data: &Data<'_>, model: &Model, ridge: f64) -> Result<Model> {
     check_strength("ridge", ridge)?;
     let groups = problem.metadata.blocks.clone();
     if model.metadata.blocks != groups {
@@ -56,11 +51,7 @@ pub fn refit(
 ///
 /// Only unpenalised columns are watched for that. So those that are free to grow are set free, which
 /// moves nothing if the refit is a minimiser.
-fn check_bounded(
-    training: &Training<'_>,
-    penalty: &Ridges<'_>,
-    refit: &Model,
-) -> Result<(), ModelError> {
+fn check_bounded(training: &Training<'_>, penalty: &Ridges<'_>, refit: &Model) -> Result<()> {
     let (theta, groups) = (training.scaled(&refit.coefficients, &[]), penalty.groups());
     let mut weights = vec![f64::INFINITY; groups.n_features()];
     for &t in theta.indices() {

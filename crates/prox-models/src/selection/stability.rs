@@ -4,7 +4,7 @@
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::data::means::n_counted;
-use crate::error::{ModelError, check_count, check_strength};
+use crate::error::{Result, check_count, check_strength};
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample};
 use crate::fit::solve::Job;
@@ -21,7 +21,7 @@ pub fn selection_frequencies(
     data: &Data<'_>,
     alpha: f64,
     n_samples: usize,
-) -> Result<Vec<f64>, ModelError> {
+) -> Result<Vec<f64>> {
     check_strength("alpha", alpha)?;
     check_count("n_samples", n_samples, MAX_SAMPLES)?;
     let local = data.at_hand(problem, Plan::One)?;

@@ -12,7 +12,7 @@ use self::local::table::Table;
 use self::remote::Remote;
 use self::remote::messages::Cluster;
 use crate::data::moments::Moments;
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample};
 use crate::fit::training::Observed;
@@ -49,7 +49,7 @@ impl Data<'_> {
         &'p self,
         problem: &'p Problem<'p>,
         plan: Plan,
-    ) -> Result<Box<dyn Sample + 'p>, ModelError> {
+    ) -> Result<Box<dyn Sample + 'p>> {
         Ok(match &self.source {
             Source::Rows { .. } => Box::new(self.at_hand(problem, plan)?),
             _ if self.weights.is_some() || self.offsets.is_some() => {
@@ -63,11 +63,7 @@ impl Data<'_> {
     }
 
     /// The same, for work that needs the rows themselves.
-    pub fn at_hand<'p>(
-        &'p self,
-        problem: &'p Problem<'p>,
-        plan: Plan,
-    ) -> Result<Local<'p>, ModelError> {
+    pub fn at_hand<'p>(&'p self, problem: &'p Problem<'p>, plan: Plan) -> Result<Local<'p>> {
         let Source::Rows { x, y } = &self.source else {
             return Err(ModelError::Unsuitable("this needs the rows on one machine"));
         };

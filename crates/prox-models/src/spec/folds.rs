@@ -3,7 +3,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 
 /// How cross-validation divides the rows.
 ///
@@ -65,7 +65,7 @@ pub fn deal(target: Target, y: &[f64], weights: &[f64], count: usize, seed: u64)
     (0..count).map(hand).collect()
 }
 
-pub fn check_fold_count(count: usize, n_rows: usize) -> Result<(), ModelError> {
+pub fn check_fold_count(count: usize, n_rows: usize) -> Result<()> {
     if (2..=n_rows).contains(&count) {
         return Ok(());
     }
@@ -73,7 +73,7 @@ pub fn check_fold_count(count: usize, n_rows: usize) -> Result<(), ModelError> {
     Err(ModelError::value("the number of folds", count, allowed))
 }
 
-pub fn check_training_count(n_counted: usize) -> Result<(), ModelError> {
+pub fn check_training_count(n_counted: usize) -> Result<()> {
     (n_counted > 0)
         .then_some(())
         .ok_or(ModelError::Unsuitable("no training row has a positive weight"))

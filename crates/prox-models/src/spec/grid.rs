@@ -1,13 +1,9 @@
-use crate::error::{ModelError, check_count, check_fraction, check_strength};
+use crate::error::{Result, check_count, check_fraction, check_strength};
 
 /// Far more than any curve needs, so a larger count is a mistake.
 const MAX_ALPHAS: usize = 10_000;
 
 /// The strengths of a path.
-///
-/// ```
-/// let short = prox_models::AlphaGrid { n_alphas: 20, min_ratio: Some(0.1), ..Default::default() };
-/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct AlphaGrid {
     /// Your own, in any order, in place of the default grid.
@@ -31,7 +27,7 @@ impl AlphaGrid {
         self.alphas.as_ref().map_or(self.n_alphas, Vec::len)
     }
 
-    pub(crate) fn check(&self) -> Result<(), ModelError> {
+    pub(crate) fn check(&self) -> Result<()> {
         for (index, &alpha) in self.alphas.iter().flatten().enumerate() {
             check_strength(format_args!("alphas[{index}]"), alpha)?;
         }

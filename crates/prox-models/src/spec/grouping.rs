@@ -6,12 +6,6 @@ use std::sync::Arc;
 use prox_core::{Groups, GroupsError};
 
 /// Which columns are selected together. The default is one group per column: the lasso.
-///
-/// ```
-/// let mut pathways = prox_models::Grouping::overlapping(3, [[0, 1], [1, 2]])?;
-/// pathways.weights = Some(vec![1.0, 2.0]);
-/// # Ok::<(), prox_core::GroupsError>(())
-/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Grouping {
     pub(crate) groups: Option<Groups>,

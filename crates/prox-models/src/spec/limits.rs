@@ -1,13 +1,9 @@
-use crate::error::{ModelError, check_count, check_fraction};
+use crate::error::{Result, check_count, check_fraction};
 
 /// More than any machine has, so a larger count is a mistake.
 const MAX_THREADS: usize = 4096;
 
 /// How much work a fit may do.
-///
-/// ```
-/// let tight = prox_models::Limits { tol: 1e-8, ..Default::default() };
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
     /// The relative tolerance of each fit's [certificate](prox_solvers::Certificate): 1e-4.
@@ -31,7 +27,7 @@ impl Limits {
         self.n_threads.unwrap_or_else(cores)
     }
 
-    pub(crate) fn check(&self) -> Result<(), ModelError> {
+    pub(crate) fn check(&self) -> Result<()> {
         check_fraction("tol", self.tol)?;
         self.n_threads.map_or(Ok(()), |count| check_count("n_threads", count, MAX_THREADS))
     }

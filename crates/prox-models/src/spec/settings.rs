@@ -8,7 +8,7 @@ use super::grouping::Grouping;
 use super::limits::Limits;
 use super::standardize::Standardize;
 use super::validation::Validation;
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 use crate::runtime::progress::Observer;
 
 /// All of a regression but its rows.
@@ -83,7 +83,7 @@ impl Settings<'_> {
     }
 
     /// Checks all that does not depend on the groups.
-    pub fn check(&self) -> Result<(), ModelError> {
+    pub fn check(&self) -> Result<()> {
         self.limits.check()?;
         self.grid.check()?;
         let Outcome { family, n_responses, classes } = &self.outcome;

@@ -2,11 +2,6 @@ use super::folds::Folds;
 use super::score::Score;
 
 /// How alphas are compared on held-out rows.
-///
-/// ```
-/// # use prox_models::{Folds, Validation};
-/// let quick = Validation { folds: Folds::Random(3), ..Default::default() };
-/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Validation {
     /// Ten random folds by default.

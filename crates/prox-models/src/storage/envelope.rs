@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 
 const VERSION: u64 = 2;
 
@@ -36,7 +36,7 @@ fn version_of(model: &Value) -> u64 {
     if model.get("labels").is_some() { 2 } else { 1 }
 }
 
-pub fn open<T: DeserializeOwned>(format: &str, file: Value) -> Result<T, ModelError> {
+pub fn open<T: DeserializeOwned>(format: &str, file: Value) -> Result<T> {
     if file["format"] != format {
         return Err(damaged(format!("its format is not {format:?}")));
     } else if let Some(found) = file["version"].as_u64().filter(|&found| found > VERSION) {

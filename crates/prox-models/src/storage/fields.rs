@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::envelope::damaged;
 use crate::data::response::{MAX_RESPONSES, check_class_count};
-use crate::error::ModelError;
+use crate::error::Result;
 use crate::model::fitted::Model;
 use crate::model::metadata::{Metadata, blocks};
 
@@ -100,7 +100,7 @@ impl Stored {
         })
     }
 
-    pub fn restore(self) -> Result<Vec<Model>, ModelError> {
+    pub fn restore(self) -> Result<Vec<Model>> {
         let n_columns = self.sources.as_ref().map_or(self.n_features, Vec::len);
         let groups = Groups::from_indices(n_columns, &self.groups).map_err(damaged)?;
         let is_in_range = self.n_features <= n_columns
@@ -165,11 +165,7 @@ impl Fit {
         }
     }
 
-    fn restore(
-        self,
-        metadata: Arc<Metadata>,
-        entries: Arc<[(usize, f64)]>,
-    ) -> Result<Model, ModelError> {
+    fn restore(self, metadata: Arc<Metadata>, entries: Arc<[(usize, f64)]>) -> Result<Model> {
         let (n_features, terms) = (metadata.blocks.n_features(), &self.terms);
         let is_ordered =
             terms.iter().map(|term| term.0).chain([n_features]).is_sorted_by(|a, b| a < b);

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::envelope::{damaged, open, seal};
 use super::fields::Stored;
-use crate::error::ModelError;
+use crate::error::Result;
 use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
 
@@ -27,12 +27,12 @@ impl Model {
     /// assert_eq!(Model::load(&file[..])?.coefficients(), model.coefficients());
     /// # Ok::<(), prox_models::ModelError>(())
     /// ```
-    pub fn save(&self, writer: impl Write) -> Result<(), ModelError> {
+    pub fn save(&self, writer: impl Write) -> Result<()> {
         write(self, writer)
     }
 
     /// Saves it to a file, which keeps what it held unless all goes well.
-    pub fn save_to(&self, file: impl AsRef<Path>) -> Result<(), ModelError> {
+    pub fn save_to(&self, file: impl AsRef<Path>) -> Result<()> {
         write_file(self, file.as_ref())
     }
 
@@ -49,11 +49,11 @@ impl Model {
     }
 
     /// Reads a model that this or an earlier release has saved.
-    pub fn load(reader: impl Read) -> Result<Self, ModelError> {
+    pub fn load(reader: impl Read) -> Result<Self> {
         Self::open(read(reader)?)
     }
 
-    fn open(file: Value) -> Result<Self, ModelError> {
+    fn open(file: Value) -> Result<Self> {
         let models: Result<[Self; 1], _> = open::<Stored>(MODEL, file)?.restore()?.try_into();
         models.map(|[model]| model).map_err(|_| damaged("it does not hold exactly one fit"))
     }
@@ -61,39 +61,39 @@ impl Model {
 
 impl ModelPath {
     /// Writes all its models, as [`Model::save`] does one.
-    pub fn save(&self, writer: impl Write) -> Result<(), ModelError> {
+    pub fn save(&self, writer: impl Write) -> Result<()> {
         write(self, writer)
     }
 
     /// Saves it to a file, as [`Model::save_to`] does.
-    pub fn save_to(&self, file: impl AsRef<Path>) -> Result<(), ModelError> {
+    pub fn save_to(&self, file: impl AsRef<Path>) -> Result<()> {
         write_file(self, file.as_ref())
     }
 
     /// Reads a path that this or an earlier release has saved.
-    pub fn load(reader: impl Read) -> Result<Self, ModelError> {
+    pub fn load(reader: impl Read) -> Result<Self> {
         Self::open(read(reader)?)
     }
 
-    fn open(file: Value) -> Result<Self, ModelError> {
+    fn open(file: Value) -> Result<Self> {
         let models = open::<Option<Stored>>(PATH, file)?.map(Stored::restore).transpose()?;
         Ok(Self { models: models.unwrap_or_default(), fingerprint: None })
     }
 }
 
-fn write(value: &impl Serialize, mut writer: impl Write) -> Result<(), ModelError> {
+fn write(value: &impl Serialize, mut writer: impl Write) -> Result<()> {
     writer.write_all(&serde_json::to_vec(value).map_err(std::io::Error::from)?)?;
     Ok(writer.flush()?)
 }
 
-fn write_file(value: &impl Serialize, name: &Path) -> Result<(), ModelError> {
+fn write_file(value: &impl Serialize, name: &Path) -> Result<()> {
     // A link is written through, not replaced.
     let mut file = AtomicWriteFile::open(name.canonicalize().unwrap_or(name.into()))?;
     write(value, &mut file)?;
     Ok(file.commit()?)
 }
 
-fn read(mut reader: impl Read) -> Result<Value, ModelError> {
+fn read(mut reader: impl Read) -> Result<Value> {
     let mut bytes = Vec::new();
     reader.read_to_end(&mut bytes)?;
     serde_json::from_slice(&bytes).map_err(damaged)

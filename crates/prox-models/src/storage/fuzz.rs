@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 
 use super::envelope::seal;
 use super::files::MODEL;
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 use crate::model::fitted::Model;
 use crate::regression::Regression;
 
 const N_COLS: usize = 4;
 
-fn originals(x: &Mat<f64>) -> Result<Vec<Model>, ModelError> {
+fn originals(x: &Mat<f64>) -> Result<Vec<Model>> {
     let labels = |count: usize| Vec::from_iter((0..x.nrows()).map(|i| i % count));
     let (y, events) = (x.col_as_slice(0), vec![true; x.nrows()]);
     let times = Vec::from_iter(y.iter().map(|y| y.exp()));

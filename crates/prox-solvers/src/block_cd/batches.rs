@@ -11,7 +11,7 @@ use super::screening::Screen;
 use super::stage_state::{Checked, StageState};
 use super::subproblem::{Oracle, Start, Subproblem, Task};
 use crate::driver::{Budget, Engine, Fit, Solver, Stage};
-use crate::results::{Reason, SolveError};
+use crate::results::{Reason, Result};
 
 /// The most strengths that one pass over `X` checks.
 const WIDTH: usize = 8;
@@ -48,7 +48,7 @@ impl Solver for Batches<'_> {
         stages: &[Stage<'_>],
         i: usize,
         budget: &mut Budget<'_>,
-    ) -> Result<Option<Fit>, SolveError> {
+    ) -> Result<Option<Fit>> {
         if i == 0 {
             self.check_all_groups(stages, &[0], budget)?;
         }
@@ -78,7 +78,7 @@ impl<'a> Batches<'a> {
         start: &AtomIterate,
         tol: f64,
         engine: Option<Engine>,
-    ) -> Result<Self, SolveError> {
+    ) -> Result<Self> {
         let (mut working_set, mut screen) =
             (WorkingSet::free_columns(penalty), Screen::new(penalty));
         let mut oracle = Oracle::new(loss, penalty, &working_set, tol)?;
@@ -156,7 +156,7 @@ impl<'a> Batches<'a> {
         batch: &'b [usize],
         is_complete: bool,
         budget: &mut Budget<'_>,
-    ) -> Result<&'b [usize], SolveError> {
+    ) -> Result<&'b [usize]> {
         for (position, &i) in batch.iter().enumerate() {
             let is_fresh = i == self.states.len();
             let from = if is_fresh { i - 1 } else { i };
@@ -184,7 +184,7 @@ impl<'a> Batches<'a> {
         stages: &[Stage<'_>],
         i: usize,
         budget: &mut Budget<'_>,
-    ) -> Result<(), SolveError> {
+    ) -> Result<()> {
         let Subproblem { working_set, oracle, .. } = &self.subproblem;
         let before =
             i.checked_sub(2).map(|before| working_set.to_compact(&self.states[before].point));
@@ -206,7 +206,7 @@ impl<'a> Batches<'a> {
         i: usize,
         is_complete: bool,
         budget: &mut Budget<'_>,
-    ) -> Result<(), SolveError> {
+    ) -> Result<()> {
         let (state, tol) = (&mut self.states[i], self.subproblem.oracle.certifier.tol);
         let (is_on_the_way, aim) =
             (state.multiple > 1.0, multiple(stage.penalty(), state.multiple));
@@ -234,7 +234,7 @@ impl<'a> Batches<'a> {
         stages: &[Stage<'_>],
         batch: &[usize],
         budget: &Budget<'_>,
-    ) -> Result<(), SolveError> {
+    ) -> Result<()> {
         let Subproblem { working_set, oracle, .. } = &mut self.subproblem;
         let points = batch.iter().flat_map(|&i| working_set.to_compact(&self.states[i].point));
         let mut points: Vec<f64> = points.collect();
@@ -270,7 +270,7 @@ impl<'a> Batches<'a> {
         stages: &[Stage<'_>],
         batch: &[usize],
         points: &[f64],
-    ) -> Result<Vec<(SparseVector, Checked)>, SolveError> {
+    ) -> Result<Vec<(SparseVector, Checked)>> {
         let Subproblem { working_set: set, oracle, .. } = &self.subproblem;
         oracle.gradients(&oracle.all_columns, &mut self.gradients)?;
         self.screen.note_limits(stages[batch[batch.len() - 1]].penalty(), set);
@@ -304,7 +304,7 @@ impl<'a> Batches<'a> {
     }
 
     /// A last attempt at a certificate for a stage that has stalled.
-    fn refine(&mut self, stages: &[Stage<'_>], i: usize) -> Result<(), SolveError> {
+    fn refine(&mut self, stages: &[Stage<'_>], i: usize) -> Result<()> {
         let mut beta = self.subproblem.working_set.to_compact(&self.states[i].point);
         self.subproblem.refine(stages[i].penalty(), &mut beta)?;
         let (point, checked) = self.assess(stages, &[i], &beta)?.remove(0);

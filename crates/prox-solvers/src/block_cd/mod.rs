@@ -17,7 +17,7 @@ use prox_core::BlockPenalty;
 use prox_losses::BlockLoss;
 
 use crate::driver::{Call, Engine, Grid, PathRun, Settings, impl_settings};
-use crate::results::{Path, Solution, SolveError};
+use crate::results::{Path, Result, Solution};
 use batches::Batches;
 
 const DEFAULT_MAX_SWEEPS: usize = 100_000;
@@ -80,11 +80,7 @@ impl<'a> BlockCd<'a> {
     }
 
     /// Minimises `loss + penalty`.
-    pub fn solve(
-        &self,
-        loss: &dyn BlockLoss,
-        penalty: &dyn BlockPenalty,
-    ) -> Result<Solution, SolveError> {
+    pub fn solve(&self, loss: &dyn BlockLoss, penalty: &dyn BlockPenalty) -> Result<Solution> {
         self.call(loss, penalty)?.solve()
     }
 
@@ -97,7 +93,7 @@ impl<'a> BlockCd<'a> {
         loss: &dyn BlockLoss,
         penalty: &dyn BlockPenalty,
         grid: impl Into<Grid>,
-    ) -> Result<Path, SolveError> {
+    ) -> Result<Path> {
         self.start(loss, penalty, grid)?.finish()
     }
 
@@ -107,15 +103,11 @@ impl<'a> BlockCd<'a> {
         loss: &'a dyn BlockLoss,
         penalty: &'a dyn BlockPenalty,
         grid: impl Into<Grid>,
-    ) -> Result<PathRun<'a>, SolveError> {
+    ) -> Result<PathRun<'a>> {
         PathRun::new(self.call(loss, penalty)?, grid.into())
     }
 
-    fn call(
-        &self,
-        loss: &'a dyn BlockLoss,
-        penalty: &'a dyn BlockPenalty,
-    ) -> Result<Call<'a>, SolveError> {
+    fn call(&self, loss: &'a dyn BlockLoss, penalty: &'a dyn BlockPenalty) -> Result<Call<'a>> {
         let (n_features, engine) = (loss.curvature().design.n_cols(), self.engine);
         Call::new(n_features, penalty, &self.settings, move |first, start, tol| {
             Batches::new(loss, first, start, tol, engine)
@@ -139,6 +131,6 @@ impl<'a> BlockCd<'a> {
 /// assert!((prox_solvers::lambda_max(&loss, &penalty)? - 2.0).abs() < 1e-12);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn lambda_max(loss: &dyn BlockLoss, penalty: &dyn BlockPenalty) -> Result<f64, SolveError> {
+pub fn lambda_max(loss: &dyn BlockLoss, penalty: &dyn BlockPenalty) -> Result<f64> {
     Ok(BlockCd::default().call(loss, penalty)?.lambda_max()?.0)
 }

@@ -13,7 +13,7 @@ use prox_losses::SummedLoss;
 
 use crate::block_cd::BlockCd;
 use crate::driver::{Call, Grid, PathRun, Stepped};
-use crate::results::{Path, SolveError};
+use crate::results::{Path, Result};
 use newton::ProximalNewton;
 
 /// The most Newton steps at one strength, since `max_iter` is meant for sweeps.
@@ -52,7 +52,7 @@ impl<'a> BlockCd<'a> {
         loss: &dyn SummedLoss,
         penalty: &dyn BlockPenalty,
         grid: impl Into<Grid>,
-    ) -> Result<Path, SolveError> {
+    ) -> Result<Path> {
         self.start_in_passes(loss, penalty, grid)?.finish()
     }
 
@@ -62,16 +62,13 @@ impl<'a> BlockCd<'a> {
         loss: &'a dyn SummedLoss,
         penalty: &'a dyn BlockPenalty,
         grid: impl Into<Grid>,
-    ) -> Result<PathRun<'a>, SolveError> {
+    ) -> Result<PathRun<'a>> {
         PathRun::new(call(self, loss, penalty)?, grid.into())
     }
 }
 
 /// As [`lambda_max`](crate::lambda_max), for a loss whose rows are kept elsewhere.
-pub fn lambda_max_in_passes(
-    loss: &dyn SummedLoss,
-    penalty: &dyn BlockPenalty,
-) -> Result<f64, SolveError> {
+pub fn lambda_max_in_passes(loss: &dyn SummedLoss, penalty: &dyn BlockPenalty) -> Result<f64> {
     Ok(call(&BlockCd::default(), loss, penalty)?.lambda_max()?.0)
 }
 
@@ -79,7 +76,7 @@ fn call<'a>(
     solver: &BlockCd<'a>,
     loss: &'a dyn SummedLoss,
     penalty: &'a dyn BlockPenalty,
-) -> Result<Call<'a>, SolveError> {
+) -> Result<Call<'a>> {
     let solver = solver.clone().max_iter(solver.settings.max_iter.min(MAX_STEPS));
     Call::new(loss.n_features(), penalty, &solver.settings, move |first, start, tol| {
         ProximalNewton::new(loss, first, start.to_vec(), tol).map(Stepped)

@@ -4,7 +4,7 @@ use prox_design::linalg::JitteredCholesky;
 use prox_losses::{Expansion, LeastSquaresLoss};
 
 use crate::block_cd::BlockCd;
-use crate::results::SolveError;
+use crate::results::{Result, SolveError};
 
 /// Sweeps are cheap beside a pass, so the model is solved to rounding.
 const TOL: f64 = 1e-14;
@@ -21,7 +21,7 @@ pub fn minimise(
     beta: &[f64],
     damping: f64,
     penalty: &dyn BlockPenalty,
-) -> Result<Vec<f64>, SolveError> {
+) -> Result<Vec<f64>> {
     let len = beta.len();
     let entry = |i: usize, j: usize| damping * at.hessian[i + j * len];
     let Some(cholesky) = JitteredCholesky::new(len, entry, JITTERS) else {

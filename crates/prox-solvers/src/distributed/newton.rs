@@ -8,7 +8,7 @@ use prox_losses::{Detail, Expansion, SummedLoss};
 use super::model;
 use crate::certificate::{Assessment, Certifier, Evidence, has_dual, null_scale};
 use crate::driver::Stepper;
-use crate::results::{Reason, SolveError};
+use crate::results::{Reason, Result, SolveError};
 use crate::unpenalised::{FreeLoss, PseudoInverse, SUFFICIENT, minimise};
 
 /// A step that fails is tried again with this many times the Hessian, at most so often.
@@ -48,12 +48,12 @@ impl Stepper for ProximalNewton<'_> {
     /// Newton's method converges fast or not at all.
     const PATIENCE: usize = 5;
 
-    fn step(&mut self, penalty: &dyn BlockPenalty) -> Result<Option<Reason>, SolveError> {
+    fn step(&mut self, penalty: &dyn BlockPenalty) -> Result<Option<Reason>> {
         self.is_idle = !self.descend(penalty, &self.estimate.expect("a check comes first"))?;
         Ok(None)
     }
 
-    fn check(&mut self, penalty: &dyn BlockPenalty) -> Result<(Assessment, bool), SolveError> {
+    fn check(&mut self, penalty: &dyn BlockPenalty) -> Result<(Assessment, bool)> {
         let estimate = self.assess(penalty, true);
         let was_met = self.estimate.replace(estimate).is_some_and(|at| at.certificate.is_some());
         let is_well_within = estimate.relative_error <= WELL_WITHIN * self.certifier.tol;
@@ -69,7 +69,7 @@ impl Stepper for ProximalNewton<'_> {
         &mut self,
         penalty: &dyn BlockPenalty,
         ended: Option<Reason>,
-    ) -> Result<(SparseVector, Assessment), SolveError> {
+    ) -> Result<(SparseVector, Assessment)> {
         if ended == Some(Reason::Stalled) {
             self.minimise_free()?;
         }
@@ -90,7 +90,7 @@ impl<'a> ProximalNewton<'a> {
         penalty: &dyn BlockPenalty,
         start: Vec<f64>,
         tol: f64,
-    ) -> Result<Self, SolveError> {
+    ) -> Result<Self> {
         let beta = vec![0.0; loss.n_features()];
         let at = expand(loss, &beta, Detail::Norms)?;
         let norms = at.squared_norms.iter().map(|square| square.sqrt()).collect();
@@ -122,7 +122,7 @@ impl<'a> ProximalNewton<'a> {
         Ok(solver)
     }
 
-    fn minimise_free(&mut self) -> Result<(), SolveError> {
+    fn minimise_free(&mut self) -> Result<()> {
         let free = self.working_set.free().to_vec();
         if self.free_excess.is_none() && !free.is_empty() {
             self.free_excess = Some(minimise(self, &free)?.0[0]);
@@ -143,11 +143,7 @@ impl<'a> ProximalNewton<'a> {
     /// Takes a proximal Newton step, and returns whether it gained more than rounding.
     ///
     /// A step is shortened through its model and not along a line, which suits concave penalties too.
-    fn descend(
-        &mut self,
-        penalty: &dyn BlockPenalty,
-        before: &Assessment,
-    ) -> Result<bool, SolveError> {
+    fn descend(&mut self, penalty: &dyn BlockPenalty, before: &Assessment) -> Result<bool> {
         for _ in 0..MAX_TRIES {
             let beta = model::minimise(&self.at, &self.beta, self.damping, penalty)?;
             let moves = beta.iter().zip(&self.beta).map(|(new, old)| new - old);
@@ -175,7 +171,7 @@ impl<'a> ProximalNewton<'a> {
     }
 
     /// One pass, which spares the Hessian where that cannot have changed.
-    fn probe(&self, beta: &[f64]) -> Result<Expansion, SolveError> {
+    fn probe(&self, beta: &[f64]) -> Result<Expansion> {
         let is_close = self.length(|j| beta[j] - self.beta[j]).powi(2) <= CLOSE * self.at.value;
         let is_close = is_close && self.at.value <= self.certifier.null_loss;
         expand(self.loss, beta, if is_close { Detail::Gradient } else { Detail::Hessian })
@@ -225,7 +221,7 @@ impl FreeLoss for ProximalNewton<'_> {
         std::slice::from_ref(&self.at.value)
     }
 
-    fn gradients(&self, out: &mut [f64]) -> Result<(), SolveError> {
+    fn gradients(&self, out: &mut [f64]) -> Result<()> {
         out.iter_mut()
             .zip(self.working_set.free())
             .for_each(|(out, &j)| *out = self.at.gradient[j]);
@@ -236,7 +232,7 @@ impl FreeLoss for ProximalNewton<'_> {
         Rc::new(PseudoInverse::above(RESOLVED, &self.free_hessian(), self.working_set.n_free()))
     }
 
-    fn shift(&mut self, step: &[f64]) -> Result<(), SolveError> {
+    fn shift(&mut self, step: &[f64]) -> Result<()> {
         let mut beta = self.beta.clone();
         self.working_set.free().iter().zip(step).for_each(|(&j, step)| beta[j] += step);
         let there = self.probe(&beta)?;
@@ -244,7 +240,7 @@ impl FreeLoss for ProximalNewton<'_> {
         Ok(())
     }
 
-    fn recedes(&self, step: &[f64]) -> Result<bool, SolveError> {
+    fn recedes(&self, step: &[f64]) -> Result<bool> {
         let (hessian, mut whole) = (self.free_hessian(), vec![0.0; self.beta.len()]);
         let curvature: f64 =
             hessian.chunks(step.len()).zip(step).map(|(h, s)| s * dot(h, step)).sum();
@@ -264,7 +260,7 @@ impl FreeLoss for ProximalNewton<'_> {
 }
 
 /// An expansion that has the sizes which were asked for.
-fn expand(loss: &dyn SummedLoss, beta: &[f64], detail: Detail) -> Result<Expansion, SolveError> {
+fn expand(loss: &dyn SummedLoss, beta: &[f64], detail: Detail) -> Result<Expansion> {
     let (at, len) = (loss.expand(beta, detail)?, beta.len());
     let size = |level: Detail, size: usize| if detail >= level { size } else { 0 };
     let sizes = [

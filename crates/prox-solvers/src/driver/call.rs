@@ -5,9 +5,9 @@ use super::budget::Budget;
 use super::lambda_max::{HeldAtZero, smallest_strength_for_zero};
 use super::settings::Settings;
 use super::solver::{Solver, Stage};
-use crate::results::{Solution, SolveError};
+use crate::results::{Result, Solution, SolveError};
 
-type Started<'a> = Result<Box<dyn Solver + 'a>, SolveError>;
+type Started<'a> = Result<Box<dyn Solver + 'a>>;
 type Start<'a> = dyn Fn(&dyn BlockPenalty, &AtomIterate, f64) -> Started<'a> + 'a;
 
 /// One call to a solver, with its arguments checked.
@@ -25,8 +25,8 @@ impl<'a> Call<'a> {
         n_features: usize,
         penalty: &'a dyn BlockPenalty,
         settings: &Settings<'a>,
-        start: impl Fn(&dyn BlockPenalty, &AtomIterate, f64) -> Result<S, SolveError> + 'a,
-    ) -> Result<Self, SolveError> {
+        start: impl Fn(&dyn BlockPenalty, &AtomIterate, f64) -> Result<S> + 'a,
+    ) -> Result<Self> {
         let (expected, found) = (n_features, penalty.groups().n_features());
         if found != expected {
             return Err(SolveError::Length { argument: "the penalty", expected, found });
@@ -43,13 +43,13 @@ impl<'a> Call<'a> {
         self.point = AtomIterate::from_slice(self.penalty, beta).expect("its length is checked");
     }
 
-    pub fn solve(mut self) -> Result<Solution, SolveError> {
+    pub fn solve(mut self) -> Result<Solution> {
         let mut solver = self.start(self.penalty)?;
         self.solve_alone(self.penalty, solver.as_mut())
     }
 
     /// `λ_max`, and the solution there.
-    pub fn lambda_max(&mut self) -> Result<(f64, Vec<f64>), SolveError> {
+    pub fn lambda_max(&mut self) -> Result<(f64, Vec<f64>)> {
         let unit = at_strength(self.penalty, 1.0);
         let held = HeldAtZero(unit.as_ref());
         let mut solver = (self.start)(&held, &AtomIterate::new(&held), self.budget.settings.tol)?;
@@ -68,7 +68,7 @@ impl<'a> Call<'a> {
         &mut self,
         penalty: &dyn BlockPenalty,
         solver: &mut dyn Solver,
-    ) -> Result<Solution, SolveError> {
+    ) -> Result<Solution> {
         let fit = solver.advance(&[Stage::Alone(penalty)], 0, &mut self.budget)?;
         let fit = fit.expect("only an interruption keeps a stage from being begun");
         let active_groups = fit.point.active_groups(penalty.groups());

@@ -1,4 +1,4 @@
-use crate::results::SolveError;
+use crate::results::{Result, SolveError};
 
 /// The strengths of a path: a geometric grid, or any list of them.
 ///
@@ -38,10 +38,7 @@ impl Grid {
     }
 
     /// The strengths. `lambda_max` is called only if it is needed, and after all checks.
-    pub fn resolve(
-        self,
-        lambda_max: impl FnOnce() -> Result<f64, SolveError>,
-    ) -> Result<Vec<f64>, SolveError> {
+    pub fn resolve(self, lambda_max: impl FnOnce() -> Result<f64>) -> Result<Vec<f64>> {
         match self.0 {
             Kind::Geometric { len, ratio } => {
                 check_len(len)?;
@@ -69,7 +66,7 @@ impl Grid {
     }
 }
 
-fn check_len(len: usize) -> Result<(), SolveError> {
+fn check_len(len: usize) -> Result<()> {
     if (1..=MAX_LEN).contains(&len) {
         return Ok(());
     }

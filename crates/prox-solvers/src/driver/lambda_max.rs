@@ -1,7 +1,7 @@
 use prox_core::vector::{gather, is_zero};
 use prox_core::{BlockPenalty, Groups, RadialSlope, at_strength};
 
-use crate::results::SolveError;
+use crate::results::{Result, SolveError};
 
 /// A group that is not zero at this multiple of its gradient never is. Much further, and the prox's
 /// step would underflow.
@@ -47,10 +47,7 @@ impl BlockPenalty for HeldAtZero<'_> {
 }
 
 /// The smallest strength at which every penalised group is optimal at zero, given `gradient`.
-pub fn smallest_strength_for_zero(
-    penalty: &dyn BlockPenalty,
-    gradient: &[f64],
-) -> Result<f64, SolveError> {
+pub fn smallest_strength_for_zero(penalty: &dyn BlockPenalty, gradient: &[f64]) -> Result<f64> {
     let (unit, mut block, mut largest) = (at_strength(penalty, 1.0), Vec::new(), 0f64);
     for (k, columns) in penalty.groups().iter().enumerate() {
         if !unit.is_constraint(k) {

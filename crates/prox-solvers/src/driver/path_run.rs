@@ -3,7 +3,7 @@ use prox_core::at_strength;
 use super::call::Call;
 use super::grid::Grid;
 use super::solver::{Solver, Stage};
-use crate::results::{Path, PathPoint, Reason, SolveError};
+use crate::results::{Path, PathPoint, Reason, Result, SolveError};
 
 /// A strength below this share of the last gets a new solver, which finds its own way down. So does
 /// strength 0, at which other groups are unpenalised.
@@ -48,7 +48,7 @@ struct Leg<'a> {
 }
 
 impl<'a> PathRun<'a> {
-    pub(crate) fn new(mut call: Call<'a>, grid: Grid) -> Result<Self, SolveError> {
+    pub(crate) fn new(mut call: Call<'a>, grid: Grid) -> Result<Self> {
         let mut top = None;
         let needs_way_down =
             call.penalty.concavity() > 0.0 && call.budget.settings.warm_start.is_none();
@@ -76,7 +76,7 @@ impl<'a> PathRun<'a> {
     /// The solution at the next strength, or `None` once the path has ended or been interrupted.
     ///
     /// A point without a certificate says so in its report, and [`finish`](Self::finish) says why.
-    pub fn advance(&mut self) -> Result<Option<&PathPoint>, SolveError> {
+    pub fn advance(&mut self) -> Result<Option<&PathPoint>> {
         while let Some(&(lambda, is_asked_for)) = self.pending.last() {
             let mut leg = match self.leg.take() {
                 Some(leg) => leg,
@@ -107,7 +107,7 @@ impl<'a> PathRun<'a> {
     }
 
     /// Solves the strengths that are left, and returns all in the grid's order.
-    pub fn finish(mut self) -> Result<Path, SolveError> {
+    pub fn finish(mut self) -> Result<Path> {
         while self.advance()?.is_some() {}
         let at = |&lambda: &f64| {
             self.points.get(self.points.partition_point(|larger| larger.lambda > lambda)).cloned()
@@ -121,7 +121,7 @@ impl<'a> PathRun<'a> {
         }
     }
 
-    fn next_leg(&self) -> Result<Leg<'a>, SolveError> {
+    fn next_leg(&self) -> Result<Leg<'a>> {
         let strengths = self.pending.chunk_by(|next, last| next.0 > LONG_WAY * last.0).next_back();
         let stage = |&(lambda, is_asked_for): &(f64, bool)| Stage::OnPath {
             penalty: at_strength(self.call.penalty, lambda),

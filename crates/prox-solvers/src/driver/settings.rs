@@ -5,7 +5,7 @@ use std::time::Duration;
 use prox_design::MAX_MAGNITUDE;
 
 use super::progress::Progress;
-use crate::results::SolveError;
+use crate::results::{Result, SolveError};
 
 type Observer<'a> = dyn Fn(&Progress) -> ControlFlow<()> + Send + Sync + 'a;
 
@@ -40,7 +40,7 @@ impl<'a> Settings<'a> {
         self.observer = Some(Arc::new(call));
     }
 
-    pub fn check(&self, n_features: usize) -> Result<(), SolveError> {
+    pub fn check(&self, n_features: usize) -> Result<()> {
         if !(self.tol > 0.0 && self.tol < 1.0) {
             let allowed = "above 0 and below 1";
             return Err(SolveError::Setting { argument: "tol", value: self.tol, allowed });

@@ -4,7 +4,7 @@ use prox_iterates::SparseVector;
 use super::budget::Budget;
 use super::settings::Settings;
 use crate::certificate::Assessment;
-use crate::results::{Certificate, Reason, Report, SolveError};
+use crate::results::{Certificate, Reason, Report, Result};
 
 /// A solver at work on some stages, which agree on the groups that are unpenalised.
 pub trait Solver {
@@ -15,7 +15,7 @@ pub trait Solver {
         stages: &[Stage<'_>],
         i: usize,
         budget: &mut Budget<'_>,
-    ) -> Result<Option<Fit>, SolveError>;
+    ) -> Result<Option<Fit>>;
 
     /// The loss's gradient at the only stage's fit, or zeros if that is all rounding error.
     fn gradient(&mut self) -> Vec<f64>;

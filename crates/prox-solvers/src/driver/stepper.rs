@@ -5,7 +5,7 @@ use super::budget::{Budget, Meter};
 use super::solver::{Fit, Solver, Stage};
 use super::stall::Stall;
 use crate::certificate::Assessment;
-use crate::results::{Reason, SolveError};
+use crate::results::{Reason, Result};
 
 /// A method that solves one stage at a time, by a step and a check.
 pub trait Stepper {
@@ -14,17 +14,17 @@ pub trait Stepper {
     const PATIENCE: usize;
 
     /// One iteration, or the reason why there can be none.
-    fn step(&mut self, penalty: &dyn BlockPenalty) -> Result<Option<Reason>, SolveError>;
+    fn step(&mut self, penalty: &dyn BlockPenalty) -> Result<Option<Reason>>;
 
     /// Assesses the latest point, and says whether rounding alone explains the latest step.
-    fn check(&mut self, penalty: &dyn BlockPenalty) -> Result<(Assessment, bool), SolveError>;
+    fn check(&mut self, penalty: &dyn BlockPenalty) -> Result<(Assessment, bool)>;
 
     /// The stage's best point, from which the next stage starts.
     fn finish(
         &mut self,
         penalty: &dyn BlockPenalty,
         ended: Option<Reason>,
-    ) -> Result<(SparseVector, Assessment), SolveError>;
+    ) -> Result<(SparseVector, Assessment)>;
 
     /// As [`Solver::gradient`].
     fn gradient(&mut self) -> Vec<f64>;
@@ -39,7 +39,7 @@ impl<S: Stepper> Solver for Stepped<S> {
         stages: &[Stage<'_>],
         i: usize,
         budget: &mut Budget<'_>,
-    ) -> Result<Option<Fit>, SolveError> {
+    ) -> Result<Option<Fit>> {
         if budget.interruption.is_some() {
             return Ok(None);
         }

@@ -8,7 +8,7 @@ mod stepper;
 use prox_core::{BlockPenalty, Penalty, SingleBlock, SmoothLoss};
 
 use crate::driver::{Call, Grid, PathRun, Settings, Stepped, impl_settings};
-use crate::results::{Path, Solution, SolveError};
+use crate::results::{Path, Result, Solution};
 use stepper::FistaStepper;
 
 const DEFAULT_MAX_STEPS: usize = 1_000_000;
@@ -57,11 +57,7 @@ impl_settings!(Fista);
 
 impl<'a> Fista<'a> {
     /// Minimises `loss + penalty`.
-    pub fn solve(
-        &self,
-        loss: &dyn SmoothLoss,
-        penalty: &dyn Penalty,
-    ) -> Result<Solution, SolveError> {
+    pub fn solve(&self, loss: &dyn SmoothLoss, penalty: &dyn Penalty) -> Result<Solution> {
         with_blocks(loss, penalty, |blocks| self.call(loss, blocks)?.solve())
     }
 
@@ -71,7 +67,7 @@ impl<'a> Fista<'a> {
         loss: &dyn SmoothLoss,
         penalty: &dyn Penalty,
         grid: impl Into<Grid>,
-    ) -> Result<Path, SolveError> {
+    ) -> Result<Path> {
         with_blocks(loss, penalty, |blocks| self.start(loss, blocks, grid)?.finish())
     }
 
@@ -81,15 +77,11 @@ impl<'a> Fista<'a> {
         loss: &'a dyn SmoothLoss,
         penalty: &'a dyn BlockPenalty,
         grid: impl Into<Grid>,
-    ) -> Result<PathRun<'a>, SolveError> {
+    ) -> Result<PathRun<'a>> {
         PathRun::new(self.call(loss, penalty)?, grid.into())
     }
 
-    fn call(
-        &self,
-        loss: &'a dyn SmoothLoss,
-        penalty: &'a dyn BlockPenalty,
-    ) -> Result<Call<'a>, SolveError> {
+    fn call(&self, loss: &'a dyn SmoothLoss, penalty: &'a dyn BlockPenalty) -> Result<Call<'a>> {
         Call::new(loss.n_features(), penalty, &self.settings, move |first, start, tol| {
             FistaStepper::new(loss, first, start.to_vec(), tol).map(Stepped)
         })
@@ -99,8 +91,8 @@ impl<'a> Fista<'a> {
 fn with_blocks<T>(
     loss: &dyn SmoothLoss,
     penalty: &dyn Penalty,
-    action: impl FnOnce(&dyn BlockPenalty) -> Result<T, SolveError>,
-) -> Result<T, SolveError> {
+    action: impl FnOnce(&dyn BlockPenalty) -> Result<T>,
+) -> Result<T> {
     match penalty.as_blocks() {
         Some(blocks) => action(blocks),
         None => {

@@ -8,7 +8,7 @@ use prox_iterates::{SparseVector, WorkingSet};
 use super::iteration::Iteration;
 use crate::certificate::{Assessment, Certifier, Evidence, has_dual};
 use crate::driver::Stepper;
-use crate::results::{Reason, SolveError};
+use crate::results::{Reason, Result};
 use crate::unpenalised::{FreeLoss, MAX_FREE, PseudoInverse, minimise};
 
 /// A step this short, beside the terms of the residual, may be all rounding error.
@@ -45,7 +45,7 @@ impl<'a> FistaStepper<'a> {
         penalty: &dyn BlockPenalty,
         mut start: Vec<f64>,
         tol: f64,
-    ) -> Result<Self, SolveError> {
+    ) -> Result<Self> {
         let mut null = Point::new(loss, vec![0.0; start.len()]);
         if !(null.loss.is_finite() && null.gradient.iter().all(|g| g.is_finite())) {
             // Zero is outside the loss's domain, so the start gives the scale to measure against.
@@ -91,11 +91,11 @@ impl Stepper for FistaStepper<'_> {
     /// The error of an accelerated method does not fall steadily.
     const PATIENCE: usize = 100;
 
-    fn step(&mut self, penalty: &dyn BlockPenalty) -> Result<Option<Reason>, SolveError> {
+    fn step(&mut self, penalty: &dyn BlockPenalty) -> Result<Option<Reason>> {
         Ok(self.iteration.advance(penalty).err())
     }
 
-    fn check(&mut self, penalty: &dyn BlockPenalty) -> Result<(Assessment, bool), SolveError> {
+    fn check(&mut self, penalty: &dyn BlockPenalty) -> Result<(Assessment, bool)> {
         let Self { iteration, checker, best, .. } = self;
         checker.at = Point::new(checker.loss, iteration.beta.clone());
         let free_excess = checker.minimise_free()?;
@@ -123,7 +123,7 @@ impl Stepper for FistaStepper<'_> {
         &mut self,
         _: &dyn BlockPenalty,
         _: Option<Reason>,
-    ) -> Result<(SparseVector, Assessment), SolveError> {
+    ) -> Result<(SparseVector, Assessment)> {
         let (point, assessment) = self.last.insert(self.best.take().expect("it has been checked"));
         self.iteration.beta.clone_from(&point.beta);
         self.iteration.restart();
@@ -145,7 +145,7 @@ impl Point {
 
 impl Checker<'_> {
     /// Returns what could still be gained.
-    fn minimise_free(&mut self) -> Result<f64, SolveError> {
+    fn minimise_free(&mut self) -> Result<f64> {
         let free = self.columns.free().to_vec();
         Ok(if self.inverse.is_some() { minimise(self, &free)?.0[0] } else { 0.0 })
     }
@@ -160,7 +160,7 @@ impl FreeLoss for Checker<'_> {
         std::slice::from_ref(&self.at.loss)
     }
 
-    fn gradients(&self, out: &mut [f64]) -> Result<(), SolveError> {
+    fn gradients(&self, out: &mut [f64]) -> Result<()> {
         out.iter_mut().zip(self.columns.free()).for_each(|(out, &j)| *out = self.at.gradient[j]);
         Ok(())
     }
@@ -174,13 +174,13 @@ impl FreeLoss for Checker<'_> {
         latest.clone()
     }
 
-    fn shift(&mut self, step: &[f64]) -> Result<(), SolveError> {
+    fn shift(&mut self, step: &[f64]) -> Result<()> {
         self.columns.free().iter().zip(step).for_each(|(&j, step)| self.at.beta[j] += step);
         self.at.loss = self.loss.value_and_gradient(&self.at.beta, &mut self.at.gradient);
         Ok(())
     }
 
-    fn recedes(&self, step: &[f64]) -> Result<bool, SolveError> {
+    fn recedes(&self, step: &[f64]) -> Result<bool> {
         Ok(self.loss.falls_without_end(self.columns.free(), step))
     }
 }

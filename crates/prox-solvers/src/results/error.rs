@@ -4,6 +4,8 @@ use prox_losses::LossError;
 use super::path::Path;
 use super::solution::Solution;
 
+pub type Result<T, E = SolveError> = std::result::Result<T, E>;
+
 /// Why a solver has no certified answer.
 ///
 /// ```

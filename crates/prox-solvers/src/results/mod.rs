@@ -4,6 +4,6 @@ mod error;
 mod path;
 mod solution;
 
-pub use error::{Reason, SolveError};
+pub use error::{Reason, Result, SolveError};
 pub use path::{Path, PathPoint};
 pub use solution::{Certificate, Report, Solution};

@@ -1,7 +1,7 @@
 use prox_core::vector::norm_of;
 
 use crate::certificate::ROUNDING;
-use crate::results::SolveError;
+use crate::results::{Result, SolveError};
 
 /// Far out on an exponential loss, a step moves the predictor by only one.
 const MAX_STEPS: usize = 500;
@@ -100,8 +100,8 @@ impl DampedNewton {
         &mut self,
         columns: &[usize],
         norms: &[f64],
-        recedes: impl FnOnce(&[f64]) -> Result<bool, SolveError>,
-    ) -> Result<(), SolveError> {
+        recedes: impl FnOnce(&[f64]) -> Result<bool>,
+    ) -> Result<()> {
         let is_flat = FLAT.contains(&(self.decrement / self.null_loss));
         let has_ended = self.steps_left == 0;
         let is_suspect = !has_ended && (is_flat || self.n_steps > ORDINARY_STEPS);

@@ -7,7 +7,7 @@ mod pseudo_inverse;
 use std::rc::Rc;
 
 use crate::certificate::Certifier;
-use crate::results::SolveError;
+use crate::results::Result;
 use damped_newton::DampedNewton;
 pub use damped_newton::SUFFICIENT;
 pub use pseudo_inverse::{MAX_FREE, PseudoInverse};
@@ -26,15 +26,15 @@ pub trait FreeLoss {
 
     fn values(&self) -> &[f64];
 
-    fn gradients(&self, out: &mut [f64]) -> Result<(), SolveError>;
+    fn gradients(&self, out: &mut [f64]) -> Result<()>;
 
     /// The Hessian at one point. That for its first step may be an old one.
     fn factorise(&self, point: usize, is_first: bool) -> Rc<PseudoInverse>;
 
-    fn shift(&mut self, steps: &[f64]) -> Result<(), SolveError>;
+    fn shift(&mut self, steps: &[f64]) -> Result<()>;
 
     /// Whether the loss falls for ever along `step`.
-    fn recedes(&self, step: &[f64]) -> Result<bool, SolveError>;
+    fn recedes(&self, step: &[f64]) -> Result<bool>;
 
     /// Whether a new Hessian costs less than the step that it may save.
     fn has_hessian_at_hand(&self) -> bool {
@@ -48,10 +48,7 @@ pub trait FreeLoss {
 }
 
 /// Returns a bound on what each point could still gain, and their gradients. There must be `columns`.
-pub fn minimise(
-    loss: &mut dyn FreeLoss,
-    columns: &[usize],
-) -> Result<(Vec<f64>, Vec<f64>), SolveError> {
+pub fn minimise(loss: &mut dyn FreeLoss, columns: &[usize]) -> Result<(Vec<f64>, Vec<f64>)> {
     let (count, len) = (loss.values().len(), columns.len());
     let start = |_| (DampedNewton::new(loss.certifier().null_loss), None::<Rc<PseudoInverse>>);
     let mut points: Vec<_> = (0..count).map(start).collect();

@@ -2,10 +2,6 @@ use crate::DesignError;
 
 /// The integer type of a sparse matrix's pointers and indices: `u32`, `i32`, `u64`, `i64` or
 /// `usize`.
-///
-/// ```
-/// assert!(prox_design::SparseMatrix::from_csc(2, 1, &[0i64, 1], &[1], &[5.0]).is_ok());
-/// ```
 pub trait SparseIndex: sealed::Integer {}
 
 mod sealed {

@@ -7,7 +7,7 @@ use crate::{Element, SweptColumns};
 
 /// Exact, weighted copies of sparse columns, whose shifts are never spread over the rows.
 ///
-/// With `r = √w`, column `j` is `aⱼ − μⱼ r`, where `aⱼ` is sparse. An image is `u = Σ δⱼ aⱼ`
+/// With `r = √w`, column `j` is `aⱼ − μⱼ r`, where `aⱼ` is sparse. A change is `u = Σ δⱼ aⱼ`
 /// followed by the two numbers `μᵀδ` and `rᵀu`.
 pub struct Packed<'a, 'm, I: SparseIndex, T: Element> {
     x: &'a Csc<'m, I, T>,
@@ -36,14 +36,14 @@ impl<'a, 'm, I: SparseIndex, T: Element> Packed<'a, 'm, I, T> {
         Self { x, root_weights: roots(weights), total_weight, blocks: Vec::new() }
     }
 
-    fn split<'i>(&self, image: &'i [f64]) -> (&'i [f64], f64, f64) {
+    fn split<'i>(&self, change: &'i [f64]) -> (&'i [f64], f64, f64) {
         let n_rows = self.x.n_rows;
-        (&image[..n_rows], image[n_rows], image[n_rows + 1])
+        (&change[..n_rows], change[n_rows], change[n_rows + 1])
     }
 }
 
 impl<I: SparseIndex, T: Element> SweptColumns for Packed<'_, '_, I, T> {
-    fn image_len(&self) -> usize {
+    fn change_len(&self) -> usize {
         self.x.n_rows + 2
     }
 
@@ -68,9 +68,9 @@ impl<I: SparseIndex, T: Element> SweptColumns for Packed<'_, '_, I, T> {
         self.blocks.len() - 1
     }
 
-    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]) {
+    fn add(&mut self, block: usize, step: &[f64], change: &mut [f64]) {
         let Block { rows, values, columns } = &self.blocks[block];
-        let (u, totals) = image.split_at_mut(self.x.n_rows);
+        let (u, totals) = change.split_at_mut(self.x.n_rows);
         for (column, &factor) in columns.iter().zip(step) {
             for (&i, x) in rows[column.span.clone()].iter().zip(&values[column.span.clone()]) {
                 u[i as usize] += factor * x;
@@ -80,9 +80,9 @@ impl<I: SparseIndex, T: Element> SweptColumns for Packed<'_, '_, I, T> {
         }
     }
 
-    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]) {
+    fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
         let Block { rows, values, columns } = &self.blocks[block];
-        let (u, shift, sum) = self.split(image);
+        let (u, shift, sum) = self.split(change);
         let shifted_sum = sum - shift * self.total_weight;
         for (column, out) in columns.iter().zip(out) {
             let stored = sparse_dot(&rows[column.span.clone()], &values[column.span.clone()], u);
@@ -90,12 +90,12 @@ impl<I: SparseIndex, T: Element> SweptColumns for Packed<'_, '_, I, T> {
         }
     }
 
-    fn add_constant(&mut self, step: f64, image: &mut [f64]) {
-        image[self.x.n_rows] -= step;
+    fn add_constant(&mut self, step: f64, change: &mut [f64]) {
+        change[self.x.n_rows] -= step;
     }
 
-    fn constant_product(&mut self, image: &[f64]) -> f64 {
-        let (_, shift, sum) = self.split(image);
+    fn constant_product(&mut self, change: &[f64]) -> f64 {
+        let (_, shift, sum) = self.split(change);
         sum - shift * self.total_weight
     }
 

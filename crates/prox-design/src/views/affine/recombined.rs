@@ -99,17 +99,17 @@ impl SweptColumns for Swept<'_> {
         block
     }
 
-    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]) {
+    fn add(&mut self, block: usize, step: &[f64], change: &mut [f64]) {
         let spread = &mut self.scratch[..self.plans[block].sources.len()];
         self.plans[block].spread(step, spread);
-        self.inner.add(block, spread, image);
+        self.inner.add(block, spread, change);
     }
 
-    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]) {
+    fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
         let products = &mut self.scratch[..self.plans[block].sources.len()];
-        self.inner.product(block, image, products);
+        self.inner.product(block, change, products);
         self.plans[block].collect(products, out);
     }
 
-    crate::forward::same_images_as_inner!();
+    crate::forward::same_changes_as_inner!();
 }

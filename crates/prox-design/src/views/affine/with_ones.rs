@@ -161,25 +161,25 @@ impl SweptColumns for Swept<'_> {
         block
     }
 
-    fn add(&mut self, block: usize, step: &[f64], image: &mut [f64]) {
+    fn add(&mut self, block: usize, step: &[f64], change: &mut [f64]) {
         if !self.blocks[block].has_ones() {
-            return self.inner.add(block, step, image);
+            return self.inner.add(block, step, change);
         }
         self.scratch.clear();
         let constant = self.blocks[block].take(step, &mut self.scratch);
-        self.inner.add(block, &self.scratch, image);
-        self.inner.add_constant(constant, image);
+        self.inner.add(block, &self.scratch, change);
+        self.inner.add_constant(constant, change);
     }
 
-    fn product(&mut self, block: usize, image: &[f64], out: &mut [f64]) {
+    fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
         let split = &self.blocks[block];
         if !split.has_ones() {
-            return self.inner.product(block, image, out);
+            return self.inner.product(block, change, out);
         }
         self.scratch.resize(split.columns.len(), 0.0);
-        self.inner.product(block, image, &mut self.scratch);
-        split.merge(&self.scratch, self.inner.constant_product(image), out);
+        self.inner.product(block, change, &mut self.scratch);
+        split.merge(&self.scratch, self.inner.constant_product(change), out);
     }
 
-    crate::forward::same_images_as_inner!();
+    crate::forward::same_changes_as_inner!();
 }

@@ -4,7 +4,7 @@ use prox_core::{Family, Rows};
 
 use super::table::Table;
 use crate::data::predictors::{Predictors, WIDTH};
-use crate::error::ModelError;
+use crate::error::Result;
 use crate::fit::training::Observed;
 use crate::model::fitted::Model;
 use crate::spec::folds::Split;
@@ -47,7 +47,7 @@ impl HeldOut<'_> {
         if has_score { weights.iter().sum() } else { 0.0 }
     }
 
-    pub fn scores(&self, family: &dyn Family, models: &[Model]) -> Result<Vec<f64>, ModelError> {
+    pub fn scores(&self, family: &dyn Family, models: &[Model]) -> Result<Vec<f64>> {
         let (weights, mut scores) = (self.weights(), Vec::new());
         let Observed { y, offsets } = self.table.observed;
         for models in models.chunks(WIDTH) {

@@ -16,7 +16,7 @@ use self::table::{Table, check_room_for};
 use crate::data::columns::is_unit_range;
 use crate::data::predictors::{Predictors, WIDTH};
 use crate::data::residuals::Residuals;
-use crate::error::ModelError;
+use crate::error::Result;
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample, Subset};
 use crate::fit::training::Training;
@@ -31,7 +31,7 @@ pub struct Local<'p> {
 }
 
 impl<'p> Local<'p> {
-    pub fn new(table: Table<'p>, plan: Plan) -> Result<Self, ModelError> {
+    pub fn new(table: Table<'p>, plan: Plan) -> Result<Self> {
         let splits = if plan == Plan::Folds { checked_splits(&table)? } else { Vec::new() };
         let summaries = if plan == Plan::One { None } else { Summaries::new(&table, &splits) };
         Ok(Self { table, splits, summaries })
@@ -86,16 +86,11 @@ impl Sample for Local<'_> {
         &'t self,
         problem: &'t Problem<'t>,
         fold: Option<usize>,
-    ) -> Result<Training<'t>, ModelError> {
+    ) -> Result<Training<'t>> {
         self.table.training(problem, &self.training_weights(fold))
     }
 
-    fn scores(
-        &self,
-        problem: &Problem<'_>,
-        fold: usize,
-        models: &[Model],
-    ) -> Result<Vec<f64>, ModelError> {
+    fn scores(&self, problem: &Problem<'_>, fold: usize, models: &[Model]) -> Result<Vec<f64>> {
         if let Some(summaries) = &self.summaries
             && problem.settings.validation.score.is_squared()
             && self.splits[fold].test.is_sorted_by(|a, b| a < b)
@@ -106,7 +101,7 @@ impl Sample for Local<'_> {
         self.held_out(fold).scores(problem.family.as_ref(), models)
     }
 
-    fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals, ModelError> {
+    fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals> {
         let Table { observed, x_shared, .. } = &self.table;
         let links = model.map(|model| Predictors::of(model).links(x_shared, observed.offsets));
         let weights = match rows {

@@ -2,11 +2,11 @@ use std::collections::BTreeMap;
 
 use super::table::Table;
 use crate::data::means::n_counted;
-use crate::error::{ModelError, check_size};
+use crate::error::{ModelError, Result, check_size};
 use crate::spec::folds::{Folds, Split, check_fold_count, check_training_count, deal};
 
 /// The folds, each of which leaves something to fit.
-pub fn checked_splits(table: &Table<'_>) -> Result<Vec<Split>, ModelError> {
+pub fn checked_splits(table: &Table<'_>) -> Result<Vec<Split>> {
     let (problem, n_rows) = (table.problem, table.weights.len());
     let mut splits = match &problem.settings.validation.folds {
         &Folds::Random(count) => {

@@ -6,7 +6,7 @@ use prox_losses::checks::{check_offsets, check_response, check_weights};
 use crate::data::means::{means, means_and_marks, shares};
 use crate::data::response::check_class_count;
 use crate::data::views::repeated;
-use crate::error::ModelError;
+use crate::error::Result;
 use crate::fit::problem::Problem;
 use crate::fit::training::{Observed, Training};
 use crate::model::fingerprint::Fingerprint;
@@ -33,7 +33,7 @@ impl<'p> Table<'p> {
         x: &'p dyn Design,
         observed: Observed<'p>,
         weights: Option<&[f64]>,
-    ) -> Result<Self, ModelError> {
+    ) -> Result<Self> {
         let (settings, family) = (problem.settings, problem.family.as_ref());
         let (n_rows, count) = (x.n_rows(), settings.outcome.n_responses);
         check_room_for(problem, 1, n_rows)?;
@@ -60,7 +60,7 @@ impl<'p> Table<'p> {
         &'t self,
         problem: &'t Problem<'t>,
         weights: &[f64],
-    ) -> Result<Training<'t>, ModelError> {
+    ) -> Result<Training<'t>> {
         let is_whole = weights == self.weights;
         // Folds have a thread each already.
         let x = if is_whole { &self.x } else { &self.x_shared };
@@ -71,11 +71,7 @@ impl<'p> Table<'p> {
 }
 
 /// Refuses this many fits side by side, if there is no room for them.
-pub fn check_room_for(
-    problem: &Problem<'_>,
-    n_fits: usize,
-    n_rows: usize,
-) -> Result<(), ModelError> {
+pub fn check_room_for(problem: &Problem<'_>, n_fits: usize, n_rows: usize) -> Result<()> {
     let shape = [n_rows, problem.metadata.n_inputs, problem.metadata.n_responses];
     check_fits(n_fits, shape, problem.facts().is_least_squares)
 }

@@ -8,7 +8,7 @@ use crate::data::moments::Moments;
 use crate::data::predictors::Predictors;
 use crate::data::residuals::Residuals;
 use crate::data::standardization::Standardization;
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 use crate::fit::sample::Subset;
 use crate::spec::score::Score;
 
@@ -131,7 +131,7 @@ pub fn span(values: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
 }
 
 impl Part {
-    fn merge(&mut self, other: &Self) -> Result<(), ModelError> {
+    fn merge(&mut self, other: &Self) -> Result<()> {
         for (own, other) in [(&mut self.counted, other.counted), (&mut self.all, other.all)] {
             *own = span(own.iter().copied().chain(other).flatten());
         }
@@ -142,7 +142,7 @@ impl Part {
 
 impl Answer {
     /// Adds the answer of other shards to the same query.
-    pub fn merge(&mut self, other: Self) -> Result<(), ModelError> {
+    pub fn merge(&mut self, other: Self) -> Result<()> {
         if self.0.is_empty() {
             *self = other;
             return Ok(());

@@ -10,7 +10,7 @@ use self::passes::{ClusterLoss, Passes};
 use crate::data::moments::{Condensed, Moments};
 use crate::data::predictors::{Predictors, WIDTH};
 use crate::data::residuals::Residuals;
-use crate::error::ModelError;
+use crate::error::{ModelError, Result};
 use crate::fit::null_model::{first_intercept, flattening};
 use crate::fit::per_fold::PerFold;
 use crate::fit::problem::Problem;
@@ -37,12 +37,12 @@ pub struct Remote<'p> {
     condensed: PerFold<Condensed>,
 }
 
-fn refuse<T>(reason: &'static str) -> Result<T, ModelError> {
+fn refuse<T>(reason: &'static str) -> Result<T> {
     Err(ModelError::Unsuitable(reason))
 }
 
 /// The number of random folds, if the settings can do without the rows.
-fn checked_fold_count(problem: &Problem<'_>, plan: Plan) -> Result<usize, ModelError> {
+fn checked_fold_count(problem: &Problem<'_>, plan: Plan) -> Result<usize> {
     Moments::check_width(problem.metadata.groups.n_features())?;
     let Validation { folds, score, .. } = &problem.settings.validation;
     match folds {
@@ -61,11 +61,7 @@ fn checked_fold_count(problem: &Problem<'_>, plan: Plan) -> Result<usize, ModelE
 }
 
 impl<'p> Remote<'p> {
-    pub fn of_moments(
-        problem: &'p Problem<'p>,
-        parts: &[Moments],
-        plan: Plan,
-    ) -> Result<Self, ModelError> {
+    pub fn of_moments(problem: &'p Problem<'p>, parts: &[Moments], plan: Plan) -> Result<Self> {
         checked_fold_count(problem, plan)?;
         let is_folded = plan == Plan::Folds;
         if !problem.facts().is_least_squares
@@ -88,7 +84,7 @@ impl<'p> Remote<'p> {
         problem: &'p Problem<'p>,
         cluster: &'p dyn Cluster,
         plan: Plan,
-    ) -> Result<Self, ModelError> {
+    ) -> Result<Self> {
         let (metadata, n_folds) = (&problem.metadata, checked_fold_count(problem, plan)?);
         let n_cols = metadata.groups.n_features();
         let most = MAX_FOLDS.min(MAX_ENTRIES / n_cols.max(1).pow(2));
@@ -119,7 +115,7 @@ impl<'p> Remote<'p> {
         parts: Vec<Part>,
         passes: Option<Passes<'p>>,
         plan: Plan,
-    ) -> Result<Self, ModelError> {
+    ) -> Result<Self> {
         let condensed = PerFold::new(parts.len());
         let remote = Self { problem, parts, passes, condensed };
         check_training_count(remote.n_counted(None))?;
@@ -153,12 +149,12 @@ impl<'p> Remote<'p> {
     }
 
     /// A sum of the other folds loses no digits, as the whole less this one might.
-    fn moments(&self, fold: Option<usize>) -> Result<Moments, ModelError> {
+    fn moments(&self, fold: Option<usize>) -> Result<Moments> {
         let mut moments = Moments::default();
         self.outside(fold).try_for_each(|part| moments.merge(&part.moments)).map(|()| moments)
     }
 
-    fn condensed(&self, fold: Option<usize>) -> Result<&Condensed, ModelError> {
+    fn condensed(&self, fold: Option<usize>) -> Result<&Condensed> {
         let condense =
             || self.moments(fold)?.condense(self.problem.is_centred()).ok_or(ModelError::NeedsRows);
         self.condensed.get(fold, condense)
@@ -175,7 +171,7 @@ impl<'p> Remote<'p> {
         problem: &Problem<'_>,
         passes: &Passes<'_>,
         terms: Terms,
-    ) -> Result<f64, ModelError> {
+    ) -> Result<f64> {
         let [mean_y, mean_offset] = self.means(terms.fold);
         let side = self.endless_side(terms.fold);
         let level = match problem.null_residuals.filter(|_| problem.facts().is_robust) {
@@ -243,7 +239,7 @@ impl Sample for Remote<'_> {
         &'t self,
         problem: &'t Problem<'t>,
         fold: Option<usize>,
-    ) -> Result<Training<'t>, ModelError> {
+    ) -> Result<Training<'t>> {
         let rows = self.condensed(fold)?;
         let are_shares = &|columns: &[usize]| rows.are_shares(columns);
         let Some(passes) = &self.passes else {
@@ -278,7 +274,7 @@ impl Sample for Remote<'_> {
         Ok(training)
     }
 
-    fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals, ModelError> {
+    fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals> {
         let passes = self.passes.as_ref().ok_or(ModelError::NeedsRows)?;
         match passes.ask(Request::Residuals { rows, predictors: model.map(Predictors::of) })? {
             Reply::Residuals(residuals) => Ok(residuals),
@@ -286,12 +282,7 @@ impl Sample for Remote<'_> {
         }
     }
 
-    fn scores(
-        &self,
-        problem: &Problem<'_>,
-        fold: usize,
-        models: &[Model],
-    ) -> Result<Vec<f64>, ModelError> {
+    fn scores(&self, problem: &Problem<'_>, fold: usize, models: &[Model]) -> Result<Vec<f64>> {
         let held_out = &self.parts[fold].moments;
         let summarised = self.is_summarised().then(|| held_out.squared_errors(models));
         let passes = match (summarised, &self.passes) {

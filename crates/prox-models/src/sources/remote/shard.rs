@@ -10,7 +10,7 @@ use crate::data::moments::Moments;
 use crate::data::predictors::Predictors;
 use crate::data::residuals::Residuals;
 use crate::data::views::repeated;
-use crate::error::{ModelError, check_size, checked_weights};
+use crate::error::{ModelError, Result, check_size, checked_weights};
 use crate::fit::null_model::about_levels;
 use crate::fit::sample::Subset;
 use crate::spec::folds::deal;
@@ -38,7 +38,7 @@ struct Rows<'a> {
 
 impl<'a> Shard<'a> {
     /// Each shard needs an `index` of its own, which with the seed draws its random folds.
-    pub fn new(index: usize, x: impl IntoDesign<'a>, y: &'a [f64]) -> Result<Self, ModelError> {
+    pub fn new(index: usize, x: impl IntoDesign<'a>, y: &'a [f64]) -> Result<Self> {
         Ok(Self { index, x: x.into_design()?, y, weights: None, offsets: None, folds: None })
     }
 
@@ -58,7 +58,7 @@ impl<'a> Shard<'a> {
     }
 
     /// These rows' part of the answer, for the regression's `family`.
-    pub fn answer(&self, query: &Query, family: &dyn Family) -> Result<Answer, ModelError> {
+    pub fn answer(&self, query: &Query, family: &dyn Family) -> Result<Answer> {
         let (n_rows, y) = (self.x.n_rows(), self.y);
         check_size("a shard", "columns", query.n_cols, self.x.n_cols())?;
         if family.name() != query.family {
@@ -79,12 +79,7 @@ impl<'a> Shard<'a> {
         Ok(Answer(replies.collect::<Result<_, _>>()?))
     }
 
-    fn assign(
-        &self,
-        query: &Query,
-        target: Target,
-        weights: &[f64],
-    ) -> Result<Vec<usize>, ModelError> {
+    fn assign(&self, query: &Query, target: Target, weights: &[f64]) -> Result<Vec<usize>> {
         let (count, mut folds) = (query.n_folds, vec![0; weights.len()]);
         if let Some(labels) = self.folds {
             check_size("folds", "labels", weights.len(), labels.len())?;
@@ -106,7 +101,7 @@ impl Rows<'_> {
         rows.map(|(&weight, &fold)| if is_kept(fold) { weight } else { 0.0 }).collect()
     }
 
-    fn reply(&self, request: &Request, n_folds: usize) -> Result<Reply, ModelError> {
+    fn reply(&self, request: &Request, n_folds: usize) -> Result<Reply> {
         Ok(match request {
             Request::Survey => Reply::Survey(self.survey(n_folds)),
             Request::Expand { terms, beta, detail } => {
@@ -122,7 +117,7 @@ impl Rows<'_> {
         })
     }
 
-    fn expand(&self, terms: &Terms, beta: &[f64], detail: Detail) -> Result<Expansion, ModelError> {
+    fn expand(&self, terms: &Terms, beta: &[f64], detail: Detail) -> Result<Expansion> {
         let (mut expansion, ones) = (Expansion::default(), vec![1.0; self.y.len()]);
         let Some((share, weights)) = self.training_weights(terms) else { return Ok(expansion) };
         let view = self.view(terms, &ones)?;
@@ -133,7 +128,7 @@ impl Rows<'_> {
         Ok(expansion)
     }
 
-    fn recede(&self, terms: &Terms, step: &[f64]) -> Result<Recession, ModelError> {
+    fn recede(&self, terms: &Terms, step: &[f64]) -> Result<Recession> {
         let Some((_, weights)) = self.training_weights(terms) else {
             return Ok(Recession::default());
         };
@@ -197,7 +192,7 @@ impl Rows<'_> {
         (largest > 0.0).then_some((largest / terms.total_weight, weights))
     }
 
-    fn view<'v>(&'v self, terms: &Terms, ones: &'v [f64]) -> Result<DesignRef<'v>, ModelError> {
+    fn view<'v>(&'v self, terms: &Terms, ones: &'v [f64]) -> Result<DesignRef<'v>> {
         Ok(match &terms.standardization {
             Some(standardization) if terms.has_ones => {
                 DesignRef::Owned(Box::new(WithOnes(standardization.view(self.x))))

@@ -42,8 +42,8 @@ impl<'a> CoupledUpdates<'a> {
 }
 
 impl<'a> Updates<'a> for CoupledUpdates<'a> {
-    fn cover(&mut self, working_set: &WorkingSet, slots: &[Slot]) {
-        self.inner.cover(working_set, slots);
+    fn cover(&mut self, set: &WorkingSet, slots: &[Slot]) {
+        self.inner.cover(set, slots);
     }
 
     fn change_len(&self) -> usize {
@@ -110,7 +110,7 @@ impl<'a> Updates<'a> for CoupledUpdates<'a> {
         self.inner.follow(curvature)
     }
 
-    fn hessian(&self, working_set: &WorkingSet, positions: &[usize]) -> Vec<f64> {
-        self.inner.hessian(working_set, positions)
+    fn hessian(&self, set: &WorkingSet, positions: &[usize]) -> Vec<f64> {
+        self.inner.hessian(set, positions)
     }
 }

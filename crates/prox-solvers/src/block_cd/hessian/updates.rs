@@ -21,8 +21,8 @@ pub struct Slot {
 ///
 /// The caller keeps the *change* that `δ` makes: `Xδ` to the predictor, or `Hδ` to the gradient.
 pub trait Updates<'a> {
-    /// Gets ready for `slots`, which are all of `working_set`.
-    fn cover(&mut self, working_set: &WorkingSet, slots: &[Slot]);
+    /// Gets ready for `slots`, which are all of `set`.
+    fn cover(&mut self, set: &WorkingSet, slots: &[Slot]);
 
     fn change_len(&self) -> usize;
 
@@ -54,7 +54,7 @@ pub trait Updates<'a> {
     }
 
     /// The submatrix of `H` on some positions of a compact vector.
-    fn hessian(&self, working_set: &WorkingSet, positions: &[usize]) -> Vec<f64>;
+    fn hessian(&self, set: &WorkingSet, positions: &[usize]) -> Vec<f64>;
 }
 
 /// The change is that of the residual. A step costs two passes over the block's columns.
@@ -75,18 +75,17 @@ impl<'a> ResidualUpdates<'a> {
 }
 
 impl<'a> Updates<'a> for ResidualUpdates<'a> {
-    fn cover(&mut self, working_set: &WorkingSet, slots: &[Slot]) {
+    fn cover(&mut self, set: &WorkingSet, slots: &[Slot]) {
         for slot in slots {
             self.handles.resize(self.handles.len().max(slot.block + 1), ABSENT);
             if self.handles[slot.block] == ABSENT {
-                self.handles[slot.block] =
-                    self.swept.push(&working_set.columns()[slot.span.clone()]);
+                self.handles[slot.block] = self.swept.push(&set.columns()[slot.span.clone()]);
             }
         }
     }
 
     fn change_len(&self) -> usize {
-        self.swept.image_len()
+        self.swept.change_len()
     }
 
     fn add(&mut self, slot: &Slot, step: &[f64], change: &mut [f64]) {
@@ -122,13 +121,13 @@ impl<'a> Updates<'a> for ResidualUpdates<'a> {
         is_done
     }
 
-    fn hessian(&self, working_set: &WorkingSet, positions: &[usize]) -> Vec<f64> {
-        let columns: Vec<usize> = positions.iter().map(|&at| working_set.columns()[at]).collect();
+    fn hessian(&self, set: &WorkingSet, positions: &[usize]) -> Vec<f64> {
+        let columns: Vec<usize> = positions.iter().map(|&at| set.columns()[at]).collect();
         self.curvature.block(&columns, &columns)
     }
 }
 
-/// The change is `Hδ` itself, so a step costs nothing per row. The working_set may only grow.
+/// The change is `Hδ` itself, so a step costs nothing per row. The set may only grow.
 pub struct GramUpdates<'a> {
     curvature: Curvature<'a>,
     gram: Mat<f64>,
@@ -142,8 +141,8 @@ impl<'a> GramUpdates<'a> {
 }
 
 impl<'a> Updates<'a> for GramUpdates<'a> {
-    fn cover(&mut self, working_set: &WorkingSet, _: &[Slot]) {
-        let (old, new) = working_set.columns().split_at(self.gram.ncols());
+    fn cover(&mut self, set: &WorkingSet, _: &[Slot]) {
+        let (old, new) = set.columns().split_at(self.gram.ncols());
         if new.is_empty() {
             return;
         }

@@ -6,7 +6,7 @@ use super::history::{History, Iteration};
 use super::state::Subproblem;
 use crate::block_cd::sweep::Sweeps;
 use crate::certificate::Assessment;
-use crate::results::{Reason, SolveError};
+use crate::results::{Reason, Result};
 use crate::unpenalised::SUFFICIENT;
 
 /// Past this many halvings a step is below the last digit.
@@ -29,7 +29,7 @@ impl Subproblem<'_> {
         penalty: &dyn BlockPenalty,
         sweeps: Result<Sweeps, Reason>,
         history: &History,
-    ) -> Result<Iteration, SolveError> {
+    ) -> Result<Iteration> {
         let (length, predicted) = (self.model.squared_distance().sqrt(), self.model.loss());
         self.model.extend_secant();
         let (before, set) = (&history.latest, &self.working_set);
@@ -76,7 +76,7 @@ impl Subproblem<'_> {
     }
 
     /// A quadratic loss is its own model, at which the step has this `loss`.
-    fn full_step(&mut self, is_trusted: bool, loss: f64) -> Result<Candidate, SolveError> {
+    fn full_step(&mut self, is_trusted: bool, loss: f64) -> Result<Candidate> {
         let beta = self.beta().to_vec();
         if !is_trusted {
             self.oracle.probe(&self.working_set, 1, &beta)?;
@@ -91,7 +91,7 @@ impl Subproblem<'_> {
         ceiling: f64,
         is_trusted: bool,
         is_crawling: bool,
-    ) -> Result<Option<Candidate>, SolveError> {
+    ) -> Result<Option<Candidate>> {
         let is_trusted = is_trusted && !is_crawling && std::mem::take(&mut self.is_current);
         let earlier = if is_trusted { self.oracle.derivatives().to_vec() } else { Vec::new() };
         let found = self.backtrack(penalty, ceiling, is_trusted)?;
@@ -123,7 +123,7 @@ impl Subproblem<'_> {
         penalty: &dyn BlockPenalty,
         ceiling: f64,
         is_trusted: bool,
-    ) -> Result<Option<Candidate>, SolveError> {
+    ) -> Result<Option<Candidate>> {
         let Self { model, working_set: set, oracle, .. } = self;
         let target = model.current.beta();
         let at = |length: f64| -> Vec<f64> {
@@ -153,11 +153,7 @@ impl Subproblem<'_> {
 
     /// Doubles the full step while the objective falls. A loss such as Huber's can be far flatter than its
     /// model, whose steps then crawl.
-    fn lengthen(
-        &mut self,
-        penalty: &dyn BlockPenalty,
-        at: &mut Candidate,
-    ) -> Result<(), SolveError> {
+    fn lengthen(&mut self, penalty: &dyn BlockPenalty, at: &mut Candidate) -> Result<()> {
         let Self { model, working_set: set, oracle, .. } = self;
         let target = model.current.beta();
         let mut least = oracle.value(0) + set.penalty_at(penalty, target);
@@ -182,7 +178,7 @@ impl Subproblem<'_> {
         penalty: &dyn BlockPenalty,
         mut beta: Vec<f64>,
         ceiling: f64,
-    ) -> Result<Option<Assessment>, SolveError> {
+    ) -> Result<Option<Assessment>> {
         let mut gradient = Vec::new();
         self.oracle.minimise_free(&self.working_set, &mut beta)?;
         self.oracle.gradients(self.working_set.columns(), &mut gradient)?;

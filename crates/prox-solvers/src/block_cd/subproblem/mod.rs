@@ -14,7 +14,7 @@ use prox_core::vector::is_zero;
 
 use super::sweep::{Sweeps, newton};
 use crate::driver::{Budget, Engine, Meter};
-use crate::results::{Reason, SolveError};
+use crate::results::{Reason, Result};
 use history::{Goal, History, Next};
 pub use oracle::Oracle;
 pub use state::Subproblem;
@@ -46,7 +46,7 @@ impl Subproblem<'_> {
         &mut self,
         task: &Task<'_>,
         budget: &mut Budget<'_>,
-    ) -> Result<(usize, Option<Reason>), SolveError> {
+    ) -> Result<(usize, Option<Reason>)> {
         let (penalty, (mut history, mut meter)) = (task.penalty, self.begin(task, budget));
         if self.is_null_and_exact(task, &history) {
             return Ok((0, None));
@@ -84,11 +84,7 @@ impl Subproblem<'_> {
     ///
     /// Where large coefficients cancel, the nearest floats to the minimiser have a poor gradient, and
     /// so a wide gap. A residual that is updated, not recomputed, gives a better dual point.
-    pub fn refine(
-        &mut self,
-        penalty: &dyn BlockPenalty,
-        beta: &mut [f64],
-    ) -> Result<(), SolveError> {
+    pub fn refine(&mut self, penalty: &dyn BlockPenalty, beta: &mut [f64]) -> Result<()> {
         let Self { model, working_set, oracle, strategy, .. } = self;
         oracle.move_to(working_set, 1, beta)?;
         let mut gradient = Vec::new();
@@ -129,7 +125,7 @@ impl Subproblem<'_> {
     }
 
     /// Takes the Hessian at the start if that is cheap, and the secant predictor if that is better.
-    fn warm_start(&mut self, task: &Task<'_>) -> Result<(), SolveError> {
+    fn warm_start(&mut self, task: &Task<'_>) -> Result<()> {
         let is_rounded = self.strategy.engine() == Engine::ResidualF32;
         if !self.oracle.is_quadratic() && !self.is_current && is_rounded {
             self.oracle.probe(&self.working_set, 1, self.model.current.beta())?;

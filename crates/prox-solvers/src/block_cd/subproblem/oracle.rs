@@ -6,7 +6,7 @@ use prox_iterates::WorkingSet;
 use prox_losses::{BlockLoss, Curvature, Evaluation};
 
 use crate::certificate::{Assessment, Certifier, Evidence, has_dual, null_scale};
-use crate::results::SolveError;
+use crate::results::Result;
 use crate::unpenalised::{FreeLoss, MAX_FREE, PseudoInverse, minimise};
 
 /// An updated residual keeps the rounding errors of the longest point on its way, so it is computed
@@ -36,20 +36,20 @@ impl<'a> Oracle<'a> {
     pub fn new(
         loss: &'a dyn BlockLoss,
         penalty: &dyn BlockPenalty,
-        working_set: &WorkingSet,
+        set: &WorkingSet,
         tol: f64,
-    ) -> Result<Self, SolveError> {
+    ) -> Result<Self> {
         let (curvature, mut at) = (loss.curvature(), Evaluation::default());
         let all_columns: Vec<usize> = (0..curvature.design.n_cols()).collect();
         loss.evaluate(1, &[], &[], &mut at)?;
         let null_loss = null_scale(at.values[0], at.rounding_scales[0]);
         let certifier = Certifier::new(tol, null_loss, vec![0.0; all_columns.len()]);
-        let n_free = working_set.n_free();
+        let n_free = set.n_free();
         let has_gap =
             has_dual(penalty) && n_free <= MAX_FREE && loss.gap_share(&at, 0, 1.0).is_some();
         let free = (1..=MAX_FREE)
             .contains(&n_free)
-            .then(|| Rc::new(PseudoInverse::from_columns(&curvature, working_set.free())));
+            .then(|| Rc::new(PseudoInverse::from_columns(&curvature, set.free())));
         let mut oracle = Self {
             loss,
             certifier,
@@ -60,7 +60,7 @@ impl<'a> Oracle<'a> {
             free_excess: Vec::new(),
             damping: 1.0,
         };
-        oracle.measure(working_set);
+        oracle.measure(set);
         if loss.summary_error() > 0.0 {
             oracle.certifier.summary_error = loss.summary_error();
             oracle.measure(&WorkingSet::all_columns(penalty));
@@ -68,7 +68,7 @@ impl<'a> Oracle<'a> {
         if !has_gap {
             let mut gradient = Vec::new();
             oracle.certifier.norms = curvature.column_norms(&oracle.all_columns);
-            oracle.move_to(working_set, 1, &mut vec![0.0; working_set.n_columns()])?;
+            oracle.move_to(set, 1, &mut vec![0.0; set.n_columns()])?;
             oracle.gradients(&oracle.all_columns, &mut gradient)?;
             oracle.certifier.use_kkt(penalty, &gradient);
         }
@@ -76,14 +76,9 @@ impl<'a> Oracle<'a> {
     }
 
     /// Moves to `count` compact points as they are.
-    pub fn probe(
-        &mut self,
-        working_set: &WorkingSet,
-        count: usize,
-        points: &[f64],
-    ) -> Result<(), SolveError> {
-        self.peaks = self.lengths(working_set, points);
-        Ok(self.loss.evaluate(count, working_set.columns(), points, &mut self.at)?)
+    pub fn probe(&mut self, set: &WorkingSet, count: usize, points: &[f64]) -> Result<()> {
+        self.peaks = self.lengths(set, points);
+        Ok(self.loss.evaluate(count, set.columns(), points, &mut self.at)?)
     }
 
     /// Moves the one point by a change in its predictor, if the loss allows.
@@ -96,66 +91,50 @@ impl<'a> Oracle<'a> {
         &self.at.derivatives
     }
 
-    fn lengths(&self, working_set: &WorkingSet, points: &[f64]) -> Vec<f64> {
+    fn lengths(&self, set: &WorkingSet, points: &[f64]) -> Vec<f64> {
         let floor = self.certifier.null_loss.abs().sqrt();
         points
-            .chunks(working_set.n_columns().max(1))
-            .map(|point| {
-                self.certifier.normalised_length(working_set, point.iter().copied()).max(floor)
-            })
+            .chunks(set.n_columns().max(1))
+            .map(|point| self.certifier.normalised_length(set, point.iter().copied()).max(floor))
             .collect()
     }
 
     /// Moves the first `width` entries of each point by its step.
     fn shift(
         &mut self,
-        working_set: &WorkingSet,
+        set: &WorkingSet,
         width: usize,
         steps: &[f64],
         points: &mut [f64],
-    ) -> Result<(), SolveError> {
+    ) -> Result<()> {
         for (point, step) in
-            points.chunks_mut(working_set.n_columns().max(1)).zip(steps.chunks(width.max(1)))
+            points.chunks_mut(set.n_columns().max(1)).zip(steps.chunks(width.max(1)))
         {
             add_scaled(&mut point[..width], 1.0, step);
         }
-        let lengths = self.lengths(working_set, points);
+        let lengths = self.lengths(set, points);
         if self.peaks.iter().zip(&lengths).any(|(peak, length)| *peak > SHRUNK * length) {
-            return self.probe(working_set, lengths.len(), points);
+            return self.probe(set, lengths.len(), points);
         }
         self.peaks.iter_mut().zip(lengths).for_each(|(peak, length)| *peak = peak.max(length));
-        Ok(self.loss.advance(&working_set.columns()[..width], steps, &mut self.at)?)
+        Ok(self.loss.advance(&set.columns()[..width], steps, &mut self.at)?)
     }
 
     /// Moves to `count` compact points, and minimises their unpenalised columns to rounding.
-    pub fn move_to(
-        &mut self,
-        working_set: &WorkingSet,
-        count: usize,
-        points: &mut [f64],
-    ) -> Result<(), SolveError> {
-        self.probe(working_set, count, points)?;
-        self.minimise_free(working_set, points)
+    pub fn move_to(&mut self, set: &WorkingSet, count: usize, points: &mut [f64]) -> Result<()> {
+        self.probe(set, count, points)?;
+        self.minimise_free(set, points)
     }
 
     /// Moves the points by compact `steps`, without recomputing their residuals.
-    pub fn advance(
-        &mut self,
-        working_set: &WorkingSet,
-        steps: &[f64],
-        points: &mut [f64],
-    ) -> Result<(), SolveError> {
-        self.shift(working_set, working_set.n_columns(), steps, points)?;
-        self.minimise_free(working_set, points)
+    pub fn advance(&mut self, set: &WorkingSet, steps: &[f64], points: &mut [f64]) -> Result<()> {
+        self.shift(set, set.n_columns(), steps, points)?;
+        self.minimise_free(set, points)
     }
 
-    pub fn minimise_free(
-        &mut self,
-        working_set: &WorkingSet,
-        points: &mut [f64],
-    ) -> Result<(), SolveError> {
-        let (Some(typical), free) = (self.free.clone(), working_set.free()) else { return Ok(()) };
-        let mut loss = FreeColumns { oracle: self, working_set, points, typical, is_coarse: false };
+    pub fn minimise_free(&mut self, set: &WorkingSet, points: &mut [f64]) -> Result<()> {
+        let (Some(typical), free) = (self.free.clone(), set.free()) else { return Ok(()) };
+        let mut loss = FreeColumns { oracle: self, set, points, typical, is_coarse: false };
         let (excess, gradients) = minimise(&mut loss, free)?;
         let Self { certifier, at, .. } = &*loss.oracle;
         let mut each = gradients.chunks(free.len()).zip(&at.rounding_scales);
@@ -185,11 +164,11 @@ impl<'a> Oracle<'a> {
         self.damping = (self.damping * factor).clamp(1.0, MAX_DAMPING);
     }
 
-    /// Makes the certifier's norms cover `working_set`.
-    pub fn measure(&mut self, working_set: &WorkingSet) {
+    /// Makes the certifier's norms cover `set`.
+    pub fn measure(&mut self, set: &WorkingSet) {
         let norms = &mut self.certifier.norms;
         let unknown: Vec<usize> =
-            working_set.columns().iter().copied().filter(|&j| norms[j] == 0.0).collect();
+            set.columns().iter().copied().filter(|&j| norms[j] == 0.0).collect();
         scatter(&self.loss.curvature().column_norms(&unknown), &unknown, norms);
     }
 
@@ -198,7 +177,7 @@ impl<'a> Oracle<'a> {
     }
 
     /// The gradient on `columns` at each point, one after another.
-    pub fn gradients(&self, columns: &[usize], out: &mut Vec<f64>) -> Result<(), SolveError> {
+    pub fn gradients(&self, columns: &[usize], out: &mut Vec<f64>) -> Result<()> {
         out.resize(columns.len() * self.at.values.len(), 0.0);
         Ok(self.loss.gradients(&self.at, columns, out)?)
     }
@@ -207,13 +186,13 @@ impl<'a> Oracle<'a> {
         &self,
         penalty: &dyn BlockPenalty,
         point: usize,
-        working_set: &WorkingSet,
+        set: &WorkingSet,
         beta: &[f64],
         gradient: &[f64],
     ) -> Assessment {
         let loss_gap = &|scale| self.loss.gap_share(&self.at, point, scale);
         let evidence = Evidence {
-            working_set,
+            working_set: set,
             beta,
             gradient,
             loss: self.value(point),
@@ -228,7 +207,7 @@ impl<'a> Oracle<'a> {
 /// The oracle's compact `points`, as a function of their unpenalised columns.
 struct FreeColumns<'o, 'a> {
     oracle: &'o mut Oracle<'a>,
-    working_set: &'o WorkingSet,
+    set: &'o WorkingSet,
     points: &'o mut [f64],
     /// The Hessian of a loss that has no other.
     typical: Rc<PseudoInverse>,
@@ -245,8 +224,8 @@ impl FreeLoss for FreeColumns<'_, '_> {
         &self.oracle.at.values
     }
 
-    fn gradients(&self, out: &mut [f64]) -> Result<(), SolveError> {
-        Ok(self.oracle.loss.gradients(&self.oracle.at, self.working_set.free(), out)?)
+    fn gradients(&self, out: &mut [f64]) -> Result<()> {
+        Ok(self.oracle.loss.gradients(&self.oracle.at, self.set.free(), out)?)
     }
 
     fn factorise(&self, point: usize, _: bool) -> Rc<PseudoInverse> {
@@ -256,14 +235,14 @@ impl FreeLoss for FreeColumns<'_, '_> {
             PseudoInverse::from_columns
         };
         let local = self.oracle.loss.curvature_at(&self.oracle.at, point);
-        local.map_or(self.typical.clone(), |local| Rc::new(of(&local, self.working_set.free())))
+        local.map_or(self.typical.clone(), |local| Rc::new(of(&local, self.set.free())))
     }
 
-    fn shift(&mut self, steps: &[f64]) -> Result<(), SolveError> {
-        self.oracle.shift(self.working_set, self.working_set.n_free(), steps, self.points)
+    fn shift(&mut self, steps: &[f64]) -> Result<()> {
+        self.oracle.shift(self.set, self.set.n_free(), steps, self.points)
     }
 
-    fn recedes(&self, step: &[f64]) -> Result<bool, SolveError> {
-        Ok(self.oracle.loss.recedes(self.working_set.free(), step))
+    fn recedes(&self, step: &[f64]) -> Result<bool> {
+        Ok(self.oracle.loss.recedes(self.set.free(), step))
     }
 }

@@ -10,7 +10,7 @@ use crate::block_cd::hessian::{Shape, Slot, Strategy, updates};
 use crate::block_cd::sweep::{QuadraticModel, Sweeper};
 use crate::certificate::{Assessment, Evidence};
 use crate::driver::Engine;
-use crate::results::SolveError;
+use crate::results::Result;
 use crate::unpenalised::MAX_FREE;
 
 /// The size of the blocks of unpenalised columns, where they are too many for one.
@@ -123,7 +123,7 @@ impl<'a> Subproblem<'a> {
         penalty: &dyn BlockPenalty,
         needs_hessian: bool,
         is_oracle_there: bool,
-    ) -> Result<(), SolveError> {
+    ) -> Result<()> {
         if self.oracle.is_quadratic() {
             self.choose_engine();
         } else if needs_hessian || self.strategy.would_change(self.shape()) {

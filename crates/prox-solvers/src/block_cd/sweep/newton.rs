@@ -80,11 +80,11 @@ pub fn size(model: &QuadraticModel<'_>, penalty: &dyn BlockPenalty) -> usize {
 /// The Newton step from the current point, as a compact vector.
 pub fn full_step(
     model: &mut QuadraticModel<'_>,
-    working_set: &WorkingSet,
+    set: &WorkingSet,
     penalty: &dyn BlockPenalty,
 ) -> Option<Vec<f64>> {
     let (blocks, positions) = smooth_blocks(model, penalty);
-    let hessian = model.updates.hessian(working_set, &positions);
+    let hessian = model.updates.hessian(set, &positions);
     let hessian = MatRef::from_column_major_slice(&hessian, positions.len(), positions.len());
     Some(direction(model, penalty, &blocks, hessian)?.0)
 }
@@ -95,13 +95,13 @@ pub fn full_step(
 /// So once a strength has taken many `sweeps`, there may be a step for each unknown.
 pub fn descend(
     model: &mut QuadraticModel<'_>,
-    working_set: &WorkingSet,
+    set: &WorkingSet,
     penalty: &dyn BlockPenalty,
     sweeps: usize,
     mut may_go_on: impl FnMut() -> Result<(), Reason>,
 ) -> Result<usize, Reason> {
     let (mut blocks, positions) = smooth_blocks(model, penalty);
-    let hessian = model.updates.hessian(working_set, &positions);
+    let hessian = model.updates.hessian(set, &positions);
     let hessian = MatRef::from_column_major_slice(&hessian, positions.len(), positions.len());
     let (mut first_gain, most) = (0f64, STEPS + positions.len().min(sweeps / 2));
     for count in 1..=most {

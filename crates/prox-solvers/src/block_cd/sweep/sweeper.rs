@@ -79,18 +79,17 @@ impl Sweeper {
     pub fn cover(
         &mut self,
         model: &QuadraticModel<'_>,
-        working_set: &WorkingSet,
+        set: &WorkingSet,
         penalty: &dyn BlockPenalty,
         curvature: &Curvature<'_>,
         mut norms: Option<&mut [f64]>,
     ) {
-        self.steps.resize_with(working_set.n_groups() + model.n_free_slots, || None);
+        self.steps.resize_with(set.n_groups() + model.n_free_slots, || None);
         for slot in &model.slots {
             self.steps[slot.block].get_or_insert_with(|| {
-                let columns = &working_set.columns()[slot.span.clone()];
-                let hessian =
-                    || model.updates.hessian(working_set, &slot.span.clone().collect::<Vec<_>>());
-                let k = Some(slot.block).filter(|&k| k < working_set.n_groups());
+                let columns = &set.columns()[slot.span.clone()];
+                let hessian = || model.updates.hessian(set, &slot.span.clone().collect::<Vec<_>>());
+                let k = Some(slot.block).filter(|&k| k < set.n_groups());
                 let (step, column_norms) = Step::new(
                     penalty,
                     k,
