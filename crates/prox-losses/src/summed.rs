@@ -4,6 +4,8 @@ use crate::{BlockLoss, Evaluation, LossError};
 
 /// The dual scales, below 1, at which a pass measures the gap: near the end of a fit, and before.
 const SHORTFALLS: [f64; 2] = [1e-6, 1e-3];
+/// The points that share a product with `X`. Each needs a few vectors of the rows.
+const WIDTH: usize = 8;
 /// A step is on an endless ray if it moves some predictor this far along it, as a Newton step towards
 /// a minimiser soon does not, and none by more than this share of that against it.
 const LEAST_ALONG: f64 = 0.1;
@@ -17,6 +19,17 @@ pub trait SummedLoss: Sync {
 
     /// The sum of the parts' expansions at `beta`.
     fn expand(&self, beta: &[f64], detail: Detail) -> Result<Expansion, LossError>;
+
+    /// The same at several points; see [`Expansion::of_all`].
+    fn expand_all(&self, points: &[(&[f64], Detail)]) -> Result<Vec<Expansion>, LossError> {
+        points.iter().map(|&(beta, detail)| self.expand(beta, detail)).collect()
+    }
+
+    /// Whether [`expand_all`](Self::expand_all) takes one pass. A path then asks for more gradients,
+    /// in far fewer passes and with fewer Hessians.
+    fn shares_passes(&self) -> bool {
+        false
+    }
 
     /// Whether the loss falls for ever along `step`; see [`Recession`].
     fn recedes(&self, _step: &[f64]) -> Result<bool, LossError> {
@@ -72,27 +85,45 @@ impl Expansion {
     /// # Panics
     /// If `beta` does not have one entry per column.
     pub fn of(loss: &dyn BlockLoss, beta: &[f64], detail: Detail) -> Result<Self, LossError> {
-        let (typical, mut at) = (loss.curvature(), Evaluation::default());
+        Ok(Self::of_all(loss, &[(beta, detail)])?.remove(0))
+    }
+
+    /// The same at several points, which share their products with `X`.
+    ///
+    /// # Panics
+    /// If a point does not have one entry per column.
+    pub fn of_all(
+        loss: &dyn BlockLoss,
+        points: &[(&[f64], Detail)],
+    ) -> Result<Vec<Self>, LossError> {
+        let (typical, mut at, mut all) = (loss.curvature(), Evaluation::default(), Vec::new());
         let columns = Vec::from_iter(0..typical.design.n_cols());
-        loss.evaluate(1, &columns, beta, &mut at)?;
-        let mut expansion = Self {
-            value: at.values[0],
-            gradient: vec![0.0; columns.len()],
-            rounding_scale: at.rounding_scales[0],
-            gap_shares: SHORTFALLS
-                .map(|by| loss.gap_share(&at, 0, 1.0 - by).map_or(by * at.values[0], f64::abs)),
-            ..Self::default()
-        };
-        loss.gradients(&at, &columns, &mut expansion.gradient)?;
-        if detail >= Detail::Norms {
-            let norms = typical.column_norms(&columns);
-            expansion.squared_norms = norms.iter().map(|norm| norm * norm).collect();
+        for points in points.chunks(WIDTH) {
+            let betas = Vec::from_iter(points.iter().flat_map(|point| point.0).copied());
+            loss.evaluate(points.len(), &columns, &betas, &mut at)?;
+            let mut gradients = vec![0.0; betas.len()];
+            loss.gradients(&at, &columns, &mut gradients)?;
+            for (i, &(_, detail)) in points.iter().enumerate() {
+                let share = |by: f64| loss.gap_share(&at, i, 1.0 - by);
+                let mut expansion = Self {
+                    value: at.values[i],
+                    gradient: gradients[i * columns.len()..][..columns.len()].to_vec(),
+                    rounding_scale: at.rounding_scales[i],
+                    gap_shares: SHORTFALLS.map(|by| share(by).map_or(by * at.values[i], f64::abs)),
+                    ..Self::default()
+                };
+                if detail >= Detail::Norms {
+                    let norms = typical.column_norms(&columns);
+                    expansion.squared_norms = norms.iter().map(|norm| norm * norm).collect();
+                }
+                if detail >= Detail::Hessian {
+                    let local = loss.curvature_at(&at, i).unwrap_or_else(|| typical.clone());
+                    expansion.hessian = local.true_block(&columns, &columns);
+                }
+                all.push(expansion);
+            }
         }
-        if detail >= Detail::Hessian {
-            let local = loss.curvature_at(&at, 0).unwrap_or(typical);
-            expansion.hessian = local.true_block(&columns, &columns);
-        }
-        Ok(expansion)
+        Ok(all)
     }
 
     /// A bound on the loss's [share of the gap](BlockLoss::gap_share), which needs no further pass.

@@ -2,6 +2,7 @@
 
 mod common;
 
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use common::{Case, KINDS, Kind, SCALINGS, assert_close, parameters};
@@ -141,9 +142,37 @@ fn gamma_is_the_same_on_shards_in_any_unit_and_after_saving() {
 #[test]
 fn a_pass_that_fails_ends_every_fold() {
     let case = Case::draw(Kind::Logistic, ROWS, 9, 1.0, 4);
-    for passes in 0..35 {
-        let failure =
-            on_shards(&case, passes).alphas(&[0.1, 0.03, 0.01]).cross_validate().unwrap_err();
+    let run = |passes| on_shards(&case, passes).alphas(&[0.1, 0.03, 0.01]).cross_validate();
+    let failures = Vec::from_iter((0..100).map_while(|passes| run(passes).err()));
+    assert!((10..100).contains(&failures.len()));
+    for failure in failures {
         assert!(failure.to_string().ends_with("the network is down"), "{failure}");
     }
+}
+
+#[test]
+fn a_path_of_100_alphas_takes_at_most_40_passes_and_its_folds_as_many_again() {
+    for kind in [Kind::Logistic, Kind::Poisson] {
+        let case = Case::draw(kind, ROWS, 9, 1.0, 6);
+        let (found, expected) = (on_shards(&case, 40).path().unwrap(), case.regression());
+        assert_eq!(found.len(), 100);
+        for (found, expected) in found.iter().zip(&expected.tol(1e-10).path().unwrap()) {
+            let (report, least) = (found.report(), expected.report().objective);
+            let gap = report.gap.unwrap();
+            assert!(gap <= 1e-4 * report.objective && report.objective - gap <= least + 1e-14);
+        }
+        on_shards(&case, 80).cross_validate().unwrap();
+    }
+}
+
+#[test]
+fn a_path_in_passes_keeps_to_its_limits() {
+    let case = Case::draw(Kind::Logistic, ROWS, 9, 1.0, 6);
+    let short = on_shards(&case, 1000).max_iter(4).keep_unconverged(drop).path().unwrap();
+    assert!(short.len() == 100 && short.iter().all(|model| model.report().iterations <= 4));
+    let [found, expected] = [on_shards(&case, 20), case.regression()]
+        .map(|it| it.max_active_groups(2).path().unwrap().len());
+    assert_eq!(found, expected);
+    let stopped = on_shards(&case, 4).observer(|_| ControlFlow::Break(())).path().unwrap_err();
+    assert!(stopped.to_string().ends_with("the observer stopped the run"), "{stopped}");
 }

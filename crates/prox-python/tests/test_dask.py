@@ -119,11 +119,11 @@ def test_a_data_frame_is_read_once_and_keeps_its_names():
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
-def test_a_family_takes_a_few_passes_per_alpha_and_its_folds_share_them(family):
+def test_a_family_takes_fewer_passes_than_alphas_and_its_folds_share_them(family):
     (X, y), reads = draw(family), []
     fit_path(counted(X, reads), y, 3, family, n_alphas=30)
     alone = sum(reads) / N
-    assert alone <= 4 * 30
+    assert alone < 30
     GroupLassoCV(3, family, alphas=np.geomspace(0.1, 1e-5, 30), cv=5).fit(counted(X, reads), y)
     assert sum(reads) / N - alone <= 2.5 * alone
 

@@ -62,7 +62,8 @@ impl Loss<'_> {
                 Ok(at.values[0])
             }
             Self::InPasses { loss, .. } => {
-                Ok(loss.expand(&vec![0.0; loss.n_features()], Detail::Gradient)?.value)
+                // In the detail that a solver will ask for, so that one pass can serve both.
+                Ok(loss.expand(&vec![0.0; loss.n_features()], Detail::Norms)?.value)
             }
         }
     }

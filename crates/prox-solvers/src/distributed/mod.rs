@@ -4,24 +4,30 @@
 //!
 //! A pass gives the exact value, gradient and Hessian. `model` minimises that expansion with the block
 //! solver, which needs no rows. Two such steps and one on the unpenalised columns usually prove a strength.
+//! Where a pass can serve many points, `waves` works ahead, and `newton` mostly has only to certify.
 
 mod model;
 mod newton;
+mod point;
+mod scout;
+mod waves;
 
 use prox_core::BlockPenalty;
 use prox_losses::SummedLoss;
 
 use crate::block_cd::BlockCd;
-use crate::driver::{Call, Grid, PathRun, Stepped};
+use crate::driver::{Call, Grid, PathRun};
 use crate::results::{Path, Result};
 use newton::ProximalNewton;
+use waves::Waves;
 
 /// The most Newton steps at one strength, since `max_iter` is meant for sweeps.
 const MAX_STEPS: usize = 1000;
 
 impl<'a> BlockCd<'a> {
     /// As [`path`](Self::path), for a loss whose rows are kept elsewhere. An iteration is a Newton step,
-    /// and a strength takes about three passes over the rows.
+    /// and a strength takes about three passes over the rows. If the loss
+    /// [shares passes](SummedLoss::shares_passes) and the penalty is convex, a pass serves many strengths.
     ///
     /// ```
     /// # use prox_core::NormL1;
@@ -79,6 +85,6 @@ fn call<'a>(
 ) -> Result<Call<'a>> {
     let solver = solver.clone().max_iter(solver.settings.max_iter.min(MAX_STEPS));
     Call::new(loss.n_features(), penalty, &solver.settings, move |first, start, tol| {
-        ProximalNewton::new(loss, first, start.to_vec(), tol).map(Stepped)
+        ProximalNewton::new(loss, first, start.to_vec(), tol).map(Waves::new)
     })
 }

@@ -1,8 +1,9 @@
 use prox_core::BlockPenalty;
 use prox_core::vector::add_scaled;
 use prox_design::linalg::JitteredCholesky;
-use prox_losses::{Expansion, LeastSquaresLoss};
+use prox_losses::LeastSquaresLoss;
 
+use super::point::Point;
 use crate::block_cd::BlockCd;
 use crate::results::{Result, SolveError};
 
@@ -17,13 +18,13 @@ const JITTERS: [f64; 4] = [1e-14, 1e-12, 1e-9, 1e-6];
 ///
 /// With `RᵀR = damping · H`, that is least squares on `R`, with the response `Rβ − R⁻ᵀg`.
 pub fn minimise(
-    at: &Expansion,
-    beta: &[f64],
+    Point { beta, at, .. }: &Point,
+    hessian: &[f64],
     damping: f64,
     penalty: &dyn BlockPenalty,
 ) -> Result<Vec<f64>> {
     let len = beta.len();
-    let entry = |i: usize, j: usize| damping * at.hessian[i + j * len];
+    let entry = |i: usize, j: usize| damping * hessian[i + j * len];
     let Some(cholesky) = JitteredCholesky::new(len, entry, JITTERS) else {
         return Ok(beta.to_vec());
     };

@@ -1,38 +1,33 @@
+//! Damped Newton steps at one strength, each in a pass of its own.
+
 use std::rc::Rc;
 
 use prox_core::BlockPenalty;
-use prox_core::vector::{dot, is_zero, scatter};
+use prox_core::vector::{dot, is_zero};
 use prox_iterates::{SparseVector, WorkingSet};
-use prox_losses::{Detail, Expansion, SummedLoss};
+use prox_losses::{Detail, SummedLoss};
 
 use super::model;
-use crate::certificate::{Assessment, Certifier, Evidence, has_dual, null_scale};
+use super::point::{Judge, Point};
+use crate::certificate::{Assessment, Certifier, has_dual, null_scale};
 use crate::driver::Stepper;
-use crate::results::{Reason, Result, SolveError};
-use crate::unpenalised::{FreeLoss, PseudoInverse, SUFFICIENT, minimise};
+use crate::results::{Reason, Result};
+use crate::unpenalised::{FreeLoss, PseudoInverse, minimise};
 
 /// A step that fails is tried again with this many times the Hessian, at most so often.
 const DAMPING: f64 = 4.0;
 const MAX_TRIES: usize = 30;
-/// One more step doubles the digits, so a point gets it unless its error is below this share of `tol`.
-const WELL_WITHIN: f64 = 0.01;
 /// A move whose square is below this share of the loss leaves the Hessian as it is.
 const CLOSE: f64 = 1e-10;
-/// Directions with less than this share of the largest curvature are lost in a summed Hessian.
-const RESOLVED: f64 = 1e-13;
 /// Along an endless ray the curvature falls below this share of its typical size.
 const COLLAPSED: f64 = 1e-4;
-/// A move whose square is below this share of the null loss could not show in an objective.
-const INVISIBLE: f64 = 1e-16;
 
 pub struct ProximalNewton<'a> {
-    loss: &'a dyn SummedLoss,
-    working_set: WorkingSet,
-    certifier: Certifier,
-    /// In column order.
-    beta: Vec<f64>,
-    /// At `beta`, except that its Hessian may be that of a point close by.
-    at: Expansion,
+    pub loss: &'a dyn SummedLoss,
+    pub judge: Judge,
+    pub point: Point,
+    /// Whether the point's Hessian comes from further away than `CLOSE`.
+    is_stale: bool,
     damping: f64,
     /// What the unpenalised columns could still gain, if they have been minimised since the last step.
     free_excess: Option<f64>,
@@ -54,14 +49,12 @@ impl Stepper for ProximalNewton<'_> {
     }
 
     fn check(&mut self, penalty: &dyn BlockPenalty) -> Result<(Assessment, bool)> {
-        let estimate = self.assess(penalty, true);
-        let was_met = self.estimate.replace(estimate).is_some_and(|at| at.certificate.is_some());
-        let is_well_within = estimate.relative_error <= WELL_WITHIN * self.certifier.tol;
-        let is_due = estimate.certificate.is_some() && (was_met || is_well_within);
+        let estimate = self.judge.assess(penalty, &self.point, None);
+        let is_due = self.judge.is_due(&estimate, self.estimate.replace(estimate).as_ref());
         if is_due {
             self.minimise_free()?;
         }
-        let certificate = is_due.then(|| self.assess(penalty, false).certificate).flatten();
+        let certificate = is_due.then(|| self.certify(penalty).certificate).flatten();
         Ok((Assessment { certificate, ..estimate }, is_due || self.is_idle))
     }
 
@@ -73,14 +66,14 @@ impl Stepper for ProximalNewton<'_> {
         if ended == Some(Reason::Stalled) {
             self.minimise_free()?;
         }
-        let assessment = self.assess(penalty, false);
+        let assessment = self.certify(penalty);
         (self.estimate, self.last) = (None, Some(assessment));
-        Ok((SparseVector::from_dense(&self.beta), assessment))
+        Ok((SparseVector::from_dense(&self.point.beta), assessment))
     }
 
     fn gradient(&mut self) -> Vec<f64> {
-        let last = self.last.expect("a stage has been solved");
-        last.denoised(self.at.gradient.clone(), |columns| self.certifier.norms_of(columns))
+        let (last, certifier) = (self.last.expect("a stage has been solved"), self.certifier());
+        last.denoised(self.point.at.gradient.clone(), |columns| certifier.norms_of(columns))
     }
 }
 
@@ -91,17 +84,15 @@ impl<'a> ProximalNewton<'a> {
         start: Vec<f64>,
         tol: f64,
     ) -> Result<Self> {
-        let beta = vec![0.0; loss.n_features()];
-        let at = expand(loss, &beta, Detail::Norms)?;
+        let zero = vec![0.0; loss.n_features()];
+        let at = loss.expand(&zero, Detail::Norms)?;
         let norms = at.squared_norms.iter().map(|square| square.sqrt()).collect();
         let certifier = Certifier::new(tol, null_scale(at.value, at.rounding_scale), norms);
-        let working_set = WorkingSet::all_columns(penalty);
         let mut solver = Self {
             loss,
-            working_set,
-            certifier,
-            beta,
-            at,
+            judge: Judge { working_set: WorkingSet::all_columns(penalty), certifier },
+            point: Point::new(zero, at, Detail::Norms, &Rc::default())?,
+            is_stale: false,
             damping: 1.0,
             free_excess: None,
             estimate: None,
@@ -111,33 +102,30 @@ impl<'a> ProximalNewton<'a> {
         // This also finds out whether the unpenalised columns have a minimiser at all.
         solver.minimise_free()?;
         if !has_dual(penalty) {
-            solver.certifier.use_kkt(penalty, &solver.at.gradient);
+            solver.judge.certifier.use_kkt(penalty, &solver.point.at.gradient);
         }
         if !is_zero(&start) {
-            let there = solver.probe(&start)?;
-            if !solver.certifier.is_absurd(there.value, solver.penalty_at(penalty, &start)) {
-                solver.move_to(start, there);
+            let there = solver.probe(start)?;
+            let price = solver.judge.penalty_at(penalty, &there.beta);
+            if !solver.certifier().is_absurd(there.at.value, price) {
+                solver.move_to(there);
             }
         }
         Ok(solver)
     }
 
+    /// Begins the next stage from a `point` that other steps have reached, after this `estimate`.
+    pub fn take_over(&mut self, point: Point, estimate: Option<Assessment>) {
+        self.move_to(point);
+        (self.estimate, self.is_stale) = (estimate, true);
+    }
+
     fn minimise_free(&mut self) -> Result<()> {
-        let free = self.working_set.free().to_vec();
+        let free = self.judge.working_set.free().to_vec();
         if self.free_excess.is_none() && !free.is_empty() {
             self.free_excess = Some(minimise(self, &free)?.0[0]);
         }
         Ok(())
-    }
-
-    fn free_hessian(&self) -> Vec<f64> {
-        let (free, len) = (self.working_set.free(), self.beta.len());
-        free.iter().flat_map(|j| free.iter().map(move |i| self.at.hessian[i + j * len])).collect()
-    }
-
-    /// The squared norm of a step on the unpenalised columns, for normalised columns.
-    fn free_square(&self, step: &[f64]) -> f64 {
-        self.certifier.normalised_length(&self.working_set, step.iter().copied()).powi(2)
     }
 
     /// Takes a proximal Newton step, and returns whether it gained more than rounding.
@@ -145,16 +133,10 @@ impl<'a> ProximalNewton<'a> {
     /// A step is shortened through its model and not along a line, which suits concave penalties too.
     fn descend(&mut self, penalty: &dyn BlockPenalty, before: &Assessment) -> Result<bool> {
         for _ in 0..MAX_TRIES {
-            let beta = model::minimise(&self.at, &self.beta, self.damping, penalty)?;
-            let moves = beta.iter().zip(&self.beta).map(|(new, old)| new - old);
-            let slope: f64 = moves.zip(&self.at.gradient).map(|(moved, g)| moved * g).sum();
-            let (there, price) = (self.probe(&beta)?, self.penalty_at(penalty, &beta));
-            let promised = (self.at.value + slope + price - before.objective).min(0.0);
-            let objective = there.value + price;
-            // From outside the penalty's domain this is NaN, and any step into it is a gain.
-            let ceiling = before.objective + before.rounding() + SUFFICIENT * promised;
-            if objective.is_finite() && !(objective > ceiling) {
-                self.move_to(beta, there);
+            let beta = model::minimise(&self.point, &self.point.hessian, self.damping, penalty)?;
+            let there = self.probe(beta)?;
+            if let Some(objective) = self.judge.accepted(penalty, (&self.point, before), &there) {
+                self.move_to(there);
                 self.damping = (self.damping / DAMPING).max(1.0);
                 return Ok(!(objective >= before.objective - before.rounding()));
             }
@@ -164,88 +146,55 @@ impl<'a> ProximalNewton<'a> {
         Ok(false)
     }
 
-    /// The norm of a vector in column order, for normalised columns.
-    fn length(&self, entry: impl Fn(usize) -> f64) -> f64 {
-        let entries = self.working_set.columns().iter().map(|&j| entry(j));
-        self.certifier.normalised_length(&self.working_set, entries)
-    }
-
     /// One pass, which spares the Hessian where that cannot have changed.
-    fn probe(&self, beta: &[f64]) -> Result<Expansion> {
-        let is_close = self.length(|j| beta[j] - self.beta[j]).powi(2) <= CLOSE * self.at.value;
-        let is_close = is_close && self.at.value <= self.certifier.null_loss;
-        expand(self.loss, beta, if is_close { Detail::Gradient } else { Detail::Hessian })
+    fn probe(&self, beta: Vec<f64>) -> Result<Point> {
+        let Point { beta: here, at, hessian } = &self.point;
+        let is_close = self.judge.length(|j| beta[j] - here[j]).powi(2) <= CLOSE * at.value;
+        let is_close = is_close && at.value <= self.certifier().null_loss && !self.is_stale;
+        let detail = if is_close { Detail::Gradient } else { Detail::Hessian };
+        let there = self.loss.expand(&beta, detail)?;
+        Point::new(beta, there, detail, hessian)
     }
 
-    fn move_to(&mut self, beta: Vec<f64>, mut there: Expansion) {
-        if there.hessian.is_empty() {
-            there.hessian = std::mem::take(&mut self.at.hessian);
-        }
-        (self.beta, self.at, self.free_excess) = (beta, there, None);
+    fn move_to(&mut self, point: Point) {
+        (self.point, self.free_excess, self.is_stale) = (point, None, false);
     }
 
-    fn penalty_at(&self, penalty: &dyn BlockPenalty, beta: &[f64]) -> f64 {
-        self.working_set.penalty_at(penalty, &self.working_set.gather(beta))
-    }
-
-    /// Predictors are computed afresh in each pass, so the terms that they sum count too.
-    fn rounding_scale(&self) -> f64 {
-        self.at.rounding_scale.hypot(self.length(|j| self.beta[j]))
-    }
-
-    /// The certificate, or an estimate of it once the unpenalised columns are minimised.
-    fn assess(&self, penalty: &dyn BlockPenalty, is_estimate: bool) -> Assessment {
-        let mut gradient = self.working_set.gather(&self.at.gradient);
-        if is_estimate {
-            gradient[..self.working_set.n_free()].fill(0.0);
-        }
-        let evidence = Evidence {
-            working_set: &self.working_set,
-            beta: &self.working_set.gather(&self.beta),
-            gradient: &gradient,
-            loss: self.at.value,
-            loss_gap: &|scale| Some(self.at.gap_share(scale)),
-            rounding_scale: Some(self.rounding_scale()),
-            free_excess: self.free_excess.filter(|_| !is_estimate).unwrap_or(0.0),
-        };
-        self.certifier.assess(penalty, evidence)
+    fn certify(&self, penalty: &dyn BlockPenalty) -> Assessment {
+        self.judge.assess(penalty, &self.point, self.free_excess.or(Some(0.0)))
     }
 }
 
 impl FreeLoss for ProximalNewton<'_> {
     fn certifier(&self) -> &Certifier {
-        &self.certifier
+        &self.judge.certifier
     }
 
     fn values(&self) -> &[f64] {
-        std::slice::from_ref(&self.at.value)
+        std::slice::from_ref(&self.point.at.value)
     }
 
     fn gradients(&self, out: &mut [f64]) -> Result<()> {
-        out.iter_mut()
-            .zip(self.working_set.free())
-            .for_each(|(out, &j)| *out = self.at.gradient[j]);
+        out.copy_from_slice(&self.judge.free_gradient(&self.point));
         Ok(())
     }
 
     fn factorise(&self, _: usize, _: bool) -> Rc<PseudoInverse> {
-        Rc::new(PseudoInverse::above(RESOLVED, &self.free_hessian(), self.working_set.n_free()))
+        Rc::new(self.judge.free_inverse(&self.point.hessian))
     }
 
     fn shift(&mut self, step: &[f64]) -> Result<()> {
-        let mut beta = self.beta.clone();
-        self.working_set.free().iter().zip(step).for_each(|(&j, step)| beta[j] += step);
-        let there = self.probe(&beta)?;
-        self.move_to(beta, there);
+        let there = self.probe(self.judge.shifted(&self.point.beta, step))?;
+        self.move_to(there);
         Ok(())
     }
 
     fn recedes(&self, step: &[f64]) -> Result<bool> {
-        let (hessian, mut whole) = (self.free_hessian(), vec![0.0; self.beta.len()]);
+        let block = self.judge.free_block(&self.point.hessian);
         let curvature: f64 =
-            hessian.chunks(step.len()).zip(step).map(|(h, s)| s * dot(h, step)).sum();
-        scatter(step, self.working_set.free(), &mut whole);
-        Ok(curvature < COLLAPSED * self.free_square(step) && self.loss.recedes(&whole)?)
+            block.chunks(step.len()).zip(step).map(|(h, s)| s * dot(h, step)).sum();
+        let whole = self.judge.shifted(&vec![0.0; self.point.beta.len()], step);
+        Ok(curvature < COLLAPSED * self.judge.free_square(step) && self.loss.recedes(&whole)?)
     }
 
     fn has_hessian_at_hand(&self) -> bool {
@@ -253,23 +202,6 @@ impl FreeLoss for ProximalNewton<'_> {
     }
 
     fn is_worth_a_move(&self, gradient: &[f64], step: &[f64]) -> bool {
-        let (free, size) = (self.working_set.free(), self.rounding_scale());
-        let is_flat = size.is_finite() && self.certifier.is_flat(free, gradient, size);
-        !(is_flat && self.free_square(step) <= INVISIBLE * self.certifier.null_loss)
-    }
-}
-
-/// An expansion that has the sizes which were asked for.
-fn expand(loss: &dyn SummedLoss, beta: &[f64], detail: Detail) -> Result<Expansion> {
-    let (at, len) = (loss.expand(beta, detail)?, beta.len());
-    let size = |level: Detail, size: usize| if detail >= level { size } else { 0 };
-    let sizes = [
-        ("the gradient", at.gradient.len(), len),
-        ("the Hessian", at.hessian.len(), size(Detail::Hessian, len * len)),
-        ("the list of norms", at.squared_norms.len(), size(Detail::Norms, len)),
-    ];
-    match sizes.into_iter().find(|(_, found, expected)| found != expected) {
-        Some((argument, found, expected)) => Err(SolveError::Length { argument, expected, found }),
-        None => Ok(at),
+        self.judge.is_worth_a_move(&self.point, gradient, step)
     }
 }

@@ -43,9 +43,25 @@ impl<S: Stepper> Solver for Stepped<S> {
         if budget.interruption.is_some() {
             return Ok(None);
         }
-        let (penalty, mut stall) = (stages[i].penalty(), Stall::new(S::PATIENCE));
-        let report = self.0.check(penalty)?.0.report(0);
-        let (mut meter, mut ended) = (Meter { budget, lambda: stages[i].lambda(), report }, None);
+        self.resume(&stages[i], 0, budget).map(Some)
+    }
+
+    fn gradient(&mut self) -> Vec<f64> {
+        self.0.gradient()
+    }
+}
+
+impl<S: Stepper> Stepped<S> {
+    /// The fit at a `stage` that has had some `iterations` already.
+    pub fn resume(
+        &mut self,
+        stage: &Stage<'_>,
+        iterations: usize,
+        budget: &mut Budget<'_>,
+    ) -> Result<Fit> {
+        let (penalty, mut stall) = (stage.penalty(), Stall::new(S::PATIENCE));
+        let report = self.0.check(penalty)?.0.report(iterations);
+        let (mut meter, mut ended) = (Meter { budget, lambda: stage.lambda(), report }, None);
         while meter.report.certificate.is_none() && ended.is_none() {
             for _ in 0..S::STEPS_PER_CHECK {
                 ended = ended.or_else(|| meter.iterate(None).err());
@@ -58,10 +74,6 @@ impl<S: Stepper> Solver for Stepped<S> {
             ended = ended.or(stall.record(latest.error, is_idle).then_some(Reason::Stalled));
         }
         let (point, assessment) = self.0.finish(penalty, ended)?;
-        Ok(Some(Fit::new(point, &assessment, meter.report.iterations, ended)))
-    }
-
-    fn gradient(&mut self) -> Vec<f64> {
-        self.0.gradient()
+        Ok(Fit::new(point, &assessment, meter.report.iterations, ended))
     }
 }

@@ -70,10 +70,21 @@ pub struct Query {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Request {
     Survey,
-    Expand { terms: Terms, beta: Vec<f64>, detail: Detail },
+    Expand { terms: Terms, points: Vec<(Vec<f64>, Detail)> },
     Recede { terms: Terms, step: Vec<f64> },
     Score { fold: usize, score: Score, predictors: Vec<Predictors>, scale: Option<f64> },
     Residuals { rows: Subset, predictors: Option<Predictors> },
+}
+
+impl Request {
+    /// Whether it tells one fold's rows from another's.
+    pub fn needs_folds(&self) -> bool {
+        match self {
+            Self::Expand { terms, .. } | Self::Recede { terms, .. } => terms.fold.is_some(),
+            Self::Residuals { rows, .. } => !matches!(rows, Subset::Training(None)),
+            Self::Survey | Self::Score { .. } => true,
+        }
+    }
 }
 
 /// The mean loss of the rows outside a fold, as a solver sees it.
@@ -91,8 +102,8 @@ pub struct Terms {
     pub scale: Option<f64>,
 }
 
-/// What some shards say to a [`Query`]: at most a `p × p` matrix for each fold, however many their
-/// rows. The default is that of no shards. Its serde form is for copies of one release.
+/// What some shards say to a [`Query`]: a `p × p` matrix and some gradients for each fold, however
+/// many their rows. The default is that of no shards. Its serde form is for copies of one release.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Answer(pub(super) Vec<Reply>);
@@ -102,7 +113,8 @@ pub struct Answer(pub(super) Vec<Reply>);
 pub enum Reply {
     /// One per fold.
     Survey(Vec<Part>),
-    Expansion(Expansion),
+    /// One per point.
+    Expansions(Vec<Expansion>),
     Recession(Recession),
     /// Each model's weighted sum of scores.
     Totals(Vec<f64>),
@@ -154,7 +166,9 @@ impl Answer {
                 (Reply::Survey(a), Reply::Survey(b)) if a.len() == b.len() => {
                     a.iter_mut().zip(&b).try_for_each(|(a, b)| a.merge(b))?;
                 }
-                (Reply::Expansion(a), Reply::Expansion(b)) => a.add(1.0, &b),
+                (Reply::Expansions(a), Reply::Expansions(b)) if a.len() == b.len() => {
+                    a.iter_mut().zip(&b).for_each(|(a, b)| a.add(1.0, b));
+                }
                 (Reply::Recession(a), Reply::Recession(b)) => *a = a.merged(b),
                 (Reply::Totals(a), Reply::Totals(b)) if a.len() == b.len() => {
                     prox_core::vector::add_scaled(a, 1.0, &b);

@@ -11,7 +11,7 @@ use crate::data::moments::{Condensed, Moments};
 use crate::data::predictors::{Predictors, WIDTH};
 use crate::data::residuals::Residuals;
 use crate::error::{ModelError, Result};
-use crate::fit::null_model::{first_intercept, flattening};
+use crate::fit::null_model::{first_intercept, flattening, null_intercepts};
 use crate::fit::per_fold::PerFold;
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample, Subset};
@@ -173,12 +173,16 @@ impl<'p> Remote<'p> {
         terms: Terms,
     ) -> Result<f64> {
         let [mean_y, mean_offset] = self.means(terms.fold);
-        let side = self.endless_side(terms.fold);
+        let (family, side) = (&*problem.family, self.endless_side(terms.fold));
         let level = match problem.null_residuals.filter(|_| problem.facts().is_robust) {
             Some(null) => null.median,
-            None => first_intercept(&*problem.family, mean_y, mean_offset, side),
+            // Without offsets, what fits the mean row fits all, and one pass confirms it.
+            None => (side == 0.0)
+                .then(|| null_intercepts(family, &[mean_y], &[1.0], &[mean_offset], None).ok())
+                .flatten()
+                .map_or_else(|| first_intercept(family, mean_y, mean_offset, side), |all| all[0]),
         };
-        let alone = ClusterLoss { passes, terms: Terms { level, ..terms }, n_features: 1 };
+        let alone = ClusterLoss::new(passes, Terms { level, ..terms }, 1);
         Ok(if side == 0.0 { level + solve_intercept_in_passes(&alone)? } else { level })
     }
 
@@ -261,11 +265,8 @@ impl Sample for Remote<'_> {
         }
         let n_features = problem.metadata.groups.n_features() + usize::from(has_ones);
         let level = terms.level;
-        let loss = |it| ClusterLoss {
-            passes,
-            terms: Terms { standardization: Some(it), ..terms },
-            n_features,
-        };
+        let loss =
+            |it| ClusterLoss::new(passes, Terms { standardization: Some(it), ..terms }, n_features);
         let mut training = Training::in_passes(problem, rows, are_shares, level, loss)?;
         if !has_ones {
             let [mean_y, mean_offset] = self.means(fold);

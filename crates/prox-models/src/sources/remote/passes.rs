@@ -1,7 +1,9 @@
 use std::collections::BTreeMap;
 use std::error::Error;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use prox_core::vector::is_zero;
 use prox_losses::{Detail, Expansion, LossError, SummedLoss};
 
 use super::messages::{Cluster, MISMATCH, Query, Reply, Request, Terms};
@@ -13,13 +15,14 @@ pub struct Passes<'p> {
     cluster: &'p dyn Cluster,
     /// A query without requests.
     heading: Query,
+    /// Outside the lock, so that a thread can join while a pass is under way.
+    n_members: AtomicUsize,
     queue: Mutex<Queue>,
     has_changed: Condvar,
 }
 
 #[derive(Default)]
 struct Queue {
-    n_members: usize,
     n_tickets: u64,
     waiting: BTreeMap<u64, Request>,
     replies: BTreeMap<u64, Result<Reply, Failure>>,
@@ -30,7 +33,9 @@ pub struct Member<'m>(&'m Passes<'m>);
 
 impl Drop for Member<'_> {
     fn drop(&mut self) {
-        self.0.lock().n_members -= 1;
+        // Under the lock, so that no thread is between counting the members and waiting.
+        let _queue = self.0.lock();
+        self.0.n_members.fetch_sub(1, SeqCst);
         self.0.has_changed.notify_all();
     }
 }
@@ -41,7 +46,13 @@ pub fn mismatch() -> LossError {
 
 impl<'p> Passes<'p> {
     pub fn new(cluster: &'p dyn Cluster, heading: Query) -> Self {
-        Self { cluster, heading, queue: Mutex::default(), has_changed: Condvar::new() }
+        Self {
+            cluster,
+            heading,
+            n_members: 0.into(),
+            queue: Mutex::default(),
+            has_changed: Condvar::new(),
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, Queue> {
@@ -49,7 +60,7 @@ impl<'p> Passes<'p> {
     }
 
     pub fn join(&self) -> Member<'_> {
-        self.lock().n_members += 1;
+        self.n_members.fetch_add(1, SeqCst);
         Member(self)
     }
 
@@ -59,7 +70,7 @@ impl<'p> Passes<'p> {
         queue.n_tickets += 1;
         queue.waiting.insert(ticket, request);
         while queue.waiting.contains_key(&ticket) {
-            if queue.waiting.len() >= queue.n_members {
+            if queue.waiting.len() >= self.n_members.load(SeqCst) {
                 self.pass(&mut queue);
                 self.has_changed.notify_all();
             } else {
@@ -82,9 +93,17 @@ impl<'p> Passes<'p> {
 }
 
 pub struct ClusterLoss<'p> {
-    pub passes: &'p Passes<'p>,
-    pub terms: Terms,
-    pub n_features: usize,
+    passes: &'p Passes<'p>,
+    terms: Terms,
+    n_features: usize,
+    /// The null loss, `alpha_max` and every solver start there.
+    at_zero: OnceLock<Expansion>,
+}
+
+impl<'p> ClusterLoss<'p> {
+    pub fn new(passes: &'p Passes<'p>, terms: Terms, n_features: usize) -> Self {
+        Self { passes, terms, n_features, at_zero: OnceLock::new() }
+    }
 }
 
 impl SummedLoss for ClusterLoss<'_> {
@@ -93,9 +112,25 @@ impl SummedLoss for ClusterLoss<'_> {
     }
 
     fn expand(&self, beta: &[f64], detail: Detail) -> Result<Expansion, LossError> {
-        let request = Request::Expand { terms: self.terms.clone(), beta: beta.to_vec(), detail };
-        let Reply::Expansion(expansion) = self.passes.ask(request)? else { return Err(mismatch()) };
-        Ok(expansion)
+        if detail < Detail::Norms || !is_zero(beta) {
+            return Ok(self.expand_all(&[(beta, detail)])?.remove(0));
+        } else if let Some(known) = self.at_zero.get() {
+            return Ok(known.clone());
+        }
+        let found = self.expand_all(&[(beta, detail)])?.remove(0);
+        Ok(self.at_zero.get_or_init(|| found).clone())
+    }
+
+    fn expand_all(&self, points: &[(&[f64], Detail)]) -> Result<Vec<Expansion>, LossError> {
+        let owned = points.iter().map(|&(beta, detail)| (beta.to_vec(), detail)).collect();
+        match self.passes.ask(Request::Expand { terms: self.terms.clone(), points: owned })? {
+            Reply::Expansions(all) if all.len() == points.len() => Ok(all),
+            _ => Err(mismatch()),
+        }
+    }
+
+    fn shares_passes(&self) -> bool {
+        true
     }
 
     fn recedes(&self, step: &[f64]) -> Result<bool, LossError> {

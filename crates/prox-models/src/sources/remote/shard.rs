@@ -84,7 +84,7 @@ impl<'a> Shard<'a> {
         if let Some(labels) = self.folds {
             check_size("folds", "labels", weights.len(), labels.len())?;
             folds.iter_mut().zip(labels).for_each(|(fold, label)| *fold = label % count);
-        } else if count > 1 {
+        } else if count > 1 && query.requests.iter().any(Request::needs_folds) {
             // Each shard starts at another fold, so that short ones do not all fill the first.
             let seed = query.seed.wrapping_add((self.index as u64) << 32);
             for (hand, split) in deal(target, self.y, weights, count, seed).iter().enumerate() {
@@ -104,9 +104,7 @@ impl Rows<'_> {
     fn reply(&self, request: &Request, n_folds: usize) -> Result<Reply> {
         Ok(match request {
             Request::Survey => Reply::Survey(self.survey(n_folds)),
-            Request::Expand { terms, beta, detail } => {
-                Reply::Expansion(self.expand(terms, beta, *detail)?)
-            }
+            Request::Expand { terms, points } => Reply::Expansions(self.expand(terms, points)?),
             Request::Recede { terms, step } => Reply::Recession(self.recede(terms, step)?),
             Request::Score { fold, score, predictors, scale } => {
                 Reply::Totals(self.totals(*fold, *score, predictors, *scale))
@@ -117,15 +115,17 @@ impl Rows<'_> {
         })
     }
 
-    fn expand(&self, terms: &Terms, beta: &[f64], detail: Detail) -> Result<Expansion> {
-        let (mut expansion, ones) = (Expansion::default(), vec![1.0; self.y.len()]);
-        let Some((share, weights)) = self.training_weights(terms) else { return Ok(expansion) };
+    fn expand(&self, terms: &Terms, points: &[(Vec<f64>, Detail)]) -> Result<Vec<Expansion>> {
+        let (mut sums, ones) = (vec![Expansion::default(); points.len()], vec![1.0; self.y.len()]);
+        let Some((share, weights)) = self.training_weights(terms) else { return Ok(sums) };
         let view = self.view(terms, &ones)?;
         let scaled = terms.scale.and_then(|scale| self.family.at_scale(scale));
         let family = scaled.as_deref().unwrap_or(self.family);
         let loss = about_levels(view, self.y, family, &weights, &self.offsets, &[terms.level])?;
-        expansion.add(share, &Expansion::of(loss.as_ref(), beta, detail)?);
-        Ok(expansion)
+        let points = Vec::from_iter(points.iter().map(|(beta, detail)| (&beta[..], *detail)));
+        let own = Expansion::of_all(loss.as_ref(), &points)?;
+        sums.iter_mut().zip(&own).for_each(|(sum, own)| sum.add(share, own));
+        Ok(sums)
     }
 
     fn recede(&self, terms: &Terms, step: &[f64]) -> Result<Recession> {
