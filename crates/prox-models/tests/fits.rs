@@ -296,3 +296,18 @@ fn a_start_is_in_the_callers_units() {
         assert!(case.regression().fit_from(&[0.0; 8], 0.05).is_err());
     }
 }
+
+#[test]
+fn a_group_with_more_columns_than_rows_is_whitened_as_if_the_rows_were_repeated() {
+    let mut wide = Case::draw(Kind::Gaussian, 45, 130, 1.0, 7);
+    wide.groups = vec![(0..70).collect(), (70..130).collect()];
+    wide.weights = (0..45).map(|i| f64::from(i % 9)).collect();
+    wide.standardize = Standardize::Orthonormal;
+    wide.x.col_mut(3).fill(2.0);
+    let tall = wide.rows(&Vec::from_iter((0..90).map(|i| i % 45)));
+    // Both groups span all the rows, so only their weights tell them apart.
+    let fit = |case: &Case| case.regression().group_weights(&[1.0, 2.0]).tol(1e-12).fit(0.1);
+    let [found, expected] = [&wide, &tall].map(|case| fit(case).unwrap());
+    assert_eq!(found.active_groups(), [0]);
+    assert_close(&parameters(&found), &parameters(&expected), 1e-8);
+}

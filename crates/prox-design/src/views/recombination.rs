@@ -1,7 +1,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use prox_core::vector::{add_scaled, dot};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+use prox_core::vector::{add_scaled, dot, is_zero};
+
+/// With so many sources, faer's product repays its set-up.
+const WIDE: usize = 32;
 
 /// A sparse matrix `T` that makes each column of `XT` from a few *source* columns of `X`.
 ///
@@ -25,13 +30,14 @@ pub struct Recombination {
 struct Recipe {
     /// In `sources`. Columns that were set together share it.
     span: Range<usize>,
-    first_factor: usize,
+    /// In `factors`: one per source, or none for a column of zeros that has several.
+    factors: Range<usize>,
 }
 
 impl Recombination {
     /// `T = I`.
     pub fn identity(n_cols: usize) -> Self {
-        let recipes = (0..n_cols).map(|j| Recipe { span: j..j + 1, first_factor: j }).collect();
+        let recipes = (0..n_cols).map(|j| Recipe { span: j..j + 1, factors: j..j + 1 }).collect();
         Self { recipes, sources: (0..n_cols).collect(), factors: vec![1.0; n_cols] }
     }
 
@@ -44,8 +50,11 @@ impl Recombination {
         let span = self.sources.len()..self.sources.len() + sources.len();
         self.sources.extend(sources);
         for (&j, factors) in columns.iter().zip(factors.chunks(sources.len())) {
-            self.recipes[j] = Recipe { span: span.clone(), first_factor: self.factors.len() };
-            self.factors.extend(factors);
+            let first = self.factors.len();
+            if sources.len() == 1 || !is_zero(factors) {
+                self.factors.extend(factors);
+            }
+            self.recipes[j] = Recipe { span: span.clone(), factors: first..self.factors.len() };
         }
     }
 
@@ -73,16 +82,16 @@ impl Recombination {
     pub(crate) fn plan(&self, columns: &[usize]) -> Plan<'_> {
         let (mut sources, mut placed) = (Vec::with_capacity(columns.len()), BTreeMap::new());
         let terms = columns.iter().map(|&j| {
-            let Recipe { span, first_factor } = &self.recipes[j];
+            let Recipe { span, factors } = &self.recipes[j];
             let end = sources.len();
             let start =
                 if span.len() == 1 { end } else { *placed.entry(span.start).or_insert(end) };
             if start == end {
                 sources.extend(&self.sources[span.clone()]);
             }
-            (start, &self.factors[*first_factor..][..span.len()])
+            (start, factors.clone())
         });
-        Plan { terms: terms.collect(), sources }
+        Plan { terms: terms.collect(), sources, factors: &self.factors }
     }
 }
 
@@ -90,7 +99,8 @@ impl Recombination {
 pub(crate) struct Plan<'a> {
     pub sources: Vec<usize>,
     /// For each column: where its sources start, and their factors.
-    terms: Vec<(usize, &'a [f64])>,
+    terms: Vec<(usize, Range<usize>)>,
+    factors: &'a [f64],
 }
 
 impl Plan<'_> {
@@ -101,18 +111,36 @@ impl Plan<'_> {
     /// `out = T · values`.
     pub fn spread(&self, values: &[f64], out: &mut [f64]) {
         out.fill(0.0);
-        for (&(start, factors), &value) in self.terms.iter().zip(values) {
-            add_scaled(&mut out[start..][..factors.len()], value, factors);
+        for ((start, own), &value) in self.terms.iter().zip(values) {
+            add_scaled(&mut out[*start..][..own.len()], value, &self.factors[own.clone()]);
         }
     }
 
     /// `out = Tᵀ · values`, for any number of vectors.
     pub fn collect(&self, values: &[f64], out: &mut [f64]) {
-        let vectors = values.chunks(self.sources.len().max(1));
-        for (values, out) in vectors.zip(out.chunks_mut(self.terms.len().max(1))) {
-            for (&(start, factors), out) in self.terms.iter().zip(out) {
-                *out = dot(&values[start..][..factors.len()], factors);
+        let (height, mut first) = (self.terms.len(), 0);
+        if self.terms.iter().all(|term| term.1.len() < WIDE) {
+            let vectors = values.chunks(self.sources.len().max(1));
+            for (values, out) in vectors.zip(out.chunks_mut(height.max(1))) {
+                for ((start, own), out) in self.terms.iter().zip(out) {
+                    *out = dot(&values[*start..][..own.len()], &self.factors[own.clone()]);
+                }
             }
+            return;
+        }
+        let count = out.len() / height;
+        let values = MatRef::from_column_major_slice(values, self.sources.len(), count);
+        let mut out = MatMut::from_column_major_slice_mut(out, height, count);
+        for run in
+            self.terms.chunk_by(|a, b| (a.0, a.1.end, a.1.len()) == (b.0, b.1.start, b.1.len()))
+        {
+            let (start, own) = &run[0];
+            let factors = &self.factors[own.start..][..run.len() * own.len()];
+            let factors = MatRef::from_row_major_slice(factors, run.len(), own.len());
+            let (out, values) =
+                (out.as_mut().subrows_mut(first, run.len()), values.subrows(*start, own.len()));
+            matmul(out, Accum::Replace, factors, values, 1.0, Par::Seq);
+            first += run.len();
         }
     }
 }

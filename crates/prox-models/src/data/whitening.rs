@@ -2,7 +2,8 @@
 //!
 //! Here a group may lack full rank, and a spline basis is not stretched where the rows hardly reach.
 
-use faer::Mat;
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par};
 use prox_design::linalg::{eigen, unit};
 
 use super::columns::{Columns, mean_of_positive};
@@ -42,28 +43,67 @@ impl Whitening {
             return Err(ModelError::value(format!("the size of group {k}"), len, allowed));
         }
         check_room("making the groups orthonormal", COPIES * (len * len) as f64)?;
-        let mut covariance = vec![0.0; len * len];
-        x.view.gram(Some(x.weights), columns, columns, &mut covariance);
         let pooled = mean_of_positive(variances);
         let units: Vec<f64> = variances
             .iter()
             .map(|&own| unit(if is_basis && own > 0.0 { pooled } else { own }))
             .collect();
-        let scaled = Mat::from_fn(len, len, |i, j| units[i] * covariance[i + j * len] * units[j]);
-        let (values, vectors) = eigen(scaled.as_ref())
+        let rows = Vec::from_iter((0..x.weights.len()).filter(|&i| x.weights[i] > 0.0));
+        let decomposed = if rows.len() < len {
+            by_rows(x, &rows, columns, &units)
+        } else {
+            by_columns(x, columns, &units)
+        };
+        let (values, vectors) = decomposed
             .ok_or(ModelError::Unsuitable("a group's correlations could not be decomposed"))?;
-        let rank = values.iter().filter(|&&value| value > RANK_CUTOFF * values[len - 1]).count();
+        let count = values.len();
+        let rank = values.iter().filter(|&&value| value > RANK_CUTOFF * values[count - 1]).count();
 
         let assumed = |value: f64| if is_basis { value.max(LEAST_VARIANCE) } else { value };
         let (mut factors, mut inverse) = (vec![0.0; len * len], vec![0.0; len * len]);
-        for (place, j) in (0..len).rev().take(rank).enumerate() {
+        for (place, j) in (0..count).rev().take(rank).enumerate() {
             let spread = assumed(values[j]).sqrt();
             for i in (0..len).filter(|&i| units[i] > 0.0) {
                 factors[i + place * len] = units[i] * vectors[(i, j)] / spread;
                 inverse[place + i * len] = spread * vectors[(i, j)] / units[i];
             }
         }
-        let weakest = values[len - rank..].iter().map(|&value| assumed(value)).fold(1.0, f64::min);
+        let weakest =
+            values[count - rank..].iter().map(|&value| assumed(value)).fold(1.0, f64::min);
         Ok(Self { factors, inverse, rank, weakest })
     }
+}
+
+/// The eigenvalues, ascending, and the eigenvectors of the covariance of `columns` times their `units`.
+fn by_columns(x: &Columns<'_>, columns: &[usize], units: &[f64]) -> Option<(Vec<f64>, Mat<f64>)> {
+    let len = columns.len();
+    let mut covariance = vec![0.0; len * len];
+    x.view.gram(Some(x.weights), columns, columns, &mut covariance);
+    eigen(Mat::from_fn(len, len, |i, j| units[i] * covariance[i + j * len] * units[j]).as_ref())
+}
+
+/// The largest of them, one for each of the `rows` that count: if `ZZᵀu = du`, then `Zᵀu / √d` is a
+/// unit eigenvector of `ZᵀZ`.
+fn by_rows(
+    x: &Columns<'_>,
+    rows: &[usize],
+    columns: &[usize],
+    units: &[f64],
+) -> Option<(Vec<f64>, Mat<f64>)> {
+    let (mut z, mut column) = (Mat::zeros(rows.len(), columns.len()), vec![0.0; x.weights.len()]);
+    for (place, (&j, &unit)) in columns.iter().zip(units).enumerate() {
+        column.fill(0.0);
+        x.view.add_product(&[j], &[unit], &mut column);
+        let entries = z.col_as_slice_mut(place).iter_mut().zip(rows);
+        entries.for_each(|(entry, &i)| *entry = x.weights[i].sqrt() * column[i]);
+    }
+    let (values, left) = eigen(product(z.as_ref(), z.transpose()).as_ref())?;
+    let left = Mat::from_fn(rows.len(), rows.len(), |i, j| left[(i, j)] * unit(values[j]));
+    Some((values, product(z.transpose(), left.as_ref())))
+}
+
+fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
+    let mut out = Mat::zeros(a.nrows(), b.ncols());
+    matmul(&mut out, Accum::Replace, a, b, 1.0, Par::Seq);
+    out
 }
