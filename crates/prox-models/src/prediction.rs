@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use prox_core::Family;
@@ -12,6 +13,7 @@ use crate::data::views::repeated;
 use crate::error::{ModelError, Result, check_size};
 use crate::fit::null_model::null_intercepts;
 use crate::model::fitted::Model;
+use crate::model::path::ModelPath;
 use crate::runtime::memory::check_room;
 use crate::spec::score::{deviance, likeliest};
 
@@ -50,26 +52,13 @@ impl Model {
         x: impl IntoDesign<'x>,
         offsets: Option<&[f64]>,
     ) -> Result<Vec<f64>> {
-        let x = self.checked(x, 1)?;
-        match offsets {
-            Some(offsets) => check_offsets(offsets, self.n_responses() * x.n_rows())?,
-            None if self.metadata.has_offsets => {
-                return Err(ModelError::Unsuitable(
-                    "the model was fitted with offsets, so it needs offsets to predict",
-                ));
-            }
-            None => {}
-        }
-        let x = repeated(&*x, self.metadata.sources.as_deref());
-        Ok(Predictors::of(self).links(&*x, offsets))
+        predict(std::slice::from_ref(self), x.into_design()?, offsets, true, &mut never)
     }
 
     /// The mean response of each row: for a classifier, the probability of the positive class,
     /// and for Cox, the risk relative to the training means.
     pub fn predict<'x>(&self, x: impl IntoDesign<'x>, offsets: Option<&[f64]>) -> Result<Vec<f64>> {
-        let (family, mut means) = (self.family()?, self.predict_link(x, offsets)?);
-        self.turn_into_means(family.as_ref(), &mut means);
-        Ok(means)
+        predict(std::slice::from_ref(self), x.into_design()?, offsets, false, &mut never)
     }
 
     /// `1 − deviance / null deviance` on other rows, whose null model has their own best intercept.
@@ -160,7 +149,7 @@ impl Model {
 
     /// Each group's part in the predictor.
     pub fn predict_by_group<'x>(&self, x: impl IntoDesign<'x>) -> Result<Contributions> {
-        let x = self.checked(x, self.active_groups.len() + 1)?;
+        let x = self.checked(x.into_design()?, self.active_groups.len() + 1)?;
         let x = repeated(&*x, self.metadata.sources.as_deref());
         let (predictors, groups) = (Predictors::of(self), self.groups());
         let centred = predictors.centred(&*x);
@@ -173,10 +162,83 @@ impl Model {
     }
 
     /// `x`, if it has the model's columns and there is room for this many predictors of it.
-    fn checked<'x>(&self, x: impl IntoDesign<'x>, count: usize) -> Result<DesignRef<'x>> {
-        let x = x.into_design()?;
+    fn checked<'x>(&self, x: DesignRef<'x>, count: usize) -> Result<DesignRef<'x>> {
         check_size("x", "columns", self.metadata.n_inputs, x.n_cols())?;
         let n_values = x.n_rows() as f64 * (self.n_responses() * (count + SPARE_PREDICTORS)) as f64;
         check_room("predicting so many rows at once", n_values).map(|()| x)
     }
+}
+
+impl ModelPath {
+    /// Each model's [`predict_link`](Model::predict_link), one after another, in one pass over `x`.
+    pub fn predict_link<'x>(
+        &self,
+        x: impl IntoDesign<'x>,
+        offsets: Option<&[f64]>,
+    ) -> Result<Vec<f64>> {
+        self.predict_until(x, offsets, true, never)
+    }
+
+    /// The same for [`predict`](Model::predict).
+    ///
+    /// ```
+    /// # use prox_design::faer::mat;
+    /// # use prox_models::Regression;
+    /// let x = mat![[1.0], [3.0]];
+    /// let path = Regression::new(&x, &[0.0, 4.0])?.alphas(&[2.0, 1.0]).path()?;
+    /// assert_eq!(path.predict(&x, None)?, [2.0, 2.0, 1.0, 3.0]);
+    /// # Ok::<(), prox_models::ModelError>(())
+    /// ```
+    pub fn predict<'x>(&self, x: impl IntoDesign<'x>, offsets: Option<&[f64]>) -> Result<Vec<f64>> {
+        self.predict_until(x, offsets, false, never)
+    }
+
+    /// The links or the means, with an `observer` that is called between pieces of the work. If that
+    /// breaks, the result is [`ModelError::Stopped`].
+    pub fn predict_until<'x>(
+        &self,
+        x: impl IntoDesign<'x>,
+        offsets: Option<&[f64]>,
+        is_link: bool,
+        mut observer: impl FnMut() -> ControlFlow<()>,
+    ) -> Result<Vec<f64>> {
+        predict(self, x.into_design()?, offsets, is_link, &mut observer)
+    }
+}
+
+fn never() -> ControlFlow<()> {
+    ControlFlow::Continue(())
+}
+
+/// For `models` of one regression.
+fn predict(
+    models: &[Model],
+    x: DesignRef<'_>,
+    offsets: Option<&[f64]>,
+    is_link: bool,
+    observer: &mut dyn FnMut() -> ControlFlow<()>,
+) -> Result<Vec<f64>> {
+    let Some(first) = models.first() else { return Ok(Vec::new()) };
+    let family = (!is_link).then(|| first.family()).transpose()?;
+    let x = first.checked(x, models.len())?;
+    let each = first.n_responses() * x.n_rows();
+    match offsets {
+        Some(offsets) => check_offsets(offsets, each)?,
+        None if first.metadata.has_offsets => {
+            return Err(ModelError::Unsuitable(
+                "the model was fitted with offsets, so it needs offsets to predict",
+            ));
+        }
+        None => {}
+    }
+    let x = repeated(&*x, first.metadata.sources.as_deref());
+    let links = Predictors::new(models).links_until(&*x, offsets, observer);
+    let mut all = links.ok_or(ModelError::Stopped)?;
+    if let Some(family) = family {
+        for (model, links) in models.iter().zip(all.chunks_mut(each)) {
+            observer().continue_value().ok_or(ModelError::Stopped)?;
+            model.turn_into_means(family.as_ref(), links);
+        }
+    }
+    Ok(all)
 }

@@ -14,6 +14,7 @@ use crate::data::Rows;
 use crate::error::refusal;
 use crate::family::Family;
 use crate::matrix::{Matrix, Vector};
+use crate::worker::Signals;
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
@@ -111,7 +112,10 @@ impl Model {
         offsets: Option<Vector<f64>>,
         is_link: bool,
     ) -> PyResult<Floats<'py>> {
-        predict(py, std::slice::from_ref(&self.0), &x, offsets, is_link)
+        let predict =
+            if is_link { prox_models::Model::predict_link } else { prox_models::Model::predict };
+        let all = py.detach(|| predict(&self.0, x.design()?, offsets.as_deref()));
+        Ok(all.map_err(refusal)?.into_pyarray(py))
     }
 
     fn deviance_explained(&self, py: Python<'_>, rows: Rows) -> PyResult<f64> {
@@ -162,35 +166,12 @@ impl Path {
         offsets: Option<Vector<f64>>,
         is_link: bool,
     ) -> PyResult<Floats<'py>> {
-        predict(py, &self.0, &x, offsets, is_link)
+        let mut signals = Signals::default();
+        let all = py.detach(|| {
+            self.0.predict_until(x.design()?, offsets.as_deref(), is_link, || signals.check())
+        });
+        Ok(all.map_err(|error| signals.raised.unwrap_or_else(|| refusal(error)))?.into_pyarray(py))
     }
-}
-
-/// Each model's predictions, one after another.
-fn predict<'py>(
-    py: Python<'py>,
-    models: &[prox_models::Model],
-    x: &Matrix,
-    offsets: Option<Vector<f64>>,
-    is_link: bool,
-) -> PyResult<Floats<'py>> {
-    let all = py.detach(|| {
-        let (x, mut all) = (x.design()?, Vec::new());
-        let n_values =
-            x.n_rows() * models.iter().map(prox_models::Model::n_responses).sum::<usize>();
-        let (what, bytes) = ("predicting so many rows at once", 8.0 * n_values as f64);
-        all.try_reserve_exact(n_values).map_err(|_| ModelError::TooLarge { what, bytes })?;
-        for model in models {
-            let predict = if is_link {
-                prox_models::Model::predict_link
-            } else {
-                prox_models::Model::predict
-            };
-            all.extend(predict(model, &*x, offsets.as_deref())?);
-        }
-        Ok::<_, ModelError>(all)
-    });
-    Ok(all.map_err(refusal)?.into_pyarray(py))
 }
 
 /// One array per measure, with an entry per model, and the coefficients as compressed rows.

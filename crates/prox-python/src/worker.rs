@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use prox_models::{ModelError, Regression};
 use pyo3::exceptions::PyRuntimeError;
@@ -39,6 +39,23 @@ impl Watch {
                 if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             },
         )
+    }
+}
+
+/// Lets work on the caller's own thread hear of Ctrl-C, without often waiting for the GIL.
+#[derive(Default)]
+pub struct Signals {
+    checked: Option<Instant>,
+    pub raised: Option<PyErr>,
+}
+
+impl Signals {
+    pub fn check(&mut self) -> ControlFlow<()> {
+        if self.checked.get_or_insert_with(Instant::now).elapsed() >= POLL {
+            self.raised = Python::attach(|py| py.check_signals()).err();
+            self.checked = Some(Instant::now());
+        }
+        if self.raised.is_none() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     }
 }
 

@@ -1,11 +1,16 @@
+use std::ops::ControlFlow;
+
 use prox_design::{Design, DesignRef};
 
-use super::means::raised;
 use super::views::stacked;
 use crate::model::fitted::Model;
 
 /// How many models are worth predicting in one pass over `X`.
 pub const WIDTH: usize = 8;
+/// The multiplications in a piece of a pass: a fraction of a second.
+const PIECE_WORK: usize = u32::MAX as usize;
+/// Each piece reads and writes all the predictors, which fewer columns would not repay.
+const NARROWEST: usize = 64;
 
 /// The linear predictors of some models of one regression, about centres that they share.
 #[derive(Clone, Debug)]
@@ -68,11 +73,33 @@ impl Predictors {
 
     /// Each model's predictors, one after another, in one pass over `x`.
     pub fn links(&self, x: &dyn Design, offsets: Option<&[f64]>) -> Vec<f64> {
-        let offsets = offsets.map_or(vec![0.0; self.n_responses() * x.n_rows()], Vec::from);
-        let mut links = Vec::with_capacity(self.len() * offsets.len());
-        self.baselines.iter().for_each(|levels| links.extend(raised(&offsets, levels)));
-        self.centred(x).add_product(&self.places, &self.coefficients.concat(), &mut links);
-        links
+        self.links_until(x, offsets, &mut || ControlFlow::Continue(())).unwrap_or_default()
+    }
+
+    /// The same, unless the `observer` stops it between two pieces of that pass.
+    pub fn links_until(
+        &self,
+        x: &dyn Design,
+        offsets: Option<&[f64]>,
+        observer: &mut dyn FnMut() -> ControlFlow<()>,
+    ) -> Option<Vec<f64>> {
+        let (centred, n_rows) = (self.centred(x), x.n_rows());
+        let mut links = Vec::with_capacity(self.len() * centred.n_rows());
+        for (k, &level) in self.baselines.iter().flat_map(|levels| levels.iter().enumerate()) {
+            observer().continue_value()?;
+            match offsets {
+                Some(all) => links.extend(all[k * n_rows..][..n_rows].iter().map(|it| it + level)),
+                None => links.resize(links.len() + n_rows, level),
+            }
+        }
+        let n_pieces = centred.n_stored(&self.places).saturating_mul(self.len()) / PIECE_WORK + 1;
+        let width = self.places.len().div_ceil(n_pieces).max(NARROWEST);
+        for (first, places) in (0..).step_by(width).zip(self.places.chunks(width)) {
+            observer().continue_value()?;
+            let values = self.coefficients.iter().flat_map(|all| &all[first..][..places.len()]);
+            centred.add_product(places, &Vec::from_iter(values.copied()), &mut links);
+        }
+        Some(links)
     }
 
     /// The part of some `columns` in the [`links`](Self::links).
