@@ -3,6 +3,7 @@ use std::ops::Deref;
 use prox_core::vector::sum;
 
 use crate::kernels::Kernels;
+use crate::sparse_column::SparseColumn;
 use crate::swept::{Rounding, SweptColumns};
 
 /// An `n × p` matrix `X`, known by its products with lists of columns.
@@ -71,6 +72,12 @@ pub trait Design: Send + Sync {
             let counted = column.iter().zip(weights).filter(|row| *row.1 > 0.0);
             counted.fold(range, |range, row| widened(range, *row.0))
         })
+    }
+
+    /// Column `j` as a few entries, if it is held so and its shift costs them no digits. Beside other
+    /// columns, its Gram blocks and its sweeps then cost only those entries.
+    fn sparse_column(&self, _j: usize) -> Option<SparseColumn<'_>> {
+        None
     }
 
     /// An empty store for blocks of columns that are about to be swept many times. With `rounding`,

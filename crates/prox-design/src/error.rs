@@ -35,6 +35,34 @@ pub enum DesignError {
         /// The entry.
         value: f64,
     },
+    /// What a missing call should stand for is NaN, infinite or too large.
+    #[error("means[{column}] is {value:e}, but must be finite and at most 1e75 in magnitude")]
+    Mean {
+        /// Its marker.
+        column: usize,
+        /// The mean.
+        value: f64,
+    },
+    /// A factor's code names no level.
+    #[error("codes[{row}] is {code}, but must be at least -1 and below the {n_levels} levels")]
+    Code {
+        /// Its row.
+        row: usize,
+        /// The code.
+        code: i32,
+        /// The number of levels.
+        n_levels: usize,
+    },
+    /// Matrices that should stand side by side differ in height.
+    #[error("parts[{part}] has {found} rows, but parts[0] has {expected}")]
+    Rows {
+        /// The place of the first that differs.
+        part: usize,
+        /// The rows of the first part.
+        expected: usize,
+        /// Its own.
+        found: usize,
+    },
     /// Every entry is so small that its square would lose its digits.
     #[error("the largest magnitude in x is below the limit of 1e-75, but not 0")]
     TooSmall,
@@ -82,4 +110,9 @@ pub(crate) fn check_length(
     found: usize,
 ) -> Result<(), DesignError> {
     if found == expected { Ok(()) } else { Err(DesignError::Length { argument, expected, found }) }
+}
+
+pub(crate) fn check_slice<T>(data: &[T], n_rows: usize, n_cols: usize) -> Result<(), DesignError> {
+    check_shape(n_rows, n_cols)?;
+    check_length("data", n_rows.saturating_mul(n_cols), data.len())
 }

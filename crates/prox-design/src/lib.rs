@@ -2,6 +2,8 @@
 //!
 //! A [`DenseMatrix`] or a [`SparseMatrix`] checks its data once and never changes it. Everything
 //! above this crate sees only a [`Design`]. Dense products run on [`Kernels`] chosen at run time.
+//! [`Genotypes`], a [`CategoricalMatrix`] and any [`Decoded`] storage are designs too, and
+//! [`SideBySide`] joins them.
 //!
 //! ```
 //! use prox_design::{DenseMatrix, Design};
@@ -21,6 +23,7 @@ pub mod kernels;
 mod lanczos;
 pub mod linalg;
 mod matrices;
+mod sparse_column;
 mod swept;
 mod views;
 
@@ -30,6 +33,10 @@ pub use error::DesignError;
 pub use faer;
 pub use kernels::Kernels;
 pub use lanczos::largest_eigenvalue;
-pub use matrices::{DenseMatrix, IntoDesign, SparseIndex, SparseMatrix};
+pub use matrices::{
+    BedError, CategoricalMatrix, Decode, Decoded, DenseMatrix, Genotypes, IntoDesign, Part,
+    SideBySide, SparseIndex, SparseMatrix,
+};
+pub use sparse_column::SparseColumn;
 pub use swept::{Rounding, SweptColumns};
 pub use views::{Recombination, Recombined, Repeated, Stacked, WithOnes, shifted_by_ones};

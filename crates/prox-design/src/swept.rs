@@ -1,6 +1,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use crate::kernels::bytes::ByteColumn;
 use crate::kernels::single::Chunk;
 
 /// Blocks of columns of `X`, arranged for the inner loop of block coordinate descent on `XᵀWX`.
@@ -68,13 +69,15 @@ pub struct Rounding {
     pub(crate) bytes: usize,
     pub(crate) unit: f64,
     pub(crate) latest: Rc<RefCell<(Vec<usize>, Rc<RoundedBlock>)>>,
+    /// The block of bytes that was last widened, and its columns in `f32`.
+    pub(crate) widened: Rc<RefCell<(Rc<RoundedBlock>, Vec<Chunk>)>>,
 }
 
 impl Rounding {
     /// With room for `bytes` of copies. `unit` is the size of an entry of `Xδ`, to within many orders
     /// of magnitude.
     pub fn new(bytes: usize, unit: f64) -> Self {
-        Self { bytes, unit, latest: Rc::default() }
+        Self { bytes, unit, latest: Rc::default(), widened: Rc::default() }
     }
 }
 
@@ -82,6 +85,8 @@ impl Rounding {
 #[derive(Default)]
 pub(crate) struct RoundedBlock {
     pub columns: Vec<Chunk>,
+    /// In their place, for whole numbers.
+    pub bytes: Vec<ByteColumn>,
     pub sizes: Vec<f64>,
     pub mask: Option<Rc<[f64]>>,
 }

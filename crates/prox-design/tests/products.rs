@@ -4,6 +4,7 @@ use faer::sparse::{SparseColMat, SparseRowMat, Triplet};
 use faer::{Mat, Side};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use prox_design::{CategoricalMatrix, Decode, Decoded, Genotypes, Part, SideBySide};
 use prox_design::{DenseMatrix, Design, IntoDesign, Kernels, SparseMatrix, largest_eigenvalue};
 use prox_design::{DesignRef, Recombination, Recombined, WithOnes};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -33,6 +34,23 @@ fn compress(x: faer::MatRef<'_, f64>, rng: &mut Rng) -> (Vec<i64>, Vec<i64>, Vec
     (pointers, indices, values)
 }
 
+/// A decoder that reads any matrix, as one stored by columns or by rows.
+struct Plain<'a>(&'a Mat<f64>, bool);
+
+impl Decode for Plain<'_> {
+    fn shape(&self) -> (usize, usize) {
+        self.0.shape()
+    }
+
+    fn decode(&self, column: usize, first_row: usize, out: &mut [f64]) {
+        out.copy_from_slice(&self.0.col_as_slice(column)[first_row..][..out.len()]);
+    }
+
+    fn is_by_rows(&self) -> bool {
+        self.1
+    }
+}
+
 fn for_each_storage(x: &Mat<f64>, rng: &mut Rng, mut check: impl FnMut(&dyn Design, &mut Rng)) {
     let (n, p) = x.shape();
     let by_columns: Vec<f64> = (0..n * p).map(|t| x[(t % n, t / n)]).collect();
@@ -52,6 +70,9 @@ fn for_each_storage(x: &Mat<f64>, rng: &mut Rng, mut check: impl FnMut(&dyn Desi
             DenseMatrix::from_row_major(&by_rows, n, p),
         ];
         of_f32.into_iter().for_each(|x| check(&x.unwrap().with_kernels(kernels), rng));
+    }
+    for is_by_rows in [false, true] {
+        check(&Decoded::new(Plain(x, is_by_rows)).unwrap(), rng);
     }
 
     let (pointers, indices, values) = compress(x.as_ref(), rng);
@@ -87,7 +108,7 @@ fn assert_close(found: &[f64], expected: impl Fn(usize) -> f64, tol: f64) {
 
 fn check_products(design: &dyn Design, x: &Mat<f64>, count: usize, rng: &mut Rng) {
     let (n, p) = x.shape();
-    let tol = 1e-14 * (n + p) as f64;
+    let tol = 1e-14 * (n + p) as f64 * x.norm_max().powi(2).max(1.0);
     let mut columns: Vec<usize> = (0..p).collect();
     if rng.random_bool(0.5) {
         columns.shuffle(rng);
@@ -157,6 +178,17 @@ fn check_shape(n: usize, p: usize, count: usize, seed: u64) {
         true => entries[i + j * n],
         false => 0.0,
     });
+    let check = views_of(&x, count, rng);
+    for_each_storage(&x, rng, check);
+}
+
+/// The check of a design that should equal `x`, and of the views of it.
+fn views_of<'x>(
+    x: &'x Mat<f64>,
+    count: usize,
+    rng: &mut Rng,
+) -> impl Fn(&dyn Design, &mut Rng) + use<'x> {
+    let (n, p) = x.shape();
     let shifts = draw(rng, p);
     let shifted = Mat::from_fn(n, p, |i, j| x[(i, j)] - shifts[j]);
     // Pairs of columns from both ends are mixed, and a column of ones follows.
@@ -173,7 +205,7 @@ fn check_shape(n: usize, p: usize, count: usize, seed: u64) {
         }
     }
     let mixing = std::sync::Arc::new(mixing);
-    for_each_storage(&x, rng, |design, rng| {
+    move |design, rng| {
         let view = Recombined::new(DesignRef::Owned(design.shifted(&shifts)), mixing.clone());
         check_products(&WithOnes(DesignRef::Borrowed(&view)), &mixed, count, rng);
         check_products(
@@ -182,7 +214,7 @@ fn check_shape(n: usize, p: usize, count: usize, seed: u64) {
             count,
             rng,
         );
-        check_products(design, &x, count, rng);
+        check_products(design, x, count, rng);
         let sources: Vec<usize> = (0..2 * p).map(|t| t * t % p).collect();
         let repeated = prox_design::Repeated::new(DesignRef::Borrowed(design), &sources);
         let own_shifts: Vec<f64> = sources.iter().map(|&j| shifts[j]).collect();
@@ -200,7 +232,85 @@ fn check_shape(n: usize, p: usize, count: usize, seed: u64) {
             rng,
         );
         check_products(design.shifted(&shifts).as_ref(), &shifted, count, rng);
+        let weights = Vec::from_iter(draw(rng, n).iter().map(|w| w.max(0.0)));
+        for j in 0..p {
+            let entries = (0..n).filter(|&i| weights[i] > 0.0).map(|i| shifted[(i, j)]);
+            let range = entries.fold([f64::MAX, f64::MIN], |[a, b], x| [a.min(x), b.max(x)]);
+            let found = design.shifted(&shifts).range(&weights, &[j]);
+            assert_close(&found.map(|x| x.clamp(f64::MIN, f64::MAX)), |t| range[t], 1e-15);
+        }
+    }
+}
+
+/// Calls from 0 to 2, some of them missing, in every storage.
+fn check_genotypes(n: usize, p: usize, count: usize, seed: u64) {
+    let rng = &mut Rng::seed_from_u64(seed);
+    let calls = Mat::from_fn(n, p, |_, j| if j == 3 { -1 } else { rng.random_range(-1..=2i8) });
+    let mean = |j: usize| {
+        let known = calls.col_as_slice(j).iter().filter(|&&x| x >= 0).map(|&x| f64::from(x));
+        known.clone().sum::<f64>() / known.count().max(1) as f64
+    };
+    let means = Vec::from_iter((0..p).map(mean));
+    let plain = Mat::from_fn(n, p, |i, j| f64::from(calls[(i, j)]));
+    let filled =
+        Mat::from_fn(n, p, |i, j| if calls[(i, j)] < 0 { means[j] } else { plain[(i, j)] });
+    let (check_plain, check_filled) = (views_of(&plain, count, rng), views_of(&filled, count, rng));
+
+    let by_rows = Vec::from_iter((0..n * p).map(|t| calls[(t / p, t % p)]));
+    let upside_down = Mat::from_fn(n, p, |i, j| calls[(n - 1 - i, j)]);
+    let kernels = Kernels::available()[seed as usize % Kernels::available().len()];
+    for x in [
+        Genotypes::from_faer(calls.as_ref()),
+        Genotypes::from_row_major(&by_rows, n, p),
+        Genotypes::from_faer(upside_down.as_ref().reverse_rows()),
+    ] {
+        check_plain(&x.clone().unwrap().with_kernels(kernels), rng);
+        check_filled(&x.unwrap().with_missing(-1).with_kernels(kernels), rng);
+    }
+
+    let mut bytes = vec![0x6c, 0x1b, 1];
+    for four in (0..p).flat_map(|j| calls.col_as_slice(j).chunks(4)) {
+        let bits = four.iter().rev().map(|&x| [0b01, 0b11, 0b10, 0b00][(x + 1) as usize]);
+        // The bits after the last sample hold anything.
+        bytes.push(bits.fold(rng.random::<u8>(), |byte, bits| byte << 2 | bits));
+    }
+    let path =
+        std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{n}-{p}-{seed}.bed"));
+    let [fam, bim] = [n, p].map(|count| "1 a 0 0 A C\n".repeat(count).into_bytes());
+    let files = [("bed", bytes), ("fam", fam), ("bim", bim)]
+        .map(|(end, bytes)| (path.with_extension(end), bytes));
+    files.iter().for_each(|(path, bytes)| std::fs::write(path, bytes).unwrap());
+    check_filled(&Genotypes::open_bed(path).unwrap().with_kernels(kernels), rng);
+    files.iter().for_each(|file| std::fs::remove_file(&file.0).unwrap());
+}
+
+/// Factors, dense and sparse columns in any order.
+fn check_parts(n: usize, n_parts: usize, count: usize, seed: u64) {
+    let rng = &mut Rng::seed_from_u64(seed);
+    let (mut columns, mut storage) = (Vec::new(), Vec::new());
+    for _ in 0..n_parts {
+        let (kind, width) = (rng.random_range(0..4), rng.random_range(1..12));
+        let codes = Vec::from_iter((0..n).map(|_| rng.random_range(-1..width as i32)));
+        let sizes = if kind < 2 { draw(rng, n) } else { vec![1.0; n] };
+        let x =
+            Mat::from_fn(n, width, |i, j| sizes[i] * f64::from(kind == 0 || codes[i] == j as i32));
+        columns.extend((0..width).map(|j| x.col_as_slice(j).to_vec()));
+        storage.push((kind, compress(x.as_ref(), rng), codes, x));
+    }
+    let parts = storage.iter().map(|(kind, (pointers, indices, values), codes, x)| match kind {
+        0 => Part::Matrix(x.into_design().unwrap()),
+        1 => {
+            let sparse = SparseMatrix::from_csc(n, x.ncols(), pointers, indices, values);
+            Part::Matrix(DesignRef::Owned(Box::new(sparse.unwrap())))
+        }
+        _ => {
+            let factor = CategoricalMatrix::new(codes, x.ncols()).unwrap();
+            views_of(x, count, rng)(&factor, rng);
+            Part::Factor(factor)
+        }
     });
+    let design = SideBySide::new(parts.collect()).unwrap();
+    views_of(&Mat::from_fn(n, columns.len(), |i, j| columns[j][i]), count, rng)(&design, rng);
 }
 
 proptest! {
@@ -211,6 +321,16 @@ proptest! {
     #[test]
     fn products_match_plain_loops(n in 1..70usize, p in 1..30usize, count in 1..10usize, seed: u64) {
         check_shape(n, p, count, seed);
+    }
+
+    #[test]
+    fn genotypes_match_plain_loops(n in 1..70usize, p in 1..30usize, count in 1..10usize, seed: u64) {
+        check_genotypes(n, p, count, seed);
+    }
+
+    #[test]
+    fn parts_side_by_side_match_plain_loops(n in 1..300usize, n_parts in 1..6usize, count in 1..4usize, seed: u64) {
+        check_parts(n, n_parts, count, seed);
     }
 
     #[test]
@@ -230,6 +350,52 @@ proptest! {
 fn products_match_across_chunks_and_tiles() {
     check_shape(4096 + 3, 7, 5, 0);
     check_shape(19, 2 * 256 + 9, 5, 1);
+}
+
+#[test]
+fn structured_products_match_across_chunks_and_tiles() {
+    check_genotypes(1024 + 19, 7, 5, 0);
+    check_genotypes(19, 1024 + 3, 5, 1);
+    (0..3).for_each(|seed| check_parts(2 * 4096 + 3, 4, 2, seed));
+}
+
+#[test]
+fn a_level_that_has_all_the_weight_vanishes_when_centred() {
+    let (codes, others) = ([0, 0, 1, 0, 0, 2, 0], [0, 1, 1, 0, 1, 0, 0]);
+    let weights = [0.1, 0.3, 0.0, 0.7, 0.2, 0.0, 0.11];
+    let parts =
+        [&codes, &others].map(|codes| Part::Factor(CategoricalMatrix::new(codes, 3).unwrap()));
+    let x = SideBySide::new(parts.into()).unwrap();
+    let (centred, mut out) = (x.shifted(&[1.0, 0.0, 0.0, 0.6, 0.4, 0.0]), [f64::NAN; 6]);
+    centred.gram(Some(&weights), &[0, 1, 2, 3, 4, 5], &[0], &mut out);
+    assert_eq!(out, [0.0; 6]);
+}
+
+#[test]
+fn sweeps_on_factors_follow_new_weights() {
+    let rng = &mut Rng::seed_from_u64(5);
+    let (codes, numbers) = (Vec::from_iter((0..60).map(|_| rng.random_range(0..9))), draw(rng, 60));
+    let dense = DenseMatrix::from_column_major(&numbers, 60, 1).unwrap();
+    let factor = Part::Factor(CategoricalMatrix::from_vec(codes, 9).unwrap());
+    let x = SideBySide::new(vec![factor, Part::Matrix(DesignRef::Borrowed(&dense))]).unwrap();
+    let x = x.shifted(&[0.1; 10]);
+    let weights = Vec::from_iter(draw(rng, 60).iter().map(|w| w + 1.0));
+    let stores = [x.swept(None, None), Box::new(prox_design::InPlace::new(&*x, None))];
+    let [found, expected] = stores.map(|mut swept| {
+        let blocks = [0, 9, 4, 5].map(|j| swept.push(&[j]));
+        assert!(swept.reweight(&weights));
+        let (mut change, mut out) = (numbers.clone(), vec![0.0; 4]);
+        swept.hold(&change);
+        for (block, out) in blocks.into_iter().zip(out.chunks_mut(1)) {
+            swept.product(block, &change, out);
+            swept.add(block, &[0.5], &mut change);
+            swept.add_constant(0.25, &mut change);
+        }
+        out.push(swept.constant_product(&change));
+        swept.release(&mut change);
+        [out, change].concat()
+    });
+    assert_close(&found, |t| expected[t], 1e-12);
 }
 
 #[test]
@@ -279,4 +445,43 @@ fn a_product_that_may_be_split_has_the_same_bits_in_pieces() {
         }
     });
     assert!(n_split > 100);
+}
+
+#[test]
+fn large_working_sets_of_whole_numbers_take_a_byte_per_entry() {
+    let (n, p, rng) = (1003, 1110, &mut Rng::seed_from_u64(6));
+    // The last columns hardly vary, span every byte, and have two values that are not whole.
+    let x = Mat::from_fn(n, p, |i, j| match (p - j, rng.random_range(0..20)) {
+        (1, k) => [0.0, 0.3, 0.7][k % 3],
+        (2, _) => f64::from(rng.random_range(0..=i8::MAX)),
+        (3, _) => 100.0 + f64::from(i == 7),
+        (_, 0) => 0.4321,
+        (_, k) => (k % 3) as f64,
+    });
+    let means = Vec::from_iter((0..p).map(|j| x.col(j).sum() / n as f64));
+    let decoded = Decoded::new(Plain(&x, false)).unwrap();
+    let centred = decoded.shifted(&means);
+    let weights = Vec::from_iter(draw(rng, n).iter().map(|w| w.max(0.0)));
+    for weights in [None, Some(&weights[..])] {
+        let [found, expected] =
+            [Some(prox_design::Rounding::new(2 * n * p, 1.0)), None].map(|rounding| {
+                let mut swept = centred.swept(weights, rounding);
+                let blocks = [0..1100, 1100..1107, 1107..1108, 1108..1109, 1109..1110];
+                let (mut change, mut out) = (vec![0.0; n], vec![0.0; p]);
+                swept.hold(&change);
+                for columns in blocks {
+                    let (block, step) =
+                        (swept.push(&Vec::from_iter(columns.clone())), vec![0.01; columns.len()]);
+                    swept.add(block, &step, &mut change);
+                    swept.product(block, &change, &mut out[columns]);
+                }
+                out
+            });
+        for (j, (found, expected)) in found.iter().zip(&expected).enumerate() {
+            let size = x.col(j).iter().map(|x| (x - means[j]).powi(2)).sum::<f64>().sqrt();
+            assert!((found - expected).abs() < 1e-5 * size, "{found} for {expected} in column {j}");
+            // A block that is read in place would be nearly exact.
+            assert!(j != 1108 || (found - expected).abs() > 1e-12 * size);
+        }
+    }
 }

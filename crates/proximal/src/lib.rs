@@ -52,8 +52,9 @@ pub mod losses {
 /// Matrices and views of them.
 pub mod design {
     pub use prox_design::{
-        DenseMatrix, Design, DesignError, DesignRef, Element, InPlace, IntoDesign, Kernels,
-        Recombination, Recombined, Repeated, Rounding, SparseIndex, SparseMatrix, Stacked,
+        BedError, CategoricalMatrix, Decode, Decoded, DenseMatrix, Design, DesignError, DesignRef,
+        Element, Genotypes, InPlace, IntoDesign, Kernels, Part, Recombination, Recombined,
+        Repeated, Rounding, SideBySide, SparseColumn, SparseIndex, SparseMatrix, Stacked,
         SweptColumns, WithOnes, shifted_by_ones,
     };
 }

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+pub(crate) mod bytes;
 mod columns;
 mod combine;
 mod dots;

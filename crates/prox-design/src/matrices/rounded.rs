@@ -1,33 +1,29 @@
+use std::cell::RefMut;
 use std::rc::Rc;
 
-use faer::{Mat, MatMut};
+use faer::Mat;
 
+use super::tiles::Tiles;
 use crate::kernels::single::{Block, CHUNK, Chunk, entries, entries_mut, zeros};
 use crate::swept::RoundedBlock;
-use crate::{Design, InPlace, Kernels, Rounding, SweptColumns};
+use crate::{InPlace, Kernels, Rounding, SweptColumns};
 
 /// A weight below this share of the largest is taken as zero, before it becomes a denormal.
 const NEGLIGIBLE: f64 = 1e-25;
-
-/// A matrix whose columns can be written out, which is all that [`Rounded`] needs of it.
-pub trait Decode: Design {
-    /// How many columns are best read in one pass over the rows.
-    fn columns_at_once(&self) -> usize;
-
-    /// Fills `out` with `columns`, each row times its factor.
-    fn decode(&self, columns: &[usize], row_factors: Option<&[f64]>, out: MatMut<'_, f64>);
-}
+/// So many entries stay in cache as `f32`. Further ones of a compact matrix are copied as bytes.
+const CACHED: usize = 1 << 20;
 
 /// Blocks as centred copies in `f32`, which halves both the memory and the arithmetic of a sweep.
 /// Those that do not fit the budget are read in place.
 ///
 /// Columns, weights and the change are each divided by a size of their own, to stay in range.
 pub struct Rounded<'a> {
-    x: &'a dyn Decode,
+    x: &'a dyn Tiles,
     kernels: Kernels,
-    in_place: InPlace<'a, dyn Decode + 'a>,
+    in_place: InPlace<'a, dyn Tiles + 'a>,
     copies: Vec<Rc<RoundedBlock>>,
     rounding: Rounding,
+    n_copied: usize,
     /// 1 on the rows that count, unless all do. Others may hold anything.
     mask: Option<Rc<[f64]>>,
     /// `None` if they are all equal.
@@ -45,13 +41,14 @@ pub struct Rounded<'a> {
 
 impl<'a> Rounded<'a> {
     pub fn new(
-        x: &'a dyn Decode,
+        x: &'a dyn Tiles,
         kernels: Kernels,
         weights: Option<&[f64]>,
         rounding: Rounding,
     ) -> Self {
         let line = zeros(x.n_rows().div_ceil(CHUNK));
-        let mut ones = RoundedBlock { columns: line.clone(), sizes: vec![1.0], mask: None };
+        let mut ones =
+            RoundedBlock { columns: line.clone(), sizes: vec![1.0], ..Default::default() };
         entries_mut(&mut ones.columns)[..x.n_rows()].fill(1.0);
         let mask = weights.filter(|weights| weights.contains(&0.0));
         let mut store = Self {
@@ -60,6 +57,7 @@ impl<'a> Rounded<'a> {
             in_place: InPlace::new(x, weights),
             copies: Vec::new(),
             rounding,
+            n_copied: 0,
             mask: mask.map(|weights| weights.iter().map(|&w| f64::from(w > 0.0)).collect()),
             weights: None,
             largest_weight: 1.0,
@@ -77,19 +75,44 @@ impl<'a> Rounded<'a> {
         store
     }
 
+    fn width_to_read(&mut self, columns: &[usize]) -> usize {
+        let width = self.x.columns_at_once().min(columns.len().max(1));
+        self.exact.resize_with(self.x.n_rows(), width.max(self.exact.ncols()), |_, _| 0.0);
+        width
+    }
+
+    /// Bytes cannot be large, so they keep the rows that do not count.
+    fn copy_as_bytes(&mut self, columns: &[usize]) -> Option<RoundedBlock> {
+        self.x.compact_shift(*columns.first()?).filter(|_| self.n_copied > CACHED)?;
+        let left = self.rounding.bytes.checked_sub(self.x.n_rows() * columns.len())?;
+        let mut copy = RoundedBlock { mask: self.mask.clone(), ..Default::default() };
+        for columns in columns.chunks(self.width_to_read(columns)) {
+            self.x.read(0, columns, None, self.exact.as_mut());
+            for (position, &j) in columns.iter().enumerate() {
+                let (exact, shift) = (self.exact.col_as_slice(position), self.x.compact_shift(j)?);
+                let size = self.kernels.vectorised(|| largest(exact));
+                copy.bytes.push(self.kernels.narrow(exact, shift, size)?);
+                copy.sizes.push(size);
+            }
+        }
+        let room = &mut self.rounding.widened.borrow_mut().1;
+        room.extend(zeros((columns.len() * self.change.len()).saturating_sub(room.len())));
+        self.rounding.bytes = left;
+        Some(copy)
+    }
+
     fn copy(&mut self, columns: &[usize]) -> Option<RoundedBlock> {
         let len = self.change.len();
         self.rounding.bytes =
             self.rounding.bytes.checked_sub(size_of::<Chunk>() * len * columns.len())?;
         let mut copy = RoundedBlock {
             columns: zeros(len * columns.len()),
-            sizes: Vec::new(),
             mask: self.mask.clone(),
+            ..Default::default()
         };
-        let width = self.x.columns_at_once().min(columns.len().max(1));
-        self.exact.resize_with(self.x.n_rows(), width.max(self.exact.ncols()), |_, _| 0.0);
+        let width = self.width_to_read(columns);
         for (columns, lines) in columns.chunks(width).zip(copy.columns.chunks_mut(width * len)) {
-            self.x.decode(columns, self.mask.as_deref(), self.exact.as_mut());
+            self.x.read(0, columns, self.mask.as_deref(), self.exact.as_mut());
             for (position, line) in lines.chunks_mut(len).enumerate() {
                 let exact = self.exact.col_as_slice(position);
                 copy.sizes.push(self.kernels.vectorised(
@@ -114,7 +137,11 @@ impl<'a> Rounded<'a> {
         }
         let next = self.copies.get(self.expected).map_or(&[][..], |next| &next.columns);
         let ahead = &next[next.len().min(copy.columns.len() / 2)..];
-        self.kernels.single_add(Block { columns: &copy.columns, ahead }, factors, &mut self.added);
+        let widened = block
+            .and_then(|block| widened(&self.rounding, self.kernels, &self.copies[block], None));
+        let columns = widened.as_deref().unwrap_or(&copy.columns);
+        self.kernels.single_add(Block { columns, ahead }, factors, &mut self.added);
+        drop(widened);
         if !self.is_held {
             self.release(change);
         }
@@ -127,11 +154,30 @@ impl<'a> Rounded<'a> {
         }
         let copy = block.map_or(&self.ones, |block| &self.copies[block]);
         let ahead = self.copies.get(self.expected).map_or(&[][..], |next| &next.columns);
-        let x = Block { columns: &copy.columns, ahead };
+        let next = self.copies.get(self.expected);
+        let widened = block
+            .and_then(|block| widened(&self.rounding, self.kernels, &self.copies[block], next));
+        let x = Block { columns: widened.as_deref().unwrap_or(&copy.columns), ahead };
         self.kernels.single_dots(x, [&self.change, &self.added], self.weights.as_deref(), out);
         let unit = self.rounding.unit * self.largest_weight;
         out.iter_mut().zip(&copy.sizes).for_each(|(out, size)| *out *= size * unit);
     }
+}
+
+/// The columns of a block of bytes in `f32`. They are kept for the step that follows its product.
+#[inline(always)]
+fn widened<'r>(
+    rounding: &'r Rounding,
+    kernels: Kernels,
+    block: &Rc<RoundedBlock>,
+    next: Option<&Rc<RoundedBlock>>,
+) -> Option<RefMut<'r, [Chunk]>> {
+    let mut latest = (!block.bytes.is_empty()).then(|| rounding.widened.borrow_mut())?;
+    if !Rc::ptr_eq(&latest.0, block) {
+        kernels.widen(&block.bytes, next.map_or(&[], |next| &next.bytes), &mut latest.1);
+        latest.0 = block.clone();
+    }
+    Some(RefMut::map(latest, |latest| &mut latest.1[..]))
 }
 
 #[inline(always)]
@@ -155,7 +201,10 @@ impl SweptColumns for Rounded<'_> {
         let (latest, mut copy) = self.rounding.latest.take();
         // A copy leaves out the rows that do not count, so those must agree too.
         if latest != columns || copy.mask != self.mask {
-            copy = Rc::new(self.copy(columns).unwrap_or_default());
+            self.n_copied += self.x.n_rows() * columns.len();
+            copy = Rc::new(
+                self.copy_as_bytes(columns).or_else(|| self.copy(columns)).unwrap_or_default(),
+            );
         }
         self.rounding.latest.replace((columns.to_vec(), copy.clone()));
         self.factors.resize(self.factors.len().max(columns.len()), 0.0);

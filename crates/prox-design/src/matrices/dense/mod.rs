@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use faer::MatRef;
 
 use crate::element::sealed::Entries;
-use crate::error::{check_length, check_shape};
+use crate::error::check_slice;
 use crate::{Design, DesignError, Element, Kernels, Rounding, SweptColumns};
 use strided::Strided;
 
@@ -85,11 +85,6 @@ impl<'a, T: Element> DenseMatrix<'a, T> {
         }
         self
     }
-}
-
-fn check_slice<T>(data: &[T], n_rows: usize, n_cols: usize) -> Result<(), DesignError> {
-    check_shape(n_rows, n_cols)?;
-    check_length("data", n_rows.saturating_mul(n_cols), data.len())
 }
 
 impl<T: Element> std::fmt::Debug for DenseMatrix<'_, T> {

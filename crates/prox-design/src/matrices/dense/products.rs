@@ -1,20 +1,14 @@
 //! Contiguous columns go straight to the kernels. Any other layout goes through small tiles.
 
-use faer::linalg::matmul::matmul;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::{Accum, Mat, MatMut, MatRef, Par};
-use prox_core::vector::dot;
+use faer::{Mat, MatMut, MatRef};
 
 use super::strided::{Strided, TILE_COLUMNS};
-use crate::design::{roots, total_shifts, vector_count};
-use crate::kernels::{MAX_LANES, chunks, column};
-use crate::matrices::rounded::{Decode, Rounded};
-use crate::{Design, Element, InPlace, Rounding, SweptColumns};
+use crate::design::{total_shifts, vector_count};
+use crate::kernels::{MAX_LANES, column_mut};
+use crate::matrices::rounded::Rounded;
+use crate::matrices::tiles::{self, NARROW, Tiles};
+use crate::{Design, Element, InPlace, Kernels, Rounding, SweptColumns};
 
-/// Rows copied at a time for a Gram matrix, so that the copies stay in cache.
-const GRAM_ROWS: usize = 512;
-/// Columns that are read together. Up to so many, our kernels beat faer's, which packs its operands.
-const NARROW: usize = 16;
 /// Above so many columns it pays to align the vectors: a load across cache lines costs double.
 const LONG_PASS: usize = 64;
 
@@ -80,67 +74,11 @@ impl<T: Element> Design for Strided<'_, T> {
     }
 
     fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
-        out.fill(0.0);
-        let mut out = MatMut::from_column_major_slice_mut(out, left.len(), right.len());
-        let is_symmetric = left == right;
-        // Equal weights are one factor at the end.
-        let top = weights
-            .map_or(1.0, |weights| weights.iter().copied().find(|&w| w > 0.0).unwrap_or(0.0));
-        let unequal = weights.filter(|weights| weights.iter().any(|&w| w != top && w != 0.0));
-        let (roots, height) = (roots(unequal), GRAM_ROWS.min(self.n_rows()));
-        let mut rights = Mat::zeros(height, right.len());
-        let mut lefts = Mat::zeros(height, if is_symmetric { 0 } else { left.len() });
-        let counted: Vec<usize> = (0..self.n_rows())
-            .filter(|&i| weights.is_none_or(|weights| weights[i] != 0.0))
-            .collect();
-        for rows in counted.chunks(height) {
-            self.read_rows(rows, right, roots.as_deref(), rights.subrows_mut(0, rows.len()));
-            if !is_symmetric {
-                self.read_rows(rows, left, roots.as_deref(), lefts.subrows_mut(0, rows.len()));
-            }
-            let a = if is_symmetric { &rights } else { &lefts }.subrows(0, rows.len());
-            let (b, out) = (rights.subrows(0, rows.len()), out.as_mut());
-            if right.len() <= NARROW {
-                self.kernels.add_dots(a.into(), b, out);
-            } else if is_symmetric {
-                let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-                triangular::matmul(
-                    out,
-                    lower,
-                    Accum::Add,
-                    a.transpose(),
-                    full,
-                    b,
-                    full,
-                    1.0,
-                    Par::Seq,
-                );
-            } else {
-                matmul(out, Accum::Add, a.transpose(), b, 1.0, Par::Seq);
-            }
-        }
-        if unequal.is_none() {
-            out *= faer::Scale(top);
-        }
-        for j in (0..right.len()).filter(|_| is_symmetric) {
-            (0..j).for_each(|i| out[(i, j)] = out[(j, i)]);
-        }
+        tiles::gram(self, weights, left, right, out);
     }
 
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
-        assert_eq!(columns.len(), out.len(), "one output per column");
-        out.fill(0.0);
-        let roots = roots(weights);
-        let mut tile = Mat::zeros(GRAM_ROWS.min(self.n_rows()), columns.len().min(NARROW));
-        for (columns, out) in columns.chunks(NARROW).zip(out.chunks_mut(NARROW)) {
-            for (first_row, height) in chunks(self.n_rows(), GRAM_ROWS) {
-                self.read(first_row, columns, roots.as_deref(), tile.subrows_mut(0, height));
-                for (position, out) in out.iter_mut().enumerate() {
-                    let line = &column(tile.as_ref(), position)[..height];
-                    *out += self.kernels.vectorised(|| dot(line, line));
-                }
-            }
-        }
+        tiles::squared_norms(self, weights, columns, out);
     }
 
     fn narrowest_piece(&self, columns: &[usize]) -> Option<usize> {
@@ -164,13 +102,40 @@ impl<T: Element> Design for Strided<'_, T> {
     }
 }
 
-impl<T: Element> Decode for Strided<'_, T> {
+impl<T: Element> Tiles for Strided<'_, T> {
+    fn kernels(&self) -> Kernels {
+        self.kernels
+    }
+
     fn columns_at_once(&self) -> usize {
         // Contiguous columns gain nothing from being read together.
         if self.matrix.row_stride() == 1 { 1 } else { NARROW }
     }
 
-    fn decode(&self, columns: &[usize], row_factors: Option<&[f64]>, out: MatMut<'_, f64>) {
-        self.read(0, columns, row_factors, out);
+    fn read(
+        &self,
+        first_row: usize,
+        columns: &[usize],
+        row_factors: Option<&[f64]>,
+        out: MatMut<'_, f64>,
+    ) {
+        self.read_from(first_row, columns, row_factors, out);
+    }
+
+    fn read_apart(
+        &self,
+        rows: &[usize],
+        columns: &[usize],
+        factors: &[f64],
+        mut out: MatMut<'_, f64>,
+    ) {
+        for (position, &j) in columns.iter().enumerate() {
+            let (line, shift) = (self.matrix.col(j), self.shift(j));
+            for ((out, &i), factor) in
+                column_mut(out.as_mut(), position).iter_mut().zip(rows).zip(factors)
+            {
+                *out = (line[i].into() - shift) * factor;
+            }
+        }
     }
 }

@@ -48,12 +48,12 @@ impl<'m, T: Element> Strided<'m, T> {
         self.matrix.col_stride() == 1 && columns.is_sorted_by(|a, b| a + 1 == *b)
     }
 
-    fn shift(&self, j: usize) -> f64 {
+    pub fn shift(&self, j: usize) -> f64 {
         self.shifts.as_ref().map_or(0.0, |shifts| shifts[j])
     }
 
     /// Fills `out` with rows of the shifted `columns` from `first_row` on, each times its factor.
-    pub fn read(
+    pub fn read_from(
         &self,
         first_row: usize,
         columns: &[usize],
@@ -88,29 +88,6 @@ impl<'m, T: Element> Strided<'m, T> {
                 }
             },
         );
-    }
-
-    /// The same for ascending `rows`.
-    pub fn read_rows(
-        &self,
-        rows: &[usize],
-        columns: &[usize],
-        row_factors: Option<&[f64]>,
-        mut out: MatMut<'_, f64>,
-    ) {
-        if rows[rows.len() - 1] - rows[0] < rows.len() {
-            return self.read(rows[0], columns, row_factors, out);
-        }
-        let factors: Vec<f64> =
-            rows.iter().map(|&i| row_factors.map_or(1.0, |all| all[i])).collect();
-        for (position, &j) in columns.iter().enumerate() {
-            let (line, shift) = (self.matrix.col(j), self.shift(j));
-            for ((out, &i), factor) in
-                column_mut(out.as_mut(), position).iter_mut().zip(rows).zip(&factors)
-            {
-                *out = (line[i].into() - shift) * factor;
-            }
-        }
     }
 
     /// Calls `visit(first row, first position in columns, tile)` with transposed tiles of `X`.

@@ -196,6 +196,15 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
         })
     }
 
+    fn sparse_column(&self, j: usize) -> Option<crate::SparseColumn<'_>> {
+        let (rows, values) = self.storage.line(j);
+        (self.is_full.get(j) != Some(&true)).then(|| crate::SparseColumn {
+            rows: rows.iter().map(|i| i.to_usize() as u32).collect(),
+            values: Some(values.iter().map(|&x| x.into()).collect()),
+            shift: self.shifts.as_ref().map_or(0.0, |shifts| shifts[j]),
+        })
+    }
+
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         let shifts = total_shifts(self.shifts.as_deref(), shifts, self.n_cols());
         // If no entry is near the shift, the spread is of the shift's size under any row weights.

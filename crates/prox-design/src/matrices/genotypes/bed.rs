@@ -1,0 +1,106 @@
+//! Opening the three files of PLINK 1, and checking them against each other.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use memmap2::Mmap;
+
+use super::packed::{CALLS_PER_BYTE, HEADER, Packed};
+use crate::error::check_shape;
+
+const MAGIC: [u8; 2] = [0x6c, 0x1b];
+/// The third byte says whether markers or samples are stored one after another.
+const BY_MARKERS: u8 = 1;
+const BY_SAMPLES: u8 = 0;
+/// Of a line of a `.fam` or a `.bim` file. The latter may leave out the genetic distance.
+const FEWEST_FIELDS: usize = 5;
+
+/// Why a `.bed` file, or the `.fam` or `.bim` file beside it, was refused.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BedError {
+    /// A file could not be read.
+    #[error("{path} could not be read: {source}")]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// The system's error.
+        source: io::Error,
+    },
+    /// A file does not hold what it must.
+    #[error("{path} {problem}")]
+    Format {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+}
+
+fn unread(path: &Path) -> impl Fn(io::Error) -> BedError {
+    |source| BedError::Io { path: path.into(), source }
+}
+
+fn refused<T>(path: &Path, problem: impl Into<String>) -> Result<T, BedError> {
+    Err(BedError::Format { path: path.into(), problem: problem.into() })
+}
+
+pub fn open(path: &Path) -> Result<Packed, BedError> {
+    let (file, mut header) = (File::open(path).map_err(unread(path))?, Vec::new());
+    (&file).take(HEADER as u64).read_to_end(&mut header).map_err(unread(path))?;
+    match header.strip_prefix(&MAGIC) {
+        Some([BY_MARKERS]) => {}
+        Some([BY_SAMPLES]) => {
+            return refused(path, "is in sample-major mode: rewrite it with plink --make-bed");
+        }
+        _ => {
+            return refused(
+                path,
+                "is not a PLINK 1 .bed file: it does not start with the magic bytes 6c 1b 01",
+            );
+        }
+    }
+    let [fam, bim] = ["fam", "bim"].map(|extension| path.with_extension(extension));
+    let (n_rows, n_cols) = (count_records(&fam)?, count_records(&bim)?);
+    check_shape(n_rows, n_cols).or_else(|error| refused(path, format!("is too large: {error}")))?;
+    #[allow(unsafe_code)]
+    // SAFETY: the map is only read, any byte is valid, and the caller is told not to change the file.
+    let map = unsafe { Mmap::map(&file) }.map_err(unread(path))?;
+    let found = map.len() as u64;
+    let expected = HEADER as u64 + n_rows.div_ceil(CALLS_PER_BYTE) as u64 * n_cols as u64;
+    if found != expected {
+        let (fam, bim) = (fam.display(), bim.display());
+        let cause = if found < expected { "it is truncated, or " } else { "" };
+        return refused(
+            path,
+            format!(
+                "has {found} bytes, but the {n_rows} samples of {fam} and the {n_cols} markers of {bim} \
+             need {expected}: {cause}the files do not belong together"
+            ),
+        );
+    }
+    Ok(Packed::new(map, (n_rows, n_cols)))
+}
+
+/// The lines that are not blank.
+fn count_records(path: &Path) -> Result<usize, BedError> {
+    let (lines, mut count) =
+        (BufReader::new(File::open(path).map_err(unread(path))?).split(b'\n'), 0);
+    for (number, line) in (1..).zip(lines) {
+        let line = line.map_err(unread(path))?;
+        match line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty()).count() {
+            0 => {}
+            FEWEST_FIELDS.. => count += 1,
+            found => {
+                return refused(
+                    path,
+                    format!(
+                        "has {found} fields in line {number}, but needs 6, between spaces or tabs"
+                    ),
+                );
+            }
+        }
+    }
+    if count == 0 { refused(path, "is empty") } else { Ok(count) }
+}

@@ -1,0 +1,113 @@
+//! What all dense storage shares: the products that work on copies of a few rows at a time.
+
+use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::{Accum, Mat, MatMut, Par};
+use prox_core::vector::dot;
+
+use crate::design::roots;
+use crate::kernels::{chunks, column};
+use crate::{Design, Kernels};
+
+/// Rows copied at a time for a Gram matrix, so that the copies stay in cache.
+const GRAM_ROWS: usize = 512;
+/// Columns that are read together. Up to so many, our kernels beat faer's, which packs its operands.
+pub const NARROW: usize = 16;
+
+/// A matrix whose shifted columns can be written out, each row times its factor.
+pub trait Tiles: Design {
+    fn kernels(&self) -> Kernels;
+
+    /// How many columns are best read in one pass over the rows.
+    fn columns_at_once(&self) -> usize;
+
+    /// The shift of column `j`, if the matrix is so compact that its copies should be bytes.
+    fn compact_shift(&self, _j: usize) -> Option<f64> {
+        None
+    }
+
+    /// Fills `out` with the rows of `columns` from `first_row` on.
+    fn read(
+        &self,
+        first_row: usize,
+        columns: &[usize],
+        row_factors: Option<&[f64]>,
+        out: MatMut<'_, f64>,
+    );
+
+    /// The same for ascending `rows` with gaps between them.
+    fn read_apart(&self, rows: &[usize], columns: &[usize], factors: &[f64], out: MatMut<'_, f64>);
+}
+
+fn read_rows(
+    x: &dyn Tiles,
+    rows: &[usize],
+    columns: &[usize],
+    row_factors: Option<&[f64]>,
+    out: MatMut<'_, f64>,
+) {
+    if rows[rows.len() - 1] - rows[0] < rows.len() {
+        return x.read(rows[0], columns, row_factors, out);
+    }
+    let factors = Vec::from_iter(rows.iter().map(|&i| row_factors.map_or(1.0, |all| all[i])));
+    x.read_apart(rows, columns, &factors, out);
+}
+
+pub fn gram(
+    x: &dyn Tiles,
+    weights: Option<&[f64]>,
+    left: &[usize],
+    right: &[usize],
+    out: &mut [f64],
+) {
+    out.fill(0.0);
+    let mut out = MatMut::from_column_major_slice_mut(out, left.len(), right.len());
+    let is_symmetric = left == right;
+    // Equal weights are one factor at the end.
+    let top =
+        weights.map_or(1.0, |weights| weights.iter().copied().find(|&w| w > 0.0).unwrap_or(0.0));
+    let unequal = weights.filter(|weights| weights.iter().any(|&w| w != top && w != 0.0));
+    let (roots, height) = (roots(unequal), GRAM_ROWS.min(x.n_rows()));
+    let mut rights = Mat::zeros(height, right.len());
+    let mut lefts = Mat::zeros(height, if is_symmetric { 0 } else { left.len() });
+    let counted: Vec<usize> =
+        (0..x.n_rows()).filter(|&i| weights.is_none_or(|weights| weights[i] != 0.0)).collect();
+    for rows in counted.chunks(height) {
+        read_rows(x, rows, right, roots.as_deref(), rights.subrows_mut(0, rows.len()));
+        if !is_symmetric {
+            read_rows(x, rows, left, roots.as_deref(), lefts.subrows_mut(0, rows.len()));
+        }
+        let a = if is_symmetric { &rights } else { &lefts }.subrows(0, rows.len());
+        let (b, out) = (rights.subrows(0, rows.len()), out.as_mut());
+        if right.len() <= NARROW {
+            x.kernels().add_dots(a.into(), b, out);
+        } else if is_symmetric {
+            let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+            triangular::matmul(out, lower, Accum::Add, a.transpose(), full, b, full, 1.0, Par::Seq);
+        } else {
+            matmul(out, Accum::Add, a.transpose(), b, 1.0, Par::Seq);
+        }
+    }
+    if unequal.is_none() {
+        out *= faer::Scale(top);
+    }
+    for j in (0..right.len()).filter(|_| is_symmetric) {
+        (0..j).for_each(|i| out[(i, j)] = out[(j, i)]);
+    }
+}
+
+pub fn squared_norms(x: &dyn Tiles, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
+    assert_eq!(columns.len(), out.len(), "one output per column");
+    out.fill(0.0);
+    let roots = roots(weights);
+    let mut tile = Mat::zeros(GRAM_ROWS.min(x.n_rows()), columns.len().min(NARROW));
+    for (columns, out) in columns.chunks(NARROW).zip(out.chunks_mut(NARROW)) {
+        for (first_row, height) in chunks(x.n_rows(), GRAM_ROWS) {
+            x.read(first_row, columns, roots.as_deref(), tile.subrows_mut(0, height));
+            for (position, out) in out.iter_mut().enumerate() {
+                let line = &column(tile.as_ref(), position)[..height];
+                *out += x.kernels().vectorised(|| dot(line, line));
+            }
+        }
+    }
+}
