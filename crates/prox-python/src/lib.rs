@@ -1,5 +1,6 @@
 //! `proximal_rs._native`: arrays in, `prox-models` results out. `_native.pyi` has the signatures.
 
+mod bed;
 mod cluster;
 mod data;
 mod error;
@@ -15,9 +16,11 @@ mod worker;
 mod _native {
     #[pymodule_export]
     use crate::{
+        bed::BedFile,
         cluster::{answer, check_width, merge},
         data::{Response, SurvivalColumns},
         family::{Family, families},
+        matrix::{marker_means, write_columns},
         model::{Model, Path},
         penalty::Penalty,
         regression::{Regression, check_shape},

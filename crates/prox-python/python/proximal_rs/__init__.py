@@ -4,6 +4,7 @@ from . import _native
 from .cross_validation import GroupLassoClassifierCV, GroupLassoCV
 from .estimators import GroupLasso, GroupLassoClassifier
 from .groups import by_variable
+from .matrices import BedFile, CategoricalMatrix, Genotypes, SideBySide
 from .model import Model
 from .path import Path, fit_path
 from .penalties import GroupElasticNet, GroupMCP, GroupSCAD, LatentGroupLasso, SparseGroupLasso
@@ -11,6 +12,9 @@ from .penalties import GroupElasticNet, GroupMCP, GroupSCAD, LatentGroupLasso, S
 __version__ = _native.VERSION
 
 __all__ = [
+    "BedFile",
+    "CategoricalMatrix",
+    "Genotypes",
     "GroupElasticNet",
     "GroupLasso",
     "GroupLassoCV",
@@ -21,6 +25,7 @@ __all__ = [
     "LatentGroupLasso",
     "Model",
     "Path",
+    "SideBySide",
     "SparseGroupLasso",
     "by_variable",
     "fit_path",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from numbers import Integral, Number, Real
 from typing import Any, TypeAlias, TypeVar
@@ -12,6 +13,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_scalar, column_or_1d
 
+from .. import _native
 from . import frames
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -24,6 +26,40 @@ T = TypeVar("T")
 
 #: It fits the native module's integers.
 LARGEST_COUNT = 2**62
+
+
+class Structured(ABC):
+    """A matrix in a form of its own. ``X[rows]`` picks rows, and ``np.asarray(X)`` gives floats."""
+
+    ndim = 2
+    #: For the native module: the kind, the shape, and the data.
+    _form: tuple[Any, ...]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
+        return shape(self._form)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.shape[0]} × {self.shape[1]})"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError(f"{self!r} cannot become an array without a copy")
+        return np.asarray(written_out(self._form, 0, self.shape[1]), dtype)
+
+    def __getitem__(self, key: Any) -> Structured:
+        rows, *columns = key if isinstance(key, tuple) else (key,)
+        is_whole = all(it is ... or (isinstance(it, slice) and it == slice(None)) for it in columns)
+        if not (is_whole and (isinstance(rows, slice) or np.ndim(rows) == 1)):
+            raise IndexError(f"{self!r} only picks rows, by a slice, a list or a mask")
+        return self._take(rows if isinstance(rows, slice) else np.asarray(rows))
+
+    @abstractmethod
+    def _take(self, rows: Any) -> Structured: ...
 
 
 def is_dask(values: Any) -> bool:
@@ -83,9 +119,13 @@ def _floats(values: Any, name: str, **options: Any) -> Any:
 
 
 def matrix(X: Table) -> NDArray[Any] | tuple[Any, ...]:
-    """X as the native module takes it: a copy only if it is not made of plain floats."""
+    """X as the native module takes it: a copy only if it is not made of floats or of int8."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
         return np.require(X, requirements="A")  # Checking it would outlast a small fit.
+    if isinstance(X, Structured):
+        return X._form
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype == np.int8:
+        return np.asarray(unmasked(X, "X"))
     require_at_hand(X)
     if sp.issparse(X) and X.ndim == 2 and (X.shape[0] >= 2**32 or X.shape[1] > 2**28):
         raise ValueError(f"X has the shape {X.shape}, but the limit is 2^32 − 1 by 2^28")
@@ -104,7 +144,16 @@ def shape(x: NDArray[Any] | tuple[Any, ...]) -> tuple[int, int]:
     return n_rows, n_columns
 
 
+def written_out(x: tuple[Any, ...], start: int, stop: int) -> Floats:
+    """The columns from `start` to `stop`, as floats."""
+    columns = np.zeros((stop - start, shape(x)[0]))
+    _native.write_columns(x, start, columns)
+    return columns.T
+
+
 def column(X: Table, index: int) -> Floats:
+    if isinstance(X, Structured):
+        return written_out(X._form, index, index + 1)[:, 0]
     picked = sp.csc_array(X)[:, [index]].toarray() if sp.issparse(X) else np.asarray(X)[:, index]
     return np.ravel(picked).astype(np.float64)
 
@@ -179,8 +228,12 @@ def inferred(values: Any) -> Any:
     return y.astype(np.float64) if np.any(y % 1 != 0) else pd.Series(y).infer_objects().to_numpy()
 
 
+def integer(value: Any, name: str, least: int, most: int) -> int:
+    return int(check_scalar(value, name, Integral, min_val=least, max_val=most))
+
+
 def count(value: Any, name: str, least: int = 0) -> int:
-    return int(check_scalar(value, name, Integral, min_val=least, max_val=LARGEST_COUNT))
+    return integer(value, name, least, LARGEST_COUNT)
 
 
 def number(value: Any, name: str) -> float:

@@ -1,0 +1,175 @@
+"""Matrices that know their structure. Each can be the X of any fit or prediction."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._input import arrays
+from ._input.arrays import Floats, Structured, Table
+
+#: The calls of a .bed file that are held as floats at a time, while rows are copied from it.
+DECODED = 2**22
+#: The code of a missing call in those copies, which is also bed-reader's.
+MISSING = -127
+
+
+class Genotypes(Structured):
+    """Calls of one byte each, some of them missing, with a row for each sample.
+
+    The array is used in place. Without missing calls, it can be X as it is.
+
+    Parameters
+    ----------
+    calls : ndarray of int8
+        In either memory order. It may be a memory map.
+    missing : int
+        The code of a missing call, such as -1 or -127. Every other value stands for itself.
+    means : array-like, optional
+        What a missing call of each marker stands for. By default it is the mean of the marker's
+        other calls, or 0 if it has none. For new samples, give the `means` of the training samples.
+    """
+
+    def __init__(self, calls: NDArray[np.int8], missing: int, means: ArrayLike | None = None):
+        calls = arrays.unmasked(calls, "calls")
+        if not (isinstance(calls, np.ndarray) and calls.dtype == np.int8 and calls.ndim == 2):
+            raise TypeError("calls must be a NumPy array of int8 with two dimensions")
+        code = arrays.integer(missing, "missing", -128, 127)
+        self._form = "calls", calls.shape, np.asarray(calls), code, _means(means)
+
+    @property
+    def means(self) -> Floats:
+        """What a missing call of each marker stands for."""
+        return _native.marker_means(self._form)
+
+    def _take(self, rows: Any) -> Genotypes:
+        _, _, calls, missing, _ = self._form
+        return Genotypes(calls[rows], missing, self.means)
+
+
+class BedFile(Structured):
+    """A PLINK 1 ``.bed`` file, mapped in place, with a row for each sample.
+
+    An entry counts the first allele of the ``.bim`` file. The file must not change while in use.
+
+    Parameters
+    ----------
+    path : str or path
+        The ``.bed`` file. Its ``.fam`` and ``.bim`` files must be beside it.
+    means : array-like, optional
+        What a missing call of each marker stands for. By default it is the mean of the marker's
+        other calls, or 0 if it has none. For new samples, give the `means` of the training samples.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], means: ArrayLike | None = None):
+        self._path, file = os.path.abspath(path), _native.BedFile(path)
+        self._form = "bed", file.shape, file, _means(means)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BedFile, (self._path, self._form[-1])
+
+    @property
+    def means(self) -> Floats:
+        """What a missing call of each marker stands for."""
+        return _native.marker_means(self._form)
+
+    def _take(self, rows: Any) -> Genotypes:
+        (n_rows, n_columns), width = self.shape, max(1, DECODED // self.shape[0])
+        coded, rows = (
+            (*self._form[:-1], np.full(n_columns, float(MISSING))),
+            np.arange(n_rows)[rows],
+        )
+        calls = np.empty((len(rows), n_columns), np.int8, order="F")
+        for start in range(0, n_columns, width):
+            stop = min(start + width, n_columns)
+            calls[:, start:stop] = arrays.written_out(coded, start, stop)[rows]
+        return Genotypes(calls, MISSING, self.means)
+
+
+def _means(means: ArrayLike | None) -> Floats | None:
+    return arrays.optional(arrays.vector, means, "means")
+
+
+class CategoricalMatrix(Structured):
+    """The indicator columns of a factor, held as one code per row.
+
+    Parameters
+    ----------
+    codes : array-like of int
+        Each row's level, counted from 0, as pandas' ``cat.codes``. A -1 gives a row of zeros.
+    n_levels : int
+        The number of columns.
+    """
+
+    def __init__(self, codes: ArrayLike, n_levels: int):
+        n_levels = arrays.integer(n_levels, "n_levels", 1, 2**28)
+        if "categor" in str(getattr(codes, "dtype", "")).lower():
+            raise TypeError("codes holds categories: pass their codes, as cat.codes gives them")
+        codes = np.asarray(arrays.unmasked(codes, "codes"))
+        if codes.ndim != 1 or codes.dtype.kind not in "iu":
+            raise TypeError(f"codes must be a vector of integers, not {codes.dtype} {codes.shape}")
+        narrow = np.require(codes, np.int32, ["C", "A"])
+        for row in np.flatnonzero(narrow != codes)[:1]:
+            raise ValueError(f"codes[{row}] is {codes[row]}, but there are {n_levels} levels")
+        self._form = "codes", (len(codes), n_levels), narrow
+
+    def _take(self, rows: Any) -> CategoricalMatrix:
+        return CategoricalMatrix(self._form[2][rows], self.shape[1])
+
+
+class SideBySide(Structured):
+    """The columns of several matrices, each of which keeps its own storage.
+
+    Parameters
+    ----------
+    parts : list
+        Arrays, sparse matrices, and any of `CategoricalMatrix`, `Genotypes` and `BedFile`, all with
+        the same rows. Floats that are stored by rows are copied, unless they are a memory map.
+    """
+
+    def __init__(self, parts: Iterable[Table]):
+        if hasattr(parts, "shape"):
+            raise TypeError("parts must be a list of matrices, but it is one matrix")
+        nested = (part._parts if isinstance(part, SideBySide) else [part] for part in parts)
+        self._parts: list[Table] = [_by_columns(part) for some in nested for part in some]
+        if not self._parts:
+            raise ValueError("parts is empty")
+
+    @property
+    def _form(self) -> tuple[Any, ...]:  # type: ignore[override]
+        return "parts", self.shape, [arrays.matrix(part) for part in self._parts]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
+        return self._parts[0].shape[0], sum(part.shape[1] for part in self._parts)
+
+    @property
+    def groups(self) -> NDArray[np.intp]:
+        """A label for each column, for ``groups``: one for each factor and each other column."""
+        sizes = [
+            [part.shape[1]] if isinstance(part, CategoricalMatrix) else np.ones(part.shape[1], int)
+            for part in self._parts
+        ]
+        every = np.concatenate(sizes)
+        return np.repeat(np.arange(len(every)), every)
+
+    def _take(self, rows: Any) -> SideBySide:
+        return SideBySide([part[rows] for part in self._parts])
+
+
+def _by_columns(part: Table) -> Table:
+    if isinstance(part, Structured | np.memmap):
+        return part
+    if sp.issparse(part):
+        return sp.csc_array(part)
+    x = arrays.matrix(part)
+    if isinstance(x, tuple):  # A frame of sparse columns.
+        return sp.csc_array(part.sparse.to_coo())
+    return x if x.dtype == np.int8 else np.asfortranarray(x)
