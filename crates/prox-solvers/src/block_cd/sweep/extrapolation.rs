@@ -86,7 +86,7 @@ impl Extrapolation {
         for (step, weight) in self.moves[..self.n_moves].iter().zip(weights) {
             add_scaled(model.trial.all_mut(), weight, step.all());
         }
-        model.stop_trial_at_zero();
+        model.stop_trial_at_zero(penalty);
         model.accept_trial(penalty)
     }
 

@@ -1,6 +1,7 @@
 //! Minimises a quadratic model plus the penalty: by sweeps, extrapolation and Newton steps.
 
 mod extrapolation;
+mod inner;
 mod model;
 pub mod newton;
 mod point;

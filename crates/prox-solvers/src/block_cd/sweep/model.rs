@@ -22,6 +22,7 @@ pub struct QuadraticModel<'a> {
     expansion_gradient: Vec<f64>,
     expansion_loss: f64,
     step: Vec<f64>,
+    kept: Vec<f64>,
 }
 
 /// A move and the change that it makes, which let the next strength repeat it without a pass over `X`.
@@ -54,6 +55,7 @@ impl<'a> QuadraticModel<'a> {
             expansion_gradient: Vec::new(),
             expansion_loss: 0.0,
             step: Vec::new(),
+            kept: Vec::new(),
         }
     }
 
@@ -81,6 +83,7 @@ impl<'a> QuadraticModel<'a> {
         gradient.clone_into(&mut self.expansion_gradient);
         self.expansion_loss = loss;
         self.step.resize(beta.len(), 0.0);
+        self.kept.resize(beta.len(), 0.0);
         self.reset();
     }
 
@@ -182,12 +185,21 @@ impl<'a> QuadraticModel<'a> {
         self.trial.set(self.updates.as_mut(), &self.slots[slot], &mut self.step, value);
     }
 
-    /// Zeroes the trial's penalised blocks that have passed through zero, or were zero.
-    pub fn stop_trial_at_zero(&mut self) {
+    /// Zeroes the trial's penalised blocks that have passed through zero, or were zero. Likewise the
+    /// entries of a block that has left the penalty's domain, which may end at zero.
+    pub fn stop_trial_at_zero(&mut self, penalty: &dyn BlockPenalty) {
         for slot in self.n_free_slots..self.slots.len() {
             let trial = &self.trial.beta()[self.slots[slot].span.clone()];
             if dot(trial, self.block(slot)) <= 0.0 {
                 self.set_trial_block(slot, |_| 0.0);
+            } else if penalty.radial_slope(self.slots[slot].block, 0.0).is_none()
+                && penalty.block_value(self.slots[slot].block, trial) == f64::INFINITY
+            {
+                let now = &self.current.beta()[self.slots[slot].span.clone()];
+                let kept = &mut self.kept[..now.len()];
+                kept.copy_from_slice(trial);
+                let value = |i: usize| if kept[i] * now[i] > 0.0 { kept[i] } else { 0.0 };
+                self.trial.set(self.updates.as_mut(), &self.slots[slot], &mut self.step, value);
             }
         }
     }

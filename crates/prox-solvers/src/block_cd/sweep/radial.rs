@@ -10,7 +10,7 @@ use pulp::{Arch, Simd, WithSimd};
 use crate::certificate::MIN_CURVATURE;
 
 /// Vectors in the eigenbasis are padded to whole registers, so that every loop is a vector loop.
-const LANES: usize = 8;
+pub const LANES: usize = 8;
 /// An eigenvalue's rounding error, per column and beside the largest.
 const EIGENVALUE_ERROR: f64 = 8.0 * f64::EPSILON;
 /// The root is found once a step is this share of it, since Newton's method then leaves its square;

@@ -1,15 +1,12 @@
-use prox_core::vector::{add_scaled, dot, norm};
+use prox_core::vector::{add_scaled, norm};
 use prox_core::{BlockPenalty, RadialSlope};
 use prox_losses::Curvature;
 
+use super::inner::{Inner, prox_step, to_subgradient};
 use super::radial::Eigendecomposition;
 use crate::certificate::MIN_CURVATURE;
 use crate::unpenalised::PseudoInverse;
 
-/// Steps on a block's own Hessian are cheap beside a pass over its columns.
-const INNER_STEPS: usize = 8;
-/// They end early at one whose square is this share of the sum so far.
-const INNER_SHARE: f64 = 1e-2;
 /// A block of up to `SMALL` columns is always decomposed, and one of up to `LARGE` if that takes at most
 /// twice the room of its columns.
 const SMALL: usize = 128;
@@ -31,7 +28,7 @@ pub enum Step {
     /// One so concave that the block's problem is not convex: its tangent, which lies above it.
     Tangent(Eigendecomposition),
     /// Several proximal gradient steps on the block's Hessian.
-    Inner { hessian: Vec<f64>, lipschitz: f64 },
+    Inner(Inner),
     /// One proximal gradient step, which is exact for a single column.
     Prox { lipschitz: f64 },
 }
@@ -73,7 +70,12 @@ impl Step {
                     let is_convex = CONVEX * penalty.concavity() <= eigen.smallest();
                     if is_convex { Self::Radial(eigen) } else { Self::Tangent(eigen) }
                 }
-                Some(eigen) => Self::Inner { hessian, lipschitz: eigen.largest() },
+                Some(eigen) => Self::Inner(Inner::new(
+                    &hessian,
+                    len,
+                    eigen.largest(),
+                    penalty.concavity() == 0.0,
+                )),
                 None => single(trace),
             },
         };
@@ -145,41 +147,7 @@ impl Step {
                 to_subgradient(gradient, *lipschitz, scratch);
                 square
             }
-            Self::Inner { hessian, lipschitz } => {
-                let (step, mut square) = (&mut scratch[..len], 0.0);
-                for count in 1..=INNER_STEPS {
-                    let latest = prox_step(prox, *lipschitz, gradient, beta, step);
-                    square += latest;
-                    if latest <= INNER_SHARE * square || count == INNER_STEPS {
-                        break;
-                    }
-                    for (column, &step) in hessian.chunks(len).zip(&*step) {
-                        add_scaled(gradient, step, column);
-                    }
-                }
-                to_subgradient(gradient, *lipschitz, step);
-                square
-            }
+            Self::Inner(inner) => inner.minimise(prox, gradient, beta, scratch),
         }
     }
-}
-
-/// What a prox step proves of the penalty where it lands.
-fn to_subgradient(gradient: &mut [f64], lipschitz: f64, step: &[f64]) {
-    gradient.iter_mut().zip(step).for_each(|(g, step)| *g = -*g - lipschitz * step);
-}
-
-#[inline(always)]
-fn prox_step(
-    prox: impl Fn(&mut [f64], f64),
-    lipschitz: f64,
-    gradient: &[f64],
-    beta: &mut [f64],
-    step: &mut [f64],
-) -> f64 {
-    step.copy_from_slice(beta);
-    add_scaled(beta, -1.0 / lipschitz, gradient);
-    prox(beta, 1.0 / lipschitz);
-    step.iter_mut().zip(&*beta).for_each(|(step, new)| *step = new - *step);
-    lipschitz * dot(step, step)
 }

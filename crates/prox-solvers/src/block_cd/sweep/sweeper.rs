@@ -136,7 +136,7 @@ impl Sweeper {
             let trial = model.trial.parts_mut();
             add_scaled(trial.beta, stride, &model.secant.step);
             add_scaled(trial.change, stride, &model.secant.change);
-            model.stop_trial_at_zero();
+            model.stop_trial_at_zero(penalty);
             model.accept_trial(penalty);
             return;
         }
