@@ -13,7 +13,7 @@ fn a_path_predicts_what_its_models_do() {
         let mut case = Case::draw(kind, 90, 12, 1.0, 0);
         case.offsets = Some((0..90).map(|i| f64::from(i % 5) / 10.0).collect());
         (0..90).for_each(|i| case.x[(i, 1)] += 1e8);
-        let twice = [&case.y[..], &case.x.col_as_slice(5)[..]].concat();
+        let twice = [&case.y[..], case.x.col_as_slice(5)].concat();
         let offsets = case.offsets.as_ref().unwrap().repeat(2);
         let tasks = Regression::multi_task(&case.x, &twice, 2).unwrap().offsets(&offsets);
         let overlapping = case.regression().overlapping_groups([0..8, 4..12].map(Vec::from_iter));
