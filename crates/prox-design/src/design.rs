@@ -205,6 +205,11 @@ pub(crate) fn vector_count(n_rows: usize, long: usize, n_columns: usize, short: 
     count
 }
 
+/// Whether each of `columns` is the one after the last.
+pub(crate) fn is_run(columns: &[usize]) -> bool {
+    columns.is_sorted_by(|a, b| a + 1 == *b)
+}
+
 /// `shifts` on top of those that a view already has.
 pub(crate) fn total_shifts(earlier: Option<&[f64]>, shifts: &[f64], n_cols: usize) -> Vec<f64> {
     assert_eq!(shifts.len(), n_cols, "one shift per column");

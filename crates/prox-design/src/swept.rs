@@ -7,8 +7,8 @@ use crate::kernels::single::Chunk;
 /// Blocks of columns of `X`, arranged for the inner loop of block coordinate descent on `XᵀWX`.
 ///
 /// The caller keeps the predictor's *change*: a vector that stands for `Xδ` and is linear in `δ`, so changes may
-/// be added and scaled. Zeros are the change made by `δ = 0`. Only [`push`](Self::push) and
-/// [`reweight`](Self::reweight) allocate.
+/// be added and scaled. Zeros are the change made by `δ = 0`. On a dense or a sparse
+/// matrix, only [`push`](Self::push) and [`reweight`](Self::reweight) allocate.
 ///
 /// ```
 /// use prox_design::{DenseMatrix, Design};

@@ -165,7 +165,7 @@ class SideBySide(Structured):
 
 
 def _by_columns(part: Table) -> Table:
-    if isinstance(part, Structured | np.memmap):
+    if isinstance(part, Structured | np.memmap) and part.ndim == 2:
         return part
     if sp.issparse(part):
         return sp.csc_array(part)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use faer::{Mat, MatMut, MatRef};
 
 use super::source::Source;
-use crate::design::{total_shifts, vector_count};
+use crate::design::{is_run, total_shifts, vector_count};
 use crate::kernels::{Columns, MAX_LANES, chunks, column_mut};
 use crate::matrices::rounded::Rounded;
 use crate::matrices::tiles::{self, NARROW, Tiles};
@@ -121,14 +121,19 @@ impl<'a> Decoding<'a> {
         });
     }
 
-    fn products_by_rows(&self, span: Range<usize>, vectors: MatRef<'_, f64>) -> Mat<f64> {
-        let mut all = Mat::zeros(span.len(), vectors.ncols());
+    fn products_by_rows(
+        &self,
+        span: Range<usize>,
+        vectors: MatRef<'_, f64>,
+        mut out: MatMut<'_, f64>,
+    ) {
         self.for_each_tile_of_rows(span, |first_row, first, tile, shifts| {
-            let (vectors, out) =
-                (vectors.subrows(first_row, tile.ncols()), all.subrows_mut(first, tile.nrows()));
+            let (vectors, out) = (
+                vectors.subrows(first_row, tile.ncols()),
+                out.as_mut().subrows_mut(first, tile.nrows()),
+            );
             self.kernels.add_shifted_combination(tile.as_ref(), shifts, vectors, out);
         });
-        all
     }
 }
 
@@ -169,7 +174,11 @@ impl Design for Decoding<'_> {
         let vectors = MatRef::from_column_major_slice(vectors, self.n_rows, count);
         let mut out = MatMut::from_column_major_slice_mut(out, columns.len(), count);
         if let Some(span) = self.span_in_rows(columns) {
-            let all = self.products_by_rows(span.clone(), vectors);
+            if is_run(columns) {
+                return self.products_by_rows(span, vectors, out);
+            }
+            let mut all = Mat::zeros(span.len(), count);
+            self.products_by_rows(span.clone(), vectors, all.as_mut());
             return (0..)
                 .zip(columns)
                 .for_each(|(t, j)| out.as_mut().row_mut(t).copy_from(all.row(j - span.start)));
@@ -192,7 +201,7 @@ impl Design for Decoding<'_> {
     }
 
     fn narrowest_piece(&self, columns: &[usize]) -> Option<usize> {
-        (!self.is_by_rows || columns.is_sorted_by(|a, b| a + 1 == *b)).then_some(MAX_LANES)
+        (!self.is_by_rows || is_run(columns)).then_some(MAX_LANES)
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use faer::{MatMut, MatRef};
 
+use crate::design::is_run;
 use crate::element::is_admissible;
 use crate::error::{check_not_tiny, check_shape};
 use crate::kernels::{CACHE_LINE, Columns, chunks, column_mut, prefetch};
@@ -45,7 +46,7 @@ impl<'m, T: Element> Strided<'m, T> {
 
     /// Whether each row has `columns` side by side.
     pub fn is_run_in_rows(&self, columns: &[usize]) -> bool {
-        self.matrix.col_stride() == 1 && columns.is_sorted_by(|a, b| a + 1 == *b)
+        self.matrix.col_stride() == 1 && is_run(columns)
     }
 
     pub fn shift(&self, j: usize) -> f64 {
@@ -100,7 +101,7 @@ impl<'m, T: Element> Strided<'m, T> {
         let height = TILE / columns.len().clamp(1, TILE_COLUMNS);
         for (first, width) in chunks(columns.len(), TILE_COLUMNS) {
             let picked = &columns[first..][..width];
-            let is_run = picked.is_sorted_by(|a, b| a + 1 == *b);
+            let is_run = is_run(picked);
             shifts.iter_mut().zip(picked).for_each(|(shift, &j)| *shift = self.shift(j));
             for (first_row, height) in chunks(self.matrix.nrows(), height) {
                 let (tile, shifts) = (&mut tile[..height * width], &shifts[..width]);
