@@ -59,3 +59,24 @@ fn the_gap_is_a_bound_that_vanishes_like_a_square() {
         assert!((gap(1.0 - 1e-9) / gap(1.0 - 1e-8) - 0.01).abs() < 1e-4 && gap(1.0) == 0.0);
     }
 }
+
+#[test]
+fn the_hessian_is_the_derivative_of_the_gradient() {
+    let (rows, v) = (|y| Rows { y, weights: &WEIGHTS }, [0.5, -1.0, 2.0, 0.3, 9.0, -0.7, 1.5, 0.1]);
+    // Row 4 has no weight, and is alone at its time in the first.
+    let all = [[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0], [1.0, 2.0, 2.0, 2.0, 3.0, 3.0, 3.0, 2.0]];
+    for times in &all {
+        for strata in [None, Some(&[0, 1, 0, 1, 1, 0, 1, 1][..])] {
+            let cox = Cox::new(times, &EVENTS, strata).unwrap();
+            let [above, below] = [1e-6, -1e-6].map(|step| {
+                let (eta, mut gradient) =
+                    (Vec::from_iter((0..8).map(|i| ETA[i] + step * v[i])), [0.0; 8]);
+                cox.evaluate(rows(times), &eta, &mut gradient, &mut [0.0; 8]);
+                gradient
+            });
+            let mut product = v;
+            cox.hessian(rows(times), &ETA).unwrap()(&mut product);
+            (0..8).for_each(|i| assert!((product[i] - (above[i] - below[i]) / 2e-6).abs() < 1e-8));
+        }
+    }
+}

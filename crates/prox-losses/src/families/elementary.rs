@@ -10,15 +10,19 @@ const BEYOND: f64 = 750.0;
 /// Adding this leaves a small number's nearest integer in the low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
+/// The small terms are summed in several chains, which overlap in the processor. The first two come last,
+/// since they decide the rounding.
 #[inline(always)]
 fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
-    let mut sum = coefficients[N - 1];
-    let mut k = N - 1;
-    while k > 0 {
+    let (square, mut chains, mut k) = (x * x, [0.0; 4], N);
+    while k > 2 {
         k -= 1;
-        sum = sum * x + coefficients[k];
+        let chain = &mut chains[(k - 2) % 4];
+        *chain =
+            if k + 4 < N { *chain * (square * square) + coefficients[k] } else { coefficients[k] };
     }
-    sum
+    let rest = (chains[0] + x * chains[1]) + square * (chains[2] + x * chains[3]);
+    (rest * x + coefficients[1]) * x + coefficients[0]
 }
 
 #[inline(always)]
@@ -67,12 +71,11 @@ pub fn ln_1p(x: f64) -> f64 {
 /// `(m + δ) ln(1 + δ/m) − δ ≥ 0`, accurate for small `δ`, and also where `m` has underflowed.
 #[inline(always)]
 pub fn divergence(m: f64, ln_m: f64, delta: f64) -> f64 {
-    let (moved, ratio) = (m + delta, delta / m);
+    let (moved, ratio) = ((m + delta).max(0.0), delta / m);
     let is_near = delta.abs() < m / 2.0;
     let x = if is_near { 1.0 + ratio } else { moved.max(f64::MIN_POSITIVE) };
     let dust = if is_near { ratio - (x - 1.0) } else { 0.0 };
-    let value = moved * (ln(x, dust) - if is_near { 0.0 } else { ln_m }) - delta;
-    if moved <= 0.0 { m } else { value }
+    moved * (ln(x, dust) - if is_near { 0.0 } else { ln_m.max(f64::MIN) }) - delta
 }
 
 #[test]

@@ -21,12 +21,10 @@ use super::rowwise;
 #[derive(Clone, Copy, Debug)]
 pub struct Gamma;
 
-/// `y / μ`, and its divergence from itself moved by `share` of the way to 1.
+/// `y / μ` and its logarithm.
 #[inline(always)]
-fn ratio_and_divergence(y: f64, eta: f64, share: f64) -> (f64, f64) {
-    let (ratio, ln_ratio) = (y * exp(-eta), ln(y.max(f64::MIN_POSITIVE), 0.0) - eta);
-    let value = divergence(ratio, ln_ratio, share * (1.0 - ratio));
-    (ratio, if ratio.is_finite() { value } else { ratio })
+fn ratio(y: f64, eta: f64) -> (f64, f64) {
+    (y * exp(-eta), ln(y.max(f64::MIN_POSITIVE), 0.0) - eta)
 }
 
 impl Family for Gamma {
@@ -44,8 +42,9 @@ impl Family for Gamma {
             curvature,
             #[inline(always)]
             |y, eta| {
-                let (ratio, value) = ratio_and_divergence(y, eta, 1.0);
-                [value, 1.0 - ratio, ratio]
+                let (ratio, ln_ratio) = ratio(y, eta);
+                let value = divergence(ratio, ln_ratio, 1.0 - ratio);
+                [if ratio.is_finite() { value } else { ratio }, 1.0 - ratio, ratio]
             },
         )
     }
@@ -67,11 +66,14 @@ impl Family for Gamma {
     }
 
     fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
-        Some(rowwise::total(
+        Some(rowwise::total_divergence(
             rows,
             eta,
             #[inline(always)]
-            |y, eta| ratio_and_divergence(y, eta, 1.0 - scale).1,
+            |y, eta| {
+                let (ratio, ln_ratio) = ratio(y, eta);
+                [ratio, ln_ratio, (1.0 - scale) * (1.0 - ratio), 0.0]
+            },
         ))
     }
 

@@ -46,14 +46,14 @@ impl Probabilities {
 /// residuals.
 fn divergences(rows: Rows<'_>, eta: &[f64], share: f64) -> f64 {
     let side = |sign: f64| {
-        rowwise::total(
+        rowwise::total_divergence(
             rows,
             eta,
             #[inline(always)]
             |y, eta| {
                 let at = Probabilities::at(sign * eta);
                 let y = if sign > 0.0 { y } else { 1.0 - y };
-                divergence(at.p, at.ln_p, share * at.residual(y))
+                [at.p, at.ln_p, share * at.residual(y), 0.0]
             },
         )
     };
@@ -62,13 +62,13 @@ fn divergences(rows: Rows<'_>, eta: &[f64], share: f64) -> f64 {
     }
     // The probability of the wrong class shrinks by the same factor in every row.
     let per_probability = divergence(1.0, 0.0, -share);
-    rowwise::total(
+    rowwise::total_divergence(
         rows,
         eta,
         #[inline(always)]
         |y, eta| {
             let at = Probabilities::at((2.0 * y - 1.0) * eta);
-            divergence(at.p, at.ln_p, share * at.q) + per_probability * at.q
+            [at.p, at.ln_p, share * at.q, per_probability * at.q]
         },
     )
 }

@@ -1,8 +1,10 @@
 //! Vectorised loops for families whose rows do not interact.
 
 use prox_core::Rows;
-use prox_core::vector::sum;
+use prox_core::vector::{dot, sum};
 use prox_design::Kernels;
+
+use super::elementary::divergence;
 
 /// The terms of this many rows stay in the nearest cache until they are summed.
 const PIECE: usize = 512;
@@ -43,13 +45,37 @@ pub fn total(rows: Rows<'_>, eta: &[f64], term: impl Fn(f64, f64) -> f64) -> f64
         #[inline(always)]
         || {
             let (mut total, mut terms) = (0.0, [0.0; PIECE]);
-            for start in (0..eta.len()).step_by(PIECE) {
-                let len = PIECE.min(eta.len() - start);
-                let [y, weights, eta] = [rows.y, rows.weights, eta].map(|all| &all[start..][..len]);
-                for i in 0..len {
-                    terms[i] = weights[i] * term(y[i], eta[i]);
+            for ((y, weights), eta) in
+                rows.y.chunks(PIECE).zip(rows.weights.chunks(PIECE)).zip(eta.chunks(PIECE))
+            {
+                for (((out, &y), weight), &eta) in terms.iter_mut().zip(y).zip(weights).zip(eta) {
+                    *out = weight * term(y, eta);
                 }
                 total += sum(&terms[..eta.len()]);
+            }
+            total
+        },
+    )
+}
+
+/// `Σ wᵢ (divergence(m, ln m, δ) + rest)`, where `parts(yᵢ, ηᵢ)` gives those four. In one loop, that would be
+/// too long for the compiler to vectorise.
+#[inline(always)]
+pub fn total_divergence(rows: Rows<'_>, eta: &[f64], parts: impl Fn(f64, f64) -> [f64; 4]) -> f64 {
+    Kernels::default().vectorised(
+        #[inline(always)]
+        || {
+            let (mut total, [mut m, mut ln_m, mut delta, mut terms]) = (0.0, [[0.0; PIECE]; 4]);
+            for start in (0..eta.len()).step_by(PIECE) {
+                let len = PIECE.min(eta.len() - start);
+                let (y, eta) = (&rows.y[start..][..len], &eta[start..][..len]);
+                for i in 0..len {
+                    [m[i], ln_m[i], delta[i], terms[i]] = parts(y[i], eta[i]);
+                }
+                for i in 0..len {
+                    terms[i] += divergence(m[i], ln_m[i], delta[i]);
+                }
+                total += dot(&terms[..len], &rows.weights[start..][..len]);
             }
             total
         },

@@ -3,11 +3,13 @@
 //! their mean weight.
 
 mod gap;
+mod hessian;
 mod risk_sets;
 mod times;
 
 use prox_core::{Facts, Family, RowHessian, Rows, Target};
 
+use self::hessian::Hessian;
 use self::risk_sets::RiskSets;
 use super::elementary::exp;
 use crate::LossError;
@@ -100,12 +102,9 @@ impl Family for Cox {
     ) -> f64 {
         let (risks, mut value) = (self.sets.risks(rows.weights, eta), 0.0);
         // The expected events bound the Hessian from above.
-        curvature.copy_from_slice(&self.sets.expected(
-            rows.weights,
-            &risks,
-            |_| 1.0,
-            |weight, risk| value += weight * risk.ln(),
-        ));
+        curvature.copy_from_slice(
+            &self.sets.expected(rows.weights, &risks, |weight, risk| value += weight * risk.ln()),
+        );
         for &(i, has_event) in &self.sets.order {
             let events = f64::from(has_event) * rows.weights[i];
             (gradient[i], value) = (curvature[i] - events, value - events * risks.levels[i]);
@@ -114,15 +113,8 @@ impl Family for Cox {
     }
 
     fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
-        let risks = self.sets.risks(rows.weights, eta);
-        let diagonal = self.sets.expected(rows.weights, &risks, |_| 1.0, |_, _| {});
-        Some(Box::new(move |v| {
-            let means = self.sets.expected(rows.weights, &risks, |i| v[i], |_, _| {});
-            v.iter_mut()
-                .zip(&diagonal)
-                .zip(means)
-                .for_each(|((v, own), mean)| *v = own * *v - mean);
-        }))
+        let hessian = Hessian::new(&self.sets, rows.weights, &self.sets.risks(rows.weights, eta));
+        Some(Box::new(move |v| hessian.apply(v)))
     }
 
     fn name(&self) -> &str {

@@ -50,40 +50,38 @@ impl RiskSets {
         Risks { levels, risks, carries }
     }
 
-    /// Each row's expected events, where an event counts as the mean of `v` over the rows at risk.
+    /// Each row's expected events.
     /// `visit` sees each event's weight, and the risk that it is measured against.
     pub fn expected(
         &self,
         weights: &[f64],
         at: &Risks,
-        v: impl Fn(usize) -> f64,
         mut visit: impl FnMut(f64, f64),
     ) -> Vec<f64> {
         let Risks { risks, carries, .. } = at;
         let (mut expected, mut hazards) = (vec![0.0; risks.len()], Vec::new());
         for ties in &self.strata {
-            // Sums of the risks, and of the risks times `v`.
-            let mut at_risk = [0.0; 2];
+            let mut at_risk = 0.0;
             hazards.clear();
             for span in ties {
                 let tied = &self.order[span.clone()];
-                at_risk = at_risk.map(|sum| sum * carries[span.start]);
-                let (mut count, mut total, mut ending) = (0, 0.0, [0.0; 2]);
+                at_risk *= carries[span.start];
+                let (mut count, mut total, mut ending) = (0, 0.0, 0.0);
                 for &(i, has_event) in tied.iter().filter(|row| weights[row.0] > 0.0) {
-                    let sums = if has_event { &mut ending } else { &mut at_risk };
-                    *sums = [sums[0] + risks[i], sums[1] + risks[i] * v(i)];
+                    ending += f64::from(has_event) * risks[i];
+                    at_risk += f64::from(!has_event) * risks[i];
                     (count, total) =
                         (count + i32::from(has_event), total + f64::from(has_event) * weights[i]);
                 }
                 // The hazard of a row that outlives this time, and of one whose event is now.
                 let (weight, mut hazard) = (total / f64::from(count), [0.0; 2]);
                 for share in (1..=count).map(|left| f64::from(left) / f64::from(count)) {
-                    let left = at_risk[0] + share * ending[0];
-                    let rate = weight / left * ((at_risk[1] + share * ending[1]) / left);
+                    let left = at_risk + share * ending;
+                    let rate = weight / left;
                     hazard = [hazard[0] + rate, hazard[1] + share * rate];
                     visit(weight, left / (share * total));
                 }
-                at_risk = [at_risk[0] + ending[0], at_risk[1] + ending[1]];
+                at_risk += ending;
                 hazards.push(hazard);
             }
             let mut earlier = 0.0;
