@@ -1,6 +1,8 @@
 //! The duality gap, at the rescaled residual of Fercoq, Gramfort and Salmon (2015), *Mind the duality
 //! gap: safer rules for the lasso*. Here it also allows for rounding and for unpenalised columns.
 
+use std::cell::Cell;
+
 use prox_core::BlockPenalty;
 use prox_core::vector::dot;
 
@@ -15,6 +17,8 @@ const PRODUCT_ERROR: f64 = 8.0 * EPSILON;
 /// On the boundary, rounding may put a dual point just outside the conjugate's domain. It is then
 /// shrunk by these many last digits in turn.
 const MARGINS: [f64; 3] = [4.0, 64.0, 4096.0];
+/// Dual scales that differ by this share of their distance from 1 have about the same gap.
+const SAME_SCALE: f64 = 1e-3;
 
 impl Certifier {
     pub(super) fn by_gap(
@@ -28,6 +32,17 @@ impl Certifier {
         let most = f64::from(self.is_flat(at.working_set.free(), at.gradient, size));
         let residual_error = (TERM_ERROR * sizes.magnitude).powi(2);
         let allowance = TERM_ERROR * objective + residual_error + at.free_excess;
+
+        // The loss's share falls as the scale rises, so one at a slightly lower scale is a bound.
+        let known = Cell::new((f64::INFINITY, None));
+        let loss_gap = |scale: f64| {
+            let (earlier, _) = known.get();
+            if !(0.0..=SAME_SCALE * (1.0 - scale)).contains(&(scale - earlier)) {
+                known.set((scale, (at.loss_gap)(scale)));
+            }
+            known.get().1
+        };
+        let at = Evidence { loss_gap: &loss_gap, ..at };
 
         let mut dual: Vec<f64> = at.gradient.iter().map(|g| -g).collect();
         let (slack, summary_gap) = self.summary_bounds(at);

@@ -1,10 +1,14 @@
-use std::cell::RefCell;
+use std::cell::{Ref, RefCell};
 
+use prox_core::RowHessian;
 use prox_core::vector::{add_scaled, dot};
 use prox_losses::Curvature;
 
 use super::updates::{ResidualUpdates, Slot, Updates};
 use prox_iterates::WorkingSet;
+
+/// Extrapolation asks again for the products of its last moves, and of the points that it compares.
+const REMEMBERED: usize = 7;
 
 /// Residual updates for a loss whose rows interact, such as Cox's.
 ///
@@ -17,8 +21,8 @@ pub struct CoupledUpdates<'a> {
     start: Vec<f64>,
     held: Vec<f64>,
     is_held: bool,
-    /// The latest change that an inner product began with, and `H` times it.
-    latest: RefCell<[Vec<f64>; 2]>,
+    /// The latest changes that were multiplied by `H`, each with its product, the newest first.
+    latest: RefCell<[[Vec<f64>; 2]; REMEMBERED]>,
 }
 
 impl<'a> CoupledUpdates<'a> {
@@ -32,6 +36,18 @@ impl<'a> CoupledUpdates<'a> {
             is_held: false,
             latest: RefCell::default(),
         }
+    }
+
+    fn times(&self, hessian: &RowHessian<'_>, change: &[f64]) -> Ref<'_, Vec<f64>> {
+        let mut latest = self.latest.borrow_mut();
+        let place = latest.iter().position(|[seen, _]| seen == change);
+        latest[..=place.unwrap_or(REMEMBERED - 1)].rotate_right(1);
+        if place.is_none() {
+            latest[0].iter_mut().for_each(|vector| change.clone_into(vector));
+            hessian(&mut latest[0][1]);
+        }
+        drop(latest);
+        Ref::map(self.latest.borrow(), |latest| &latest[0][1])
     }
 
     fn begin(&mut self) {
@@ -68,13 +84,7 @@ impl<'a> Updates<'a> for CoupledUpdates<'a> {
         let Some(coupling) = &self.curvature.coupling else {
             return self.inner.inner(step, change, other_change);
         };
-        let [seen, product] = &mut *self.latest.borrow_mut();
-        if seen != change {
-            change.clone_into(seen);
-            change.clone_into(product);
-            coupling(product);
-        }
-        dot(product, other_change)
+        dot(&self.times(coupling, change), other_change)
     }
 
     fn expect(&mut self, slot: &Slot) {
@@ -82,13 +92,15 @@ impl<'a> Updates<'a> for CoupledUpdates<'a> {
     }
 
     fn hold(&mut self, change: &[f64]) {
-        change.clone_into(&mut self.start);
+        let mut start = std::mem::take(&mut self.start);
+        change.clone_into(&mut start);
         if let Curvature { coupling: Some(coupling), weights: Some(weights), .. } = &self.curvature
         {
-            coupling(&mut self.start);
-            let rows = self.start.iter_mut().zip(&weights[..]);
-            rows.for_each(|(z, &weight)| *z = if weight > 0.0 { *z / weight } else { 0.0 });
+            let product = self.times(coupling, change);
+            let rows = start.iter_mut().zip(&*product).zip(&weights[..]);
+            rows.for_each(|((z, h), &weight)| *z = if weight > 0.0 { h / weight } else { 0.0 });
         }
+        self.start = start;
         self.begin();
     }
 
@@ -106,7 +118,7 @@ impl<'a> Updates<'a> for CoupledUpdates<'a> {
 
     fn follow(&mut self, curvature: &Curvature<'a>) -> bool {
         self.curvature = curvature.clone();
-        self.latest.get_mut()[0].clear();
+        self.latest.get_mut().iter_mut().for_each(|[seen, _]| seen.clear());
         self.inner.follow(curvature)
     }
 

@@ -11,8 +11,8 @@ const PRODUCT_SPEEDUP: f64 = 4.0;
 const F32_SPEEDUP: f64 = 3.0;
 /// The sweeps that one strength is expected to take at least.
 const SWEEPS_PER_STAGE: f64 = 10.0;
-/// A Gram matrix cannot follow a changing Hessian, so only a strength with this many sweeps gets one.
-const SLOW_STAGE: f64 = 50.0;
+/// A Gram matrix cannot follow a changing Hessian, so a strength must take this many sweeps more to get one.
+const SLOW_STAGE: f64 = 5.0;
 /// A working set of fewer entries stays in the nearest caches, and gains nothing from rounding.
 const TINY: f64 = 32768.0;
 /// A Gram matrix of this many columns is cheap however few the rows.

@@ -28,7 +28,7 @@ fn the_engine_follows_the_shape() {
 #[test]
 fn a_gram_matrix_is_formed_once_sweeps_have_cost_as_much() {
     let mut strategy = chosen(10_000, 500, None, None);
-    let changes = [40, 40, 40].map(|sweeps| {
+    let changes = [15, 15, 15].map(|sweeps| {
         strategy.weigh_newton(sweeps, 0, false);
         strategy.would_change(shape(10_000, 500))
     });

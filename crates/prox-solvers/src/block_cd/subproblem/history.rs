@@ -18,9 +18,9 @@ const AIM: f64 = 0.7;
 /// They also go on to this share of the last model's last sweep, so that each model makes progress.
 const AT_LEAST: f64 = 0.5;
 /// How far sweeps can shrink on one model: a rounded Hessian is good for about five digits, and that
-/// of another point for two.
+/// of another point for one.
 const QUADRATIC_ACCURACY: f64 = 1e-5;
-const NEWTON_ACCURACY: f64 = 0.02;
+const NEWTON_ACCURACY: f64 = 0.2;
 /// A sweep this many times its rounding error is long enough to calibrate by.
 const MEASURABLE: f64 = 1e3;
 /// The model's own gradient serves while its error is this share of the tolerance.
@@ -124,6 +124,10 @@ impl History {
 
     pub fn is_stuck(&self) -> bool {
         self.stall.is_suspected()
+    }
+
+    pub fn must_confirm(&self) -> bool {
+        self.goal.must_confirm || self.is_crawling()
     }
 
     pub fn is_crawling(&self) -> bool {

@@ -52,7 +52,9 @@ impl Subproblem<'_> {
                 self.error_bound = error_bound;
                 Some(self.assess(penalty))
             }
-            Some(Candidate { beta, .. }) => self.expand_exactly(penalty, beta, ceiling)?,
+            Some(Candidate { beta, .. }) => {
+                self.expand_exactly(penalty, beta, ceiling, history.must_confirm())?
+            }
             None => None,
         };
         if reached.is_none() {
@@ -173,13 +175,22 @@ impl Subproblem<'_> {
     }
 
     /// Expands at `beta`, where the oracle stands, unless its objective is above `ceiling`.
+    /// For a family, the true gap costs several evaluations, so it waits until it `must_confirm`.
     fn expand_exactly(
         &mut self,
         penalty: &dyn BlockPenalty,
         mut beta: Vec<f64>,
         ceiling: f64,
+        must_confirm: bool,
     ) -> Result<Option<Assessment>> {
         let mut gradient = Vec::new();
+        if !(must_confirm || self.oracle.is_quadratic()) {
+            // The line search has already held the objective below the ceiling.
+            self.oracle.gradients(self.working_set.columns(), &mut gradient)?;
+            self.expand_at(&beta, &gradient, self.oracle.value(0));
+            self.follow_hessian();
+            return Ok(Some(self.assess(penalty)));
+        }
         self.oracle.minimise_free(&self.working_set, &mut beta)?;
         self.oracle.gradients(self.working_set.columns(), &mut gradient)?;
         let assessment = self.oracle.assess(penalty, 0, &self.working_set, &beta, &gradient);

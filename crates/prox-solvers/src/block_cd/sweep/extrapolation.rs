@@ -5,7 +5,7 @@
 #![allow(clippy::needless_range_loop)]
 
 use prox_core::BlockPenalty;
-use prox_core::vector::{add_scaled, dot, is_zero};
+use prox_core::vector::{add_scaled, dot};
 
 use super::model::QuadraticModel;
 use super::point::{Point, difference};
@@ -92,12 +92,8 @@ impl Extrapolation {
 
     /// The penalty has a kink at a zero block, which no quadratic describes.
     fn leave_zeros_alone(&mut self, model: &mut QuadraticModel<'_>) {
-        for slot in model.n_free_slots..model.slots.len() {
-            if is_zero(model.block(slot)) {
-                self.moves[..self.n_moves]
-                    .iter_mut()
-                    .for_each(|step| model.zero_block_of(step, slot));
-            }
+        for step in &mut self.moves[..self.n_moves] {
+            model.zero_where_zero(step);
         }
     }
 

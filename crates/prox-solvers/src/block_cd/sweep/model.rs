@@ -1,5 +1,5 @@
 use prox_core::BlockPenalty;
-use prox_core::vector::{add_scaled, dot};
+use prox_core::vector::{add_scaled, dot, is_zero};
 
 use super::point::{Point, difference};
 use crate::block_cd::hessian::{Slot, Updates};
@@ -190,7 +190,9 @@ impl<'a> QuadraticModel<'a> {
     pub fn stop_trial_at_zero(&mut self, penalty: &dyn BlockPenalty) {
         for slot in self.n_free_slots..self.slots.len() {
             let trial = &self.trial.beta()[self.slots[slot].span.clone()];
-            if dot(trial, self.block(slot)) <= 0.0 {
+            if is_zero(trial) {
+                continue;
+            } else if dot(trial, self.block(slot)) <= 0.0 {
                 self.set_trial_block(slot, |_| 0.0);
             } else if penalty.radial_slope(self.slots[slot].block, 0.0).is_none()
                 && penalty.block_value(self.slots[slot].block, trial) == f64::INFINITY
@@ -204,8 +206,10 @@ impl<'a> QuadraticModel<'a> {
         }
     }
 
-    pub fn zero_block_of(&mut self, point: &mut Point, slot: usize) {
-        point.set(self.updates.as_mut(), &self.slots[slot], &mut self.step, |_| 0.0);
+    /// Zeroes the penalised blocks of `point` at which the current point is zero.
+    pub fn zero_where_zero(&mut self, point: &mut Point) {
+        let (updates, slots) = (self.updates.as_mut(), &self.slots[self.n_free_slots..]);
+        point.zero_where_zero(self.current.beta(), updates, slots, &mut self.step);
     }
 
     /// Moves to the trial point unless its objective is worse by more than rounding.
