@@ -387,8 +387,10 @@ impl Regression<'_> {
 
     /// Scores each alpha on held-out rows. Centring and scaling are learned inside each fold.
     ///
-    /// If the best alpha is the last of the default grid, the grid is extended by a factor of 10,
-    /// at most twice. A fold without a minimiser is left out. If any other fit fails, the error
+    /// The default grid stops well past the best alpha. If that is its last, it is extended by a factor
+    /// of 10, at most twice. Folds are certified at 100 times `tol`, up to 0.01.
+    ///
+    /// A fold without a minimiser is left out. If any other fit fails, the error
     /// names its fold and its alpha.
     pub fn cross_validate(&self) -> Result<CrossValidation> {
         cross_validate(&self.problem()?, &self.data)

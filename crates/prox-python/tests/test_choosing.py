@@ -122,3 +122,45 @@ def test_a_fold_in_which_a_free_column_separates_is_left_out():
     model.fit(np.c_[X[:, :4], is_rare], y)
     assert np.isfinite(model.cv_scores_).all()
     assert np.array_equal(np.isnan(model.out_of_fold_), np.arange(80) % 5 == 2)
+
+
+def overfitted(family):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((150, 100)) + rng.standard_normal((150, 1))
+    link = X[:, 0] - X[:, 1] + X[:, 2] / 2
+    noise = rng.logistic(size=150)
+    return X, link + noise if family == "gaussian" else 1.0 * (2 * link + noise > 0)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_the_default_grid_stops_well_past_the_best_alpha(family):
+    X, y = overfitted(family)
+    short = px.GroupLassoCV(family=family).fit(X, y)
+    whole = px.GroupLassoCV(family=family, alpha_min_ratio=1e-4, tol=1e-8).fit(X, y)
+    listed = px.GroupLassoCV(family=family, alphas=whole.alphas_).fit(X, y)
+    count = len(short.alphas_)
+    assert count < 80 and len(whole.alphas_) == len(listed.alphas_) == 100
+    assert short.alpha_ == pytest.approx(whole.alpha_) and not short.at_edge_
+    assert short.alpha_1se_ == pytest.approx(whole.alpha_1se_)
+    # Folds are looser than the models, but not so that a choice could see it.
+    moved = (short.cv_scores_ - whole.cv_scores_[:count]) / whole.cv_standard_errors_[:count]
+    assert np.abs(moved).max() < 0.05
+    assert np.all(short.path_.gaps <= 1e-4 * short.path_.objectives)
+
+
+def test_a_curve_that_stays_flat_is_followed_to_its_end():
+    X, y = draw(n=5000)
+    assert len(px.GroupLassoCV().fit(X, y).alphas_) >= 100
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_tall_folds_that_lack_a_rare_level_score_as_fits_of_their_own(fit_intercept):
+    rng = np.random.default_rng(0)
+    X, folds = np.c_[rng.standard_normal((2000, 6)), np.eye(2000, 3) + np.r_[0, 0, 7]], KFold(4)
+    y, alphas = X[:, 0] + 5 * X[:, 6] + rng.standard_normal(2000), [0.1, 0.01, 0.001]
+    settings = {"alphas": alphas, "fit_intercept": fit_intercept, "tol": 1e-9}
+    found = px.GroupLassoCV(cv=folds, scoring="squared_error", **settings).fit(X, y)
+    for scores, (train, test) in zip(found.fold_scores_, folds.split(X), strict=True):
+        path = px.fit_path(X[train], y[train], **settings)
+        errors = [np.mean((model.predict(X[test]) - y[test]) ** 2) for model in path]
+        assert_allclose(scores, errors, rtol=1e-5)

@@ -11,6 +11,8 @@ use crate::{Design, Kernels};
 
 /// Rows copied at a time for a Gram matrix, so that the copies stay in cache.
 const GRAM_ROWS: usize = 512;
+/// Rows of weight zero are skipped if they are more than one in so many.
+const SKIPPED: usize = 4;
 /// Columns that are read together. Up to so many, our kernels beat faer's, which packs its operands.
 pub const NARROW: usize = 16;
 
@@ -66,12 +68,16 @@ pub fn gram(
     // Equal weights are one factor at the end.
     let top =
         weights.map_or(1.0, |weights| weights.iter().copied().find(|&w| w > 0.0).unwrap_or(0.0));
-    let unequal = weights.filter(|weights| weights.iter().any(|&w| w != top && w != 0.0));
+    // A few rows that do not count, as in a fold, are cheaper to multiply by zero than to skip.
+    let n_zeros = weights.map_or(0, |weights| weights.iter().filter(|&&w| w == 0.0).count());
+    let skips = SKIPPED * n_zeros > x.n_rows();
+    let unequal = weights.filter(|all| all.iter().any(|&w| w != top && !(skips && w == 0.0)));
     let (roots, height) = (roots(unequal), GRAM_ROWS.min(x.n_rows()));
     let mut rights = Mat::zeros(height, right.len());
     let mut lefts = Mat::zeros(height, if is_symmetric { 0 } else { left.len() });
-    let counted: Vec<usize> =
-        (0..x.n_rows()).filter(|&i| weights.is_none_or(|weights| weights[i] != 0.0)).collect();
+    let counted: Vec<usize> = (0..x.n_rows())
+        .filter(|&i| !skips || weights.is_none_or(|weights| weights[i] != 0.0))
+        .collect();
     for rows in counted.chunks(height) {
         read_rows(x, rows, right, roots.as_deref(), rights.subrows_mut(0, rows.len()));
         if !is_symmetric {

@@ -271,6 +271,20 @@ impl Moments {
         self.n_rows = self.n_rows.saturating_add_signed(sign as isize * other.n_rows as isize);
     }
 
+    /// Makes exact each column that has lost its digits and that `value_of` knows to be constant, as a
+    /// rare level is once its rows are taken out.
+    pub(crate) fn settle_constants(&mut self, value_of: impl Fn(usize) -> Option<f64>) {
+        let len = self.shifts.len();
+        for j in 0..len - 1 {
+            let is_lost = ERROR * self.sizes[j] > MAX_ERROR * self.product(j, j);
+            let Some(value) = is_lost.then(|| value_of(j)).flatten() else { continue };
+            (self.shifts[j], self.offsets[j], self.sizes[j]) = (value, 0.0, 0.0);
+            (0..len).for_each(|i| {
+                (self.products[i + j * len], self.products[j + i * len]) = (0.0, 0.0)
+            });
+        }
+    }
+
     /// `None` if a column's spread is lost in its rounding errors.
     pub(crate) fn condense(&self, is_centred: bool) -> Option<Condensed> {
         let len = self.shifts.len();

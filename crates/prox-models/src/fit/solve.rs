@@ -13,6 +13,10 @@ use crate::model::path::ModelPath;
 
 /// Unpenalised columns whose correlations have a smaller eigenvalue need the rows themselves.
 const WEAKEST: f64 = 1e-6;
+/// A fit that is only scored is certified at this many times `tol`, up to `LOOSEST`. Its score then moves
+/// by a small share of a standard error.
+const FOR_A_SCORE: f64 = 100.0;
+const LOOSEST: f64 = 1e-2;
 
 impl Training<'_> {
     /// `penalty` for the solver, if the loss has the digits for it down to the strength `least`.
@@ -58,13 +62,18 @@ impl Training<'_> {
         let start = job.start.map(|start| self.scaled(start, &[]).to_vec());
         let least = job.alphas.iter().copied().fold(f64::MAX, f64::min);
         let penalty = self.widen(job.penalty.unwrap_or(self.penalty()), least)?;
+        let mut limits = settings.limits;
+        // Under a concave penalty, a rough point may lead on to another stationary one.
+        if job.is_only_scored && penalty.concavity() == 0.0 {
+            limits.tol = limits.tol.max(LOOSEST.min(FOR_A_SCORE * limits.tol));
+        }
         let count = |finished| advance(finished - std::mem::replace(&mut counted, finished));
         let Job { alphas, max_active_groups, .. } = job;
         let path = match self.loss.path(
             &penalty,
             alphas,
             start.as_deref(),
-            &settings.limits,
+            &limits,
             max_active_groups,
             count,
         ) {
@@ -133,4 +142,5 @@ pub struct Job<'j> {
     pub max_active_groups: Option<usize>,
     /// Whether its fits are beside those that were planned.
     pub is_aside: bool,
+    pub is_only_scored: bool,
 }

@@ -17,6 +17,13 @@ use crate::spec::score::Score;
 
 /// How often the default grid is extended, by a factor of 10 each time.
 const MAX_EXTENSIONS: usize = 2;
+/// The default grid is solved in stretches, the first of this share and the others of that, so that it can
+/// stop early. Each stretch sets its solvers up anew, so none is shorter than `SHORTEST_STRETCH`.
+const FIRST_STRETCH: f64 = 0.4;
+const STRETCH: f64 = 0.15;
+const SHORTEST_STRETCH: usize = 10;
+/// It stops at a score that is a standard error worse than the best, at an alpha this many times smaller.
+const WELL_PAST: f64 = 2.0;
 /// An outlier further than this leaves a robust score no digits for the other rows.
 const MAX_REACH: f64 = 1e12;
 
@@ -83,14 +90,21 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
     check_scorable(&trainer, &shares)?;
 
     let (mut whole, mut path) = (trainer.fold(None)?, ModelPath::default());
-    let mut alphas = whole.run(|training| training.grid())?;
+    let mut pending = whole.run(|training| training.grid())?;
+    problem.progress.plan(pending.len() * (shares.len() + 1));
+    let may_stop =
+        grid.alphas.is_none() && grid.min_ratio.is_none() && grid.max_active_groups.is_none();
     // A fold without a minimiser becomes `None`, and stays so.
     let mut curves = Vec::from_iter(shares.iter().map(|_| Some(Curve::default())));
     let mut extensions_left =
         if grid.alphas.is_none() && grid.n_alphas > 1 { MAX_EXTENSIONS } else { 0 };
     loop {
         // The whole data go first, since they may end the grid early, but fail last.
-        problem.progress.plan(alphas.len() * (curves.iter().flatten().count() + 1));
+        let share = if path.is_empty() { FIRST_STRETCH } else { STRETCH };
+        let stretch = SHORTEST_STRETCH.max((share * grid.n_alphas as f64) as usize);
+        let is_cut = may_stop && pending.len() >= stretch + SHORTEST_STRETCH;
+        let mut alphas =
+            Vec::from_iter(pending.drain(..if is_cut { stretch } else { pending.len() }));
         let start = path.last().map(|model| &model.coefficients);
         let job = Job {
             alphas: &alphas,
@@ -117,10 +131,17 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
         let scores =
             Vec::from_iter((0..path.len()).map(|i| mean(&shares, |f| score_at(&curves[f], i))));
         let best = largest_alpha_within(score, &path, &scores, 0.0);
-        if !is_at_edge(&path, best) || extensions_left == 0 {
+        let (last, repeats) = (path.len() - 1, sample.repeats());
+        let error = standard_error(&shares, repeats, |f| score_at(&curves[f], best));
+        let is_past = WELL_PAST * path[last].alpha <= path[best].alpha
+            && score.as_loss(scores[last]) > score.as_loss(scores[best]) + error;
+        if pending.is_empty() && is_at_edge(&path, best) && extensions_left > 0 {
+            (pending, extensions_left) = (next_decade(&path), extensions_left - 1);
+            problem.progress.plan(pending.len() * (curves.iter().flatten().count() + 1));
+        } else if pending.is_empty() || is_past {
+            let _ = problem.progress.advance(pending.len() * (shares.len() + 1));
             return conclude(&trainer, path, curves, &shares, scores, best);
         }
-        (alphas, extensions_left) = (next_decade(&path), extensions_left - 1);
     }
 }
 
@@ -151,7 +172,7 @@ fn advance<'f>(
         let Some(Curve { fold, mut path, mut scores }) = curve else { return Ok(None) };
         let mut fold = fold.map_or_else(|| trainer.fold(Some(f)), Ok)?;
         let start = path.last().map(|model| &model.coefficients);
-        let job = Job { alphas, start, fold: Some(f), ..Job::default() };
+        let job = Job { alphas, start, fold: Some(f), is_only_scored: true, ..Job::default() };
         let more = match fold.run(|training| training.solve(job)) {
             Err(ModelError::NoMinimiser { .. }) => return Ok(None),
             result => result?,

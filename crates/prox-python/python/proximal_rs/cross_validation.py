@@ -88,8 +88,9 @@ class _CrossValidated(Estimator):
 class GroupLassoCV(Regressor, _CrossValidated):
     """`GroupLasso`, with alpha chosen by cross-validation.
 
-    Standardising is learned inside each fold. If the best alpha is the last of the default grid,
-    the grid grows by a factor of 10, at most twice.
+    Standardising is learned inside each fold. The default grid stops well past the best alpha,
+    unless `alpha_min_ratio` is set. If the best alpha is its last, it grows by a factor of 10, at
+    most twice. Folds are certified at 100 times `tol`, up to 0.01.
 
     Attributes
     ----------

@@ -20,8 +20,8 @@ const COLUMNS_PER_FIT: usize = 8;
 const SPARE_MATRICES: usize = 8;
 /// A part's weights are held twice, and once times `y`.
 const VECTORS_PER_PART: usize = 3;
-/// They may take half as many numbers as `X`, or this many.
-const LEAST_ROOM: f64 = 2e6;
+/// They may take half as many numbers as `X`, or this many: 64 MB.
+const LEAST_ROOM: f64 = 8e6;
 
 pub struct Summaries {
     whole: Moments,
@@ -69,11 +69,19 @@ impl Summaries {
         Some(Self { whole, held_out: parts, condensed: PerFold::new(splits.len()) })
     }
 
-    /// A fold's moments are the whole's less its own.
-    pub fn condensed(&self, fold: Option<usize>, is_centred: bool) -> Option<&Condensed> {
+    /// A fold's moments are the whole's less its own. `range` is that of a column on its training rows.
+    pub fn condensed(
+        &self,
+        fold: Option<usize>,
+        is_centred: bool,
+        range: impl Fn(&[usize]) -> [f64; 2],
+    ) -> Option<&Condensed> {
         let condense = || {
             let mut moments = self.whole.clone();
             fold.into_iter().for_each(|fold| moments.add(&self.held_out[fold], -1.0));
+            moments.settle_constants(|j| {
+                Some(range(&[j])).filter(|it| it[0] == it[1]).map(|it| it[0])
+            });
             moments.condense(is_centred).ok_or(ModelError::NeedsRows)
         };
         self.condensed.get(fold, condense).ok()

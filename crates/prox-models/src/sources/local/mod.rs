@@ -76,10 +76,10 @@ impl Sample for Local<'_> {
         problem: &'t Problem<'t>,
         fold: Option<usize>,
     ) -> Option<Training<'t>> {
-        let rows = self.summaries.as_ref()?.condensed(fold, problem.is_centred())?;
-        let weights = self.training_weights(fold);
-        let are_shares = |columns: &[usize]| is_unit_range(self.table.x.range(&weights, columns));
-        Training::condensed(problem, rows, &are_shares).ok()
+        let (summaries, weights) = (self.summaries.as_ref()?, self.training_weights(fold));
+        let range = |columns: &[usize]| self.table.x.range(&weights, columns);
+        let rows = summaries.condensed(fold, problem.is_centred(), range)?;
+        Training::condensed(problem, rows, &|columns| is_unit_range(range(columns))).ok()
     }
 
     fn training<'t>(
