@@ -4,7 +4,8 @@ Each problem is a path of 100 values of lambda for
 
     mean loss(y, b0 + X b) + lambda * sum_k sqrt(|G_k|) * ||b[G_k]||
 
-with a free intercept b0. The loss is half the squared error, or the log loss.
+with a free intercept b0. The loss is half the family's deviance. For "multinomial", y holds class
+numbers and a group spans the classes. For "cox", it has the columns time and event.
 Groups are runs of adjacent columns, since one peer accepts nothing else.
 """
 
@@ -16,7 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 from numpy.random import Generator
-from scipy.special import entr, expit
+from scipy.special import entr, expit, logsumexp, xlogy
 
 Matrix = np.ndarray | sp.csc_matrix
 
@@ -37,16 +38,35 @@ class Problem:
     def labels(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
+    @property
+    def n_responses(self) -> int:
+        return int(self.y.max()) + 1 if self.family == "multinomial" else 1
+
+    @property
+    def folds(self) -> np.ndarray:
+        """Ten, dealt in the order of y, so that every fold has every class."""
+        key = self.y[:, 1] if self.family == "cox" else self.y
+        return np.argsort(np.lexsort((np.random.default_rng(0).random(len(key)), key))) % 10
+
     def objective(self, coefs: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
-        """One value per lambda; `coefs` has one row per lambda."""
-        eta, y = self.X @ coefs.T + intercepts, self.y[:, None]
-        gaussian = self.family == "gaussian"
-        loss = (y - eta) ** 2 / 2 if gaussian else np.logaddexp(0, eta) - y * eta
-        norms = np.sqrt(np.add.reduceat(coefs**2, self.starts, axis=1))
-        return loss.mean(axis=0) + self.lambdas * (norms @ np.sqrt(self.sizes))
+        """One value per lambda; `coefs` has one row per lambda, with one response after another."""
+        (n, p), y = self.X.shape, self.y
+        coefs = coefs.reshape(len(self.lambdas), -1, p)
+        links = (self.X @ coefs.reshape(-1, p).T).T + intercepts.reshape(-1, 1)
+        links = links.reshape(len(coefs), -1, n)
+        eta = links[:, 0]
+        terms = {
+            "gaussian": lambda: (y - eta) ** 2 / 2,
+            "binomial": lambda: np.logaddexp(0, eta) - y * eta,
+            "poisson": lambda: np.exp(eta) - y * eta + xlogy(y, y) - y,
+            "multinomial": lambda: logsumexp(links, axis=1) - links[:, y.astype(int), np.arange(n)],
+            "cox": lambda: efron(y, eta),
+        }[self.family]()
+        norms = np.sqrt(np.add.reduceat((coefs**2).sum(axis=1), self.starts, axis=1))
+        return terms.sum(axis=1) / n + self.lambdas * (norms @ np.sqrt(self.sizes))
 
     def lower_bound(self, coefs: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
-        """The dual objective at the rescaled residual: no answer can be below it."""
+        """For least squares and the log loss, the dual objective at the rescaled residual."""
         eta, y = self.X @ coefs.T + intercepts, self.y[:, None]
         gaussian = self.family == "gaussian"
         # A dual point has to sum to zero, which it does at the best intercept.
@@ -58,6 +78,20 @@ class Problem:
         dual = residual * np.minimum(1, len(y) * self.lambdas / np.sqrt(scores.max(axis=0)))
         value = dual * (y - dual / 2) if gaussian else entr(y - dual) + entr(1 - y + dual)
         return value.mean(axis=0)
+
+
+def efron(y: np.ndarray, eta: np.ndarray) -> np.ndarray:
+    """Each event's term of Cox's partial likelihood, with Efron's ties."""
+    order = np.argsort(-y[:, 0], kind="stable")
+    times, events = y[order, 0], y[order, 1] > 0
+    eta = eta[:, order] - eta.max(axis=1, keepdims=True)
+    starts = np.flatnonzero(np.r_[True, np.diff(times) != 0])
+    at_risk = np.add.reduceat(np.exp(eta), starts, axis=1).cumsum(axis=1)
+    tied = np.add.reduceat(np.exp(eta) * events, starts, axis=1)
+    counts = np.add.reduceat(events.astype(int), starts)
+    when = np.repeat(np.arange(len(starts)), counts)
+    share = (np.arange(len(when)) - (counts.cumsum() - counts)[when]) / counts[when]
+    return np.log(at_risk[:, when] - share * tied[:, when]) - eta[:, events]
 
 
 def factors(rng: Generator, n: int, p: int, count: int, share: float) -> np.ndarray:
@@ -110,8 +144,10 @@ def uneven(rng: Generator, p: int, largest: int) -> np.ndarray:
 
 def on_grid(X: Matrix, y: np.ndarray, sizes: np.ndarray, ratio: float, family: str) -> Problem:
     """The problem whose lambdas run from lambda_max down to `ratio` times that."""
-    scores = np.add.reduceat((X.T @ (y - y.mean())) ** 2, np.cumsum(sizes) - sizes)
-    lambda_max = np.sqrt(scores / sizes).max() / len(y)
+    import proximal_rs
+
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    (lambda_max,) = proximal_rs.fit_path(X, y, labels, family, n_alphas=1, standardize=False).alphas
     return Problem(X, y, sizes, lambda_max * np.geomspace(1, ratio, 100), family)
 
 

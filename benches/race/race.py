@@ -3,21 +3,24 @@
 Tolerances mean different things in different packages, so each solver climbs a
 ladder of them. Its time at an accuracy is that of its fastest run whose objective
 is proven that close to the optimum, at every lambda, relative to the null model's.
-The proof is a dual bound computed here in NumPy, from a far more accurate answer.
+The proof is a dual bound computed here in NumPy, from a far more accurate answer. On real
+problems, the optimum is the best objective known, and a peer that beats it ends the race.
 
 "cold" is one fit from zero at a tenth of the largest lambda, to 1e-6.
+"cv" is ten-fold cross-validation on the same grid and folds, each solver at its default tolerance.
 """
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import math
 import multiprocessing
 import os
 import queue
+import signal
 import statistics
-import time
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -27,13 +30,23 @@ import numpy as np
 import scipy.sparse as sp
 
 import problems
+import real
 from problems import Problem
-from solvers import SOLVERS
+from solvers import SOLVERS, Clock
 
 OURS = "proximal"
 ACCURACIES = {"1e-6": 1e-6, "1e-9": 1e-9, "cold": 1e-6}
-COLUMNS = ["1e-6", "1e-9", "default", "cold"]
+COLUMNS = ["1e-6", "1e-9", "default", "cold", "cv"]
+#: Each suite's solvers, columns and seconds for one run, unless others are asked for.
+SUITES = {
+    "simulated": (problems.PROBLEMS, list(SOLVERS), COLUMNS[:4], 10),
+    "real": (real.PROBLEMS, [OURS, "glmnet", "adelie"], ["1e-6", "cv"], 60),
+}
+#: No real problem counts for more in a mean, so that one rout cannot hide the losses.
+CAP = 30
 START_UP_S = 180
+# For judging a run, and for starting R.
+OFF_THE_CLOCK_S = 5
 # A run this much slower than the leading peer's slowest cannot win a column, and is cut off.
 PATIENCE = 1.5
 
@@ -49,9 +62,10 @@ class Course:
     upper: np.ndarray
 
     @classmethod
-    def survey(cls, problem: Problem, accuracy: float) -> Course:
+    def survey(cls, problem: Problem, accuracy: float, is_real: bool) -> Course:
         fit = dense(SOLVERS[OURS].run(problem, accuracy / 20, os.cpu_count() or 1))
-        course = cls(problem, problem.lower_bound(*fit), problem.objective(*fit))
+        upper = problem.objective(*fit)
+        course = cls(problem, upper if is_real else problem.lower_bound(*fit), upper)
         if course.error(course.upper) > accuracy / 10:
             raise RuntimeError("the optimum is not known well enough to judge the race")
         return course
@@ -61,10 +75,14 @@ class Course:
 
     def time(self, solver: str, tol: float, threads: int) -> tuple[float, float]:
         """The seconds and the error of one run."""
-        start = time.perf_counter()
+        start = Clock.now()
         fit = SOLVERS[solver].run(self.problem, tol, threads)
-        seconds = time.perf_counter() - start
+        seconds = Clock.now() - start
+        if fit[0].shape[0] < len(self.upper):
+            return seconds, math.inf
         objective = self.problem.objective(*dense(fit))
+        if np.any(objective < self.upper - 1e-7 * self.upper[0]):
+            raise RuntimeError(f"{solver} has beaten what {OURS} called optimal")
         if solver == OURS and np.any(objective * (1 - tol) > self.upper + 1e-13 * self.upper[0]):
             raise RuntimeError(f"{OURS} is further from the optimum than tol={tol:g} promises")
         return seconds, self.error(objective)
@@ -102,10 +120,21 @@ def ladder(solver: str, course: Course, columns: list[str], threads: int) -> Ite
             yield dict.fromkeys(won, min(times))
 
 
+def cross_validation(solver: str, problem: Problem, threads: int) -> Iterator[Row]:
+    """The best of up to five runs that start within two seconds."""
+    run, times = SOLVERS[solver].cross_validate, []
+    while run and len(times) < 5 and sum(times) < 2:
+        start = Clock.now()
+        run(problem, threads)
+        times.append(Clock.now() - start)
+        yield {"cv": min(times)}
+
+
 def climb(
     solver: str, path: Course, cold: Course, args: argparse.Namespace, out: multiprocessing.Queue
 ) -> None:
     """In a child process, so that a slow run can be ended."""
+    os.setpgrp()
     warnings.simplefilter("ignore")
     # A fresh copy is laid out in memory as any array of NumPy's own is.
     X = path.problem.X.copy(order="F") if isinstance(path.problem.X, np.ndarray) else path.problem.X
@@ -114,8 +143,11 @@ def climb(
     spec = SOLVERS[solver]
     spec.run(replace(path.problem, lambdas=path.problem.lambdas[:3]), spec.loosest, args.threads)
     out.put({})
+    if "cv" in args.columns:
+        for row in cross_validation(solver, path.problem, args.threads):
+            out.put(row)
     for course in cold, path:
-        columns = [column for column in args.columns if (column == "cold") == (course is cold)]
+        columns = [c for c in args.columns if c != "cv" and (c == "cold") == (course is cold)]
         for row in ladder(solver, course, columns, args.threads):
             out.put(row)
     out.put(None)
@@ -132,14 +164,14 @@ def results(
     row = dict.fromkeys(args.columns, math.inf)
     try:
         out.get(timeout=START_UP_S)
-        # The extra second is for judging the run.
-        while (news := out.get(timeout=budget + 1)) is not None:
+        while (news := out.get(timeout=budget + OFF_THE_CLOCK_S)) is not None:
             row.update(news)
     except queue.Empty:
         if child.exitcode:
             raise RuntimeError(f"{solver} crashed") from None
     finally:
-        child.kill()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)
         child.join()
     return row
 
@@ -149,8 +181,9 @@ def fastest_peer(rows: dict[str, Row], column: str) -> float:
 
 
 def race(problem: Problem, args: argparse.Namespace) -> dict[str, Row]:
-    path = Course.survey(problem, 1e-9 if "1e-9" in args.columns else 1e-7)
-    cold = Course.survey(replace(problem, lambdas=problem.lambdas[:1] / 10), 1e-7)
+    is_real = args.suite == "real"
+    path = Course.survey(problem, 1e-9 if "1e-9" in args.columns else 1e-7, is_real)
+    cold = Course.survey(replace(problem, lambdas=problem.lambdas[:1] / 10), 1e-7, is_real)
     rows: dict[str, Row] = {}
     for solver in (solver for solver in args.solvers if SOLVERS[solver].takes(problem)):
         slowest = max(fastest_peer(rows, column) for column in args.columns)
@@ -164,21 +197,23 @@ def speed_up(rows: dict[str, Row], column: str, budget: float) -> float:
     return min(fastest_peer(rows, column), budget) / rows[OURS][column]
 
 
-def geometric_mean(ratios: list[float]) -> float:
+def geometric_mean(ratios: list[float], suite: str) -> float:
+    ratios = [min(ratio, CAP) for ratio in ratios] if suite == "real" else ratios
     return statistics.geometric_mean(ratios) if all(r > 0 for r in ratios) else 0.0
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--problems", nargs="+", choices=problems.PROBLEMS, default=list(problems.PROBLEMS)
-    )
-    parser.add_argument("--solvers", nargs="+", choices=SOLVERS, default=list(SOLVERS))
-    parser.add_argument("--columns", nargs="+", choices=COLUMNS, default=COLUMNS)
+    parser = argparse.ArgumentParser(description=__doc__, add_help=False)
+    parser.add_argument("--suite", choices=SUITES, default="simulated")
+    names, solvers, columns, budget = SUITES[parser.parse_known_args()[0].suite]
+    parser.add_argument("--problems", nargs="+", choices=names, default=list(names))
+    parser.add_argument("--solvers", nargs="+", choices=SOLVERS, default=solvers)
+    parser.add_argument("--columns", nargs="+", choices=COLUMNS, default=columns)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--budget", type=float, default=10, help="seconds allowed for one run")
+    parser.add_argument("--budget", type=float, default=budget, help="seconds allowed for one run")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--json", type=Path, help="also write the table here, for report.py")
+    parser.add_argument("--help", action="help")
     args = parser.parse_args()
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
         os.environ[variable] = str(args.threads)
@@ -186,13 +221,18 @@ def main() -> None:
     table = {}
     for name in args.problems:
         print(name, flush=True)
-        table[name] = race(problems.make(name, args.seed), args)
+        problem = real.PROBLEMS[name]() if args.suite == "real" else problems.make(name, args.seed)
+        table[name] = race(problem, args)
         if args.json:
-            args.json.write_text(json.dumps({"budget": args.budget, "table": table}, indent=1))
+            run = {"suite": args.suite, "budget": args.budget, "table": table}
+            args.json.write_text(json.dumps(run, indent=1))
     contested = {name: rows for name, rows in table.items() if OURS in rows and len(rows) > 1}
     for column in args.columns if contested else []:
         ratios = {name: speed_up(rows, column, args.budget) for name, rows in contested.items()}
-        worst, mean = min(ratios, key=ratios.__getitem__), geometric_mean(list(ratios.values()))
+        worst, mean = (
+            min(ratios, key=ratios.__getitem__),
+            geometric_mean([*ratios.values()], args.suite),
+        )
         print(
             f"speed-up at {column}: geometric mean {mean:.2f}, least {ratios[worst]:.2f} ({worst})"
         )

@@ -1,10 +1,7 @@
-"""Runs each recipe of docs/comparison.md, and prints how far its coefficients are from proximal's.
-
-glmnet's need `Rscript` on the path, with glmnet 5 or later.
-"""
+"""Runs each recipe of docs/comparison.md, and prints how far its fit is from proximal's."""
 
 import io
-import shutil
+import os
 import subprocess
 
 import adelie as ad
@@ -49,7 +46,9 @@ def glmnet(family: str, settings: str = f"lambda = {A}") -> np.ndarray:
         "cat(format(as.matrix(if (is.list(b)) do.call(cbind, b) else b), digits = 15))"
     )
     np.savetxt(table := io.StringIO(), np.c_[X, Y[family]])
-    out = subprocess.check_output(["Rscript", "-e", script], input=table.getvalue(), text=True)
+    out = subprocess.check_output(
+        [os.environ["RSCRIPT"], "-e", script], input=table.getvalue(), text=True
+    )
     return np.array(out.split(), float).reshape(-1, 7)
 
 
@@ -82,8 +81,6 @@ def main() -> None:
     time, event = Y["cox"].T.copy()
     compare("adelie", "cox", adelie(ad.glm.cox(0 * time, time, event), intercept=False), **raw)
 
-    if not shutil.which("Rscript"):
-        raise SystemExit("Rscript is not on the path, so glmnet was left out")
     for family in "gaussian", "binomial", "poisson", "mgaussian":
         compare("glmnet", family, glmnet(family))
     for family, more in (

@@ -41,12 +41,14 @@ def main() -> None:
     parser.add_argument("--chart", type=Path)
     args = parser.parse_args()
     run = json.loads(args.json.read_text())
-    table, budget = run["table"], run["budget"]
+    table, budget, suite = run["table"], run["budget"], run["suite"]
     columns = [c for c in COLUMNS if all(c in rows[OURS] for rows in table.values())]
     ratios = {c: [speed_up(rows, c, budget) for rows in table.values()] for c in columns}
     lines = [["Problem", *columns], ["---"] * (len(columns) + 1)]
     lines += [[name, *(cell(rows, c, budget) for c in columns)] for name, rows in table.items()]
-    lines += [["**geometric mean**", *(f"**{geometric_mean(ratios[c]):.1f}×**" for c in columns)]]
+    lines += [
+        ["**geometric mean**", *(f"**{geometric_mean(ratios[c], suite):.1f}×**" for c in columns)]
+    ]
     print(*(f"| {' | '.join(line)} |" for line in lines), sep="\n")
     if args.chart:
         chart(ratios, list(table), args.chart)

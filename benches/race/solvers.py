@@ -2,12 +2,19 @@
 
 An adapter takes (problem, tolerance, threads) and returns (coefs, intercepts),
 one row per lambda. Everything it does is timed, copies and set-up included.
+Its `cross_validate` runs ten folds and the whole data on the same grid, at the default tolerance.
 """
 
 from __future__ import annotations
 
+import os
+import subprocess
+import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -23,6 +30,17 @@ class Solver:
     default: float
     loosest: float
     takes: Callable[[Problem], bool] = lambda _: True
+    cross_validate: Callable[[Problem, int], None] | None = None
+
+
+class Clock:
+    """Seconds, less those that a peer in another language spends outside its own call."""
+
+    excused = 0.0
+
+    @classmethod
+    def now(cls) -> float:
+        return time.perf_counter() - cls.excused
 
 
 def proximal(p: Problem, tol: float, threads: int) -> Fit:
@@ -34,16 +52,53 @@ def proximal(p: Problem, tol: float, threads: int) -> Fit:
     return path.sparse_coefs, path.intercepts
 
 
+def proximal_cv(p: Problem, threads: int) -> None:
+    from sklearn.model_selection import PredefinedSplit
+
+    from proximal_rs import GroupLassoClassifierCV, GroupLassoCV
+
+    options = {"groups": p.labels, "alphas": p.lambdas, "cv": PredefinedSplit(p.folds)}
+    options |= {"standardize": False, "n_threads": threads}
+    if p.family in ("binomial", "multinomial"):
+        GroupLassoClassifierCV(**options).fit(p.X, p.y)
+    else:
+        GroupLassoCV(family=p.family, **options).fit(p.X, p.y)
+
+
+def adelie_arguments(p: Problem, threads: int) -> tuple[Any, Any, dict[str, Any]]:
+    import adelie as ad
+
+    wrap, count = ad.matrix.sparse if sp.issparse(p.X) else ad.matrix.dense, p.n_responses
+    if p.family == "cox":
+        glm = ad.glm.cox(np.zeros(len(p.y)), p.y[:, 0].copy(), p.y[:, 1].copy())
+    else:
+        glm = getattr(ad.glm, p.family)(np.eye(count)[p.y.astype(int)] if count > 1 else p.y)
+    options = {"groups": p.starts, "penalty": np.sqrt(p.sizes), "intercept": p.family != "cox"}
+    # Its loss is a mean over the responses too.
+    options |= {"lmda_path": p.lambdas / count, "early_exit": False, "adev_tol": 1}
+    options |= {"max_iters": 10**7, "n_threads": threads, "progress_bar": False}
+    return wrap(p.X, method="naive", n_threads=threads), glm, options
+
+
 def adelie(p: Problem, tol: float, threads: int) -> Fit:
     import adelie as ad
 
-    wrap = ad.matrix.sparse if sp.issparse(p.X) else ad.matrix.dense
-    state = ad.grpnet(
-        wrap(p.X, method="naive", n_threads=threads), getattr(ad.glm, p.family)(p.y),
-        groups=p.starts, lmda_path=p.lambdas, tol=tol, irls_tol=max(tol, 1e-12),
-        early_exit=False, adev_tol=1, max_iters=10**7, n_threads=threads, progress_bar=False,
-    )  # fmt: skip
-    return state.betas, state.intercepts
+    X, glm, options = adelie_arguments(p, threads)
+    state = ad.grpnet(X, glm, tol=tol, irls_tol=max(tol, 1e-12), **options)
+    if p.n_responses == 1:
+        return state.betas, state.intercepts
+    coefs = state.betas.toarray().reshape(-1, p.X.shape[1], p.n_responses)
+    return coefs.swapaxes(1, 2), state.intercepts
+
+
+def adelie_cv(p: Problem, threads: int) -> None:
+    """Its own cross-validation takes no grid, so only its fits are timed, with no scoring."""
+    import adelie as ad
+
+    X, glm, options = adelie_arguments(p, threads)
+    for fold in range(-1, 10):
+        kept = 1.0 * (p.folds != fold)
+        ad.grpnet(X, glm.reweight(kept / kept.sum()), **options)
 
 
 def adelie_gram(p: Problem, tol: float, threads: int) -> Fit:
@@ -57,6 +112,32 @@ def adelie_gram(p: Problem, tol: float, threads: int) -> Fit:
         early_exit=False, rdev_tol=0, max_iters=10**7, n_threads=threads, progress_bar=False,
     )  # fmt: skip
     return state.betas, p.y.mean() - state.betas @ means
+
+
+def call_glmnet(p: Problem, threshold: float | str) -> np.ndarray:
+    """R times its own call, so neither its start nor the files count."""
+    start, X = time.perf_counter(), p.X
+    arrays = {"y": p.y, "alphas": p.lambdas, "folds": p.folds + 1}
+    if sp.issparse(X):
+        arrays |= {"data": X.data, "indices": X.indices, "indptr": X.indptr}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, array in (arrays if sp.issparse(X) else arrays | {"X": X}).items():
+            np.ravel(array, "F").astype(float).tofile(Path(folder, name))
+        script = Path(__file__).with_name("glmnet.R")
+        command = [os.environ.get("RSCRIPT", "Rscript"), script, p.family, *X.shape, threshold]
+        seconds = float(subprocess.check_output(list(map(str, command)), cwd=folder))
+        fit = np.fromfile(Path(folder, "fit"))
+    Clock.excused += time.perf_counter() - start - seconds
+    return fit
+
+
+def glmnet(p: Problem, tol: float, threads: int) -> Fit:
+    fit = call_glmnet(p, tol).reshape(p.n_responses, -1, p.X.shape[1] + 1).swapaxes(0, 1)
+    return fit[..., 1:], fit[..., 0]
+
+
+def glmnet_cv(p: Problem, threads: int) -> None:
+    call_glmnet(p, "cv")
 
 
 def skglm(p: Problem, tol: float, threads: int) -> Fit:
@@ -112,18 +193,23 @@ def sklearn(p: Problem, tol: float, threads: int) -> Fit:
     return coefs.T, np.full(len(p.lambdas), p.y.mean())
 
 
+def has_dual(p: Problem) -> bool:
+    return p.family in ("gaussian", "binomial")
+
+
 def dense_gaussian(p: Problem) -> bool:
     return p.family == "gaussian" and not sp.issparse(p.X)
 
 
 SOLVERS: dict[str, Solver] = {
-    "proximal": Solver(proximal, default=1e-4, loosest=1e-1),
-    "adelie": Solver(adelie, default=1e-7, loosest=1e-5),
+    "proximal": Solver(proximal, default=1e-4, loosest=1e-1, cross_validate=proximal_cv),
+    "glmnet": Solver(glmnet, 1e-7, 1e-5, lambda p: p.sizes.max() == 1, glmnet_cv),
+    "adelie": Solver(adelie, default=1e-7, loosest=1e-5, cross_validate=adelie_cv),
     "adelie-gram": Solver(
         adelie_gram, 1e-7, 1e-5, lambda p: dense_gaussian(p) and p.X.shape[1] <= 2 * len(p.y)
     ),
-    "skglm": Solver(skglm, 1e-4, 1e-3),
+    "skglm": Solver(skglm, 1e-4, 1e-3, has_dual),
     "celer": Solver(celer, 1e-4, 1e-3, dense_gaussian),
-    "skein": Solver(skein, 1e-6, 1e-3),
+    "skein": Solver(skein, 1e-6, 1e-3, has_dual),
     "sklearn": Solver(sklearn, 1e-4, 1e-3, lambda p: dense_gaussian(p) and p.sizes.max() == 1),
 }
