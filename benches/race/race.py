@@ -40,13 +40,13 @@ COLUMNS = ["1e-6", "1e-9", "default", "cold", "cv"]
 #: Each suite's solvers, columns and seconds for one run, unless others are asked for.
 SUITES = {
     "simulated": (problems.PROBLEMS, list(SOLVERS), COLUMNS[:4], 10),
-    "real": (real.PROBLEMS, [OURS, "glmnet", "adelie"], ["1e-6", "cv"], 60),
+    "real": (real.PROBLEMS, [OURS, "glmnet", "adelie"], ["1e-6", "cv"], 30),
 }
 #: No real problem counts for more in a mean, so that one rout cannot hide the losses.
 CAP = 30
 START_UP_S = 180
 # For judging a run, and for starting R.
-OFF_THE_CLOCK_S = 5
+OFF_THE_CLOCK_S = 3
 # A run this much slower than the leading peer's slowest cannot win a column, and is cut off.
 PATIENCE = 1.5
 
@@ -143,7 +143,7 @@ def climb(
     spec = SOLVERS[solver]
     spec.run(replace(path.problem, lambdas=path.problem.lambdas[:3]), spec.loosest, args.threads)
     out.put({})
-    if "cv" in args.columns:
+    if args.columns == ["cv"]:
         for row in cross_validation(solver, path.problem, args.threads):
             out.put(row)
     for course in cold, path:
@@ -177,7 +177,8 @@ def results(
 
 
 def fastest_peer(rows: dict[str, Row], column: str) -> float:
-    return min((row[column] for solver, row in rows.items() if solver != OURS), default=math.inf)
+    peers = (row for solver, row in rows.items() if solver != OURS)
+    return min((row.get(column, math.inf) for row in peers), default=math.inf)
 
 
 def race(problem: Problem, args: argparse.Namespace) -> dict[str, Row]:
@@ -186,8 +187,14 @@ def race(problem: Problem, args: argparse.Namespace) -> dict[str, Row]:
     cold = Course.survey(replace(problem, lambdas=problem.lambdas[:1] / 10), 1e-7, is_real)
     rows: dict[str, Row] = {}
     for solver in (solver for solver in args.solvers if SOLVERS[solver].takes(problem)):
-        slowest = max(fastest_peer(rows, column) for column in args.columns)
-        rows[solver] = results(solver, path, cold, args, min(args.budget, PATIENCE * slowest))
+        # Apart, so that running out of time in one job does not forfeit the other.
+        for columns in filter(
+            None, ([c for c in args.columns if (c == "cv") == cv] for cv in (0, 1))
+        ):
+            slowest = max(fastest_peer(rows, column) for column in columns)
+            job = argparse.Namespace(**vars(args) | {"columns": columns})
+            row = results(solver, path, cold, job, min(args.budget, PATIENCE * slowest))
+            rows[solver] = rows.get(solver, {}) | row
         print(f"  {solver:12}", *(f"{k}: {v:<9.3g}" for k, v in rows[solver].items()), flush=True)
     return rows
 

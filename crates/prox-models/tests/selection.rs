@@ -168,7 +168,13 @@ fn bad_folds_are_named() {
 #[test]
 fn a_fold_that_fails_is_named_with_its_alpha() {
     let case = Case::draw(Kind::Gaussian, 50, 30, 1.0, 5);
-    let refusal = case.regression().max_iter(2).tol(1e-10).cross_validate().unwrap_err();
+    let refusal = case
+        .regression()
+        .alpha_min_ratio(1e-4)
+        .max_iter(2)
+        .tol(1e-10)
+        .cross_validate()
+        .unwrap_err();
     assert!(refusal.to_string().starts_with("in fold 0: not converged at alpha = "), "{refusal}");
     let ModelError::Fold { cause, .. } = refusal else { panic!() };
     assert!(matches!(*cause, ModelError::NotConverged { best, .. } if best.len() == 100));

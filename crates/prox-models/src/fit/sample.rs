@@ -40,6 +40,11 @@ pub trait Sample: Sync {
     /// How many of `count` fits may run at once.
     fn n_side_by_side(&self, count: usize) -> usize;
 
+    /// Whether a path may as well be solved in stretches, each with a set-up of its own.
+    fn restarts_cheaply(&self) -> bool {
+        true
+    }
+
     /// Runs one fold's `task`, while the others may be running too.
     fn attend(&self, task: &mut dyn FnMut()) {
         task();

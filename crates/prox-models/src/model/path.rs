@@ -43,6 +43,12 @@ impl ModelPath {
         let entries: Arc<[_]> = firsts.iter().map(|&(k, alpha, _)| (k, alpha)).collect();
         self.models.iter_mut().for_each(|model| model.entries = entries.clone());
     }
+
+    /// Keeps the first models, which then know only of each other's groups.
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.models.truncate(len);
+        self.append(Vec::new());
+    }
 }
 
 impl std::ops::Deref for ModelPath {

@@ -2,6 +2,7 @@ use std::sync::{Mutex, PoisonError};
 
 use prox_core::vector::is_zero;
 
+use super::early_stop::{checkpoints, is_well_past};
 use crate::data::residuals::Residuals;
 use crate::error::{ModelError, Result};
 use crate::fit::fold::Fold;
@@ -17,13 +18,6 @@ use crate::spec::score::Score;
 
 /// How often the default grid is extended, by a factor of 10 each time.
 const MAX_EXTENSIONS: usize = 2;
-/// The default grid is solved in stretches, the first of this share and the others of that, so that it can
-/// stop early. Each stretch sets its solvers up anew, so none is shorter than `SHORTEST_STRETCH`.
-const FIRST_STRETCH: f64 = 0.4;
-const STRETCH: f64 = 0.15;
-const SHORTEST_STRETCH: usize = 10;
-/// It stops at a score that is a standard error worse than the best, at an alpha this many times smaller.
-const WELL_PAST: f64 = 2.0;
 /// An outlier further than this leaves a robust score no digits for the other rows.
 const MAX_REACH: f64 = 1e12;
 
@@ -92,19 +86,16 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
     let (mut whole, mut path) = (trainer.fold(None)?, ModelPath::default());
     let mut pending = whole.run(|training| training.grid())?;
     problem.progress.plan(pending.len() * (shares.len() + 1));
-    let may_stop =
-        grid.alphas.is_none() && grid.min_ratio.is_none() && grid.max_active_groups.is_none();
+    let stops = checkpoints(grid);
     // A fold without a minimiser becomes `None`, and stays so.
     let mut curves = Vec::from_iter(shares.iter().map(|_| Some(Curve::default())));
     let mut extensions_left =
         if grid.alphas.is_none() && grid.n_alphas > 1 { MAX_EXTENSIONS } else { 0 };
     loop {
         // The whole data go first, since they may end the grid early, but fail last.
-        let share = if path.is_empty() { FIRST_STRETCH } else { STRETCH };
-        let stretch = SHORTEST_STRETCH.max((share * grid.n_alphas as f64) as usize);
-        let is_cut = may_stop && pending.len() >= stretch + SHORTEST_STRETCH;
+        let next = stops.iter().find(|&&stop| stop > path.len() && sample.restarts_cheaply());
         let mut alphas =
-            Vec::from_iter(pending.drain(..if is_cut { stretch } else { pending.len() }));
+            Vec::from_iter(pending.drain(..next.map_or(pending.len(), |stop| stop - path.len())));
         let start = path.last().map(|model| &model.coefficients);
         let job = Job {
             alphas: &alphas,
@@ -128,19 +119,30 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
             ));
         }
 
-        let scores =
+        let mut scores =
             Vec::from_iter((0..path.len()).map(|i| mean(&shares, |f| score_at(&curves[f], i))));
+        let is_past = |&&stop: &&usize| {
+            let best = largest_alpha_within(score, &path, &scores[..stop], 0.0);
+            let error = standard_error(&shares, sample.repeats(), |f| score_at(&curves[f], best));
+            let rise = score.as_loss(scores[stop - 1]) - score.as_loss(scores[best]);
+            is_well_past(path[stop - 1].alpha / path[best].alpha, rise, error)
+        };
+        if let Some(&stop) = stops.iter().filter(|&&stop| stop <= path.len()).find(is_past) {
+            let _ = problem.progress.advance(pending.drain(..).len() * (shares.len() + 1));
+            scores.truncate(stop);
+            path.truncate(stop);
+            for curve in curves.iter_mut().flatten() {
+                curve.scores.truncate(stop);
+                curve.path.truncate(stop);
+            }
+        }
         let best = largest_alpha_within(score, &path, &scores, 0.0);
-        let (last, repeats) = (path.len() - 1, sample.repeats());
-        let error = standard_error(&shares, repeats, |f| score_at(&curves[f], best));
-        let is_past = WELL_PAST * path[last].alpha <= path[best].alpha
-            && score.as_loss(scores[last]) > score.as_loss(scores[best]) + error;
-        if pending.is_empty() && is_at_edge(&path, best) && extensions_left > 0 {
+        if pending.is_empty() {
+            if !is_at_edge(&path, best) || extensions_left == 0 {
+                return conclude(&trainer, path, curves, &shares, scores, best);
+            }
             (pending, extensions_left) = (next_decade(&path), extensions_left - 1);
             problem.progress.plan(pending.len() * (curves.iter().flatten().count() + 1));
-        } else if pending.is_empty() || is_past {
-            let _ = problem.progress.advance(pending.len() * (shares.len() + 1));
-            return conclude(&trainer, path, curves, &shares, scores, best);
         }
     }
 }

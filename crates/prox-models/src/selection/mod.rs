@@ -2,6 +2,7 @@
 
 pub mod criteria;
 pub mod cross_validation;
+mod early_stop;
 pub mod freedom;
 pub mod path;
 pub mod refit;

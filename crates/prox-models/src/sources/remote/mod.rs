@@ -224,6 +224,10 @@ impl Sample for Remote<'_> {
         if self.is_summarised() { self.problem.settings.limits.thread_count() } else { count }
     }
 
+    fn restarts_cheaply(&self) -> bool {
+        self.is_summarised()
+    }
+
     fn attend(&self, task: &mut dyn FnMut()) {
         let _member = self.passes.as_ref().map(Passes::join);
         task();
