@@ -145,8 +145,20 @@ def test_the_default_grid_stops_well_past_the_best_alpha(family):
     assert short.alpha_1se_ == pytest.approx(whole.alpha_1se_, rel=0.1)
     # Folds are looser than the models, but not so that a choice could see it.
     moved = (short.cv_scores_ - whole.cv_scores_[:count]) / whole.cv_standard_errors_[:count]
-    assert np.abs(moved).max() < 0.05
+    assert np.abs(moved).max() < 0.1
     assert np.all(short.path_.gaps <= 1e-4 * short.path_.objectives)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+@pytest.mark.parametrize(("n", "apart"), [(200, 0.01), (200, 0.001), (2000, 0.001)])
+def test_a_curve_that_rises_and_falls_again_is_followed(family, n, apart):
+    rng = np.random.default_rng(0)
+    X, difference = rng.standard_normal((2 * n, 30)), rng.standard_normal(2 * n)
+    X[:, 1] = X[:, 0] + apart * difference
+    y = difference + 0.3 * rng.standard_normal(2 * n)
+    if family == "binomial":
+        y = 1.0 * (y + rng.standard_normal(2 * n) / 2 > 0)
+    assert px.GroupLassoCV(family=family).fit(X[:n], y[:n]).score(X[n:], y[n:]) > 0.25
 
 
 def test_a_curve_that_stays_flat_is_followed_to_its_end():

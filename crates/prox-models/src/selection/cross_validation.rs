@@ -84,9 +84,9 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
     check_scorable(&trainer, &shares)?;
 
     let (mut whole, mut path) = (trainer.fold(None)?, ModelPath::default());
-    let mut pending = whole.run(|training| training.grid())?;
-    problem.progress.plan(pending.len() * (shares.len() + 1));
-    let stops = checkpoints(grid);
+    let mut alphas = whole.run(|training| training.grid())?;
+    problem.progress.plan(alphas.len() * (shares.len() + 1));
+    let (stops, scout) = (checkpoints(grid), shares.iter().position(|&share| share > 0.0));
     // A fold without a minimiser becomes `None`, and stays so.
     let mut curves = Vec::from_iter(shares.iter().map(|_| Some(Curve::default())));
     let mut extensions_left =
@@ -94,11 +94,10 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
     loop {
         // The whole data go first, since they may end the grid early, but fail last.
         let next = stops.iter().find(|&&stop| stop > path.len() && sample.restarts_cheaply());
-        let mut alphas =
-            Vec::from_iter(pending.drain(..next.map_or(pending.len(), |stop| stop - path.len())));
+        let mut end = next.copied().unwrap_or(alphas.len());
         let start = path.last().map(|model| &model.coefficients);
         let job = Job {
-            alphas: &alphas,
+            alphas: &alphas[path.len()..end],
             start,
             max_active_groups: grid.max_active_groups,
             ..Job::default()
@@ -106,11 +105,14 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
         let on_whole = whole.run(|all| all.solve(job));
         whole.rest();
         if let Ok(solved) = &on_whole
-            && solved.len() < alphas.len()
+            && path.len() + solved.len() < end
         {
-            (alphas, extensions_left) = (solved.iter().map(Model::alpha).collect(), 0);
+            alphas = path.iter().chain(solved).map(Model::alpha).collect();
+            (end, extensions_left) = (alphas.len(), 0);
         }
-        curves = advance(&trainer, curves, &alphas)?;
+        // One fold goes ahead to the grid's end, and shows whether the curve falls again.
+        let reach = |f: usize| if Some(f) == scout { &alphas[..] } else { &alphas[..end] };
+        curves = advance(&trainer, curves, reach)?;
         path.append(on_whole?.models);
         shares.iter_mut().zip(&curves).for_each(|(share, it)| *share *= f64::from(it.is_some()));
         if is_zero(&shares) {
@@ -125,10 +127,14 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
             let best = largest_alpha_within(score, &path, &scores[..stop], 0.0);
             let error = standard_error(&shares, sample.repeats(), |f| score_at(&curves[f], best));
             let rise = score.as_loss(scores[stop - 1]) - score.as_loss(scores[best]);
+            let ahead =
+                |i: usize| scout.map_or(f64::NAN, |f| score.as_loss(score_at(&curves[f], i)));
             is_well_past(path[stop - 1].alpha / path[best].alpha, rise, error)
+                && (stop..alphas.len()).all(|i| ahead(i) > ahead(best))
         };
         if let Some(&stop) = stops.iter().filter(|&&stop| stop <= path.len()).find(is_past) {
-            let _ = problem.progress.advance(pending.drain(..).len() * (shares.len() + 1));
+            let _ = problem.progress.advance((alphas.len() - end) * shares.len());
+            alphas.truncate(stop);
             scores.truncate(stop);
             path.truncate(stop);
             for curve in curves.iter_mut().flatten() {
@@ -137,12 +143,15 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
             }
         }
         let best = largest_alpha_within(score, &path, &scores, 0.0);
-        if pending.is_empty() {
+        if path.len() == alphas.len() {
             if !is_at_edge(&path, best) || extensions_left == 0 {
                 return conclude(&trainer, path, curves, &shares, scores, best);
             }
-            (pending, extensions_left) = (next_decade(&path), extensions_left - 1);
-            problem.progress.plan(pending.len() * (curves.iter().flatten().count() + 1));
+            alphas.extend(next_decade(&path));
+            extensions_left -= 1;
+            problem
+                .progress
+                .plan((alphas.len() - path.len()) * (curves.iter().flatten().count() + 1));
         }
     }
 }
@@ -161,17 +170,22 @@ fn check_scorable(trainer: &Trainer<'_>, shares: &[f64]) -> Result<()> {
     }
 }
 
-/// Takes each fold on through `alphas`. It is dropped if the unpenalised columns, such as a rare level,
+/// Takes each fold on to the end of its `alphas`. It is dropped if the unpenalised columns, such as a rare level,
 /// separate its rows.
-fn advance<'f>(
+fn advance<'f, 'g>(
     trainer: &'f Trainer<'_>,
     curves: Vec<Option<Curve<'f>>>,
-    alphas: &[f64],
+    alphas: impl Fn(usize) -> &'g [f64] + Send + Sync,
 ) -> Result<Vec<Option<Curve<'f>>>> {
     let waiting = Mutex::new(curves);
     trainer.each_fold(|f| {
         let curve = waiting.lock().unwrap_or_else(PoisonError::into_inner)[f].take();
-        let Some(Curve { fold, mut path, mut scores }) = curve else { return Ok(None) };
+        let Some(curve) = curve else { return Ok(None) };
+        let alphas = &alphas(f)[curve.path.len()..];
+        if alphas.is_empty() {
+            return Ok(Some(curve));
+        }
+        let Curve { fold, mut path, mut scores } = curve;
         let mut fold = fold.map_or_else(|| trainer.fold(Some(f)), Ok)?;
         let start = path.last().map(|model| &model.coefficients);
         let job = Job { alphas, start, fold: Some(f), is_only_scored: true, ..Job::default() };

@@ -6,7 +6,7 @@ use crate::spec::grid::AlphaGrid;
 const SHARES: [f64; 4] = [0.4, 0.55, 0.7, 0.85];
 /// A shorter grid has too few alphas between them to repay that.
 const SHORTEST: usize = 50;
-/// A curve may rise for a while and fall again, but seldom over this ratio of alphas.
+/// A rise over less than this ratio of alphas may be a ripple.
 const WELL_PAST: f64 = 0.5;
 
 /// The lengths at which the grid may end, unless the caller has said where it does.
