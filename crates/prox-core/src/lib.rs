@@ -45,7 +45,7 @@ pub use operators::{
 pub use parameters::PenaltyError;
 pub use penalties::{
     BoundedGroupNormL2, ElasticNet, GroupElasticNet, GroupMcp, GroupNormL2, GroupScad, Mcp,
-    NonNegative, NormL1, Scad, SparseGroupLasso,
+    NonNegative, NormL1, Radial, Scad, SparseGroupLasso,
 };
 pub use penalty::Penalty;
 pub use separable::Separable;

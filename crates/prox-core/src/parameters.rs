@@ -42,11 +42,19 @@ pub(crate) fn check(
     is_allowed: bool,
     allowed: &'static str,
 ) -> Result<f64, PenaltyError> {
-    if is_allowed {
-        Ok(value)
-    } else {
-        Err(PenaltyError::Parameter { place: place.into(), value, allowed })
-    }
+    let refusal = || PenaltyError::Parameter { place: place.into(), value, allowed };
+    is_allowed.then_some(value).ok_or_else(refusal)
+}
+
+/// Refuses the first entry of `list` whose index `is_wrong`.
+pub(crate) fn check_entries(
+    argument: &str,
+    list: &[f64],
+    is_wrong: impl Fn(usize) -> bool,
+    allowed: &'static str,
+) -> Result<(), PenaltyError> {
+    let Some(j) = (0..list.len()).find(|&j| is_wrong(j)) else { return Ok(()) };
+    Err(PenaltyError::Parameter { place: format!("{argument}[{j}]"), value: list[j], allowed })
 }
 
 pub(crate) fn check_size(place: &str, value: f64) -> Result<f64, PenaltyError> {
@@ -64,21 +72,11 @@ pub(crate) fn checked_list(
     is_allowed: impl Fn(f64) -> bool,
     allowed: &'static str,
 ) -> Result<Arc<[f64]>, PenaltyError> {
-    if list.len() != expected {
-        return Err(PenaltyError::Length {
-            argument: argument.into(),
-            expected,
-            found: list.len(),
-        });
+    let found = list.len();
+    if found != expected {
+        return Err(PenaltyError::Length { argument: argument.into(), expected, found });
     }
-    match list.iter().position(|&value| !is_allowed(value)) {
-        Some(j) => Err(PenaltyError::Parameter {
-            place: format!("{argument}[{j}]"),
-            value: list[j],
-            allowed,
-        }),
-        None => Ok(list.into()),
-    }
+    check_entries(argument, list, |j| !is_allowed(list[j]), allowed).map(|()| list.into())
 }
 
 pub(crate) fn checked_sizes(
@@ -86,11 +84,6 @@ pub(crate) fn checked_sizes(
     list: &[f64],
     expected: usize,
 ) -> Result<Arc<[f64]>, PenaltyError> {
-    checked_list(
-        argument,
-        list,
-        expected,
-        |it| (0.0..f64::INFINITY).contains(&it),
-        "finite and at least 0",
-    )
+    let is_size = |value| (0.0..f64::INFINITY).contains(&value);
+    checked_list(argument, list, expected, is_size, "finite and at least 0")
 }

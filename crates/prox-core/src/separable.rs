@@ -83,10 +83,10 @@ impl Penalty for Separable<'_> {
     }
 }
 
-/// Implements [`Penalty`] for a [`BlockPenalty`] by way of [`Separable`].
+/// Implements [`Penalty`] for a [`BlockPenalty`] by way of [`Separable`]. Generics follow the type.
 macro_rules! impl_penalty_by_blocks {
-    ($name:ty) => {
-        impl $crate::Penalty for $name {
+    ($name:ty $(, $($generics:tt)+)?) => {
+        impl$(<$($generics)+>)? $crate::Penalty for $name {
             fn value(&self, x: &[f64]) -> f64 {
                 $crate::Separable(self).value(x)
             }

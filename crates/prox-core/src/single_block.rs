@@ -1,3 +1,5 @@
+use std::ops::Deref;
+
 use crate::{BlockPenalty, Groups, GroupsError, Penalty};
 
 /// Any [`Penalty`] as a [`BlockPenalty`] whose one group holds every column: `g₀ = g`.
@@ -11,61 +13,50 @@ use crate::{BlockPenalty, Groups, GroupsError, Penalty};
 /// assert_eq!(single.block_value(0, &[1.0, 0.0, -3.0]), 8.0);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct SingleBlock<'a> {
-    penalty: Held<'a>,
+pub struct SingleBlock<P> {
+    /// A reference, or at another strength a box.
+    penalty: P,
     groups: Groups,
 }
 
-enum Held<'a> {
-    Borrowed(&'a dyn Penalty),
-    Owned(Box<dyn Penalty + 'a>),
-}
-
-impl<'a> SingleBlock<'a> {
+impl<'a> SingleBlock<&'a dyn Penalty> {
     /// `penalty` on vectors of length `n_features`.
     pub fn new(penalty: &'a dyn Penalty, n_features: usize) -> Result<Self, GroupsError> {
-        Ok(Self { penalty: Held::Borrowed(penalty), groups: Groups::from_sizes([n_features])? })
-    }
-
-    fn whole(&self) -> &dyn Penalty {
-        match &self.penalty {
-            Held::Borrowed(penalty) => *penalty,
-            Held::Owned(penalty) => penalty.as_ref(),
-        }
+        Ok(Self { penalty, groups: Groups::from_sizes([n_features])? })
     }
 }
 
-impl BlockPenalty for SingleBlock<'_> {
+impl<P: Deref<Target: Penalty> + Send + Sync> BlockPenalty for SingleBlock<P> {
     fn groups(&self) -> &Groups {
         &self.groups
     }
 
     fn block_value(&self, _: usize, x: &[f64]) -> f64 {
-        self.whole().value(x)
+        self.penalty.value(x)
     }
 
     fn block_prox(&self, _: usize, x: &mut [f64], step: f64) {
-        self.whole().prox(x, step);
+        self.penalty.prox(x, step);
     }
 
     fn block_conjugate(&self, _: usize, v: &[f64]) -> Option<f64> {
-        self.whole().conjugate(v)
+        self.penalty.conjugate(v)
     }
 
     fn block_dual_scale(&self, _: usize, v: &[f64]) -> Option<f64> {
-        self.whole().dual_scale(v)
+        self.penalty.dual_scale(v)
     }
 
     fn block_subdifferential_distance(&self, _: usize, gradient: &[f64], x: &[f64]) -> Option<f64> {
-        self.whole().subdifferential_distance(gradient, x)
+        self.penalty.subdifferential_distance(gradient, x)
     }
 
     fn concavity(&self) -> f64 {
-        self.whole().concavity()
+        self.penalty.concavity()
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {
-        let penalty = Held::Owned(self.whole().with_strength(lambda)?);
+        let penalty = self.penalty.with_strength(lambda)?;
         Some(Box::new(SingleBlock { penalty, groups: self.groups.clone() }))
     }
 }

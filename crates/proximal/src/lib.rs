@@ -33,9 +33,9 @@ pub mod penalties {
     pub use prox_core::{
         BallL1, BallL2, BlockPenalty, BoundedGroupNormL2, Bounds, ElasticNet, FusedLasso,
         GroupElasticNet, GroupMcp, GroupNormL2, GroupScad, Groups, GroupsError, Mcp, NonNegative,
-        NormL1, NormL2, NuclearNorm, Penalty, PenaltyError, RadialSlope, Scad, Scaled, Separable,
-        SeparableSum, Simplex, SingleBlock, Slope, SparseGroupLasso, TotalVariation, at_strength,
-        multiple, vector,
+        NormL1, NormL2, NuclearNorm, Penalty, PenaltyError, Radial, RadialSlope, Scad, Scaled,
+        Separable, SeparableSum, Simplex, SingleBlock, Slope, SparseGroupLasso, TotalVariation,
+        at_strength, multiple, vector,
     };
 }
 
@@ -59,28 +59,8 @@ pub mod design {
     };
 }
 
-/// Sparse vectors for block coordinate methods.
-pub mod iterates {
-    pub use prox_iterates::{ActiveSet, AtomIterate, IterateError, SparseVector, WorkingSet};
-}
-
-/// The solvers, their results and their certificates.
-pub mod solvers {
-    pub use prox_solvers::{
-        BlockCd, Certificate, Engine, Fista, Grid, Path, PathPoint, PathRun, Progress, Reason,
-        Report, Solution, SolveError, lambda_max, lambda_max_in_passes,
-    };
-}
-
-/// From data to a cross-validated model.
-pub mod models {
-    pub use prox_models::{
-        AlphaGrid, Answer, Choice, Cluster, Coded, ColumnType, Contributions, Criteria,
-        CrossValidation, FitProgress, Folds, GroupSummary, Grouping, Limits, Model, ModelError,
-        ModelPath, Moments, PenaltyShape, PenaltySpec, Query, Regression, Response, Score, Shard,
-        Split, Standardize, Summary, SurvivalColumns, Validation,
-    };
-}
+#[doc(inline)]
+pub use {prox_iterates as iterates, prox_models as models, prox_solvers as solvers};
 
 /// What most programs need: `use proximal::prelude::*`.
 pub mod prelude {

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use crate::Penalty;
-use crate::parameters::{PenaltyError, checked_list};
+use crate::parameters::{PenaltyError, check_entries, checked_list};
 use crate::thresholding::indicator;
 
 /// The box constraint `lower ≤ β ≤ upper`. It has a duality gap if all bounds are finite.
@@ -30,14 +30,8 @@ impl Bounds {
         let lower = checked_list("lower", lower, len, |bound| bound < f64::INFINITY, "below ∞")?;
         let upper =
             checked_list("upper", upper, len, |bound| bound > f64::NEG_INFINITY, "above −∞")?;
-        match (0..len).find(|&j| upper[j] < lower[j]) {
-            Some(j) => Err(PenaltyError::Parameter {
-                place: format!("upper[{j}]"),
-                value: upper[j],
-                allowed: "at least its lower bound",
-            }),
-            None => Ok(Self { lower, upper }),
-        }
+        check_entries("upper", &upper, |j| upper[j] < lower[j], "at least its lower bound")?;
+        Ok(Self { lower, upper })
     }
 
     fn ranges(&self) -> impl Iterator<Item = (f64, f64)> {
@@ -51,9 +45,8 @@ impl Bounds {
 
 impl Penalty for Bounds {
     fn value(&self, x: &[f64]) -> f64 {
-        indicator(
-            x.iter().zip(self.ranges()).all(|(x, (lower, upper))| (lower..=upper).contains(x)),
-        )
+        let mut entries = x.iter().zip(self.ranges());
+        indicator(entries.all(|(x, (lower, upper))| (lower..=upper).contains(x)))
     }
 
     fn prox(&self, x: &mut [f64], _: f64) {

@@ -43,31 +43,15 @@ impl NuclearNorm {
         x: &[f64],
         vectors: Option<(MatMut<'_, f64>, MatMut<'_, f64>)>,
     ) -> Vec<f64> {
-        let matrix = MatRef::from_column_major_slice(x, self.n_rows, self.n_cols);
-        let wanted =
-            if vectors.is_some() { ComputeSvdVectors::Thin } else { ComputeSvdVectors::No };
-        let scratch = svd_scratch::<f64>(
-            self.n_rows,
-            self.n_cols,
-            wanted,
-            wanted,
-            Par::Seq,
-            Default::default(),
-        );
-        let (mut values, (left, right)) =
-            (Diag::zeros(self.n_rows.min(self.n_cols)), vectors.unzip());
-        let buffer = &mut MemBuffer::new(scratch);
+        let (m, n, (left, right)) = (self.n_rows, self.n_cols, vectors.unzip());
+        let wanted = if left.is_some() { ComputeSvdVectors::Thin } else { ComputeSvdVectors::No };
+        let scratch = svd_scratch::<f64>(m, n, wanted, wanted, Par::Seq, Default::default());
+        let (mut buffer, mut values) = (MemBuffer::new(scratch), Diag::zeros(m.min(n)));
+        let (matrix, stack) =
+            (MatRef::from_column_major_slice(x, m, n), MemStack::new(&mut buffer));
         let is_done = matrix.is_all_finite()
-            && svd(
-                matrix,
-                values.as_mut(),
-                left,
-                right,
-                Par::Seq,
-                MemStack::new(buffer),
-                Default::default(),
-            )
-            .is_ok();
+            && svd(matrix, values.as_mut(), left, right, Par::Seq, stack, Default::default())
+                .is_ok();
         values.column_vector().iter().map(|&value| if is_done { value } else { f64::NAN }).collect()
     }
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::Penalty;
-use crate::parameters::{PenaltyError, check_size, checked_sizes};
+use crate::parameters::{PenaltyError, check_entries, check_size, checked_sizes};
 use crate::thresholding::{indicator, scale_within};
 use crate::vector::dot;
 
@@ -28,16 +28,9 @@ impl Slope {
     /// The penalty with one weight per column. They must not rise, and the first must be positive.
     pub fn new(lambda: f64, weights: &[f64]) -> Result<Self, PenaltyError> {
         let weights = checked_sizes("weights", weights, weights.len())?;
-        let is_wrong =
-            |&i: &usize| if i == 0 { weights[0] == 0.0 } else { weights[i] > weights[i - 1] };
-        match (0..weights.len()).find(is_wrong) {
-            Some(i) => Err(PenaltyError::Parameter {
-                place: format!("weights[{i}]"),
-                value: weights[i],
-                allowed: "in descending order from a positive one",
-            }),
-            None => Ok(Self { lambda: check_size("lambda", lambda)?, weights }),
-        }
+        let is_wrong = |i| if i == 0 { weights[0] == 0.0 } else { weights[i] > weights[i - 1] };
+        check_entries("weights", &weights, is_wrong, "in descending order from a positive one")?;
+        Ok(Self { lambda: check_size("lambda", lambda)?, weights })
     }
 
     fn dual_norm(&self, v: &[f64]) -> f64 {

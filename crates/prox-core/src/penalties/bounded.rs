@@ -1,9 +1,9 @@
 use super::group_norm_l2::GroupNormL2;
-use super::thresholds::Thresholds;
 use crate::operators::Bounds;
 use crate::parameters::PenaltyError;
 use crate::separable::impl_penalty_by_blocks;
-use crate::vector::{norm, norm_of};
+use crate::strength::times;
+use crate::vector::norm_of;
 use crate::{BlockPenalty, Groups};
 
 /// A prox that shrinks by more gives zero. The square of this is still a normal number.
@@ -23,55 +23,46 @@ const LEAST_FACTOR: f64 = 1e-150;
 /// ```
 #[derive(Clone, Debug)]
 pub struct BoundedGroupNormL2 {
-    groups: Groups,
-    levels: Thresholds,
+    penalty: GroupNormL2,
     bounds: Bounds,
 }
 
 impl BoundedGroupNormL2 {
     /// `penalty` with two bounds per column, which may be infinite. Columns in no group stay free.
     pub fn new(penalty: GroupNormL2, lower: &[f64], upper: &[f64]) -> Result<Self, PenaltyError> {
-        let GroupNormL2 { groups, thresholds } = penalty;
-        Ok(Self {
-            bounds: Bounds::checked(groups.n_features(), lower, upper)?,
-            groups,
-            levels: thresholds,
-        })
+        Ok(Self { bounds: Bounds::checked(penalty.groups().n_features(), lower, upper)?, penalty })
     }
 
     fn ranges(&self, k: usize) -> impl Iterator<Item = (f64, f64)> + Clone {
-        self.groups.group(k).iter().map(|&j| (self.bounds.lower[j], self.bounds.upper[j]))
+        self.groups().group(k).iter().map(|&j| (self.bounds.lower[j], self.bounds.upper[j]))
     }
 
     /// The range and the level of a single column, if a rescaled gradient can be feasible for it.
     fn single(&self, k: usize) -> Option<(f64, f64, f64)> {
-        let ((lower, upper), level) = (self.ranges(k).next()?, self.levels.of(k));
+        let ((lower, upper), level) = (self.ranges(k).next()?, self.penalty.level(k));
         let has_room = level > 0.0 || (upper - lower).is_finite();
-        (self.groups.group(k).len() == 1 && has_room && level.is_finite())
-            .then_some((lower, upper, level))
+        let is_single = self.groups().group(k).len() == 1;
+        (is_single && has_room && level.is_finite()).then_some((lower, upper, level))
     }
 }
 
 impl BlockPenalty for BoundedGroupNormL2 {
     fn groups(&self) -> &Groups {
-        &self.groups
+        self.penalty.groups()
     }
 
     fn block_value(&self, k: usize, x: &[f64]) -> f64 {
         let is_inside =
             x.iter().zip(self.ranges(k)).all(|(x, (lower, upper))| (lower..=upper).contains(x));
-        if is_inside { self.levels.value(k, norm(x)) } else { f64::INFINITY }
+        if is_inside { self.penalty.block_value(k, x) } else { f64::INFINITY }
     }
 
     /// The prox is `z = clip(c·x)`, at the one `c` with `(1 − c)‖z‖ / c = step · λw`.
     fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
-        let shrinkage = self.levels.shrinkage(k, step);
+        let shrinkage = times(step, self.penalty.level(k));
         let pull = |c: f64| {
-            let clipped = x
-                .iter()
-                .zip(self.ranges(k))
-                .map(|(x, (lower, upper))| x.clamp(lower / c, upper / c));
-            (1.0 - c) * norm_of(clipped)
+            let entries = x.iter().zip(self.ranges(k));
+            (1.0 - c) * norm_of(entries.map(|(x, (lower, upper))| x.clamp(lower / c, upper / c)))
         };
         // Positive floats are ordered as their bits are.
         let (mut low, mut high) = (LEAST_FACTOR.to_bits(), 1f64.to_bits());
@@ -114,11 +105,11 @@ impl BlockPenalty for BoundedGroupNormL2 {
     }
 
     fn is_constraint(&self, k: usize) -> bool {
-        self.levels.of(k) == 0.0
+        self.penalty.is_unpenalised(k)
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {
-        Some(Box::new(Self { levels: self.levels.with_lambda(lambda), ..self.clone() }))
+        Some(Box::new(Self { penalty: self.penalty.with_lambda(lambda), ..self.clone() }))
     }
 }
 

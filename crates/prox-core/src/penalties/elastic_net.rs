@@ -1,44 +1,44 @@
 //! Zou and Hastie 2005, *Regularization and variable selection via the elastic net*. This is their
 //! naive form, which does not rescale the result, and it extends to the norms of groups.
 
-use super::radial::{Profile, radial_penalties};
+use super::radial::{Profile, Radial, Shaped};
 use crate::RadialSlope;
 use crate::parameters::{PenaltyError, check_ratio};
 
-radial_penalties! {
-    /// The group elastic net, `λ Σₖ wₖ (s‖β[Gₖ]‖ + (1 − s)‖β[Gₖ]‖²/2)`, with `s = l1_ratio`.
-    ///
-    /// ```
-    /// use prox_core::{GroupElasticNet, Groups, Penalty};
-    ///
-    /// let mut x = [3.0, 4.0, 0.0, 0.0];
-    /// GroupElasticNet::new(1.0, 0.5, Groups::from_sizes([4])?)?.prox(&mut x, 3.0);
-    /// assert!((x[1] - 0.4).abs() < 1e-15);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    GroupElasticNet,
-    /// The elastic net, `λ Σⱼ wⱼ (s|βⱼ| + (1 − s)βⱼ²/2)`, with `s = l1_ratio`.
-    ///
-    /// ```
-    /// use prox_core::{ElasticNet, Penalty};
-    ///
-    /// let mut x = [4.0, 0.5];
-    /// ElasticNet::new(2.0, 0.5, 2)?.prox(&mut x, 1.0);
-    /// assert_eq!(x, [1.5, 0.0]);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ElasticNet,
-    Mix, l1_ratio
-}
+/// The group elastic net, `λ Σₖ wₖ (s‖β[Gₖ]‖ + (1 − s)‖β[Gₖ]‖²/2)`, with `s = l1_ratio`.
+///
+/// ```
+/// use prox_core::{GroupElasticNet, Groups, Penalty};
+///
+/// let mut x = [3.0, 4.0, 0.0, 0.0];
+/// GroupElasticNet::new(1.0, 0.5, Groups::from_sizes([4])?)?.prox(&mut x, 3.0);
+/// assert!((x[1] - 0.4).abs() < 1e-15);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub type GroupElasticNet = Radial<Mix>;
+
+/// The elastic net, `λ Σⱼ wⱼ (s|βⱼ| + (1 − s)βⱼ²/2)`, with `s = l1_ratio`.
+///
+/// ```
+/// use prox_core::{ElasticNet, Penalty};
+///
+/// let mut x = [4.0, 0.5];
+/// ElasticNet::new(2.0, 0.5, 2)?.prox(&mut x, 1.0);
+/// assert_eq!(x, [1.5, 0.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub type ElasticNet = Radial<Mix, true>;
 
 #[derive(Clone, Copy, Debug)]
-struct Mix(f64);
+pub struct Mix(f64);
 
-impl Mix {
+impl Shaped for Mix {
     fn new(l1_ratio: f64) -> Result<Self, PenaltyError> {
         check_ratio(l1_ratio).map(Self)
     }
+}
 
+impl Mix {
     fn split(self, level: f64) -> (f64, f64) {
         (level * self.0, level * (1.0 - self.0))
     }

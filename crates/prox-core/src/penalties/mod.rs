@@ -7,7 +7,6 @@ mod norm_l1;
 mod radial;
 mod scad;
 mod sparse_group_lasso;
-mod thresholds;
 
 pub use bounded::BoundedGroupNormL2;
 pub use elastic_net::{ElasticNet, GroupElasticNet};
@@ -15,5 +14,6 @@ pub use group_norm_l2::GroupNormL2;
 pub use mcp::{GroupMcp, Mcp};
 pub use non_negative::NonNegative;
 pub use norm_l1::NormL1;
+pub use radial::Radial;
 pub use scad::{GroupScad, Scad};
 pub use sparse_group_lasso::SparseGroupLasso;

@@ -1,10 +1,8 @@
 //! Tibshirani 1996, *Regression shrinkage and selection via the lasso*.
 
-use super::thresholds::{Thresholds, norm_methods, weight_methods};
-use crate::parameters::PenaltyError;
-use crate::separable::impl_penalty_by_blocks;
-use crate::thresholding::soft;
-use crate::{BlockPenalty, Groups, RadialSlope};
+use super::radial::{Linear, Radial};
+use crate::Groups;
+use crate::parameters::{PenaltyError, check_size};
 
 /// The lasso penalty, `λ Σⱼ wⱼ |βⱼ|`, with `wⱼ = 1` by default. Each column is its own group.
 ///
@@ -19,40 +17,12 @@ use crate::{BlockPenalty, Groups, RadialSlope};
 /// assert_eq!(x, [-1.0, 0.0, 0.5]);
 /// # Ok::<(), prox_core::PenaltyError>(())
 /// ```
-#[derive(Clone, Debug)]
-pub struct NormL1 {
-    groups: Groups,
-    thresholds: Thresholds,
-}
+pub type NormL1 = Radial<Linear, true>;
 
 impl NormL1 {
     /// The penalty on `n_features` columns, at the finite strength `lambda ≥ 0`.
     pub fn new(lambda: f64, n_features: usize) -> Result<Self, PenaltyError> {
         let groups = Groups::singletons(n_features)?;
-        Ok(Self { thresholds: Thresholds::new(lambda, vec![1.0; n_features].into())?, groups })
-    }
-
-    weight_methods!();
-}
-
-fn magnitude(x: &[f64]) -> f64 {
-    x[0].abs()
-}
-
-impl BlockPenalty for NormL1 {
-    norm_methods!(magnitude);
-
-    fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
-        x[0] = soft(x[0], self.thresholds.shrinkage(k, step));
-    }
-
-    fn block_subdifferential_distance(&self, k: usize, gradient: &[f64], x: &[f64]) -> Option<f64> {
-        Some(if x[0] == 0.0 {
-            self.thresholds.excess(k, gradient[0].abs())
-        } else {
-            (gradient[0] + self.thresholds.of(k) * x[0].signum()).abs()
-        })
+        Ok(Self::of(check_size("lambda", lambda)?, Linear, groups))
     }
 }
-
-impl_penalty_by_blocks!(NormL1);

@@ -1,46 +1,44 @@
 //! Fan and Li 2001, *Variable selection via nonconcave penalized likelihood and its oracle
 //! properties*, here of a group's norm too.
 
-use super::radial::{Profile, best_of, radial_penalties};
+use super::radial::{Profile, Radial, Shaped, best_of};
 use crate::RadialSlope;
 use crate::parameters::{PenaltyError, check};
 
-radial_penalties! {
-    /// The smoothly clipped absolute deviation on groups, `Σₖ ρ(‖β[Gₖ]‖; λwₖ)`, with `γ > 2`:
-    ///
-    /// ```text
-    /// ρ(0; λ) = 0,   ρ′(t; λ) = λ  up to t = λ,  and max(γλ − t, 0) / (γ − 1) beyond
-    /// ```
-    ///
-    /// It is not convex, so solvers find a stationary point.
-    ///
-    /// ```
-    /// use prox_core::{GroupScad, Groups, Penalty};
-    ///
-    /// let mut x = [3.0, 4.0];
-    /// GroupScad::new(0.5, 3.7, Groups::from_sizes([2])?)?.prox(&mut x, 1.0);
-    /// assert_eq!(x, [3.0, 4.0]);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    GroupScad,
-    /// [`GroupScad`] on single columns, `Σⱼ ρ(|βⱼ|; λwⱼ)`.
-    ///
-    /// ```
-    /// use prox_core::{Penalty, Scad};
-    ///
-    /// let mut x = [0.5, 2.0, 4.0];
-    /// Scad::new(1.0, 3.7, 3)?.prox(&mut x, 1.0);
-    /// assert_eq!(x, [0.0, 1.0, 4.0]);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    Scad,
-    Clipped, gamma
-}
+/// The smoothly clipped absolute deviation on groups, `Σₖ ρ(‖β[Gₖ]‖; λwₖ)`, with `γ > 2`:
+///
+/// ```text
+/// ρ(0; λ) = 0,   ρ′(t; λ) = λ  up to t = λ,  and max(γλ − t, 0) / (γ − 1) beyond
+/// ```
+///
+/// It is not convex, so solvers find a stationary point.
+///
+/// ```
+/// use prox_core::{GroupScad, Groups, Penalty};
+///
+/// let mut x = [3.0, 4.0];
+/// GroupScad::new(0.5, 3.7, Groups::from_sizes([2])?)?.prox(&mut x, 1.0);
+/// assert_eq!(x, [3.0, 4.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub type GroupScad = Radial<Clipped>;
+
+/// [`GroupScad`] on single columns, `Σⱼ ρ(|βⱼ|; λwⱼ)`.
+///
+/// ```
+/// use prox_core::{Penalty, Scad};
+///
+/// let mut x = [0.5, 2.0, 4.0];
+/// Scad::new(1.0, 3.7, 3)?.prox(&mut x, 1.0);
+/// assert_eq!(x, [0.0, 1.0, 4.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub type Scad = Radial<Clipped, true>;
 
 #[derive(Clone, Copy, Debug)]
-struct Clipped(f64);
+pub struct Clipped(f64);
 
-impl Clipped {
+impl Shaped for Clipped {
     fn new(gamma: f64) -> Result<Self, PenaltyError> {
         check("gamma", gamma, gamma > 2.0 && gamma.is_finite(), "finite and above 2").map(Self)
     }
@@ -54,10 +52,8 @@ impl Profile for Clipped {
 
     fn slope(self, level: f64, t: f64) -> RadialSlope {
         let first = ((self.0 * level - t) * self.concavity()).clamp(0.0, level);
-        RadialSlope {
-            first,
-            second: if t > level && first > 0.0 { -self.concavity() } else { 0.0 },
-        }
+        let is_bent = t > level && first > 0.0;
+        RadialSlope { first, second: if is_bent { -self.concavity() } else { 0.0 } }
     }
 
     fn prox(self, level: f64, t: f64, step: f64) -> f64 {

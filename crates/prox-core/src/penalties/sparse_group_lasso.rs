@@ -3,11 +3,11 @@
 
 use std::sync::Arc;
 
-use super::thresholds::Thresholds;
+use super::group_norm_l2::GroupNormL2;
 use crate::parameters::{PenaltyError, check_ratio, checked_sizes};
 use crate::separable::impl_penalty_by_blocks;
 use crate::strength::times;
-use crate::thresholding::{shrink, soft};
+use crate::thresholding::{indicator, shrink, soft};
 use crate::vector::{norm, norm_of};
 use crate::{BlockPenalty, Groups, RadialSlope};
 
@@ -25,8 +25,8 @@ use crate::{BlockPenalty, Groups, RadialSlope};
 /// ```
 #[derive(Clone, Debug)]
 pub struct SparseGroupLasso {
-    groups: Groups,
-    levels: Thresholds,
+    /// The penalty at an `l1_ratio` of 0.
+    norms: GroupNormL2,
     entry_weights: Arc<[f64]>,
     l1_ratio: f64,
 }
@@ -34,30 +34,31 @@ pub struct SparseGroupLasso {
 impl SparseGroupLasso {
     /// The penalty at the finite strength `lambda ≥ 0`.
     pub fn new(lambda: f64, l1_ratio: f64, groups: Groups) -> Result<Self, PenaltyError> {
-        let (levels, l1_ratio) = (Thresholds::by_size(lambda, &groups)?, check_ratio(l1_ratio)?);
-        Ok(Self { entry_weights: vec![1.0; groups.n_features()].into(), groups, levels, l1_ratio })
+        let norms = GroupNormL2::new(lambda, groups)?;
+        let entry_weights = vec![1.0; norms.groups().n_features()].into();
+        Ok(Self { norms, entry_weights, l1_ratio: check_ratio(l1_ratio)? })
     }
 
     /// Replaces `w`: one per group, each in `[0, ∞]`.
     pub fn with_weights(self, weights: impl AsRef<[f64]>) -> Result<Self, PenaltyError> {
-        Ok(Self { levels: self.levels.with_weights(weights.as_ref())?, ..self })
+        Ok(Self { norms: self.norms.with_weights(weights)?, ..self })
     }
 
     /// Replaces `v`: one per column, each finite and at least 0.
     pub fn with_entry_weights(self, weights: impl AsRef<[f64]>) -> Result<Self, PenaltyError> {
-        let weights = checked_sizes("entry_weights", weights.as_ref(), self.groups.n_features())?;
+        let weights = checked_sizes("entry_weights", weights.as_ref(), self.entry_weights.len())?;
         Ok(Self { entry_weights: weights, ..self })
     }
 
     /// The thresholds of the group's entries and of its norm, at the strength `lambda`.
     fn thresholds(&self, k: usize, lambda: f64) -> (impl Iterator<Item = f64> + Clone, f64) {
         let (of_entries, of_norm) = (lambda * self.l1_ratio, lambda * (1.0 - self.l1_ratio));
-        let entries = self.groups.group(k).iter().map(move |&j| of_entries * self.entry_weights[j]);
-        (entries, times(of_norm, self.levels.weights[k]))
+        let weights = self.groups().group(k).iter().map(|&j| self.entry_weights[j]);
+        (weights.map(move |v| of_entries * v), times(of_norm, self.norms.weights()[k]))
     }
 
     fn own(&self, k: usize) -> (impl Iterator<Item = f64> + Clone, f64) {
-        self.thresholds(k, self.levels.lambda)
+        self.thresholds(k, self.norms.lambda())
     }
 
     /// No multiple of a gradient is feasible if the group leaves some entries free, but not all.
@@ -86,7 +87,7 @@ fn largest_scale(v: &[f64], (entries, level): (impl Iterator<Item = f64> + Clone
 
 impl BlockPenalty for SparseGroupLasso {
     fn groups(&self) -> &Groups {
-        &self.groups
+        self.norms.groups()
     }
 
     fn block_value(&self, k: usize, x: &[f64]) -> f64 {
@@ -104,7 +105,7 @@ impl BlockPenalty for SparseGroupLasso {
     fn block_conjugate(&self, k: usize, v: &[f64]) -> Option<f64> {
         let (entries, level) = self.own(k);
         let is_inside = norm_of(v.iter().zip(entries).map(|(&v, entry)| soft(v, entry))) <= level;
-        self.has_dual(k).then_some(if is_inside { 0.0 } else { f64::INFINITY })
+        self.has_dual(k).then_some(indicator(is_inside))
     }
 
     fn block_dual_scale(&self, k: usize, v: &[f64]) -> Option<f64> {
@@ -131,7 +132,7 @@ impl BlockPenalty for SparseGroupLasso {
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {
-        Some(Box::new(Self { levels: self.levels.with_lambda(lambda), ..self.clone() }))
+        Some(Box::new(Self { norms: self.norms.with_lambda(lambda), ..self.clone() }))
     }
 
     fn block_lambda_max(&self, k: usize, gradient: &[f64]) -> Option<f64> {
