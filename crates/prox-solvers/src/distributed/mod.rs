@@ -24,7 +24,7 @@ use waves::Waves;
 /// The most Newton steps at one strength, since `max_iter` is meant for sweeps.
 const MAX_STEPS: usize = 1000;
 
-impl<'a> BlockCd<'a> {
+impl BlockCd<'_> {
     /// As [`path`](Self::path), for a loss whose rows are kept elsewhere. An iteration is a Newton step,
     /// and a strength takes about three passes over the rows. If the loss
     /// [shares passes](SummedLoss::shares_passes) and the penalty is convex, a pass serves many strengths.
@@ -59,17 +59,7 @@ impl<'a> BlockCd<'a> {
         penalty: &dyn BlockPenalty,
         grid: impl Into<Grid>,
     ) -> Result<Path> {
-        self.start_in_passes(loss, penalty, grid)?.finish()
-    }
-
-    /// As [`start`](Self::start), for such a loss.
-    pub fn start_in_passes(
-        &self,
-        loss: &'a dyn SummedLoss,
-        penalty: &'a dyn BlockPenalty,
-        grid: impl Into<Grid>,
-    ) -> Result<PathRun<'a>> {
-        PathRun::new(call(self, loss, penalty)?, grid.into())
+        PathRun::new(call(self, loss, penalty)?, grid.into())?.finish()
     }
 }
 

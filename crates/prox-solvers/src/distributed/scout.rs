@@ -22,7 +22,7 @@ pub struct Scout {
     /// The estimate before the latest step.
     pub before: Option<Assessment>,
     pub n_steps: usize,
-    has_failed: bool,
+    pub has_failed: bool,
     /// What BFGS adds to the point's Hessian: each vector times its transpose and its factor.
     corrections: Vec<(f64, Vec<f64>)>,
 }
@@ -31,10 +31,6 @@ impl Scout {
     pub fn new(judge: &Judge, penalty: &dyn BlockPenalty, point: Point) -> Self {
         let estimate = judge.assess(penalty, &point, None);
         Self { point, estimate, before: None, n_steps: 0, has_failed: false, corrections: vec![] }
-    }
-
-    pub fn has_failed(&self) -> bool {
-        self.has_failed
     }
 
     /// Where it would go next, unless it has arrived or failed.

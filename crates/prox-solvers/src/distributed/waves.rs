@@ -12,7 +12,7 @@ use prox_losses::Detail;
 use super::newton::ProximalNewton;
 use super::point::Point;
 use super::scout::Scout;
-use crate::driver::{Budget, Fit, Meter, Solver, Stage, Stepped};
+use crate::driver::{Budget, Fit, Meter, Solver, Stage, Stepper};
 use crate::results::{Result, SolveError};
 
 /// A wave reaches down to this share of its first strength. One Hessian serves well over such a range.
@@ -25,7 +25,7 @@ const MAX_STEPS: usize = 16;
 const MAX_HELD: usize = 1 << 23;
 
 pub struct Waves<'a> {
-    newton: Stepped<ProximalNewton<'a>>,
+    newton: ProximalNewton<'a>,
     /// One for each stage from the next on.
     scouts: VecDeque<Scout>,
 }
@@ -38,7 +38,7 @@ impl Solver for Waves<'_> {
         budget: &mut Budget<'_>,
     ) -> Result<Option<Fit>> {
         // Under a concave penalty, the solution depends on that at the strength before.
-        let may_scout = self.newton.0.loss.shares_passes()
+        let may_scout = self.newton.loss.shares_passes()
             && stages.len() > 1
             && stages[i].penalty().concavity() == 0.0;
         while may_scout && budget.interruption.is_none() && self.pass(&stages[i..], budget)? {}
@@ -48,22 +48,21 @@ impl Solver for Waves<'_> {
         let Some(scout) = self.scouts.pop_front() else {
             return self.newton.advance(stages, i, budget);
         };
-        let newton = &mut self.newton.0;
-        let own = newton.judge.assess(stages[i].penalty(), &newton.point, None);
+        let own = self.newton.judge.assess(stages[i].penalty(), &self.newton.point, None);
         if scout.n_steps > 0 && scout.estimate.is_better_than(&own) {
-            newton.take_over(scout.point, scout.before);
+            self.newton.take_over(scout.point, scout.before);
         }
         self.newton.resume(&stages[i], scout.n_steps, budget).map(Some)
     }
 
     fn gradient(&mut self) -> Vec<f64> {
-        self.newton.gradient()
+        Stepper::gradient(&mut self.newton)
     }
 }
 
 impl<'a> Waves<'a> {
     pub fn new(newton: ProximalNewton<'a>) -> Self {
-        Self { newton: Stepped(newton), scouts: VecDeque::new() }
+        Self { newton, scouts: VecDeque::new() }
     }
 
     /// Makes a pass and returns true, unless the scout of the first of `stages` has no use for one.
@@ -76,7 +75,7 @@ impl<'a> Waves<'a> {
                 self.send_wave(stages, budget);
             }
             let Some(scout) = self.scouts.get(place) else { break };
-            let propose = || scout.propose(&self.newton.0.judge, stages[place].penalty());
+            let propose = || scout.propose(&self.newton.judge, stages[place].penalty());
             match (scout.n_steps < most).then(propose).transpose()?.flatten() {
                 Some(beta) => proposals.push((place, beta, Detail::Gradient)),
                 None if place == 0 => {
@@ -94,7 +93,7 @@ impl<'a> Waves<'a> {
         let middle = proposals.partition_point(|it| it.0 < n_earlier).midpoint(proposals.len());
         proposals.iter_mut().skip(middle).take(1).for_each(|it| it.2 = Detail::Hessian);
 
-        let ProximalNewton { loss, judge, .. } = &self.newton.0;
+        let ProximalNewton { loss, judge, .. } = &self.newton;
         let found = loss.expand_all(&Vec::from_iter(proposals.iter().map(|it| (&*it.1, it.2))))?;
         if found.len() != proposals.len() {
             let (expected, found) = (proposals.len(), found.len());
@@ -105,7 +104,7 @@ impl<'a> Waves<'a> {
             let scout = &mut self.scouts[place];
             let there = Point::new(beta, at, detail, &scout.point.hessian)?;
             scout.arrive(judge, stages[place].penalty(), there);
-            if detail == Detail::Hessian && !scout.has_failed() {
+            if detail == Detail::Hessian && !scout.has_failed {
                 hessian = Some(scout.point.hessian.clone());
             }
         }
@@ -117,12 +116,12 @@ impl<'a> Waves<'a> {
 
     /// Adds scouts for the next few of `stages`, unless the furthest point is no place to start from.
     fn send_wave(&mut self, stages: &[Stage<'_>], budget: &Budget<'_>) {
-        let (newton, count) = (&self.newton.0, self.scouts.len());
+        let (newton, count) = (&self.newton, self.scouts.len());
         if let Some(last) = self.scouts.back() {
             let mut held = Vec::from_iter(self.scouts.iter().map(|scout| &scout.point.hessian));
             held.dedup_by(|a, b| Rc::ptr_eq(a, b));
             let point = SparseVector::from_dense(&last.point.beta);
-            if last.has_failed()
+            if last.has_failed
                 || held.len() * last.point.hessian.len() >= MAX_HELD
                 || stages[count - 1].is_last(&budget.settings, &point)
             {

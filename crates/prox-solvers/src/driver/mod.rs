@@ -21,4 +21,4 @@ pub use settings::Settings;
 pub(crate) use settings::impl_settings;
 pub use solver::{Fit, Solver, Stage};
 pub use stall::Stall;
-pub use stepper::{Stepped, Stepper};
+pub use stepper::Stepper;

@@ -28,12 +28,34 @@ pub trait Stepper {
 
     /// As [`Solver::gradient`].
     fn gradient(&mut self) -> Vec<f64>;
+
+    /// Steps until a certificate, a limit or a stall, at a `stage` that has had some `iterations` already.
+    fn resume(
+        &mut self,
+        stage: &Stage<'_>,
+        iterations: usize,
+        budget: &mut Budget<'_>,
+    ) -> Result<Fit> {
+        let (penalty, mut stall) = (stage.penalty(), Stall::new(Self::PATIENCE));
+        let report = self.check(penalty)?.0.report(iterations);
+        let (mut meter, mut ended) = (Meter { budget, lambda: stage.lambda(), report }, None);
+        while meter.report.certificate.is_none() && ended.is_none() {
+            for _ in 0..Self::STEPS_PER_CHECK {
+                ended = ended.or_else(|| meter.iterate(None).err());
+                if ended.is_none() {
+                    ended = self.step(penalty)?;
+                }
+            }
+            let (latest, is_idle) = self.check(penalty)?;
+            meter.report = latest.report(meter.report.iterations);
+            ended = ended.or(stall.record(latest.error, is_idle).then_some(Reason::Stalled));
+        }
+        let (point, assessment) = self.finish(penalty, ended)?;
+        Ok(Fit::new(point, &assessment, meter.report.iterations, ended))
+    }
 }
 
-/// Runs a [`Stepper`] until a certificate, a limit or a stall.
-pub struct Stepped<S>(pub S);
-
-impl<S: Stepper> Solver for Stepped<S> {
+impl<S: Stepper> Solver for S {
     fn advance(
         &mut self,
         stages: &[Stage<'_>],
@@ -47,33 +69,6 @@ impl<S: Stepper> Solver for Stepped<S> {
     }
 
     fn gradient(&mut self) -> Vec<f64> {
-        self.0.gradient()
-    }
-}
-
-impl<S: Stepper> Stepped<S> {
-    /// The fit at a `stage` that has had some `iterations` already.
-    pub fn resume(
-        &mut self,
-        stage: &Stage<'_>,
-        iterations: usize,
-        budget: &mut Budget<'_>,
-    ) -> Result<Fit> {
-        let (penalty, mut stall) = (stage.penalty(), Stall::new(S::PATIENCE));
-        let report = self.0.check(penalty)?.0.report(iterations);
-        let (mut meter, mut ended) = (Meter { budget, lambda: stage.lambda(), report }, None);
-        while meter.report.certificate.is_none() && ended.is_none() {
-            for _ in 0..S::STEPS_PER_CHECK {
-                ended = ended.or_else(|| meter.iterate(None).err());
-                if ended.is_none() {
-                    ended = self.0.step(penalty)?;
-                }
-            }
-            let (latest, is_idle) = self.0.check(penalty)?;
-            meter.report = latest.report(meter.report.iterations);
-            ended = ended.or(stall.record(latest.error, is_idle).then_some(Reason::Stalled));
-        }
-        let (point, assessment) = self.0.finish(penalty, ended)?;
-        Ok(Fit::new(point, &assessment, meter.report.iterations, ended))
+        Stepper::gradient(self)
     }
 }

@@ -107,12 +107,9 @@ impl<'a> Iteration<'a> {
         }
         for (k, columns) in penalty.groups().iter().enumerate() {
             if !penalty.is_unpenalised(k) {
-                penalty.block_prox(
-                    k,
-                    gather(&self.next, columns, &mut self.scratch),
-                    step(columns[0]),
-                );
-                scatter(&self.scratch, columns, &mut self.next);
+                let block = gather(&self.next, columns, &mut self.scratch);
+                penalty.block_prox(k, block, step(columns[0]));
+                scatter(block, columns, &mut self.next);
             }
         }
     }

@@ -7,7 +7,7 @@ mod stepper;
 
 use prox_core::{BlockPenalty, Penalty, SingleBlock, SmoothLoss};
 
-use crate::driver::{Call, Grid, PathRun, Settings, Stepped, impl_settings};
+use crate::driver::{Call, Grid, PathRun, Settings, impl_settings};
 use crate::results::{Path, Result, Solution};
 use stepper::FistaStepper;
 
@@ -83,7 +83,7 @@ impl<'a> Fista<'a> {
 
     fn call(&self, loss: &'a dyn SmoothLoss, penalty: &'a dyn BlockPenalty) -> Result<Call<'a>> {
         Call::new(loss.n_features(), penalty, &self.settings, move |first, start, tol| {
-            FistaStepper::new(loss, first, start.to_vec(), tol).map(Stepped)
+            FistaStepper::new(loss, first, start.to_vec(), tol)
         })
     }
 }
@@ -93,10 +93,6 @@ fn with_blocks<T>(
     penalty: &dyn Penalty,
     action: impl FnOnce(&dyn BlockPenalty) -> Result<T>,
 ) -> Result<T> {
-    match penalty.as_blocks() {
-        Some(blocks) => action(blocks),
-        None => {
-            action(&SingleBlock::new(penalty, penalty.n_features().unwrap_or(loss.n_features()))?)
-        }
-    }
+    let whole = || SingleBlock::new(penalty, penalty.n_features().unwrap_or(loss.n_features()));
+    if let Some(blocks) = penalty.as_blocks() { action(blocks) } else { action(&whole()?) }
 }
