@@ -177,9 +177,3 @@ impl AtomIterate {
         self.values.len() - self.groups.ungrouped().len()
     }
 }
-
-impl From<&AtomIterate> for Vec<f64> {
-    fn from(iterate: &AtomIterate) -> Self {
-        iterate.to_vec()
-    }
-}

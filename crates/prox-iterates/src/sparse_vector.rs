@@ -51,6 +51,11 @@ impl SparseVector {
         &self.values
     }
 
+    /// Each non-zero entry as `(column, value)`.
+    pub fn iter(&self) -> impl Iterator<Item = (usize, f64)> + Clone {
+        self.indices.iter().copied().zip(self.values.iter().copied())
+    }
+
     /// The entries at `columns`, zeros included.
     pub fn gather(&self, columns: &[usize]) -> Vec<f64> {
         // Neighbours usually follow each other, so the last place is tried before a search.

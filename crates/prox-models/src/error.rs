@@ -139,16 +139,27 @@ impl ModelError {
         value: impl ToString,
         allowed: impl ToString,
     ) -> Self {
-        Self::Value {
-            place: place.to_string(),
-            value: value.to_string(),
-            allowed: allowed.to_string(),
-        }
+        let (place, value) = (place.to_string(), value.to_string());
+        Self::Value { place, value, allowed: allowed.to_string() }
     }
 
     pub(crate) fn in_fold(self, fold: usize) -> Self {
         Self::Fold { fold, cause: Box::new(self) }
     }
+}
+
+/// Refuses a call as unsuitable, unless the `rule` holds.
+pub(crate) fn require(holds: bool, rule: &'static str) -> Result<()> {
+    if holds { Ok(()) } else { Err(ModelError::Unsuitable(rule)) }
+}
+
+pub(crate) fn check_value(
+    holds: bool,
+    place: impl ToString,
+    value: impl ToString,
+    allowed: impl ToString,
+) -> Result<()> {
+    if holds { Ok(()) } else { Err(ModelError::value(place, value, allowed)) }
 }
 
 pub(crate) fn check_size(
@@ -157,36 +168,26 @@ pub(crate) fn check_size(
     expected: usize,
     found: usize,
 ) -> Result<()> {
-    if found == expected {
-        Ok(())
-    } else {
-        Err(ModelError::Size { argument, unit, expected, found })
-    }
+    (found == expected).then_some(()).ok_or(ModelError::Size { argument, unit, expected, found })
 }
 
 pub(crate) fn check_strength(place: impl ToString, value: f64) -> Result<()> {
-    let is_allowed = (0.0..f64::INFINITY).contains(&value);
-    if is_allowed { Ok(()) } else { Err(ModelError::value(place, value, "finite and at least 0")) }
+    check_value((0.0..f64::INFINITY).contains(&value), place, value, "finite and at least 0")
 }
 
 pub(crate) fn check_fraction(place: &str, value: f64) -> Result<()> {
-    let is_allowed = value > 0.0 && value < 1.0;
-    if is_allowed { Ok(()) } else { Err(ModelError::value(place, value, "above 0 and below 1")) }
+    check_value(value > 0.0 && value < 1.0, place, value, "above 0 and below 1")
 }
 
 pub(crate) fn check_count(place: &str, count: usize, most: usize) -> Result<()> {
-    let refusal = || ModelError::value(place, count, format!("from 1 to {most}"));
-    (1..=most).contains(&count).then_some(()).ok_or_else(refusal)
+    check_value((1..=most).contains(&count), place, count, format_args!("from 1 to {most}"))
 }
 
 /// One weight for each of some of the rows, so all may be zero or tiny. The default is ones.
-pub(crate) fn checked_weights(
-    weights: Option<&[f64]>,
-    n_rows: usize,
-) -> Result<Vec<f64>, LossError> {
+pub(crate) fn checked_weights(weights: Option<&[f64]>, n_rows: usize) -> Result<Vec<f64>> {
     let weights = weights.map_or_else(|| vec![1.0; n_rows], Vec::from);
     match prox_losses::checks::check_weights(&weights, n_rows) {
         Ok(()) | Err(LossError::TooSmall { .. }) => Ok(weights),
-        Err(error) => Err(error),
+        Err(error) => Err(error.into()),
     }
 }

@@ -10,7 +10,7 @@ use crate::data::means::{raised, shares};
 use crate::data::predictors::Predictors;
 use crate::data::response::{Coded, Response, check_class_count};
 use crate::data::views::repeated;
-use crate::error::{ModelError, Result, check_size};
+use crate::error::{ModelError, Result, check_size, check_value, require};
 use crate::fit::null_model::null_intercepts;
 use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
@@ -70,13 +70,8 @@ impl Model {
         weights: Option<&[f64]>,
         offsets: Option<&[f64]>,
     ) -> Result<f64> {
-        self.explained(
-            self.family()?.as_ref(),
-            &self.predict_link(x, offsets)?,
-            y,
-            weights,
-            offsets,
-        )
+        let family = self.family()?.as_ref();
+        self.explained(family, &self.predict_link(x, offsets)?, y, weights, offsets)
     }
 
     /// The same for any [`Response`]. Classes must be the model's own, in their order.
@@ -115,9 +110,8 @@ impl Model {
     /// Gives a loaded model its family back, where that is not built in, or gives a Cox model the
     /// times of other rows.
     pub fn with_family(mut self, family: impl Family + 'static) -> Result<Self> {
-        if family.name() != self.family_name() {
-            return Err(ModelError::value("the family", family.name(), self.family_name()));
-        }
+        let (name, own) = (family.name(), self.family_name());
+        check_value(name == own, "the family", name, own)?;
         Arc::make_mut(&mut self.metadata).family = Some(Arc::new(family));
         Ok(self)
     }
@@ -137,12 +131,9 @@ impl Model {
             self.classes().ok_or(ModelError::Unsuitable("the model is not a classifier"))?;
         let probabilities = self.predict(x, offsets)?;
         let n_rows = probabilities.len() / self.n_responses();
-        let class = |i: usize| {
-            if n_rows == probabilities.len() {
-                usize::from(probabilities[i] > 0.5)
-            } else {
-                likeliest(&probabilities, n_rows, i)
-            }
+        let class = |i: usize| match self.n_responses() {
+            1 => usize::from(probabilities[i] > 0.5),
+            _ => likeliest(&probabilities, n_rows, i),
         };
         Ok((0..n_rows).map(|i| &*classes[class(i)]).collect())
     }
@@ -222,15 +213,9 @@ fn predict(
     let family = (!is_link).then(|| first.family()).transpose()?;
     let x = first.checked(x, models.len())?;
     let each = first.n_responses() * x.n_rows();
-    match offsets {
-        Some(offsets) => check_offsets(offsets, each)?,
-        None if first.metadata.has_offsets => {
-            return Err(ModelError::Unsuitable(
-                "the model was fitted with offsets, so it needs offsets to predict",
-            ));
-        }
-        None => {}
-    }
+    let rule = "the model was fitted with offsets, so it needs offsets to predict";
+    require(offsets.is_some() || !first.has_offsets(), rule)?;
+    offsets.map_or(Ok(()), |offsets| check_offsets(offsets, each))?;
     let x = repeated(&*x, first.metadata.sources.as_deref());
     let links = Predictors::new(models).links_until(&*x, offsets, observer);
     let mut all = links.ok_or(ModelError::Stopped)?;

@@ -6,7 +6,6 @@ pub mod moments;
 pub mod predictors;
 pub mod residuals;
 pub mod response;
-pub mod standardization;
 pub mod survival;
 pub mod views;
 pub mod whitening;

@@ -2,6 +2,8 @@
 //! for computing the sample variance: analysis and recommendations*. Here rows have weights and can be
 //! taken out again, and a bound on the rounding errors is carried along.
 
+use std::iter::successors;
+
 use faer::{Mat, MatRef};
 use prox_core::vector::{dot, sum};
 use prox_design::linalg::JitteredCholesky;
@@ -11,7 +13,7 @@ use prox_losses::checks::check_response;
 
 use super::columns::{could_be_shares, is_unit_range};
 use super::means::{means, n_counted, weighted_mean};
-use crate::error::{ModelError, Result, check_size, checked_weights};
+use crate::error::{Result, check_size, check_value, checked_weights, require};
 use crate::model::fitted::Model;
 use crate::runtime::threads::in_order;
 
@@ -88,11 +90,7 @@ impl Moments {
     /// Refuses more than 4,096 columns, whose products take 128 MB.
     pub fn check_width(n_cols: usize) -> Result<()> {
         let allowed = "at most 4096 to be summarised; fit a wider matrix on one machine, where it may be memory-mapped";
-        if n_cols <= MAX_COLUMNS {
-            Ok(())
-        } else {
-            Err(ModelError::value("the number of columns", n_cols, allowed))
-        }
+        check_value(n_cols <= MAX_COLUMNS, "the number of columns", n_cols, allowed)
     }
 
     /// The moments of some rows. Subtract any offsets from `y`.
@@ -129,9 +127,7 @@ impl Moments {
             == [len, len, len * len]
             && self.are_shares.len() == len
             && (self.n_rows == 0 || (len > 1 && self.weight > 0.0));
-        is_whole
-            .then(|| len.checked_sub(1))
-            .ok_or(ModelError::Unsuitable("the moments are damaged"))
+        require(is_whole, "the moments are damaged").map(|()| len.checked_sub(1))
     }
 
     fn product(&self, i: usize, j: usize) -> f64 {
@@ -293,9 +289,7 @@ impl Moments {
         let product = |i: usize, j: usize| self.product(i, j) / self.weight + level(i) * level(j);
         let loss = |j: usize| self.sizes[j] / self.weight / product(j, j).max(0.0);
         let error = ERROR * (0..len).filter(|&j| self.sizes[j] > 0.0).map(loss).fold(1.0, f64::max);
-        let jitters = std::iter::successors(Some(error * FIRST_JITTER), |jitter| {
-            Some(JITTER_GROWTH * jitter)
-        });
+        let jitters = successors(Some(error * FIRST_JITTER), |jitter| Some(JITTER_GROWTH * jitter));
         let cholesky =
             JitteredCholesky::new(len, product, jitters.take_while(|&at| at < MAX_ERROR))?;
         // The jitter counts as error too.
@@ -316,27 +310,22 @@ impl Moments {
             return (vec![f64::NAN; models.len()], true);
         }
         let len = self.shifts.len();
-        let vectors: Vec<f64> = models
-            .iter()
-            .flat_map(|model| [model.coefficients.to_vec(), vec![-1.0]].concat())
-            .collect();
+        let with_y = |model: &Model| model.coefficients.to_vec().into_iter().chain([-1.0]);
+        let vectors = Vec::from_iter(models.iter().flat_map(with_y));
         let mut images = Mat::zeros(len, models.len());
         let all = MatRef::from_column_major_slice(&vectors, len, models.len());
         let products = MatRef::from_column_major_slice(&self.products, len, len);
         Kernels::default().add_combination(products.into(), all, images.as_mut());
-        let errors =
-            models.iter().zip(vectors.chunks(len)).enumerate().map(|(place, (model, vector))| {
-                let terms = model.coefficients.indices().iter().zip(&model.centres);
-                let terms = terms
-                    .map(|(&j, centre)| vector[j] * ((self.shifts[j] - centre) + self.offsets[j]));
-                let bias = (model.baselines[0] - self.shifts[len - 1]) - self.offsets[len - 1]
-                    + terms.sum::<f64>();
-                let squares = dot(vector, images.col_as_slice(place)) + self.weight * bias * bias;
-                let size: f64 =
-                    vector.iter().zip(&self.sizes).map(|(b, size)| b.abs() * size.sqrt()).sum();
-                (squares.max(0.0) / self.weight, squares >= ERROR / MAX_ERROR * size * size)
-            });
-        let (errors, are_accurate): (Vec<f64>, Vec<bool>) = errors.unzip();
+        let error = |(place, (model, vector)): (usize, (&Model, &[f64]))| {
+            let apart = |j: usize, centre: f64| (self.shifts[j] - centre) + self.offsets[j];
+            let moved: f64 = model.terms().map(|(j, beta, centre)| beta * apart(j, centre)).sum();
+            let bias = (model.baselines[0] - self.shifts[len - 1]) - self.offsets[len - 1] + moved;
+            let squares = dot(vector, images.col_as_slice(place)) + self.weight * bias * bias;
+            let size: f64 = vector.iter().zip(&self.sizes).map(|(b, s)| b.abs() * s.sqrt()).sum();
+            (squares.max(0.0) / self.weight, squares >= ERROR / MAX_ERROR * size * size)
+        };
+        let (errors, are_accurate): (Vec<f64>, Vec<bool>) =
+            models.iter().zip(vectors.chunks(len)).enumerate().map(error).unzip();
         (errors, !are_accurate.contains(&false))
     }
 }

@@ -29,19 +29,17 @@ impl Predictors {
     pub fn new(models: &[Model]) -> Self {
         let (metadata, count) = (&models[0].metadata, models[0].n_responses());
         let (mut centres, mut places) = (vec![0.0; metadata.n_inputs], Vec::new());
-        for model in models {
-            for (&t, &centre) in model.coefficients.indices().iter().zip(&model.centres) {
-                centres[metadata.source(t / count)] = centre;
-                places.push(t);
-            }
+        for (t, _, centre) in models.iter().flat_map(Model::terms) {
+            centres[metadata.source(t / count)] = centre;
+            places.push(t);
         }
         places.sort();
         places.dedup();
         let centres: Vec<f64> =
             (0..metadata.groups.n_features()).map(|j| centres[metadata.source(j)]).collect();
         let baselines = |model: &Model| {
-            let (beta, mut baselines) = (&model.coefficients, model.baselines.clone());
-            for ((t, beta), own) in beta.indices().iter().zip(beta.values()).zip(&model.centres) {
+            let mut baselines = model.baselines.clone();
+            for (t, beta, own) in model.terms() {
                 baselines[t % count] += beta * (centres[t / count] - own);
             }
             baselines

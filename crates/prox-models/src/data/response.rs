@@ -7,7 +7,7 @@ use prox_core::{Family, Target};
 use prox_losses::checks::check_response;
 use prox_losses::{Builtin, Cox, Gaussian, Logistic, Multinomial};
 
-use crate::error::{ModelError, Result, check_count, check_size};
+use crate::error::{ModelError, Result, check_count, check_size, require};
 use crate::runtime::memory::check_fits;
 
 /// The most responses or classes. Each costs as much as a fit of its own.
@@ -100,11 +100,8 @@ impl Response {
         } else if let Some(row) = events.iter().position(|&event| event != 0.0 && event != 1.0) {
             refuse(row, events[row], "an event must be 0 or 1")
         } else {
-            Ok(Self::Survival {
-                times,
-                events: events.iter().map(|&it| it == 1.0).collect(),
-                strata,
-            })
+            let events = events.iter().map(|&event| event == 1.0).collect();
+            Ok(Self::Survival { times, events, strata })
         }
     }
 
@@ -155,6 +152,7 @@ impl Coded {
     /// Refuses a `y` that no family could score on this many rows.
     pub(crate) fn check(&self, n_rows: usize) -> Result<()> {
         let (y, count) = (&self.y, self.n_responses);
+        check_count("the number of responses", count, MAX_RESPONSES)?;
         if count > 1 {
             check_size("y", "entries for each response", n_rows, y.len().div_ceil(count))?;
             if let Some(t) = y.iter().position(|value| !value.is_finite()) {
@@ -190,7 +188,5 @@ fn indicators(codes: &[usize], names: &[String], target: Target) -> Result<(Vec<
 pub fn check_class_count(family: &dyn Family, n_responses: usize) -> Result<()> {
     let is_fine = family.facts().target != Target::Classes
         || family.parameters().first().is_none_or(|&count| count == n_responses as f64);
-    is_fine
-        .then_some(())
-        .ok_or(ModelError::Unsuitable("a multinomial y needs one response per class"))
+    require(is_fine, "a multinomial y needs one response per class")
 }

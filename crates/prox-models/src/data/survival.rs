@@ -99,9 +99,7 @@ impl SurvivalColumns {
         distinct.dedup();
         let is_varied = distinct.iter().any(|number| number.fract() != 0.0)
             || distinct.len() > MANY_STRATA.max(numbers.len() / FEW_ROWS);
-        self.unless_start(
-            is_varied && numbers.iter().zip(times).all(|(number, time)| number <= time),
-        )
+        self.unless_start(is_varied && numbers.iter().zip(times).all(|(at, time)| at <= time))
     }
 
     fn unless_start(&self, is_like_a_start: bool) -> Result<()> {

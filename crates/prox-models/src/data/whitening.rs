@@ -7,7 +7,7 @@ use faer::{Accum, Mat, MatRef, Par};
 use prox_design::linalg::{eigen, unit};
 
 use super::columns::{Columns, mean_of_positive};
-use crate::error::{ModelError, Result};
+use crate::error::{ModelError, Result, check_value};
 use crate::runtime::memory::check_room;
 
 /// Directions with less than this share of the largest variance do not count towards the rank.
@@ -38,16 +38,12 @@ impl Whitening {
         is_basis: bool,
     ) -> Result<Self> {
         let len = columns.len();
-        if len > MAX_COLUMNS {
-            let allowed = format!("at most {MAX_COLUMNS} to be made orthonormal");
-            return Err(ModelError::value(format!("the size of group {k}"), len, allowed));
-        }
+        let allowed = format_args!("at most {MAX_COLUMNS} to be made orthonormal");
+        check_value(len <= MAX_COLUMNS, format_args!("the size of group {k}"), len, allowed)?;
         check_room("making the groups orthonormal", COPIES * (len * len) as f64)?;
         let pooled = mean_of_positive(variances);
-        let units: Vec<f64> = variances
-            .iter()
-            .map(|&own| unit(if is_basis && own > 0.0 { pooled } else { own }))
-            .collect();
+        let unit_of = |&own: &f64| unit(if is_basis && own > 0.0 { pooled } else { own });
+        let units = Vec::from_iter(variances.iter().map(unit_of));
         let rows = Vec::from_iter((0..x.weights.len()).filter(|&i| x.weights[i] > 0.0));
         let decomposed = if rows.len() < len {
             by_rows(x, &rows, columns, &units)

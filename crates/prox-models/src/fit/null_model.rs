@@ -64,12 +64,8 @@ pub fn null_intercepts(
             let known = median.filter(|_| count == 1);
             known.or_else(|| Residuals::of(y, offsets, weights).median()).unwrap_or(0.0)
         } else {
-            first_intercept(
-                family,
-                weighted_mean(y, weights),
-                weighted_mean(offsets, weights),
-                side,
-            )
+            let [mean_y, mean_offset] = [y, offsets].map(|all| weighted_mean(all, weights));
+            first_intercept(family, mean_y, mean_offset, side)
         }
     };
     let starts =

@@ -57,10 +57,8 @@ pub fn pilot_scale(
             Ok(training.solve(Job { alphas, start, is_aside: true, ..Job::default() })?[0].clone())
         };
         let fitted = Fold::new(sample, &pilot.at_scale(scale), fold).run(fit)?;
-        let found = sample
-            .residuals(Subset::Training(fold), Some(&fitted))?
-            .scale_about(0.0)
-            .unwrap_or(0.0);
+        let residuals = sample.residuals(Subset::Training(fold), Some(&fitted))?;
+        let found = residuals.scale_about(0.0).unwrap_or(0.0);
         let before = std::mem::replace(&mut scale, found.max(LEAST_SCALE * start));
         model = Some(fitted);
         if scale > SETTLED * before {

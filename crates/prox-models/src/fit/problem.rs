@@ -5,7 +5,7 @@ use prox_core::{BlockPenalty, Facts, Family, GroupNormL2, Groups, Target, at_str
 use super::constraints::Constraint;
 use super::null_model::endless_sides;
 use crate::data::residuals::Outline;
-use crate::error::{ModelError, Result, check_size};
+use crate::error::{ModelError, Result, check_size, require};
 use crate::model::metadata::{Metadata, blocks};
 use crate::runtime::progress::Progress;
 use crate::spec::settings::{PenaltySource, Settings};
@@ -140,24 +140,19 @@ impl<'p> Problem<'p> {
         let [bare, unit] =
             [0.0, 1.0].map(|at| at_strength(settings.given_penalty().unwrap_or(&*own), at));
         let can_turn = |k: usize| groups.group(k).len() == 1 || unit.radial_slope(k, 0.0).is_some();
-        if *unit.groups() != self.metadata.blocks
-            || (settings.given_penalty().is_some() && settings.grouping.weights.is_some())
-        {
-            Err(ModelError::Unsuitable(
-                "a penalty brings its own groups and group_weights: set no others, or use penalty_from",
-            ))
-        } else if settings.inputs.standardize == Standardize::Orthonormal
-            && !(0..groups.len()).all(can_turn)
-        {
-            Err(ModelError::Unsuitable(
-                "orthonormal groups are rotated, so the penalty must be a function of each group's norm alone",
-            ))
-        } else {
-            let is_auto = settings.inputs.standardize == Standardize::Auto;
-            let has_units = |&k: &usize| is_auto && Constraint::of(&*bare, k) == Constraint::Other;
+        let has_two_weights =
+            settings.given_penalty().is_some() && settings.grouping.weights.is_some();
+        let rule =
+            "a penalty brings its own groups and group_weights: set no others, or use penalty_from";
+        require(*unit.groups() == self.metadata.blocks && !has_two_weights, rule)?;
+        let rule = "orthonormal groups are rotated, so the penalty must be a function of each group's norm alone";
+        let standardize = settings.inputs.standardize;
+        require(standardize != Standardize::Orthonormal || (0..groups.len()).all(can_turn), rule)?;
+        if standardize == Standardize::Auto {
+            let has_units = |&k: &usize| Constraint::of(&*bare, k) == Constraint::Other;
             self.constrained = (0..groups.len()).filter(has_units).collect();
-            Ok(())
         }
+        Ok(())
     }
 }
 

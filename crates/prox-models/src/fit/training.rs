@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use prox_core::BlockPenalty;
 use prox_core::vector::dot;
-use prox_design::{Design, DesignRef, IntoDesign, Recombination, WithOnes};
+use prox_design::{Design, DesignRef, IntoDesign, Recombination};
 use prox_iterates::SparseVector;
 use prox_losses::{LeastSquaresLoss, SummedLoss};
 
@@ -11,10 +11,9 @@ use super::problem::Problem;
 use super::scaling::Scaling;
 use super::solver::Loss;
 use crate::data::columns::{AreShares, Columns, is_unit_range};
-use crate::data::means::n_counted;
+use crate::data::means::{difference, n_counted};
 use crate::data::moments::Condensed;
-use crate::data::standardization::Standardization;
-use crate::data::views::stacked;
+use crate::data::views::{Standardization, centred, stacked, with_ones};
 use crate::error::Result;
 
 /// A problem on some of its rows, as the solver sees it.
@@ -94,21 +93,16 @@ impl<'p> Training<'p> {
             vec![0.0; count]
         };
         let all_weights = weights.repeat(count);
-        let centred = Centred {
-            view: if problem.is_centred() {
-                DesignRef::Owned(x.shifted(&means))
-            } else {
-                DesignRef::Borrowed(x)
-            },
+        let rows = Centred {
+            view: centred(x, problem.is_centred().then_some(&means)),
             n_counted: n_counted(&weights),
             are_shares: &|columns| is_unit_range(x.range(&all_weights[..x.n_rows()], columns)),
             weights,
             means,
         };
         let has_ones = problem.fits_intercept() && !family.facts().is_least_squares;
-        let training = Self::scale(problem, centred, levels.clone(), |view, _, _| {
-            let view = if has_ones { DesignRef::Owned(Box::new(WithOnes(view))) } else { view };
-            let view = stacked(view, count);
+        let training = Self::scale(problem, rows, levels.clone(), |view, _, _| {
+            let view = stacked(with_ones(view, has_ones), count);
             Ok(Loss::AtHand(about_levels(view, y, family, &all_weights, &offsets, &levels)?))
         })?;
         let mean = |values: &[f64]| dot(values, &all_weights) / count as f64;
@@ -136,11 +130,11 @@ impl<'p> Training<'p> {
     pub fn in_passes<L: SummedLoss + Send + 'p>(
         problem: &'p Problem<'p>,
         data: &'p Condensed,
-        are_shares: AreShares<'_>,
         null_intercept: f64,
         loss: impl FnOnce(Standardization) -> L,
     ) -> Result<Self> {
-        let rows = Centred::of(data, are_shares)?;
+        let are_shares = |columns: &[usize]| data.are_shares(columns);
+        let rows = Centred::of(data, &are_shares)?;
         Self::scale(problem, rows, vec![null_intercept], |view, standardization, _| {
             Ok(Loss::InPasses { loss: Box::new(loss(standardization.clone())), view })
         })
@@ -190,27 +184,20 @@ impl<'p> Training<'p> {
 
     /// The solver's own form of the coefficients `beta`, and of any `baselines`.
     pub fn scaled(&self, beta: &SparseVector, baselines: &[f64]) -> SparseVector {
-        let (len, entries) = (
-            self.loss.n_features(),
-            self.recombine(self.inverse.as_ref(), beta.indices(), beta.values()),
-        );
-        let levels =
-            baselines.iter().zip(&self.null_intercepts).map(|(baseline, null)| baseline - null);
-        SparseVector::from_entries(
-            len,
-            entries.into_iter().chain((beta.n_features()..len).zip(levels)),
-        )
+        let len = self.loss.n_features();
+        let mut entries = self.recombine(self.inverse.as_ref(), beta.iter());
+        let levels = difference(baselines, &self.null_intercepts);
+        entries.extend((beta.n_features()..len).zip(levels));
+        SparseVector::from_entries(len, entries)
     }
 
     /// `T` times each response's coefficients.
     pub fn recombine(
         &self,
         t: Option<&Recombination>,
-        places: &[usize],
-        values: &[f64],
+        entries: impl Iterator<Item = (usize, f64)> + Clone,
     ) -> Vec<(usize, f64)> {
-        let (entries, count) =
-            (places.iter().copied().zip(values.iter().copied()), self.null_intercepts.len());
+        let count = self.null_intercepts.len();
         let Some(t) = t else { return entries.collect() };
         let of_response = |k: usize| {
             let own = entries.clone().filter(|entry| entry.0 % count == k);

@@ -46,35 +46,27 @@ impl Training<'_> {
     ) -> Model {
         let (metadata, theta) = (&self.problem.metadata, &at.coefficients);
         let (n_features, count) = (metadata.blocks.n_features(), metadata.n_responses);
-        let n_columns = theta.indices().partition_point(|&t| t < n_features);
-        let mut entries = self.recombine(
-            self.standardization.recombination.as_deref(),
-            &theta.indices()[..n_columns],
-            &theta.values()[..n_columns],
-        );
-        let mut baselines = self.null_intercepts.clone();
-        baselines
-            .iter_mut()
-            .zip(&dense[n_features..])
-            .for_each(|(baseline, step)| *baseline += step);
+        let of_columns = theta.iter().take_while(|entry| entry.0 < n_features);
+        let mut entries = self.recombine(self.standardization.recombination.as_deref(), of_columns);
+        let (mut baselines, steps) = (self.null_intercepts.clone(), &dense[n_features..]);
+        baselines.iter_mut().zip(steps).for_each(|(baseline, step)| *baseline += step);
+        let penalty = at_strength(penalty, at.lambda);
         if self.problem.facts().is_shift_invariant && count > 1 {
-            entries =
-                centred_over_classes(at_strength(penalty, at.lambda).as_ref(), count, entries);
+            entries = centred_over_classes(penalty.as_ref(), count, entries);
         }
         let coefficients = SparseVector::from_entries(n_features, entries);
-        let centre = |&t: &usize| {
-            self.standardization.centres.as_ref().map_or(0.0, |centres| centres[t / count])
-        };
-        let centres: Vec<f64> = coefficients.indices().iter().map(centre).collect();
+        let centres = self.standardization.centres.as_ref();
+        let centre = |&t: &usize| centres.map_or(0.0, |centres| centres[t / count]);
         let active_groups = coefficients.active_groups(&metadata.blocks);
 
-        let penalty = at_strength(penalty, at.lambda);
         let mut block = Vec::new();
         let block_value = |&k: &usize| {
             penalty.block_value(k, gather(dense, metadata.blocks.group(k), &mut block))
         };
         let loss =
             (at.report.objective - at.active_groups.iter().map(block_value).sum::<f64>()).max(0.0);
+        let deviance_explained =
+            if self.null_loss > 0.0 { 1.0 - loss / self.null_loss } else { 0.0 };
         let spread = |&k: &usize| {
             let columns = metadata.blocks.group(k);
             self.spread(columns, gather(dense, columns, &mut block), &grams[k])
@@ -83,18 +75,14 @@ impl Training<'_> {
             metadata: metadata.clone(),
             alpha: at.lambda,
             refit_ridge: None,
-            centres,
+            centres: coefficients.indices().iter().map(centre).collect(),
             folded: metadata.fold(&coefficients),
             coefficients,
             baselines,
             spreads: active_groups.iter().map(spread).collect(),
             active_groups,
             entries: Arc::default(),
-            deviance_explained: if self.null_loss > 0.0 {
-                1.0 - loss / self.null_loss
-            } else {
-                0.0
-            },
+            deviance_explained,
             report: at.report,
         };
         // Where a common shift of the intercepts changes nothing, the caller's own have none.
@@ -107,15 +95,12 @@ impl Training<'_> {
 
     /// The weighted root mean square of a group's contribution, from its Gram matrix if that is not empty.
     fn spread(&self, columns: &[usize], block: &[f64], gram: &[f64]) -> f64 {
-        let square: f64 = match gram.len() {
-            1.. => {
-                gram.chunks(block.len()).zip(block).map(|(column, b)| b * dot(column, block)).sum()
-            }
-            0 => {
-                let mut part = vec![0.0; self.weights.len()];
-                self.loss.view().add_product(columns, block, &mut part);
-                part.iter().zip(&self.weights).map(|(part, weight)| weight * part * part).sum()
-            }
+        let square: f64 = if gram.is_empty() {
+            let mut part = vec![0.0; self.weights.len()];
+            self.loss.view().add_product(columns, block, &mut part);
+            part.iter().zip(&self.weights).map(|(part, weight)| weight * part * part).sum()
+        } else {
+            gram.chunks(block.len()).zip(block).map(|(column, b)| b * dot(column, block)).sum()
         };
         square.max(0.0).sqrt()
     }

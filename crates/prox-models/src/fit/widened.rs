@@ -16,49 +16,31 @@ impl<'a> Widened<'a> {
     }
 }
 
+/// Methods that pass on to `self.penalty`.
+macro_rules! forward {
+    ($($method:ident($($name:ident: $kind:ty),*) $(-> $result:ty)?;)+) => {$(
+        fn $method(&self, $($name: $kind),*) $(-> $result)? {
+            self.penalty.$method($($name),*)
+        }
+    )+};
+}
+
 impl BlockPenalty for Widened<'_> {
+    forward! {
+        block_value(k: usize, x: &[f64]) -> f64;
+        block_prox(k: usize, x: &mut [f64], step: f64);
+        block_conjugate(k: usize, v: &[f64]) -> Option<f64>;
+        block_dual_scale(k: usize, v: &[f64]) -> Option<f64>;
+        block_subdifferential_distance(k: usize, gradient: &[f64], x: &[f64]) -> Option<f64>;
+        radial_slope(k: usize, norm: f64) -> Option<RadialSlope>;
+        support_slope(k: usize, x: &[f64], linear: &mut [f64]) -> Option<RadialSlope>;
+        is_unpenalised(k: usize) -> bool;
+        is_constraint(k: usize) -> bool;
+        concavity() -> f64;
+    }
+
     fn groups(&self) -> &Groups {
         &self.groups
-    }
-
-    fn block_value(&self, k: usize, x: &[f64]) -> f64 {
-        self.penalty.block_value(k, x)
-    }
-
-    fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
-        self.penalty.block_prox(k, x, step);
-    }
-
-    fn block_conjugate(&self, k: usize, v: &[f64]) -> Option<f64> {
-        self.penalty.block_conjugate(k, v)
-    }
-
-    fn block_dual_scale(&self, k: usize, v: &[f64]) -> Option<f64> {
-        self.penalty.block_dual_scale(k, v)
-    }
-
-    fn block_subdifferential_distance(&self, k: usize, gradient: &[f64], x: &[f64]) -> Option<f64> {
-        self.penalty.block_subdifferential_distance(k, gradient, x)
-    }
-
-    fn radial_slope(&self, k: usize, norm: f64) -> Option<RadialSlope> {
-        self.penalty.radial_slope(k, norm)
-    }
-
-    fn support_slope(&self, k: usize, x: &[f64], linear: &mut [f64]) -> Option<RadialSlope> {
-        self.penalty.support_slope(k, x, linear)
-    }
-
-    fn is_unpenalised(&self, k: usize) -> bool {
-        self.penalty.is_unpenalised(k)
-    }
-
-    fn is_constraint(&self, k: usize) -> bool {
-        self.penalty.is_constraint(k)
-    }
-
-    fn concavity(&self) -> f64 {
-        self.penalty.concavity()
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use prox_core::{Facts, Family, Groups};
+use prox_core::{Family, Groups};
 use prox_iterates::SparseVector;
 use prox_solvers::Report;
 
@@ -69,9 +69,7 @@ impl Model {
     /// `b₀` for each response.
     pub fn intercepts(&self) -> Vec<f64> {
         let mut moves = vec![0.0; self.n_responses()];
-        for ((t, beta), centre) in
-            self.coefficients.indices().iter().zip(self.coefficients.values()).zip(&self.centres)
-        {
+        for (t, beta, centre) in self.terms() {
             moves[t % self.n_responses()] += centre * beta;
         }
         self.baselines.iter().zip(moves).map(|(baseline, moved)| baseline - moved).collect()
@@ -80,6 +78,11 @@ impl Model {
     /// The non-zero groups, ascending.
     pub fn active_groups(&self) -> &[usize] {
         &self.active_groups
+    }
+
+    /// Each non-zero coefficient's place, its value and its centre.
+    pub(crate) fn terms(&self) -> impl Iterator<Item = (usize, f64, f64)> {
+        self.coefficients.iter().zip(&self.centres).map(|((t, beta), &centre)| (t, beta, centre))
     }
 
     pub(crate) fn spread(&self, k: usize) -> Option<f64> {
@@ -139,11 +142,6 @@ impl Model {
     /// The family's name.
     pub fn family_name(&self) -> &str {
         &self.metadata.family_name
-    }
-
-    /// What the family states about itself, unless it is a custom one that was not given back.
-    pub fn facts(&self) -> Option<Facts> {
-        self.metadata.family.as_ref().map(|family| family.facts())
     }
 
     /// The family's parameters, such as Huber's threshold.

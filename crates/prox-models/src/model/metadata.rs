@@ -52,7 +52,7 @@ impl Metadata {
     pub fn fold(&self, beta: &SparseVector) -> Option<SparseVector> {
         let (sources, count) = (self.sources.as_ref()?, self.n_responses);
         let mut sums = std::collections::BTreeMap::new();
-        for (&t, value) in beta.indices().iter().zip(beta.values()) {
+        for (t, value) in beta.iter() {
             *sums.entry(sources[t / count] * count + t % count).or_insert(0.0) += value;
         }
         Some(SparseVector::from_entries(self.n_inputs * count, sums))

@@ -67,9 +67,8 @@ impl Model {
             self.groups().iter().enumerate().map(describe).collect();
         let rank = |row: &GroupSummary| entries.get(&row.group).map_or(usize::MAX, |entry| entry.1);
         groups.sort_by(|a, b| rank(a).cmp(&rank(b)).then(b.spread.total_cmp(&a.spread)));
-        let refit = self
-            .refit_ridge
-            .map_or(String::new(), |ridge| format!(", refitted with ridge {ridge}"));
+        let refit = self.refit_ridge.map(|ridge| format!(", refitted with ridge {ridge}"));
+        let refit = refit.unwrap_or_default();
         let proof = match self.report.certificate {
             None => "NOT CONVERGED",
             Some(Certificate::Stationary) => "converged",
@@ -91,19 +90,13 @@ impl Model {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let active = || self.groups.iter().filter(|group| group.is_active);
-        let one_line = |group: &GroupSummary| group.name.replace(char::is_control, " ");
         let width =
             active().map(|group| group.name.chars().count()).fold(5, usize::max).min(WIDEST);
         write!(f, "{}\n\n{:width$}  columns  enters at     spread", self.heading, "group")?;
-        for group in active() {
-            let entry = group.entry_alpha.map_or("-".into(), |alpha| format!("{alpha:.3e}"));
-            write!(
-                f,
-                "\n{:width$}  {:>7}  {entry:>9}  {:>9.3e}",
-                one_line(group),
-                group.size,
-                group.spread
-            )?;
+        for GroupSummary { name, size, entry_alpha, spread, .. } in active() {
+            let name = name.replace(char::is_control, " ");
+            let entry = entry_alpha.map_or("-".into(), |alpha| format!("{alpha:.3e}"));
+            write!(f, "\n{name:width$}  {size:>7}  {entry:>9}  {spread:>9.3e}")?;
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use prox_iterates::SparseVector;
 
-use crate::error::{ModelError, Result, check_size, check_strength};
+use crate::error::{Result, check_size, check_strength, require};
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample};
 use crate::fit::solve::Job;
@@ -47,16 +47,13 @@ pub fn reopen<'p>(
     if let Some(model) = path.first() {
         let (then, now) = (&model.metadata, &problem.metadata);
         check_size("path", "columns", now.n_inputs, then.n_inputs)?;
-        if then.sources != now.sources
-            || then.n_responses != now.n_responses
-            || then.family_name != now.family_name
-        {
-            return Err(ModelError::Unsuitable("the path comes from another regression"));
-        }
+        let is_same = then.sources == now.sources
+            && then.n_responses == now.n_responses
+            && then.family_name == now.family_name;
+        require(is_same, "the path comes from another regression")?;
     }
     let sample = data.open(problem, Plan::One)?;
-    if path.fingerprint.as_ref().is_some_and(|then| !then.matches(&sample.fingerprint())) {
-        return Err(ModelError::Unsuitable("the data have changed since the path was fitted"));
-    }
+    let is_same = path.fingerprint.as_ref().is_none_or(|then| then.matches(&sample.fingerprint()));
+    require(is_same, "the data have changed since the path was fitted")?;
     Ok(sample)
 }

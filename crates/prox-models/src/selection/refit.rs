@@ -1,7 +1,7 @@
 use prox_core::vector::{dot, is_zero};
 use prox_core::{BlockPenalty, Groups, NormL1, RadialSlope, at_strength};
 
-use crate::error::{ModelError, Result, check_strength};
+use crate::error::{ModelError, Result, check_strength, require};
 use crate::fit::constraints::Constraint;
 use crate::fit::problem::Problem;
 use crate::fit::sample::Plan;
@@ -14,14 +14,9 @@ use crate::sources::Data;
 pub fn refit(problem: &Problem<'_>, data: &Data<'_>, model: &Model, ridge: f64) -> Result<Model> {
     check_strength("ridge", ridge)?;
     let groups = problem.metadata.blocks.clone();
-    if model.metadata.blocks != groups {
-        return Err(ModelError::Unsuitable("the model has other groups than the regression"));
-    }
-    if model.metadata.has_offsets != data.has_offsets() {
-        return Err(ModelError::Unsuitable(
-            "a refit needs offsets if, and only if, the model had them",
-        ));
-    }
+    require(model.metadata.blocks == groups, "the model has other groups than the regression")?;
+    let rule = "a refit needs offsets if, and only if, the model had them";
+    require(model.has_offsets() == data.has_offsets(), rule)?;
     problem.progress.plan(1);
     let sample = data.open(problem, Plan::One)?;
     let refit = Trainer::new(problem, &*sample).fold(None)?.run(|training| {
@@ -39,12 +34,8 @@ pub fn refit(problem: &Problem<'_>, data: &Data<'_>, model: &Model, ridge: f64) 
         }
         Ok(refit)
     })?;
-    Ok(Model {
-        alpha: model.alpha,
-        refit_ridge: Some(ridge),
-        entries: model.entries.clone(),
-        ..refit
-    })
+    let (alpha, entries) = (model.alpha, model.entries.clone());
+    Ok(Model { alpha, refit_ridge: Some(ridge), entries, ..refit })
 }
 
 /// Refuses a refit that is on its way along an endless ray within the constraints.

@@ -37,12 +37,8 @@ pub fn selection_frequencies(
             deal(problem.facts().target, table.observed.y, &table.weights, 2, seeds[sample / 2]);
         let weights = halves[sample % 2].training_weights(&table.weights);
         check_training_count(n_counted(&weights))?;
-        let path = table.training(&problem, &weights)?.solve(Job {
-            alphas: &[alpha],
-            fold: Some(sample),
-            ..Job::default()
-        })?;
-        Ok(path[0].active_groups().to_vec())
+        let job = Job { alphas: &[alpha], fold: Some(sample), ..Job::default() };
+        Ok(table.training(&problem, &weights)?.solve(job)?[0].active_groups().to_vec())
     };
     let selections = until_failure(local.n_side_by_side(n_samples), n_samples, select)?;
     let mut counts = vec![0usize; problem.metadata.groups.len()];

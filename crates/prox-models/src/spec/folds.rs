@@ -3,7 +3,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
-use crate::error::{ModelError, Result};
+use crate::error::{Result, check_value, require};
 
 /// How cross-validation divides the rows.
 ///
@@ -66,15 +66,10 @@ pub fn deal(target: Target, y: &[f64], weights: &[f64], count: usize, seed: u64)
 }
 
 pub fn check_fold_count(count: usize, n_rows: usize) -> Result<()> {
-    if (2..=n_rows).contains(&count) {
-        return Ok(());
-    }
-    let allowed = format!("from 2 to the {n_rows} sample(s)");
-    Err(ModelError::value("the number of folds", count, allowed))
+    let allowed = format_args!("from 2 to the {n_rows} sample(s)");
+    check_value((2..=n_rows).contains(&count), "the number of folds", count, allowed)
 }
 
 pub fn check_training_count(n_counted: usize) -> Result<()> {
-    (n_counted > 0)
-        .then_some(())
-        .ok_or(ModelError::Unsuitable("no training row has a positive weight"))
+    require(n_counted > 0, "no training row has a positive weight")
 }

@@ -80,12 +80,8 @@ pub fn deviance(family: &dyn Family, y: &[f64], weights: &[f64], links: &[f64]) 
     // A row that does not count must not overflow either.
     let links: Vec<f64> =
         links.iter().zip(&weights).map(|(&eta, &w)| if w > 0.0 { eta } else { 0.0 }).collect();
-    2.0 * family.evaluate(
-        Rows { y, weights: &weights },
-        &links,
-        &mut links.clone(),
-        &mut links.clone(),
-    )
+    let (mut gradient, mut curvature) = (links.clone(), links.clone());
+    2.0 * family.evaluate(Rows { y, weights: &weights }, &links, &mut gradient, &mut curvature)
 }
 
 /// The probability that a positive row outranks a negative one. A tie counts half.
@@ -104,8 +100,6 @@ pub fn auc(rows: Rows<'_>, eta: &[f64]) -> f64 {
 
 /// The first of the classes with the largest probability in row `i`.
 pub fn likeliest(probabilities: &[f64], n_rows: usize, i: usize) -> usize {
-    let probability = |k: &usize| probabilities[i + k * n_rows];
-    (0..probabilities.len() / n_rows)
-        .min_by(|a, b| probability(b).total_cmp(&probability(a)))
-        .unwrap_or(0)
+    let column = probabilities[i..].iter().step_by(n_rows).enumerate();
+    column.min_by(|a, b| b.1.total_cmp(a.1)).map_or(0, |class| class.0)
 }

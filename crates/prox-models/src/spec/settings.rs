@@ -8,7 +8,7 @@ use super::grouping::Grouping;
 use super::limits::Limits;
 use super::standardize::Standardize;
 use super::validation::Validation;
-use crate::error::{ModelError, Result};
+use crate::error::{ModelError, Result, require};
 use crate::runtime::progress::Observer;
 
 /// All of a regression but its rows.
@@ -92,11 +92,7 @@ impl Settings<'_> {
             (Target::Classes, count) => Some(count),
             _ => None,
         };
-        if classes.as_ref().is_some_and(|names| Some(names.len()) != n_classes) {
-            return Err(ModelError::Unsuitable(
-                "a classifier needs a family for as many classes as it has",
-            ));
-        }
-        Ok(())
+        let is_suited = classes.as_ref().is_none_or(|names| Some(names.len()) == n_classes);
+        require(is_suited, "a classifier needs a family for as many classes as it has")
     }
 }

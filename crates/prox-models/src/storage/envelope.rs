@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Value, from_value};
 
 use crate::error::{ModelError, Result};
 
@@ -22,13 +22,8 @@ pub fn seal<S: Serializer>(
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     let model = serde_json::to_value(stored).map_err(serde::ser::Error::custom)?;
-    Envelope {
-        format: format.into(),
-        version: version_of(&model),
-        checksum: checksum(&model),
-        model,
-    }
-    .serialize(serializer)
+    let (version, checksum) = (version_of(&model), checksum(&model));
+    Envelope { format: format.into(), version, checksum, model }.serialize(serializer)
 }
 
 /// The first version that can hold `model`, so that as many releases as possible open it.
@@ -42,13 +37,11 @@ pub fn open<T: DeserializeOwned>(format: &str, file: Value) -> Result<T> {
     } else if let Some(found) = file["version"].as_u64().filter(|&found| found > VERSION) {
         return Err(ModelError::NewerFormat { found, supported: VERSION });
     }
-    let envelope: Envelope = serde_json::from_value(file).map_err(damaged)?;
-    if envelope.version != version_of(&envelope.model)
-        || envelope.checksum != checksum(&envelope.model)
-    {
+    let Envelope { version, checksum: sum, model, .. } = from_value(file).map_err(damaged)?;
+    if version != version_of(&model) || sum != checksum(&model) {
         return Err(damaged("its version or its checksum is wrong"));
     }
-    serde_json::from_value(envelope.model).map_err(damaged)
+    from_value(model).map_err(damaged)
 }
 
 pub fn damaged(cause: impl ToString) -> ModelError {

@@ -146,15 +146,13 @@ impl Stored {
 
 impl Fit {
     fn new(model: &Model) -> Self {
-        let (beta, report) = (&model.coefficients, model.report);
+        let report = model.report;
         let named = CERTIFICATES.iter().find(|known| Some(known.0) == report.certificate);
         Self {
             alpha: model.alpha,
             refit_ridge: model.refit_ridge,
             baselines: model.baselines.clone(),
-            terms: (0..model.centres.len())
-                .map(|t| (beta.indices()[t], beta.values()[t], model.centres[t]))
-                .collect(),
+            terms: model.terms().collect(),
             spreads: model.spreads.iter().map(|&spread| spread.into()).collect(),
             deviance_explained: model.deviance_explained.into(),
             certificate: named.map(|known| known.1.into()),
@@ -179,14 +177,12 @@ impl Fit {
         {
             return Err(damaged("its spreads or baselines do not match its groups"));
         }
-        let known = |name: &String| {
-            CERTIFICATES
-                .iter()
-                .find(|known| known.1 == name)
-                .ok_or(damaged("its certificate is unknown"))
-        };
+        let named = CERTIFICATES.iter().find(|known| Some(known.1) == self.certificate.as_deref());
+        if named.is_some() != self.certificate.is_some() {
+            return Err(damaged("its certificate is unknown"));
+        }
         let report = Report {
-            certificate: self.certificate.as_ref().map(known).transpose()?.map(|known| known.0),
+            certificate: named.map(|known| known.0),
             objective: self.objective.into(),
             gap: self.gap.map(f64::from),
             kkt_residual: self.kkt_residual.map(f64::from),

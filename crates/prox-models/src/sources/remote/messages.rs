@@ -7,7 +7,7 @@ use prox_losses::{Detail, Expansion, Recession};
 use crate::data::moments::Moments;
 use crate::data::predictors::Predictors;
 use crate::data::residuals::Residuals;
-use crate::data::standardization::Standardization;
+use crate::data::views::Standardization;
 use crate::error::{ModelError, Result};
 use crate::fit::sample::Subset;
 use crate::spec::score::Score;

@@ -10,7 +10,7 @@ use self::passes::{ClusterLoss, Passes};
 use crate::data::moments::{Condensed, Moments};
 use crate::data::predictors::{Predictors, WIDTH};
 use crate::data::residuals::Residuals;
-use crate::error::{ModelError, Result};
+use crate::error::{ModelError, Result, require};
 use crate::fit::null_model::{first_intercept, flattening, null_intercepts};
 use crate::fit::per_fold::PerFold;
 use crate::fit::problem::Problem;
@@ -37,42 +37,31 @@ pub struct Remote<'p> {
     condensed: PerFold<Condensed>,
 }
 
-fn refuse<T>(reason: &'static str) -> Result<T> {
-    Err(ModelError::Unsuitable(reason))
-}
-
 /// The number of random folds, if the settings can do without the rows.
 fn checked_fold_count(problem: &Problem<'_>, plan: Plan) -> Result<usize> {
     Moments::check_width(problem.metadata.groups.n_features())?;
     let Validation { folds, score, .. } = &problem.settings.validation;
-    match folds {
-        _ if !problem.facts().can_shard() => refuse(
-            "multinomial and Cox fits need the rows on one machine, where they may be memory-mapped",
-        ),
-        _ if plan != Plan::Folds => Ok(1),
-        _ if *score == Score::Auc => {
-            refuse("AUC needs the rows on one machine: score the deviance or misclassification")
-        }
-        &Folds::Random(count) => Ok(count),
-        _ => {
-            refuse("labels of folds must come with the rows, as parts of the moments or in a Shard")
-        }
+    let rule =
+        "multinomial and Cox fits need the rows on one machine, where they may be memory-mapped";
+    require(problem.facts().can_shard(), rule)?;
+    if plan != Plan::Folds {
+        return Ok(1);
     }
+    let rule = "AUC needs the rows on one machine: score the deviance or misclassification";
+    require(*score != Score::Auc, rule)?;
+    let rule = "labels of folds must come with the rows, as parts of the moments or in a Shard";
+    if let Folds::Random(count) = *folds { Ok(count) } else { Err(ModelError::Unsuitable(rule)) }
 }
 
 impl<'p> Remote<'p> {
     pub fn of_moments(problem: &'p Problem<'p>, parts: &[Moments], plan: Plan) -> Result<Self> {
         checked_fold_count(problem, plan)?;
         let is_folded = plan == Plan::Folds;
-        if !problem.facts().is_least_squares
-            || (is_folded && !problem.settings.validation.score.is_squared())
-        {
-            return refuse(
-                "moments serve only least squares and its squared error: use from_cluster",
-            );
-        } else if is_folded && parts.len() < 2 {
-            return refuse("cross-validation needs the moments in parts, one per fold");
-        }
+        let can_score = !is_folded || problem.settings.validation.score.is_squared();
+        let rule = "moments serve only least squares and its squared error: use from_cluster";
+        require(problem.facts().is_least_squares && can_score, rule)?;
+        let rule = "cross-validation needs the moments in parts, one per fold";
+        require(!is_folded || parts.len() >= 2, rule)?;
         let own = |all: &Moments| {
             problem.metadata.sources.as_ref().map_or(all.clone(), |j| all.select(j))
         };
@@ -125,9 +114,10 @@ impl<'p> Remote<'p> {
         }
         if plan == Plan::Folds {
             check_fold_count(remote.n_folds(), remote.n_counted(None))?;
-            (0..remote.n_folds()).try_for_each(|f| {
-                check_training_count(remote.n_counted(Some(f))).map_err(|cause| cause.in_fold(f))
-            })?;
+            for f in 0..remote.n_folds() {
+                check_training_count(remote.n_counted(Some(f)))
+                    .map_err(|cause| cause.in_fold(f))?;
+            }
         }
         Ok(remote)
     }
@@ -249,9 +239,8 @@ impl Sample for Remote<'_> {
         fold: Option<usize>,
     ) -> Result<Training<'t>> {
         let rows = self.condensed(fold)?;
-        let are_shares = &|columns: &[usize]| rows.are_shares(columns);
         let Some(passes) = &self.passes else {
-            return Training::condensed(problem, rows, are_shares);
+            return Training::condensed(problem, rows, &|columns| rows.are_shares(columns));
         };
         let (has_ones, total_weight) = (problem.fits_intercept(), rows.weight);
         let mut terms = Terms {
@@ -271,7 +260,7 @@ impl Sample for Remote<'_> {
         let level = terms.level;
         let loss =
             |it| ClusterLoss::new(passes, Terms { standardization: Some(it), ..terms }, n_features);
-        let mut training = Training::in_passes(problem, rows, are_shares, level, loss)?;
+        let mut training = Training::in_passes(problem, rows, level, loss)?;
         if !has_ones {
             let [mean_y, mean_offset] = self.means(fold);
             training.flattening = flattening(&*problem.family, mean_y, mean_offset);

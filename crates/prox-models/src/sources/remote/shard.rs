@@ -1,6 +1,7 @@
+use faer::MatRef;
 use prox_core::vector::dot;
 use prox_core::{Family, Target};
-use prox_design::{DenseMatrix, Design, DesignRef, IntoDesign, WithOnes};
+use prox_design::{Design, DesignRef, IntoDesign};
 use prox_losses::checks::{check_offsets, check_response};
 use prox_losses::{Detail, Expansion, GlmLoss, Recession};
 
@@ -9,8 +10,8 @@ use crate::data::means::difference;
 use crate::data::moments::Moments;
 use crate::data::predictors::Predictors;
 use crate::data::residuals::Residuals;
-use crate::data::views::repeated;
-use crate::error::{ModelError, Result, check_size, checked_weights};
+use crate::data::views::{centred, repeated, with_ones};
+use crate::error::{Result, check_size, check_value, checked_weights, require};
 use crate::fit::null_model::about_levels;
 use crate::fit::sample::Subset;
 use crate::spec::folds::deal;
@@ -61,13 +62,10 @@ impl<'a> Shard<'a> {
     pub fn answer(&self, query: &Query, family: &dyn Family) -> Result<Answer> {
         let (n_rows, y) = (self.x.n_rows(), self.y);
         check_size("a shard", "columns", query.n_cols, self.x.n_cols())?;
-        if family.name() != query.family {
-            return Err(ModelError::value("a shard's family", family.name(), &query.family));
-        } else if self.offsets.is_some() != query.has_offsets {
-            return Err(ModelError::Unsuitable(
-                "shards need offsets if, and only if, the cluster has them",
-            ));
-        }
+        let name = family.name();
+        check_value(name == query.family, "a shard's family", name, &query.family)?;
+        let rule = "shards need offsets if, and only if, the cluster has them";
+        require(self.offsets.is_some() == query.has_offsets, rule)?;
         check_response(y, n_rows, family)?;
         let weights = checked_weights(self.weights, n_rows)?;
         let offsets = self.offsets.map_or_else(|| vec![0.0; n_rows], Vec::from);
@@ -193,14 +191,10 @@ impl Rows<'_> {
     }
 
     fn view<'v>(&'v self, terms: &Terms, ones: &'v [f64]) -> Result<DesignRef<'v>> {
-        Ok(match &terms.standardization {
-            Some(standardization) if terms.has_ones => {
-                DesignRef::Owned(Box::new(WithOnes(standardization.view(self.x))))
-            }
-            Some(standardization) => standardization.view(self.x),
-            None => {
-                DesignRef::Owned(Box::new(DenseMatrix::from_column_major(ones, ones.len(), 1)?))
-            }
-        })
+        let Some(standardization) = &terms.standardization else {
+            return Ok(MatRef::from_column_major_slice(ones, ones.len(), 1).into_design()?);
+        };
+        let x = standardization.scaled(centred(self.x, standardization.centres.as_deref()));
+        Ok(with_ones(x, terms.has_ones))
     }
 }
