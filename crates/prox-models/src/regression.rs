@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use prox_core::{BlockPenalty, Family, GroupNormL2, Groups, PenaltyError};
-use prox_design::{DesignRef, IntoDesign};
+use prox_design::IntoDesign;
 use prox_losses::Builtin;
 
 use crate::data::moments::Moments;
@@ -105,17 +105,9 @@ impl<'a> Regression<'a> {
         Self::from_coded(x.into_design()?, response.code_for(family)?)
     }
 
-    /// The same under a built-in family with these [parameters](Builtin::build).
-    pub fn from_response_as(
-        x: impl IntoDesign<'a>,
-        response: Response,
-        builtin: &Builtin,
-        parameters: &[f64],
-    ) -> Result<Self> {
-        Self::from_coded(x.into_design()?, response.code(builtin, parameters)?)
-    }
-
-    fn from_coded(x: DesignRef<'a>, coded: Coded) -> Result<Self> {
+    /// A regression of a response that is [coded](Response::code) for a family of your choice.
+    pub fn from_coded(x: impl IntoDesign<'a>, coded: Coded) -> Result<Self> {
+        let x = x.into_design()?;
         let (n_rows, n_cols) = (x.n_rows(), x.n_cols());
         coded.check(n_rows)?;
         let Coded { y, n_responses, classes, family } = coded;
@@ -150,10 +142,8 @@ impl<'a> Regression<'a> {
     }
 
     fn on(source: Source<'a>, n_cols: usize) -> Self {
-        Self {
-            data: Data { source, weights: None, offsets: None },
-            settings: Settings::new(n_cols),
-        }
+        let data = Data { source, weights: None, offsets: None };
+        Self { data, settings: Settings::new(n_cols) }
     }
 
     fn set(mut self, change: impl FnOnce(&mut Settings<'a>)) -> Self {
@@ -428,11 +418,7 @@ fn texts(names: impl IntoIterator<Item: Display>) -> Vec<String> {
 
 impl fmt::Debug for Regression<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Regression({}, {} columns)",
-            self.settings.outcome.family.name(),
-            self.settings.inputs.n_cols
-        )
+        let Settings { outcome, inputs, .. } = &self.settings;
+        write!(f, "Regression({}, {} columns)", outcome.family.name(), inputs.n_cols)
     }
 }

@@ -36,8 +36,8 @@ pub fn refusal(error: impl Into<ModelError>) -> PyErr {
 }
 
 /// The choice of this name, or an error that lists them all.
-pub fn choose<T: Copy>(place: &str, name: &str, choices: &[(&str, T)]) -> Result<T, ModelError> {
-    let found = choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1);
+pub fn choose<T: Clone>(place: &str, name: &str, choices: &[(&str, T)]) -> Result<T, ModelError> {
+    let found = choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1.clone());
     found.ok_or_else(|| ModelError::Value {
         place: place.into(),
         value: format!("{name:?}"),

@@ -7,7 +7,6 @@ mod error;
 mod family;
 mod matrix;
 mod model;
-mod penalty;
 mod problem;
 mod regression;
 mod worker;
@@ -22,7 +21,6 @@ mod _native {
         family::{Family, families},
         matrix::{marker_means, write_columns},
         model::{Model, Path},
-        penalty::Penalty,
         regression::{Regression, check_shape},
     };
 

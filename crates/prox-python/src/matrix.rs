@@ -104,10 +104,10 @@ impl Markers {
 
     fn genotypes(&self) -> Result<Genotypes<'_>, DesignError> {
         let x = match &self.0 {
-            Calls::Bytes(bytes, code) => code
-                .iter()
-                .copied()
-                .fold(Genotypes::from_faer(bytes.view())?, Genotypes::with_missing),
+            Calls::Bytes(bytes, None) => Genotypes::from_faer(bytes.view())?,
+            Calls::Bytes(bytes, Some(code)) => {
+                Genotypes::from_faer(bytes.view())?.with_missing(*code)
+            }
             Calls::Bed(file) => file.get().0.clone(),
         };
         self.1.as_deref().into_iter().try_fold(x, Genotypes::with_means)

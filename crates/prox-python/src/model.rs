@@ -1,11 +1,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1, ToPyArray};
 use prox_losses::Builtin;
 use prox_models::{ModelError, ModelPath};
-use prox_solvers::Certificate;
+use prox_solvers::Certificate::Stationary;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -99,10 +98,9 @@ impl Model {
 
     fn summary(&self) -> Vec<(usize, usize, bool, f64, f64)> {
         let rows = self.0.summary().groups.into_iter();
-        rows.map(|row| {
-            (row.group, row.size, row.is_active, row.entry_alpha.unwrap_or(f64::NAN), row.spread)
-        })
-        .collect()
+        let or_nan = |alpha: Option<f64>| alpha.unwrap_or(f64::NAN);
+        rows.map(|it| (it.group, it.size, it.is_active, or_nan(it.entry_alpha), it.spread))
+            .collect()
     }
 
     fn predict<'py>(
@@ -136,13 +134,13 @@ impl Model {
 }
 
 #[pyclass(frozen, module = "proximal_rs._native")]
-pub struct Path(pub Arc<ModelPath>);
+pub struct Path(pub ModelPath);
 
 #[pymethods]
 impl Path {
     #[new]
     fn load(saved: &[u8]) -> PyResult<Self> {
-        Ok(Self(ModelPath::load(saved).map_err(refusal)?.into()))
+        ModelPath::load(saved).map(Self).map_err(refusal)
     }
 
     fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
@@ -179,9 +177,7 @@ fn fits<'py>(py: Python<'py>, models: &[prox_models::Model]) -> PyResult<Bound<'
     type Measure = fn(&prox_models::Model) -> f64;
     let measures: [(_, Measure); 8] = [
         ("alpha", |model| model.alpha()),
-        ("stationary", |model| {
-            (model.report().certificate == Some(Certificate::Stationary)).into()
-        }),
+        ("stationary", |model| (model.report().certificate == Some(Stationary)).into()),
         ("deviance_explained", |model| model.deviance_explained()),
         ("objective", |model| model.report().objective),
         ("gap", |model| model.report().gap.unwrap_or(f64::NAN)),
@@ -193,18 +189,13 @@ fn fits<'py>(py: Python<'py>, models: &[prox_models::Model]) -> PyResult<Bound<'
     for (name, measure) in measures {
         table.set_item(name, PyArray1::from_iter(py, models.iter().map(measure)))?;
     }
-    table.set_item(
-        "intercept",
-        PyArray1::from_iter(py, models.iter().flat_map(|model| model.intercepts())),
-    )?;
+    let intercepts = models.iter().flat_map(|model| model.intercepts());
+    table.set_item("intercept", PyArray1::from_iter(py, intercepts))?;
     let (mut pointers, mut indices, mut values) = (vec![0], Vec::new(), Vec::<f64>::new());
     for (beta, count) in models.iter().map(|model| (model.coefficients(), model.n_responses())) {
         // Python has one response after another.
-        indices.extend(
-            beta.indices()
-                .iter()
-                .map(|t| (t % count * (beta.n_features() / count) + t / count) as i64),
-        );
+        let n_cols = beta.n_features() / count;
+        indices.extend(beta.indices().iter().map(|t| (t % count * n_cols + t / count) as i64));
         values.extend(beta.values());
         pointers.push(values.len() as i64);
     }

@@ -3,7 +3,8 @@
 use std::sync::mpsc::Sender;
 
 use prox_core::Groups;
-use prox_models::{AlphaGrid, Grouping, ModelError, PenaltySpec, Regression, Standardize};
+use prox_models::{AlphaGrid, Grouping, Limits, ModelError, Regression};
+use prox_models::{PenaltyShape, PenaltySpec, Standardize};
 use pyo3::prelude::*;
 
 use crate::cluster::{Question, Relay};
@@ -11,7 +12,6 @@ use crate::data::Rows;
 use crate::error::choose;
 use crate::family::Family;
 use crate::matrix::Vector;
-use crate::penalty::Penalty;
 
 const SCALINGS: [(&str, Standardize); 5] = [
     ("auto", Standardize::Auto),
@@ -37,28 +37,19 @@ pub type Names = [Option<Vec<String>>; 3];
 #[derive(FromPyObject)]
 pub struct Settings {
     family: Family,
-    penalty: Penalty,
+    /// Its shape, its parameter, and any weights of its entries.
+    penalty: (String, f64, Option<Vector<f64>>),
     may_overlap: bool,
     positive: bool,
     fit_intercept: bool,
     standardize: String,
-    grid: Grid,
-    limits: Limits,
-}
-
-#[derive(FromPyObject)]
-struct Grid {
     alphas: Option<Vector<f64>>,
     n_alphas: usize,
     min_ratio: Option<f64>,
     max_active_groups: Option<usize>,
-}
-
-#[derive(FromPyObject)]
-struct Limits {
+    n_threads: Option<usize>,
     tol: f64,
     max_iter: usize,
-    n_threads: Option<usize>,
 }
 
 pub struct Problem {
@@ -70,13 +61,14 @@ pub struct Problem {
 
 impl Problem {
     pub fn regression(&self, questions: &Sender<Question>) -> Result<Regression<'_>, ModelError> {
-        let Settings { family, penalty, grid, limits, .. } = &self.settings;
-        let standardize = choose("standardize", &self.settings.standardize, &SCALINGS)?;
+        let Self { settings, names: [_, columns, classes], .. } = self;
+        let Settings { ref family, n_alphas, min_ratio, max_active_groups, .. } = *settings;
+        let Settings { ref alphas, tol, max_iter, n_threads, .. } = *settings;
+        let standardize = choose("standardize", &settings.standardize, &SCALINGS)?;
         let (mut it, n_cols) = match &self.data {
             Data::Rows(Rows { x, y, weights, offsets }) => {
-                let (x, y) = (x.design()?, y.0.clone());
-                let n_cols = x.n_cols();
-                let it = Regression::from_response_as(x, y, family.builtin, &family.parameters)?;
+                let x = x.design()?;
+                let (n_cols, it) = (x.n_cols(), Regression::from_coded(x, y.code(family)?)?);
                 let it = weights.as_deref().into_iter().fold(it, Regression::weights);
                 (offsets.as_deref().into_iter().fold(it, Regression::offsets), n_cols)
             }
@@ -86,20 +78,29 @@ impl Problem {
                 (it.builtin_family(family.builtin, &family.parameters)?, n_cols)
             }
         };
-        let [_, columns, classes] = &self.names;
         it = columns.iter().fold(it, Regression::column_names);
         it = classes.iter().fold(it, Regression::class_names);
-        let Grid { n_alphas, min_ratio, max_active_groups, .. } = *grid;
-        let Limits { tol, max_iter, n_threads } = *limits;
-        let alphas = grid.alphas.as_deref().map(Vec::from);
-        let penalty = PenaltySpec { shape: penalty.0.clone(), is_positive: self.settings.positive };
+        let alphas = alphas.as_deref().map(Vec::from);
         Ok(it
             .grouping(self.grouping(n_cols)?)
-            .builtin_penalty(penalty)
-            .fit_intercept(self.settings.fit_intercept)
+            .builtin_penalty(PenaltySpec { shape: self.shape()?, is_positive: settings.positive })
+            .fit_intercept(settings.fit_intercept)
             .standardize(standardize)
             .grid(AlphaGrid { alphas, n_alphas, min_ratio, max_active_groups })
-            .limits(prox_models::Limits { tol, max_iter, n_threads }))
+            .limits(Limits { tol, max_iter, n_threads }))
+    }
+
+    fn shape(&self) -> Result<PenaltyShape, ModelError> {
+        let (ref name, parameter, ref weights) = self.settings.penalty;
+        let entry_weights = weights.as_deref().map(Vec::from);
+        let shapes = [
+            ("group_lasso", PenaltyShape::GroupLasso),
+            ("sparse", PenaltyShape::Sparse { l1_ratio: parameter, entry_weights }),
+            ("elastic_net", PenaltyShape::ElasticNet { l1_ratio: parameter }),
+            ("mcp", PenaltyShape::Mcp { gamma: parameter }),
+            ("scad", PenaltyShape::Scad { gamma: parameter }),
+        ];
+        choose("penalty", name, &shapes)
     }
 
     fn grouping(&self, n_cols: usize) -> Result<Grouping, ModelError> {

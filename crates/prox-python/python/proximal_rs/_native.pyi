@@ -10,6 +10,8 @@ _T = TypeVar("_T")
 _Floats: TypeAlias = NDArray[np.float64]
 _Rows: TypeAlias = NDArray[np.uintp]
 _Matrix: TypeAlias = NDArray[Any] | tuple[Any, ...]
+_Members: TypeAlias = tuple[_Rows, _Rows, _Floats | None]
+_Names: TypeAlias = tuple[list[str] | None, ...]
 _Outcome: TypeAlias = tuple[_T, list[str]]
 _Progress: TypeAlias = Callable[[int, int], None] | None
 
@@ -55,19 +57,6 @@ class SurvivalColumns:
     def check_strata(self, numbers: _Floats, times: _Floats) -> None: ...
 
 @final
-class Penalty:
-    @staticmethod
-    def group_lasso() -> Penalty: ...
-    @staticmethod
-    def sparse(l1_ratio: float, entry_weights: _Floats | None) -> Penalty: ...
-    @staticmethod
-    def elastic_net(l1_ratio: float) -> Penalty: ...
-    @staticmethod
-    def mcp(gamma: float) -> Penalty: ...
-    @staticmethod
-    def scad(gamma: float) -> Penalty: ...
-
-@final
 class Model:
     family: Final[Family]
     family_name: Final[str]
@@ -95,13 +84,7 @@ class Path:
 
 @final
 class Regression:
-    def __new__(
-        cls,
-        data: object,
-        groups: tuple[_Rows, _Rows, _Floats | None],
-        names: tuple[list[str] | None, ...],
-        settings: object,
-    ) -> Self: ...
+    def __new__(cls, data: object, groups: _Members, names: _Names, settings: object) -> Self: ...
     def path(self, progress: _Progress) -> _Outcome[Path]: ...
     def fit(self, alpha: float, start: _Floats | None) -> _Outcome[Model]: ...
     def fit_near(self, path: Path, alpha: float) -> _Outcome[Model]: ...

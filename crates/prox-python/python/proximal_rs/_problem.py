@@ -18,13 +18,12 @@ from ._input import arrays, frames
 from ._input.arrays import Floats, count, flag, number, optional, vector
 from ._input.data import Data
 from .groups import GroupsLike, WeightsLike, resolve
-from .penalties import LatentGroupLasso, Penalty
+from .penalties import GROUP_LASSO, LatentGroupLasso, Penalty, Shape
 
 T = TypeVar("T")
 
 #: The most failures that one warning spells out.
 MAX_LISTED = 3
-GROUP_LASSO = _native.Penalty.group_lasso()
 
 
 @dataclass(frozen=True)
@@ -51,49 +50,24 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Grid:
-    alphas: Floats | None = None
-    n_alphas: int = 100
-    min_ratio: float | None = None
-    max_active_groups: int | None = None
-
-    @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Grid:
-        is_count = isinstance(given["alphas"], int | np.integer)
-        return cls(
-            None if is_count else optional(vector, given["alphas"], "alphas"),
-            count(int(given["alphas"]) if is_count else given["n_alphas"], "n_alphas"),
-            optional(number, given["alpha_min_ratio"], "alpha_min_ratio"),
-            optional(count, given["max_active_groups"], "max_active_groups"),
-        )
-
-
-@dataclass(frozen=True)
-class Limits:
-    tol: float = 1e-4
-    max_iter: int = 100_000
-    n_threads: int | None = None
-
-    @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Limits:
-        n_threads = optional(count, given["n_threads"], "n_threads")
-        return cls(number(given["tol"], "tol"), count(given["max_iter"], "max_iter"), n_threads)
-
-
-@dataclass(frozen=True)
 class Settings:
     """All that does not depend on the data. The native module checks the ranges."""
 
     family: _native.Family
     groups: GroupsLike = None
     group_weights: WeightsLike = None
-    penalty: _native.Penalty = GROUP_LASSO
+    penalty: Shape = GROUP_LASSO
     may_overlap: bool = False
     positive: bool = False
     fit_intercept: bool = True
     standardize: str = "none"
-    grid: Grid = Grid()
-    limits: Limits = Limits()
+    alphas: Floats | None = None
+    n_alphas: int = 100
+    min_ratio: float | None = None
+    max_active_groups: int | None = None
+    n_threads: int | None = None
+    tol: float = 1e-4
+    max_iter: int = 100_000
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Settings:
@@ -101,17 +75,25 @@ class Settings:
         delta = optional(number, given.get("huber_delta"), "huber_delta")
         penalty = Penalty() if given["penalty"] is None else given["penalty"]
         scale = check_scalar(given["standardize"], "standardize", (bool, np.bool_, str))
+        alphas, n_alphas = given.get("alphas"), given.get("n_alphas", cls.n_alphas)
+        if isinstance(alphas, int | np.integer):
+            n_alphas, alphas = int(alphas), None
         return cls(
             family=_native.Family(check_scalar(given["family"], "family", str), delta),
             groups=given["groups"],
             group_weights=given["group_weights"],
-            penalty=check_scalar(penalty, "penalty", Penalty)._to_native(),
+            penalty=check_scalar(penalty, "penalty", Penalty)._shape(),
             may_overlap=isinstance(penalty, LatentGroupLasso),
             positive=flag(given["positive"], "positive"),
             fit_intercept=flag(given["fit_intercept"], "fit_intercept"),
             standardize=scale if isinstance(scale, str) else "columns" if scale else "none",
-            grid=Grid.of(given) if "alphas" in given else Grid(),
-            limits=Limits.of(given),
+            alphas=optional(vector, alphas, "alphas"),
+            n_alphas=count(n_alphas, "n_alphas"),
+            min_ratio=optional(number, given.get("alpha_min_ratio"), "alpha_min_ratio"),
+            max_active_groups=optional(count, given.get("max_active_groups"), "max_active_groups"),
+            n_threads=optional(count, given["n_threads"], "n_threads"),
+            tol=number(given["tol"], "tol"),
+            max_iter=count(given["max_iter"], "max_iter"),
         )
 
 

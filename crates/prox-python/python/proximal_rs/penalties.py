@@ -5,9 +5,12 @@ from __future__ import annotations
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from . import _native
 from ._docs import documented
-from ._input.arrays import number, optional, vector
+from ._input.arrays import Floats, number, optional, vector
+
+#: A penalty as the native module takes it: its name, its parameter, and any weights of its entries.
+Shape = tuple[str, float, Floats | None]
+GROUP_LASSO: Shape = "group_lasso", 0.0, None
 
 
 class Penalty(BaseEstimator):
@@ -15,8 +18,8 @@ class Penalty(BaseEstimator):
 
     _is_convex = True
 
-    def _to_native(self) -> _native.Penalty:
-        return _native.Penalty.group_lasso()
+    def _shape(self) -> Shape:
+        return GROUP_LASSO
 
 
 @documented
@@ -27,9 +30,9 @@ class SparseGroupLasso(Penalty):
         self.l1_ratio = l1_ratio
         self.entry_weights = entry_weights
 
-    def _to_native(self) -> _native.Penalty:
+    def _shape(self) -> Shape:
         weights = optional(vector, self.entry_weights, "entry_weights")
-        return _native.Penalty.sparse(number(self.l1_ratio, "l1_ratio"), weights)
+        return "sparse", number(self.l1_ratio, "l1_ratio"), weights
 
 
 @documented
@@ -39,8 +42,8 @@ class GroupElasticNet(Penalty):
     def __init__(self, l1_ratio: float = 0.5) -> None:
         self.l1_ratio = l1_ratio
 
-    def _to_native(self) -> _native.Penalty:
-        return _native.Penalty.elastic_net(number(self.l1_ratio, "l1_ratio"))
+    def _shape(self) -> Shape:
+        return "elastic_net", number(self.l1_ratio, "l1_ratio"), None
 
 
 class GroupMCP(Penalty):
@@ -59,8 +62,8 @@ class GroupMCP(Penalty):
     def __init__(self, gamma: float = 3.0) -> None:
         self.gamma = gamma
 
-    def _to_native(self) -> _native.Penalty:
-        return _native.Penalty.mcp(number(self.gamma, "gamma"))
+    def _shape(self) -> Shape:
+        return "mcp", number(self.gamma, "gamma"), None
 
 
 class GroupSCAD(Penalty):
@@ -79,8 +82,8 @@ class GroupSCAD(Penalty):
     def __init__(self, gamma: float = 3.7) -> None:
         self.gamma = gamma
 
-    def _to_native(self) -> _native.Penalty:
-        return _native.Penalty.scad(number(self.gamma, "gamma"))
+    def _shape(self) -> Shape:
+        return "scad", number(self.gamma, "gamma"), None
 
 
 class LatentGroupLasso(Penalty):
