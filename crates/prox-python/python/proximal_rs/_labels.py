@@ -51,11 +51,8 @@ def loads(text: str | None, as_text: dict[str, Any]) -> Names:
             raise ValueError(f"the saved model is damaged: its labels do not match its {key}")
     classes = lists["classes"]
     if classes is not None:
-        classes = (
-            pd.Series(classes).to_numpy()
-            if classes is not as_text["classes"]
-            else np.array(classes)
-        )
+        is_text = classes is as_text["classes"]
+        classes = np.array(classes) if is_text else pd.Series(classes).to_numpy()
     return Names(lists["groups"], lists["columns"], classes)
 
 

@@ -32,12 +32,8 @@ def path(alphas: Floats, lines: list[tuple[str, Floats]], ax: Axes | None) -> Ax
         ax.plot(alphas, line, color="0.8", linewidth=0.8, zorder=1)
     if named:
         # Names are set afterwards, since a legend would drop one that starts with an underscore.
-        beside: dict[str, Any] = {
-            "loc": "upper left",
-            "bbox_to_anchor": (1, 1),
-            "title": "in order of entry",
-        }
-        legend = ax.legend(named, ["group"] * len(named), **beside)
+        legend = ax.legend(named, ["group"] * len(named), loc="upper left", bbox_to_anchor=(1, 1))
+        legend.set_title("in order of entry")
         for text, (name, _) in zip(legend.get_texts(), lines, strict=False):
             text.set(text=name, parse_math=False)
     return ax

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -124,17 +125,10 @@ def _reading(
     def is_integer(member: Any) -> bool:
         return isinstance(member, int | np.integer) and not isinstance(member, bool)
 
-    integers = (
-        {member for members in lists for member in members if is_integer(member)}
-        if names
-        else set()
-    )
+    integers = set(filter(is_integer, chain.from_iterable(lists))) if names else set()
     are_names = bool(integers) and integers <= set(places)
-    if (
-        are_names
-        and all(0 <= j < n_columns for j in integers)
-        and any(places[j] != j for j in integers)
-    ):
+    could_be_positions = all(0 <= j < n_columns for j in integers)
+    if are_names and could_be_positions and any(places[j] != j for j in integers):
         raise ValueError(
             "the integers in groups could be the columns' names or their positions: "
             "give one label per column, or name the columns with text"

@@ -81,10 +81,8 @@ class BedFile(Structured):
 
     def _take(self, rows: Any) -> Genotypes:
         (n_rows, n_columns), width = self.shape, max(1, DECODED // self.shape[0])
-        coded, rows = (
-            (*self._form[:-1], np.full(n_columns, float(MISSING))),
-            np.arange(n_rows)[rows],
-        )
+        coded = *self._form[:-1], np.full(n_columns, float(MISSING))
+        rows = np.arange(n_rows)[rows]
         calls = np.empty((len(rows), n_columns), np.int8, order="F")
         for start in range(0, n_columns, width):
             stop = min(start + width, n_columns)

@@ -6,13 +6,11 @@ import os
 import pathlib
 from collections.abc import Callable, Hashable
 from functools import partial
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_scalar
 
 from . import _labels, _native
 from ._docs import documented
@@ -73,10 +71,8 @@ class Model:
         self._native, self._names = native, names
         fit = native.fits()
         values, columns, _ = fit["coefs"]
-        count = native.n_responses
-        self.coef: Floats = np.zeros(
-            native.n_features if count == 1 else (count, native.n_features)
-        )
+        count, width = native.n_responses, native.n_features
+        self.coef: Floats = np.zeros(width if count == 1 else (count, width))
         self.coef.flat[columns] = values
         self.alpha: float = fit["alpha"].item()
         self.intercept: Any = fit["intercept"].item() if count == 1 else fit["intercept"]
@@ -162,9 +158,7 @@ class Model:
         """
         x = rows_to_predict(X, None, self._names, 1)[0]
         baselines, groups, rest = self._native.contributions(x)
-        response = check_scalar(
-            response, "response", Integral, min_val=0, max_val=len(baselines) - 1
-        )
+        response = arrays.integer(response, "response", 0, len(baselines) - 1)
         parts = np.column_stack([*groups.values(), baselines[response] + rest])
         labels = pd.Index([*self.active_groups, "(baseline)"], tupleize_cols=False)
         index = X.index if isinstance(X, pd.DataFrame) else None

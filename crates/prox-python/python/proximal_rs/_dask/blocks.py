@@ -37,12 +37,12 @@ class Job:
     function: Callable[..., Any]
     shared: Any
     #: The result of a block without rows.
-    empty: Any
-    columns: list[Any] | None
+    empty: Any = None
+    columns: list[Any] | None = None
     #: The vectors that must show by their index that they pair with X.
-    by_index: frozenset[str]
+    by_index: frozenset[str] = frozenset()
     #: Whether to undo a shuffle's random order, so that every pass draws the same folds.
-    sorts_rows: bool
+    sorts_rows: bool = False
 
 
 class Blocks:
@@ -132,9 +132,8 @@ class Blocks:
         keys = [(name, index) + (0,) * (meta.ndim - 1) for index in range(len(self._x))]
         tasks = self._tasks(keys, self._job(_predicted, function, meta, False))
         chunks = (self.lengths, *((length,) for length in meta.shape[1:]))
-        return da.Array(
-            HighLevelGraph.from_collections(name, tasks, self._sources), name, chunks, meta=meta
-        )
+        graph = HighLevelGraph.from_collections(name, tasks, self._sources)
+        return da.Array(graph, name, chunks, meta=meta)
 
     def gather(
         self, function: Callable[..., Any], shared: Any, merge: Merge, alone: str | None = None
@@ -144,9 +143,7 @@ class Blocks:
         name = f"pass-{uuid4().hex}"
         keys = [(name, index) for index in range(len(self._x))]
         job = self._job(function, shared, None, self._history.is_shuffled)
-        tasks = self._tasks(
-            keys, Job(function, shared, None, None, frozenset(), False) if alone else job, alone
-        )
+        tasks = self._tasks(keys, Job(function, shared) if alone else job, alone)
         while len(keys) > 1:
             batches = [keys[start : start + FAN_IN] for start in range(0, len(keys), FAN_IN)]
             keys = [(name, len(tasks) + place) for place in range(len(batches))]

@@ -71,9 +71,7 @@ def require_numbers(frame: Any, name: str) -> None:
     for place, label in enumerate(column_labels(frame) or []):
         entries: NDArray[Any] = np.asarray(column_at(frame, place))
         try:
-            numbers = np.where(pd.isna(entries), np.nan, entries).astype(
-                np.float64, casting="unsafe"
-            )
+            numbers = np.where(pd.isna(entries), np.nan, entries).astype(np.float64)
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"the column {label!r} of {name} does not hold numbers ({error}): "
