@@ -6,8 +6,21 @@
 //! that any tied event is picked, and the choice among those. A bound on the second part keeps the
 //! time linear in the ties.
 
+use prox_core::vector::dot;
+use prox_design::Kernels;
+
 use super::risk_sets::{RiskSets, Risks};
-use crate::families::elementary::divergence;
+use crate::families::elementary::{divergence, exp, ln};
+
+/// The events at one time.
+#[derive(Clone, Copy, Default)]
+struct Ending {
+    /// The logarithm of their mean risk, which is right even where that has underflowed.
+    level: f64,
+    /// Two divergences of their shares of the weight from their shares of the risk.
+    entropy: f64,
+    chi_squared: f64,
+}
 
 impl RiskSets {
     /// At the dual scale `1 − shortfall`.
@@ -17,62 +30,62 @@ impl RiskSets {
         }
         // The probability of the rows without an event shrinks by the same factor at every time.
         let (per_rest, mut gap) = (divergence(1.0, 0.0, -shortfall), 0.0);
-        for ties in &self.strata {
-            let mut others = 0.0;
-            for span in ties {
-                let tied = self.order[span.clone()].iter().filter(|row| weights[row.0] > 0.0);
-                let events = tied.clone().filter(|row| row.1).map(|row| row.0);
-                others *= at.carries[span.start];
-                others += tied.filter(|row| !row.1).map(|row| at.risks[row.0]).sum::<f64>();
-                let ending = Ending::of(events, weights, at);
-                for share in
-                    (1..=ending.count).map(|left| f64::from(left) / f64::from(ending.count))
-                {
-                    let left = others + share * ending.risk;
-                    let (p, rest) = (share * ending.risk / left, others / left);
-                    let ln_p = ending.ln_risk + (share / left).ln();
-                    let among = (shortfall * ending.entropy)
-                        .min(shortfall * shortfall * ending.chi_squared / (p + shortfall * rest));
-                    gap += ending.weight / f64::from(ending.count)
-                        * (divergence(p, ln_p, shortfall * rest) + per_rest * rest + among);
-                }
-                others += ending.risk;
+        let [mut shares, mut levels, mut ps, mut moves, mut event_weights] =
+            [const { Vec::new() }; 5];
+        for (time, ending) in at.times.iter().zip(self.endings(weights, at)) {
+            let weight = time.mean_weight();
+            for (share, left) in time.events() {
+                let (p, rest) = (share * time.ending / left, time.others / left);
+                let among = (shortfall * ending.entropy)
+                    .min(shortfall * shortfall * ending.chi_squared / (p + shortfall * rest));
+                gap += weight * (per_rest * rest + among);
+                shares.push(share * time.weight / left);
+                levels.push(ending.level);
+                ps.push(p);
+                moves.push(shortfall * rest);
+                event_weights.push(weight);
             }
         }
-        gap
+        Kernels::default().vectorised(
+            #[inline(always)]
+            || {
+                levels.iter_mut().zip(shares).for_each(|(level, share)| *level += ln(share, 0.0));
+                for ((p, ln_p), moved) in ps.iter_mut().zip(levels).zip(moves) {
+                    *p = divergence(*p, ln_p, moved);
+                }
+            },
+        );
+        gap + dot(&ps, &event_weights)
     }
-}
 
-/// The events at one time.
-#[derive(Default)]
-struct Ending {
-    count: i32,
-    weight: f64,
-    /// The sum of their risks, whose logarithm is right even where that has underflowed.
-    risk: f64,
-    ln_risk: f64,
-    /// Two divergences of their shares of the weight from their shares of the risk.
-    entropy: f64,
-    chi_squared: f64,
-}
+    fn endings(&self, weights: &[f64], at: &Risks) -> Vec<Ending> {
+        let mut all = vec![Ending { level: f64::MIN, ..Ending::default() }; at.times.len()];
+        let mut tied = Vec::from_iter(self.events(weights));
+        tied.iter().for_each(|&(i, t)| all[t].level = all[t].level.max(at.levels[i]));
+        tied.retain(|event| at.times[event.1].count > 1);
+        let mut risks = Vec::from_iter(tied.iter().map(|&(i, t)| at.levels[i] - all[t].level));
+        Kernels::default().vectorised(
+            #[inline(always)]
+            || {
+                risks.iter_mut().for_each(
+                    #[inline(always)]
+                    |it| *it = exp(*it),
+                )
+            },
+        );
 
-impl Ending {
-    fn of(events: impl Iterator<Item = usize> + Clone, weights: &[f64], at: &Risks) -> Self {
-        let (mut all, mut top) = (Self::default(), f64::MIN);
-        for i in events.clone() {
-            (all.count, all.weight) = (all.count + 1, all.weight + weights[i]);
-            (all.risk, top) = (all.risk + at.risks[i], top.max(at.levels[i]));
+        let (share, mut means) =
+            (|i: usize, t: usize| weights[i] / at.times[t].weight, vec![0.0; all.len()]);
+        tied.iter().zip(&risks).for_each(|(&(i, t), risk)| means[t] += share(i, t) * risk);
+        all.iter_mut()
+            .zip(&means)
+            .filter(|it| *it.1 > 0.0)
+            .for_each(|(it, mean)| it.level += mean.ln());
+        for (&(i, t), risk) in tied.iter().zip(risks) {
+            let (ending, ratio) = (&mut all[t], risk / means[t]);
+            ending.entropy += share(i, t) * (ratio - 1.0 - (at.levels[i] - ending.level)).max(0.0);
+            ending.chi_squared += share(i, t) * (ratio - 1.0).powi(2) / ratio;
         }
-        if all.count < 2 {
-            return Self { ln_risk: all.weight.ln() + top, ..all };
-        }
-        let risks = events.clone().map(|i| weights[i] * (at.levels[i] - top).exp());
-        let mean_level = top + (risks.sum::<f64>() / all.weight).ln();
-        for i in events {
-            let (share, lead) = (weights[i] / all.weight, at.levels[i] - mean_level);
-            all.entropy += share * (lead.exp_m1() - lead);
-            all.chi_squared += share * (2.0 * (lead / 2.0).sinh()).powi(2);
-        }
-        Self { ln_risk: all.weight.ln() + mean_level, ..all }
+        all
     }
 }

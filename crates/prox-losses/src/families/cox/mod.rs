@@ -7,11 +7,13 @@ mod hessian;
 mod risk_sets;
 mod times;
 
+use prox_core::vector::dot;
 use prox_core::{Facts, Family, RowHessian, Rows, Target};
+use prox_design::Kernels;
 
 use self::hessian::Hessian;
-use self::risk_sets::RiskSets;
-use super::elementary::exp;
+use self::risk_sets::{RiskSets, Risks, Time, accumulate};
+use super::elementary::{exp, ln};
 use crate::LossError;
 
 /// Cox's negative log partial likelihood with Efron's ties, less that of a perfect fit:
@@ -69,26 +71,15 @@ impl Cox {
                 "no row has an event, so there is nothing to fit".into(),
             ));
         }
-        let stratum = |row: &(usize, bool)| strata.map_or(0, |strata| strata[row.0]);
-        let mut order: Vec<_> = events.iter().copied().enumerate().collect();
-        let ranks = times::ranks(times);
-        order.sort_by_key(|row| (stratum(row), std::cmp::Reverse(ranks[row.0])));
-        let same_stratum = |a: &(usize, bool), b: &(usize, bool)| stratum(a) == stratum(b);
-        if times.len() > 1 && order.chunk_by(same_stratum).all(|rows| rows.len() == 1) {
+        let sets = RiskSets::new(&times::ranks(times), events, |i| strata.map_or(0, |all| all[i]));
+        if times.len() > 1
+            && sets.starts_stratum.iter().filter(|&&starts| starts).count() == times.len()
+        {
             return Err(LossError::Invalid(
                 "every row has a stratum of its own, so there is nothing to compare".into(),
             ));
         }
-        let mut end = 0;
-        let strata = order.chunk_by(same_stratum).map(|rows| {
-            let ties = rows.chunk_by(|a, b| ranks[a.0] == ranks[b.0]);
-            ties.map(|tied| {
-                end += tied.len();
-                end - tied.len()..end
-            })
-            .collect()
-        });
-        Ok(Self { sets: RiskSets { strata: strata.collect(), order }, times: times.to_vec() })
+        Ok(Self { sets, times: times.to_vec() })
     }
 }
 
@@ -100,20 +91,41 @@ impl Family for Cox {
         gradient: &mut [f64],
         curvature: &mut [f64],
     ) -> f64 {
-        let (risks, mut value) = (self.sets.risks(rows.weights, eta), 0.0);
-        // The expected events bound the Hessian from above.
-        curvature.copy_from_slice(
-            &self.sets.expected(rows.weights, &risks, |weight, risk| value += weight * risk.ln()),
+        let Risks { levels, risks, times } = self.sets.risks(rows.weights, eta);
+        let (mut ratios, mut weights) =
+            (Vec::with_capacity(eta.len()), Vec::with_capacity(eta.len()));
+        let own_hazards = |time: &Time| {
+            let weight = time.mean_weight();
+            time.events().fold([0.0; 2], |[outliving, ending], (share, at_risk)| {
+                let rate = weight / at_risk;
+                ratios.push(share * rate * f64::from(time.count));
+                weights.push(weight);
+                [outliving + rate, ending + share * rate]
+            })
+        };
+        let mut hazards = Vec::from_iter(times.iter().map(own_hazards));
+        accumulate(&times, &mut hazards);
+        Kernels::default().vectorised(
+            #[inline(always)]
+            || {
+                ratios.iter_mut().for_each(
+                    #[inline(always)]
+                    |it| *it = ln(*it, 0.0),
+                )
+            },
         );
-        for &(i, has_event) in &self.sets.order {
-            let events = f64::from(has_event) * rows.weights[i];
-            (gradient[i], value) = (curvature[i] - events, value - events * risks.levels[i]);
+        let mut value = -dot(&ratios, &weights);
+        for (i, &bin) in self.sets.bins.iter().enumerate() {
+            // The expected events bound the Hessian from above.
+            curvature[i] = risks[i] * hazards.as_flattened()[bin];
+            let events = f64::from(bin % 2 == 1) * rows.weights[i];
+            (gradient[i], value) = (curvature[i] - events, value - events * levels[i]);
         }
         if value.is_finite() { value.max(0.0) } else { f64::INFINITY }
     }
 
     fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
-        let hessian = Hessian::new(&self.sets, rows.weights, &self.sets.risks(rows.weights, eta));
+        let hessian = Hessian::new(&self.sets.bins, self.sets.risks(rows.weights, eta));
         Some(Box::new(move |v| hessian.apply(v)))
     }
 
@@ -137,21 +149,11 @@ impl Family for Cox {
 
     /// An event gains for ever by leaving the rows at risk behind, and loses if any outruns it.
     fn recession(&self, rows: Rows<'_>, moves: &[f64]) -> [f64; 2] {
-        let (mut along, mut against) = (0f64, 0f64);
-        for ties in &self.sets.strata {
-            let (mut least, mut largest) = (f64::INFINITY, f64::NEG_INFINITY);
-            for span in ties {
-                let tied =
-                    self.sets.order[span.clone()].iter().filter(|row| rows.weights[row.0] > 0.0);
-                for &(i, _) in tied.clone() {
-                    (least, largest) = (least.min(moves[i]), largest.max(moves[i]));
-                }
-                for &(i, _) in tied.filter(|row| row.1) {
-                    (along, against) =
-                        (along.max(moves[i] - least), against.max(largest - moves[i]));
-                }
-            }
-        }
+        let [along, against] = [-1.0, 1.0].map(|sign: f64| {
+            let furthest = self.sets.largest(rows.weights, moves.iter().map(|moved| sign * moved));
+            let leads = self.sets.events(rows.weights).map(|(i, t)| furthest[t] - sign * moves[i]);
+            leads.fold(0.0, f64::max)
+        });
         // The furthest row at risk is no measure of how near the others are to overtaking.
         [along.min(1.0), against]
     }

@@ -1,4 +1,4 @@
-use std::ops::Range;
+//! The rows stay in their own order. Each falls in a bin, and only the bins are walked through time.
 
 use prox_design::Kernels;
 
@@ -7,10 +7,11 @@ use crate::families::elementary::exp;
 /// Who is at risk when.
 #[derive(Clone, Debug, Default)]
 pub struct RiskSets {
-    /// The rows by stratum, then from the latest time to the earliest, each with its event.
-    pub order: Vec<(usize, bool)>,
-    /// For each stratum, the runs of `order` that share a time.
-    pub strata: Vec<Vec<Range<usize>>>,
+    /// For each row, twice the number of the last time at which it is at risk, plus 1 for an event.
+    pub bins: Vec<usize>,
+    /// The times are those of events, by stratum and from the latest to the earliest. After each
+    /// stratum comes one for rows that leave before its first event.
+    pub starts_stratum: Vec<bool>,
 }
 
 /// Risks relative to the largest that is at risk at their own time, so that none is lost.
@@ -18,27 +19,76 @@ pub struct Risks {
     /// Their logarithms, without the weights.
     pub levels: Vec<f64>,
     pub risks: Vec<f64>,
-    /// At the start of each run of ties, what turns the scale of later times into its own.
-    pub carries: Vec<f64>,
+    pub times: Vec<Time>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Time {
+    /// What turns the scale of later times into its own; 0 at the start of a stratum.
+    pub carry: f64,
+    /// The risks of the rows that outlive it, and of its events.
+    pub others: f64,
+    pub ending: f64,
+    /// Of its events.
+    pub count: u32,
+    pub weight: f64,
+}
+
+impl Time {
+    /// For each event: the share of the tied ones that Efron leaves at risk, and the whole risk then.
+    pub fn events(self) -> impl Iterator<Item = (f64, f64)> {
+        let each = f64::from(self.count).recip();
+        let share = move |left: u32| f64::from(left) * each;
+        (1..self.count + 1).map(share).map(move |share| (share, self.others + share * self.ending))
+    }
+
+    pub fn mean_weight(self) -> f64 {
+        self.weight / f64::from(self.count)
+    }
 }
 
 impl RiskSets {
-    pub fn risks(&self, weights: &[f64], eta: &[f64]) -> Risks {
-        let (mut levels, mut risks, mut carries) =
-            (vec![0.0; eta.len()], vec![0.0; eta.len()], vec![1.0; eta.len()]);
-        for ties in &self.strata {
-            let mut top = f64::MIN;
-            for span in ties {
-                let counted = self.order[span.clone()].iter().filter(|row| weights[row.0] > 0.0);
-                let new = counted.map(|row| eta[row.0]).fold(top, f64::max);
-                if new > top {
-                    (carries[span.start], top) = (exp(top - new), new);
-                }
-                self.order[span.clone()]
-                    .iter()
-                    .for_each(|&(i, _)| levels[i] = (eta[i] - top).min(0.0));
+    /// Equal `ranks` are tied times.
+    pub fn new(ranks: &[usize], events: &[bool], stratum: impl Fn(usize) -> usize) -> Self {
+        let mut order = Vec::from_iter(0..ranks.len());
+        order.sort_by_key(|&i| (stratum(i), std::cmp::Reverse(ranks[i])));
+        let (mut bins, mut starts_stratum) = (vec![0; ranks.len()], Vec::new());
+        for rows in order.chunk_by(|&a, &b| stratum(a) == stratum(b)) {
+            starts_stratum.push(true);
+            for tied in rows.chunk_by(|&a, &b| ranks[a] == ranks[b]) {
+                let time = starts_stratum.len() - 1;
+                tied.iter().for_each(|&i| bins[i] = 2 * time + usize::from(events[i]));
+                starts_stratum.extend(tied.iter().any(|&i| events[i]).then_some(false));
             }
         }
+        Self { bins, starts_stratum }
+    }
+
+    /// The rows with an event that count, each with its time.
+    pub fn events(&self, weights: &[f64]) -> impl Iterator<Item = (usize, usize)> + Clone {
+        let rows = self.bins.iter().zip(weights).enumerate();
+        rows.filter(|(_, (bin, weight))| *bin % 2 == 1 && **weight > 0.0)
+            .map(|(i, row)| (i, row.0 / 2))
+    }
+
+    /// At each time, the largest of `values` among the rows at risk that count.
+    pub fn largest(&self, weights: &[f64], values: impl Iterator<Item = f64>) -> Vec<f64> {
+        let mut tops = vec![f64::MIN; self.starts_stratum.len()];
+        for ((bin, &weight), value) in self.bins.iter().zip(weights).zip(values) {
+            let (top, value) = (&mut tops[bin / 2], if weight > 0.0 { value } else { f64::MIN });
+            *top = if value > *top { value } else { *top };
+        }
+        for time in (0..tops.len()).filter(|&time| !self.starts_stratum[time]) {
+            tops[time] = tops[time].max(tops[time - 1]);
+        }
+        tops
+    }
+
+    pub fn risks(&self, weights: &[f64], eta: &[f64]) -> Risks {
+        let tops = self.largest(weights, eta.iter().copied());
+        let level = |(eta, bin): (&f64, &usize)| (eta - tops[bin / 2]).min(0.0);
+        let levels = Vec::from_iter(eta.iter().zip(&self.bins).map(level));
+        let mut risks = vec![0.0; eta.len()];
         Kernels::default().vectorised(
             #[inline(always)]
             || {
@@ -47,51 +97,33 @@ impl RiskSets {
                 }
             },
         );
-        Risks { levels, risks, carries }
-    }
-
-    /// Each row's expected events.
-    /// `visit` sees each event's weight, and the risk that it is measured against.
-    pub fn expected(
-        &self,
-        weights: &[f64],
-        at: &Risks,
-        mut visit: impl FnMut(f64, f64),
-    ) -> Vec<f64> {
-        let Risks { risks, carries, .. } = at;
-        let (mut expected, mut hazards) = (vec![0.0; risks.len()], Vec::new());
-        for ties in &self.strata {
-            let mut at_risk = 0.0;
-            hazards.clear();
-            for span in ties {
-                let tied = &self.order[span.clone()];
-                at_risk *= carries[span.start];
-                let (mut count, mut total, mut ending) = (0, 0.0, 0.0);
-                for &(i, has_event) in tied.iter().filter(|row| weights[row.0] > 0.0) {
-                    ending += f64::from(has_event) * risks[i];
-                    at_risk += f64::from(!has_event) * risks[i];
-                    (count, total) =
-                        (count + i32::from(has_event), total + f64::from(has_event) * weights[i]);
-                }
-                // The hazard of a row that outlives this time, and of one whose event is now.
-                let (weight, mut hazard) = (total / f64::from(count), [0.0; 2]);
-                for share in (1..=count).map(|left| f64::from(left) / f64::from(count)) {
-                    let left = at_risk + share * ending;
-                    let rate = weight / left;
-                    hazard = [hazard[0] + rate, hazard[1] + share * rate];
-                    visit(weight, left / (share * total));
-                }
-                at_risk += ending;
-                hazards.push(hazard);
-            }
-            let mut earlier = 0.0;
-            for (span, hazard) in ties.iter().zip(&hazards).rev() {
-                for &(i, has_event) in &self.order[span.clone()] {
-                    expected[i] = risks[i] * (earlier + hazard[usize::from(has_event)]);
-                }
-                earlier = (earlier + hazard[0]) * carries[span.start];
-            }
+        let mut sums = vec![[0.0; 3]; 2 * tops.len()];
+        for ((&bin, risk), &weight) in self.bins.iter().zip(&risks).zip(weights) {
+            let [risks, weights, count] = sums[bin];
+            sums[bin] = [risks + risk, weights + weight, count + f64::from(weight > 0.0)];
         }
-        expected
+        let mut at_risk = 0.0;
+        let time = |t: usize| {
+            let carry = match self.starts_stratum[t] {
+                true => 0.0,
+                false if tops[t] > tops[t - 1] => exp(tops[t - 1] - tops[t]),
+                false => 1.0,
+            };
+            let (others, [ending, weight, count]) =
+                (carry * at_risk + sums[2 * t][0], sums[2 * t + 1]);
+            at_risk = others + ending;
+            Time { carry, others, ending, count: count as u32, weight }
+        };
+        Risks { times: (0..tops.len()).map(time).collect(), levels, risks }
+    }
+}
+
+/// Turns each time's own `hazards`, for a row that outlives it and for one of its events, into all that
+/// such a row has met.
+pub fn accumulate(times: &[Time], hazards: &mut [[f64; 2]]) {
+    let mut earlier = 0.0;
+    for (time, hazard) in times.iter().zip(hazards).rev() {
+        *hazard = hazard.map(|own| earlier + own);
+        earlier = hazard[0] * time.carry;
     }
 }

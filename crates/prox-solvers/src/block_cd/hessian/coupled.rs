@@ -2,6 +2,7 @@ use std::cell::{Ref, RefCell};
 
 use prox_core::RowHessian;
 use prox_core::vector::{add_scaled, dot};
+use prox_design::Kernels;
 use prox_losses::Curvature;
 
 use super::updates::{ResidualUpdates, Slot, Updates};
@@ -40,7 +41,8 @@ impl<'a> CoupledUpdates<'a> {
 
     fn times(&self, hessian: &RowHessian<'_>, change: &[f64]) -> Ref<'_, Vec<f64>> {
         let mut latest = self.latest.borrow_mut();
-        let place = latest.iter().position(|[seen, _]| seen == change);
+        let bytes = pulp::bytemuck::cast_slice::<f64, u8>;
+        let place = latest.iter().position(|[seen, _]| bytes(seen) == bytes(change));
         latest[..=place.unwrap_or(REMEMBERED - 1)].rotate_right(1);
         if place.is_none() {
             latest[0].iter_mut().for_each(|vector| change.clone_into(vector));
@@ -84,7 +86,8 @@ impl<'a> Updates<'a> for CoupledUpdates<'a> {
         let Some(coupling) = &self.curvature.coupling else {
             return self.inner.inner(step, change, other_change);
         };
-        dot(&self.times(coupling, change), other_change)
+        let product = self.times(coupling, change);
+        Kernels::default().vectorised(|| dot(&product, other_change))
     }
 
     fn expect(&mut self, slot: &Slot) {
@@ -98,7 +101,9 @@ impl<'a> Updates<'a> for CoupledUpdates<'a> {
         {
             let product = self.times(coupling, change);
             let rows = start.iter_mut().zip(&*product).zip(&weights[..]);
-            rows.for_each(|((z, h), &weight)| *z = if weight > 0.0 { h / weight } else { 0.0 });
+            Kernels::default().vectorised(|| {
+                rows.for_each(|((z, h), &w)| *z = if w > 0.0 { h / w } else { 0.0 })
+            });
         }
         self.start = start;
         self.begin();
