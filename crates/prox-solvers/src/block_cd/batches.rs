@@ -273,7 +273,7 @@ impl<'a> Batches<'a> {
     ) -> Result<Vec<(SparseVector, Checked)>> {
         let Subproblem { working_set: set, oracle, .. } = &self.subproblem;
         oracle.gradients(&oracle.all_columns, &mut self.gradients)?;
-        self.screen.note_limits(stages[batch[batch.len() - 1]].penalty(), set);
+        self.screen.note_suspects(stages[batch[batch.len() - 1]].penalty(), set, &self.gradients);
         let gradients = self.gradients.chunks(oracle.all_columns.len());
         let assessed = batch.iter().zip(gradients).enumerate().map(|(position, (&i, gradient))| {
             let (penalty, loss) = (stages[i].penalty(), oracle.value(position));

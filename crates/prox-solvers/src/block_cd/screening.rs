@@ -3,7 +3,7 @@
 
 use prox_core::BlockPenalty;
 use prox_core::vector::{is_zero, norm};
-
+use prox_design::Kernels;
 use prox_iterates::WorkingSet;
 
 /// A group joins the working set if a gradient this much larger would move it.
@@ -23,8 +23,7 @@ pub struct Screen {
     pinned: Vec<usize>,
     /// For each group, its highest priority since the last choice.
     priorities: Vec<f64>,
-    /// The groups outside the working set, each with the square of a gradient that leaves it at zero.
-    outside: Vec<(usize, f64)>,
+    suspects: Vec<usize>,
     block: Vec<f64>,
 }
 
@@ -42,29 +41,40 @@ impl Screen {
             value != 0.0 || !is_zero(&block)
         };
         let pinned = penalised.iter().copied().filter(is_pinned).collect();
-        Self { penalised, pinned, priorities: vec![0.0; groups.len()], outside: Vec::new(), block }
+        Self { penalised, pinned, priorities: vec![0.0; groups.len()], suspects: Vec::new(), block }
     }
 
-    /// Notes the gradient that each group absorbs at zero, for `violators` at this strength or above.
-    pub fn note_limits(&mut self, penalty: &dyn BlockPenalty, working_set: &WorkingSet) {
-        self.outside.clear();
-        let limit =
-            |k: usize| penalty.radial_slope(k, 0.0).map_or(0.0, |slope| slope.first.powi(2));
-        self.outside.extend(
-            self.penalised.iter().filter(|&&k| !working_set.contains(k)).map(|&k| (k, limit(k))),
-        );
-    }
-
-    /// The groups outside the working set that are not optimal at zero, and their largest violation.
-    pub fn violators(&mut self, penalty: &dyn BlockPenalty, gradient: &[f64]) -> (Vec<usize>, f64) {
+    /// Notes the groups outside the working set that one of the `gradients` might move, at this strength or above.
+    pub fn note_suspects(
+        &mut self,
+        penalty: &dyn BlockPenalty,
+        set: &WorkingSet,
+        gradients: &[f64],
+    ) {
         let groups = penalty.groups();
-        let is_suspect = |&&(k, limit): &&(usize, f64)| {
-            let squares: f64 = groups.group(k).iter().map(|&j| gradient[j] * gradient[j]).sum();
+        // Magnitudes are ordered as their bits are, with NaN above all.
+        let mut tops = vec![0; groups.n_features()];
+        for gradient in gradients.chunks(tops.len()) {
+            let pairs = tops.iter_mut().zip(gradient);
+            Kernels::default()
+                .vectorised(|| pairs.for_each(|(top, g)| *top = g.abs().to_bits().max(*top)));
+        }
+        let is_suspect = |&k: &usize| {
+            let limit = penalty.radial_slope(k, 0.0).map_or(0.0, |slope| slope.first.powi(2));
+            let squares: f64 =
+                groups.group(k).iter().map(|&j| f64::from_bits(tops[j]).powi(2)).sum();
             !(squares + UNDERFLOW < INSIDE * limit)
         };
-        let outside = self.outside.iter().filter(is_suspect).map(|suspect| suspect.0);
-        let violations =
-            outside.map(|k| (k, violation(penalty, k, |j| gradient[j], &mut self.block)));
+        let outside = self.penalised.iter().copied().filter(|&k| !set.contains(k));
+        self.suspects = outside.filter(is_suspect).collect();
+    }
+
+    /// The suspects that are not optimal at zero, and their largest violation.
+    pub fn violators(&mut self, penalty: &dyn BlockPenalty, gradient: &[f64]) -> (Vec<usize>, f64) {
+        let violations = self
+            .suspects
+            .iter()
+            .map(|&k| (k, violation(penalty, k, |j| gradient[j], &mut self.block)));
         let (violators, violations): (_, Vec<f64>) =
             violations.filter(|found| !(found.1 <= 0.0)).unzip();
         (violators, violations.into_iter().fold(0.0, f64::max))
