@@ -201,7 +201,7 @@ impl FreeLoss for ProximalNewton<'_> {
         true
     }
 
-    fn is_worth_a_move(&self, gradient: &[f64], step: &[f64]) -> bool {
+    fn is_worth_a_move(&self, _: usize, gradient: &[f64], step: &[f64]) -> bool {
         self.judge.is_worth_a_move(&self.point, gradient, step)
     }
 }

@@ -42,7 +42,7 @@ pub trait FreeLoss {
     }
 
     /// Lets a loss whose every move is costly decline a step that could only chase rounding errors.
-    fn is_worth_a_move(&self, _gradient: &[f64], _step: &[f64]) -> bool {
+    fn is_worth_a_move(&self, _point: usize, _gradient: &[f64], _step: &[f64]) -> bool {
         true
     }
 }
@@ -59,13 +59,14 @@ pub fn minimise(loss: &mut dyn FreeLoss, columns: &[usize]) -> Result<(Vec<f64>,
         for (point, (newton, inverse)) in points.iter_mut().enumerate() {
             let (value, gradient) = (loss.values()[point], &gradients[point * len..][..len]);
             let limit = (NEAR * value).min(FAST * newton.decrement).max(NOISE * value);
+            let is_on_a_ray = newton.is_on_a_ray();
             goes_on |= newton.next(value, &mut steps[point * len..][..len], |step| {
                 let old = inverse.as_ref().filter(|_| !loss.has_hessian_at_hand());
                 let by_old = old.map(|old| old.step(gradient, step));
                 let decrement = by_old.filter(|&found| found <= limit).unwrap_or_else(|| {
                     inverse.insert(loss.factorise(point, by_old.is_none())).step(gradient, step)
                 });
-                (decrement, loss.is_worth_a_move(gradient, step))
+                (decrement, is_on_a_ray || loss.is_worth_a_move(point, gradient, step))
             });
             newton.check_bounded(columns, &loss.certifier().norms, |step| loss.recedes(step))?;
         }

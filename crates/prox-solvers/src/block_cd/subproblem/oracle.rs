@@ -16,6 +16,10 @@ const SHRUNK: f64 = 2.0;
 const DAMPING_RISE: f64 = 4.0;
 const DAMPING_FALL: f64 = 0.5;
 const MAX_DAMPING: f64 = 1e6;
+/// Unpenalised columns rest once their gradient is this share of what a certificate allows, unless
+/// the tolerance is tight enough to see what is left.
+const WELL_INSIDE: f64 = 0.25;
+const TIGHT: f64 = 1e-9;
 
 /// Exact values, gradients and certificates, from the loss's own data.
 pub struct Oracle<'a> {
@@ -240,6 +244,12 @@ impl FreeLoss for FreeColumns<'_, '_> {
 
     fn shift(&mut self, steps: &[f64]) -> Result<()> {
         self.oracle.shift(self.set, self.set.n_free(), steps, self.points)
+    }
+
+    fn is_worth_a_move(&self, point: usize, gradient: &[f64], _: &[f64]) -> bool {
+        let Oracle { certifier, at, .. } = &*self.oracle;
+        let size = WELL_INSIDE * at.rounding_scales[point];
+        certifier.tol < TIGHT || !certifier.is_flat(self.set.free(), gradient, size)
     }
 
     fn recedes(&self, step: &[f64]) -> Result<bool> {
