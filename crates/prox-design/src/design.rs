@@ -80,6 +80,11 @@ pub trait Design: Send + Sync {
         None
     }
 
+    /// A copy in another storage, if many products would repay that.
+    fn repacked(&self) -> Option<crate::Repacked> {
+        None
+    }
+
     /// An empty store for blocks of columns that are about to be swept many times. With `rounding`,
     /// it may work on copies in single precision.
     fn swept(
@@ -105,6 +110,12 @@ pub enum DesignRef<'a> {
     Borrowed(&'a dyn Design),
     /// A view of the caller's data.
     Owned(Box<dyn Design + 'a>),
+}
+
+impl<'a, 'b: 'a> From<&'a (dyn Design + 'b)> for DesignRef<'a> {
+    fn from(design: &'a (dyn Design + 'b)) -> Self {
+        Self::Borrowed(design)
+    }
 }
 
 impl<'a> Deref for DesignRef<'a> {

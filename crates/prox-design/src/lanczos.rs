@@ -13,7 +13,7 @@ use crate::linalg::eigen;
 const MAX_STEPS: usize = 256;
 /// A test decomposes the tridiagonal matrix, which can cost more than a step.
 const STEPS_PER_TEST: usize = 8;
-/// Relative: far finer than a step size needs, and well above rounding.
+/// Relative, and well above rounding.
 const TOL: f64 = 1e-9;
 
 /// The largest eigenvalue of a positive semidefinite `dim × dim` operator, by Lanczos iteration.
@@ -27,7 +27,16 @@ const TOL: f64 = 1e-9;
 /// });
 /// assert!((largest - 2.0).abs() < 1e-9);
 /// ```
-pub fn largest_eigenvalue(dim: usize, mut apply: impl FnMut(&[f64], &mut [f64])) -> f64 {
+pub fn largest_eigenvalue(dim: usize, apply: impl FnMut(&[f64], &mut [f64])) -> f64 {
+    largest_eigenvalue_within(TOL, dim, apply)
+}
+
+/// [`largest_eigenvalue`] to the relative error `tol`, such as a step size can do with.
+pub fn largest_eigenvalue_within(
+    tol: f64,
+    dim: usize,
+    mut apply: impl FnMut(&[f64], &mut [f64]),
+) -> f64 {
     // A patterned start, such as all ones, is orthogonal to the answer on patterned data.
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     let mut next: Vec<f64> = (0..dim).map(|_| rng.random_range(-1.0..1.0)).collect();
@@ -48,7 +57,7 @@ pub fn largest_eigenvalue(dim: usize, mut apply: impl FnMut(&[f64], &mut [f64]))
         let is_last = !(length > TOL * size) || diagonal.len() == MAX_STEPS;
         if is_last || diagonal.len() % STEPS_PER_TEST == 0 {
             let (value, error) = top_ritz_pair(&diagonal, &couplings);
-            if is_last || error <= TOL * value {
+            if is_last || error <= tol * value {
                 return value + error;
             }
         }

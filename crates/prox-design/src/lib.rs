@@ -32,11 +32,11 @@ pub use element::{Element, MAX_MAGNITUDE};
 pub use error::DesignError;
 pub use faer;
 pub use kernels::Kernels;
-pub use lanczos::largest_eigenvalue;
+pub use lanczos::{largest_eigenvalue, largest_eigenvalue_within};
 pub use matrices::{
     BedError, CategoricalMatrix, Decode, Decoded, DenseMatrix, Genotypes, IntoDesign, Part,
-    SideBySide, SparseIndex, SparseMatrix,
+    Repacked, SideBySide, SparseIndex, SparseMatrix,
 };
-pub use sparse_column::SparseColumn;
+pub use sparse_column::{SparseColumn, Values};
 pub use swept::{Rounding, SweptColumns};
 pub use views::{Recombination, Recombined, Repeated, Stacked, WithOnes, shifted_by_ones};

@@ -68,6 +68,7 @@ pub trait SweptColumns {
 pub struct Rounding {
     pub(crate) bytes: usize,
     pub(crate) unit: f64,
+    pub(crate) is_coarse: bool,
     pub(crate) latest: Rc<RefCell<(Vec<usize>, Rc<RoundedBlock>)>>,
     /// The block of bytes that was last widened, and its columns in `f32`.
     pub(crate) widened: Rc<RefCell<(Rc<RoundedBlock>, Vec<Chunk>)>>,
@@ -77,7 +78,12 @@ impl Rounding {
     /// With room for `bytes` of copies. `unit` is the size of an entry of `Xδ`, to within many orders
     /// of magnitude.
     pub fn new(bytes: usize, unit: f64) -> Self {
-        Self { bytes, unit, latest: Rc::default(), widened: Rc::default() }
+        Self { bytes, unit, is_coarse: false, latest: Rc::default(), widened: Rc::default() }
+    }
+
+    /// Also allows copies in 16 bits, which are good for about four digits, once `f32` outgrows the cache.
+    pub fn coarse(self, is_coarse: bool) -> Self {
+        Self { is_coarse, ..self }
     }
 }
 
@@ -85,8 +91,20 @@ impl Rounding {
 #[derive(Default)]
 pub(crate) struct RoundedBlock {
     pub columns: Vec<Chunk>,
-    /// In their place, for whole numbers.
+    /// In their place: in 16 bits, or as bytes for whole numbers.
+    pub coarse: Vec<Chunk<i16>>,
     pub bytes: Vec<ByteColumn>,
     pub sizes: Vec<f64>,
     pub mask: Option<Rc<[f64]>>,
+}
+
+impl RoundedBlock {
+    /// What a sweep reads.
+    pub fn memory(&self) -> &[u8] {
+        if self.coarse.is_empty() {
+            bytemuck::cast_slice(&self.columns)
+        } else {
+            bytemuck::cast_slice(&self.coarse)
+        }
+    }
 }

@@ -112,7 +112,10 @@ impl<'a> Regression<'a> {
         coded.check(n_rows)?;
         let Coded { y, n_responses, classes, family } = coded;
         Self::check_shape(n_rows, n_cols, n_responses)?;
-        let regression = Self::on(Source::Rows { x: Arc::new(x), y: y.into() }, n_cols);
+        let regression = Self::on(
+            Source::Rows { x: Arc::new(x), y: y.into(), repacked: Arc::default() },
+            n_cols,
+        );
         Ok(regression.set(|it| it.outcome = Outcome { family, n_responses, classes }))
     }
 

@@ -54,8 +54,8 @@ pub mod design {
     pub use prox_design::{
         BedError, CategoricalMatrix, Decode, Decoded, DenseMatrix, Design, DesignError, DesignRef,
         Element, Genotypes, InPlace, IntoDesign, Kernels, Part, Recombination, Recombined,
-        Repeated, Rounding, SideBySide, SparseColumn, SparseIndex, SparseMatrix, Stacked,
-        SweptColumns, WithOnes, shifted_by_ones,
+        Repacked, Repeated, Rounding, SideBySide, SparseColumn, SparseIndex, SparseMatrix, Stacked,
+        SweptColumns, Values, WithOnes, shifted_by_ones,
     };
 }
 

@@ -3,6 +3,7 @@
 // Indexed loops over arrays of constant length are what keeps the sums in registers.
 #![allow(clippy::needless_range_loop)]
 
+use bytemuck::{Pod, Zeroable};
 use pulp::{Simd, WithSimd};
 
 use super::Kernels;
@@ -12,38 +13,46 @@ use super::lanes::{CACHE_LINE, prefetch};
 pub const CHUNK: usize = 32;
 /// The most columns that are read side by side: two sums for each fit in AVX2's 16 registers.
 const PANEL: usize = 6;
-/// The entries that one prefetch brings.
-const FETCHED: usize = CACHE_LINE / size_of::<f32>();
 
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// A stored entry, which the products widen to `f32`.
+pub trait Entry: Pod + Into<f32> {}
+impl Entry for f32 {}
+impl Entry for i16 {}
+
+#[derive(Clone, Copy)]
 #[repr(C, align(64))]
-pub struct Chunk([f32; CHUNK]);
+pub struct Chunk<E = f32>([E; CHUNK]);
 
-pub fn zeros(count: usize) -> Vec<Chunk> {
-    vec![Chunk([0.0; CHUNK]); count]
+// SAFETY: 32 entries of two or four bytes fill whole cache lines, so there is no padding.
+unsafe impl<E: Entry> Zeroable for Chunk<E> {}
+// SAFETY: as above.
+unsafe impl<E: Entry> Pod for Chunk<E> {}
+
+pub fn zeros<E: Entry>(count: usize) -> Vec<Chunk<E>> {
+    vec![Chunk::zeroed(); count]
 }
 
-pub fn entries(line: &[Chunk]) -> &[f32] {
+pub fn entries<E: Entry>(line: &[Chunk<E>]) -> &[E] {
     bytemuck::cast_slice(line)
 }
 
-pub fn entries_mut(line: &mut [Chunk]) -> &mut [f32] {
+pub fn entries_mut<E: Entry>(line: &mut [Chunk<E>]) -> &mut [E] {
     bytemuck::cast_slice_mut(line)
 }
 
 /// Columns one after another, and memory of which as much is fetched as half of their size.
 #[derive(Clone, Copy)]
-pub struct Block<'a> {
-    pub columns: &'a [Chunk],
-    pub ahead: &'a [Chunk],
+pub struct Block<'a, E> {
+    pub columns: &'a [Chunk<E>],
+    pub ahead: &'a [u8],
 }
 
 impl Kernels {
     /// `out = Xᵀ(weights ∘ (parts[0] + parts[1]))`.
     #[inline]
-    pub(crate) fn single_dots(
+    pub(crate) fn single_dots<E: Entry>(
         self,
-        x: Block<'_>,
+        x: Block<'_, E>,
         parts: [&[Chunk]; 2],
         weights: Option<&[Chunk]>,
         out: &mut [f64],
@@ -58,7 +67,12 @@ impl Kernels {
 
     /// `vector += X · factors`.
     #[inline]
-    pub(crate) fn single_add(self, x: Block<'_>, factors: &[f32], vector: &mut [Chunk]) {
+    pub(crate) fn single_add<E: Entry>(
+        self,
+        x: Block<'_, E>,
+        factors: &[f32],
+        vector: &mut [Chunk],
+    ) {
         self.0.dispatch(Panels {
             x,
             len: vector.len(),
@@ -68,41 +82,53 @@ impl Kernels {
     }
 }
 
+/// Register `i` of a line.
+#[inline(always)]
+fn widened<S: Simd, E: Entry>(line: &[E], i: usize) -> S::f32s {
+    let mut register = S::f32s::zeroed();
+    let lanes: &mut [f32] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut register));
+    let entries = &line[i * S::F32_LANES..][..S::F32_LANES];
+    for lane in 0..S::F32_LANES {
+        lanes[lane] = entries[lane].into();
+    }
+    register
+}
+
 trait Work {
     /// Handles the `L` columns from `first` on, and calls `fetch` for each pair of registers.
-    fn panel<S: Simd, const L: usize>(
+    fn panel<S: Simd, E: Entry, const L: usize>(
         &mut self,
         simd: S,
         first: usize,
-        lines: [&[[S::f32s; 2]]; L],
+        lines: [&[E]; L],
         fetch: impl Fn(usize),
     );
 }
 
-struct Panels<'a, W> {
-    x: Block<'a>,
+struct Panels<'a, E, W> {
+    x: Block<'a, E>,
     len: usize,
     width: usize,
     work: W,
 }
 
-impl<W: Work> Panels<'_, W> {
+impl<E: Entry, W: Work> Panels<'_, E, W> {
     #[inline(always)]
     fn run<S: Simd, const L: usize>(&mut self, simd: S, first: usize) -> usize {
         let mut lines = [&[][..]; L];
         for l in 0..L {
-            lines[l] = bytemuck::cast_slice(&self.x.columns[(first + l) * self.len..][..self.len]);
+            lines[l] = entries(&self.x.columns[(first + l) * self.len..][..self.len]);
         }
-        let (ahead, start) = (entries(self.x.ahead), first * self.len * CHUNK / 2);
-        self.work.panel::<S, L>(
+        let (ahead, start) = (self.x.ahead, first * self.len * size_of::<Chunk<E>>() / 2);
+        let stride = L * S::F32_LANES * size_of::<E>();
+        self.work.panel::<S, E, L>(
             simd,
             first,
             lines,
             #[inline(always)]
             |i| {
-                for line in 0..(L * S::F32_LANES).div_ceil(FETCHED) * usize::from(S::F32_LANES > 1)
-                {
-                    prefetch(ahead, start + i * L * S::F32_LANES + FETCHED * line);
+                for line in 0..stride.div_ceil(CACHE_LINE) * usize::from(S::F32_LANES > 1) {
+                    prefetch(ahead, start + i * stride + CACHE_LINE * line);
                 }
             },
         );
@@ -110,7 +136,7 @@ impl<W: Work> Panels<'_, W> {
     }
 }
 
-impl<W: Work> WithSimd for Panels<'_, W> {
+impl<E: Entry, W: Work> WithSimd for Panels<'_, E, W> {
     type Output = ();
 
     #[inline(always)]
@@ -137,11 +163,11 @@ struct Dots<'a> {
 
 impl Work for Dots<'_> {
     #[inline(always)]
-    fn panel<S: Simd, const L: usize>(
+    fn panel<S: Simd, E: Entry, const L: usize>(
         &mut self,
         simd: S,
         first: usize,
-        lines: [&[[S::f32s; 2]]; L],
+        lines: [&[E]; L],
         fetch: impl Fn(usize),
     ) {
         let [vector, more]: [&[[S::f32s; 2]]; 2] = self.parts.map(bytemuck::cast_slice);
@@ -155,7 +181,11 @@ impl Work for Dots<'_> {
                     v = simd.mul_f32s(weights[i][half], v);
                 }
                 for l in 0..L {
-                    sums[l][half] = simd.mul_add_e_f32s(lines[l][i][half], v, sums[l][half]);
+                    sums[l][half] = simd.mul_add_e_f32s(
+                        widened::<S, E>(lines[l], 2 * i + half),
+                        v,
+                        sums[l][half],
+                    );
                 }
             }
         }
@@ -173,11 +203,11 @@ struct Add<'a> {
 
 impl Work for Add<'_> {
     #[inline(always)]
-    fn panel<S: Simd, const L: usize>(
+    fn panel<S: Simd, E: Entry, const L: usize>(
         &mut self,
         simd: S,
         first: usize,
-        lines: [&[[S::f32s; 2]]; L],
+        lines: [&[E]; L],
         fetch: impl Fn(usize),
     ) {
         let vector: &mut [[S::f32s; 2]] = bytemuck::cast_slice_mut(self.vector);
@@ -190,7 +220,11 @@ impl Work for Add<'_> {
             for half in 0..2 {
                 let mut sum = vector[i][half];
                 for l in 0..L {
-                    sum = simd.mul_add_e_f32s(lines[l][i][half], factors[l], sum);
+                    sum = simd.mul_add_e_f32s(
+                        widened::<S, E>(lines[l], 2 * i + half),
+                        factors[l],
+                        sum,
+                    );
                 }
                 vector[i][half] = sum;
             }

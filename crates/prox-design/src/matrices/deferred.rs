@@ -1,4 +1,4 @@
-use prox_core::vector::{dot, sum};
+use prox_core::vector::{dot, scatter, sum};
 
 use crate::{Design, Kernels, SparseColumn, SweptColumns};
 
@@ -16,13 +16,20 @@ pub struct Deferred<'a> {
     total: Option<f64>,
     is_held: bool,
     weighted: Vec<f64>,
+    /// A number for each full column of a block.
+    scratch: Vec<f64>,
 }
 
-enum Block<'a> {
-    /// Columns with entries in most rows, which the design's own products serve.
-    Full(Vec<usize>),
-    /// Each with the weighted sum of its entries.
-    Sparse(Vec<(SparseColumn<'a>, f64)>),
+struct Block<'a> {
+    /// Each with its place in the block.
+    sparse: Vec<(usize, SparseColumn<'a>)>,
+    /// The columns that the design's own products serve, and their places.
+    full: Vec<usize>,
+    full_places: Vec<usize>,
+    /// Each column's product with the weights, without a deferred shift.
+    sums: Vec<f64>,
+    /// They are renewed when next needed, since many blocks are not swept under every Hessian.
+    has_sums: bool,
 }
 
 impl<'a> Deferred<'a> {
@@ -38,6 +45,20 @@ impl<'a> Deferred<'a> {
             constant: 0.0,
             total: None,
             is_held: false,
+            scratch: Vec::new(),
+        }
+    }
+
+    fn renew_sums(&mut self, block: usize) {
+        let Block { sparse, full, full_places, sums, has_sums } = &mut self.blocks[block];
+        if std::mem::replace(has_sums, true) {
+            return;
+        }
+        let (weights, products) = (&self.weights[..], &mut self.scratch[..full.len()]);
+        sparse.iter().for_each(|(place, column)| [sums[*place]] = column.dots(|i| [weights[i]]));
+        if !full.is_empty() {
+            self.x.transpose_product(full, weights, products);
+            scatter(products, full_places, sums);
         }
     }
 
@@ -54,51 +75,52 @@ impl SweptColumns for Deferred<'_> {
     }
 
     fn push(&mut self, columns: &[usize]) -> usize {
-        let with_sum = |&j: &usize| {
-            let column = self.x.sparse_column(j)?;
-            let sum = column.sum_with(|i| self.weights[i]);
-            Some((column, sum))
-        };
-        let is_sparse = 2 * self.x.n_stored(columns) <= self.x.n_rows();
-        let sparse = is_sparse.then(|| columns.iter().map(with_sum).collect()).flatten();
-        self.blocks.push(sparse.map_or_else(|| Block::Full(columns.to_vec()), Block::Sparse));
+        let (mut sparse, mut full, mut full_places) = (Vec::new(), Vec::new(), Vec::new());
+        for (place, &j) in columns.iter().enumerate() {
+            if let Some(column) = self.x.sparse_column(j) {
+                sparse.push((place, column));
+            } else {
+                full.push(j);
+                full_places.push(place);
+            }
+        }
+        self.scratch.resize(self.scratch.len().max(full.len()), 0.0);
+        let sums = vec![0.0; columns.len()];
+        self.blocks.push(Block { sparse, full, full_places, sums, has_sums: false });
         self.blocks.len() - 1
     }
 
     fn add(&mut self, block: usize, step: &[f64], change: &mut [f64]) {
-        match &self.blocks[block] {
-            Block::Full(columns) => {
-                self.x.add_product(columns, step, change);
-                self.total = None;
-            }
-            Block::Sparse(columns) => {
-                for ((column, sum), &factor) in columns.iter().zip(step) {
-                    column.add_to(factor, change);
-                    self.constant -= factor * column.shift;
-                    self.total = self.total.map(|total| total + factor * sum);
-                }
-            }
+        self.renew_sums(block);
+        let Block { sparse, full, full_places, sums, .. } = &self.blocks[block];
+        for (place, column) in sparse.iter().filter(|column| step[column.0] != 0.0) {
+            column.add_to(step[*place], change);
+            self.constant -= step[*place] * column.shift;
         }
+        if !full.is_empty() {
+            let factors = &mut self.scratch[..full.len()];
+            factors.iter_mut().zip(full_places).for_each(|(out, &place)| *out = step[place]);
+            self.x.add_product(full, factors, change);
+        }
+        self.total = self.total.map(|total| total + dot(step, sums));
         self.settle_unless_held(change);
     }
 
     fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
-        let is_sparse = matches!(self.blocks[block], Block::Sparse(_));
-        let of_ones = if is_sparse { self.constant_product(change) } else { 0.0 };
-        let (weights, constant) = (&self.weights[..], self.constant);
-        match &self.blocks[block] {
-            Block::Full(columns) => {
-                let rows = self.weighted.iter_mut().zip(weights).zip(change);
-                self.kernels
-                    .vectorised(|| rows.for_each(|((out, w), z)| *out = w * (z + constant)));
-                self.x.transpose_product(columns, &self.weighted, out);
-            }
-            Block::Sparse(columns) => {
-                for ((column, sum), out) in columns.iter().zip(out) {
-                    let stored = column.sum_with(|i| weights[i] * change[i]);
-                    *out = stored + constant * sum - column.shift * of_ones;
-                }
-            }
+        self.renew_sums(block);
+        let of_ones = self.constant_product(change);
+        let Block { sparse, full, full_places, sums, .. } = &self.blocks[block];
+        let (weights, constant) = (&self.weights[..change.len()], self.constant);
+        for (place, column) in sparse {
+            let [stored] = column.dots(|i| [weights[i] * change[i]]);
+            out[*place] = stored + constant * sums[*place] - column.shift * of_ones;
+        }
+        if !full.is_empty() {
+            let rows = self.weighted.iter_mut().zip(weights).zip(change);
+            self.kernels.vectorised(|| rows.for_each(|((out, w), z)| *out = w * (z + constant)));
+            let products = &mut self.scratch[..full.len()];
+            self.x.transpose_product(full, &self.weighted, products);
+            scatter(products, full_places, out);
         }
     }
 
@@ -125,7 +147,7 @@ impl SweptColumns for Deferred<'_> {
     fn release(&mut self, change: &mut [f64]) {
         let constant = std::mem::take(&mut self.constant);
         if constant != 0.0 {
-            change.iter_mut().for_each(|z| *z += constant);
+            self.kernels.vectorised(|| change.iter_mut().for_each(|z| *z += constant));
         }
         (self.total, self.is_held) = (None, false);
     }
@@ -133,10 +155,7 @@ impl SweptColumns for Deferred<'_> {
     fn reweight(&mut self, weights: &[f64]) -> bool {
         self.weights.copy_from_slice(weights);
         (self.total_weight, self.total) = (sum(weights), None);
-        for block in &mut self.blocks {
-            let Block::Sparse(columns) = block else { continue };
-            columns.iter_mut().for_each(|(column, sum)| *sum = column.sum_with(|i| weights[i]));
-        }
+        self.blocks.iter_mut().for_each(|block| block.has_sums = false);
         true
     }
 }

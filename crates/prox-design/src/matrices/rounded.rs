@@ -10,8 +10,12 @@ use crate::{InPlace, Kernels, Rounding, SweptColumns};
 
 /// A weight below this share of the largest is taken as zero, before it becomes a denormal.
 const NEGLIGIBLE: f64 = 1e-25;
-/// So many entries stay in cache as `f32`. Further ones of a compact matrix are copied as bytes.
+/// So many entries stay in cache as `f32`. Further ones are copied as bytes or in 16 bits, if they can be.
 const CACHED: usize = 1 << 20;
+/// A column whose largest entry is more than this many typical ones loses too much in 16 bits.
+const SPIKE: f64 = 32.0;
+/// 1.5 · 2²³. Adding it rounds a number, and leaves it in the lowest bits.
+const ROUNDER: f32 = (3u32 << 22) as f32;
 
 /// Blocks as centred copies in `f32`, which halves both the memory and the arithmetic of a sweep.
 /// Those that do not fit the budget are read in place.
@@ -125,6 +129,13 @@ impl<'a> Rounded<'a> {
                 ));
             }
         }
+        if self.rounding.is_coarse && self.n_copied > CACHED {
+            self.kernels.vectorised(
+                #[inline(always)]
+                || coarsen(&mut copy, len),
+            );
+            self.rounding.bytes += size_of_val(&copy.coarse[..]);
+        }
         Some(copy)
     }
 
@@ -135,12 +146,20 @@ impl<'a> Rounded<'a> {
         for ((factor, step), size) in factors.iter_mut().zip(step).zip(&copy.sizes) {
             *factor = (step * size * per_unit) as f32;
         }
-        let next = self.copies.get(self.expected).map_or(&[][..], |next| &next.columns);
-        let ahead = &next[next.len().min(copy.columns.len() / 2)..];
+        let next = self.copies.get(self.expected).map_or(&[][..], |next| next.memory());
+        let ahead = &next[next.len().min(copy.memory().len() / 2)..];
         let widened = block
             .and_then(|block| widened(&self.rounding, self.kernels, &self.copies[block], None));
         let columns = widened.as_deref().unwrap_or(&copy.columns);
-        self.kernels.single_add(Block { columns, ahead }, factors, &mut self.added);
+        if copy.coarse.is_empty() {
+            self.kernels.single_add(Block { columns, ahead }, factors, &mut self.added);
+        } else {
+            self.kernels.single_add(
+                Block { columns: &copy.coarse, ahead },
+                factors,
+                &mut self.added,
+            );
+        }
         drop(widened);
         if !self.is_held {
             self.release(change);
@@ -153,12 +172,17 @@ impl<'a> Rounded<'a> {
             self.kernels.vectorised(|| narrow(change, self.rounding.unit, &mut self.change));
         }
         let copy = block.map_or(&self.ones, |block| &self.copies[block]);
-        let ahead = self.copies.get(self.expected).map_or(&[][..], |next| &next.columns);
         let next = self.copies.get(self.expected);
+        let ahead = next.map_or(&[][..], |next| next.memory());
         let widened = block
             .and_then(|block| widened(&self.rounding, self.kernels, &self.copies[block], next));
-        let x = Block { columns: widened.as_deref().unwrap_or(&copy.columns), ahead };
-        self.kernels.single_dots(x, [&self.change, &self.added], self.weights.as_deref(), out);
+        let columns = widened.as_deref().unwrap_or(&copy.columns);
+        let (parts, weights) = ([&self.change[..], &self.added], self.weights.as_deref());
+        if copy.coarse.is_empty() {
+            self.kernels.single_dots(Block { columns, ahead }, parts, weights, out);
+        } else {
+            self.kernels.single_dots(Block { columns: &copy.coarse, ahead }, parts, weights, out);
+        }
         let unit = self.rounding.unit * self.largest_weight;
         out.iter_mut().zip(&copy.sizes).for_each(|(out, size)| *out *= size * unit);
     }
@@ -178,6 +202,24 @@ fn widened<'r>(
         latest.0 = block.clone();
     }
     Some(RefMut::map(latest, |latest| &mut latest.1[..]))
+}
+
+/// Replaces columns of `len` chunks with their copies in 16 bits, unless one has a spike.
+#[inline(always)]
+fn coarsen(copy: &mut RoundedBlock, len: usize) {
+    let (mut coarse, top) = (zeros::<i16>(copy.columns.len()), f32::from(i16::MAX));
+    for (line, out) in copy.columns.chunks(len).zip(coarse.chunks_mut(len)) {
+        let mut squares = 0;
+        for (x, out) in entries(line).iter().zip(entries_mut(out)) {
+            *out = (x * top + ROUNDER).to_bits() as i16;
+            squares += i64::from(i32::from(*out).pow(2));
+        }
+        if squares > 0 && SPIKE * (squares as f64 / (len * CHUNK) as f64).sqrt() < top.into() {
+            return;
+        }
+    }
+    copy.sizes.iter_mut().for_each(|size| *size /= f64::from(top));
+    (copy.columns, copy.coarse) = (Vec::new(), coarse);
 }
 
 #[inline(always)]

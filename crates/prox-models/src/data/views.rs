@@ -9,9 +9,11 @@ fn owned<'x>(view: impl Design + 'x) -> DesignRef<'x> {
 }
 
 /// `x` with a column for each place in a group, if groups overlap.
-pub fn repeated<'x>(x: &'x dyn Design, sources: Option<&'x [usize]>) -> DesignRef<'x> {
-    let x = || DesignRef::Borrowed(x);
-    sources.map_or_else(x, |sources| owned(Repeated::new(x(), sources)))
+pub fn repeated<'x>(x: impl Into<DesignRef<'x>>, sources: Option<&'x [usize]>) -> DesignRef<'x> {
+    match sources {
+        Some(sources) => owned(Repeated::new(x.into(), sources)),
+        None => x.into(),
+    }
 }
 
 /// `x` about the `centres`, if there are any.

@@ -3,9 +3,9 @@
 pub mod local;
 pub mod remote;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use prox_design::DesignRef;
+use prox_design::{DesignRef, Repacked};
 
 use self::local::Local;
 use self::local::table::Table;
@@ -30,6 +30,8 @@ pub enum Source<'a> {
     Rows {
         x: Arc<DesignRef<'a>>,
         y: Arc<[f64]>,
+        /// Made by the first fit.
+        repacked: Arc<OnceLock<Option<Repacked>>>,
     },
     /// One per fold.
     Moments(Arc<[Moments]>),
@@ -64,10 +66,12 @@ impl Data<'_> {
 
     /// The same, for work that needs the rows themselves.
     pub fn at_hand<'p>(&'p self, problem: &'p Problem<'p>, plan: Plan) -> Result<Local<'p>> {
-        let Source::Rows { x, y } = &self.source else {
+        let Source::Rows { x, y, repacked } = &self.source else {
             return Err(ModelError::Unsuitable("this needs the rows on one machine"));
         };
         let observed = Observed { y, offsets: self.offsets.as_deref() };
-        Local::new(Table::new(problem, &***x, observed, self.weights.as_deref())?, plan)
+        let repacked = repacked.get_or_init(|| x.repacked()).as_ref();
+        let x = || repacked.map_or(DesignRef::Borrowed(&***x), Repacked::design);
+        Local::new(Table::new(problem, x, observed, self.weights.as_deref())?, plan)
     }
 }

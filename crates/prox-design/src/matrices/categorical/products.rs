@@ -10,7 +10,7 @@ use super::tabulate::tabulate;
 use super::{CategoricalMatrix, bin};
 use crate::design::{NO_RANGE, vector_count, widened};
 use crate::matrices::deferred::Deferred;
-use crate::{Design, Rounding, SparseColumn, SweptColumns};
+use crate::{Design, Rounding, SparseColumn, SweptColumns, Values};
 
 /// A level with a larger shift has most of the weight. The other rows' total is then added up, since
 /// a difference would lose its digits.
@@ -60,14 +60,14 @@ impl CategoricalMatrix<'_> {
         }
         let total = sum(vector);
         let totals = |&j: &usize| {
-            let own = self.column(j).sum_with(|i| vector[i]);
+            let [own] = self.column(j).dots(|i| [vector[i]]);
             Totals { own, rest: total - own, shift: self.shift(j) }
         };
         columns.iter().map(totals).collect()
     }
 
     fn column(&self, j: usize) -> SparseColumn<'_> {
-        SparseColumn { rows: self.rows(j).into(), values: None, shift: self.shift(j) }
+        SparseColumn { rows: self.rows(j).into(), values: Values::Same(1.0), shift: self.shift(j) }
     }
 
     fn or_ones<'w>(&self, weights: Option<&'w [f64]>) -> Cow<'w, [f64]> {
@@ -91,8 +91,10 @@ impl CategoricalMatrix<'_> {
             let term =
                 |i: u32, x: f64| (places[bin(codes[i as usize])] as usize, weights[i as usize] * x);
             match &other.values {
-                Some(values) => tabulate((&other.rows, values), term, &mut sums),
-                None => tabulate((&other.rows, &other.rows), |i, _| term(i, 1.0), &mut sums),
+                Values::Each(values) => tabulate((&other.rows, values), term, &mut sums),
+                &Values::Same(x) => {
+                    tabulate((&other.rows, &other.rows), |i, _| term(i, x), &mut sums)
+                }
             }
             let total = sum(&sums);
             for ((out, &j), margin) in out.iter_mut().zip(columns).zip(&margins) {

@@ -8,7 +8,7 @@ use faer::MatRef;
 use crate::element::sealed::Entries;
 use crate::error::check_slice;
 use crate::{Design, DesignError, Element, Kernels, Rounding, SweptColumns};
-use strided::Strided;
+pub(super) use strided::Strided;
 
 /// A borrowed dense matrix of `f64` or `f32`, with `X[i, j]` anywhere in memory that faer allows.
 ///

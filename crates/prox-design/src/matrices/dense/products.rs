@@ -7,7 +7,7 @@ use crate::design::{total_shifts, vector_count};
 use crate::kernels::{MAX_LANES, column_mut};
 use crate::matrices::rounded::Rounded;
 use crate::matrices::tiles::{self, NARROW, Tiles};
-use crate::{Design, Element, InPlace, Kernels, Rounding, SweptColumns};
+use crate::{Design, Element, InPlace, Kernels, Repacked, Rounding, SweptColumns};
 
 /// Above so many columns it pays to align the vectors: a load across cache lines costs double.
 const LONG_PASS: usize = 64;
@@ -83,6 +83,10 @@ impl<T: Element> Design for Strided<'_, T> {
 
     fn narrowest_piece(&self, columns: &[usize]) -> Option<usize> {
         (self.matrix.row_stride() == 1 || self.is_run_in_rows(columns)).then_some(MAX_LANES)
+    }
+
+    fn repacked(&self) -> Option<Repacked> {
+        Repacked::as_sparse(self)
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {

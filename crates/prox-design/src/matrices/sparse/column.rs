@@ -1,56 +1,143 @@
 //! Reading the columns of a sparse matrix, with their shifts.
 
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use super::compressed::Compressed;
 use super::index::SparseIndex;
-use crate::Element;
+use crate::design::{NO_RANGE, widened};
+use crate::kernels::{Columns, vector};
+use crate::{Element, SparseColumn, Values};
+
+/// An entry is near a shift if within this share of it. Farther ones cost under 4 digits.
+const NEAR: f64 = 1.0 / 64.0;
 
 #[derive(Clone)]
 pub struct Csc<'a, I: SparseIndex, T: Element> {
     pub n_rows: usize,
-    pub storage: Arc<Compressed<'a, I, T>>,
+    pub storage: Arc<Storage<'a, I, T>>,
     pub shifts: Option<Arc<[f64]>>,
     /// Which columns are shifted entry by entry. Empty if there are no shifts.
-    pub is_full: Arc<[bool]>,
+    is_full: Arc<[bool]>,
+}
+
+pub struct Storage<'a, I: SparseIndex, T: Element> {
+    pub columns: Compressed<'a, I, T>,
+    /// The least and the largest stored value of each column.
+    ranges: Vec<[f64; 2]>,
+    /// The columns with entries in most rows, each written out when it is first shifted.
+    crowded: BTreeMap<usize, OnceLock<Vec<f64>>>,
+}
+
+/// A column of `X − 1μᵀ`.
+pub enum Column<'a, I, T> {
+    /// Its shift is applied to the sum of a vector, and not to each entry.
+    Stored { rows: &'a [I], values: &'a [T], shift: f64 },
+    /// Shifted entry by entry, where the shift might dwarf the spread about it.
+    Full(Full<'a>),
+}
+
+pub struct Full<'a> {
+    values: Cow<'a, [f64]>,
+    shift: [f64; 1],
+}
+
+impl Full<'_> {
+    /// For the dense kernels.
+    pub fn columns(&self) -> Columns<'_, f64> {
+        Columns { matrix: vector(&self.values), picked: None, shifts: Some(&self.shift) }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = f64> {
+        self.values.iter().map(|x| x - self.shift[0])
+    }
 }
 
 impl<'a, I: SparseIndex, T: Element> Csc<'a, I, T> {
     pub fn new(n_rows: usize, columns: Compressed<'a, I, T>) -> Self {
-        Self { n_rows, storage: Arc::new(columns), shifts: None, is_full: Arc::default() }
+        let all = 0..columns.spans.len();
+        let range = |j: usize| columns.line(j).1.iter().map(|&x| x.into()).fold(NO_RANGE, widened);
+        let crowded = all.clone().filter(|&j| 2 * columns.spans[j].len() > n_rows);
+        let storage = Storage {
+            ranges: all.map(range).collect(),
+            crowded: crowded.map(|j| (j, OnceLock::new())).collect(),
+            columns,
+        };
+        Self { n_rows, storage: Arc::new(storage), shifts: None, is_full: Arc::default() }
+    }
+
+    pub fn with_shifts(&self, shifts: Vec<f64>) -> Self {
+        // If no entry is near the shift, the spread is of the shift's size under any row weights.
+        let is_full = shifts.iter().enumerate().map(|(j, &shift)| {
+            let (values, [least, largest]) =
+                (self.storage.columns.line(j).1, self.storage.ranges[j]);
+            let is_near = |x: f64| (x - shift).abs() < NEAR * shift.abs();
+            let has_near = || {
+                is_near(shift.min(largest).max(least)) && values.iter().any(|&x| is_near(x.into()))
+            };
+            shift != 0.0 && (2 * values.len() > self.n_rows || has_near())
+        });
+        Self { is_full: is_full.collect(), shifts: Some(shifts.into()), ..self.clone() }
+    }
+
+    #[inline(always)]
+    pub fn is_full(&self, j: usize) -> bool {
+        self.is_full.get(j) == Some(&true)
     }
 
     #[inline(always)]
     pub fn column(&self, j: usize) -> Column<'_, I, T> {
-        let (rows, values) = self.storage.line(j);
+        let (rows, values) = self.storage.columns.line(j);
         let shift = self.shifts.as_ref().map_or(0.0, |shifts| shifts[j]);
-        let stored = Column::Stored { rows, values, shift };
-        if self.is_full.get(j) != Some(&true) {
-            return stored;
+        if self.is_full(j) {
+            return Column::Full(Full { values: self.written_out(j), shift: [shift] });
         }
-        Column::Full(self.spread(&stored))
+        Column::Stored { rows, values, shift }
     }
 
-    #[cold]
-    fn spread(&self, stored: &Column<'_, I, T>) -> Vec<f64> {
-        let mut full = vec![-stored.shift(); self.n_rows];
-        stored.for_each(|i, x| full[i] += x);
-        full
+    /// The rows that have entries, each once, and the shifted column's values there.
+    pub fn merged(&self, j: usize) -> (Vec<usize>, Vec<f64>) {
+        let (column, mut entries) = (self.column(j), Vec::new());
+        column.for_each(|i, x| entries.push((i, x)));
+        entries.sort_by_key(|entry| entry.0);
+        let value = |repeats: &[(usize, f64)]| repeats.iter().map(|entry| entry.1).sum::<f64>();
+        entries.chunk_by(|a, b| a.0 == b.0).map(|it| (it[0].0, value(it) - column.shift())).unzip()
     }
-}
 
-/// A column of `X − 1μᵀ`: some entries, and a constant to subtract from every row.
-pub enum Column<'a, I: SparseIndex, T> {
-    Stored {
-        rows: &'a [I],
-        values: &'a [T],
-        shift: f64,
-    },
-    /// Shifted entry by entry, where the shift might dwarf the spread about it.
-    Full(Vec<f64>),
+    /// Without a copy, if it is held in the same types.
+    pub fn as_sparse(&self, j: usize) -> Option<SparseColumn<'_>> {
+        let Column::Stored { rows, values, shift } = self.column(j) else { return None };
+        let rows = if size_of::<I>() == size_of::<u32>() {
+            bytemuck::cast_slice(rows).into()
+        } else {
+            rows.iter().map(|i| i.to_usize() as u32).collect()
+        };
+        let values = match self.storage.ranges[j] {
+            [least, largest] if least == largest => Values::Same(least),
+            _ if size_of::<T>() == size_of::<f64>() => {
+                Values::Each(bytemuck::cast_slice(values).into())
+            }
+            _ => Values::Each(values.iter().map(|&x| x.into()).collect()),
+        };
+        Some(SparseColumn { rows, values, shift })
+    }
+
+    fn written_out(&self, j: usize) -> Cow<'_, [f64]> {
+        let write = || {
+            let ((rows, values), mut full) = (self.storage.columns.line(j), vec![0.0; self.n_rows]);
+            rows.iter().zip(values).for_each(|(i, &x)| full[i.to_usize()] += x.into());
+            full
+        };
+        self.storage
+            .crowded
+            .get(&j)
+            .map_or_else(|| write().into(), |kept| kept.get_or_init(write).into())
+    }
 }
 
 impl<I: SparseIndex, T: Element> Column<'_, I, T> {
+    /// The part of the shift that [`for_each`](Self::for_each) leaves out.
     pub fn shift(&self) -> f64 {
         match self {
             Self::Stored { shift, .. } => *shift,
@@ -64,38 +151,7 @@ impl<I: SparseIndex, T: Element> Column<'_, I, T> {
             Self::Stored { rows, values, .. } => {
                 rows.iter().zip(*values).for_each(|(i, &x)| visit(i.to_usize(), x.into()));
             }
-            Self::Full(values) => values.iter().enumerate().for_each(|(i, &x)| visit(i, x)),
+            Self::Full(full) => full.entries().enumerate().for_each(|(i, x)| visit(i, x)),
         }
     }
-
-    /// The entries' product with `vector`, without the shift.
-    #[inline]
-    pub fn dot(&self, vector: &[f64]) -> f64 {
-        match self {
-            Self::Stored { rows, values, .. } => sparse_dot(rows, values, vector),
-            Self::Full(values) => {
-                let pieces = values.chunks(PIECE).zip(vector.chunks(PIECE));
-                pieces.map(|(x, v)| prox_core::vector::dot(x, v)).sum()
-            }
-        }
-    }
-}
-
-/// Long sums are added up in pieces, which keeps their rounding error small.
-pub const PIECE: usize = 1024;
-
-#[inline]
-pub fn sparse_dot<I: SparseIndex, T: Element>(rows: &[I], values: &[T], vector: &[f64]) -> f64 {
-    let mut total = 0.0;
-    for (rows, values) in rows.chunks(PIECE).zip(values.chunks(PIECE)) {
-        let term = |i: &I, x: &T| (*x).into() * vector[i.to_usize()];
-        let (rows, values) = (rows.as_chunks::<4>(), values.as_chunks::<4>());
-        let mut sums = [0.0; 4];
-        for (rows, values) in rows.0.iter().zip(values.0) {
-            (0..4).for_each(|lane| sums[lane] += term(&rows[lane], &values[lane]));
-        }
-        rows.1.iter().zip(values.1).for_each(|(i, x)| sums[0] += term(i, x));
-        total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    }
-    total
 }

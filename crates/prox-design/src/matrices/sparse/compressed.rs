@@ -9,6 +9,7 @@ use crate::error::{check_length, check_not_tiny};
 use crate::{DesignError, Element};
 
 /// Lines, which are columns or rows, each a run of indices and values.
+#[derive(Default)]
 pub struct Compressed<'a, I: SparseIndex, T: Element> {
     pub spans: Vec<std::ops::Range<usize>>,
     indices: Cow<'a, [I]>,
@@ -45,6 +46,18 @@ impl<'a, I: SparseIndex, T: Element> Compressed<'a, I, T> {
         let (pattern, values) = matrix.parts();
         let spans = (0..matrix.ncols()).map(|j| pattern.col_range(j)).collect();
         Self { spans, indices: pattern.row_idx().into(), values: values.into() }
+    }
+
+    /// Appends a line, and returns the number of entries in all.
+    pub fn push(&mut self, entries: impl Iterator<Item = (I, T)>) -> usize {
+        let (start, indices, values) =
+            (self.values.len(), self.indices.to_mut(), self.values.to_mut());
+        for (index, value) in entries {
+            indices.push(index);
+            values.push(value);
+        }
+        self.spans.push(start..values.len());
+        values.len()
     }
 
     /// For lines that are columns.

@@ -1,7 +1,8 @@
 mod column;
 mod compressed;
+mod gram;
 mod index;
-mod packed;
+mod interleaved;
 mod products;
 
 use std::marker::PhantomData;
@@ -10,8 +11,8 @@ use faer::sparse::{SparseColMatRef, SparseRowMatRef};
 
 use crate::error::check_shape;
 use crate::{Design, DesignError, Element, Rounding, SweptColumns};
-use column::Csc;
-use compressed::Compressed;
+pub(super) use column::Csc;
+pub(super) use compressed::Compressed;
 pub use index::SparseIndex;
 
 /// A sparse matrix in compressed columns: column `j` has `values[t]` in row `indices[t]`, for `t`

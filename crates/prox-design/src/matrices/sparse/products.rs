@@ -1,111 +1,61 @@
-use std::array::from_fn;
+use std::borrow::Cow;
 
+use faer::{MatMut, MatRef};
 use prox_core::vector::sum;
 
-use super::column::{Column, Csc, PIECE};
+use super::column::{Column, Csc};
 use super::index::SparseIndex;
-use super::packed::Packed;
+use super::interleaved::WIDTH;
 use crate::design::{NO_RANGE, total_shifts, vector_count, widened};
-use crate::{Design, Element, Kernels, Rounding, SweptColumns};
+use crate::kernels::{vector, vector_mut};
+use crate::matrices::deferred::Deferred;
+use crate::sparse_column::sum_of;
+use crate::{Design, Element, Kernels, Repacked, Rounding, SweptColumns};
 
-/// The vectors that are interleaved: one entry of each fills a cache line.
-const WIDTH: usize = 8;
 /// The fewest columns for which it pays to interleave the vectors.
 const INTERLEAVED: usize = 65;
-/// The columns whose products are written out together, in whole cache lines.
-const TILE: usize = 128;
-/// An entry is near a shift if within this share of it. Farther ones cost under 4 digits.
-const NEAR: f64 = 1.0 / 64.0;
-
-#[repr(align(64))]
-struct Lanes([f64; WIDTH]);
 
 impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
-    /// Products with up to `WIDTH` vectors, whose entries for one row share a register.
-    fn interleaved_products(
-        &self,
-        columns: &[usize],
-        vectors: &[f64],
-        sums: [f64; WIDTH],
-        out: &mut [f64],
-    ) {
-        let count = vectors.len() / self.n_rows;
-        let entry = |v: usize, i: usize| if v < count { vectors[v * self.n_rows + i] } else { 0.0 };
-        let rows: Vec<Lanes> = (0..self.n_rows).map(|i| Lanes(from_fn(|v| entry(v, i)))).collect();
-        Kernels::default().vectorised(
-            #[inline(always)]
-            || {
-                let mut tile = [[0.0; WIDTH]; TILE];
-                for (first, picked) in (0..).step_by(TILE).zip(columns.chunks(TILE)) {
-                    for (result, &j) in tile.iter_mut().zip(picked) {
-                        let column = self.column(j);
-                        let mut total = sums;
-                        for total in &mut total {
-                            *total *= -column.shift();
-                        }
-                        match &column {
-                            Column::Stored { rows: indices, values, .. } => {
-                                let mut start = 0;
-                                while start < indices.len() {
-                                    let span = start..indices.len().min(start + PIECE);
-                                    let (indices, values) = (&indices[span.clone()], &values[span]);
-                                    start += PIECE;
-                                    let mut piece = [0.0; WIDTH];
-                                    for (i, &x) in indices.iter().zip(values) {
-                                        let (row, x): (_, f64) = (&rows[i.to_usize()].0, x.into());
-                                        for (sum, entry) in piece.iter_mut().zip(row) {
-                                            *sum += x * entry;
-                                        }
-                                    }
-                                    for (total, piece) in total.iter_mut().zip(piece) {
-                                        *total += piece;
-                                    }
-                                }
-                            }
-                            Column::Full(_) => total
-                                .iter_mut()
-                                .zip(vectors.chunks(self.n_rows))
-                                .for_each(|(total, v)| *total = column.dot(v)),
-                        }
-                        *result = total;
-                    }
-                    for (v, out) in out.chunks_mut(columns.len()).enumerate() {
-                        for (out, result) in out[first..].iter_mut().zip(&tile[..picked.len()]) {
-                            *out = result[v % WIDTH];
-                        }
-                    }
-                }
-            },
-        );
+    fn or_ones<'w>(&self, weights: Option<&'w [f64]>) -> Cow<'w, [f64]> {
+        weights.map_or_else(|| vec![1.0; self.n_rows].into(), Cow::from)
     }
 
-    /// Calls `visit(position, dot)` for each of `columns`, where `dot(j)` is the weighted product
-    /// of that column with column `j`.
-    fn for_each_weighted(
-        &self,
-        weights: Option<&[f64]>,
-        columns: &[usize],
-        mut visit: impl FnMut(usize, &dyn Fn(usize) -> f64),
-    ) {
-        let weight = |i: usize| weights.map_or(1.0, |weights| weights[i]);
-        let total_weight =
-            weights.filter(|_| self.shifts.is_some()).map_or(self.n_rows as f64, sum);
-        let mut spread = vec![0.0; self.n_rows];
-        for (position, &j) in columns.iter().enumerate() {
-            let (right, mut right_sum) = (self.column(j), 0.0);
-            right.for_each(|i, x| {
-                spread[i] += weight(i) * x;
-                right_sum += weight(i) * x;
-            });
-            right_sum -= right.shift() * total_weight;
-            visit(position, &|j| {
-                let (left, mut left_sum) = (self.column(j), 0.0);
-                if right.shift() != 0.0 {
-                    left.for_each(|i, x| left_sum += weight(i) * x);
+    fn add_one(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
+        let mut shift = 0.0;
+        for (&j, &factor) in columns.iter().zip(coefficients).filter(|term| *term.1 != 0.0) {
+            match self.column(j) {
+                Column::Full(full) => {
+                    Kernels::default().add_combination(
+                        full.columns(),
+                        vector(&[factor]),
+                        vector_mut(out),
+                    );
                 }
-                left.dot(&spread) - right.shift() * left_sum - left.shift() * right_sum
-            });
-            right.for_each(|i, _| spread[i] = 0.0);
+                column => {
+                    column.for_each(|i, x| out[i] += factor * x);
+                    shift += factor * column.shift();
+                }
+            }
+        }
+        if shift != 0.0 {
+            out.iter_mut().for_each(|out| *out -= shift);
+        }
+    }
+
+    fn products_with_one(&self, columns: &[usize], v: &[f64], out: &mut [f64]) {
+        let total = std::cell::LazyCell::new(|| sum(v));
+        for (out, &j) in out.iter_mut().zip(columns) {
+            *out = 0.0;
+            match self.column(j) {
+                Column::Stored { rows, values, shift } => {
+                    [*out] = sum_of(rows, values, |i, x| [x.into() * v[i.to_usize()]]);
+                    *out -= if shift == 0.0 { 0.0 } else { shift * *total };
+                }
+                Column::Full(full) => {
+                    let out = vector_mut(std::slice::from_mut(out));
+                    Kernels::default().add_dots(full.columns(), vector(v), out);
+                }
+            }
         }
     }
 }
@@ -116,67 +66,61 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
     }
 
     fn n_cols(&self) -> usize {
-        self.storage.spans.len()
+        self.storage.columns.spans.len()
     }
 
     fn n_stored(&self, columns: &[usize]) -> usize {
-        columns.iter().map(|&j| self.storage.spans[j].len()).sum()
+        columns.iter().map(|&j| self.storage.columns.spans[j].len()).sum()
     }
 
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
-        vector_count(self.n_rows, out.len(), columns.len(), coefficients.len());
-        for (vector, out) in out.chunks_mut(self.n_rows).enumerate() {
-            let mut shift = 0.0;
-            for (&j, &factor) in columns.iter().zip(&coefficients[vector * columns.len()..]) {
-                if factor != 0.0 {
-                    let column = self.column(j);
-                    column.for_each(|i, x| out[i] += factor * x);
-                    shift += factor * column.shift();
-                }
-            }
-            if shift != 0.0 {
-                out.iter_mut().for_each(|out| *out -= shift);
-            }
+        let count = vector_count(self.n_rows, out.len(), columns.len(), coefficients.len());
+        // Interleaving costs about as much as two entries in each row.
+        let is_interleaved = count > 2 && self.n_stored(columns) > 2 * self.n_rows;
+        let width = if is_interleaved { WIDTH } else { 1 };
+        let vectors = coefficients.chunks(width * columns.len().max(1));
+        for (coefficients, out) in vectors.zip(out.chunks_mut(width * self.n_rows)) {
+            let add = if is_interleaved { Self::add_interleaved } else { Self::add_one };
+            add(self, columns, coefficients, out);
         }
     }
 
     fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
-        vector_count(self.n_rows, vectors.len(), columns.len(), out.len());
-        let len = columns.len().max(1);
-        for (vectors, out) in vectors.chunks(WIDTH * self.n_rows).zip(out.chunks_mut(WIDTH * len)) {
-            let mut sums = [0.0; WIDTH];
-            if self.shifts.is_some() {
-                sums.iter_mut().zip(vectors.chunks(self.n_rows)).for_each(|(out, v)| *out = sum(v));
-            }
-            if vectors.len() > self.n_rows && columns.len() >= INTERLEAVED {
-                self.interleaved_products(columns, vectors, sums, out);
-                continue;
-            }
-            for ((vector, out), sum) in
-                vectors.chunks(self.n_rows).zip(out.chunks_mut(len)).zip(sums)
-            {
-                for (out, &j) in out.iter_mut().zip(columns) {
-                    let column = self.column(j);
-                    *out = column.dot(vector) - column.shift() * sum;
-                }
-            }
+        let count = vector_count(self.n_rows, vectors.len(), columns.len(), out.len());
+        let is_interleaved = count > 1 && columns.len() >= INTERLEAVED;
+        let width = if is_interleaved { WIDTH } else { 1 };
+        let outs = out.chunks_mut(width * columns.len().max(1));
+        for (vectors, out) in vectors.chunks(width * self.n_rows).zip(outs) {
+            let write =
+                if is_interleaved { Self::interleaved_products } else { Self::products_with_one };
+            write(self, columns, vectors, out);
         }
     }
 
     fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
         assert_eq!(out.len(), left.len() * right.len(), "one output per pair of columns");
-        let (is_symmetric, height) = (left == right, left.len());
-        self.for_each_weighted(weights, right, |b, dot| {
-            for (a, &j) in left.iter().enumerate() {
-                let is_known = is_symmetric && a < b;
-                out[a + b * height] = if is_known { out[b + a * height] } else { dot(j) };
-            }
-        });
+        if left == right && left.len() == 1 {
+            return self.squared_norms(weights, left, out);
+        } else if self.n_stored(left) > self.n_stored(right) {
+            let mut other = vec![0.0; out.len()];
+            self.gram(weights, right, left, &mut other);
+            return MatMut::from_column_major_slice_mut(out, left.len(), right.len())
+                .copy_from(MatRef::from_row_major_slice(&other, left.len(), right.len()));
+        }
+        self.cross_products(&self.or_ones(weights), left, right, out);
+        let is_symmetric = left == right;
+        for b in (0..right.len()).filter(|_| is_symmetric) {
+            (0..b).for_each(|a| out[a + b * left.len()] = out[b + a * left.len()]);
+        }
     }
 
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
         assert_eq!(columns.len(), out.len(), "one output per column");
-        self.for_each_weighted(weights, columns, |b, dot| out[b] = dot(columns[b]).max(0.0));
+        let weights = self.or_ones(weights);
+        let total = sum(&weights);
+        out.iter_mut()
+            .zip(columns)
+            .for_each(|(out, &j)| *out = self.squared_norm(&weights, total, j));
     }
 
     fn narrowest_piece(&self, _: &[usize]) -> Option<usize> {
@@ -186,37 +130,26 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
     fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
         let n_counted = weights.iter().filter(|&&weight| weight > 0.0).count();
         columns.iter().fold(NO_RANGE, |range, &j| {
-            let (column, mut entries) = (self.column(j), Vec::new());
-            column.for_each(|i, x| entries.extend((weights[i] > 0.0).then_some((i, x))));
-            entries.sort_by_key(|entry| entry.0);
-            let rows = entries.chunk_by(|a, b| a.0 == b.0);
-            let zero = (rows.clone().count() < n_counted).then_some(0.0);
-            let values = rows.map(|repeats| repeats.iter().map(|entry| entry.1).sum()).chain(zero);
-            values.fold(range, |range, x: f64| widened(range, x - column.shift()))
+            let (rows, values) = self.merged(j);
+            let counted = rows.iter().zip(values).filter(|entry| weights[*entry.0] > 0.0);
+            let unstored = (counted.clone().count() < n_counted).then(|| -self.column(j).shift());
+            counted.map(|entry| entry.1).chain(unstored).fold(range, widened)
         })
     }
 
     fn sparse_column(&self, j: usize) -> Option<crate::SparseColumn<'_>> {
-        let (rows, values) = self.storage.line(j);
-        (self.is_full.get(j) != Some(&true)).then(|| crate::SparseColumn {
-            rows: rows.iter().map(|i| i.to_usize() as u32).collect(),
-            values: Some(values.iter().map(|&x| x.into()).collect()),
-            shift: self.shifts.as_ref().map_or(0.0, |shifts| shifts[j]),
-        })
+        self.as_sparse(j)
+    }
+
+    fn repacked(&self) -> Option<Repacked> {
+        Repacked::as_dense(self)
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
-        let shifts = total_shifts(self.shifts.as_deref(), shifts, self.n_cols());
-        // If no entry is near the shift, the spread is of the shift's size under any row weights.
-        let is_full = shifts.iter().enumerate().map(|(j, &shift)| {
-            let values = self.storage.line(j).1;
-            let is_near = |x: &T| ((*x).into() - shift).abs() < NEAR * shift.abs();
-            shift != 0.0 && (2 * values.len() > self.n_rows || values.iter().any(is_near))
-        });
-        Box::new(Self { is_full: is_full.collect(), shifts: Some(shifts.into()), ..self.clone() })
+        Box::new(self.with_shifts(total_shifts(self.shifts.as_deref(), shifts, self.n_cols())))
     }
 
     fn swept(&self, weights: Option<&[f64]>, _: Option<Rounding>) -> Box<dyn SweptColumns + '_> {
-        Box::new(Packed::new(self, weights))
+        Box::new(Deferred::new(self, weights))
     }
 }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use prox_design::Design;
+use prox_design::DesignRef;
 use prox_losses::checks::{check_offsets, check_response, check_weights};
 
 use crate::data::means::{means, means_and_marks, shares};
@@ -30,12 +30,12 @@ pub struct Table<'p> {
 impl<'p> Table<'p> {
     pub fn new(
         problem: &'p Problem<'p>,
-        x: &'p dyn Design,
+        x: impl Fn() -> DesignRef<'p>,
         observed: Observed<'p>,
         weights: Option<&[f64]>,
     ) -> Result<Self> {
         let (settings, family) = (problem.settings, problem.family.as_ref());
-        let (n_rows, count) = (x.n_rows(), settings.outcome.n_responses);
+        let (n_rows, count) = (x().n_rows(), settings.outcome.n_responses);
         check_room_for(problem, 1, n_rows)?;
         check_class_count(family, count)?;
         check_response(observed.y, count * n_rows, family)?;
@@ -45,7 +45,7 @@ impl<'p> Table<'p> {
             check_offsets(offsets, count * n_rows)?;
         }
         let [x, x_shared] = [settings.limits.thread_count(), 1].map(|n_threads| Threaded {
-            x: repeated(x, settings.grouping.sources.as_deref()),
+            x: repeated(x(), settings.grouping.sources.as_deref()),
             n_threads,
         });
         problem.check_variety(observed.y, &weights)?;

@@ -25,8 +25,8 @@ pub fn updates<'a>(
     if engine == Engine::Gram {
         return Box::new(GramUpdates::new(curvature.clone()));
     }
-    let rounding =
-        (engine == Engine::ResidualF32).then(|| Rounding::new(strategy.budget_bytes, unit));
+    let rounding = (engine == Engine::ResidualF32)
+        .then(|| Rounding::new(strategy.budget_bytes, unit).coarse(strategy.is_coarse));
     let mut updates = ResidualUpdates::new(curvature.clone(), rounding);
     if curvature.coupling.is_some() && updates.follow(curvature) {
         return Box::new(CoupledUpdates::new(updates, curvature.clone()));

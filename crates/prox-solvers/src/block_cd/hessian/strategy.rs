@@ -49,6 +49,8 @@ pub struct Strategy {
     pub budget_bytes: usize,
     /// Whether residual updates can follow a changing Hessian.
     pub is_followed: bool,
+    /// Whether four digits of the Hessian are enough.
+    pub is_coarse: bool,
     engine: Engine,
     forced: Option<Engine>,
     may_round: bool,
@@ -72,6 +74,7 @@ impl Strategy {
         Self {
             budget_bytes: n_stored.saturating_mul(BYTES_PER_ENTRY).min(room).max(MIN_BYTES),
             is_followed: false,
+            is_coarse: false,
             engine: Engine::ResidualF32,
             forced,
             may_round: forced.is_none_or(|engine| engine == Engine::ResidualF32),

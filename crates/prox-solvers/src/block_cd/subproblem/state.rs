@@ -15,6 +15,8 @@ use crate::unpenalised::MAX_FREE;
 
 /// The size of the blocks of unpenalised columns, where they are too many for one.
 const FREE_CHUNK: usize = 64;
+/// Down to this tolerance, copies in 16 bits need no more exact gradients than those in `f32`.
+const COARSE: f64 = 1e-5;
 
 /// The problem on the working set.
 pub struct Subproblem<'a> {
@@ -43,7 +45,8 @@ impl<'a> Subproblem<'a> {
         engine: Option<Engine>,
     ) -> Self {
         let (n_rows, weight) = (curvature.design.n_rows(), curvature.weights.as_deref().map(sum));
-        let strategy = Strategy::new(n_rows, n_stored, engine);
+        let mut strategy = Strategy::new(n_rows, n_stored, engine);
+        strategy.is_coarse = oracle.certifier.tol >= COARSE;
         let residual = (oracle.certifier.null_loss / weight.unwrap_or(n_rows as f64)).sqrt();
         let unit = if residual.is_normal() { residual } else { 1.0 };
         let mut sweeper = Sweeper::new();

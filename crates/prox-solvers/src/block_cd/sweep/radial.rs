@@ -25,9 +25,11 @@ const MAX_STEPS: usize = 100;
 
 /// A block's Hessian as `V diag(d) Vᵀ`, with `d` raised above its own rounding error.
 pub struct Eigendecomposition {
-    /// `d`, padded with its largest entry, then each row of `V`, padded with zeros.
+    /// `d`, padded with its largest entry, then each row of `V`, padded with zeros, unless `V = I`.
     rows: Vec<f64>,
     width: usize,
+    pub smallest: f64,
+    pub largest: f64,
     arch: Arch,
 }
 
@@ -35,23 +37,23 @@ impl Eigendecomposition {
     /// No eigenvalue is taken to be below `least` times the largest.
     pub fn new(hessian: &[f64], len: usize, least: f64) -> Option<Self> {
         let (values, vectors) = eigen(MatRef::from_column_major_slice(hessian, len, len))?;
-        let floor = (least.max(EIGENVALUE_ERROR * len as f64) * values[len - 1]).max(MIN_CURVATURE);
-        let width = len.next_multiple_of(LANES);
-        let mut rows = vec![0.0; width * (len + 1)];
-        let (d, v) = rows.split_at_mut(width);
-        d.iter_mut().enumerate().for_each(|(i, d)| *d = values[i.min(len - 1)].max(floor));
-        for (j, row) in v.chunks_mut(width).enumerate() {
+        let mut all = Self::diagonal(&values, least);
+        all.rows.resize(all.width * (len + 1), 0.0);
+        for (j, row) in all.rows.chunks_mut(all.width).skip(1).enumerate() {
             (0..len).for_each(|i| row[i] = vectors[(j, i)]);
         }
-        Some(Self { rows, width, arch: Arch::new() })
+        Some(all)
     }
 
-    pub fn smallest(&self) -> f64 {
-        self.rows[0]
-    }
-
-    pub fn largest(&self) -> f64 {
-        self.rows[self.width - 1]
+    /// The same for a diagonal matrix.
+    pub fn diagonal(values: &[f64], least: f64) -> Self {
+        let largest = values.iter().copied().fold(MIN_CURVATURE, f64::max);
+        let floor =
+            (least.max(EIGENVALUE_ERROR * values.len() as f64) * largest).max(MIN_CURVATURE);
+        let mut rows = Vec::from_iter(values.iter().map(|value| value.max(floor)));
+        rows.resize(values.len().next_multiple_of(LANES), largest);
+        let smallest = rows.iter().copied().fold(largest, f64::min);
+        Self { width: rows.len(), rows, smallest, largest, arch: Arch::new() }
     }
 
     pub fn scratch_len(len: usize) -> usize {
@@ -100,9 +102,13 @@ impl<F: Fn(f64) -> RadialSlope> WithSimd for Minimise<'_, F> {
         let (z, rest) = S::as_mut_simd_f64s(scratch).0.split_at_mut(width);
         let (g, rest) = rest.split_at_mut(width);
         let (c, mut squares) = (&mut rest[..width], zero);
+        if v.is_empty() {
+            padded::<S>(beta, z);
+            padded::<S>(gradient, g);
+        }
         for i in 0..width {
-            let (mut z_sum, mut g_sum) = (zero, zero);
-            for j in 0..beta.len() {
+            let (mut z_sum, mut g_sum) = if v.is_empty() { (z[i], g[i]) } else { (zero, zero) };
+            for j in 0..if v.is_empty() { 0 } else { beta.len() } {
                 z_sum = simd.mul_add_e_f64s(simd.splat_f64s(beta[j]), v[j * width + i], z_sum);
                 g_sum = simd.mul_add_e_f64s(simd.splat_f64s(gradient[j]), v[j * width + i], g_sum);
             }
@@ -115,13 +121,13 @@ impl<F: Fn(f64) -> RadialSlope> WithSimd for Minimise<'_, F> {
         let t = if pull <= threshold {
             0.0
         } else {
-            solve_for_norm(simd, c, d, &slope, norm(beta), pull / eigen.largest())
+            solve_for_norm(simd, c, d, &slope, norm(beta), pull / eigen.largest)
         };
         let mu = slope(t).first / t;
         if !mu.is_finite() {
             beta.fill(0.0);
             for (j, out) in gradient.iter_mut().enumerate() {
-                *out = dot(simd, &v[j * width..], c);
+                *out = entry(simd, v, c, j);
             }
             return weighted_squares(simd, d, z);
         }
@@ -131,7 +137,7 @@ impl<F: Fn(f64) -> RadialSlope> WithSimd for Minimise<'_, F> {
             c[i] = simd.div_f64s(simd.mul_add_e_f64s(mus, z[i], g[i]), simd.add_f64s(d[i], mus));
         }
         for (j, (beta, slope)) in beta.iter_mut().zip(gradient).enumerate() {
-            *beta -= dot(simd, &v[j * width..], c);
+            *beta -= entry(simd, v, c, j);
             *slope = mu * *beta;
         }
         weighted_squares(simd, d, c)
@@ -139,9 +145,20 @@ impl<F: Fn(f64) -> RadialSlope> WithSimd for Minimise<'_, F> {
 }
 
 #[inline(always)]
-fn dot<S: Simd>(simd: S, a: &[S::f64s], b: &[S::f64s]) -> f64 {
+fn padded<S: Simd>(entries: &[f64], out: &mut [S::f64s]) {
+    let (own, padding) = pulp::bytemuck::cast_slice_mut(out).split_at_mut(entries.len());
+    own.copy_from_slice(entries);
+    padding.fill(0.0);
+}
+
+/// Entry `j` of `Vc`.
+#[inline(always)]
+fn entry<S: Simd>(simd: S, v: &[S::f64s], c: &[S::f64s], j: usize) -> f64 {
+    if v.is_empty() {
+        return pulp::bytemuck::cast_slice(c)[j];
+    }
     let mut sum = simd.splat_f64s(0.0);
-    for (&a, &b) in a.iter().zip(b) {
+    for (&a, &b) in v[j * c.len()..].iter().zip(c) {
         sum = simd.mul_add_e_f64s(a, b, sum);
     }
     simd.reduce_sum_f64s(sum)

@@ -1,5 +1,7 @@
 use prox_core::vector::{add_scaled, norm};
 use prox_core::{BlockPenalty, RadialSlope};
+use prox_design::largest_eigenvalue_within;
+use prox_design::linalg::unit;
 use prox_losses::Curvature;
 
 use super::inner::{Inner, prox_step, to_subgradient};
@@ -8,9 +10,11 @@ use crate::certificate::MIN_CURVATURE;
 use crate::unpenalised::PseudoInverse;
 
 /// A block of up to `SMALL` columns is always decomposed, and one of up to `LARGE` if that takes at most
-/// twice the room of its columns.
+/// twice the room of its columns. A factor, with one entry in a row, is all but diagonal already.
 const SMALL: usize = 128;
 const LARGE: usize = 1024;
+/// The relative error of the curvature that a wide block's step assumes.
+const MAJORANT: f64 = 0.01;
 /// A block's problem counts as convex if its curvature is this many times the penalty's concavity.
 /// The margin covers a step that is rescaled to a later Hessian.
 const CONVEX: f64 = 1.5;
@@ -23,7 +27,7 @@ pub enum Step {
     /// Unpenalised columns, exactly. Their weakest directions would magnify the error of a rounded
     /// model, so the oracle takes those.
     Free(PseudoInverse),
-    /// A function of the block's norm, exactly.
+    /// A function of the block's norm: exactly, or for a wide block on a diagonal above its Hessian.
     Radial(Eigendecomposition),
     /// One so concave that the block's problem is not convex: its tangent, which lies above it.
     Tangent(Eigendecomposition),
@@ -46,19 +50,22 @@ impl Step {
     ) -> (Self, Vec<f64>) {
         let len = columns.len();
         let single = |lipschitz: f64| Self::Prox { lipschitz: lipschitz.max(MIN_CURVATURE) };
-        let is_small =
-            len <= SMALL || (len <= LARGE && len * len <= 2 * curvature.design.n_stored(columns));
-        if k.is_some() && !is_small {
+        let least_share =
+            least_share.max(if penalty.concavity() > 0.0 { FLAT_DAMPING } else { 0.0 });
+        if let Some(k) = k.filter(|_| is_wide(curvature, columns)) {
+            let norms = curvature.column_norms(columns);
+            if penalty.radial_slope(k, 0.0).is_none() {
+                return (single(majorant(curvature, columns, &vec![1.0; len])[0]), norms);
+            }
+            let diagonal = majorant(curvature, columns, &norms);
             return (
-                single(curvature.largest_eigenvalue(columns)),
-                curvature.column_norms(columns),
+                Self::radial(penalty, Eigendecomposition::diagonal(&diagonal, least_share)),
+                norms,
             );
         }
         let hessian = hessian();
         let diagonal = hessian.iter().step_by(len + 1).map(|square| square.max(0.0));
         let (norms, trace) = (diagonal.clone().map(f64::sqrt).collect(), diagonal.sum());
-        let least_share =
-            least_share.max(if penalty.concavity() > 0.0 { FLAT_DAMPING } else { 0.0 });
         let step = match k {
             None => Self::Free(PseudoInverse::coarse(&hessian, len)),
             // A jump that a quadratic model promises is only real if the loss is that quadratic.
@@ -67,19 +74,23 @@ impl Step {
             }
             Some(k) => match Eigendecomposition::new(&hessian, len, least_share) {
                 Some(eigen) if penalty.radial_slope(k, 0.0).is_some() => {
-                    let is_convex = CONVEX * penalty.concavity() <= eigen.smallest();
-                    if is_convex { Self::Radial(eigen) } else { Self::Tangent(eigen) }
+                    Self::radial(penalty, eigen)
                 }
                 Some(eigen) => Self::Inner(Inner::new(
                     &hessian,
                     len,
-                    eigen.largest(),
+                    eigen.largest,
                     penalty.concavity() == 0.0,
                 )),
                 None => single(trace),
             },
         };
         (step, norms)
+    }
+
+    fn radial(penalty: &dyn BlockPenalty, eigen: Eigendecomposition) -> Self {
+        let is_convex = CONVEX * penalty.concavity() <= eigen.smallest;
+        if is_convex { Self::Radial(eigen) } else { Self::Tangent(eigen) }
     }
 
     pub fn scratch_len(len: usize) -> usize {
@@ -150,4 +161,20 @@ impl Step {
             Self::Inner(inner) => inner.minimise(prox, gradient, beta, scratch),
         }
     }
+}
+
+fn is_wide(curvature: &Curvature<'_>, columns: &[usize]) -> bool {
+    let (len, design) = (columns.len(), curvature.design);
+    let is_crowded = |n_stored: usize| n_stored > design.n_rows() && 2 * n_stored >= len * len;
+    len > LARGE || (len > SMALL && !is_crowded(design.n_stored(columns)))
+}
+
+/// The least multiple of the squared `norms` whose diagonal matrix lies above the block's Hessian.
+fn majorant(curvature: &Curvature<'_>, columns: &[usize], norms: &[f64]) -> Vec<f64> {
+    let scaled =
+        |v: &[f64]| Vec::from_iter(v.iter().zip(norms).map(|(v, norm)| v * unit(norm * norm)));
+    let largest = largest_eigenvalue_within(MAJORANT, columns.len(), |v, out| {
+        out.copy_from_slice(&scaled(&curvature.product(columns, &scaled(v))));
+    });
+    norms.iter().map(|norm| largest * norm * norm).collect()
 }
