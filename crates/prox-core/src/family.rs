@@ -103,7 +103,7 @@ pub trait Family: Send + Sync {
     }
 
     /// `F(η) + F*(θ) − ⟨θ, η⟩` at `θ = scale · ∇F(η)`, for `0 ≤ scale ≤ 1`. It lets solvers stop on
-    /// a duality gap.
+    /// a duality gap. An upper bound will do, if it is convex in `scale` and vanishes at 1.
     fn conjugate_gap(&self, _rows: Rows<'_>, _eta: &[f64], _scale: f64) -> Option<f64> {
         None
     }

@@ -3,7 +3,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use prox_core::{Family, Rows};
-use prox_losses::{Builtin, Gamma, Gaussian, GlmLoss, Logistic, Multinomial, Poisson};
+use prox_losses::families::*;
+use prox_losses::{Builtin, GlmLoss};
 
 fn at(family: &dyn Family, y: f64, eta: f64) -> [f64; 3] {
     let (mut gradient, mut curvature) = ([0.0], [0.0]);
@@ -53,6 +54,42 @@ proptest! {
         let conjugate = x_ln_x(1.0 - theta) + theta * (1.0 + y.ln());
         let gap = Gamma.conjugate_gap(Rows { y: &[y], weights: &[1.0] }, &[eta], scale).unwrap();
         prop_assert!((gap - (value + conjugate - theta * eta)).abs() < 1e-11);
+    }
+
+    #[test]
+    fn gaps_with_a_parameter_are_tight_bounds(
+        y in prop_oneof![Just(0.0), 0.01..20.0f64],
+        eta in -3.0..3.0f64,
+        scale in 0.01..0.999f64,
+        share in 0.01..0.99f64,
+    ) {
+        let (tweedie, counts) = (Tweedie::new(1.0 + share).unwrap(), NegativeBinomial::new(5.0 * share).unwrap());
+        for (family, slack) in [(&tweedie as &dyn Family, 1.0 + 40.0 * (1.0 - scale)), (&counts, 1.0)] {
+            let ([value, gradient, curvature], h) = (at(family, y, eta), 1e-5);
+            let (above, below) = (at(family, y, eta + h), at(family, y, eta - h));
+            prop_assert!(((above[0] - below[0]) / (2.0 * h) - gradient).abs() < 1e-7);
+            prop_assert!(((above[1] - below[1]) / (2.0 * h) - curvature).abs() < 1e-7);
+
+            // The conjugate is attained where the slope is θ.
+            let (theta, mut ends) = (scale * gradient, [-600.0, 600.0f64]);
+            for _ in 0..60 {
+                let middle = ends[0].midpoint(ends[1]);
+                ends[usize::from(at(family, y, middle)[1] > theta)] = middle;
+            }
+            let exact = value - at(family, y, ends[0])[0] + theta * (ends[0] - eta);
+            let gap = family.conjugate_gap(Rows { y: &[y], weights: &[1.0] }, &[eta], scale).unwrap();
+            prop_assert!(exact - 1e-10 <= gap && gap <= slack * exact + 1e-10, "{gap} beside {exact}");
+        }
+    }
+}
+
+#[test]
+fn the_limits_of_a_parameter_are_other_families() {
+    for (y, eta) in [(0.0, 1.0), (3.0, -2.0), (1.0, 1e-5)] {
+        let agree = |a: &dyn Family, b| (at(a, y, eta)[0] / at(b, y, eta)[0] - 1.0).abs() < 1e-8;
+        assert!(agree(&Tweedie::new(1.0 + 1e-12).unwrap(), &Poisson));
+        assert!(agree(&NegativeBinomial::new(1e12).unwrap(), &Poisson));
+        assert!(y == 0.0 || agree(&Tweedie::new(2.0 - 1e-12).unwrap(), &Gamma));
     }
 }
 

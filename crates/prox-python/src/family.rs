@@ -22,10 +22,10 @@ pub struct Family {
 
 #[pymethods]
 impl Family {
-    /// Only a robust family has a `threshold`, and the others ignore it.
+    /// A family without a `parameter` ignores it.
     #[new]
-    #[pyo3(signature = (name, threshold = None))]
-    pub fn new(name: &str, threshold: Option<f64>) -> PyResult<Self> {
+    #[pyo3(signature = (name, parameter = None))]
+    pub fn new(name: &str, parameter: Option<f64>) -> PyResult<Self> {
         let builtin = Builtin::named(name).map_err(refusal)?;
         let facts = builtin.facts();
         let target = match facts.target {
@@ -34,7 +34,7 @@ impl Family {
             Target::Classes => "classes",
             Target::Survival => "survival",
         };
-        let parameters = Vec::from_iter(threshold.filter(|_| facts.is_robust));
+        let parameters = Vec::from_iter(parameter);
         let (is_least_squares, can_shard) = (facts.is_least_squares, facts.can_shard());
         Ok(Self { builtin, parameters, name: builtin.name, target, is_least_squares, can_shard })
     }

@@ -9,6 +9,8 @@ const LN_2: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
 const BEYOND: f64 = 750.0;
 /// Adding this leaves a small number's nearest integer in the low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+/// Up to here, eleven terms of a series have every digit. Beyond, a difference loses under two.
+const SERIES_REACH: f64 = 0.25;
 
 /// The small terms are summed in several chains, which overlap in the processor. The first two come last,
 /// since they decide the rounding.
@@ -25,16 +27,20 @@ fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
     (rest * x + coefficients[1]) * x + coefficients[0]
 }
 
+/// The exponential's Taylor coefficients, from that of `x^first` on.
+const fn taylor<const N: usize>(first: usize) -> [f64; N] {
+    let (mut terms, mut term, mut k) = ([1.0; N], 1.0, 1);
+    while k < first + N {
+        term /= k as f64;
+        terms[k.saturating_sub(first)] = term;
+        k += 1;
+    }
+    terms
+}
+
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
-    const TAYLOR: [f64; 14] = {
-        let (mut terms, mut k) = ([1.0; 14], 1);
-        while k < 14 {
-            terms[k] = terms[k - 1] / k as f64;
-            k += 1;
-        }
-        terms
-    };
+    const TAYLOR: [f64; 14] = taylor(0);
     let x = x.clamp(-BEYOND, BEYOND);
     let k = (x * LOG2_E + ROUNDER) - ROUNDER;
     // In two factors, so that the result may overflow or be a denormal.
@@ -76,6 +82,18 @@ pub fn divergence(m: f64, ln_m: f64, delta: f64) -> f64 {
     let x = if is_near { 1.0 + ratio } else { moved.max(f64::MIN_POSITIVE) };
     let dust = if is_near { ratio - (x - 1.0) } else { 0.0 };
     moved * (ln(x, dust) - if is_near { 0.0 } else { ln_m.max(f64::MIN) }) - delta
+}
+
+/// How far `value = base · exp x` lies over its tangent at 0, accurate for small `x`. With a `base` of 0
+/// it is the value.
+#[inline(always)]
+pub fn over_tangent(value: f64, base: f64, x: f64) -> f64 {
+    let is_near = (x.abs() < SERIES_REACH) & (base > 0.0);
+    if is_near {
+        base * x * x * polynomial(x, const { taylor::<11>(2) })
+    } else {
+        value - base * (1.0 + x)
+    }
 }
 
 #[test]

@@ -39,11 +39,8 @@ impl Default for Huber {
 impl Huber {
     /// The loss with a finite `delta > 0`.
     pub fn new(delta: f64) -> Result<Self, LossError> {
-        if delta > 0.0 && delta.is_finite() {
-            Ok(Self { delta, follows_scale: false })
-        } else {
-            Err(LossError::Invalid(format!("delta is {delta}, but must be finite and above 0")))
-        }
+        super::check_positive("delta", delta)?;
+        Ok(Self { delta, follows_scale: false })
     }
 }
 

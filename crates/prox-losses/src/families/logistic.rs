@@ -20,16 +20,16 @@ use super::rowwise;
 pub struct Logistic;
 
 /// The probabilities of success and failure and their logarithms, each to full relative accuracy.
-struct Probabilities {
-    p: f64,
-    q: f64,
-    ln_p: f64,
-    ln_q: f64,
+pub(super) struct Probabilities {
+    pub p: f64,
+    pub q: f64,
+    pub ln_p: f64,
+    pub ln_q: f64,
 }
 
 impl Probabilities {
     #[inline(always)]
-    fn at(eta: f64) -> Self {
+    pub fn at(eta: f64) -> Self {
         let odds = exp(-eta.abs());
         let (likely, ln_likely) = (1.0 / (1.0 + odds), -ln_1p(odds));
         let (p, q) = if eta >= 0.0 { (likely, odds * likely) } else { (odds * likely, likely) };

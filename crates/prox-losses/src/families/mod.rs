@@ -31,10 +31,29 @@ families! {
     "gaussian", gaussian::Gaussian, |_| Ok(Gaussian);
     "binomial", logistic::Logistic, |_| Ok(Logistic);
     "poisson", poisson::Poisson, |_| Ok(Poisson);
-    "huber", huber::Huber, |given| given.first().map_or(Ok(Huber::default()), |&it| Huber::new(it));
+    "huber", huber::Huber, |given| or_default(given, Huber::new);
     "multinomial", multinomial::Multinomial, |given| Multinomial::new(given.first().map_or(2, |&it| it as _));
     "cox", cox::Cox, |_| Ok(Cox::default());
     "gamma", gamma::Gamma, |_| Ok(Gamma);
+    "tweedie", tweedie::Tweedie, |given| or_default(given, Tweedie::new);
+    "negative_binomial", negative_binomial::NegativeBinomial, |given| or_default(given, NegativeBinomial::new);
+}
+
+/// A family of one parameter, which may be missing.
+fn or_default<F: Default>(
+    given: &[f64],
+    new: fn(f64) -> Result<F, LossError>,
+) -> Result<F, LossError> {
+    given.first().copied().map_or_else(|| Ok(F::default()), new)
+}
+
+fn check_parameter(holds: bool, name: &str, value: f64, allowed: &str) -> Result<(), LossError> {
+    let refusal = || LossError::Invalid(format!("{name} is {value}, but must be {allowed}"));
+    holds.then_some(()).ok_or_else(refusal)
+}
+
+fn check_positive(name: &str, value: f64) -> Result<(), LossError> {
+    check_parameter(value > 0.0 && value.is_finite(), name, value, "finite and above 0")
 }
 
 impl Builtin {

@@ -3,6 +3,7 @@
 from . import _native
 from .cross_validation import GroupLassoClassifierCV, GroupLassoCV
 from .estimators import GroupLasso, GroupLassoClassifier
+from .families import NegativeBinomial, Tweedie
 from .groups import by_variable
 from .matrices import BedFile, CategoricalMatrix, Genotypes, SideBySide
 from .model import Model
@@ -24,9 +25,11 @@ __all__ = [
     "GroupSCAD",
     "LatentGroupLasso",
     "Model",
+    "NegativeBinomial",
     "Path",
     "SideBySide",
     "SparseGroupLasso",
+    "Tweedie",
     "by_variable",
     "fit_path",
 ]

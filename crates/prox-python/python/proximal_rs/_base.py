@@ -23,6 +23,7 @@ from ._input.arrays import Floats, PerRow, Table
 from ._input.data import Data
 from ._input.response import distinct
 from ._problem import Problem, Settings, kept, pose, progress_bar, seed
+from .families import FamilyLike, name_of
 from .model import Model, lazily
 
 if TYPE_CHECKING:
@@ -124,12 +125,12 @@ class Estimator(BaseEstimator):
 
 
 class Regressor(RegressorMixin, Estimator):
-    family: str
+    family: FamilyLike
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if self.family in _native.families():  # Any other is refused in fit.
-            family = _native.Family(self.family)
+        if (name := name_of(self.family)) in _native.families():  # Any other is refused in fit.
+            family = _native.Family(name)
             tags.target_tags.multi_output = family.is_least_squares
             tags.target_tags.positive_only = family.refuses_negative_values
         return tags

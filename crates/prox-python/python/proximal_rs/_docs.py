@@ -27,8 +27,9 @@ groups : labels, lists, mapping, int or callable
     a function from a column's name to its label, such as `by_variable`. Columns are indices or
     names, and those in no group are not penalised. None gives the lasso. They are resolved at
     every fit.
-family : str
+family : str or Family
     One of {families}.
+    `Tweedie` and `NegativeBinomial` set their family's parameter.
 alphas : array-like
     The strengths, in any order; an integer is `n_alphas`. By default they fall from the
     smallest at which every group is zero.

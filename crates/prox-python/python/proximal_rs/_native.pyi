@@ -38,7 +38,7 @@ class Family:
     is_least_squares: Final[bool]
     can_shard: Final[bool]
     refuses_negative_values: Final[bool]
-    def __new__(cls, name: str, threshold: float | None = None) -> Self: ...
+    def __new__(cls, name: str, parameter: float | None = None) -> Self: ...
 
 @final
 class Response:

@@ -17,6 +17,7 @@ from . import _native
 from ._input import arrays, frames
 from ._input.arrays import Floats, count, flag, number, optional, vector
 from ._input.data import Data
+from .families import to_native
 from .groups import GroupsLike, WeightsLike, resolve
 from .penalties import GROUP_LASSO, LatentGroupLasso, Penalty, Shape
 
@@ -72,14 +73,15 @@ class Settings:
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Settings:
         """From the parameters of `fit_path` or of an estimator, by name."""
-        delta = optional(number, given.get("huber_delta"), "huber_delta")
         penalty = Penalty() if given["penalty"] is None else given["penalty"]
         scale = check_scalar(given["standardize"], "standardize", (bool, np.bool_, str))
         alphas, n_alphas = given.get("alphas"), given.get("n_alphas", cls.n_alphas)
+        if isinstance(alphas, bool | np.bool_):
+            raise TypeError(f"alphas is {alphas}, but must be the strengths or their number")
         if isinstance(alphas, int | np.integer):
             n_alphas, alphas = int(alphas), None
         return cls(
-            family=_native.Family(check_scalar(given["family"], "family", str), delta),
+            family=to_native(given["family"], given.get("huber_delta")),
             groups=given["groups"],
             group_weights=given["group_weights"],
             penalty=check_scalar(penalty, "penalty", Penalty)._shape(),

@@ -15,6 +15,7 @@ from ._input import folds
 from ._input.arrays import Floats, Table, by_response, is_dask
 from ._input.data import Data
 from ._problem import kept, progress_bar, seed
+from .families import FamilyLike
 from .groups import GroupsLike, WeightsLike
 from .path import Path
 from .penalties import Penalty
@@ -102,7 +103,7 @@ class GroupLassoCV(Regressor, _CrossValidated):
     def __init__(
         self,
         groups: GroupsLike = None,
-        family: str = "gaussian",
+        family: FamilyLike = "gaussian",
         *,
         huber_delta: float | None = None,
         alphas: ArrayLike | None = None,

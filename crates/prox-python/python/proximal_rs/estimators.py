@@ -10,6 +10,7 @@ from ._docs import documented
 from ._input.arrays import Table, number, vector
 from ._input.data import Data
 from ._problem import kept
+from .families import FamilyLike
 from .groups import GroupsLike, WeightsLike
 from .model import Model
 from .penalties import Penalty
@@ -59,7 +60,7 @@ class GroupLasso(Regressor, _AtOneAlpha):
         self,
         groups: GroupsLike = None,
         alpha: float = 1.0,
-        family: str = "gaussian",
+        family: FamilyLike = "gaussian",
         *,
         huber_delta: float | None = None,
         penalty: Penalty | None = None,

@@ -16,6 +16,7 @@ from ._docs import documented
 from ._input.arrays import Floats, PerRow, Table, is_dask, number
 from ._input.data import Data
 from ._problem import Names, Settings, kept, pose, progress_bar
+from .families import FamilyLike
 from .groups import GroupsLike, WeightsLike
 from .model import Model, lazily, rows_to_predict
 from .penalties import Penalty
@@ -154,7 +155,7 @@ def fit_path(
     X: Table,
     y: ArrayLike,
     groups: GroupsLike = None,
-    family: str = "gaussian",
+    family: FamilyLike = "gaussian",
     alphas: ArrayLike | None = None,
     group_weights: WeightsLike = None,
     sample_weight: ArrayLike | None = None,

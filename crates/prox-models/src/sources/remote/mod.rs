@@ -83,6 +83,7 @@ impl<'p> Remote<'p> {
         }
         let heading = Query {
             family: metadata.family_name.clone(),
+            family_parameters: metadata.family_parameters.clone(),
             n_cols: metadata.n_inputs,
             has_offsets: metadata.has_offsets,
             sources: metadata.sources.as_deref().map(Vec::from),

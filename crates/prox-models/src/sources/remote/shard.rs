@@ -64,6 +64,8 @@ impl<'a> Shard<'a> {
         check_size("a shard", "columns", query.n_cols, self.x.n_cols())?;
         let name = family.name();
         check_value(name == query.family, "a shard's family", name, &query.family)?;
+        let rule = "a shard's family needs the parameters of the regression's";
+        require(family.parameters() == query.family_parameters, rule)?;
         let rule = "shards need offsets if, and only if, the cluster has them";
         require(self.offsets.is_some() == query.has_offsets, rule)?;
         check_response(y, n_rows, family)?;
