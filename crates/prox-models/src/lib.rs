@@ -40,6 +40,7 @@ pub use selection::criteria::Criteria;
 pub use selection::cross_validation::{Choice, CrossValidation};
 pub use sources::remote::messages::{Answer, Cluster, Query};
 pub use sources::remote::shard::Shard;
+pub use spec::class_weights::ClassWeights;
 pub use spec::folds::{Folds, Split};
 pub use spec::grid::AlphaGrid;
 pub use spec::grouping::Grouping;

@@ -24,6 +24,7 @@ use crate::selection::refit::refit;
 use crate::selection::stability::selection_frequencies;
 use crate::sources::remote::messages::Cluster;
 use crate::sources::{Data, Source};
+use crate::spec::class_weights::ClassWeights;
 use crate::spec::folds::Folds;
 use crate::spec::grid::AlphaGrid;
 use crate::spec::grouping::Grouping;
@@ -202,6 +203,11 @@ impl<'a> Regression<'a> {
     /// One weight per row. Only their ratios matter to a fit, and a row of weight 0 changes nothing.
     pub fn weights(self, weights: &[f64]) -> Self {
         Self { data: Data { weights: Some(weights.into()), ..self.data }, ..self }
+    }
+
+    /// Multiplies each row's weight by a factor for its class.
+    pub fn class_weights(self, class_weights: ClassWeights) -> Self {
+        self.set(|it| it.class_weights = Some(class_weights))
     }
 
     /// A known part of each row's predictor, such as the logarithm of an exposure.

@@ -3,7 +3,7 @@
 use std::sync::mpsc::Sender;
 
 use prox_core::Groups;
-use prox_models::{AlphaGrid, Grouping, Limits, ModelError, Regression};
+use prox_models::{AlphaGrid, ClassWeights, Grouping, Limits, ModelError, Regression};
 use prox_models::{PenaltyShape, PenaltySpec, Standardize};
 use pyo3::prelude::*;
 
@@ -37,6 +37,8 @@ pub type Names = [Option<Vec<String>>; 3];
 #[derive(FromPyObject)]
 pub struct Settings {
     family: Family,
+    balances_classes: bool,
+    class_weights: Option<Vector<f64>>,
     /// Its shape, its parameter, and any weights of its entries.
     penalty: (String, f64, Option<Vector<f64>>),
     may_overlap: bool,
@@ -80,6 +82,9 @@ impl Problem {
         };
         it = columns.iter().fold(it, Regression::column_names);
         it = classes.iter().fold(it, Regression::class_names);
+        let given = settings.class_weights.as_deref().map(|all| ClassWeights::Given(all.into()));
+        let balanced = settings.balances_classes.then_some(ClassWeights::Balanced);
+        it = given.or(balanced).into_iter().fold(it, Regression::class_weights);
         let alphas = alphas.as_deref().map(Vec::from);
         Ok(it
             .grouping(self.grouping(n_cols)?)

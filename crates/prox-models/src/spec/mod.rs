@@ -1,5 +1,6 @@
 //! What to fit, apart from the rows: settings as small structs.
 
+pub mod class_weights;
 pub mod folds;
 pub mod grid;
 pub mod grouping;

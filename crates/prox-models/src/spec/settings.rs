@@ -3,6 +3,7 @@ use std::sync::Arc;
 use prox_core::{BlockPenalty, Family, GroupNormL2, PenaltyError, Target};
 use prox_losses::Gaussian;
 
+use super::class_weights::ClassWeights;
 use super::grid::AlphaGrid;
 use super::grouping::Grouping;
 use super::limits::Limits;
@@ -15,6 +16,7 @@ use crate::runtime::progress::Observer;
 #[derive(Clone)]
 pub struct Settings<'a> {
     pub outcome: Outcome,
+    pub class_weights: Option<ClassWeights>,
     pub inputs: Inputs,
     pub grouping: Grouping,
     pub penalty: PenaltySource<'a>,
@@ -63,6 +65,7 @@ impl Settings<'_> {
     pub fn new(n_cols: usize) -> Self {
         Self {
             outcome: Outcome { family: Arc::new(Gaussian), n_responses: 1, classes: None },
+            class_weights: None,
             inputs: Inputs {
                 n_cols,
                 names: None,
@@ -92,6 +95,8 @@ impl Settings<'_> {
             (Target::Classes, count) => Some(count),
             _ => None,
         };
+        let rule = "class weights need a family for classes";
+        require(self.class_weights.is_none() || n_classes.is_some(), rule)?;
         let is_suited = classes.as_ref().is_none_or(|names| Some(names.len()) == n_classes);
         require(is_suited, "a classifier needs a family for as many classes as it has")
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Fitted = TypeVar("Fitted", bound="Estimator")
+ClassWeight = Mapping[Any, float] | str | None
 
 
 class Estimator(BaseEstimator):
@@ -159,6 +160,8 @@ class Regressor(RegressorMixin, Estimator):
 
 
 class Classifier(ClassifierMixin, Estimator):
+    class_weight: ClassWeight = None  # Older pickles lack it.
+
     def _pose(self, data: Data, **folding: Any) -> Problem:
         # scikit-learn's metrics take the classes to be sorted, even if they are ordered categories.
         y, family = data.y, "binomial"

@@ -38,6 +38,9 @@ group_weights : mapping or array-like
     penalised, and inf is left out. The default is the root of the group's size.
 sample_weight : array-like of shape (n_samples,)
     How much each row counts.
+class_weight : dict or "balanced"
+    A factor on each row's weight, by its label; 1 for a class that is not named. "balanced" gives
+    every class the same total weight. Folds are fitted and scored with the factors of all rows.
 offset : array-like of shape (n_samples,)
     A known part of the linear predictor. A model that was fitted with one needs one to predict.
 fit_intercept : bool

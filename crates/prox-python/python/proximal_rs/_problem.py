@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from . import _native
 from ._input import arrays, frames
 from ._input.arrays import Floats, count, flag, number, optional, vector
 from ._input.data import Data
+from ._input.response import by_label, settled
 from .families import to_native
 from .groups import GroupsLike, WeightsLike, resolve
 from .penalties import GROUP_LASSO, LatentGroupLasso, Penalty, Shape
@@ -55,6 +56,9 @@ class Settings:
     """All that does not depend on the data. The native module checks the ranges."""
 
     family: _native.Family
+    balances_classes: bool = False
+    #: By label, until `pose` knows the classes.
+    class_weights: Mapping[Any, float] | Floats | None = None
     groups: GroupsLike = None
     group_weights: WeightsLike = None
     penalty: Shape = GROUP_LASSO
@@ -80,8 +84,14 @@ class Settings:
             raise TypeError(f"alphas is {alphas}, but must be the strengths or their number")
         if isinstance(alphas, int | np.integer):
             n_alphas, alphas = int(alphas), None
+        by_class = given.get("class_weight")
+        is_balanced = isinstance(by_class, str) and by_class == "balanced"
+        if not (is_balanced or by_class is None or isinstance(by_class, Mapping)):
+            raise ValueError(f'class_weight is {by_class!r}, but must be "balanced" or a dict')
         return cls(
             family=to_native(given["family"], given.get("huber_delta")),
+            balances_classes=is_balanced,
+            class_weights=by_class if isinstance(by_class, Mapping) else None,
             groups=given["groups"],
             group_weights=given["group_weights"],
             penalty=check_scalar(penalty, "penalty", Penalty)._shape(),
@@ -115,6 +125,10 @@ def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
     else:
         source = data.rows(family, x)
     names = Names(groups.labels, features, source.classes)
+    if isinstance(settings.class_weights, Mapping):
+        settings = replace(
+            settings, class_weights=by_label(settings.class_weights, settled(source.classes))
+        )
     weights = groups.weights(settings.group_weights)
     members = groups.columns.astype(np.uintp), groups.bounds.astype(np.uintp), weights
     return Problem(_native.Regression(source, members, names.as_text(), settings), names)

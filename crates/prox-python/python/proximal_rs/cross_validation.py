@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils import check_scalar
 
-from ._base import Classifier, Estimator, Regressor
+from ._base import Classifier, ClassWeight, Estimator, Regressor
 from ._docs import documented
 from ._input import folds
 from ._input.arrays import Floats, Table, by_response, is_dask
@@ -142,6 +142,7 @@ class GroupLassoClassifierCV(Classifier, _CrossValidated):
         self,
         groups: GroupsLike = None,
         *,
+        class_weight: ClassWeight = None,
         alphas: ArrayLike | None = None,
         n_alphas: int = 100,
         alpha_min_ratio: float | None = None,

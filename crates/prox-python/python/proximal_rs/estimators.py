@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._base import Classifier, Estimator, Fitted, Regressor
+from ._base import Classifier, ClassWeight, Estimator, Fitted, Regressor
 from ._docs import documented
 from ._input.arrays import Table, number, vector
 from ._input.data import Data
@@ -91,6 +91,7 @@ class GroupLassoClassifier(Classifier, _AtOneAlpha):
         groups: GroupsLike = None,
         alpha: float = 0.01,
         *,
+        class_weight: ClassWeight = None,
         penalty: Penalty | None = None,
         positive: bool = False,
         group_weights: WeightsLike = None,

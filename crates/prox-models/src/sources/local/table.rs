@@ -39,8 +39,12 @@ impl<'p> Table<'p> {
         check_room_for(problem, 1, n_rows)?;
         check_class_count(family, count)?;
         check_response(observed.y, count * n_rows, family)?;
-        let weights = weights.map_or(vec![1.0; n_rows], Vec::from);
+        let mut weights = weights.map_or(vec![1.0; n_rows], Vec::from);
         check_weights(&weights, n_rows)?;
+        if let Some(class_weights) = &settings.class_weights {
+            class_weights.apply(observed.y, &mut weights)?;
+            check_weights(&weights, n_rows)?;
+        }
         if let Some(offsets) = observed.offsets {
             check_offsets(offsets, count * n_rows)?;
         }

@@ -58,7 +58,8 @@ pub trait Cluster: Send + Sync {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Query {
     pub(super) family: String,
-    pub(crate) family_parameters: Vec<f64>,
+    pub(super) family_parameters: Vec<f64>,
+    pub(super) class_factors: Option<Vec<f64>>,
     pub(super) n_cols: usize,
     pub(super) has_offsets: bool,
     pub(super) sources: Option<Vec<usize>>,

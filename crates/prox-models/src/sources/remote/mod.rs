@@ -53,6 +53,15 @@ fn checked_fold_count(problem: &Problem<'_>, plan: Plan) -> Result<usize> {
     if let Folds::Random(count) = *folds { Ok(count) } else { Err(ModelError::Unsuitable(rule)) }
 }
 
+/// The first pass, which gives a part for each fold.
+fn survey(cluster: &dyn Cluster, heading: Query) -> Result<(Vec<Part>, Passes<'_>)> {
+    let (n_folds, passes) = (heading.n_folds, Passes::new(cluster, heading));
+    match passes.ask(Request::Survey)? {
+        Reply::Survey(parts) if parts.len() == n_folds => Ok((parts, passes)),
+        _ => Err(MISMATCH),
+    }
+}
+
 impl<'p> Remote<'p> {
     pub fn of_moments(problem: &'p Problem<'p>, parts: &[Moments], plan: Plan) -> Result<Self> {
         checked_fold_count(problem, plan)?;
@@ -81,9 +90,10 @@ impl<'p> Remote<'p> {
             let allowed = format!("from 2 to {most} for {n_cols} columns on other machines");
             return Err(ModelError::value("the number of folds", n_folds, allowed));
         }
-        let heading = Query {
+        let mut heading = Query {
             family: metadata.family_name.clone(),
             family_parameters: metadata.family_parameters.clone(),
+            class_factors: None,
             n_cols: metadata.n_inputs,
             has_offsets: metadata.has_offsets,
             sources: metadata.sources.as_deref().map(Vec::from),
@@ -91,13 +101,13 @@ impl<'p> Remote<'p> {
             seed: problem.settings.validation.seed,
             requests: Vec::new(),
         };
-        let passes = Passes::new(cluster, heading);
-        match passes.ask(Request::Survey)? {
-            Reply::Survey(parts) if parts.len() == n_folds => {
-                Self::checked(problem, parts, Some(passes), plan)
-            }
-            _ => Err(MISMATCH),
+        if let Some(class_weights) = &problem.settings.class_weights {
+            let parts = survey(cluster, Query { n_folds: 1, ..heading.clone() })?.0;
+            let (positive, all) = (parts[0].y, parts[0].moments.weight());
+            heading.class_factors = Some(class_weights.factors(&[all - positive, positive])?);
         }
+        let (parts, passes) = survey(cluster, heading)?;
+        Self::checked(problem, parts, Some(passes), plan)
     }
 
     fn checked(

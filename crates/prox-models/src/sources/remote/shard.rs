@@ -14,6 +14,7 @@ use crate::data::views::{centred, repeated, with_ones};
 use crate::error::{Result, check_size, check_value, checked_weights, require};
 use crate::fit::null_model::about_levels;
 use crate::fit::sample::Subset;
+use crate::spec::class_weights::ClassWeights;
 use crate::spec::folds::deal;
 use crate::spec::score::Score;
 
@@ -69,7 +70,10 @@ impl<'a> Shard<'a> {
         let rule = "shards need offsets if, and only if, the cluster has them";
         require(self.offsets.is_some() == query.has_offsets, rule)?;
         check_response(y, n_rows, family)?;
-        let weights = checked_weights(self.weights, n_rows)?;
+        let mut weights = checked_weights(self.weights, n_rows)?;
+        if let Some(factors) = &query.class_factors {
+            ClassWeights::Given(factors.clone()).apply(y, &mut weights)?;
+        }
         let offsets = self.offsets.map_or_else(|| vec![0.0; n_rows], Vec::from);
         check_offsets(&offsets, n_rows)?;
         let folds = self.assign(query, family.facts().target, &weights)?;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,15 @@ def encode(y: ArrayLike, family: Family, classes: NDArray[Any] | None = None) ->
 def settled(classes: NDArray[Any] | None) -> NDArray[Any]:
     """The classes for further rows of a fit. Shares have none, and may all be 0 or 1."""
     return np.array([0, 1]) if classes is None else classes
+
+
+def by_label(class_weight: Mapping[Any, float], classes: NDArray[Any]) -> arrays.Floats:
+    """1 for a class that is not named. Stray labels pass if all are named: a fold may lack one."""
+    labels = list(pd.Index(classes))
+    strays = [label for label in class_weight if label not in labels]
+    if strays and not all(label in class_weight for label in labels):
+        raise ValueError(f"class_weight names {strays[0]!r}, but the classes are {labels}")
+    return arrays.vector([class_weight.get(label, 1.0) for label in labels], "class_weight")
 
 
 def holds_shares(y: NDArray[Any]) -> bool:
