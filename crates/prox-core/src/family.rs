@@ -1,3 +1,5 @@
+use crate::Survival;
+
 /// The responses that a [`Family`] scores, and their weights.
 #[derive(Clone, Copy, Debug)]
 pub struct Rows<'a> {
@@ -123,6 +125,11 @@ pub trait Family: Send + Sync {
             *side = side.max(moved.abs());
         }
         furthest
+    }
+
+    /// Its hazards and its concordance, if `y` holds times to an event.
+    fn survival(&self) -> Option<&dyn Survival> {
+        None
     }
 
     /// What the model layer may assume of it.

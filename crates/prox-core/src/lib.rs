@@ -27,6 +27,7 @@ mod penalty;
 mod separable;
 mod single_block;
 mod strength;
+mod survival;
 #[cfg(feature = "testkit")]
 pub mod testkit;
 mod thresholding;
@@ -51,3 +52,4 @@ pub use penalty::Penalty;
 pub use separable::Separable;
 pub use single_block::SingleBlock;
 pub use strength::{at_strength, multiple};
+pub use survival::Survival;

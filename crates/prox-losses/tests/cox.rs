@@ -80,3 +80,37 @@ fn the_hessian_is_the_derivative_of_the_gradient() {
         }
     }
 }
+
+/// A row that is cut in two at some time is the same row.
+#[test]
+fn rows_that_start_late_keep_every_digit() {
+    let times = [1.0, 2.0, 2.0, 2.0, 5.0, 6.0, 7.0, 8.0];
+    // Late rows at a huge risk, which an earlier risk set would lose by subtraction.
+    for lead in [0.0, 40.0, 2000.0] {
+        let (stops, starts) =
+            ([&times[..], &[4.0; 4]].concat(), [[0.0; 4], [4.0; 4], [0.0; 4]].concat());
+        let (events, weights) =
+            ([&EVENTS[..], &[false; 4]].concat(), [&WEIGHTS[..], &WEIGHTS[4..]].concat());
+        let mut eta = [&ETA[..], &ETA[4..]].concat();
+        eta[4..8].iter_mut().for_each(|eta| *eta += lead);
+        let cox = Cox::with_starts(Some(&starts), &stops, &events, None).unwrap();
+        let (rows, mut gradient) = (Rows { y: &stops, weights: &weights }, [0.0; 12]);
+        let value = cox.evaluate(rows, &eta, &mut gradient, &mut [0.0; 12]);
+        let mut product = Vec::from_iter([&ETA[..], &ETA[4..]].concat().iter().map(|v| v * v));
+        cox.hessian(rows, &eta).unwrap()(&mut product);
+
+        let (whole, whole_rows) =
+            (Cox::new(&times, &EVENTS, None).unwrap(), Rows { y: &times, weights: &WEIGHTS });
+        let (expected, mut expected_product) = (at(&times, &ETA), ETA.map(|v| v * v));
+        whole.hessian(whole_rows, &ETA).unwrap()(&mut expected_product);
+        let gaps = [cox.conjugate_gap(rows, &eta, 0.7), whole.conjugate_gap(whole_rows, &ETA, 0.7)];
+        assert!(
+            (value - expected.0).abs() < 1e-11
+                && (gaps[0].unwrap() - gaps[1].unwrap()).abs() < 1e-11
+        );
+        for (found, expected) in [(&gradient[..], expected.1), (&product, expected_product)] {
+            let joined = |i: usize| found[i] + if i < 4 { 0.0 } else { found[i + 4] };
+            (0..8).for_each(|i| assert!((joined(i) - expected[i]).abs() < 1e-11));
+        }
+    }
+}

@@ -61,6 +61,50 @@ impl Model {
         predict(std::slice::from_ref(self), x.into_design()?, offsets, false, &mut never)
     }
 
+    /// For Cox: each row's probability of no event up to and including each of `times`, one row after
+    /// another, if its columns stay as they are. `strata` are required if the fit had several.
+    ///
+    /// ```
+    /// # use prox_design::faer::mat;
+    /// # use prox_models::{Regression, Response};
+    /// let deaths = Response::survival(vec![1.0, 2.0], &[1.0, 0.0], None)?;
+    /// let model = Regression::from_response(&mat![[3.0], [1.0]], deaths)?.fit(10.0)?;
+    /// let alive = model.predict_survival(&mat![[2.0]], &[0.5, 1.0], None, None)?;
+    /// assert!(alive[0] == 1.0 && (alive[1].ln() + 0.5).abs() < 1e-15);
+    /// # Ok::<(), prox_models::ModelError>(())
+    /// ```
+    pub fn predict_survival<'x>(
+        &self,
+        x: impl IntoDesign<'x>,
+        times: &[f64],
+        strata: Option<&[usize]>,
+        offsets: Option<&[f64]>,
+    ) -> Result<Vec<f64>> {
+        let hazard = self.hazard.as_ref().ok_or(ModelError::Unsuitable(
+            "only a Cox model has a baseline hazard, and not one of a fold or from format version 1",
+        ))?;
+        for (t, time) in times.iter().enumerate() {
+            check_value(*time >= 0.0, format_args!("times[{t}]"), time, "at least 0")?;
+        }
+        let rule = "the model was fitted with strata, so it needs each row's stratum";
+        require(strata.is_some() || hazard.times.len() == 1, rule)?;
+        let links = self.predict_link(self.checked(x.into_design()?, times.len())?, offsets)?;
+        check_size("strata", "entries", links.len(), strata.map_or(links.len(), <[usize]>::len))?;
+        let (curves, mut all) = (hazard.cumulative(times), Vec::new());
+        for (i, link) in links.iter().enumerate() {
+            let place = strata.map_or(Ok(0), |strata| {
+                let found = hazard.times.binary_search_by_key(&strata[i], |known| known.0);
+                found.map_err(|_| {
+                    ModelError::value(format!("strata[{i}]"), strata[i], "one of the fit's")
+                })
+            })?;
+            all.extend(
+                curves[place].iter().map(|log| (-(link - self.baselines[0] + log).exp()).exp()),
+            );
+        }
+        Ok(all)
+    }
+
     /// `1 − deviance / null deviance` on other rows, whose null model has their own best intercept.
     /// For least squares it is R².
     pub fn deviance_explained_on<'x>(

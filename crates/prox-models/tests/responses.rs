@@ -27,8 +27,10 @@ fn survival_columns_are_found_or_refused_by_name() {
     let found = find(&[("Strata", Numbers), ("status", Numbers), ("days", Durations)]).unwrap();
     assert_eq!((found.time, found.event, found.stratum), (2, 1, Some(0)));
     assert_eq!(find(&[("0", Flags), ("1", Numbers)]).unwrap().event, 0);
+    let late = find(&[("event", Flags), ("Start", Numbers), ("stop", Numbers)]).unwrap();
+    assert_eq!((late.start, late.time, late.event), (Some(1), 2, 0));
     for (third, message) in [
-        (("t_start", Numbers), "entry times are not supported"),
+        (("t_start", Numbers), "entry times must be named"),
         (("age_at_visit", Numbers), "may be a start"),
         (("alive", Labels), "give its opposite"),
         (("wait", Durations), "looks like a start"),

@@ -139,3 +139,13 @@ fn version_2_keeps_opening_with_its_labels() {
     assert_eq!(model.predict_class(&faer::mat![[1.0, 0.0]], None).unwrap(), ["10"]);
     assert_eq!(saved(&model), file.as_bytes());
 }
+
+#[test]
+fn version_2_keeps_opening_with_its_hazards() {
+    let file = include_str!("models/version-2-cox.json");
+    let (model, x) = (Model::load(file.as_bytes()).unwrap(), faer::mat![[0.0], [0.0]]);
+    // Without a coefficient, each hazard is one over the rows at risk.
+    let alive = model.predict_survival(&x, &[1.0, 9.0], Some(&[0, 1]), None).unwrap();
+    common::assert_close(&alive, &[-0.5, -1.5, 0.0, -1.0].map(f64::exp), 1e-15);
+    assert_eq!(saved(&model), file.as_bytes());
+}

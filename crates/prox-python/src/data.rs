@@ -48,6 +48,10 @@ impl Response {
             .map_err(refusal)
     }
 
+    fn with_starts(&self, starts: Vector<f64>) -> PyResult<Self> {
+        self.0.clone().with_starts(starts.0).map(Self).map_err(refusal)
+    }
+
     fn coded<'py>(&self, py: Python<'py>, family: &Family) -> PyResult<Bound<'py, PyArray1<f64>>> {
         Ok(self.code(family).map_err(refusal)?.y.into_pyarray(py))
     }
@@ -73,8 +77,8 @@ impl SurvivalColumns {
     }
 
     #[getter]
-    fn places(&self) -> (usize, usize, Option<usize>) {
-        (self.0.time, self.0.event, self.0.stratum)
+    fn places(&self) -> (Option<usize>, usize, usize, Option<usize>) {
+        (self.0.start, self.0.time, self.0.event, self.0.stratum)
     }
 
     fn check_strata(&self, numbers: Vector<f64>, times: Vector<f64>) -> PyResult<()> {

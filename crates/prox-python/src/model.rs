@@ -116,6 +116,19 @@ impl Model {
         Ok(all.map_err(refusal)?.into_pyarray(py))
     }
 
+    fn predict_survival<'py>(
+        &self,
+        py: Python<'py>,
+        x: Matrix,
+        offsets: Option<Vector<f64>>,
+        times: Vector<f64>,
+        strata: Option<Vector<usize>>,
+    ) -> PyResult<Floats<'py>> {
+        let (strata, offsets) = (strata.as_deref(), offsets.as_deref());
+        let all = py.detach(|| self.0.predict_survival(x.design()?, &times, strata, offsets));
+        Ok(all.map_err(refusal)?.into_pyarray(py))
+    }
+
     fn deviance_explained(&self, py: Python<'_>, rows: Rows) -> PyResult<f64> {
         let (weights, offsets) = (rows.weights.as_deref(), rows.offsets.as_deref());
         py.detach(|| self.0.deviance_explained_of(rows.x.design()?, rows.y.0, weights, offsets))

@@ -9,12 +9,13 @@ use crate::model::{Model, Path};
 use crate::problem::{Data, Members, Names, Problem, Settings};
 use crate::worker::{Outcome, Progress};
 
-const SCORES: [(&str, Score); 5] = [
+const SCORES: [(&str, Score); 6] = [
     ("deviance", Score::Deviance),
     ("squared_error", Score::SquaredError),
     ("absolute_error", Score::AbsoluteError),
     ("misclassification", Score::Misclassification),
     ("auc", Score::Auc),
+    ("concordance", Score::Concordance),
 ];
 
 #[pyfunction]

@@ -28,6 +28,7 @@ def fit(y, x=X, groups=None):
         pd.DataFrame({"weeks": TIME / 7, "arrest": EVENT, "pair": LONG}),
         pd.DataFrame({"time": TIME, "event": pd.array(EVENT == 1), "strata": STRATUM / 10}),
         pl.DataFrame({"event": EVENT == 1, "stop": DAYS.to_numpy(), "stratum": LONG}),
+        pd.DataFrame({"event": EVENT, "stop": TIME, "stratum": STRATUM, "start": 0}),
         np.rec.fromarrays([EVENT == 1, TIME, LONG], names="status,survival_in_days,stratum"),
         list(zip(TIME.tolist(), EVENT.tolist(), LONG.tolist(), strict=True)),
         np.c_[(TIME / 10 + np.arange(80) / 7) - np.arange(80) / 7, EVENT, STRATUM],
@@ -40,7 +41,8 @@ def test_every_form_gives_the_same_fit(y):
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        (pd.DataFrame({"start": 0, "stop": TIME, "event": EVENT}), "entry times"),
+        (pd.DataFrame({"start": 1, "stop": TIME, "event": EVENT}), "starts at 1 and stops at 1"),
+        (pd.DataFrame({"start": 0, "stop": DAYS, "event": EVENT}), "both be numbers"),
         (pd.DataFrame({"time": TIME, "event": EVENT, "age_at_entry": STRATUM}), "entry times"),
         (pd.DataFrame({"time": 0, "time2": TIME, "event": EVENT}), "entry times"),
         (pd.DataFrame({"since": STRATUM, "time": TIME, "event": EVENT}), "entry times"),

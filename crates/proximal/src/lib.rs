@@ -41,7 +41,7 @@ pub mod penalties {
 
 /// Losses, families, and what one of your own needs.
 pub mod losses {
-    pub use prox_core::{Facts, Family, RowHessian, Rows, SmoothLoss, Target};
+    pub use prox_core::{Facts, Family, RowHessian, Rows, SmoothLoss, Survival, Target};
     pub use prox_losses::families::*;
     pub use prox_losses::{
         BlockLoss, Builtin, Curvature, Detail, Evaluation, Expansion, GlmLoss, LeastSquaresLoss,

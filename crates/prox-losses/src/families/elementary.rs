@@ -68,6 +68,17 @@ pub fn ln(x: f64, dust: f64) -> f64 {
     k * LN_2[0] + (s * polynomial(s * s, ATANH) + (k * LN_2[1] + dust / x))
 }
 
+pub fn ln_each(values: &mut [f64]) {
+    prox_design::Kernels::default().vectorised(
+        #[inline(always)]
+        || {
+            for value in values {
+                *value = ln(*value, 0.0);
+            }
+        },
+    );
+}
+
 /// `ln(1 + x)`, for a finite `x > −1`.
 #[inline(always)]
 pub fn ln_1p(x: f64) -> f64 {

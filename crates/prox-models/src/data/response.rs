@@ -41,6 +41,8 @@ pub enum Response {
     },
     /// Times to an event.
     Survival {
+        /// When each row begins to be at risk, unless all are from the outset.
+        starts: Option<Vec<f64>>,
         /// When each row ends.
         times: Vec<f64>,
         /// Whether that is by an event, or else by censoring.
@@ -101,8 +103,16 @@ impl Response {
             refuse(row, events[row], "an event must be 0 or 1")
         } else {
             let events = events.iter().map(|&event| event == 1.0).collect();
-            Ok(Self::Survival { times, events, strata })
+            Ok(Self::Survival { starts: None, times, events, strata })
         }
+    }
+
+    /// This survival response, with each row at risk only after its start.
+    pub fn with_starts(self, starts: Vec<f64>) -> Result<Self> {
+        let Self::Survival { times, events, strata, .. } = self else {
+            return Err(ModelError::Unsuitable("only times to an event have starts"));
+        };
+        Ok(Self::Survival { starts: Some(starts), times, events, strata })
     }
 
     /// Codes it for a built-in family with these [parameters](Builtin::build).
@@ -124,8 +134,13 @@ impl Response {
     pub(crate) fn code_for(self, mut family: Arc<dyn Family>) -> Result<Coded> {
         let target = family.facts().target;
         let (y, n_responses, classes) = match (self, target) {
-            (Self::Survival { times, events, strata }, Target::Survival) => {
-                family = Arc::new(Cox::new(&times, &events, strata.as_deref())?);
+            (Self::Survival { starts, times, events, strata }, Target::Survival) => {
+                family = Arc::new(Cox::with_starts(
+                    starts.as_deref(),
+                    &times,
+                    &events,
+                    strata.as_deref(),
+                )?);
                 (times, 1, None)
             }
             (Self::Classes { codes, names }, Target::Binary | Target::Classes) => {

@@ -1,5 +1,5 @@
-//! Which column of a table is the time, the event and the stratum. A column that may mean something
-//! else, such as an entry time or the opposite of an event, is refused, since it would fit silently.
+//! Which column of a table is the start, the time, the event and the stratum. A column that may mean
+//! something else, such as an entry time or the opposite of an event, is refused, since it would fit silently.
 
 use crate::error::{ModelError, Result};
 
@@ -16,7 +16,7 @@ const ENTRY_WORDS: [&str; 7] = ["start", "tstart", "entry", "enter", "begin", "t
 /// Parts of names that no column of numbered strata has, and of names for the opposite of an event.
 const NO_STRATUM: [&str; 7] = ["start", "entry", "begin", "trunc", "left", "time", "weight"];
 const NO_EVENT: [&str; 4] = ["censored", "censoring", "alive", "survived"];
-const NO_ENTRY: &str = "entry times are not supported; if it holds strata, name it \"stratum\"";
+const NO_ENTRY: &str = "entry times must be named \"start\", and strata \"stratum\"";
 /// Whole numbers are more likely times than strata if they have more values than this, and fewer
 /// rows for each than that.
 const MANY_STRATA: usize = 20;
@@ -49,11 +49,13 @@ pub enum ColumnType {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SurvivalColumns {
+    /// When each row begins to be at risk. It is only known by its name.
+    pub start: Option<usize>,
     /// When each row ends.
     pub time: usize,
     /// Whether that is by an event.
     pub event: usize,
-    /// Its stratum, if there are three columns.
+    /// Its stratum, if there is one.
     pub stratum: Option<usize>,
     is_stratum_named: bool,
 }
@@ -65,11 +67,26 @@ fn refuse<T>(message: impl Into<String>) -> Result<T> {
 impl SurvivalColumns {
     /// From each column's name and type.
     pub fn find(columns: &[(impl AsRef<str>, ColumnType)]) -> Result<Self> {
-        let (names, types): (Vec<_>, Vec<_>) =
+        let (mut names, mut types): (Vec<_>, Vec<_>) =
             columns.iter().map(|(name, holds)| (name.as_ref().to_lowercase(), *holds)).unzip();
+        let Some(start) = names.iter().position(|name| ENTRY_WORDS.contains(&&**name)) else {
+            return Self::find_without_start(&names, &types);
+        };
+        let (_, holds) = (names.remove(start), types.remove(start));
+        let found = Self::find_without_start(&names, &types)?;
+        if holds != types[found.time] {
+            return refuse("the start and the stop in y must both be numbers, or both durations");
+        }
+        let place = |among_others: usize| among_others + usize::from(among_others >= start);
+        let (time, event, stratum) =
+            (place(found.time), place(found.event), found.stratum.map(place));
+        Ok(Self { start: Some(start), time, event, stratum, ..found })
+    }
+
+    fn find_without_start(names: &[String], types: &[ColumnType]) -> Result<Self> {
         if !(2..=3).contains(&names.len()) {
             return refuse(
-                "for Cox, y must have the columns time and event, and may add a stratum",
+                "for Cox, y must have the columns time and event, and may add a start and a stratum",
             );
         }
         let is_entry = |name: &&String| {
@@ -78,7 +95,7 @@ impl SurvivalColumns {
         if let Some(name) = names.iter().find(is_entry) {
             return refuse(format!("y has the column '{name}', but {NO_ENTRY}"));
         }
-        let places = assign(&names, &types);
+        let places = assign(names, types);
         for (role, &place) in places.iter().enumerate() {
             check_role(role, place, &names[place], types[place])?;
         }
@@ -87,7 +104,13 @@ impl SurvivalColumns {
         }
         let stratum = places.get(STRATUM).copied();
         let is_stratum_named = stratum.is_some_and(|at| is_named(STRATUM, &names[at]));
-        let found = Self { time: places[TIME], event: places[EVENT], stratum, is_stratum_named };
+        let found = Self {
+            start: None,
+            time: places[TIME],
+            event: places[EVENT],
+            stratum,
+            is_stratum_named,
+        };
         found.unless_start(stratum.is_some_and(|at| types[at] == ColumnType::Durations))?;
         Ok(found)
     }

@@ -77,9 +77,9 @@ impl Training<'_> {
             max_active_groups,
             count,
         ) {
-            Ok(path) => self.models(&penalty, path),
+            Ok(path) => self.models(&penalty, path, job.is_only_scored),
             Err(SolveError::PathNotConverged { reason, lambda, best }) => {
-                let best = self.models(&penalty, best);
+                let best = self.models(&penalty, best, job.is_only_scored);
                 let failure =
                     ModelError::NotConverged { reason, alpha: lambda, best: best.clone() };
                 let may_go_on = reason != Reason::Stopped && !self.is_retried_after(&failure);

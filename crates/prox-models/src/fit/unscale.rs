@@ -9,13 +9,22 @@ use prox_solvers::{Path, PathPoint};
 
 use super::training::Training;
 use crate::model::fitted::Model;
+use crate::model::hazard::{EventTimes, Hazard};
 use crate::model::path::ModelPath;
 
 /// A group's Gram matrix costs about as much as its contribution at one alpha per so many columns.
 const COLUMNS_PER_ALPHA: usize = 4;
 
 impl Training<'_> {
-    pub fn models(&self, penalty: &dyn BlockPenalty, path: Path) -> ModelPath {
+    /// Models that are only scored need no baseline hazard.
+    pub fn models(
+        &self,
+        penalty: &dyn BlockPenalty,
+        path: Path,
+        is_only_scored: bool,
+    ) -> ModelPath {
+        let survival = self.problem.family.survival().filter(|_| !is_only_scored);
+        let times = survival.map(|it| EventTimes::from(it.event_times(&self.weights)));
         let (mut grams, mut dense) =
             (vec![Vec::new(); penalty.groups().len()], vec![0.0; penalty.groups().n_features()]);
         let model = |at: &PathPoint| {
@@ -27,13 +36,23 @@ impl Training<'_> {
                 }
             }
             scatter(at.coefficients.values(), at.coefficients.indices(), &mut dense);
-            let model = self.model(penalty, at, &dense, &grams);
+            let mut model = self.model(penalty, at, &dense, &grams);
+            model.hazard = times.clone().and_then(|times| self.hazard(times, &at.coefficients));
             at.coefficients.indices().iter().for_each(|&j| dense[j] = 0.0);
             model
         };
         let mut models = ModelPath::default();
         models.append(path.iter().map(model).collect());
         models
+    }
+
+    fn hazard(&self, times: EventTimes, theta: &SparseVector) -> Option<Hazard> {
+        let mut eta = self.observed?.offsets_or_zeros();
+        self.loss.view().add_product(theta.indices(), theta.values(), &mut eta);
+        Some(Hazard {
+            times,
+            logs: self.problem.family.survival()?.log_hazards(&self.weights, &eta),
+        })
     }
 
     /// The one place where scaling is undone.
@@ -83,6 +102,7 @@ impl Training<'_> {
             active_groups,
             entries: Arc::default(),
             deviance_explained,
+            hazard: None,
             report: at.report,
         };
         // Where a common shift of the intercepts changes nothing, the caller's own have none.

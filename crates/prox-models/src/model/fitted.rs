@@ -5,6 +5,7 @@ use prox_core::{Family, Groups};
 use prox_iterates::SparseVector;
 use prox_solvers::Report;
 
+use super::hazard::Hazard;
 use super::metadata::Metadata;
 
 /// A fitted model, `η = offset + b₀ + xᵀβ`, in the units of your own columns.
@@ -37,6 +38,7 @@ pub struct Model {
     /// The groups that enter the model's path, and where, in the order of entry.
     pub(crate) entries: Arc<[(usize, f64)]>,
     pub(crate) deviance_explained: f64,
+    pub(crate) hazard: Option<Hazard>,
     pub(crate) report: Report,
 }
 

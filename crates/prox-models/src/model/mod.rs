@@ -2,6 +2,7 @@
 
 pub mod fingerprint;
 pub mod fitted;
+pub mod hazard;
 pub mod metadata;
 pub mod path;
 pub mod summary;

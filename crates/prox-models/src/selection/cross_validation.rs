@@ -76,7 +76,7 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
     let (grid, score) = (&problem.settings.grid, problem.settings.validation.score);
     if !score.suits(problem.facts().target, problem.metadata.n_responses) {
         return Err(ModelError::Unsuitable(
-            "this score does not suit the family: AUC needs two classes, misclassification any number, and Cox the deviance",
+            "this score does not suit the family: AUC needs two classes, misclassification any number, and Cox the deviance or concordance, which is its own",
         ));
     }
     let sample = data.open(problem, Plan::Folds)?;
@@ -159,7 +159,7 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
 fn check_scorable(trainer: &Trainer<'_>, shares: &[f64]) -> Result<()> {
     if is_zero(shares) {
         Err(ModelError::Unsuitable(
-            "no fold can be scored: each needs rows that count, two classes to train on, and for AUC both classes to score",
+            "no fold can be scored: each needs rows that count, two classes to train on, and for AUC or concordance a pair to compare",
         ))
     } else if trainer.problem.facts().is_robust && trainer.null_residuals(None)?.reach > MAX_REACH {
         Err(ModelError::Unsuitable(

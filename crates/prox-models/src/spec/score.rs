@@ -27,12 +27,16 @@ pub enum Score {
     /// The area under the ROC curve, where higher is better. It is averaged over the folds that
     /// hold both classes, since predictions from different fits are not comparable.
     Auc,
+    /// Harrell's [concordance](prox_core::Survival::concordance) within strata, where higher is better.
+    /// It is averaged over the folds that hold a pair to compare.
+    Concordance,
 }
 
 impl Score {
     pub(crate) fn suits(self, target: Target, n_responses: usize) -> bool {
         match self {
             Self::Deviance => true,
+            Self::Concordance => target == Target::Survival,
             Self::SquaredError | Self::AbsoluteError => target != Target::Survival,
             Self::Misclassification if target == Target::Classes => true,
             Self::Misclassification | Self::Auc => target == Target::Binary && n_responses == 1,
@@ -44,7 +48,7 @@ impl Score {
         matches!(self, Self::Deviance | Self::SquaredError)
     }
 
-    /// The weighted sum over the rows, for a score that is one: any but AUC.
+    /// The weighted sum over the rows, for a score that is one: any but AUC and concordance.
     pub(crate) fn total(
         self,
         family: &dyn Family,
@@ -70,7 +74,7 @@ impl Score {
 
     /// The score with the sign that makes lower better.
     pub(crate) fn as_loss(self, score: f64) -> f64 {
-        if self == Self::Auc { -score } else { score }
+        if matches!(self, Self::Auc | Self::Concordance) { -score } else { score }
     }
 }
 

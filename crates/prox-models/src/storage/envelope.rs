@@ -7,6 +7,8 @@ use serde_json::{Value, from_value};
 use crate::error::{ModelError, Result};
 
 const VERSION: u64 = 2;
+/// The optional fields of `Stored`, which version 1 lacks.
+const SINCE_2: [&str; 2] = ["labels", "hazards"];
 
 #[derive(Serialize, Deserialize)]
 struct Envelope {
@@ -28,7 +30,7 @@ pub fn seal<S: Serializer>(
 
 /// The first version that can hold `model`, so that as many releases as possible open it.
 fn version_of(model: &Value) -> u64 {
-    if model.get("labels").is_some() { 2 } else { 1 }
+    if SINCE_2.iter().any(|field| model.get(field).is_some()) { 2 } else { 1 }
 }
 
 pub fn open<T: DeserializeOwned>(format: &str, file: Value) -> Result<T> {

@@ -12,6 +12,7 @@ use super::envelope::damaged;
 use crate::data::response::{MAX_RESPONSES, check_class_count};
 use crate::error::Result;
 use crate::model::fitted::Model;
+use crate::model::hazard::{EventTimes, Hazard};
 use crate::model::metadata::{Metadata, blocks};
 
 const CERTIFICATES: [(Certificate, &str); 4] = [
@@ -32,12 +33,21 @@ pub struct Stored {
     group_names: Option<Vec<String>>,
     column_names: Option<Vec<String>>,
     classes: Option<Vec<String>>,
-    /// Since version 2.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    labels: Option<serde_json::Value>,
     has_offsets: bool,
     entries: Vec<(usize, f64)>,
     fits: Vec<Fit>,
+    // Each field from here on is listed in the envelope's `SINCE_2`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    labels: Option<serde_json::Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    hazards: Option<Hazards>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Hazards {
+    times: Vec<(usize, Vec<f64>)>,
+    /// For each fit.
+    logs: Vec<Vec<Number>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -94,6 +104,7 @@ impl Stored {
             column_names: metadata.column_names.clone(),
             classes: metadata.classes.clone(),
             labels: metadata.labels.clone(),
+            hazards: Hazards::new(models),
             has_offsets: metadata.has_offsets,
             entries: entries.to_vec(),
             fits: models.iter().map(Fit::new).collect(),
@@ -140,7 +151,32 @@ impl Stored {
             has_offsets: self.has_offsets,
         });
         let entries: Arc<[_]> = self.entries.into();
-        self.fits.into_iter().map(|fit| fit.restore(metadata.clone(), entries.clone())).collect()
+        let fits = self.fits.into_iter().map(|fit| fit.restore(metadata.clone(), entries.clone()));
+        let mut models = fits.collect::<Result<Vec<_>>>()?;
+        self.hazards.map_or(Ok(()), |hazards| hazards.restore(&mut models))?;
+        Ok(models)
+    }
+}
+
+impl Hazards {
+    fn new(models: &[Model]) -> Option<Self> {
+        let logs =
+            |model: &Model| Some(model.hazard.as_ref()?.logs.iter().map(|&it| it.into()).collect());
+        let times = models.first()?.hazard.as_ref()?.times.to_vec();
+        Some(Self { times, logs: models.iter().map(logs).collect::<Option<_>>()? })
+    }
+
+    fn restore(self, models: &mut [Model]) -> Result<()> {
+        let (times, is_paired) = (EventTimes::from(self.times), self.logs.len() == models.len());
+        for (model, logs) in models.iter_mut().zip(self.logs) {
+            let logs = logs.into_iter().map(f64::from).collect();
+            model.hazard = Some(Hazard { times: times.clone(), logs });
+        }
+        let is_whole =
+            is_paired && models.iter().flat_map(|it| &it.hazard).all(Hazard::is_consistent);
+        is_whole
+            .then_some(())
+            .ok_or_else(|| damaged("its hazards do not match its fits or its times"))
     }
 }
 
@@ -200,6 +236,7 @@ impl Fit {
             spreads: self.spreads.into_iter().map(f64::from).collect(),
             entries,
             deviance_explained: self.deviance_explained.into(),
+            hazard: None,
             report,
         };
         rank_entries(&mut model);

@@ -56,6 +56,7 @@ fn exercise(model: &Model, x: &Mat<f64>) {
     let offsets = Some(&per_response[..]);
     let y = Vec::from_iter((0..per_response.len()).map(|t| f64::from(t % 2 == 0)));
     let _ = (model.predict(x, offsets), model.predict_class(x, offsets), model.predict_by_group(x));
+    let _ = model.predict_survival(x, &[0.0, 1.0, 9.0], None, offsets);
     let _ = model.deviance_explained_on(x, &y, None, offsets);
     let _ = Regression::new(x, x.col_as_slice(0)).and_then(|it| it.refit(model, 1.0));
     let _ = (model.summary().to_string(), format!("{model:?}"), model.intercepts());

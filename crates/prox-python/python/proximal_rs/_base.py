@@ -142,6 +142,13 @@ class Regressor(RegressorMixin, Estimator):
         return self._model(X).predict(X, offset)
 
     @documented
+    def predict_survival(
+        self, X: Table, times: ArrayLike, stratum: Any = None, offset: ArrayLike | None = None
+    ) -> Floats:
+        """Predict Cox's survival curves, a row per subject; see `Model.predict_survival`."""
+        return self._model(X).predict_survival(X, times, stratum, offset)
+
+    @documented
     def score(
         self,
         X: Table,

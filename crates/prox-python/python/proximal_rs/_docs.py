@@ -20,8 +20,13 @@ X : array, sparse matrix or data frame of shape (n_samples, n_features)
 y : array-like of shape (n_samples,)
     For "binomial": labels of any type, of which the larger is positive, or shares of successes.
     For "multinomial": labels. For "cox": columns of time, event and optionally stratum, by
-    those names or in that order. For "gaussian", several columns are several responses, which
-    each group spans. A classifier takes labels.
+    those names or in that order; a column named start makes each row the span (start, stop].
+    For "gaussian", several columns are several responses, which each group spans. A classifier
+    takes labels.
+times : array-like of shape (n_times,)
+    In the unit of the fit's times. Durations count in days, as they do there.
+stratum : label, or array-like of shape (n_samples,)
+    Each subject's, if the fit had strata.
 groups : labels, lists, mapping, int or callable
     One label per column; lists of columns; a mapping from a name to columns; a block size; or
     a function from a column's name to its label, such as `by_variable`. Columns are indices or
@@ -86,6 +91,7 @@ cv_groups : array-like of shape (n_samples,)
     Rows with the same label stay in one fold, as in ``GroupKFold``.
 scoring : str
     Or "squared_error" or "absolute_error"; for classes also "misclassification" or "auc".
+    For "cox", only "concordance": Harrell's, within strata.
 rule : {"best", "1se"}
     "1se" takes the largest alpha within one standard error of the best score.
 random_state : int, RandomState or None
@@ -136,7 +142,7 @@ n_features_in_, feature_names_in_
 alpha_ : float
     The chosen one of ``alpha_best_`` and ``alpha_1se_``.
 alphas_, cv_scores_, cv_standard_errors_ : ndarray of shape (n_alphas,)
-    The curve. Lower scores are better, except for "auc".
+    The curve. Lower scores are better, except for "auc" and "concordance".
 fold_scores_ : ndarray of shape (n_folds, n_alphas)
 at_edge_ : bool
     Whether the best alpha is the smallest tried, so that a smaller one might be better.

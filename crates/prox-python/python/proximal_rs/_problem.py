@@ -38,6 +38,7 @@ class Names:
     groups: Sequence[Hashable]
     features: list[Hashable] | None
     classes: NDArray[Any] | None
+    strata: list[Hashable] | None = None
 
     def as_text(self) -> tuple[list[str] | None, ...]:
         """Groups that are only numbered need no names."""
@@ -124,7 +125,7 @@ def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
         raise ValueError("offset needs a column for each class, since a common one would cancel")
     else:
         source = data.rows(family, x)
-    names = Names(groups.labels, features, source.classes)
+    names = Names(groups.labels, features, source.classes, getattr(source, "strata", None))
     if isinstance(settings.class_weights, Mapping):
         settings = replace(
             settings, class_weights=by_label(settings.class_weights, settled(source.classes))

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _labels, _native
 from ._docs import documented
-from ._input import arrays, frames
+from ._input import arrays, frames, survival
 from ._input.arrays import Floats, PerRow, Table
 from ._input.data import Data, paired
 from ._input.response import settled
@@ -107,6 +107,26 @@ class Model:
         count = self._native.n_responses
         rows = rows_to_predict(X, offset, self._names, count)
         return arrays.by_response(self._native.predict(*rows, link), count)
+
+    @documented
+    def predict_survival(
+        self, X: Table, times: ArrayLike, stratum: Any = None, offset: ArrayLike | None = None
+    ) -> Floats:
+        """For Cox, each subject's probability of no event up to and including each time.
+
+        A subject's columns are taken to stay as they are from time 0 on.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_times)
+        """
+        arrays.require_at_hand(X)
+        x, offsets = rows_to_predict(X, offset, self._names, 1)
+        n_rows, at, codes = arrays.shape(x)[0], survival.times_to_predict(times), None
+        if stratum is not None:
+            labels = paired(X, stratum, "stratum")
+            codes = survival.strata_to_predict(labels, self._names.strata, n_rows)
+        return self._native.predict_survival(x, offsets, at, codes).reshape(n_rows, len(at))
 
     @documented
     def score(

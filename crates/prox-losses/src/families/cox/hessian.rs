@@ -3,19 +3,19 @@
 //! Each event adds the covariance of `v` over its rows at risk. All that does not depend on `v` is worked
 //! out once.
 
-use super::risk_sets::{Risks, Time, accumulate};
+use super::risk_sets::{RiskSets, Risks, Time};
 
 pub struct Hessian<'a> {
-    bins: &'a [usize],
+    sets: &'a RiskSets,
     at: Risks,
     /// At each time, `Σ share^m · weight / at_risk²` over its events.
     rates: Vec<[f64; 3]>,
-    /// The hazard that a row of each bin has met.
-    hazards: Vec<[f64; 2]>,
+    /// The hazard that a row of each cell has met.
+    hazards: Vec<f64>,
 }
 
 impl<'a> Hessian<'a> {
-    pub fn new(bins: &'a [usize], at: Risks) -> Self {
+    pub fn new(sets: &'a RiskSets, at: Risks) -> Self {
         let rates = |time: &Time| {
             let weight = time.mean_weight();
             time.events().fold([0.0; 3], |[a, b, c], (share, at_risk)| {
@@ -24,36 +24,30 @@ impl<'a> Hessian<'a> {
             })
         };
         let mut hessian =
-            Self { bins, rates: at.times.iter().map(rates).collect(), at, hazards: Vec::new() };
-        hessian.hazards = hessian.means(&vec![1.0; bins.len()]);
+            Self { sets, rates: at.times.iter().map(rates).collect(), at, hazards: Vec::new() };
+        hessian.hazards = hessian.means(&vec![1.0; sets.bins.len()]);
         hessian
     }
 
     /// Replaces `v` with its product.
     pub fn apply(&self, v: &mut [f64]) {
         let means = self.means(v);
-        let (means, hazards) = (means.as_flattened(), self.hazards.as_flattened());
-        for ((v, &bin), risk) in v.iter_mut().zip(self.bins).zip(&self.at.risks) {
-            *v = risk * (hazards[bin] * *v - means[bin]);
+        for ((v, &home), risk) in v.iter_mut().zip(self.sets.homes()).zip(&self.at.risks) {
+            *v = risk * (self.hazards[home] * *v - means[home]);
         }
     }
 
-    /// Each bin's hazard, where an event counts as the mean of `v` over the rows at risk.
-    fn means(&self, v: &[f64]) -> Vec<[f64; 2]> {
-        let mut table = vec![[0.0; 2]; self.rates.len()];
-        let sums = table.as_flattened_mut();
-        self.bins
-            .iter()
-            .zip(&self.at.risks)
-            .zip(v)
-            .for_each(|((&bin, risk), v)| sums[bin] += risk * v);
-        let mut at_risk = 0.0;
-        for ((line, time), [a, b, c]) in table.iter_mut().zip(&self.at.times).zip(&self.rates) {
-            let (others, ending) = (time.carry * at_risk + line[0], line[1]);
-            (*line, at_risk) =
-                ([a * others + b * ending, b * others + c * ending], others + ending);
+    /// Each cell's hazard, where an event counts as the mean of `v` over the rows at risk.
+    fn means(&self, v: &[f64]) -> Vec<f64> {
+        let mut cells = self.sets.cells();
+        let rows = self.sets.homes().iter().zip(&self.at.risks).zip(v);
+        rows.for_each(|((&home, risk), v)| cells[home] += risk * v);
+        self.sets.sum_at_risk(&self.at, &mut cells);
+        for (bins, [a, b, c]) in cells.as_chunks_mut().0.iter_mut().zip(&self.rates) {
+            let [others, ending] = *bins;
+            *bins = [a * others + b * ending, b * others + c * ending];
         }
-        accumulate(&self.at.times, &mut table);
-        table
+        self.sets.accumulate(&self.at, &mut cells);
+        cells
     }
 }

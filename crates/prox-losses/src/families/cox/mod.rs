@@ -1,19 +1,22 @@
 //! Cox 1972, *Regression models and life-tables*, with the ties of Efron 1977, *The efficiency of
 //! Cox's likelihood function for censored data*. Here rows have weights, and tied events count with
-//! their mean weight.
+//! their mean weight. Rows that start late follow Andersen and Gill 1982, *Cox's regression model for
+//! counting processes*.
 
+mod baseline;
+mod concordance;
 mod gap;
 mod hessian;
 mod risk_sets;
+mod spans;
 mod times;
 
 use prox_core::vector::dot;
-use prox_core::{Facts, Family, RowHessian, Rows, Target};
-use prox_design::Kernels;
+use prox_core::{Facts, Family, RowHessian, Rows, Survival, Target};
 
 use self::hessian::Hessian;
-use self::risk_sets::{RiskSets, Risks, Time, accumulate};
-use super::elementary::{exp, ln};
+use self::risk_sets::RiskSets;
+use super::elementary::{exp, ln_each};
 use crate::LossError;
 
 /// Cox's negative log partial likelihood with Efron's ties, less that of a perfect fit:
@@ -25,7 +28,7 @@ use crate::LossError;
 /// At each time `t` of a stratum, `Dₜ` holds the `d` events, whose mean weight is `w̄ₜ`. `Hₜ` and `Rₜ`
 /// sum `wᵢ exp ηᵢ` over those, and over all rows still at risk. `y` must be the times.
 /// Times that differ only by rounding, 1.5e-8 of their own size or of the median, are tied.
-/// After one sort, it takes linear time. Its mean is the relative risk `exp η`.
+/// After one sort, it takes linear time, or `n log n` with starts. Its mean is the relative risk `exp η`.
 ///
 /// ```
 /// use prox_core::{Family, Rows};
@@ -38,6 +41,8 @@ use crate::LossError;
 #[derive(Clone, Debug, Default)]
 pub struct Cox {
     times: Vec<f64>,
+    /// Empty if there are none.
+    strata: Vec<usize>,
     sets: RiskSets,
 }
 
@@ -49,9 +54,22 @@ impl Cox {
         events: &[bool],
         strata: Option<&[usize]>,
     ) -> Result<Self, LossError> {
-        for (name, len) in
-            [("events", events.len()), ("strata", strata.map_or(times.len(), <[usize]>::len))]
-        {
+        Self::with_starts(None, times, events, strata)
+    }
+
+    /// The same for rows that are at risk only after their `starts`: subjects that enter late, or one row
+    /// for each stretch in which a subject's columns stay the same.
+    pub fn with_starts(
+        starts: Option<&[f64]>,
+        times: &[f64],
+        events: &[bool],
+        strata: Option<&[usize]>,
+    ) -> Result<Self, LossError> {
+        for (name, len) in [
+            ("events", events.len()),
+            ("strata", strata.map_or(times.len(), <[usize]>::len)),
+            ("starts", starts.map_or(times.len(), <[f64]>::len)),
+        ] {
             if len != times.len() {
                 return Err(LossError::Invalid(format!(
                     "there are {} times, but {len} {name}",
@@ -71,7 +89,17 @@ impl Cox {
                 "no row has an event, so there is nothing to fit".into(),
             ));
         }
-        let sets = RiskSets::new(&times::ranks(times), events, |i| strata.map_or(0, |all| all[i]));
+        let starts = starts.unwrap_or_default();
+        let ranks = times::ranks(&[times, starts].concat());
+        let (ranks, start_ranks) = ranks.split_at(times.len());
+        let is_empty = |&i: &usize| !starts[i].is_finite() || start_ranks[i] >= ranks[i];
+        if let Some(row) = (0..starts.len()).find(is_empty) {
+            return Err(LossError::Invalid(format!(
+                "row {row} starts at {} and stops at {}, but a start must be finite and before its stop",
+                starts[row], times[row]
+            )));
+        }
+        let sets = RiskSets::new(ranks, start_ranks, events, |i| strata.map_or(0, |all| all[i]));
         if times.len() > 1
             && sets.starts_stratum.iter().filter(|&&starts| starts).count() == times.len()
         {
@@ -79,7 +107,7 @@ impl Cox {
                 "every row has a stratum of its own, so there is nothing to compare".into(),
             ));
         }
-        Ok(Self { sets, times: times.to_vec() })
+        Ok(Self { sets, times: times.to_vec(), strata: strata.unwrap_or_default().to_vec() })
     }
 }
 
@@ -91,41 +119,29 @@ impl Family for Cox {
         gradient: &mut [f64],
         curvature: &mut [f64],
     ) -> f64 {
-        let Risks { levels, risks, times } = self.sets.risks(rows.weights, eta);
+        let (at, mut hazards) = (self.sets.risks(rows.weights, eta), self.sets.cells());
         let (mut ratios, mut weights) =
             (Vec::with_capacity(eta.len()), Vec::with_capacity(eta.len()));
-        let own_hazards = |time: &Time| {
-            let weight = time.mean_weight();
-            time.events().fold([0.0; 2], |[outliving, ending], (share, at_risk)| {
-                let rate = weight / at_risk;
-                ratios.push(share * rate * f64::from(time.count));
-                weights.push(weight);
-                [outliving + rate, ending + share * rate]
-            })
-        };
-        let mut hazards = Vec::from_iter(times.iter().map(own_hazards));
-        accumulate(&times, &mut hazards);
-        Kernels::default().vectorised(
-            #[inline(always)]
-            || {
-                ratios.iter_mut().for_each(
-                    #[inline(always)]
-                    |it| *it = ln(*it, 0.0),
-                )
-            },
-        );
+        for (time, own) in at.times.iter().zip(hazards.as_chunks_mut().0) {
+            *own = time.hazards(|part| {
+                ratios.push(part * f64::from(time.count));
+                weights.push(time.mean_weight());
+            });
+        }
+        self.sets.accumulate(&at, &mut hazards);
+        ln_each(&mut ratios);
         let mut value = -dot(&ratios, &weights);
-        for (i, &bin) in self.sets.bins.iter().enumerate() {
+        for (i, (&bin, &home)) in self.sets.bins.iter().zip(self.sets.homes()).enumerate() {
             // The expected events bound the Hessian from above.
-            curvature[i] = risks[i] * hazards.as_flattened()[bin];
+            curvature[i] = at.risks[i] * hazards[home];
             let events = f64::from(bin % 2 == 1) * rows.weights[i];
-            (gradient[i], value) = (curvature[i] - events, value - events * levels[i]);
+            (gradient[i], value) = (curvature[i] - events, value - events * at.levels[i]);
         }
         if value.is_finite() { value.max(0.0) } else { f64::INFINITY }
     }
 
     fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
-        let hessian = Hessian::new(&self.sets.bins, self.sets.risks(rows.weights, eta));
+        let hessian = Hessian::new(&self.sets, self.sets.risks(rows.weights, eta));
         Some(Box::new(move |v| hessian.apply(v)))
     }
 
@@ -156,6 +172,10 @@ impl Family for Cox {
         });
         // The furthest row at risk is no measure of how near the others are to overtaking.
         [along.min(1.0), against]
+    }
+
+    fn survival(&self) -> Option<&dyn Survival> {
+        Some(self)
     }
 
     fn facts(&self) -> Facts {

@@ -2,6 +2,7 @@
 
 use prox_design::Kernels;
 
+use super::spans::Spans;
 use crate::families::elementary::exp;
 
 /// Who is at risk when.
@@ -12,20 +13,30 @@ pub struct RiskSets {
     /// The times are those of events, by stratum and from the latest to the earliest. After each
     /// stratum comes one for rows that leave before its first event.
     pub starts_stratum: Vec<bool>,
+    /// For each time, a row that ends then, or for the time without events any row of the stratum.
+    pub witnesses: Vec<usize>,
+    /// For each row, the first time after its bin at which it is not at risk.
+    pub ends: Vec<usize>,
+    /// Only if some row starts after an event. Otherwise a bin's rows are at risk at all earlier times.
+    spans: Option<Spans>,
 }
 
 /// Risks relative to the largest that is at risk at their own time, so that none is lost.
 pub struct Risks {
     /// Their logarithms, without the weights.
     pub levels: Vec<f64>,
+    /// With spans, these are on the scale of the row's cell.
     pub risks: Vec<f64>,
     pub times: Vec<Time>,
+    /// The logarithm of each time's scale.
+    pub tops: Vec<f64>,
+    span_carries: Vec<[f64; 2]>,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Time {
     /// What turns the scale of later times into its own; 0 at the start of a stratum.
-    pub carry: f64,
+    carry: f64,
     /// The risks of the rows that outlive it, and of its events.
     pub others: f64,
     pub ending: f64,
@@ -42,26 +53,69 @@ impl Time {
         (1..self.count + 1).map(share).map(move |share| (share, self.others + share * self.ending))
     }
 
+    /// Its hazard on its own scale, for a row that outlives it and for one of its events. `note` sees
+    /// the part of each event in the second.
+    #[inline(always)]
+    pub fn hazards(self, mut note: impl FnMut(f64)) -> [f64; 2] {
+        let weight = self.mean_weight();
+        self.events().fold([0.0; 2], |[outliving, ending], (share, at_risk)| {
+            let rate = weight / at_risk;
+            note(share * rate);
+            [outliving + rate, ending + share * rate]
+        })
+    }
+
     pub fn mean_weight(self) -> f64 {
         self.weight / f64::from(self.count)
     }
 }
 
+/// What turns the scale `from` into the scale `to`, which is no smaller and mostly the same.
+#[inline]
+pub fn carry(from: f64, to: f64) -> f64 {
+    if to > from { exp(from - to) } else { 1.0 }
+}
+
 impl RiskSets {
-    /// Equal `ranks` are tied times.
-    pub fn new(ranks: &[usize], events: &[bool], stratum: impl Fn(usize) -> usize) -> Self {
+    /// Equal `ranks` are tied times. A row is at risk after the rank at which it `starts`, if there are any.
+    pub fn new(
+        ranks: &[usize],
+        starts: &[usize],
+        events: &[bool],
+        stratum: impl Fn(usize) -> usize,
+    ) -> Self {
         let mut order = Vec::from_iter(0..ranks.len());
         order.sort_by_key(|&i| (stratum(i), std::cmp::Reverse(ranks[i])));
-        let (mut bins, mut starts_stratum) = (vec![0; ranks.len()], Vec::new());
+        let (mut bins, mut ends) = (vec![0; ranks.len()], vec![0; ranks.len()]);
+        let (mut starts_stratum, mut witnesses, mut has_late_rows) =
+            (Vec::new(), Vec::new(), false);
         for rows in order.chunk_by(|&a, &b| stratum(a) == stratum(b)) {
-            starts_stratum.push(true);
+            let first = witnesses.len();
             for tied in rows.chunk_by(|&a, &b| ranks[a] == ranks[b]) {
-                let time = starts_stratum.len() - 1;
-                tied.iter().for_each(|&i| bins[i] = 2 * time + usize::from(events[i]));
-                starts_stratum.extend(tied.iter().any(|&i| events[i]).then_some(false));
+                tied.iter().for_each(|&i| bins[i] = 2 * witnesses.len() + usize::from(events[i]));
+                witnesses.extend(tied.iter().find(|&&i| events[i]));
             }
+            let times = &witnesses[first..];
+            for &i in rows {
+                let after = |&start: &usize| times.partition_point(|&j: &usize| ranks[j] > start);
+                let count = starts.get(i).map_or(times.len(), after);
+                (ends[i], has_late_rows) = (first + count, has_late_rows || count < times.len());
+            }
+            witnesses.push(rows[0]);
+            starts_stratum.extend((first..witnesses.len()).map(|time| time == first));
         }
-        Self { bins, starts_stratum }
+        let spans = has_late_rows.then(|| Spans::new(&bins, &ends, witnesses.len()));
+        Self { bins, starts_stratum, witnesses, ends, spans }
+    }
+
+    /// Each row's place in a table of [`cells`](Self::cells).
+    pub fn homes(&self) -> &[usize] {
+        self.spans.as_ref().map_or(&self.bins, |spans| &spans.homes)
+    }
+
+    /// A zero for each bin, and then for any spans.
+    pub fn cells(&self) -> Vec<f64> {
+        vec![0.0; self.spans.as_ref().map_or(2 * self.witnesses.len(), Spans::n_cells)]
     }
 
     /// The rows with an event that count, each with its time.
@@ -73,10 +127,17 @@ impl RiskSets {
 
     /// At each time, the largest of `values` among the rows at risk that count.
     pub fn largest(&self, weights: &[f64], values: impl Iterator<Item = f64>) -> Vec<f64> {
-        let mut tops = vec![f64::MIN; self.starts_stratum.len()];
-        for ((bin, &weight), value) in self.bins.iter().zip(weights).zip(values) {
-            let (top, value) = (&mut tops[bin / 2], if weight > 0.0 { value } else { f64::MIN });
+        // Without spans, a time's two bins share a place.
+        let shift = usize::from(self.spans.is_none());
+        let mut tops =
+            vec![f64::MIN; self.spans.as_ref().map_or(self.witnesses.len(), Spans::n_cells)];
+        for ((home, &weight), value) in self.homes().iter().zip(weights).zip(values) {
+            let (top, value) =
+                (&mut tops[home >> shift], if weight > 0.0 { value } else { f64::MIN });
             *top = if value > *top { value } else { *top };
+        }
+        if let Some(spans) = &self.spans {
+            return spans.largest(tops);
         }
         for time in (0..tops.len()).filter(|&time| !self.starts_stratum[time]) {
             tops[time] = tops[time].max(tops[time - 1]);
@@ -88,42 +149,65 @@ impl RiskSets {
         let tops = self.largest(weights, eta.iter().copied());
         let level = |(eta, bin): (&f64, &usize)| (eta - tops[bin / 2]).min(0.0);
         let levels = Vec::from_iter(eta.iter().zip(&self.bins).map(level));
-        let mut risks = vec![0.0; eta.len()];
+        let (mut risks, span_carries) = match &self.spans {
+            None => (levels.clone(), Vec::new()),
+            Some(spans) => {
+                let (scales, carries) = spans.scales(&tops);
+                let rows = eta.iter().zip(&spans.homes);
+                (rows.map(|(eta, &home)| (eta - scales[home]).min(0.0)).collect(), carries)
+            }
+        };
         Kernels::default().vectorised(
             #[inline(always)]
             || {
-                for ((risk, &level), weight) in risks.iter_mut().zip(&levels).zip(weights) {
-                    *risk = weight * exp(level);
+                for (risk, weight) in risks.iter_mut().zip(weights) {
+                    *risk = weight * exp(*risk);
                 }
             },
         );
-        let mut sums = vec![[0.0; 3]; 2 * tops.len()];
-        for ((&bin, risk), &weight) in self.bins.iter().zip(&risks).zip(weights) {
-            let [risks, weights, count] = sums[bin];
-            sums[bin] = [risks + risk, weights + weight, count + f64::from(weight > 0.0)];
+        let time = |t: usize| Time {
+            carry: if self.starts_stratum[t] { 0.0 } else { carry(tops[t - 1], tops[t]) },
+            ..Time::default()
+        };
+        let (mut times, mut cells) = (Vec::from_iter((0..tops.len()).map(time)), self.cells());
+        for (((&bin, &home), risk), weight) in
+            self.bins.iter().zip(self.homes()).zip(&risks).zip(weights)
+        {
+            let (time, weight) = (&mut times[bin / 2], f64::from(bin % 2 == 1) * weight);
+            (time.weight, time.count) =
+                (time.weight + weight, time.count + u32::from(weight > 0.0));
+            cells[home] += risk;
+        }
+        let mut at = Risks { times, levels, risks, tops, span_carries };
+        self.sum_at_risk(&at, &mut cells);
+        for (time, &[others, ending]) in at.times.iter_mut().zip(cells.as_chunks().0) {
+            (time.others, time.ending) = (others, ending);
+        }
+        at
+    }
+
+    /// Turns sums over each cell's own rows into sums over those that outlive each time, and over its events.
+    pub fn sum_at_risk(&self, at: &Risks, cells: &mut [f64]) {
+        if let Some(spans) = &self.spans {
+            return spans.hand_down(&at.span_carries, cells);
         }
         let mut at_risk = 0.0;
-        let time = |t: usize| {
-            let carry = match self.starts_stratum[t] {
-                true => 0.0,
-                false if tops[t] > tops[t - 1] => exp(tops[t - 1] - tops[t]),
-                false => 1.0,
-            };
-            let (others, [ending, weight, count]) =
-                (carry * at_risk + sums[2 * t][0], sums[2 * t + 1]);
-            at_risk = others + ending;
-            Time { carry, others, ending, count: count as u32, weight }
-        };
-        Risks { times: (0..tops.len()).map(time).collect(), levels, risks }
+        for (time, [others, ending]) in at.times.iter().zip(cells.as_chunks_mut().0) {
+            *others += time.carry * at_risk;
+            at_risk = *others + *ending;
+        }
     }
-}
 
-/// Turns each time's own `hazards`, for a row that outlives it and for one of its events, into all that
-/// such a row has met.
-pub fn accumulate(times: &[Time], hazards: &mut [[f64; 2]]) {
-    let mut earlier = 0.0;
-    for (time, hazard) in times.iter().zip(hazards).rev() {
-        *hazard = hazard.map(|own| earlier + own);
-        earlier = hazard[0] * time.carry;
+    /// Turns each time's own hazards, for a row that outlives it and for one of its events, into all that
+    /// a row of each cell has met.
+    pub fn accumulate(&self, at: &Risks, cells: &mut [f64]) {
+        if let Some(spans) = &self.spans {
+            return spans.hand_up(&at.span_carries, cells);
+        }
+        let mut earlier = 0.0;
+        for (time, hazard) in at.times.iter().zip(cells.as_chunks_mut::<2>().0).rev() {
+            *hazard = hazard.map(|own| earlier + own);
+            earlier = hazard[0] * time.carry;
+        }
     }
 }

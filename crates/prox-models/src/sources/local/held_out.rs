@@ -43,7 +43,11 @@ impl HeldOut<'_> {
         let weights = self.weights();
         let counted = || self.table.observed.y.iter().zip(&weights).filter(|row| *row.1 > 0.0);
         let has_both = || counted().any(|row| *row.0 > 0.0) && counted().any(|row| *row.0 < 1.0);
-        let has_score = self.table.problem.settings.validation.score != Score::Auc || has_both();
+        let has_score = match self.table.problem.settings.validation.score {
+            Score::Auc => has_both(),
+            Score::Concordance => self.concordance(&weights, &vec![0.0; weights.len()]).is_some(),
+            _ => true,
+        };
         if has_score { weights.iter().sum() } else { 0.0 }
     }
 
@@ -58,10 +62,16 @@ impl HeldOut<'_> {
         Ok(scores)
     }
 
+    fn concordance(&self, weights: &[f64], links: &[f64]) -> Option<f64> {
+        self.table.problem.family.survival()?.concordance(weights, links)
+    }
+
     fn score(&self, family: &dyn Family, weights: &[f64], links: &[f64]) -> f64 {
         let (score, y) = (self.table.problem.settings.validation.score, self.table.observed.y);
         let total = if score == Score::Auc {
             return auc(Rows { y, weights }, links);
+        } else if score == Score::Concordance {
+            return self.concordance(weights, links).unwrap_or(f64::NAN);
         } else if family.facts().couples_rows {
             // Verweij and van Houwelingen 1993, *Cross-validation in survival analysis*.
             let before = self.split.training_weights(&self.table.weights);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .. import _native
-from . import arrays
+from . import arrays, survival
 from .arrays import Floats, Table
 from .response import encode
 
@@ -24,6 +25,7 @@ class Rows:
     classes: NDArray[Any] | None
     weights: Floats | None
     offsets: Floats | None
+    strata: list[Hashable] | None
 
 
 @dataclass
@@ -47,9 +49,15 @@ class Data:
     def rows(self, family: _native.Family, x: Any = None) -> Rows:
         """`x` is X, if it has been converted already."""
         x = arrays.matrix(self.X) if x is None else x
-        n_rows, (y, count, classes) = arrays.shape(x)[0], encode(self.y, family, self.classes)
+        n_rows, count, classes, strata = arrays.shape(x)[0], 1, None, None
+        if family.target == "survival":
+            y, strata = survival.encode(self.y)
+        else:
+            y, count, classes = encode(self.y, family, self.classes)
         weights = arrays.per_row(self.sample_weight, "sample_weight", n_rows)
-        return Rows(x, y, count, classes, weights, arrays.offsets(self.offset, n_rows, count))
+        return Rows(
+            x, y, count, classes, weights, arrays.offsets(self.offset, n_rows, count), strata
+        )
 
 
 def paired(X: Table, values: Any, name: str) -> Any:

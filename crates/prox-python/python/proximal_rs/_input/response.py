@@ -10,16 +10,14 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from .._native import Family, Response
-from . import arrays, frames, survival
+from . import arrays, frames
 
 #: The response, how many numbers it has for each row, and its classes if it holds labels.
 Encoded = tuple[Response, int, NDArray[Any] | None]
 
 
 def encode(y: ArrayLike, family: Family, classes: NDArray[Any] | None = None) -> Encoded:
-    """`classes` may be known."""
-    if family.target == "survival":
-        return survival.encode(y), 1, None
+    """For any family but one of survival. `classes` may be known."""
     if family.target == "values":
         is_table = family.is_least_squares and np.shape(np.asarray(y))[1:] > (1,)
         return _numbers(arrays.table(y, "y") if is_table else arrays.response(y))

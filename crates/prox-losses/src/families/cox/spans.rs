@@ -1,0 +1,101 @@
+//! Risk sets that lose rows as well as gain them, without a subtraction.
+//!
+//! A row is at risk for a span of times. Each span is the union of two shorter ones, which many share,
+//! down to single bins. So risks are handed down to the times, and hazards up to the rows, by sums alone.
+//! Spans are cut as in a segment tree, so `n` rows and `T` times make at most about `2n + T log T`.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::risk_sets::carry;
+
+/// Cells are numbered from the bins on through the spans, each after its two parts.
+#[derive(Clone, Debug)]
+pub struct Spans {
+    /// Each row's cell.
+    pub homes: Vec<usize>,
+    n_bins: usize,
+    parts: Vec<[usize; 2]>,
+}
+
+impl Spans {
+    /// For rows that are at risk from their `bins` up to the times `ends`.
+    pub fn new(bins: &[usize], ends: &[usize], n_times: usize) -> Self {
+        let mut spans = Self { homes: Vec::new(), n_bins: 2 * n_times, parts: Vec::new() };
+        let mut known = HashMap::new();
+        for (&bin, &end) in bins.iter().zip(ends) {
+            let outlived = bin.div_ceil(2)..end;
+            let rest = (!outlived.is_empty()).then(|| spans.cell(outlived, &mut known));
+            let home = match (bin % 2 == 1, rest) {
+                (true, Some(rest)) => spans.join([bin, rest]),
+                (true, None) => bin,
+                // The last time has no events.
+                (false, _) => rest.unwrap_or(spans.n_bins - 2),
+            };
+            spans.homes.push(home);
+        }
+        spans
+    }
+
+    fn cell(&mut self, times: Range<usize>, known: &mut HashMap<Range<usize>, usize>) -> usize {
+        let (first, last) = (times.start, times.end - 1);
+        if first == last {
+            return 2 * first;
+        } else if let Some(&cell) = known.get(&times) {
+            return cell;
+        }
+        let level = (first ^ last).ilog2();
+        let cut = last >> level << level;
+        let parts = [self.cell(first..cut, known), self.cell(cut..times.end, known)];
+        *known.entry(times).or_insert(self.join(parts))
+    }
+
+    fn join(&mut self, parts: [usize; 2]) -> usize {
+        self.parts.push(parts);
+        self.n_cells() - 1
+    }
+
+    pub fn n_cells(&self) -> usize {
+        self.n_bins + self.parts.len()
+    }
+
+    fn each(&self) -> impl DoubleEndedIterator<Item = (usize, [usize; 2])> + ExactSizeIterator {
+        self.parts.iter().enumerate().map(|(k, &parts)| (self.n_bins + k, parts))
+    }
+
+    /// From the largest value in each cell to the largest at each time.
+    pub fn largest(&self, mut cells: Vec<f64>) -> Vec<f64> {
+        for (cell, parts) in self.each().rev() {
+            parts.into_iter().for_each(|part| cells[part] = cells[part].max(cells[cell]));
+        }
+        cells[..self.n_bins].chunks(2).map(|bins| bins[0].max(bins[1])).collect()
+    }
+
+    /// Each cell's scale, the least of its times' `tops`, and what turns a span's into those of its parts.
+    pub fn scales(&self, tops: &[f64]) -> (Vec<f64>, Vec<[f64; 2]>) {
+        let mut scales = Vec::from_iter(tops.iter().flat_map(|&top| [top; 2]));
+        let carries = self.parts.iter().map(|parts| {
+            let of_parts = parts.map(|part| scales[part]);
+            let own = of_parts[0].min(of_parts[1]);
+            scales.push(own);
+            of_parts.map(|part| carry(own, part))
+        });
+        let carries = carries.collect();
+        (scales, carries)
+    }
+
+    /// Adds what is in each span to its bins.
+    pub fn hand_down(&self, carries: &[[f64; 2]], cells: &mut [f64]) {
+        for ((cell, [first, second]), carries) in self.each().zip(carries).rev() {
+            cells[first] += carries[0] * cells[cell];
+            cells[second] += carries[1] * cells[cell];
+        }
+    }
+
+    /// Gives each span the sum of its bins.
+    pub fn hand_up(&self, carries: &[[f64; 2]], cells: &mut [f64]) {
+        for ((cell, [first, second]), carries) in self.each().zip(carries) {
+            cells[cell] = carries[0] * cells[first] + carries[1] * cells[second];
+        }
+    }
+}
