@@ -127,6 +127,16 @@ pub trait Family: Send + Sync {
         furthest
     }
 
+    /// If it [has kinks](Facts::has_kinks): its Moreau envelope `min_z F(z) + Σ wᵢ (zᵢ − ηᵢ)² / (2·width)`.
+    fn smoothed(&self, _width: f64) -> Option<Box<dyn Family>> {
+        None
+    }
+
+    /// If it [has kinks](Facts::has_kinks): a constant predictor with the least loss.
+    fn best_constant(&self, _rows: Rows<'_>) -> Option<f64> {
+        None
+    }
+
     /// Its hazards and its concordance, if `y` holds times to an event.
     fn survival(&self) -> Option<&dyn Survival> {
         None
@@ -157,12 +167,15 @@ pub struct Facts {
     pub is_shift_invariant: bool,
     /// It compares observations, so it is no sum over them, and held-out ones score what they add.
     pub couples_rows: bool,
+    /// It is a loss of residuals that doubles with them, as a norm does, so it has no gradient at 0.
+    /// `evaluate` gives a subgradient, and `smoothed` and `best_constant` must answer.
+    pub has_kinks: bool,
 }
 
 impl Facts {
-    /// Whether the loss is a sum over rows of one number each, which may be on many machines.
+    /// Whether the loss is a smooth sum over rows of one number each, which may be on many machines.
     pub fn can_shard(self) -> bool {
-        !self.couples_rows && self.target != Target::Classes
+        !self.couples_rows && !self.has_kinks && self.target != Target::Classes
     }
 
     /// Whether an intercept can change the loss. Those of several classes can differ.

@@ -55,6 +55,9 @@ impl<'a> GlmLoss<'a> {
     ) -> Result<Self, LossError> {
         let design = x.into_design()?;
         check_response(y, design.n_rows(), family)?;
+        if family.facts().has_kinks {
+            return Err(LossError::Invalid(format!("{} has kinks: use KinkedLoss", family.name())));
+        }
         let (weights, offsets) = (vec![1.0; y.len()], vec![0.0; y.len()]);
         let (all_columns, typical_curvatures) = ((0..design.n_cols()).collect(), Arc::default());
         Ok(Self {

@@ -20,6 +20,7 @@ use crate::runtime::progress::FitProgress;
 use crate::selection::criteria::{Criteria, criteria};
 use crate::selection::cross_validation::{CrossValidation, cross_validate};
 use crate::selection::path::{fit_beside, whole_path};
+use crate::selection::pivotal::pivotal_alpha;
 use crate::selection::refit::refit;
 use crate::selection::stability::selection_frequencies;
 use crate::sources::remote::messages::Cluster;
@@ -352,6 +353,23 @@ impl Regression<'_> {
         let problem = self.problem()?;
         let sample = self.data.open(&problem, Plan::One)?;
         Trainer::new(&problem, &*sample).fold(None)?.run(|training| training.alpha_max())
+    }
+
+    /// For the family [`Sqrt`](prox_losses::Sqrt): an alpha that needs neither cross-validation nor the size
+    /// of the noise. It is 1.1 times the alpha that holds normal noise at zero in 95% of draws from the
+    /// [seed](Self::seed). Row weights count as precisions.
+    ///
+    /// ```
+    /// # use prox_design::faer::Mat;
+    /// # use prox_models::Regression;
+    /// let x = Mat::from_fn(60, 6, |i, j| ((i + 1) as f64 * (j + 1) as f64).sin());
+    /// let y: Vec<f64> = (0..60).map(|i| 2.0 * x[(i, 2)] + 0.1 * (i * i % 7) as f64).collect();
+    /// let regression = Regression::new(&x, &y)?.family(prox_losses::Sqrt);
+    /// assert_eq!(regression.fit(regression.pivotal_alpha()?)?.active_groups(), [2]);
+    /// # Ok::<(), prox_models::ModelError>(())
+    /// ```
+    pub fn pivotal_alpha(&self) -> Result<f64> {
+        pivotal_alpha(&self.problem()?, &self.data)
     }
 
     /// The model at one alpha.

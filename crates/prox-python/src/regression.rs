@@ -45,8 +45,15 @@ impl Regression {
         self.0.run(py, progress, |it| Ok(Path(it.path()?)))
     }
 
-    fn fit(&self, py: Python<'_>, alpha: f64, start: Option<Vector<f64>>) -> Outcome<Model> {
+    /// Without an alpha, at the pivotal one.
+    fn fit(
+        &self,
+        py: Python<'_>,
+        alpha: Option<f64>,
+        start: Option<Vector<f64>>,
+    ) -> Outcome<Model> {
         self.0.run(py, None, |it| {
+            let alpha = alpha.map_or_else(|| it.pivotal_alpha(), Ok)?;
             start.map_or_else(|| it.fit(alpha), |start| it.fit_from(&start, alpha)).map(Model)
         })
     }

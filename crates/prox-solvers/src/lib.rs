@@ -10,11 +10,13 @@ mod certificate;
 mod distributed;
 mod driver;
 mod fista;
+mod kinked;
 mod results;
 mod unpenalised;
 
 pub use block_cd::{BlockCd, lambda_max};
 pub use distributed::lambda_max_in_passes;
-pub use driver::{Engine, Grid, PathRun, Progress};
+pub use driver::{Engine, Grid, PathRun, Progress, smallest_strength_for_zero};
 pub use fista::Fista;
+pub use kinked::{KinkedLoss, lambda_max_with_kinks};
 pub use results::{Certificate, Path, PathPoint, Reason, Report, Solution, SolveError};

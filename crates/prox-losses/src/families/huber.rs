@@ -8,7 +8,7 @@ use crate::LossError;
 /// The threshold, in standard deviations, that is 95% efficient under normal errors.
 const EFFICIENT: f64 = 1.345;
 /// An outlier gets this share of its reweighted curvature, so steps stay finite if every row is one.
-const TRACE: f64 = 0.03;
+pub(super) const TRACE: f64 = 0.03;
 
 /// Huber's robust loss `F(η) = Σ wᵢ h(yᵢ − ηᵢ)`, where `h(r) = r²/2` up to `|r| = δ`, and
 /// `δ(|r| − δ/2)` beyond. `δ` is in the units of `y`.
@@ -88,10 +88,13 @@ impl Family for Huber {
             rows,
             eta,
             #[inline(always)]
-            |y, eta| {
-                let (size, slope) = ((eta - y).abs(), (eta - y).abs().min(self.delta));
-                (1.0 - scale) * slope * ((1.0 - scale) * slope / 2.0 + (size - slope))
-            },
+            |y, eta| gap(eta - y, (eta - y).max(-self.delta).min(self.delta), scale),
         ))
     }
+}
+
+/// One row's share of the gap, where `slope` is its residual `r` cut to the threshold.
+#[inline(always)]
+pub(super) fn gap(r: f64, slope: f64, scale: f64) -> f64 {
+    (1.0 - scale) * slope * ((1.0 - scale) * slope / 2.0 + (r - slope))
 }

@@ -37,6 +37,8 @@ families! {
     "gamma", gamma::Gamma, |_| Ok(Gamma);
     "tweedie", tweedie::Tweedie, |given| or_default(given, Tweedie::new);
     "negative_binomial", negative_binomial::NegativeBinomial, |given| or_default(given, NegativeBinomial::new);
+    "sqrt", sqrt::Sqrt, |_| Ok(Sqrt);
+    "quantile", quantile::Quantile, |given| or_default(given, Quantile::new);
 }
 
 /// A family of one parameter, which may be missing.

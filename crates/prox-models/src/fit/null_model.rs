@@ -55,6 +55,9 @@ pub fn null_intercepts(
     if facts.is_least_squares {
         let left = difference(y, offsets);
         return Ok(left.chunks(n_rows).map(|left| weighted_mean(left, weights)).collect());
+    } else if facts.has_kinks {
+        let level = |y| family.best_constant(Rows { y, weights }).unwrap_or(0.0);
+        return Ok(difference(y, offsets).chunks(n_rows).map(level).collect());
     } else if !facts.has_intercept() {
         return Ok(vec![0.0; count]);
     }
@@ -80,6 +83,11 @@ pub fn null_intercepts(
     Ok(steps.iter().zip(starts).map(|(step, start)| start + step).collect())
 }
 
+/// `y` less the offsets, and then less each response's level.
+pub fn about(y: &[f64], offsets: &[f64], levels: &[f64]) -> Vec<f64> {
+    raised(&difference(y, offsets), &Vec::from_iter(levels.iter().map(|it| -it)))
+}
+
 /// The loss with each response's level added to its `offsets`. If the family sees only residuals,
 /// those are taken first, and a `y` far from zero costs no digits.
 pub fn about_levels<'a>(
@@ -91,7 +99,7 @@ pub fn about_levels<'a>(
     levels: &[f64],
 ) -> Result<Box<dyn BlockLoss + 'a>, LossError> {
     if family.facts().is_least_squares {
-        let left = raised(&difference(y, offsets), &Vec::from_iter(levels.iter().map(|it| -it)));
+        let left = about(y, offsets, levels);
         return Ok(Box::new(LeastSquaresLoss::new(x, &left)?.with_weights(weights)?));
     }
     let offsets = raised(offsets, levels);

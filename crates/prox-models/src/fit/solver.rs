@@ -5,7 +5,8 @@ use std::ops::ControlFlow;
 use prox_core::{BlockPenalty, NormL1};
 use prox_design::{Design, DesignRef};
 use prox_losses::{BlockLoss, Detail, Evaluation, LossError, SummedLoss};
-use prox_solvers::{BlockCd, Path, SolveError, lambda_max, lambda_max_in_passes};
+use prox_solvers::{BlockCd, KinkedLoss, Path, SolveError};
+use prox_solvers::{lambda_max, lambda_max_in_passes, lambda_max_with_kinks};
 
 use crate::error::Result;
 use crate::spec::limits::Limits;
@@ -13,6 +14,7 @@ use crate::spec::limits::Limits;
 /// The mean loss of some training rows, by where those are.
 pub enum Loss<'p> {
     AtHand(Box<dyn BlockLoss + 'p>),
+    Kinked(KinkedLoss<'p>),
     /// With a few rows that have the products of all.
     InPasses {
         loss: Box<dyn SummedLoss + Send + 'p>,
@@ -25,6 +27,7 @@ impl Loss<'_> {
     pub fn view(&self) -> &dyn Design {
         match self {
             Self::AtHand(loss) => loss.curvature().design,
+            Self::Kinked(loss) => loss.design(),
             Self::InPasses { view, .. } => &**view,
         }
     }
@@ -32,7 +35,7 @@ impl Loss<'_> {
     /// The number of coefficients, with any of a column of ones.
     pub fn n_features(&self) -> usize {
         match self {
-            Self::AtHand(_) => self.view().n_cols(),
+            Self::AtHand(_) | Self::Kinked(_) => self.view().n_cols(),
             Self::InPasses { loss, .. } => loss.n_features(),
         }
     }
@@ -42,6 +45,11 @@ impl Loss<'_> {
         Ok(match self {
             Self::AtHand(loss) => {
                 loss.curvature().column_norms(columns).iter().map(|norm| norm * norm).collect()
+            }
+            // Its slope turns over a distance of about the mean loss.
+            Self::Kinked(loss) => {
+                let distance = loss.at_zero();
+                loss.squared_norms(columns).iter().map(|square| square / distance).collect()
             }
             Self::InPasses { loss, .. } => {
                 let all = loss.expand(&vec![0.0; loss.n_features()], Detail::Norms)?.squared_norms;
@@ -61,6 +69,7 @@ impl Loss<'_> {
                 loss.evaluate(1, &[], &[], &mut at)?;
                 Ok(at.values[0])
             }
+            Self::Kinked(loss) => Ok(loss.at_zero()),
             Self::InPasses { loss, .. } => {
                 // In the detail that a solver will ask for, so that one pass can serve both.
                 Ok(loss.expand(&vec![0.0; loss.n_features()], Detail::Norms)?.value)
@@ -71,6 +80,7 @@ impl Loss<'_> {
     pub fn lambda_max(&self, penalty: &dyn BlockPenalty) -> Result<f64, SolveError> {
         match self {
             Self::AtHand(loss) => lambda_max(loss.as_ref(), penalty),
+            Self::Kinked(loss) => lambda_max_with_kinks(loss, penalty),
             Self::InPasses { loss, .. } => lambda_max_in_passes(loss.as_ref(), penalty),
         }
     }
@@ -91,6 +101,7 @@ impl Loss<'_> {
         let solver = solver.observer(|progress| observer(progress.finished));
         match self {
             Self::AtHand(loss) => solver.path(loss.as_ref(), penalty, lambdas),
+            Self::Kinked(loss) => solver.path_with_kinks(loss, penalty, lambdas),
             Self::InPasses { loss, .. } => solver.path_in_passes(loss.as_ref(), penalty, lambdas),
         }
     }

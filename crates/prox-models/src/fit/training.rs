@@ -5,8 +5,9 @@ use prox_core::vector::dot;
 use prox_design::{Design, DesignRef, IntoDesign, Recombination};
 use prox_iterates::SparseVector;
 use prox_losses::{LeastSquaresLoss, SummedLoss};
+use prox_solvers::KinkedLoss;
 
-use super::null_model::{about_levels, flattening, null_intercepts};
+use super::null_model::{about, about_levels, flattening, null_intercepts};
 use super::problem::Problem;
 use super::scaling::Scaling;
 use super::solver::Loss;
@@ -103,6 +104,10 @@ impl<'p> Training<'p> {
         let has_ones = problem.fits_intercept() && !family.facts().is_least_squares;
         let training = Self::scale(problem, rows, levels.clone(), |view, _, _| {
             let view = stacked(with_ones(view, has_ones), count);
+            if family.facts().has_kinks {
+                let loss = KinkedLoss::new(view, &about(y, &offsets, &levels), family)?;
+                return Ok(Loss::Kinked(loss.with_weights(&all_weights)?));
+            }
             Ok(Loss::AtHand(about_levels(view, y, family, &all_weights, &offsets, &levels)?))
         })?;
         let mean = |values: &[f64]| dot(values, &all_weights) / count as f64;

@@ -64,6 +64,9 @@ pub fn losses_and_freedom(
             })
         };
         let (value, hessian) = match &training.loss {
+            Loss::Kinked(_) => {
+                return Err(ModelError::Unsuitable("AIC and BIC need a smooth loss"));
+            }
             Loss::InPasses { loss, .. } => {
                 let at = loss.expand(&theta.to_vec(), Detail::Hessian)?;
                 gradient = at.gradient;

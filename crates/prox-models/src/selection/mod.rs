@@ -5,5 +5,6 @@ pub mod cross_validation;
 mod early_stop;
 pub mod freedom;
 pub mod path;
+pub mod pivotal;
 pub mod refit;
 pub mod stability;

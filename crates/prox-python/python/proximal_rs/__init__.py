@@ -3,7 +3,7 @@
 from . import _native
 from .cross_validation import GroupLassoClassifierCV, GroupLassoCV
 from .estimators import GroupLasso, GroupLassoClassifier
-from .families import NegativeBinomial, Tweedie
+from .families import NegativeBinomial, Quantile, Tweedie
 from .groups import by_variable
 from .matrices import BedFile, CategoricalMatrix, Genotypes, SideBySide
 from .model import Model
@@ -27,6 +27,7 @@ __all__ = [
     "Model",
     "NegativeBinomial",
     "Path",
+    "Quantile",
     "SideBySide",
     "SparseGroupLasso",
     "Tweedie",

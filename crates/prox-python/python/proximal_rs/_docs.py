@@ -34,7 +34,7 @@ groups : labels, lists, mapping, int or callable
     every fit.
 family : str or Family
     One of {families}.
-    `Tweedie` and `NegativeBinomial` set their family's parameter.
+    `Tweedie`, `NegativeBinomial` and `Quantile` set their family's parameter.
 alphas : array-like
     The strengths, in any order; an integer is `n_alphas`. By default they fall from the
     smallest at which every group is zero.
@@ -78,6 +78,7 @@ progress : bool
     Whether to show a bar. Needs tqdm.
 alpha : float
     The penalty's strength, beside the mean of half the deviance: for classes, the mean log loss.
+    None is 1, or for "sqrt" the pivotal alpha, which needs no cross-validation.
 warm_start : bool
     Whether to start from ``coef_``. MCP and SCAD always start from larger alphas instead.
 l1_ratio : float

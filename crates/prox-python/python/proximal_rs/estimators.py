@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ._base import Classifier, ClassWeight, Estimator, Fitted, Regressor
 from ._docs import documented
-from ._input.arrays import Table, number, vector
+from ._input.arrays import Table, number, optional, vector
 from ._input.data import Data
 from ._problem import kept
 from .families import FamilyLike
@@ -30,7 +30,10 @@ class _AtOneAlpha(Estimator):
         is_convex = self.penalty is None or self.penalty._is_convex
         is_warm = self.warm_start and is_convex and hasattr(self, "coef_")
         start = vector(np.ravel(self.coef_, "F"), "coef_") if is_warm else None
-        native = kept(problem.native.fit(number(self.alpha, "alpha"), start))
+        alpha = optional(number, self.alpha, "alpha")
+        if alpha is None and getattr(self, "family", None) != "sqrt":
+            alpha = 1.0
+        native = kept(problem.native.fit(alpha, start))
         self._adopt(Model(native, problem.names), X)
         # scikit-learn counts the pass that finds every group at zero.
         self.n_iter_ = max(self.n_iter_, int(not is_warm))
@@ -59,7 +62,7 @@ class GroupLasso(Regressor, _AtOneAlpha):
     def __init__(
         self,
         groups: GroupsLike = None,
-        alpha: float = 1.0,
+        alpha: float | None = None,
         family: FamilyLike = "gaussian",
         *,
         huber_delta: float | None = None,

@@ -48,6 +48,21 @@ class NegativeBinomial(Family):
         self.theta = theta
 
 
+class Quantile(Family):
+    """A quantile of y, by the mean pinball loss.
+
+    Parameters
+    ----------
+    q : float, default=0.5
+        Above 0 and below 1: the share of the rows that lie below the prediction.
+    """
+
+    _name = "quantile"
+
+    def __init__(self, q: float = 0.5) -> None:
+        self.q = q
+
+
 def name_of(family: FamilyLike) -> str:
     return family._name if isinstance(family, Family) else family
 

@@ -153,7 +153,7 @@ class Model:
         family = self._native.family
         if self._native.n_responses > 1 or not family.can_shard:
             raise ValueError(
-                "a score of Cox, or of several responses or classes, needs X on one machine"
+                "a score of this family, or of several responses, needs X on one machine"
             )
         rows = scored_rows(partial(self.predict, link=True), family, data)
         links, y, weights, offsets = (rows[:, place] for place in range(4))

@@ -83,7 +83,7 @@ impl Certifier {
 
 /// The gap at the largest feasible multiple of `dual` up to `most`, as a sum of Fenchel–Young
 /// gaps, so that no two objectives are subtracted.
-fn gap_at(penalty: &dyn BlockPenalty, at: Evidence<'_>, dual: &[f64], most: f64) -> f64 {
+pub fn gap_at(penalty: &dyn BlockPenalty, at: Evidence<'_>, dual: &[f64], most: f64) -> f64 {
     let scales = at.working_set.members().map(|(k, span)| penalty.block_dual_scale(k, &dual[span]));
     let feasible = scales.fold(f64::INFINITY, |least, scale| least.min(scale.unwrap_or(0.0)));
     let mut gaps = MARGINS.into_iter().map(|ulps| {

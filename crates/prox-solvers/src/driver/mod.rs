@@ -14,7 +14,7 @@ mod stepper;
 pub use budget::{Budget, Meter};
 pub use call::Call;
 pub use grid::Grid;
-pub use lambda_max::smallest_strength_for_zero;
+pub use lambda_max::{HeldAtZero, smallest_strength_for_zero};
 pub use path_run::PathRun;
 pub use progress::{Engine, Progress};
 pub use settings::Settings;
