@@ -128,7 +128,8 @@ pub trait Family: Send + Sync {
     }
 
     /// If it [has kinks](Facts::has_kinks): its Moreau envelope `min_z F(z) + Σ wᵢ (zᵢ − ηᵢ)² / (2·width)`.
-    fn smoothed(&self, _width: f64) -> Option<Box<dyn Family>> {
+    /// A row in which that is straight claims the share `damping` of its slope over its residual as curvature.
+    fn smoothed(&self, _width: f64, _damping: f64) -> Option<Box<dyn Family>> {
         None
     }
 

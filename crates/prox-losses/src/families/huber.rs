@@ -8,7 +8,7 @@ use crate::LossError;
 /// The threshold, in standard deviations, that is 95% efficient under normal errors.
 const EFFICIENT: f64 = 1.345;
 /// An outlier gets this share of its reweighted curvature, so steps stay finite if every row is one.
-pub(super) const TRACE: f64 = 0.03;
+const TRACE: f64 = 0.03;
 
 /// Huber's robust loss `F(η) = Σ wᵢ h(yᵢ − ηᵢ)`, where `h(r) = r²/2` up to `|r| = δ`, and
 /// `δ(|r| − δ/2)` beyond. `δ` is in the units of `y`.

@@ -67,7 +67,7 @@ impl Family for NegativeBinomial {
             gradient,
             curvature,
             #[inline(always)]
-            |y, eta| own.at(y, eta, 1.0),
+            move |y, eta| own.at(y, eta, 1.0),
         )
     }
 
@@ -97,7 +97,7 @@ impl Family for NegativeBinomial {
             rows,
             eta,
             #[inline(always)]
-            |y, eta| own.at(y, eta, 1.0 - scale)[0],
+            move |y, eta| own.at(y, eta, 1.0 - scale)[0],
         ))
     }
 

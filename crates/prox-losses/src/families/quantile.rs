@@ -3,8 +3,7 @@
 use prox_core::vector::sum;
 use prox_core::{Facts, Family, Rows};
 
-use super::huber::{self, TRACE};
-use super::rowwise;
+use super::{huber, rowwise};
 use crate::LossError;
 
 /// Quantile regression: the pinball loss `F(η) = Σ wᵢ max(q rᵢ, (q − 1) rᵢ)`, with `r = y − η`.
@@ -64,8 +63,8 @@ impl Family for Quantile {
         vec![self.q]
     }
 
-    fn smoothed(&self, width: f64) -> Option<Box<dyn Family>> {
-        Some(Box::new(Smoothed { q: self.q, width }))
+    fn smoothed(&self, width: f64, damping: f64) -> Option<Box<dyn Family>> {
+        Some(Box::new(Smoothed { q: self.q, width, damping }))
     }
 
     fn best_constant(&self, rows: Rows<'_>) -> Option<f64> {
@@ -89,6 +88,7 @@ impl Family for Quantile {
 struct Smoothed {
     q: f64,
     width: f64,
+    damping: f64,
 }
 
 impl Smoothed {
@@ -113,12 +113,12 @@ impl Family for Smoothed {
             gradient,
             curvature,
             #[inline(always)]
-            |y, eta| {
+            move |y, eta| {
                 let (r, cut) = (eta - y, own.cut(eta - y));
                 [
                     bend * cut * (r - cut / 2.0),
                     bend * cut,
-                    bend * if r == cut { 1.0 } else { TRACE * cut / r },
+                    bend * if r == cut { 1.0 } else { own.damping * cut / r },
                 ]
             },
         )

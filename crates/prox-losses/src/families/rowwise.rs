@@ -16,12 +16,13 @@ pub fn evaluate(
     eta: &[f64],
     gradient: &mut [f64],
     curvature: &mut [f64],
-    at: impl Fn(f64, f64) -> [f64; 3],
+    at: impl Fn(f64, f64) -> [f64; 3] + Copy,
 ) -> f64 {
     Kernels::default().vectorised(
         #[inline(always)]
         || {
-            let (mut total, mut terms) = (0.0, [0.0; PIECE]);
+            // A copy of what `at` has captured, which the compiler then knows that no store changes.
+            let (at, mut total, mut terms) = (at, 0.0, [0.0; PIECE]);
             for start in (0..eta.len()).step_by(PIECE) {
                 let len = PIECE.min(eta.len() - start);
                 let [y, weights, eta] = [rows.y, rows.weights, eta].map(|all| &all[start..][..len]);

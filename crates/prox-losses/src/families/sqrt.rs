@@ -46,7 +46,7 @@ impl Family for Sqrt {
         "sqrt"
     }
 
-    fn smoothed(&self, width: f64) -> Option<Box<dyn Family>> {
+    fn smoothed(&self, width: f64, _damping: f64) -> Option<Box<dyn Family>> {
         Some(Box::new(Smoothed { width }))
     }
 

@@ -69,7 +69,7 @@ impl Family for Tweedie {
             gradient,
             curvature,
             #[inline(always)]
-            |y, eta| {
+            move |y, eta| {
                 // Both slopes are `yᵃ` at a perfect fit, and each term lies over its tangent there.
                 let ((up, down), ln_y) = (own.slopes(y, eta), ln(y.max(f64::MIN_POSITIVE), 0.0));
                 let (perfect, off) = (f64::from(y > 0.0) * exp(a * ln_y), eta - ln_y);
@@ -108,7 +108,7 @@ impl Family for Tweedie {
             rows,
             eta,
             #[inline(always)]
-            |y, eta| {
+            move |y, eta| {
                 let (up, down) = own.slopes(y, eta);
                 let step = (1.0 - scale) * (down - up) / (a * up + b * down).max(f64::MIN_POSITIVE);
                 // (1 + x) ln(1 + x) − x ≤ x² / (2 + min(x, 0))

@@ -34,7 +34,7 @@ impl<'a> KinkedLoss<'a> {
     ) -> Result<Self, LossError> {
         let design = x.into_design()?;
         check_response(y, design.n_rows(), family)?;
-        if family.smoothed(1.0).is_none() {
+        if family.smoothed(1.0, 1.0).is_none() {
             return Err(LossError::Invalid(format!("{} has no smoothed form", family.name())));
         }
         Ok(Self { design, family, y: y.to_vec(), weights: vec![1.0; y.len()] })

@@ -27,6 +27,9 @@ const SLOW: f64 = 0.25;
 /// It is widened by this factor for the next strength, and after a round that these sweeps do not finish.
 const WIDENING: f64 = 1.5;
 const MAX_SWEEPS: usize = 3000;
+/// Little damping gives the fastest steps, unless they carry many rows across the kink, as on nearly
+/// dependent columns. So a round that does not finish brings on the second.
+const DAMPINGS: [f64; 2] = [0.03, 0.3];
 /// The next strength starts from the width that reached this gap. Narrower ones only suit a close start.
 const COARSE: f64 = 1e-4;
 /// A round is solved to this share of the goal, or of the slack while that is large.
@@ -40,6 +43,7 @@ pub struct Multipliers<'a> {
     typical: f64,
     /// Of the smoothing, in the units of `y`.
     width: f64,
+    damping: f64,
 }
 
 impl<'a> Multipliers<'a> {
@@ -62,7 +66,7 @@ impl<'a> Multipliers<'a> {
         let middle = sizes.len() / 2;
         let typical = *sizes.select_nth_unstable_by(middle, f64::total_cmp).1;
         let point = Point::new(loss, start, loss.family, rows.y, 0.0);
-        Ok(Self { loss, point, tol, typical, width: WIDEST * typical })
+        Ok(Self { loss, point, tol, typical, width: WIDEST * typical, damping: DAMPINGS[0] })
     }
 
     fn rescale(&mut self, factor: f64) {
@@ -105,6 +109,7 @@ impl<'a> Multipliers<'a> {
                 (self.point.loss - self.point.tangent) / latest.objective,
             );
             if meter.report.iterations - before >= MAX_SWEEPS {
+                self.damping = DAMPINGS[1];
                 self.rescale(WIDENING);
             } else if slack > (SLOW * last).max(ROUND_SHARE * goal) {
                 self.rescale(NARROWING);
@@ -135,7 +140,7 @@ impl<'a> Multipliers<'a> {
         let shift =
             |((y, w), dual): ((f64, f64), &f64)| if w > 0.0 { y - width * (dual / w) } else { y };
         let y = Vec::from_iter(rows.iter().zip(&self.point.dual).map(shift));
-        let family = loss.family.smoothed(width).expect("the loss has checked it");
+        let family = loss.family.smoothed(width, self.damping).expect("the loss has checked it");
         let smooth = GlmLoss::new(DesignRef::Borrowed(loss.design()), &y, &*family)?
             .with_weights(rows.weights)?;
         let mut ended = None;

@@ -115,7 +115,11 @@ impl RiskSets {
 
     /// A zero for each bin, and then for any spans.
     pub fn cells(&self) -> Vec<f64> {
-        vec![0.0; self.spans.as_ref().map_or(2 * self.witnesses.len(), Spans::n_cells)]
+        vec![0.0; self.n_cells()]
+    }
+
+    fn n_cells(&self) -> usize {
+        self.spans.as_ref().map_or(2 * self.witnesses.len(), Spans::n_cells)
     }
 
     /// The rows with an event that count, each with its time.
@@ -129,8 +133,7 @@ impl RiskSets {
     pub fn largest(&self, weights: &[f64], values: impl Iterator<Item = f64>) -> Vec<f64> {
         // Without spans, a time's two bins share a place.
         let shift = usize::from(self.spans.is_none());
-        let mut tops =
-            vec![f64::MIN; self.spans.as_ref().map_or(self.witnesses.len(), Spans::n_cells)];
+        let mut tops = vec![f64::MIN; self.n_cells() >> shift];
         for ((home, &weight), value) in self.homes().iter().zip(weights).zip(values) {
             let (top, value) =
                 (&mut tops[home >> shift], if weight > 0.0 { value } else { f64::MIN });
@@ -165,19 +168,22 @@ impl RiskSets {
                 }
             },
         );
-        let time = |t: usize| Time {
-            carry: if self.starts_stratum[t] { 0.0 } else { carry(tops[t - 1], tops[t]) },
-            ..Time::default()
-        };
-        let (mut times, mut cells) = (Vec::from_iter((0..tops.len()).map(time)), self.cells());
-        for (((&bin, &home), risk), weight) in
+        // Side by side, since without spans a row's bin is its home.
+        let mut sums = vec![[0.0; 3]; self.n_cells()];
+        for (((&bin, &home), risk), &weight) in
             self.bins.iter().zip(self.homes()).zip(&risks).zip(weights)
         {
-            let (time, weight) = (&mut times[bin / 2], f64::from(bin % 2 == 1) * weight);
-            (time.weight, time.count) =
-                (time.weight + weight, time.count + u32::from(weight > 0.0));
-            cells[home] += risk;
+            sums[home][0] += risk;
+            sums[bin][1] += weight;
+            sums[bin][2] += f64::from(weight > 0.0);
         }
+        let time = |t: usize| {
+            let [_, weight, count] = sums[2 * t + 1];
+            let carry = if self.starts_stratum[t] { 0.0 } else { carry(tops[t - 1], tops[t]) };
+            Time { carry, count: count as u32, weight, ..Time::default() }
+        };
+        let (times, mut cells) =
+            ((0..tops.len()).map(time).collect(), Vec::from_iter(sums.iter().map(|it| it[0])));
         let mut at = Risks { times, levels, risks, tops, span_carries };
         self.sum_at_risk(&at, &mut cells);
         for (time, &[others, ending]) in at.times.iter_mut().zip(cells.as_chunks().0) {
