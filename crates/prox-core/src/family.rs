@@ -157,6 +157,8 @@ pub struct Facts {
     pub target: Target,
     /// It is `½ Σ wᵢ (yᵢ − ηᵢ)²` itself, so it needs no Newton steps, and only the rows' moments.
     pub is_least_squares: bool,
+    /// It is `√(Σ wᵢ · Σ wᵢ (yᵢ − ηᵢ)²)` itself, so the rows' moments will do, and it has a pivotal alpha.
+    pub is_root_of_squares: bool,
     /// It depends on `y − η` alone, so a large level can be taken out of both.
     pub is_of_residuals: bool,
     /// It is a loss of residuals that expects outliers, which then must not decide the first

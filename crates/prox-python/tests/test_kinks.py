@@ -124,3 +124,17 @@ def test_a_perfect_fit_is_certified(family, y):
 def test_what_it_cannot_do_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("noise", [1.0, 1e-6, 0.0])
+def test_a_square_root_path_from_moments_is_that_of_the_rows(noise):
+    y, rows = X[:, 0] + noise * Y, {"sample_weight": WEIGHTS, "offset": OFFSET}
+    settings = {"groups": 3, "family": "sqrt", "alphas": [0.3, 0.01], "cv": KFold(3)}
+    # Below a tolerance of 1e-9, moments are not used.
+    found, exact = (
+        GroupLassoCV(tol=tol, **settings).fit(X, y + OFFSET, **rows) for tol in (1e-8, 1e-10)
+    )
+    excess = found.path_.objectives - exact.path_.objectives
+    assert np.all((-exact.path_.gaps <= excess) & (excess <= found.path_.gaps))
+    # Folds are certified at 1e-6, and a score is twice the loss.
+    assert_allclose(found.fold_scores_, exact.fold_scores_, 1e-3, 2e-6)

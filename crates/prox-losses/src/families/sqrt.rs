@@ -59,7 +59,12 @@ impl Family for Sqrt {
     }
 
     fn facts(&self) -> Facts {
-        Facts { is_of_residuals: true, has_kinks: true, ..Facts::default() }
+        Facts {
+            is_root_of_squares: true,
+            is_of_residuals: true,
+            has_kinks: true,
+            ..Facts::default()
+        }
     }
 }
 

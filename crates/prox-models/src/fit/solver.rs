@@ -48,7 +48,7 @@ impl Loss<'_> {
             }
             // Its slope turns over a distance of about the mean loss.
             Self::Kinked(loss) => {
-                let distance = loss.at_zero();
+                let distance = loss.at_zero() / loss.rows().weights.iter().sum::<f64>();
                 loss.squared_norms(columns).iter().map(|square| square / distance).collect()
             }
             Self::InPasses { loss, .. } => {
@@ -60,6 +60,7 @@ impl Loss<'_> {
 
     pub fn is_summary(&self) -> bool {
         matches!(self, Self::AtHand(loss) if loss.summary_error() > 0.0)
+            || matches!(self, Self::Kinked(loss) if loss.summary_error() > 0.0)
     }
 
     pub fn at_zero(&self) -> Result<f64, LossError> {

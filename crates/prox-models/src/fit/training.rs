@@ -116,7 +116,7 @@ impl<'p> Training<'p> {
         Ok(Self { observed: Some(observed), flattening, ..training })
     }
 
-    /// Least squares on a few rows that stand for all.
+    /// Least squares, or its root, on a few rows that stand for all.
     pub fn condensed(
         problem: &'p Problem<'p>,
         data: &'p Condensed,
@@ -126,8 +126,14 @@ impl<'p> Training<'p> {
         let y = data.rows.col_as_slice(data.rows.ncols() - 1);
         let rows = Centred::of(data, are_shares)?;
         Self::scale(problem, rows, vec![level], |view, _, magnification| {
-            let loss = LeastSquaresLoss::new(view, y)?;
-            Ok(Loss::AtHand(Box::new(loss.with_summary_error(data.error * magnification))))
+            let error = data.error * magnification;
+            if problem.facts().is_root_of_squares {
+                // Under these weights the loss is the norm of the residual.
+                let weights = vec![(y.len() as f64).sqrt().recip(); y.len()];
+                let loss = KinkedLoss::new(view, y, &*problem.family)?.with_weights(&weights)?;
+                return Ok(Loss::Kinked(loss.with_summary_error(error)));
+            }
+            Ok(Loss::AtHand(Box::new(LeastSquaresLoss::new(view, y)?.with_summary_error(error))))
         })
     }
 

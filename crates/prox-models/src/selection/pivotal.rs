@@ -25,7 +25,7 @@ const MARGIN: f64 = 1.1;
 const DRAWS: usize = 256;
 
 pub fn pivotal_alpha(problem: &Problem<'_>, data: &Data<'_>) -> Result<f64> {
-    require(problem.family.name() == Sqrt.name(), "only the family sqrt has a pivotal alpha")?;
+    require(problem.facts().is_root_of_squares, "only the family sqrt has a pivotal alpha")?;
     let sample = data.open(problem, Plan::One)?;
     let mut alphas = Trainer::new(problem, &*sample).fold(None)?.run(alphas_of_noise)?;
     alphas.sort_by(f64::total_cmp);

@@ -23,6 +23,7 @@ pub struct KinkedLoss<'a> {
     pub(super) family: &'a dyn Family,
     y: Vec<f64>,
     weights: Vec<f64>,
+    summary_error: f64,
 }
 
 impl<'a> KinkedLoss<'a> {
@@ -37,13 +38,24 @@ impl<'a> KinkedLoss<'a> {
         if family.smoothed(1.0, 1.0).is_none() {
             return Err(LossError::Invalid(format!("{} has no smoothed form", family.name())));
         }
-        Ok(Self { design, family, y: y.to_vec(), weights: vec![1.0; y.len()] })
+        Ok(Self { design, family, y: y.to_vec(), weights: vec![1.0; y.len()], summary_error: 0.0 })
     }
 
     /// Sets the row weights: none negative, and not all zero.
     pub fn with_weights(self, weights: &[f64]) -> Result<Self, LossError> {
         check_weights(weights, self.y.len())?;
         Ok(Self { weights: weights.to_vec(), ..self })
+    }
+
+    /// Says that the rows of a square-root loss stand for others, with this
+    /// [`summary_error`](prox_losses::BlockLoss::summary_error).
+    pub fn with_summary_error(self, summary_error: f64) -> Self {
+        Self { summary_error, ..self }
+    }
+
+    /// That error, or 0.
+    pub fn summary_error(&self) -> f64 {
+        self.summary_error
     }
 
     /// `X`.

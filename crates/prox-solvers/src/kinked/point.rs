@@ -67,6 +67,19 @@ impl Point {
         }
     }
 
+    /// Summaries move the loss's square by at most `ηM²`, where `M` sums the norms of the residual's
+    /// terms. As for least squares, three times the effect of that is allowed for.
+    fn summary_gap(&self, loss: &KinkedLoss<'_>, total: f64) -> f64 {
+        if loss.summary_error() == 0.0 {
+            return 0.0;
+        }
+        let squares = loss.squared_norms(&Vec::from_iter(0..self.beta.len()));
+        let terms =
+            squares.iter().zip(&self.beta).map(|(square, b)| (total * square).sqrt() * b.abs());
+        let size = loss.at_zero() + terms.sum::<f64>();
+        3.0 * loss.summary_error() * size * size / self.loss.max(f64::MIN_POSITIVE)
+    }
+
     /// `set` has every column.
     pub fn assess(
         &self,
@@ -97,6 +110,7 @@ impl Point {
             gap_at(penalty, at, &Vec::from_iter(gradient.iter().map(|g| -g)), is_flat.into());
         let unflat = f64::from(is_flat) * tilt * set.n_free() as f64;
         let gap = plain + (TERM_ERROR + unflat) * objective + TERM_ERROR * total * self.size;
+        let gap = gap + self.summary_gap(loss, total);
         let gap = if gap.is_finite() { gap } else { f64::INFINITY };
         let certificate = if gap <= tol * objective && objective.is_finite() {
             Some(Certificate::DualityGap)

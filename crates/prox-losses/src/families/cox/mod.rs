@@ -15,7 +15,7 @@ use prox_core::vector::dot;
 use prox_core::{Facts, Family, RowHessian, Rows, Survival, Target};
 
 use self::hessian::Hessian;
-use self::risk_sets::RiskSets;
+use self::risk_sets::{RiskSets, Time};
 use super::elementary::{exp, ln_each};
 use crate::LossError;
 
@@ -119,15 +119,18 @@ impl Family for Cox {
         gradient: &mut [f64],
         curvature: &mut [f64],
     ) -> f64 {
-        let (at, mut hazards) = (self.sets.risks(rows.weights, eta), self.sets.cells());
+        let at = self.sets.risks(rows.weights, eta);
         let (mut ratios, mut weights) =
             (Vec::with_capacity(eta.len()), Vec::with_capacity(eta.len()));
-        for (time, own) in at.times.iter().zip(hazards.as_chunks_mut().0) {
-            *own = time.hazards(|part| {
-                ratios.push(part * f64::from(time.count));
-                weights.push(time.mean_weight());
-            });
-        }
+        let own_hazards = |time: &Time| {
+            let (count, weight) = (f64::from(time.count), time.mean_weight());
+            time.hazards(|part| {
+                ratios.push(part * count);
+                weights.push(weight);
+            })
+        };
+        let mut hazards = Vec::from_iter(at.times.iter().map(own_hazards)).into_flattened();
+        hazards.resize(self.sets.n_cells(), 0.0);
         self.sets.accumulate(&at, &mut hazards);
         ln_each(&mut ratios);
         let mut value = -dot(&ratios, &weights);

@@ -33,9 +33,9 @@ pub struct Risks {
     span_carries: Vec<[f64; 2]>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Time {
-    /// What turns the scale of later times into its own; 0 at the start of a stratum.
+    /// What turns the scale of later times into its own; 0 at the start of a stratum, and with spans.
     carry: f64,
     /// The risks of the rows that outlive it, and of its events.
     pub others: f64,
@@ -74,6 +74,19 @@ impl Time {
 #[inline]
 pub fn carry(from: f64, to: f64) -> f64 {
     if to > from { exp(from - to) } else { 1.0 }
+}
+
+fn weighted_exps(levels: &[f64], weights: &[f64]) -> Vec<f64> {
+    let mut risks = vec![0.0; levels.len()];
+    Kernels::default().vectorised(
+        #[inline(always)]
+        || {
+            for ((risk, &level), weight) in risks.iter_mut().zip(levels).zip(weights) {
+                *risk = weight * exp(level);
+            }
+        },
+    );
+    risks
 }
 
 impl RiskSets {
@@ -118,7 +131,7 @@ impl RiskSets {
         vec![0.0; self.n_cells()]
     }
 
-    fn n_cells(&self) -> usize {
+    pub fn n_cells(&self) -> usize {
         self.spans.as_ref().map_or(2 * self.witnesses.len(), Spans::n_cells)
     }
 
@@ -152,44 +165,42 @@ impl RiskSets {
         let tops = self.largest(weights, eta.iter().copied());
         let level = |(eta, bin): (&f64, &usize)| (eta - tops[bin / 2]).min(0.0);
         let levels = Vec::from_iter(eta.iter().zip(&self.bins).map(level));
-        let (mut risks, span_carries) = match &self.spans {
-            None => (levels.clone(), Vec::new()),
+        let mut sums = vec![[0.0; 3]; 2 * tops.len()];
+        let (risks, span_carries) = match &self.spans {
+            None => (weighted_exps(&levels, weights), Vec::new()),
             Some(spans) => {
                 let (scales, carries) = spans.scales(&tops);
-                let rows = eta.iter().zip(&spans.homes);
-                (rows.map(|(eta, &home)| (eta - scales[home]).min(0.0)).collect(), carries)
+                let level = |(eta, &home): (&f64, &usize)| (eta - scales[home]).min(0.0);
+                (
+                    weighted_exps(
+                        &Vec::from_iter(eta.iter().zip(&spans.homes).map(level)),
+                        weights,
+                    ),
+                    carries,
+                )
             }
         };
-        Kernels::default().vectorised(
-            #[inline(always)]
-            || {
-                for (risk, weight) in risks.iter_mut().zip(weights) {
-                    *risk = weight * exp(*risk);
-                }
-            },
-        );
-        // Side by side, since without spans a row's bin is its home.
-        let mut sums = vec![[0.0; 3]; self.n_cells()];
-        for (((&bin, &home), risk), &weight) in
-            self.bins.iter().zip(self.homes()).zip(&risks).zip(weights)
-        {
-            sums[home][0] += risk;
-            sums[bin][1] += weight;
-            sums[bin][2] += f64::from(weight > 0.0);
+        for ((&bin, risk), &weight) in self.bins.iter().zip(&risks).zip(weights) {
+            let [risks, weights, count] = sums[bin];
+            sums[bin] = [risks + risk, weights + weight, count + f64::from(weight > 0.0)];
         }
+        if let Some(spans) = &self.spans {
+            let mut cells = self.cells();
+            spans.homes.iter().zip(&risks).for_each(|(&home, risk)| cells[home] += risk);
+            spans.hand_down(&span_carries, &mut cells);
+            sums.iter_mut().zip(cells).for_each(|(sum, risk)| sum[0] = risk);
+        }
+        // This is `sum_at_risk`, in the pass that makes the times.
+        let (mut at_risk, has_spans) = (0.0, self.spans.is_some());
         let time = |t: usize| {
-            let [_, weight, count] = sums[2 * t + 1];
-            let carry = if self.starts_stratum[t] { 0.0 } else { carry(tops[t - 1], tops[t]) };
-            Time { carry, count: count as u32, weight, ..Time::default() }
+            let carry =
+                if self.starts_stratum[t] || has_spans { 0.0 } else { carry(tops[t - 1], tops[t]) };
+            let (others, [ending, weight, count]) =
+                (carry * at_risk + sums[2 * t][0], sums[2 * t + 1]);
+            at_risk = others + ending;
+            Time { carry, others, ending, count: count as u32, weight }
         };
-        let (times, mut cells) =
-            ((0..tops.len()).map(time).collect(), Vec::from_iter(sums.iter().map(|it| it[0])));
-        let mut at = Risks { times, levels, risks, tops, span_carries };
-        self.sum_at_risk(&at, &mut cells);
-        for (time, &[others, ending]) in at.times.iter_mut().zip(cells.as_chunks().0) {
-            (time.others, time.ending) = (others, ending);
-        }
-        at
+        Risks { times: (0..tops.len()).map(time).collect(), levels, risks, tops, span_carries }
     }
 
     /// Turns sums over each cell's own rows into sums over those that outlive each time, and over its events.

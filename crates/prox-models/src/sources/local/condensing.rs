@@ -38,11 +38,12 @@ impl Summaries {
         let n_stored = table.x.n_stored(&Vec::from_iter(0..n_cols));
         let room = (splits.len() + SPARE_MATRICES) as f64 * (n_cols as f64).powi(2)
             + (VECTORS_PER_PART * splits.len() * n_rows) as f64;
-        let pays = table.problem.facts().is_least_squares
+        // A round of the square-root loss costs many passes, so there even a small table repays them.
+        let is_root = table.problem.facts().is_root_of_squares;
+        let pays = (is_root || table.problem.facts().is_least_squares && n_stored >= LEAST_ENTRIES)
             && settings.outcome.n_responses == 1
             && settings.limits.tol >= LEAST_TOL
             && n_rows >= ROWS_PER_COLUMN * n_cols
-            && n_stored >= LEAST_ENTRIES
             && n_cols <= COLUMNS_PER_FIT * settings.grid.len() * (splits.len() + 1)
             && room <= (n_stored as f64 / 2.0).max(LEAST_ROOM)
             && splits.iter().all(|split| split.train.is_none());

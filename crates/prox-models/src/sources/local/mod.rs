@@ -23,6 +23,7 @@ use crate::fit::training::Training;
 use crate::model::fingerprint::Fingerprint;
 use crate::model::fitted::Model;
 use crate::spec::folds::Split;
+use crate::spec::score::Score;
 
 pub struct Local<'p> {
     pub table: Table<'p>,
@@ -96,7 +97,12 @@ impl Sample for Local<'_> {
             && self.splits[fold].test.is_sorted_by(|a, b| a < b)
             && let (scores, true) = summaries.held_out[fold].squared_errors(models)
         {
-            return Ok(scores);
+            let is_root = problem.facts().is_root_of_squares
+                && problem.settings.validation.score == Score::Deviance;
+            return Ok(scores
+                .into_iter()
+                .map(|it| if is_root { 2.0 * it.sqrt() } else { it })
+                .collect());
         }
         self.held_out(fold).scores(problem.family.as_ref(), models)
     }
