@@ -168,21 +168,26 @@ def against_skglm(name: str) -> Entry:
     return Entry(run, "skglm", skglm, objective, residual if name == "mcp" else None)
 
 
-def timed(run: Callable[[float], Fit], tol: float) -> tuple[float, Fit]:
-    start = time.perf_counter()
+def timed(run: Callable[[float], Fit], tol: float, clock: Callable[[], float]) -> tuple[float, Fit]:
+    start = clock()
     fit = run(tol)
-    return time.perf_counter() - start, fit
+    return clock() - start, fit
 
 
 def finish(
-    run: Callable[[float], Fit], loosest: int, error: Callable[[Fit], float]
+    run: Callable[[float], Fit],
+    loosest: int,
+    error: Callable[[Fit], float],
+    clock: Callable[[], float] = time.perf_counter,
 ) -> tuple[float, Fit]:
     """The time to the accuracy; or, negated, that of a run over the budget which fell short."""
     for digits in range(loosest, 17):
-        seconds, fit = timed(run, 10.0**-digits)
+        seconds, fit = timed(run, 10.0**-digits, clock)
         if error(fit) <= ACCURACY:
             repeats = min(4, int(2 / seconds))
-            return min([seconds, *(timed(run, 10.0**-digits)[0] for _ in range(repeats))]), fit
+            return min(
+                [seconds, *(timed(run, 10.0**-digits, clock)[0] for _ in range(repeats))]
+            ), fit
         if seconds > BUDGET_S and digits > loosest:
             break
     return -seconds, fit

@@ -9,7 +9,7 @@ read <- function(name) readBin(name, "double", file.size(name) / 8)
 x <- if (file.exists("X")) matrix(read("X"), dims[1]) else
   Matrix::sparseMatrix(i = read("indices"), p = read("indptr"), x = read("data"), dims = dims, index1 = FALSE)
 y <- read("y")
-if (family == "cox") y <- survival::Surv(y[1:dims[1]], y[-(1:dims[1])])
+if (family == "cox") y <- do.call(survival::Surv, unname(as.list(data.frame(matrix(y, dims[1])))))
 if (family == "multinomial") y <- factor(y)
 alphas <- read("alphas")
 folds <- read("folds")
