@@ -68,12 +68,30 @@ pub fn ln(x: f64, dust: f64) -> f64 {
     k * LN_2[0] + (s * polynomial(s * s, ATANH) + (k * LN_2[1] + dust / x))
 }
 
+#[expect(clippy::redundant_closure, reason = "only a closure is sure to be inlined")]
+pub fn exp_each(values: &mut [f64]) {
+    map_each(
+        values,
+        #[inline(always)]
+        |x| exp(x),
+    );
+}
+
 pub fn ln_each(values: &mut [f64]) {
+    map_each(
+        values,
+        #[inline(always)]
+        |x| ln(x, 0.0),
+    );
+}
+
+#[inline(always)]
+fn map_each(values: &mut [f64], function: impl Fn(f64) -> f64) {
     prox_design::Kernels::default().vectorised(
         #[inline(always)]
         || {
             for value in values {
-                *value = ln(*value, 0.0);
+                *value = function(*value);
             }
         },
     );

@@ -10,7 +10,7 @@ use prox_core::vector::dot;
 use prox_design::Kernels;
 
 use super::risk_sets::{RiskSets, Risks};
-use crate::families::elementary::{divergence, exp, ln};
+use crate::families::elementary::{divergence, exp_each, ln};
 
 /// The events at one time.
 #[derive(Clone, Copy, Default)]
@@ -64,15 +64,7 @@ impl RiskSets {
         tied.iter().for_each(|&(i, t)| all[t].level = all[t].level.max(at.levels[i]));
         tied.retain(|event| at.times[event.1].count > 1);
         let mut risks = Vec::from_iter(tied.iter().map(|&(i, t)| at.levels[i] - all[t].level));
-        Kernels::default().vectorised(
-            #[inline(always)]
-            || {
-                risks.iter_mut().for_each(
-                    #[inline(always)]
-                    |it| *it = exp(*it),
-                )
-            },
-        );
+        exp_each(&mut risks);
 
         let (share, mut means) =
             (|i: usize, t: usize| weights[i] / at.times[t].weight, vec![0.0; all.len()]);

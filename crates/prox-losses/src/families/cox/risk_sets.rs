@@ -70,12 +70,6 @@ impl Time {
     }
 }
 
-/// What turns the scale `from` into the scale `to`, which is no smaller and mostly the same.
-#[inline]
-pub fn carry(from: f64, to: f64) -> f64 {
-    if to > from { exp(from - to) } else { 1.0 }
-}
-
 fn weighted_exps(levels: &[f64], weights: &[f64]) -> Vec<f64> {
     let mut risks = vec![0.0; levels.len()];
     Kernels::default().vectorised(
@@ -193,8 +187,11 @@ impl RiskSets {
         // This is `sum_at_risk`, in the pass that makes the times.
         let (mut at_risk, has_spans) = (0.0, self.spans.is_some());
         let time = |t: usize| {
-            let carry =
-                if self.starts_stratum[t] || has_spans { 0.0 } else { carry(tops[t - 1], tops[t]) };
+            let carry = match self.starts_stratum[t] || has_spans {
+                true => 0.0,
+                false if tops[t] > tops[t - 1] => exp(tops[t - 1] - tops[t]),
+                false => 1.0,
+            };
             let (others, [ending, weight, count]) =
                 (carry * at_risk + sums[2 * t][0], sums[2 * t + 1]);
             at_risk = others + ending;

@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::risk_sets::carry;
+use crate::families::elementary::exp_each;
 
 /// Cells are numbered from the bins on through the spans, each after its two parts.
 #[derive(Clone, Debug)]
@@ -66,21 +66,25 @@ impl Spans {
     /// From the largest value in each cell to the largest at each time.
     pub fn largest(&self, mut cells: Vec<f64>) -> Vec<f64> {
         for (cell, parts) in self.each().rev() {
-            parts.into_iter().for_each(|part| cells[part] = cells[part].max(cells[cell]));
+            let own = cells[cell];
+            for part in parts {
+                cells[part] = if own > cells[part] { own } else { cells[part] };
+            }
         }
         cells[..self.n_bins].chunks(2).map(|bins| bins[0].max(bins[1])).collect()
     }
 
     /// Each cell's scale, the least of its times' `tops`, and what turns a span's into those of its parts.
     pub fn scales(&self, tops: &[f64]) -> (Vec<f64>, Vec<[f64; 2]>) {
-        let mut scales = Vec::from_iter(tops.iter().flat_map(|&top| [top; 2]));
-        let carries = self.parts.iter().map(|parts| {
-            let of_parts = parts.map(|part| scales[part]);
-            let own = of_parts[0].min(of_parts[1]);
-            scales.push(own);
-            of_parts.map(|part| carry(own, part))
-        });
-        let carries = carries.collect();
+        let (mut scales, mut carries) =
+            (vec![0.0; self.n_cells()], vec![[0.0; 2]; self.parts.len()]);
+        scales.chunks_mut(2).zip(tops).for_each(|(bins, &top)| bins.fill(top));
+        for ((cell, parts), carries) in self.each().zip(&mut carries) {
+            let (first, second) = (scales[parts[0]], scales[parts[1]]);
+            let own = if first < second { first } else { second };
+            (scales[cell], *carries) = (own, [own - first, own - second]);
+        }
+        exp_each(carries.as_flattened_mut());
         (scales, carries)
     }
 
