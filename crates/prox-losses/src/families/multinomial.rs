@@ -84,16 +84,6 @@ impl Multinomial {
         self.probabilities(eta, &mut p, &mut q, &mut ln_p);
         [p, q, ln_p]
     }
-
-    /// Takes from each row of `v` its mean over the classes, under `shares`.
-    fn centre(&self, v: &mut [f64], shares: &[f64]) {
-        let mut means = vec![0.0; v.len() / self.n_classes];
-        for (v, shares) in v.chunks(means.len()).zip(shares.chunks(means.len())) {
-            means.iter_mut().zip(v).zip(shares).for_each(|((mean, v), share)| *mean += share * v);
-        }
-        v.chunks_mut(means.len())
-            .for_each(|v| v.iter_mut().zip(&means).for_each(|(v, mean)| *v -= mean));
-    }
 }
 
 /// A row that is surely in the wrong class has a slope but no curvature, and would send a Newton
@@ -158,12 +148,31 @@ impl Family for Multinomial {
     fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
         let [mut p, q, ln_p] = self.all_probabilities(eta);
         lift_own_class(rows, &mut p, &q, &ln_p, eta.len() / self.n_classes);
-        let likeliest: Vec<f64> = p.iter().zip(q).map(|(p, q)| f64::from(*p > q)).collect();
+        let n_rows = eta.len() / self.n_classes;
+        let mut likeliest = Vec::from_iter(0..n_rows);
+        for (first, (p, q)) in (0..).step_by(n_rows).zip(p.chunks(n_rows).zip(q.chunks(n_rows))) {
+            (0..n_rows).filter(|&i| p[i] > q[i]).for_each(|i| likeliest[i] = first + i);
+        }
         Some(Box::new(move |v| {
             // Measured from a nearly certain class, the other classes' small terms keep their digits.
-            self.centre(v, &likeliest);
-            self.centre(v, &p);
-            v.iter_mut().zip(&p).zip(rows.weights).for_each(|((v, p), w)| *v *= w * p);
+            let origins = Vec::from_iter(likeliest.iter().map(|&t| v[t]));
+            let mut means = vec![0.0; n_rows];
+            Kernels::default().vectorised(
+                #[inline(always)]
+                || {
+                    for (v, p) in v.chunks(n_rows).zip(p.chunks(n_rows)) {
+                        let terms =
+                            v.iter().zip(&origins).zip(p).map(|((v, origin), p)| p * (v - origin));
+                        means.iter_mut().zip(terms).for_each(|(mean, term)| *mean += term);
+                    }
+                    for (v, p) in v.chunks_mut(n_rows).zip(p.chunks(n_rows)) {
+                        let rows = origins.iter().zip(&means).zip(rows.weights);
+                        for ((v, p), ((origin, mean), w)) in v.iter_mut().zip(p).zip(rows) {
+                            *v = w * p * ((*v - origin) - mean);
+                        }
+                    }
+                },
+            );
         }))
     }
 
@@ -192,9 +201,11 @@ impl Family for Multinomial {
 
     fn recession(&self, rows: Rows<'_>, moves: &[f64]) -> [f64; 2] {
         // Beside its own class, every other class of a row has a `y` of 0, and gains by falling.
-        let mut moves = moves.to_vec();
-        self.centre(&mut moves, rows.y);
-        Logistic.recession(rows, &moves)
+        let mut own = vec![0.0; moves.len() / self.n_classes];
+        let n_rows = own.len();
+        (0..moves.len()).filter(|&t| rows.y[t] == 1.0).for_each(|t| own[t % n_rows] = moves[t]);
+        let leads = moves.iter().zip(own.iter().cycle()).map(|(moved, own)| moved - own);
+        Logistic.recession(rows, &Vec::from_iter(leads))
     }
 
     fn facts(&self) -> Facts {

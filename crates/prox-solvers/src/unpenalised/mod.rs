@@ -16,6 +16,8 @@ pub use pseudo_inverse::{MAX_FREE, PseudoInverse};
 /// as long as each decrement is below `FAST` times the last.
 const NEAR: f64 = 1e-6;
 const FAST: f64 = 1e-3;
+/// The same rate, where a new one costs many steps.
+const STEADY: f64 = 0.1;
 /// It also serves for steps that gain under this share of the loss, which only chase rounding errors.
 const NOISE: f64 = 1e-20;
 
@@ -41,6 +43,11 @@ pub trait FreeLoss {
         false
     }
 
+    /// Whether it costs many.
+    fn is_hessian_costly(&self) -> bool {
+        false
+    }
+
     /// Lets a loss whose every move is costly decline a step that could only chase rounding errors.
     fn is_worth_a_move(&self, _point: usize, _gradient: &[f64], _step: &[f64]) -> bool {
         true
@@ -53,12 +60,13 @@ pub fn minimise(loss: &mut dyn FreeLoss, columns: &[usize]) -> Result<(Vec<f64>,
     let start = |_| (DampedNewton::new(loss.certifier().null_loss), None::<Rc<PseudoInverse>>);
     let mut points: Vec<_> = (0..count).map(start).collect();
     let (mut gradients, mut steps) = (vec![0.0; count * len], vec![0.0; count * len]);
+    let rate = if loss.is_hessian_costly() { STEADY } else { FAST };
     loop {
         loss.gradients(&mut gradients)?;
         let mut goes_on = false;
         for (point, (newton, inverse)) in points.iter_mut().enumerate() {
             let (value, gradient) = (loss.values()[point], &gradients[point * len..][..len]);
-            let limit = (NEAR * value).min(FAST * newton.decrement).max(NOISE * value);
+            let limit = (NEAR * value).min(rate * newton.decrement).max(NOISE * value);
             let is_on_a_ray = newton.is_on_a_ray();
             goes_on |= newton.next(value, &mut steps[point * len..][..len], |step| {
                 let old = inverse.as_ref().filter(|_| !loss.has_hessian_at_hand());

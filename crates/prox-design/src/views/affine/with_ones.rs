@@ -63,6 +63,10 @@ impl Design for WithOnes<'_> {
         self.0.n_stored(&split.columns) + usize::from(split.has_ones()) * self.n_rows()
     }
 
+    fn is_sparse(&self) -> bool {
+        self.0.is_sparse()
+    }
+
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
         vector_count(self.n_rows(), out.len(), columns.len(), coefficients.len());
         let (split, mut rest) = (self.split(columns), Vec::new());
@@ -70,7 +74,9 @@ impl Design for WithOnes<'_> {
             coefficients.chunks(columns.len().max(1)).zip(out.chunks_mut(self.n_rows()))
         {
             let constant = split.take(entries, &mut rest);
-            out.iter_mut().for_each(|out| *out += constant);
+            if constant != 0.0 {
+                out.iter_mut().for_each(|out| *out += constant);
+            }
         }
         self.0.add_product(&split.columns, &rest, out);
     }

@@ -1,3 +1,4 @@
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use prox_core::BlockPenalty;
@@ -20,6 +21,8 @@ const MAX_DAMPING: f64 = 1e6;
 /// the tolerance is tight enough to see what is left.
 const WELL_INSIDE: f64 = 0.25;
 const TIGHT: f64 = 1e-9;
+/// Where rows interact, each unpenalised column adds a product with their Hessian to a factorisation.
+const COSTLY: usize = 8;
 
 /// Exact values, gradients and certificates, from the loss's own data.
 pub struct Oracle<'a> {
@@ -27,6 +30,8 @@ pub struct Oracle<'a> {
     pub certifier: Certifier,
     pub all_columns: Vec<usize>,
     free: Option<Rc<PseudoInverse>>,
+    /// Their latest true Hessian, if that is costly.
+    costly: RefCell<Option<Rc<PseudoInverse>>>,
     at: Evaluation,
     /// The longest that each point has been since its residual was computed afresh.
     peaks: Vec<f64>,
@@ -59,6 +64,7 @@ impl<'a> Oracle<'a> {
             certifier,
             all_columns,
             free,
+            costly: RefCell::default(),
             at,
             peaks: Vec::new(),
             free_excess: Vec::new(),
@@ -232,14 +238,28 @@ impl FreeLoss for FreeColumns<'_, '_> {
         Ok(self.oracle.loss.gradients(&self.oracle.at, self.set.free(), out)?)
     }
 
-    fn factorise(&self, point: usize, _: bool) -> Rc<PseudoInverse> {
+    fn factorise(&self, point: usize, is_first: bool) -> Rc<PseudoInverse> {
+        if let Some(latest) =
+            self.oracle.costly.borrow().clone().filter(|_| is_first && !self.is_coarse)
+        {
+            return latest;
+        }
         let of = if self.is_coarse {
             PseudoInverse::coarse_from_columns
         } else {
             PseudoInverse::from_columns
         };
         let local = self.oracle.loss.curvature_at(&self.oracle.at, point);
-        local.map_or(self.typical.clone(), |local| Rc::new(of(&local, self.set.free())))
+        let Some(local) = local else { return self.typical.clone() };
+        let inverse = Rc::new(of(&local, self.set.free()));
+        if local.coupling.is_some() && self.set.n_free() > COSTLY {
+            self.oracle.costly.replace(Some(inverse.clone()));
+        }
+        inverse
+    }
+
+    fn is_hessian_costly(&self) -> bool {
+        self.oracle.costly.borrow().is_some()
     }
 
     fn shift(&mut self, steps: &[f64]) -> Result<()> {
