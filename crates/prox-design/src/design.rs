@@ -49,6 +49,11 @@ pub trait Design: Send + Sync {
         self.n_rows().saturating_mul(columns.len())
     }
 
+    /// Whether its stored entries are reached through indices, which makes each several times as costly.
+    fn is_sparse(&self) -> bool {
+        false
+    }
+
     /// The fewest columns in a stretch of `columns` on which [`transpose_product`](Self::transpose_product)
     /// gives the same bits as on all of them, so that threads may share it.
     fn narrowest_piece(&self, _columns: &[usize]) -> Option<usize> {

@@ -7,6 +7,7 @@ macro_rules! same_design_as_inner {
             n_rows() -> usize;
             n_cols() -> usize;
             n_stored(columns: &[usize]) -> usize;
+            is_sparse() -> bool;
             add_product(columns: &[usize], coefficients: &[f64], out: &mut [f64]);
             transpose_product(columns: &[usize], vectors: &[f64], out: &mut [f64]);
             gram(weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]);

@@ -1,6 +1,9 @@
 use prox_core::Groups;
 use prox_core::vector::scatter;
 
+/// About how many zeros are written in the time of one search for an index.
+const SEARCH_COST: usize = 64;
+
 /// A vector stored as its non-zero entries, `β[indices[t]] = values[t]`, with ascending indices.
 ///
 /// ```
@@ -58,18 +61,11 @@ impl SparseVector {
 
     /// The entries at `columns`, zeros included.
     pub fn gather(&self, columns: &[usize]) -> Vec<f64> {
-        // Neighbours usually follow each other, so the last place is tried before a search.
-        let mut next = 0;
-        let entry = |&j: &usize| {
-            let is_near = self.indices.get(next).is_none_or(|&at| at >= j)
-                && (next == 0 || self.indices[next - 1] < j);
-            if !is_near {
-                next = self.indices.partition_point(|&at| at < j);
-            }
-            let is_stored = self.indices.get(next) == Some(&j);
-            next += usize::from(is_stored);
-            if is_stored { self.values[next - 1] } else { 0.0 }
-        };
+        if self.n_features <= SEARCH_COST * columns.len() {
+            let dense = self.to_vec();
+            return columns.iter().map(|&j| dense[j]).collect();
+        }
+        let entry = |j| self.indices.binary_search(j).map_or(0.0, |at| self.values[at]);
         columns.iter().map(entry).collect()
     }
 

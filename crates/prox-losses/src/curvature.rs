@@ -50,8 +50,10 @@ impl<'a> Curvature<'a> {
     pub fn true_block(&self, left: &[usize], right: &[usize]) -> Vec<f64> {
         let Some(coupling) = &self.coupling else { return self.block(left, right) };
         let (n_rows, mut out) = (self.design.n_rows(), vec![0.0; left.len() * right.len()]);
+        let mut moves = Vec::new();
         for (columns, out) in right.chunks(WIDTH).zip(out.chunks_mut(WIDTH * left.len().max(1))) {
-            let mut moves = vec![0.0; n_rows * columns.len()];
+            moves.clear();
+            moves.resize(n_rows * columns.len(), 0.0);
             for (&j, moves) in columns.iter().zip(moves.chunks_mut(n_rows)) {
                 self.design.add_product(&[j], &[1.0], moves);
                 coupling(moves);
@@ -79,9 +81,14 @@ impl<'a> Curvature<'a> {
 
     /// The weighted norm of each of `columns`.
     pub fn column_norms(&self, columns: &[usize]) -> Vec<f64> {
+        self.squared_norms(columns).into_iter().map(f64::sqrt).collect()
+    }
+
+    /// Their squares: the diagonal of `XᵀWX`.
+    pub fn squared_norms(&self, columns: &[usize]) -> Vec<f64> {
         let mut squares = vec![0.0; columns.len()];
         self.design.squared_norms(self.weights.as_deref(), columns, &mut squares);
-        squares.into_iter().map(f64::sqrt).collect()
+        squares
     }
 
     /// The submatrix on `columns` times each of `vectors`. It is never formed, so weak directions

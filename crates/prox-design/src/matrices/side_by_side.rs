@@ -161,6 +161,10 @@ impl Design for SideBySide<'_> {
         self.shares(columns).iter().map(|share| share.part.design().n_stored(&share.columns)).sum()
     }
 
+    fn is_sparse(&self) -> bool {
+        self.parts.iter().any(|part| part.design().is_sparse())
+    }
+
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
         vector_count(self.n_rows(), out.len(), columns.len(), coefficients.len());
         for share in self.shares(columns) {

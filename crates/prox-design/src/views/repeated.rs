@@ -44,6 +44,10 @@ impl Design for Repeated<'_> {
         self.x.n_stored(&sources_of(self.sources, columns))
     }
 
+    fn is_sparse(&self) -> bool {
+        self.x.is_sparse()
+    }
+
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
         self.x.add_product(&sources_of(self.sources, columns), coefficients, out);
     }

@@ -29,11 +29,16 @@ struct Table {
 
 impl Table {
     fn new(columns: &[usize], count: usize) -> Self {
-        let (mut sources, mut cells) = (Vec::new(), Vec::new());
-        // Within a run, responses ascend, so no two columns share a place.
-        for run in columns.chunk_by(|a, b| a / count == b / count && a < b) {
-            cells.extend(run.iter().map(|j| (j % count, sources.len())));
-            sources.push(run[0] / count);
+        let (mut sources, mut cells) = (Vec::new(), Vec::with_capacity(columns.len()));
+        // The columns that may go on with the last source. Responses ascend, so no two share a place.
+        let mut run = 0..0;
+        for &j in columns {
+            if !run.contains(&j) {
+                sources.push(j / count);
+                run.end = (j / count + 1) * count;
+            }
+            run.start = j + 1;
+            cells.push((j + count - run.end, sources.len() - 1));
         }
         Self { places: cells.iter().map(|(k, entry)| k * sources.len() + entry).collect(), sources }
     }
@@ -88,6 +93,10 @@ impl Design for Stacked<'_> {
 
     fn n_stored(&self, columns: &[usize]) -> usize {
         self.x.n_stored(&Vec::from_iter(columns.iter().map(|j| j / self.count)))
+    }
+
+    fn is_sparse(&self) -> bool {
+        self.x.is_sparse()
     }
 
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {

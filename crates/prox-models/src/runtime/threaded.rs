@@ -22,12 +22,6 @@ pub struct Threaded<'a> {
     pub n_threads: usize,
 }
 
-impl Threaded<'_> {
-    fn is_dense(&self, columns: &[usize]) -> bool {
-        self.x.n_stored(columns) == self.n_rows() * columns.len()
-    }
-}
-
 impl Design for Threaded<'_> {
     fn n_rows(&self) -> usize {
         self.x.n_rows()
@@ -41,6 +35,10 @@ impl Design for Threaded<'_> {
         self.x.n_stored(columns)
     }
 
+    fn is_sparse(&self) -> bool {
+        self.x.is_sparse()
+    }
+
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
         self.x.add_product(columns, coefficients, out);
     }
@@ -49,7 +47,7 @@ impl Design for Threaded<'_> {
         let count = vectors.len() / self.n_rows();
         let is_large = self.n_threads > 1
             && self.n_rows() * columns.len() >= PIECE
-            && (self.is_dense(columns) || count > 1 && self.n_stored(columns) >= SPARSE_PIECE);
+            && (!self.is_sparse() || count > 1 && self.n_stored(columns) >= SPARSE_PIECE);
         let narrowest = is_large.then(|| self.x.narrowest_piece(columns)).flatten();
         let n_pieces = narrowest.map_or(1, |width| self.n_threads.min(columns.len() / width));
         if n_pieces < 2 {
@@ -74,7 +72,7 @@ impl Design for Threaded<'_> {
     fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
         let n_rows = self.n_rows();
         let n_parts = (n_rows / (PART_ROWS_PER_COLUMN * left.len()).max(PART_ROWS)).min(MAX_PARTS);
-        if n_parts < 2 || n_rows * out.len() < GRAM_PIECE || !self.is_dense(left) {
+        if n_parts < 2 || n_rows * out.len() < GRAM_PIECE || self.is_sparse() {
             return self.x.gram(weights, left, right, out);
         }
         let parts = in_order(self.n_threads, n_parts, |part| {

@@ -10,6 +10,7 @@ use prox_losses::{BlockLoss, Curvature};
 use super::screening::Screen;
 use super::stage_state::{Checked, StageState};
 use super::subproblem::{Oracle, Start, Subproblem, Task};
+use super::sweep::Before;
 use crate::driver::{Budget, Engine, Fit, Solver, Stage};
 use crate::results::{Reason, Result};
 
@@ -186,8 +187,10 @@ impl<'a> Batches<'a> {
         budget: &mut Budget<'_>,
     ) -> Result<()> {
         let Subproblem { working_set, oracle, .. } = &self.subproblem;
-        let before =
-            i.checked_sub(2).map(|before| working_set.to_compact(&self.states[before].point));
+        let before = i.checked_sub(2).map(|before| &self.states[before]).map(|state| Before {
+            beta: working_set.to_compact(&state.point),
+            gradient: state.checked.as_ref().map(|checked| working_set.gather(&checked.gradient)),
+        });
         let start = Start::Fresh { secant: before.zip(Some(stride(stages, i - 1, i))) };
         let (penalty, lambda, tol) =
             (stages[i].penalty(), stages[i].lambda(), oracle.certifier.tol);

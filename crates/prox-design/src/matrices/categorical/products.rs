@@ -118,6 +118,10 @@ impl Design for CategoricalMatrix<'_> {
         columns.iter().map(|&j| self.rows(j).len()).sum()
     }
 
+    fn is_sparse(&self) -> bool {
+        true
+    }
+
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
         vector_count(self.n_rows(), out.len(), columns.len(), coefficients.len());
         let (vectors, reads_codes) =

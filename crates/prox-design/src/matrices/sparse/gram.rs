@@ -49,7 +49,9 @@ impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
         let (height, total) = (left.len(), sum(weights));
         let (ByRow { starts, entries }, mut piece) = (self.by_row(left), vec![0.0; height]);
         let margins = Vec::from_iter(left.iter().map(|&j| self.margin(weights, j)));
-        for (&j, out) in right.iter().zip(out.chunks_mut(height.max(1))) {
+        let is_symmetric = left == right;
+        for (b, (&j, out)) in right.iter().zip(out.chunks_mut(height.max(1))).enumerate() {
+            let last = if is_symmetric { b } else { height };
             let Column::Stored { rows, values, shift } = self.column(j) else {
                 self.products_with(j, weights, left, out);
                 continue;
@@ -62,7 +64,9 @@ impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
                 for (i, &x) in rows.iter().map(|i| i.to_usize()).zip(values) {
                     let (factor, row) = (weights[i] * x.into(), &entries[starts[i]..starts[i + 1]]);
                     if factor != 0.0 {
-                        row.iter().for_each(|&(place, x)| piece[place] += factor * x);
+                        row.iter()
+                            .take_while(|entry| entry.0 <= last)
+                            .for_each(|&(place, x)| piece[place] += factor * x);
                     }
                 }
                 add_scaled(out, 1.0, &piece);
@@ -73,6 +77,9 @@ impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
         for (place, &j) in left.iter().enumerate().filter(|column| self.is_full(*column.1)) {
             self.products_with(j, weights, right, &mut line);
             out[place..].iter_mut().step_by(height).zip(&line).for_each(|(out, &x)| *out = x);
+        }
+        for b in (0..height).filter(|_| is_symmetric) {
+            (0..b).for_each(|a| out[b + a * height] = out[a + b * height]);
         }
     }
 

@@ -73,6 +73,10 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
         columns.iter().map(|&j| self.storage.columns.spans[j].len()).sum()
     }
 
+    fn is_sparse(&self) -> bool {
+        true
+    }
+
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
         let count = vector_count(self.n_rows, out.len(), columns.len(), coefficients.len());
         // Interleaving costs about as much as two entries in each row.
@@ -108,10 +112,6 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
                 .copy_from(MatRef::from_row_major_slice(&other, left.len(), right.len()));
         }
         self.cross_products(&self.or_ones(weights), left, right, out);
-        let is_symmetric = left == right;
-        for b in (0..right.len()).filter(|_| is_symmetric) {
-            (0..b).for_each(|a| out[a + b * left.len()] = out[b + a * left.len()]);
-        }
     }
 
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {

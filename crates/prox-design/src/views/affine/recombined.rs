@@ -20,6 +20,10 @@ impl Design for Recombined<'_> {
         self.x.n_stored(&self.t.plan(columns).sources)
     }
 
+    fn is_sparse(&self) -> bool {
+        self.x.is_sparse()
+    }
+
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
         let count = vector_count(self.n_rows(), out.len(), columns.len(), coefficients.len());
         let plan = self.t.plan(columns);

@@ -130,4 +130,8 @@ impl<'a> Updates<'a> for CoupledUpdates<'a> {
     fn hessian(&self, set: &WorkingSet, positions: &[usize]) -> Vec<f64> {
         self.inner.hessian(set, positions)
     }
+
+    fn diagonal(&self, set: &WorkingSet, positions: &[usize]) -> Vec<f64> {
+        self.inner.diagonal(set, positions)
+    }
 }

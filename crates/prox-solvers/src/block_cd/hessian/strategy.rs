@@ -11,8 +11,13 @@ const PRODUCT_SPEEDUP: f64 = 4.0;
 const F32_SPEEDUP: f64 = 3.0;
 /// The sweeps that one strength is expected to take at least.
 const SWEEPS_PER_STAGE: f64 = 10.0;
-/// A Gram matrix cannot follow a changing Hessian, so a strength must take this many sweeps more to get one.
-const SLOW_STAGE: f64 = 5.0;
+/// How much slower it runs on sparse entries.
+const SPARSE_COST: f64 = 3.0;
+/// A Gram matrix cannot follow a changing Hessian, so each strength costs about this many exact
+/// gradients more, with its share of new matrices.
+const GRADIENTS_PER_STAGE: f64 = 3.0;
+/// The sweeps that sorting sparse entries by row costs.
+const TO_ROWS: f64 = 2.0;
 /// A working set of fewer entries stays in the nearest caches, and gains nothing from rounding.
 const TINY: f64 = 32768.0;
 /// A Gram matrix of this many columns is cheap however few the rows.
@@ -39,6 +44,7 @@ const BYTES_PER_ROW: usize = 256;
 pub struct Shape {
     pub n_columns: f64,
     pub n_stored: f64,
+    pub is_sparse: bool,
     /// Whether the loss's rows interact.
     pub is_coupled: bool,
 }
@@ -55,10 +61,11 @@ pub struct Strategy {
     forced: Option<Engine>,
     may_round: bool,
     may_use_gram: bool,
+    n_rows: f64,
     shape: Shape,
     /// For how many more strengths the Hessian will serve, if it is constant.
     pub stages_ahead: Option<usize>,
-    /// Sweeps since the engine was chosen.
+    /// The sweeps that a Gram matrix would have saved since the engine was chosen.
     sweeps: f64,
     /// The cost of this strength's sweeps, less that of its Newton steps.
     credit: f64,
@@ -79,6 +86,7 @@ impl Strategy {
             forced,
             may_round: forced.is_none_or(|engine| engine == Engine::ResidualF32),
             may_use_gram: forced.is_none_or(|engine| engine == Engine::Gram),
+            n_rows: n_rows as f64,
             shape: Shape::default(),
             stages_ahead: None,
             sweeps: 0.0,
@@ -108,16 +116,21 @@ impl Strategy {
 
     /// Chooses the engine for `shape`, and returns whether it has changed.
     pub fn reconsider(&mut self, shape: Shape) -> bool {
-        let (was_tiny, Shape { n_columns, n_stored, is_coupled }) = (self.is_tiny(), shape);
+        let (was_tiny, Shape { n_columns, n_stored, is_sparse, is_coupled }) =
+            (self.is_tiny(), shape);
         self.shape = shape;
         // Where residual updates cannot follow such a Hessian, only a Gram matrix has the true one.
         let is_needed = is_coupled && (self.is_tiny() || !self.is_followed);
         let rounds = self.may_round && !self.is_tiny();
-        let handicap = if rounds { F32_SPEEDUP } else { 1.0 };
-        let is_cheaper = handicap * n_columns.powi(2) <= n_stored || n_columns <= FEW || is_needed;
+        let is_cheaper =
+            2.0 * n_columns.powi(2) <= self.pass_cost(rounds) || n_columns <= FEW || is_needed;
         // A sweep reads each entry twice, and a symmetric product needs only half of its own.
-        let sweeps_to_form = n_columns / 2.0 / if is_needed { 1.0 } else { 2.0 * PRODUCT_SPEEDUP };
-        let ahead = self.stages_ahead.map_or(-SLOW_STAGE, |count| SWEEPS_PER_STAGE * count as f64);
+        let sweeps_to_form = match (is_needed, is_sparse && !is_coupled) {
+            (true, _) => n_columns / 2.0,
+            (false, true) => n_stored / self.n_rows / 2.0 + TO_ROWS,
+            (false, false) => n_columns / 2.0 / (2.0 * PRODUCT_SPEEDUP),
+        };
+        let ahead = self.stages_ahead.map_or(0.0, |count| SWEEPS_PER_STAGE * count as f64);
         let pays = (self.is_tiny() && n_columns.powi(2) <= TINY)
             || (self.engine == Engine::Gram && !was_tiny && !is_needed)
             || self.has_crawled
@@ -146,14 +159,18 @@ impl Strategy {
         self.may_use_gram &= self.engine != Engine::Gram;
     }
 
+    /// Of both products with every column.
+    fn pass_cost(&self, rounds: bool) -> f64 {
+        let dense = if rounds { F32_SPEEDUP.recip() } else { 1.0 };
+        2.0 * self.shape.n_stored * if self.shape.is_sparse { SPARSE_COST } else { dense }
+    }
+
     fn sweep_cost(&self) -> f64 {
-        let Shape { n_columns, n_stored, .. } = self.shape;
         let products = match self.engine {
-            Engine::Gram => n_columns.powi(2),
-            Engine::ResidualF32 => 2.0 * n_stored / F32_SPEEDUP,
-            Engine::ResidualF64 => 2.0 * n_stored,
+            Engine::Gram => self.shape.n_columns.powi(2),
+            engine => self.pass_cost(engine == Engine::ResidualF32),
         };
-        products + OVERHEAD * n_columns
+        products + OVERHEAD * self.shape.n_columns
     }
 
     fn newton_cost(&self, side: f64, steps: f64) -> f64 {
@@ -174,14 +191,18 @@ impl Strategy {
     pub fn begin(&mut self, is_retry: bool) {
         (self.credit, self.newton, self.has_crawled) = (0.0, None, self.has_crawled && is_retry);
         if self.stages_ahead.is_none() {
-            self.sweeps = 0.0;
+            let gradients = GRADIENTS_PER_STAGE * self.pass_cost(false) / self.pass_cost(true);
+            self.sweeps = self.sweeps.max(0.0) - gradients;
         }
     }
 
-    /// Counts `sweeps`, and decides whether Newton steps on `n_smooth` columns come next. They need an
+    pub fn count_sweeps(&mut self, sweeps: usize) {
+        self.sweeps += sweeps as f64;
+    }
+
+    /// Weighs the latest `sweeps`, and decides whether Newton steps on `n_smooth` columns come next. They need an
     /// unrounded model.
     pub fn weigh_newton(&mut self, sweeps: usize, n_smooth: usize, is_stuck: bool) {
-        self.sweeps += sweeps as f64;
         self.credit += sweeps as f64 * self.sweep_cost();
         self.has_crawled |= self.stages_ahead.is_none()
             && self.engine == Engine::Gram

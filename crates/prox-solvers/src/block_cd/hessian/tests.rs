@@ -12,7 +12,7 @@ fn chosen(n: usize, p: usize, stages_ahead: Option<usize>, forced: Option<Engine
 }
 
 fn shape(n: usize, p: usize) -> Shape {
-    Shape { n_columns: p as f64, n_stored: (n * p) as f64, is_coupled: false }
+    Shape { n_columns: p as f64, n_stored: (n * p) as f64, ..Shape::default() }
 }
 
 #[test]
@@ -28,11 +28,12 @@ fn the_engine_follows_the_shape() {
 #[test]
 fn a_gram_matrix_is_formed_once_sweeps_have_cost_as_much() {
     let mut strategy = chosen(10_000, 500, None, None);
-    let changes = [15, 15, 15].map(|sweeps| {
-        strategy.weigh_newton(sweeps, 0, false);
+    let changes = [18, 18, 18, 18].map(|sweeps| {
+        strategy.begin(false);
+        strategy.count_sweeps(sweeps);
         strategy.would_change(shape(10_000, 500))
     });
-    assert_eq!(changes, [false, false, true]);
+    assert_eq!(changes, [false, false, false, true]);
 }
 
 #[test]

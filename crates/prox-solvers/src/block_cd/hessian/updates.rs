@@ -55,6 +55,9 @@ pub trait Updates<'a> {
 
     /// The submatrix of `H` on some positions of a compact vector.
     fn hessian(&self, set: &WorkingSet, positions: &[usize]) -> Vec<f64>;
+
+    /// Its diagonal.
+    fn diagonal(&self, set: &WorkingSet, positions: &[usize]) -> Vec<f64>;
 }
 
 /// The change is that of the residual. A step costs two passes over the block's columns.
@@ -125,6 +128,11 @@ impl<'a> Updates<'a> for ResidualUpdates<'a> {
         let columns: Vec<usize> = positions.iter().map(|&at| set.columns()[at]).collect();
         self.curvature.block(&columns, &columns)
     }
+
+    fn diagonal(&self, set: &WorkingSet, positions: &[usize]) -> Vec<f64> {
+        let columns = Vec::from_iter(positions.iter().map(|&at| set.columns()[at]));
+        self.curvature.squared_norms(&columns)
+    }
 }
 
 /// The change is `Hδ` itself, so a step costs nothing per row. The set may only grow.
@@ -177,5 +185,9 @@ impl<'a> Updates<'a> for GramUpdates<'a> {
 
     fn hessian(&self, _: &WorkingSet, positions: &[usize]) -> Vec<f64> {
         positions.iter().flat_map(|&j| positions.iter().map(move |&i| self.gram[(i, j)])).collect()
+    }
+
+    fn diagonal(&self, _: &WorkingSet, positions: &[usize]) -> Vec<f64> {
+        positions.iter().map(|&j| self.gram[(j, j)]).collect()
     }
 }

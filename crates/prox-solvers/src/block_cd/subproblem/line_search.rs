@@ -63,7 +63,7 @@ impl Subproblem<'_> {
         }
         let is_full_step = is_full_step && reached.is_some();
         if !is_full_step {
-            self.model.secant.clear();
+            self.model.secant = None;
         }
         Ok(Iteration {
             sweeps,

@@ -12,7 +12,7 @@ mod tests;
 use prox_core::BlockPenalty;
 use prox_core::vector::is_zero;
 
-use super::sweep::{Sweeps, newton};
+use super::sweep::{Before, Sweeps, newton};
 use crate::driver::{Budget, Engine, Meter};
 use crate::results::{Reason, Result};
 use history::{Goal, History, Next};
@@ -34,7 +34,7 @@ pub struct Task<'t> {
 
 pub enum Start {
     /// From the last strength's solution: with the one before it, and how far to extend their secant.
-    Fresh { secant: Option<(Vec<f64>, f64)> },
+    Fresh { secant: Option<(Before, f64)> },
     /// From a point that has failed the check of all groups, perhaps after the model had passed it.
     Retry { iterations: usize, must_confirm: bool },
 }
@@ -55,6 +55,7 @@ impl Subproblem<'_> {
         let end = loop {
             let sweeps = self.minimise_model(penalty, &history, &mut meter);
             let iteration = self.line_search(penalty, sweeps, &history)?;
+            self.strategy.count_sweeps(iteration.n_sweeps());
             if iteration.has_diverged() {
                 self.shorten_block_steps(penalty);
             }
@@ -76,7 +77,7 @@ impl Subproblem<'_> {
 
     /// Starts afresh, from an exact gradient and loss.
     pub fn restart_at(&mut self, beta: &[f64], gradient: &[f64], loss: f64) {
-        self.model.secant.clear();
+        self.model.secant = None;
         self.expand_at(beta, gradient, loss);
     }
 
@@ -131,10 +132,14 @@ impl Subproblem<'_> {
             self.oracle.probe(&self.working_set, 1, self.model.current.beta())?;
             self.follow_hessian();
         }
-        if let Start::Fresh { secant: Some((before, stride)) } = &task.start {
-            self.sweeper.predict(&mut self.model, task.penalty, before, *stride);
+        match &task.start {
+            Start::Fresh { secant: Some((before, stride)) } => {
+                let is_stale =
+                    !self.oracle.is_quadratic() && self.strategy.engine() == Engine::Gram;
+                self.model.predict(task.penalty, before, *stride, is_stale);
+            }
+            _ => self.model.start_secant(),
         }
-        self.model.start_secant();
         self.strategy.begin(matches!(task.start, Start::Retry { .. }));
         Ok(())
     }

@@ -6,8 +6,10 @@ mod model;
 pub mod newton;
 mod point;
 mod radial;
+mod secant;
 mod step;
 mod sweeper;
 
 pub use model::QuadraticModel;
+pub use secant::Before;
 pub use sweeper::{InnerTolerance, Sweeper, Sweeps};

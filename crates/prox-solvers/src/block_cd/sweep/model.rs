@@ -2,6 +2,7 @@ use prox_core::BlockPenalty;
 use prox_core::vector::{add_scaled, dot, is_zero};
 
 use super::point::{Point, difference};
+use super::secant::Secant;
 use crate::block_cd::hessian::{Slot, Updates};
 
 /// The loss on the working set, as `f(a) + gᵀδ + ½ δᵀHδ` at `β = a + δ`.
@@ -17,29 +18,14 @@ pub struct QuadraticModel<'a> {
     /// A point that is proposed in place of the current one.
     pub trial: Point,
     /// The move since the current strength was begun, unless its change has been lost.
-    pub secant: Secant,
+    pub secant: Option<Secant>,
     expansion_point: Vec<f64>,
     expansion_gradient: Vec<f64>,
     expansion_loss: f64,
+    /// The gradient and the loss at the expansion point, while the model is tilted.
+    untilted: Option<(Vec<f64>, f64)>,
     step: Vec<f64>,
     kept: Vec<f64>,
-}
-
-/// A move and the change that it makes, which let the next strength repeat it without a pass over `X`.
-#[derive(Default)]
-pub struct Secant {
-    pub step: Vec<f64>,
-    pub change: Vec<f64>,
-}
-
-impl Secant {
-    pub fn is_known(&self) -> bool {
-        !self.step.is_empty()
-    }
-
-    pub fn clear(&mut self) {
-        self.step.clear();
-    }
 }
 
 impl<'a> QuadraticModel<'a> {
@@ -50,10 +36,11 @@ impl<'a> QuadraticModel<'a> {
             n_free_slots: 0,
             current: Point::default(),
             trial: Point::default(),
-            secant: Secant::default(),
+            secant: None,
             expansion_point: Vec::new(),
             expansion_gradient: Vec::new(),
             expansion_loss: 0.0,
+            untilted: None,
             step: Vec::new(),
             kept: Vec::new(),
         }
@@ -61,27 +48,21 @@ impl<'a> QuadraticModel<'a> {
 
     pub fn replace_updates(&mut self, updates: Box<dyn Updates<'a> + 'a>) {
         self.updates = updates;
-        self.secant.clear();
+        self.secant = None;
     }
 
-    pub fn start_secant(&mut self) {
-        self.secant.step = vec![0.0; self.expansion_point.len()];
-        self.secant.change = vec![0.0; self.updates.change_len()];
-    }
-
-    /// Adds the move `δ`.
-    pub fn extend_secant(&mut self) {
-        if self.secant.is_known() {
-            difference(self.current.beta(), &self.expansion_point, &mut self.step);
-            add_scaled(&mut self.secant.step, 1.0, &self.step);
-            add_scaled(&mut self.secant.change, 1.0, self.current.change());
-        }
+    /// Until the next reset, adds `error` to the gradient, as if it had built up on the way to the current point.
+    pub fn tilt(&mut self, error: &[f64]) {
+        self.untilted = Some((self.expansion_gradient.clone(), self.expansion_loss));
+        self.expansion_loss -=
+            self.displacement().zip(error).map(|(moved, e)| moved * e).sum::<f64>() / 2.0;
+        add_scaled(&mut self.expansion_gradient, 1.0, error);
     }
 
     pub fn expand_at(&mut self, beta: &[f64], gradient: &[f64], loss: f64) {
         beta.clone_into(&mut self.expansion_point);
         gradient.clone_into(&mut self.expansion_gradient);
-        self.expansion_loss = loss;
+        (self.expansion_loss, self.untilted) = (loss, None);
         self.step.resize(beta.len(), 0.0);
         self.kept.resize(beta.len(), 0.0);
         self.reset();
@@ -89,6 +70,9 @@ impl<'a> QuadraticModel<'a> {
 
     /// Returns to the expansion point. Also makes the change fit `updates`, if those have been replaced.
     pub fn reset(&mut self) {
+        if let Some(exact) = self.untilted.take() {
+            (self.expansion_gradient, self.expansion_loss) = exact;
+        }
         self.current.reset(self.expansion_point.len(), self.updates.change_len());
         self.current.parts_mut().beta.copy_from_slice(&self.expansion_point);
         self.trial.copy_from(&self.current);

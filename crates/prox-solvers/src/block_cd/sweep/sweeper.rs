@@ -1,5 +1,5 @@
 use prox_core::BlockPenalty;
-use prox_core::vector::{add_scaled, dot, is_zero, scatter};
+use prox_core::vector::{is_zero, scatter};
 use prox_design::Kernels;
 use prox_losses::Curvature;
 use rand::SeedableRng;
@@ -9,6 +9,7 @@ use rand::seq::SliceRandom;
 use super::extrapolation::Extrapolation;
 use super::model::QuadraticModel;
 use super::step::Step;
+use crate::block_cd::hessian::Slot;
 use crate::results::Reason;
 use prox_iterates::WorkingSet;
 
@@ -85,10 +86,17 @@ impl Sweeper {
         mut norms: Option<&mut [f64]>,
     ) {
         self.steps.resize_with(set.n_groups() + model.n_free_slots, || None);
+        // Single columns share one call, which costs more than a short column does.
+        let is_new_single = |slot: &&Slot| slot.span.len() == 1 && self.steps[slot.block].is_none();
+        let singles = model.slots.iter().filter(is_new_single).map(|slot| slot.span.start);
+        let mut squares = model.updates.diagonal(set, &Vec::from_iter(singles)).into_iter();
         for slot in &model.slots {
             self.steps[slot.block].get_or_insert_with(|| {
                 let columns = &set.columns()[slot.span.clone()];
-                let hessian = || model.updates.hessian(set, &slot.span.clone().collect::<Vec<_>>());
+                let hessian = || match columns {
+                    [_] => Vec::from_iter(squares.next()),
+                    _ => model.updates.hessian(set, &Vec::from_iter(slot.span.clone())),
+                };
                 let k = Some(slot.block).filter(|&k| k < set.n_groups());
                 let (step, column_norms) = Step::new(
                     penalty,
@@ -121,39 +129,6 @@ impl Sweeper {
     pub fn shorten_steps(&mut self) {
         self.least_share = (STIFFENING * self.least_share).clamp(LEAST_SHARES[0], LEAST_SHARES[1]);
         self.forget();
-    }
-
-    /// The secant predictor: moves along the line from `before` through the current point, if that is better.
-    pub fn predict(
-        &mut self,
-        model: &mut QuadraticModel<'_>,
-        penalty: &dyn BlockPenalty,
-        before: &[f64],
-        stride: f64,
-    ) {
-        model.trial.copy_from(&model.current);
-        if model.secant.is_known() {
-            let trial = model.trial.parts_mut();
-            add_scaled(trial.beta, stride, &model.secant.step);
-            add_scaled(trial.change, stride, &model.secant.change);
-            model.stop_trial_at_zero(penalty);
-            model.accept_trial(penalty);
-            return;
-        }
-        model.updates.hold(model.trial.change());
-        for slot in 0..model.slots.len() {
-            model.expect(slot + 1);
-            let (now, before) = (model.block(slot), &before[model.slots[slot].span.clone()]);
-            let ahead = &mut self.scratch[..now.len()];
-            for ((ahead, now), before) in ahead.iter_mut().zip(now).zip(before) {
-                *ahead = now + stride * (now - before);
-            }
-            // A group that would pass through zero stops there.
-            let stays = slot < model.n_free_slots || dot(ahead, now) > 0.0;
-            model.set_trial_block(slot, |i| if stays { ahead[i] } else { 0.0 });
-        }
-        model.updates.release(model.trial.parts_mut().change);
-        model.accept_trial(penalty);
     }
 
     pub fn run(
