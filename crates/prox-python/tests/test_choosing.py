@@ -177,3 +177,13 @@ def test_tall_folds_that_lack_a_rare_level_score_as_fits_of_their_own(fit_interc
         path = px.fit_path(X[train], y[train], **settings)
         errors = [np.mean((model.predict(X[test]) - y[test]) ** 2) for model in path]
         assert_allclose(scores, errors, rtol=1e-5)
+
+
+def test_a_fall_that_a_few_held_out_rows_would_hide_is_followed():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X, difference = rng.standard_normal((200, 50)), rng.standard_normal(200)
+        X[:, 1] = X[:, 0] + 0.003 * difference
+        y = difference + rng.standard_normal(200)
+        whole = px.GroupLassoCV(alpha_min_ratio=1e-4).fit(X, y)
+        assert px.GroupLassoCV().fit(X, y).cv_scores_.min() <= 1.001 * whole.cv_scores_.min()

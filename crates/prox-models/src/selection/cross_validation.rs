@@ -2,7 +2,7 @@ use std::sync::{Mutex, PoisonError};
 
 use prox_core::vector::is_zero;
 
-use super::early_stop::{checkpoints, is_well_past};
+use super::early_stop::{EarlyStop, Outlook};
 use crate::data::residuals::Residuals;
 use crate::error::{ModelError, Result};
 use crate::fit::fold::Fold;
@@ -72,6 +72,13 @@ struct Curve<'f> {
     scores: Vec<f64>,
 }
 
+impl Curve<'_> {
+    fn truncate(&mut self, len: usize) {
+        self.path.truncate(len);
+        self.scores.truncate(len);
+    }
+}
+
 pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossValidation> {
     let (grid, score) = (&problem.settings.grid, problem.settings.validation.score);
     if !score.suits(problem.facts().target, problem.metadata.n_responses) {
@@ -84,16 +91,17 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
     check_scorable(&trainer, &shares)?;
 
     let (mut whole, mut path) = (trainer.fold(None)?, ModelPath::default());
-    let mut alphas = whole.run(|training| training.grid())?;
+    let (mut alphas, n_rows) = whole.run(|all| Ok((all.grid()?, all.n_counted as f64)))?;
     problem.progress.plan(alphas.len() * (shares.len() + 1));
-    let (stops, scout) = (checkpoints(grid), shares.iter().position(|&share| share > 0.0));
+    let early = EarlyStop::new(grid, &shares, sample.count().unwrap_or(n_rows));
     // A fold without a minimiser becomes `None`, and stays so.
     let mut curves = Vec::from_iter(shares.iter().map(|_| Some(Curve::default())));
     let mut extensions_left =
         if grid.alphas.is_none() && grid.n_alphas > 1 { MAX_EXTENSIONS } else { 0 };
     loop {
         // The whole data go first, since they may end the grid early, but fail last.
-        let next = stops.iter().find(|&&stop| stop > path.len() && sample.restarts_cheaply());
+        let next =
+            early.checkpoints.iter().find(|&&stop| stop > path.len() && sample.restarts_cheaply());
         let mut end = next.copied().unwrap_or(alphas.len());
         let start = path.last().map(|model| &model.coefficients);
         let job = Job {
@@ -110,8 +118,7 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
             alphas = path.iter().chain(solved).map(Model::alpha).collect();
             (end, extensions_left) = (alphas.len(), 0);
         }
-        // One fold goes ahead to the grid's end, and shows whether the curve falls again.
-        let reach = |f: usize| if Some(f) == scout { &alphas[..] } else { &alphas[..end] };
+        let reach = |f: usize| if f < early.n_scouts { &alphas[..] } else { &alphas[..end] };
         curves = advance(&trainer, curves, reach)?;
         path.append(on_whole?.models);
         shares.iter_mut().zip(&curves).for_each(|(share, it)| *share *= f64::from(it.is_some()));
@@ -123,24 +130,25 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
 
         let mut scores =
             Vec::from_iter((0..path.len()).map(|i| mean(&shares, |f| score_at(&curves[f], i))));
-        let is_past = |&&stop: &&usize| {
+        let outlook = |stop: usize| {
             let best = largest_alpha_within(score, &path, &scores[..stop], 0.0);
-            let error = standard_error(&shares, sample.repeats(), |f| score_at(&curves[f], best));
-            let rise = score.as_loss(scores[stop - 1]) - score.as_loss(scores[best]);
-            let ahead =
-                |i: usize| scout.map_or(f64::NAN, |f| score.as_loss(score_at(&curves[f], i)));
-            is_well_past(path[stop - 1].alpha / path[best].alpha, rise, error)
-                && (stop..alphas.len()).all(|i| ahead(i) > ahead(best))
+            let loss = |f: usize, i: usize| score.as_loss(score_at(&curves[f], i));
+            let scouted = |i: usize| mean(&shares[..early.n_scouts], |f| loss(f, i));
+            Outlook {
+                ratio: path[stop - 1].alpha / path[best].alpha,
+                rise: score.as_loss(scores[stop - 1]) - score.as_loss(scores[best]),
+                standard_error: standard_error(&shares, sample.repeats(), |f| loss(f, best)),
+                scouted_best: scouted(best),
+                scouted_ahead: (stop..alphas.len()).map(scouted).collect(),
+            }
         };
-        if let Some(&stop) = stops.iter().filter(|&&stop| stop <= path.len()).find(is_past) {
-            let _ = problem.progress.advance((alphas.len() - end) * shares.len());
+        if let Some(stop) = early.end(path.len(), outlook) {
+            let n_behind = shares.len() + 1 - early.n_scouts;
+            let _ = problem.progress.advance((alphas.len() - end) * n_behind);
             alphas.truncate(stop);
             scores.truncate(stop);
             path.truncate(stop);
-            for curve in curves.iter_mut().flatten() {
-                curve.scores.truncate(stop);
-                curve.path.truncate(stop);
-            }
+            curves.iter_mut().flatten().for_each(|curve| curve.truncate(stop));
         }
         let best = largest_alpha_within(score, &path, &scores, 0.0);
         if path.len() == alphas.len() {

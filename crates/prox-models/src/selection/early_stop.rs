@@ -1,4 +1,7 @@
 //! When cross-validation may end the default grid. Its last alphas cost the most, and often only overfit.
+//!
+//! A curve can rise and then fall again, as where only the difference of two columns predicts. So a
+//! few folds, the scouts, go ahead to the grid's end.
 
 use crate::spec::grid::AlphaGrid;
 
@@ -8,16 +11,53 @@ const SHARES: [f64; 4] = [0.4, 0.55, 0.7, 0.85];
 const SHORTEST: usize = 50;
 /// A rise over less than this ratio of alphas may be a ripple.
 const WELL_PAST: f64 = 0.5;
+/// The scouts hold out at least this many rows, since fewer can hide a large fall.
+const SCOUTED_ROWS: f64 = 200.0;
 
-/// The lengths at which the grid may end, unless the caller has said where it does.
-pub fn checkpoints(grid: &AlphaGrid) -> Vec<usize> {
-    let is_set =
-        grid.alphas.is_some() || grid.min_ratio.is_some() || grid.max_active_groups.is_some();
-    let lengths = SHARES.iter().map(|share| (share * grid.n_alphas as f64).round() as usize);
-    lengths.filter(|_| !is_set && grid.n_alphas >= SHORTEST).collect()
+pub struct EarlyStop {
+    /// The lengths at which the grid may end, unless the caller has said where it does.
+    pub checkpoints: Vec<usize>,
+    /// The scouts are the first folds.
+    pub n_scouts: usize,
 }
 
-/// For an alpha at this `ratio` to the best, whose score is worse by `rise`.
-pub fn is_well_past(ratio: f64, rise: f64, standard_error: f64) -> bool {
-    ratio <= WELL_PAST && rise > standard_error
+/// The curve up to a checkpoint, as losses.
+pub struct Outlook {
+    /// Of the last alpha to the best.
+    pub ratio: f64,
+    /// From the best score to the last, and the best one's standard error.
+    pub rise: f64,
+    pub standard_error: f64,
+    /// The scouts' mean at the best alpha, and at each one past the checkpoint.
+    pub scouted_best: f64,
+    pub scouted_ahead: Vec<f64>,
+}
+
+impl EarlyStop {
+    /// For folds that hold out these `shares` of `n_rows`.
+    pub fn new(grid: &AlphaGrid, shares: &[f64], n_rows: f64) -> Self {
+        let is_set =
+            grid.alphas.is_some() || grid.min_ratio.is_some() || grid.max_active_groups.is_some();
+        let lengths = SHARES.iter().map(|share| (share * grid.n_alphas as f64).round() as usize);
+        let mut wanted = SCOUTED_ROWS / n_rows * shares.iter().sum::<f64>();
+        let is_wanted = |&&share: &&f64| {
+            let is_short = wanted > 0.0;
+            wanted -= share;
+            is_short
+        };
+        Self {
+            checkpoints: lengths.filter(|_| !is_set && grid.n_alphas >= SHORTEST).collect(),
+            n_scouts: shares.iter().take_while(is_wanted).count(),
+        }
+    }
+
+    /// The first checkpoint among `len` alphas at which the curve is well past its minimum.
+    pub fn end(&self, len: usize, outlook: impl Fn(usize) -> Outlook) -> Option<usize> {
+        self.checkpoints.iter().copied().take_while(|&stop| stop <= len).find(|&stop| {
+            let at = outlook(stop);
+            at.ratio <= WELL_PAST
+                && at.rise > at.standard_error
+                && at.scouted_ahead.iter().all(|&score| score > at.scouted_best)
+        })
+    }
 }
