@@ -1,10 +1,13 @@
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use prox_core::vector::sum;
 
 use crate::kernels::Kernels;
 use crate::sparse_column::SparseColumn;
 use crate::swept::{Rounding, SweptColumns};
+
+/// The most entries that are fetched at once: 64 MB.
+pub(crate) const FETCHED: usize = 1 << 23;
 
 /// An `n × p` matrix `X`, known by its products with lists of columns.
 ///
@@ -85,6 +88,10 @@ pub trait Design: Send + Sync {
         None
     }
 
+    /// Says that `columns` are about to be read a few at a time. Where that would cost a pass over `X`
+    /// each time, it may copy them in one, until the next call. No result changes.
+    fn fetch(&self, _columns: &[usize]) {}
+
     /// A copy in another storage, if many products would repay that.
     fn repacked(&self) -> Option<crate::Repacked> {
         None
@@ -98,6 +105,25 @@ pub trait Design: Send + Sync {
         _rounding: Option<Rounding>,
     ) -> Box<dyn SweptColumns + '_> {
         Box::new(InPlace::new(self, weights))
+    }
+}
+
+/// Calls `visit` with runs of `blocks`, each as long as can be [fetched](Design::fetch) at once.
+pub fn for_each_fetched(x: &dyn Design, blocks: &[&[usize]], mut visit: impl FnMut(Range<usize>)) {
+    let mut end = 0;
+    while end < blocks.len() {
+        let (start, mut columns) = (end, Vec::new());
+        while end == start
+            || blocks
+                .get(end)
+                .is_some_and(|next| (columns.len() + next.len()) * x.n_rows() <= FETCHED)
+        {
+            columns.extend(blocks[end]);
+            end += 1;
+        }
+        x.fetch(&columns);
+        visit(start..end);
+        x.fetch(&[]);
     }
 }
 

@@ -15,6 +15,7 @@ macro_rules! same_design_as_inner {
             narrowest_piece(columns: &[usize]) -> Option<usize>;
             range(weights: &[f64], columns: &[usize]) -> [f64; 2];
             sparse_column(j: usize) -> Option<crate::SparseColumn<'_>>;
+            fetch(columns: &[usize]);
             repacked() -> Option<crate::Repacked>;
             shifted(shifts: &[f64]) -> Box<dyn Design + '_>;
             swept(weights: Option<&[f64]>, rounding: Option<Rounding>) -> Box<dyn SweptColumns + '_>;

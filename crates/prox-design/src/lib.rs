@@ -27,7 +27,7 @@ mod sparse_column;
 mod swept;
 mod views;
 
-pub use design::{Design, DesignRef, InPlace};
+pub use design::{Design, DesignRef, InPlace, for_each_fetched};
 pub use element::{Element, MAX_MAGNITUDE};
 pub use error::DesignError;
 pub use faer;

@@ -50,15 +50,21 @@ impl<'a> Curvature<'a> {
     pub fn true_block(&self, left: &[usize], right: &[usize]) -> Vec<f64> {
         let Some(coupling) = &self.coupling else { return self.block(left, right) };
         let (n_rows, mut out) = (self.design.n_rows(), vec![0.0; left.len() * right.len()]);
-        let mut moves = Vec::new();
-        for (columns, out) in right.chunks(WIDTH).zip(out.chunks_mut(WIDTH * left.len().max(1))) {
+        let (is_symmetric, mut moves) = (left == right, Vec::new());
+        for (first, columns) in (0..).step_by(WIDTH).zip(right.chunks(WIDTH)) {
             moves.clear();
             moves.resize(n_rows * columns.len(), 0.0);
             for (&j, moves) in columns.iter().zip(moves.chunks_mut(n_rows)) {
                 self.design.add_product(&[j], &[1.0], moves);
                 coupling(moves);
             }
-            self.design.transpose_product(left, &moves, out);
+            let top = if is_symmetric { first } else { 0 };
+            let mut products = vec![0.0; (left.len() - top) * columns.len()];
+            self.design.transpose_product(&left[top..], &moves, &mut products);
+            for (b, products) in (first..).zip(products.chunks((left.len() - top).max(1))) {
+                out[b * left.len() + top..][..products.len()].copy_from_slice(products);
+                (0..top).for_each(|a| out[a + b * left.len()] = out[b + a * left.len()]);
+            }
         }
         // Where the rows' terms cancel, as for a column that is constant in each of Cox's strata,
         // what is left must not pass for curvature.

@@ -5,7 +5,7 @@ use faer::Mat;
 use super::dense::Strided;
 use super::sparse::{Compressed, Csc};
 use super::tiles::Tiles;
-use crate::{Design, DesignRef, Kernels};
+use crate::{Design, DesignRef};
 
 /// A sweep reads about so many dense entries in the time of a sparse one.
 const SPARSE_COST: usize = 8;
@@ -41,11 +41,7 @@ impl Repacked {
     pub fn design(&self) -> DesignRef<'_> {
         match &self.0 {
             Storage::Sparse(x) => DesignRef::Borrowed(x),
-            Storage::Dense(x) => DesignRef::Owned(Box::new(Strided {
-                matrix: x.as_ref(),
-                shifts: None,
-                kernels: Kernels::default(),
-            })),
+            Storage::Dense(x) => DesignRef::Owned(Box::new(Strided::unchecked(x.as_ref()))),
         }
     }
 

@@ -17,11 +17,23 @@ const SPIKE: f64 = 32.0;
 /// 1.5 · 2²³. Adding it rounds a number, and leaves it in the lowest bits.
 const ROUNDER: f32 = (3u32 << 22) as f32;
 
+/// `Design::swept`, for all dense storage.
+pub fn rounded_or_in_place<'a>(
+    x: &'a dyn Tiles,
+    weights: Option<&[f64]>,
+    rounding: Option<Rounding>,
+) -> Box<dyn SweptColumns + 'a> {
+    match rounding {
+        Some(rounding) => Box::new(Rounded::new(x, weights, rounding)),
+        None => Box::new(InPlace::new(x, weights)),
+    }
+}
+
 /// Blocks as centred copies in `f32`, which halves both the memory and the arithmetic of a sweep.
 /// Those that do not fit the budget are read in place.
 ///
 /// Columns, weights and the change are each divided by a size of their own, to stay in range.
-pub struct Rounded<'a> {
+struct Rounded<'a> {
     x: &'a dyn Tiles,
     kernels: Kernels,
     in_place: InPlace<'a, dyn Tiles + 'a>,
@@ -44,12 +56,7 @@ pub struct Rounded<'a> {
 }
 
 impl<'a> Rounded<'a> {
-    pub fn new(
-        x: &'a dyn Tiles,
-        kernels: Kernels,
-        weights: Option<&[f64]>,
-        rounding: Rounding,
-    ) -> Self {
+    fn new(x: &'a dyn Tiles, weights: Option<&[f64]>, rounding: Rounding) -> Self {
         let line = zeros(x.n_rows().div_ceil(CHUNK));
         let mut ones =
             RoundedBlock { columns: line.clone(), sizes: vec![1.0], ..Default::default() };
@@ -57,7 +64,7 @@ impl<'a> Rounded<'a> {
         let mask = weights.filter(|weights| weights.contains(&0.0));
         let mut store = Self {
             x,
-            kernels,
+            kernels: x.kernels(),
             in_place: InPlace::new(x, weights),
             copies: Vec::new(),
             rounding,

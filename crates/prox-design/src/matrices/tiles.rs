@@ -107,13 +107,23 @@ pub fn squared_norms(x: &dyn Tiles, weights: Option<&[f64]>, columns: &[usize], 
     out.fill(0.0);
     let roots = roots(weights);
     let mut tile = Mat::zeros(GRAM_ROWS.min(x.n_rows()), columns.len().min(NARROW));
-    for (columns, out) in columns.chunks(NARROW).zip(out.chunks_mut(NARROW)) {
-        for (first_row, height) in chunks(x.n_rows(), GRAM_ROWS) {
-            x.read(first_row, columns, roots.as_deref(), tile.subrows_mut(0, height));
-            for (position, out) in out.iter_mut().enumerate() {
-                let line = &column(tile.as_ref(), position)[..height];
-                *out += x.kernels().vectorised(|| dot(line, line));
-            }
+    let mut add = |(first_row, height), (first, width)| {
+        x.read(
+            first_row,
+            &columns[first..][..width],
+            roots.as_deref(),
+            tile.subrows_mut(0, height),
+        );
+        for (position, out) in out[first..][..width].iter_mut().enumerate() {
+            let line = &column(tile.as_ref(), position)[..height];
+            *out += x.kernels().vectorised(|| dot(line, line));
         }
+    };
+    // In the order of memory, so that a mapped file is read once.
+    let (bands, strips) = (chunks(x.n_rows(), GRAM_ROWS), chunks(columns.len(), NARROW));
+    if x.columns_at_once() > 1 {
+        bands.for_each(|band| strips.clone().for_each(|strip| add(band, strip)));
+    } else {
+        strips.for_each(|strip| bands.clone().for_each(|band| add(band, strip)));
     }
 }

@@ -86,6 +86,10 @@ impl Design for Repeated<'_> {
         self.x.range(weights, &sources_of(self.sources, columns))
     }
 
+    fn fetch(&self, columns: &[usize]) {
+        self.x.fetch(&sources_of(self.sources, columns));
+    }
+
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         let mut shared = vec![0.0; self.x.n_cols()];
         prox_core::vector::scatter(shifts, self.sources, &mut shared);

@@ -146,6 +146,10 @@ impl Design for Stacked<'_> {
         table.collect(&self.per_response(weights, table.sources.len(), fill), out);
     }
 
+    fn fetch(&self, columns: &[usize]) {
+        self.x.fetch(&Table::new(columns, self.count).sources);
+    }
+
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         shifted_by_ones(self, shifts)
     }

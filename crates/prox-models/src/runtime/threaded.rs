@@ -95,6 +95,10 @@ impl Design for Threaded<'_> {
         self.x.range(weights, columns)
     }
 
+    fn fetch(&self, columns: &[usize]) {
+        self.x.fetch(columns);
+    }
+
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         Box::new(Threaded {
             x: DesignRef::Owned(self.x.shifted(shifts)),

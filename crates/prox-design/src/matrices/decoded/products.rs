@@ -8,9 +8,9 @@ use faer::{Mat, MatMut, MatRef};
 use super::source::Source;
 use crate::design::{is_run, total_shifts, vector_count};
 use crate::kernels::{Columns, MAX_LANES, chunks, column_mut};
-use crate::matrices::rounded::Rounded;
+use crate::matrices::rounded::rounded_or_in_place;
 use crate::matrices::tiles::{self, NARROW, Tiles};
-use crate::{Design, InPlace, Kernels, Rounding, SweptColumns};
+use crate::{Design, Kernels, Rounding, SweptColumns};
 
 /// A tile's rows: enough to repay the adding up of a register at the end of each column.
 const HEIGHT: usize = 1024;
@@ -214,10 +214,7 @@ impl Design for Decoding<'_> {
         weights: Option<&[f64]>,
         rounding: Option<Rounding>,
     ) -> Box<dyn SweptColumns + '_> {
-        match rounding {
-            Some(rounding) => Box::new(Rounded::new(self, self.kernels, weights, rounding)),
-            None => Box::new(InPlace::new(self, weights)),
-        }
+        rounded_or_in_place(self, weights, rounding)
     }
 }
 

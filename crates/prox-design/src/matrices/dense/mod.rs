@@ -1,4 +1,5 @@
 mod products;
+mod staged;
 mod strided;
 
 use std::marker::PhantomData;

@@ -5,9 +5,9 @@ use faer::{Mat, MatMut, MatRef};
 use super::strided::{Strided, TILE_COLUMNS};
 use crate::design::{total_shifts, vector_count};
 use crate::kernels::{MAX_LANES, column_mut};
-use crate::matrices::rounded::Rounded;
+use crate::matrices::rounded::rounded_or_in_place;
 use crate::matrices::tiles::{self, NARROW, Tiles};
-use crate::{Design, Element, InPlace, Kernels, Repacked, Rounding, SweptColumns};
+use crate::{Design, Element, Kernels, Repacked, Rounding, SweptColumns};
 
 /// Above so many columns it pays to align the vectors: a load across cache lines costs double.
 const LONG_PASS: usize = 64;
@@ -89,9 +89,13 @@ impl<T: Element> Design for Strided<'_, T> {
         Repacked::as_sparse(self)
     }
 
+    fn fetch(&self, columns: &[usize]) {
+        self.stage(columns);
+    }
+
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         let shifts = total_shifts(self.shifts.as_deref(), shifts, self.n_cols());
-        Box::new(Self { shifts: Some(shifts.into()), ..self.clone() })
+        Box::new(Self { shifts: Some(shifts.into()), stage: Default::default(), ..self.clone() })
     }
 
     fn swept(
@@ -99,10 +103,7 @@ impl<T: Element> Design for Strided<'_, T> {
         weights: Option<&[f64]>,
         rounding: Option<Rounding>,
     ) -> Box<dyn SweptColumns + '_> {
-        match rounding {
-            Some(rounding) => Box::new(Rounded::new(self, self.kernels, weights, rounding)),
-            None => Box::new(InPlace::new(self, weights)),
-        }
+        rounded_or_in_place(self, weights, rounding)
     }
 }
 
@@ -121,9 +122,12 @@ impl<T: Element> Tiles for Strided<'_, T> {
         first_row: usize,
         columns: &[usize],
         row_factors: Option<&[f64]>,
-        out: MatMut<'_, f64>,
+        mut out: MatMut<'_, f64>,
     ) {
-        self.read_from(first_row, columns, row_factors, out);
+        self.read_staged(columns, |x, places| {
+            x.read_from(first_row, places, row_factors, out.as_mut())
+        })
+        .unwrap_or_else(|| self.read_from(first_row, columns, row_factors, out));
     }
 
     fn read_apart(
@@ -133,6 +137,12 @@ impl<T: Element> Tiles for Strided<'_, T> {
         factors: &[f64],
         mut out: MatMut<'_, f64>,
     ) {
+        if self
+            .read_staged(columns, |x, places| x.read_apart(rows, places, factors, out.as_mut()))
+            .is_some()
+        {
+            return;
+        }
         for (position, &j) in columns.iter().enumerate() {
             let (line, shift) = (self.matrix.col(j), self.shift(j));
             for ((out, &i), factor) in

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use faer::{MatMut, MatRef};
 
+use super::staged::Stage;
 use crate::design::is_run;
 use crate::element::is_admissible;
 use crate::error::{check_not_tiny, check_shape};
@@ -14,7 +15,7 @@ use crate::{DesignError, Element, Kernels};
 const TILE: usize = 2048;
 pub const TILE_COLUMNS: usize = 256;
 /// The side of the squares in which rows become columns: a cache line serves several in turn.
-const SQUARE: usize = 32;
+pub const SQUARE: usize = 32;
 /// How far ahead rows are fetched, since the processor does not foresee jumps between them.
 const ROWS_AHEAD: usize = 2;
 
@@ -23,6 +24,7 @@ pub struct Strided<'a, T> {
     pub matrix: MatRef<'a, T>,
     pub shifts: Option<Arc<[f64]>>,
     pub kernels: Kernels,
+    pub stage: Stage,
 }
 
 impl<'m, T: Element> Strided<'m, T> {
@@ -36,7 +38,11 @@ impl<'m, T: Element> Strided<'m, T> {
             return Err(DesignError::Entry { row, column, value: matrix[(row, column)].into() });
         }
         check_not_tiny(lines.col_iter().flat_map(|line| line.iter()).map(|&x| x.into()))?;
-        Ok(Self { matrix, shifts: None, kernels })
+        Ok(Self::unchecked(matrix))
+    }
+
+    pub fn unchecked(matrix: MatRef<'m, T>) -> Self {
+        Self { matrix, shifts: None, kernels: Kernels::default(), stage: Stage::default() }
     }
 
     pub fn contiguous<'a>(&'a self, picked: &'a [usize]) -> Option<Columns<'a, T>> {

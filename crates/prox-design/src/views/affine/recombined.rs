@@ -73,6 +73,10 @@ impl Design for Recombined<'_> {
         }
     }
 
+    fn fetch(&self, columns: &[usize]) {
+        self.x.fetch(&self.t.plan(columns).sources);
+    }
+
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         shifted_by_ones(self, shifts)
     }

@@ -137,6 +137,10 @@ impl Design for WithOnes<'_> {
         split.merge(&rest, self.total(weights), out);
     }
 
+    fn fetch(&self, columns: &[usize]) {
+        self.0.fetch(&self.split(columns).columns);
+    }
+
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         shifted_by_ones(self, shifts)
     }

@@ -2,6 +2,7 @@
 
 use prox_core::BlockPenalty;
 use prox_core::vector::sum;
+use prox_design::for_each_fetched;
 use prox_iterates::WorkingSet;
 use prox_losses::Curvature;
 
@@ -86,7 +87,7 @@ impl<'a> Subproblem<'a> {
         if !self.oracle.is_quadratic() {
             self.oracle.measure(&self.working_set);
         }
-        self.make_block_steps(penalty);
+        self.prepare_blocks(penalty);
     }
 
     /// Expands the loss at `beta`, from its exact gradient and value.
@@ -117,7 +118,7 @@ impl<'a> Subproblem<'a> {
 
     pub(super) fn shorten_block_steps(&mut self, penalty: &dyn BlockPenalty) {
         self.sweeper.shorten_steps();
-        self.make_block_steps(penalty);
+        self.prepare_blocks(penalty);
     }
 
     /// Gets the model ready for the next outer iteration.
@@ -129,6 +130,7 @@ impl<'a> Subproblem<'a> {
     ) -> Result<()> {
         if self.oracle.is_quadratic() {
             self.choose_engine();
+            self.model.updates.cover(&self.working_set, &self.model.slots);
         } else if needs_hessian || self.strategy.would_change(self.shape()) {
             if !is_oracle_there {
                 self.oracle.probe(&self.working_set, 1, self.model.current.beta())?;
@@ -157,10 +159,9 @@ impl<'a> Subproblem<'a> {
         self.set_curvature(local);
         if self.strategy.reconsider(self.shape()) || !self.follow_hessian() {
             self.replace_updates();
-            self.model.updates.cover(&self.working_set, &self.model.slots);
         }
         self.sweeper.forget();
-        self.make_block_steps(penalty);
+        self.prepare_blocks(penalty);
     }
 
     fn set_curvature(&mut self, curvature: Curvature<'a>) {
@@ -175,7 +176,6 @@ impl<'a> Subproblem<'a> {
             }
             self.replace_updates();
         }
-        self.model.updates.cover(&self.working_set, &self.model.slots);
     }
 
     fn replace_updates(&mut self) {
@@ -183,10 +183,19 @@ impl<'a> Subproblem<'a> {
         self.is_current = false;
     }
 
-    fn make_block_steps(&mut self, penalty: &dyn BlockPenalty) {
-        // A constant Hessian's diagonal has the columns' norms for free.
-        let norms = self.oracle.is_quadratic().then_some(&mut self.oracle.certifier.norms[..]);
-        self.sweeper.cover(&self.model, &self.working_set, penalty, &self.curvature, norms);
+    /// Gives every block its place in the updates, and its step.
+    fn prepare_blocks(&mut self, penalty: &dyn BlockPenalty) {
+        let Self { model, working_set: set, sweeper, curvature, oracle, .. } = self;
+        let slots = sweeper.uncovered(model, set);
+        let blocks = Vec::from_iter(slots.iter().map(|slot| &set.columns()[slot.span.clone()]));
+        for_each_fetched(curvature.design, &blocks, |run| {
+            let slots = &slots[run];
+            model.updates.cover(set, slots);
+            // A constant Hessian's diagonal has the columns' norms for free.
+            let norms = oracle.is_quadratic().then_some(&mut oracle.certifier.norms[..]);
+            sweeper.cover(slots, model.updates.as_ref(), set, penalty, curvature, norms);
+        });
+        model.updates.cover(set, &model.slots);
     }
 
     fn shape(&self) -> Shape {

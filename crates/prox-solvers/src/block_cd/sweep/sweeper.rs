@@ -9,7 +9,7 @@ use rand::seq::SliceRandom;
 use super::extrapolation::Extrapolation;
 use super::model::QuadraticModel;
 use super::step::Step;
-use crate::block_cd::hessian::Slot;
+use crate::block_cd::hessian::{Slot, Updates};
 use crate::results::Reason;
 use prox_iterates::WorkingSet;
 
@@ -75,48 +75,49 @@ impl Sweeper {
         }
     }
 
-    /// Prepares the model's new blocks, and enters their columns' norms in `norms`, which a
-    /// quadratic loss gives.
+    /// The model's blocks that have no step yet. All need one before the sweeps.
+    pub fn uncovered(&mut self, model: &QuadraticModel<'_>, set: &WorkingSet) -> Vec<Slot> {
+        self.steps.resize_with(set.n_groups() + model.n_free_slots, || None);
+        self.order = Vec::with_capacity(model.slots.len());
+        let widest = model.slots.iter().map(|slot| slot.span.len()).max().unwrap_or(0);
+        self.scratch.resize(2 * widest + Step::scratch_len(widest), 0.0);
+        model.slots.iter().filter(|slot| self.steps[slot.block].is_none()).cloned().collect()
+    }
+
+    /// Makes their steps, and enters their columns' norms in `norms`, which a quadratic loss gives.
     pub fn cover(
         &mut self,
-        model: &QuadraticModel<'_>,
+        slots: &[Slot],
+        updates: &dyn Updates<'_>,
         set: &WorkingSet,
         penalty: &dyn BlockPenalty,
         curvature: &Curvature<'_>,
         mut norms: Option<&mut [f64]>,
     ) {
-        self.steps.resize_with(set.n_groups() + model.n_free_slots, || None);
         // Single columns share one call, which costs more than a short column does.
-        let is_new_single = |slot: &&Slot| slot.span.len() == 1 && self.steps[slot.block].is_none();
-        let singles = model.slots.iter().filter(is_new_single).map(|slot| slot.span.start);
-        let mut squares = model.updates.diagonal(set, &Vec::from_iter(singles)).into_iter();
-        for slot in &model.slots {
-            self.steps[slot.block].get_or_insert_with(|| {
-                let columns = &set.columns()[slot.span.clone()];
-                let hessian = || match columns {
-                    [_] => Vec::from_iter(squares.next()),
-                    _ => model.updates.hessian(set, &Vec::from_iter(slot.span.clone())),
-                };
-                let k = Some(slot.block).filter(|&k| k < set.n_groups());
-                let (step, column_norms) = Step::new(
-                    penalty,
-                    k,
-                    curvature,
-                    columns,
-                    norms.is_some(),
-                    self.least_share,
-                    hessian,
-                );
-                if let Some(norms) = &mut norms {
-                    scatter(&column_norms, columns, norms);
-                }
-                Box::new((step, self.total_weight))
-            });
+        let singles = slots.iter().filter(|slot| slot.span.len() == 1).map(|slot| slot.span.start);
+        let mut squares = updates.diagonal(set, &Vec::from_iter(singles)).into_iter();
+        for slot in slots {
+            let columns = &set.columns()[slot.span.clone()];
+            let hessian = || match columns {
+                [_] => Vec::from_iter(squares.next()),
+                _ => updates.hessian(set, &Vec::from_iter(slot.span.clone())),
+            };
+            let k = Some(slot.block).filter(|&k| k < set.n_groups());
+            let (step, column_norms) = Step::new(
+                penalty,
+                k,
+                curvature,
+                columns,
+                norms.is_some(),
+                self.least_share,
+                hessian,
+            );
+            if let Some(norms) = &mut norms {
+                scatter(&column_norms, columns, norms);
+            }
+            self.steps[slot.block] = Some(Box::new((step, self.total_weight)));
         }
-
-        self.order = Vec::with_capacity(model.slots.len());
-        let widest = model.slots.iter().map(|slot| slot.span.len()).max().unwrap_or(0);
-        self.scratch.resize(2 * widest + Step::scratch_len(widest), 0.0);
     }
 
     /// Forgets the block steps, since the Hessian has changed.
