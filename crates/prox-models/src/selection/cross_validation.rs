@@ -139,7 +139,7 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
                 rise: score.as_loss(scores[stop - 1]) - score.as_loss(scores[best]),
                 standard_error: standard_error(&shares, sample.repeats(), |f| loss(f, best)),
                 scouted_best: scouted(best),
-                scouted_ahead: (stop..alphas.len()).map(scouted).collect(),
+                scouted_ahead: (stop - 1..alphas.len()).map(scouted).collect(),
             }
         };
         if let Some(stop) = early.end(path.len(), outlook) {

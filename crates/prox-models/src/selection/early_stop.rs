@@ -28,7 +28,7 @@ pub struct Outlook {
     /// From the best score to the last, and the best one's standard error.
     pub rise: f64,
     pub standard_error: f64,
-    /// The scouts' mean at the best alpha, and at each one past the checkpoint.
+    /// The scouts' mean at the best alpha, and at each one from the last on.
     pub scouted_best: f64,
     pub scouted_ahead: Vec<f64>,
 }
@@ -57,7 +57,13 @@ impl EarlyStop {
             let at = outlook(stop);
             at.ratio <= WELL_PAST
                 && at.rise > at.standard_error
-                && at.scouted_ahead.iter().all(|&score| score > at.scouted_best)
+                && at.scouted_ahead[1..].iter().all(|&score| score > at.scouted_best)
+                && largest_fall(&at.scouted_ahead) < at.standard_error
         })
     }
+}
+
+fn largest_fall(scores: &[f64]) -> f64 {
+    let step = |(peak, fall): (f64, f64), &score: &f64| (peak.max(score), fall.max(peak - score));
+    scores.iter().fold((f64::MIN, 0.0), step).1
 }
