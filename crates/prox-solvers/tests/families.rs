@@ -5,9 +5,10 @@ mod common;
 use common::{ENGINES, Problem, Rng, length, normal, with_engine};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use prox_core::Family;
+use prox_core::{Family, GroupNormL2, Groups};
+use prox_design::{CategoricalMatrix, Part, SideBySide};
 use prox_losses::{Gaussian, GlmLoss, Logistic, Poisson};
-use prox_solvers::{BlockCd, Certificate, Fista, Reason, SolveError, lambda_max};
+use prox_solvers::{BlockCd, Certificate, Engine, Fista, Reason, SolveError, lambda_max};
 use rand::{RngExt, SeedableRng};
 
 type Mean = fn(f64) -> f64;
@@ -76,5 +77,45 @@ fn both_solvers_know_that_separated_classes_have_no_minimiser() {
             matches!(&result, Err(SolveError::NoMinimiser { columns }) if *columns == [0]),
             "{result:?}"
         );
+    }
+}
+
+#[test]
+fn a_path_over_wide_factors_meets_the_kkt_conditions_on_old_gram_matrices() {
+    let (n, sizes, rng) = (6000, [150, 20, 5], &mut Rng::seed_from_u64(3));
+    // Most levels are rare.
+    let mut level = |size: usize| (size as f64 * rng.random::<f64>().powi(2)) as i32;
+    let codes = sizes.map(|size| Vec::from_iter((0..n).map(|_| level(size))));
+    let effect = |i: usize| codes.iter().map(|codes| f64::from(codes[i]).sin()).sum::<f64>();
+    let y = Vec::from_iter((0..n).map(|i| f64::from(effect(i) + 2.0 * normal(rng) > 0.0)));
+    let factor = |k: usize| Part::Factor(CategoricalMatrix::new(&codes[k], sizes[k]).unwrap());
+    let x = SideBySide::new((0..3).map(factor).collect()).unwrap();
+    let (loss, groups) =
+        (GlmLoss::new(&x, &y, &Logistic).unwrap(), Groups::from_sizes(sizes).unwrap());
+
+    let mut engines = Vec::new();
+    let solver = BlockCd::default().tol(1e-9).observer(|at| {
+        engines.push(at.engine);
+        std::ops::ControlFlow::Continue(())
+    });
+    let lambdas = Vec::from_iter((0..40).map(|i| 100.0 * 0.85f64.powi(i)));
+    let path =
+        solver.path(&loss, &GroupNormL2::new(1.0, groups.clone()).unwrap(), &lambdas[..]).unwrap();
+    drop(solver);
+    assert_eq!(engines.last(), Some(&Some(Engine::Gram)));
+    for at in path.iter() {
+        let (beta, mut pulls) = (at.coefficients.to_vec(), vec![0.0; 175]);
+        for i in 0..n {
+            let own = [0, 1, 2].map(|k| groups.group(k)[codes[k][i] as usize]);
+            let fitted = 1.0 / (1.0 + (-own.iter().map(|&j| beta[j]).sum::<f64>()).exp());
+            own.iter().for_each(|&j| pulls[j] += y[i] - fitted);
+        }
+        for group in groups.iter() {
+            let level = at.lambda * (group.len() as f64).sqrt();
+            assert!(length(&pulls, group) <= level * (1.0 + 1e-5));
+            for &j in group.iter().filter(|&&j| beta[j] != 0.0) {
+                assert!((pulls[j] / level - beta[j] / length(&beta, group)).abs() <= 1e-4);
+            }
+        }
     }
 }
