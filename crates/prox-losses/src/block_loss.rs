@@ -69,8 +69,8 @@ pub trait BlockLoss: Send + Sync {
         None
     }
 
-    /// As [`SmoothLoss::falls_without_end`](prox_core::SmoothLoss::falls_without_end).
-    fn recedes(&self, _columns: &[usize], _step: &[f64]) -> bool {
+    /// As [`SmoothLoss::falls_without_end`](prox_core::SmoothLoss::falls_without_end), from one point of `at`.
+    fn recedes(&self, _at: &Evaluation, _point: usize, _columns: &[usize], _step: &[f64]) -> bool {
         false
     }
 }

@@ -202,7 +202,7 @@ impl SmoothLoss for GlmLoss<'_> {
     }
 
     fn falls_without_end(&self, columns: &[usize], step: &[f64]) -> bool {
-        self.recedes(columns, step)
+        self.recession(columns, step).is_endless()
     }
 }
 
@@ -275,7 +275,17 @@ impl BlockLoss for GlmLoss<'_> {
         Some(Curvature { design: &*self.design, weights: Some(weights?.into()), coupling })
     }
 
-    fn recedes(&self, columns: &[usize], step: &[f64]) -> bool {
-        self.recession(columns, step).is_endless()
+    fn recedes(&self, at: &Evaluation, point: usize, columns: &[usize], step: &[f64]) -> bool {
+        let mut moves = vec![0.0; self.y.len()];
+        self.design.add_product(columns, step, &mut moves);
+        if self.family.facts().can_shard() {
+            // An outlier with nothing left to gain outruns all other rows on any step.
+            let rows = moves.iter_mut().zip(&self.y).zip(&at.derivatives[point * self.y.len()..]);
+            for ((moved, &y), _) in rows.filter(|row| *row.1 == 0.0) {
+                *moved *= f64::from(*moved * self.family.falls_towards(y) <= 0.0);
+            }
+        }
+        let [along, against] = self.family.recession(self.rows(), &moves);
+        Recession { along, against }.is_endless()
     }
 }

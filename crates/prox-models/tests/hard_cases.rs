@@ -362,7 +362,7 @@ fn separation() {
 fn an_outlier_is_not_mistaken_for_separation() {
     let mut case =
         Case { group_weights: Some(vec![0.0]), ..Case::draw(Kind::Logistic, 60, 1, 2.0, 1) };
-    for outlier in [1e7, -1e7, -1e10] {
+    for outlier in [1e7, 3e7, 1e8, -1e7, -1e10] {
         (case.x[(0, 0)], case.y[0]) = (outlier, 1.0);
         assert!(case.kkt(&case.regression().fit(0.1).unwrap()) < 1e-6);
     }

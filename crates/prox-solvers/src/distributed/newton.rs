@@ -189,7 +189,7 @@ impl FreeLoss for ProximalNewton<'_> {
         Ok(())
     }
 
-    fn recedes(&self, step: &[f64]) -> Result<bool> {
+    fn recedes(&self, _: usize, step: &[f64]) -> Result<bool> {
         let block = self.judge.free_block(&self.point.hessian);
         let curvature: f64 =
             block.chunks(step.len()).zip(step).map(|(h, s)| s * dot(h, step)).sum();

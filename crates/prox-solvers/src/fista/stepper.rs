@@ -180,7 +180,7 @@ impl FreeLoss for Checker<'_> {
         Ok(())
     }
 
-    fn recedes(&self, step: &[f64]) -> Result<bool> {
+    fn recedes(&self, _: usize, step: &[f64]) -> Result<bool> {
         Ok(self.loss.falls_without_end(self.columns.free(), step))
     }
 }

@@ -56,11 +56,6 @@ impl DampedNewton {
         }
     }
 
-    /// Whether a step has seemed endless, so that a flat gradient does not show a minimiser.
-    pub fn is_on_a_ray(&self) -> bool {
-        self.ray.is_some()
-    }
-
     /// Writes the next step from a point with this `loss`, and returns whether there is one.
     /// `newton` writes a Newton step from there, and returns its squared decrement and whether it
     /// is worth taking.

@@ -36,7 +36,7 @@ pub trait FreeLoss {
     fn shift(&mut self, steps: &[f64]) -> Result<()>;
 
     /// Whether the loss falls for ever along `step`.
-    fn recedes(&self, step: &[f64]) -> Result<bool>;
+    fn recedes(&self, point: usize, step: &[f64]) -> Result<bool>;
 
     /// Whether a new Hessian costs less than the step that it may save.
     fn has_hessian_at_hand(&self) -> bool {
@@ -67,16 +67,17 @@ pub fn minimise(loss: &mut dyn FreeLoss, columns: &[usize]) -> Result<(Vec<f64>,
         for (point, (newton, inverse)) in points.iter_mut().enumerate() {
             let (value, gradient) = (loss.values()[point], &gradients[point * len..][..len]);
             let limit = (NEAR * value).min(rate * newton.decrement).max(NOISE * value);
-            let is_on_a_ray = newton.is_on_a_ray();
             goes_on |= newton.next(value, &mut steps[point * len..][..len], |step| {
                 let old = inverse.as_ref().filter(|_| !loss.has_hessian_at_hand());
                 let by_old = old.map(|old| old.step(gradient, step));
                 let decrement = by_old.filter(|&found| found <= limit).unwrap_or_else(|| {
                     inverse.insert(loss.factorise(point, by_old.is_none())).step(gradient, step)
                 });
-                (decrement, is_on_a_ray || loss.is_worth_a_move(point, gradient, step))
+                (decrement, loss.is_worth_a_move(point, gradient, step))
             });
-            newton.check_bounded(columns, &loss.certifier().norms, |step| loss.recedes(step))?;
+            newton.check_bounded(columns, &loss.certifier().norms, |step| {
+                loss.recedes(point, step)
+            })?;
         }
         if !goes_on {
             return Ok((points.iter().map(|(newton, _)| newton.excess).collect(), gradients));

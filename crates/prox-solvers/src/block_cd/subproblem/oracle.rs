@@ -17,8 +17,8 @@ const SHRUNK: f64 = 2.0;
 const DAMPING_RISE: f64 = 4.0;
 const DAMPING_FALL: f64 = 0.5;
 const MAX_DAMPING: f64 = 1e6;
-/// Unpenalised columns rest once their gradient is this share of what a certificate allows, unless
-/// the tolerance is tight enough to see what is left.
+/// A lone intercept rests once its gradient is this share of what a certificate allows, unless the
+/// tolerance is tight enough to see what is left. Several columns need their last steps to rule out a ray.
 const WELL_INSIDE: f64 = 0.25;
 const TIGHT: f64 = 1e-9;
 /// Where rows interact, each unpenalised column adds a product with their Hessian to a factorisation.
@@ -269,10 +269,12 @@ impl FreeLoss for FreeColumns<'_, '_> {
     fn is_worth_a_move(&self, point: usize, gradient: &[f64], _: &[f64]) -> bool {
         let Oracle { certifier, at, .. } = &*self.oracle;
         let size = WELL_INSIDE * at.rounding_scales[point];
-        certifier.tol < TIGHT || !certifier.is_flat(self.set.free(), gradient, size)
+        certifier.tol < TIGHT
+            || gradient.len() > 1
+            || !certifier.is_flat(self.set.free(), gradient, size)
     }
 
-    fn recedes(&self, step: &[f64]) -> Result<bool> {
-        Ok(self.oracle.loss.recedes(self.set.free(), step))
+    fn recedes(&self, point: usize, step: &[f64]) -> Result<bool> {
+        Ok(self.oracle.loss.recedes(&self.oracle.at, point, self.set.free(), step))
     }
 }
