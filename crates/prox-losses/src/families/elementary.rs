@@ -49,23 +49,33 @@ pub fn exp(x: f64) -> f64 {
     polynomial((x - k * LN_2[0]) - k * LN_2[1], TAYLOR) * power(half) * power(k - half)
 }
 
+/// The coefficients of `2 atanh(s) / s`, in `s²`.
+const fn atanh_series<const N: usize>() -> [f64; N] {
+    let (mut terms, mut k) = ([0.0; N], 0);
+    while k < N {
+        terms[k] = 2.0 / (2 * k + 1) as f64;
+        k += 1;
+    }
+    terms
+}
+
+/// `1 / (1 + x)` and `ln(1 + x)` for `0 ≤ x ≤ 1`, which then need one division and no reduction.
+#[inline(always)]
+pub fn inverse_and_ln_1p(x: f64) -> (f64, f64) {
+    let both = 1.0 / (2.0 + x * (3.0 + x));
+    let s = (x + x * x) * both;
+    ((2.0 + x) * both, s * polynomial(s * s, const { atanh_series::<17>() }))
+}
+
 /// `ln(x + dust)`, for a positive, normal `x` and a `dust` below its last digit.
 #[inline(always)]
 pub fn ln(x: f64, dust: f64) -> f64 {
-    const ATANH: [f64; 11] = {
-        let (mut terms, mut k) = ([0.0; 11], 0);
-        while k < 11 {
-            terms[k] = 2.0 / (2 * k + 1) as f64;
-            k += 1;
-        }
-        terms
-    };
     // x = 2ᵏ·m, with m within a factor √2 of 1.
     let biased = x.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()) >> 52;
     let m = f64::from_bits(x.to_bits().wrapping_sub(biased << 52).wrapping_add(1f64.to_bits()));
     let k = f64::from_bits(ROUNDER.to_bits() + biased) - (ROUNDER + 1023.0);
     let s = (m - 1.0) / (m + 1.0);
-    k * LN_2[0] + (s * polynomial(s * s, ATANH) + (k * LN_2[1] + dust / x))
+    k * LN_2[0] + (s * polynomial(s * s, const { atanh_series::<11>() }) + (k * LN_2[1] + dust / x))
 }
 
 #[expect(clippy::redundant_closure, reason = "only a closure is sure to be inlined")]
@@ -132,6 +142,11 @@ fn both_agree_with_the_standard_library() {
         assert!(agree(exp(x), x.exp()), "exp({x})");
         let y = x.clamp(-700.0, 700.0).exp();
         assert!(agree(ln(y, 0.0), y.ln()) && agree(ln_1p(y), y.ln_1p()), "ln({y})");
+        let (inverse, log) = inverse_and_ln_1p(y.min(1.0));
+        assert!(
+            agree(inverse, 1.0 / (1.0 + y.min(1.0))) && agree(log, y.min(1.0).ln_1p()),
+            "both of {y}"
+        );
         assert!(y > 0.5 || agree(ln_1p(-y), (-y).ln_1p()), "ln_1p(-{y})");
     }
     assert!(exp(f64::NAN).is_nan());

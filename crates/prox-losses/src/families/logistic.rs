@@ -1,6 +1,6 @@
 use prox_core::{Facts, Family, Rows, Target};
 
-use super::elementary::{divergence, exp, ln_1p};
+use super::elementary::{divergence, exp, inverse_and_ln_1p};
 use super::rowwise;
 
 /// Logistic regression: `F(η) = Σ wᵢ (ln(1 + exp ηᵢ) − yᵢηᵢ)`, for `y` of 0 or 1.
@@ -31,9 +31,9 @@ impl Probabilities {
     #[inline(always)]
     pub fn at(eta: f64) -> Self {
         let odds = exp(-eta.abs());
-        let (likely, ln_likely) = (1.0 / (1.0 + odds), -ln_1p(odds));
+        let (likely, surprise) = inverse_and_ln_1p(odds);
         let (p, q) = if eta >= 0.0 { (likely, odds * likely) } else { (odds * likely, likely) };
-        Self { p, q, ln_p: ln_likely + eta.min(0.0), ln_q: ln_likely - eta.max(0.0) }
+        Self { p, q, ln_p: eta.min(0.0) - surprise, ln_q: -eta.max(0.0) - surprise }
     }
 
     #[inline(always)]
