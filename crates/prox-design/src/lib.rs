@@ -34,8 +34,8 @@ pub use faer;
 pub use kernels::Kernels;
 pub use lanczos::{largest_eigenvalue, largest_eigenvalue_within};
 pub use matrices::{
-    BedError, CategoricalMatrix, Decode, Decoded, DenseMatrix, Genotypes, IntoDesign, Part,
-    Repacked, SideBySide, SparseIndex, SparseMatrix,
+    BedError, CategoricalMatrix, Decode, Decoded, DenseMatrix, Genotypes, Interactions, IntoDesign,
+    Margin, Part, Repacked, SideBySide, SparseIndex, SparseMatrix,
 };
 pub use sparse_column::{SparseColumn, Values};
 pub use swept::{Rounding, SweptColumns};

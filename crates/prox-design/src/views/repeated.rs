@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use super::affine::shifted_by_ones;
 use crate::design::vector_count;
 use crate::{Design, DesignRef, Rounding, SweptColumns};
@@ -17,13 +19,13 @@ use crate::{Design, DesignRef, Rounding, SweptColumns};
 /// ```
 pub struct Repeated<'a> {
     x: DesignRef<'a>,
-    sources: &'a [usize],
+    sources: Cow<'a, [usize]>,
 }
 
 impl<'a> Repeated<'a> {
     /// The `sources` must be columns of `x`, or products will panic.
-    pub fn new(x: DesignRef<'a>, sources: &'a [usize]) -> Self {
-        Self { x, sources }
+    pub fn new(x: DesignRef<'a>, sources: impl Into<Cow<'a, [usize]>>) -> Self {
+        Self { x, sources: sources.into() }
     }
 }
 
@@ -41,7 +43,7 @@ impl Design for Repeated<'_> {
     }
 
     fn n_stored(&self, columns: &[usize]) -> usize {
-        self.x.n_stored(&sources_of(self.sources, columns))
+        self.x.n_stored(&sources_of(&self.sources, columns))
     }
 
     fn is_sparse(&self) -> bool {
@@ -49,14 +51,14 @@ impl Design for Repeated<'_> {
     }
 
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
-        self.x.add_product(&sources_of(self.sources, columns), coefficients, out);
+        self.x.add_product(&sources_of(&self.sources, columns), coefficients, out);
     }
 
     fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
         let (count, n_cols) =
             (vector_count(self.n_rows(), vectors.len(), columns.len(), out.len()), self.x.n_cols());
         if columns.len() < n_cols {
-            return self.x.transpose_product(&sources_of(self.sources, columns), vectors, out);
+            return self.x.transpose_product(&sources_of(&self.sources, columns), vectors, out);
         }
         let mut all = vec![0.0; count * n_cols];
         self.x.transpose_product(&Vec::from_iter(0..n_cols), vectors, &mut all);
@@ -68,35 +70,35 @@ impl Design for Repeated<'_> {
     fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
         self.x.gram(
             weights,
-            &sources_of(self.sources, left),
-            &sources_of(self.sources, right),
+            &sources_of(&self.sources, left),
+            &sources_of(&self.sources, right),
             out,
         );
     }
 
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
-        self.x.squared_norms(weights, &sources_of(self.sources, columns), out);
+        self.x.squared_norms(weights, &sources_of(&self.sources, columns), out);
     }
 
     fn narrowest_piece(&self, columns: &[usize]) -> Option<usize> {
-        self.x.narrowest_piece(&sources_of(self.sources, columns))
+        self.x.narrowest_piece(&sources_of(&self.sources, columns))
     }
 
     fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
-        self.x.range(weights, &sources_of(self.sources, columns))
+        self.x.range(weights, &sources_of(&self.sources, columns))
     }
 
     fn fetch(&self, columns: &[usize]) {
-        self.x.fetch(&sources_of(self.sources, columns));
+        self.x.fetch(&sources_of(&self.sources, columns));
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         let mut shared = vec![0.0; self.x.n_cols()];
-        prox_core::vector::scatter(shifts, self.sources, &mut shared);
+        prox_core::vector::scatter(shifts, &self.sources, &mut shared);
         if self.sources.iter().zip(shifts).any(|(&j, &shift)| shared[j] != shift) {
             return shifted_by_ones(self, shifts);
         }
-        Box::new(Repeated::new(DesignRef::Owned(self.x.shifted(&shared)), self.sources))
+        Box::new(Repeated::new(DesignRef::Owned(self.x.shifted(&shared)), &*self.sources))
     }
 
     fn swept(
@@ -104,7 +106,7 @@ impl Design for Repeated<'_> {
         weights: Option<&[f64]>,
         rounding: Option<Rounding>,
     ) -> Box<dyn SweptColumns + '_> {
-        Box::new(Swept { inner: self.x.swept(weights, rounding), sources: self.sources })
+        Box::new(Swept { inner: self.x.swept(weights, rounding), sources: &self.sources })
     }
 }
 

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use crate::DesignError;
 use crate::design::total_shifts;
 use crate::error::check_shape;
+pub(super) use tabulate::tabulate;
 
 /// The indicator columns of a factor: `X[i, j]` is 1 if `codes[i]` is `j`, and else 0.
 ///

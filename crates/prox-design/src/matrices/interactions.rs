@@ -1,0 +1,292 @@
+//! Products of two variables, which are worked out from the variables whenever they are needed.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use faer::MatMut;
+use prox_core::vector::{add_scaled, dot, is_zero, sum};
+
+use super::categorical::tabulate;
+use super::deferred::Deferred;
+use super::tiles::{self, Tiles};
+use crate::design::{total_shifts, vector_count};
+use crate::kernels::column_mut;
+use crate::{Design, Kernels, Rounding, SweptColumns};
+
+/// One side of a block of [`Interactions`]: each row has one value, in one of its columns.
+#[derive(Clone, Debug)]
+pub struct Margin {
+    codes: Vec<u32>,
+    values: Vec<f64>,
+    /// One per column.
+    shares: Vec<f64>,
+}
+
+impl Margin {
+    /// One column of numbers.
+    pub fn numbers(values: Vec<f64>) -> Self {
+        Self { codes: vec![0; values.len()], values, shares: vec![1.0] }
+    }
+
+    /// A factor with a level for each of `shares`. A row with any other code is the average row: it
+    /// has every level by its share.
+    pub fn factor(codes: &[i32], shares: Vec<f64>) -> Self {
+        let codes =
+            Vec::from_iter(codes.iter().map(|&code| (code as u32).min(shares.len() as u32)));
+        Self { values: vec![1.0; codes.len()], codes, shares }
+    }
+
+    fn width(&self) -> usize {
+        self.shares.len()
+    }
+
+    fn entry(&self, i: usize, column: usize) -> f64 {
+        let code = self.codes[i] as usize;
+        self.values[i]
+            * if code == self.width() { self.shares[column] } else { f64::from(code == column) }
+    }
+}
+
+/// Blocks of columns, each all the products of the columns of two [`Margin`]s, with the second's
+/// running fastest. Memory holds the margins alone, and a block's product costs one term per row.
+///
+/// ```
+/// use prox_design::{Design, Interactions, Margin};
+///
+/// let margins = vec![Margin::factor(&[0, 1, -1], vec![0.75, 0.25]), Margin::numbers(vec![1.0, 2.0, 4.0])];
+/// let mut out = [0.0; 3];
+/// Interactions::new(margins, vec![[0, 1]]).add_product(&[0, 1], &[10.0, 100.0], &mut out);
+/// assert_eq!(out, [10.0, 200.0, 130.0]);
+/// ```
+#[derive(Clone)]
+pub struct Interactions {
+    margins: Arc<[Margin]>,
+    pairs: Arc<[[usize; 2]]>,
+    /// Each block's first column, and then the number of columns.
+    starts: Arc<[usize]>,
+    shifts: Option<Arc<[f64]>>,
+    has_average_rows: bool,
+}
+
+/// One block's cells, as a table with a further line and a further entry in each for the average rows.
+struct Table<'t> {
+    sides: [&'t Margin; 2],
+    first: usize,
+    stride: usize,
+}
+
+impl Table<'_> {
+    fn zeros(&self) -> Vec<f64> {
+        vec![0.0; (self.sides[0].width() + 1) * self.stride]
+    }
+
+    fn cell(&self, j: usize) -> usize {
+        let (place, width) = (j - self.first, self.stride - 1);
+        place / width * self.stride + place % width
+    }
+
+    /// The cell of each row's entry, and its value.
+    fn entries(&self) -> impl Iterator<Item = (usize, f64)> {
+        let [a, b] = self.sides.map(|side| side.codes.iter().zip(&side.values));
+        a.zip(b).map(|((&a, x), (&b, y))| (a as usize * self.stride + b as usize, x * y))
+    }
+
+    /// Gives the average rows their means of the other `cells`.
+    fn average(&self, cells: &mut [f64]) {
+        let (lines, last) = cells.split_at_mut(self.sides[0].width() * self.stride);
+        for (line, &share) in lines.chunks_mut(self.stride).zip(&self.sides[0].shares) {
+            line[self.stride - 1] = dot(&line[..self.stride - 1], &self.sides[1].shares);
+            add_scaled(last, share, line);
+        }
+    }
+
+    /// The transpose of that.
+    fn share_out(&self, cells: &mut [f64]) {
+        let (lines, last) = cells.split_at_mut(self.sides[0].width() * self.stride);
+        for (line, &share) in lines.chunks_mut(self.stride).zip(&self.sides[0].shares) {
+            add_scaled(line, share, last);
+            let average = line[self.stride - 1];
+            add_scaled(&mut line[..self.stride - 1], average, &self.sides[1].shares);
+        }
+    }
+}
+
+impl Interactions {
+    /// A block for each of `pairs` of `margins`.
+    ///
+    /// # Panics
+    /// If a pair is out of range, or the margins are none, or one has no columns or other rows.
+    pub fn new(margins: Vec<Margin>, pairs: Vec<[usize; 2]>) -> Self {
+        let n_rows = margins[0].codes.len();
+        assert!(
+            margins.iter().all(|it| it.width() > 0 && it.codes.len() == n_rows),
+            "a bad margin"
+        );
+        let has_average_rows = margins.iter().any(|it| it.codes.contains(&(it.width() as u32)));
+        let mut starts = vec![0];
+        for (block, &[a, b]) in pairs.iter().enumerate() {
+            starts.push(starts[block] + margins[a].width() * margins[b].width());
+        }
+        Self {
+            margins: margins.into(),
+            pairs: pairs.into(),
+            starts: starts.into(),
+            shifts: None,
+            has_average_rows,
+        }
+    }
+
+    /// The block that has column `j`, and its end.
+    fn table(&self, j: usize) -> (Table<'_>, usize) {
+        let block = self.starts.partition_point(|&first| first <= j) - 1;
+        let sides = self.pairs[block].map(|k| &self.margins[k]);
+        (
+            Table { sides, first: self.starts[block], stride: sides[1].width() + 1 },
+            self.starts[block + 1],
+        )
+    }
+
+    /// The runs of `columns` that are in one block, each as its span among them.
+    fn runs(&self, columns: &[usize]) -> impl Iterator<Item = (Table<'_>, Range<usize>)> {
+        let mut start = 0;
+        std::iter::from_fn(move || {
+            let (table, end) = self.table(*columns.get(start)?);
+            let len =
+                columns[start..].iter().take_while(|j| (table.first..end).contains(j)).count();
+            start += len;
+            Some((table, start - len..start))
+        })
+    }
+
+    fn shift(&self, j: usize) -> f64 {
+        self.shifts.as_ref().map_or(0.0, |shifts| shifts[j])
+    }
+}
+
+impl Design for Interactions {
+    fn n_rows(&self) -> usize {
+        self.margins[0].codes.len()
+    }
+
+    fn n_cols(&self) -> usize {
+        self.starts[self.pairs.len()]
+    }
+
+    fn n_stored(&self, columns: &[usize]) -> usize {
+        self.n_rows() * self.runs(columns).count()
+    }
+
+    fn is_sparse(&self) -> bool {
+        true
+    }
+
+    fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
+        vector_count(self.n_rows(), out.len(), columns.len(), coefficients.len());
+        for (table, run) in self.runs(columns) {
+            let vectors = coefficients.chunks(columns.len()).map(|all| &all[run.clone()]);
+            for (factors, out) in
+                vectors.zip(out.chunks_mut(self.n_rows())).filter(|it| !is_zero(it.0))
+            {
+                let (mut cells, mut shift) = (table.zeros(), 0.0);
+                for (&j, factor) in columns[run.clone()].iter().zip(factors) {
+                    cells[table.cell(j)] += factor;
+                    shift += factor * self.shift(j);
+                }
+                table.average(&mut cells);
+                out.iter_mut()
+                    .zip(table.entries())
+                    .for_each(|(out, (cell, x))| *out += cells[cell] * x - shift);
+            }
+        }
+    }
+
+    fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
+        vector_count(self.n_rows(), vectors.len(), columns.len(), out.len());
+        let totals = Vec::from_iter(vectors.chunks(self.n_rows()).map(sum));
+        for (table, run) in self.runs(columns) {
+            let (entries, mut cells) = (Vec::from_iter(table.entries()), table.zeros());
+            let outs = out.chunks_mut(columns.len()).map(|all| &mut all[run.clone()]);
+            for ((vector, total), out) in vectors.chunks(self.n_rows()).zip(&totals).zip(outs) {
+                tabulate((&entries, vector), |(cell, x), v| (cell, x * v), &mut cells);
+                table.share_out(&mut cells);
+                for (out, &j) in out.iter_mut().zip(&columns[run.clone()]) {
+                    *out = cells[table.cell(j)] - self.shift(j) * total;
+                }
+            }
+        }
+    }
+
+    fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
+        tiles::gram(self, weights, left, right, out);
+    }
+
+    fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
+        assert_eq!(columns.len(), out.len(), "one output per column");
+        if self.has_average_rows {
+            return tiles::squared_norms(self, weights, columns, out);
+        }
+        for (table, run) in self.runs(columns) {
+            let [mut shifts, mut squares, mut masses] = [(); 3].map(|()| table.zeros());
+            columns[run.clone()].iter().for_each(|&j| shifts[table.cell(j)] = self.shift(j));
+            for (i, (cell, x)) in table.entries().enumerate() {
+                let weight = weights.map_or(1.0, |all| all[i]);
+                squares[cell] += weight * (x - shifts[cell]).powi(2);
+                masses[cell] += weight;
+            }
+            let total = sum(&masses);
+            for (out, &j) in out[run.clone()].iter_mut().zip(&columns[run]) {
+                *out = squares[table.cell(j)]
+                    + (total - masses[table.cell(j)]) * self.shift(j).powi(2);
+            }
+        }
+    }
+
+    fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
+        let shifts = total_shifts(self.shifts.as_deref(), shifts, self.n_cols());
+        Box::new(Self { shifts: Some(shifts.into()), ..self.clone() })
+    }
+
+    fn swept(&self, weights: Option<&[f64]>, _: Option<Rounding>) -> Box<dyn SweptColumns + '_> {
+        Box::new(Deferred::new(self, weights))
+    }
+}
+
+impl Tiles for Interactions {
+    fn kernels(&self) -> Kernels {
+        Kernels::default()
+    }
+
+    fn columns_at_once(&self) -> usize {
+        1
+    }
+
+    fn read(
+        &self,
+        first_row: usize,
+        columns: &[usize],
+        row_factors: Option<&[f64]>,
+        out: MatMut<'_, f64>,
+    ) {
+        let rows = Vec::from_iter(first_row..first_row + out.nrows());
+        let factors = Vec::from_iter(rows.iter().map(|&i| row_factors.map_or(1.0, |all| all[i])));
+        self.read_apart(&rows, columns, &factors, out);
+    }
+
+    fn read_apart(
+        &self,
+        rows: &[usize],
+        columns: &[usize],
+        factors: &[f64],
+        mut out: MatMut<'_, f64>,
+    ) {
+        for (position, &j) in columns.iter().enumerate() {
+            let (Table { sides: [a, b], first, .. }, shift) = (self.table(j).0, self.shift(j));
+            let (line, place) = ((j - first) / b.width(), (j - first) % b.width());
+            for ((out, &i), factor) in
+                column_mut(out.as_mut(), position).iter_mut().zip(rows).zip(factors)
+            {
+                *out = (a.entry(i, line) * b.entry(i, place) - shift) * factor;
+            }
+        }
+    }
+}
