@@ -65,6 +65,14 @@ pub enum ModelError {
     /// The response is not what its family takes.
     #[error("{0}")]
     Response(String),
+    /// A frame's variable cannot be used.
+    #[error("the column {name:?} {cause}")]
+    Variable {
+        /// Its name in the [`Frame`](crate::Frame).
+        name: String,
+        /// What is wrong with it.
+        cause: String,
+    },
     /// There is nothing to tell apart.
     #[error("y has only one class, {class:?}")]
     OneClass {
@@ -141,6 +149,10 @@ impl ModelError {
     ) -> Self {
         let (place, value) = (place.to_string(), value.to_string());
         Self::Value { place, value, allowed: allowed.to_string() }
+    }
+
+    pub(crate) fn variable(name: &str, cause: impl ToString) -> Self {
+        Self::Variable { name: name.to_owned(), cause: cause.to_string() }
     }
 
     pub(crate) fn in_fold(self, fold: usize) -> Self {

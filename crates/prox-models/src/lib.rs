@@ -15,8 +15,11 @@ mod spec;
 
 mod data;
 
+mod terms;
+
 mod fit;
 
+mod effects;
 mod prediction;
 mod sources;
 #[cfg(feature = "serde")]
@@ -29,6 +32,7 @@ mod regression;
 pub use data::moments::Moments;
 pub use data::response::{Coded, Response};
 pub use data::survival::{ColumnType, SurvivalColumns};
+pub use effects::{Axis, Effect, VariableKind};
 pub use error::ModelError;
 pub use model::fitted::Model;
 pub use model::path::ModelPath;
@@ -48,4 +52,6 @@ pub use spec::limits::Limits;
 pub use spec::penalty::{PenaltyShape, PenaltySpec};
 pub use spec::score::Score;
 pub use spec::standardize::Standardize;
+pub use spec::terms::Terms;
 pub use spec::validation::Validation;
+pub use terms::frame::Frame;

@@ -9,7 +9,7 @@ use prox_losses::Builtin;
 
 use crate::data::moments::Moments;
 use crate::data::response::{Coded, Response};
-use crate::error::{ModelError, Result, check_size};
+use crate::error::{ModelError, Result, check_size, require};
 use crate::fit::problem::Problem;
 use crate::fit::sample::Plan;
 use crate::fit::trainer::Trainer;
@@ -34,7 +34,9 @@ use crate::spec::penalty::PenaltySpec;
 use crate::spec::score::Score;
 use crate::spec::settings::{Outcome, PenaltySource, Settings};
 use crate::spec::standardize::Standardize;
+use crate::spec::terms::Terms;
 use crate::spec::validation::Validation;
+use crate::terms::frame::Frame;
 
 /// A penalised regression, with the weighted mean loss and the strength `alpha`:
 ///
@@ -110,15 +112,37 @@ impl<'a> Regression<'a> {
     /// A regression of a response that is [coded](Response::code) for a family of your choice.
     pub fn from_coded(x: impl IntoDesign<'a>, coded: Coded) -> Result<Self> {
         let x = x.into_design()?;
-        let (n_rows, n_cols) = (x.n_rows(), x.n_cols());
+        Self::of_rows([x.n_rows(), x.n_cols()], coded, |y| Source::Rows {
+            x: Arc::new(x),
+            y,
+            repacked: Arc::default(),
+        })
+    }
+
+    fn of_rows(
+        [n_rows, n_cols]: [usize; 2],
+        coded: Coded,
+        source: impl FnOnce(Arc<[f64]>) -> Source<'a>,
+    ) -> Result<Self> {
         coded.check(n_rows)?;
         let Coded { y, n_responses, classes, family } = coded;
         Self::check_shape(n_rows, n_cols, n_responses)?;
-        let regression = Self::on(
-            Source::Rows { x: Arc::new(x), y: y.into(), repacked: Arc::default() },
-            n_cols,
-        );
+        let regression = Self::on(source(y.into()), n_cols);
         Ok(regression.set(|it| it.outcome = Outcome { family, n_responses, classes }))
+    }
+
+    /// A regression on the variables of a [`Frame`], each of which is a group. Its models
+    /// [`encode`](Model::encode) other frames. See [`terms`](Self::terms).
+    pub fn from_frame(frame: impl Into<Arc<Frame>>, response: Response) -> Result<Self> {
+        let family = response.default_family()?;
+        Self::from_coded_frame(frame, response.code_for(family)?)
+    }
+
+    /// The same for a response that is [coded](Response::code) for a family of your choice.
+    pub fn from_coded_frame(frame: impl Into<Arc<Frame>>, coded: Coded) -> Result<Self> {
+        let frame = frame.into();
+        require(frame.n_rows() > 0, "the frame has no rows or no variables")?;
+        Self::of_rows([frame.n_rows(), frame.names().len()], coded, |y| Source::Frame { frame, y })
     }
 
     /// Least squares on rows that are known only by their [`Moments`]. Each of the `parts` is a fold
@@ -170,6 +194,12 @@ impl<'a> Regression<'a> {
     /// The names of the classes: those that `y` holds as 0 and 1, or one for each response.
     pub fn class_names(self, names: impl IntoIterator<Item: Display>) -> Self {
         self.set(|it| it.outcome.classes = Some(texts(names)))
+    }
+
+    /// How a frame's variables enter: as curves, in pairs, and where they are missing. Levels, knots and
+    /// means are learned from the training rows alone, anew in each fold.
+    pub fn terms(self, terms: Terms) -> Self {
+        self.set(|it| it.terms = terms)
     }
 
     /// The groups, with their names and weights.
@@ -345,7 +375,7 @@ impl<'a> Regression<'a> {
 
 impl Regression<'_> {
     fn problem(&self) -> Result<Problem<'_>> {
-        Problem::new(&self.settings, self.data.has_offsets())
+        self.data.problem(&self.settings)
     }
 
     /// The smallest alpha at which every penalised group is zero.
@@ -379,12 +409,16 @@ impl Regression<'_> {
 
     /// The model at one alpha, starting from these coefficients.
     pub fn fit_from(&self, start: &[f64], alpha: f64) -> Result<Model> {
-        let Settings { inputs, outcome, .. } = &self.settings;
-        check_size("start", "entries", inputs.n_cols * outcome.n_responses, start.len())?;
+        let problem = self.problem()?;
+        check_size(
+            "start",
+            "entries",
+            problem.metadata.n_inputs * problem.metadata.n_responses,
+            start.len(),
+        )?;
         if let Some(j) = start.iter().position(|value| !value.is_finite()) {
             return Err(ModelError::value(format!("start[{j}]"), start[j], "finite"));
         }
-        let problem = self.problem()?;
         let start = problem.metadata.unfold(start);
         fit_beside(&problem, &self.data, &ModelPath::default(), Some(&start), alpha)
     }

@@ -53,9 +53,9 @@ pub mod losses {
 pub mod design {
     pub use prox_design::{
         BedError, CategoricalMatrix, Decode, Decoded, DenseMatrix, Design, DesignError, DesignRef,
-        Element, Genotypes, InPlace, IntoDesign, Kernels, Part, Recombination, Recombined,
-        Repacked, Repeated, Rounding, SideBySide, SparseColumn, SparseIndex, SparseMatrix, Stacked,
-        SweptColumns, Values, WithOnes, shifted_by_ones,
+        Element, Genotypes, InPlace, Interactions, IntoDesign, Kernels, Margin, Part,
+        Recombination, Recombined, Repacked, Repeated, Rounding, SideBySide, SparseColumn,
+        SparseIndex, SparseMatrix, Stacked, SweptColumns, Values, WithOnes, shifted_by_ones,
     };
 }
 
@@ -73,7 +73,9 @@ pub mod prelude {
     // The table of families is the one list of them.
     pub use prox_losses::families::*;
     pub use prox_losses::{GlmLoss, LeastSquaresLoss};
-    pub use prox_models::{Folds, Model, ModelError, Moments, Regression, Score, Standardize};
+    pub use prox_models::{
+        Folds, Frame, Model, ModelError, Moments, Regression, Response, Score, Standardize, Terms,
+    };
     pub use prox_solvers::{BlockCd, Certificate, Fista, Grid, Solution, SolveError, lambda_max};
 }
 

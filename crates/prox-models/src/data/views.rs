@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use prox_design::{Design, DesignRef, Recombination, Recombined, Repeated, Stacked, WithOnes};
 
-fn owned<'x>(view: impl Design + 'x) -> DesignRef<'x> {
+pub fn owned<'x>(view: impl Design + 'x) -> DesignRef<'x> {
     DesignRef::Owned(Box::new(view))
 }
 

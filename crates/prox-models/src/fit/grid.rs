@@ -41,7 +41,11 @@ impl Training<'_> {
                 let further = self.ridge_alpha()?.map_or(1.0, |alpha| (alpha / alpha_max).min(1.0));
                 let usual = further
                     * self.flattening
-                    * if self.n_counted > settings.inputs.n_cols { TALL_RATIO } else { WIDE_RATIO };
+                    * if self.n_counted > self.problem.metadata.n_inputs {
+                        TALL_RATIO
+                    } else {
+                        WIDE_RATIO
+                    };
                 usual.max((MARGIN * self.outliers_alpha()? / alpha_max).min(SHORTEST))
             }
         };
@@ -51,9 +55,11 @@ impl Training<'_> {
     /// The alpha at which outliers alone would bring in a group, if the family is robust and the
     /// columns are many. Below it the other rows may be unable to stop the fit from passing through them.
     fn outliers_alpha(&self) -> Result<f64> {
-        let (problem, settings) = (self.problem, self.problem.settings);
+        let problem = self.problem;
         let Some(observed @ Observed { y, .. }) = self.observed else { return Ok(0.0) };
-        if !problem.facts().is_robust || self.n_counted > ROWS_PER_COLUMN * settings.inputs.n_cols {
+        if !problem.facts().is_robust
+            || self.n_counted > ROWS_PER_COLUMN * self.problem.metadata.n_inputs
+        {
             return Ok(0.0);
         }
         let (weights, zeros) = (&self.weights, vec![0.0; y.len()]);

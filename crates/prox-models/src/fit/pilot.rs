@@ -49,6 +49,7 @@ pub fn pilot_scale(
     let settings = lasso(problem)?;
     let mut pilot = Problem::new(&settings, problem.metadata.has_offsets)?;
     (pilot.progress, pilot.null_residuals) = (problem.progress.clone(), Some(null));
+    Arc::make_mut(&mut pilot.metadata).encoding = problem.metadata.encoding.clone();
     let (mut scale, mut model) = (start, None::<Model>);
     for _ in 0..MAX_FITS {
         let fit = |training: &Training<'_>| {
@@ -76,11 +77,16 @@ fn alpha_per_scale(n_rows: usize, n_cols: usize) -> f64 {
 /// A plain lasso on the same rows.
 fn lasso(problem: &Problem<'_>) -> Result<Settings<'static>> {
     let own = problem.settings;
-    let mut lasso = Settings::new(own.inputs.n_cols);
+    let mut lasso = Settings::new(problem.metadata.n_inputs);
     lasso.outcome = own.outcome.clone();
-    lasso.inputs = Inputs { names: None, standardize: Standardize::Columns, ..own.inputs };
+    lasso.inputs = Inputs {
+        n_cols: lasso.inputs.n_cols,
+        names: None,
+        standardize: Standardize::Columns,
+        ..own.inputs
+    };
     lasso.grouping.groups = Some(Groups::singletons(problem.metadata.groups.n_features())?);
-    lasso.grouping.sources = own.grouping.sources.clone();
+    lasso.grouping.sources = problem.metadata.sources.clone();
     lasso.limits = LIMITS;
     lasso.hooks.warn = Some(Arc::new(drop));
     Ok(lasso)

@@ -1,21 +1,30 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use prox_core::{BlockPenalty, Facts, Family, GroupNormL2, Groups, Target, at_strength};
+use prox_design::DesignRef;
 
 use super::constraints::Constraint;
 use super::null_model::endless_sides;
 use crate::data::residuals::Outline;
 use crate::error::{ModelError, Result, check_size, require};
+use crate::model::encoding::Encoding;
 use crate::model::metadata::{Metadata, blocks};
 use crate::runtime::progress::Progress;
 use crate::spec::settings::{PenaltySource, Settings};
 use crate::spec::standardize::Standardize;
+use crate::spec::terms::Terms;
+use crate::terms::layout::Layout;
 
 /// Settings that have been checked.
 #[derive(Clone)]
 pub struct Problem<'p> {
     pub settings: &'p Settings<'p>,
     pub metadata: Arc<Metadata>,
+    pub layout: Arc<Layout>,
+    /// The layout's penalised groups, as groups of coefficients.
+    pub blocks: Groups,
+    /// All rows of a frame, once they have been encoded.
+    pub encoded: Arc<OnceLock<DesignRef<'static>>>,
     /// The settings' own, or that at the residuals' `scale`.
     pub family: Arc<dyn Family>,
     pub scale: Option<f64>,
@@ -28,28 +37,71 @@ pub struct Problem<'p> {
 
 impl<'p> Problem<'p> {
     pub fn new(settings: &'p Settings<'p>, has_offsets: bool) -> Result<Self> {
-        let count = settings.outcome.n_responses;
         settings.check()?;
-        let groups = checked_groups(settings)?;
+        require(settings.terms == Terms::default(), "terms need a frame, and X is a matrix")?;
+        Self::of(
+            settings,
+            has_offsets,
+            Layout::of_columns(checked_groups(settings)?, &settings.grouping),
+            None,
+        )
+    }
+
+    /// The problem on the columns of an `encoding`.
+    pub fn of_frame(
+        settings: &'p Settings<'p>,
+        has_offsets: bool,
+        encoding: Encoding,
+    ) -> Result<Self> {
+        let Settings { grouping, inputs, terms, .. } = settings;
+        settings.check()?;
+        let has_groups =
+            grouping.groups.is_some() || grouping.names.is_some() || inputs.names.is_some();
+        let rule = "a frame's terms are its groups: set no others, and use penalty_from for a penalty of your own";
+        require(!has_groups && settings.given_penalty().is_none(), rule)?;
+        let rule = "orthonormal groups would mix an interaction with its main effects";
+        require(inputs.standardize != Standardize::Orthonormal || encoding.pairs.is_empty(), rule)?;
+        let layout = Layout::of_terms(&encoding, terms, grouping.weights.as_deref())?;
+        Self::of(settings, has_offsets, layout, Some(encoding))
+    }
+
+    fn of(
+        settings: &'p Settings<'p>,
+        has_offsets: bool,
+        layout: Layout,
+        encoding: Option<Encoding>,
+    ) -> Result<Self> {
+        let (count, groups) = (settings.outcome.n_responses, layout.terms.clone());
         let metadata = Metadata {
             family_parameters: settings.outcome.family.parameters(),
-            n_inputs: settings.inputs.n_cols,
-            sources: settings.grouping.sources.clone(),
+            n_inputs: encoding.as_ref().map_or(settings.inputs.n_cols, Encoding::n_cols),
+            sources: layout.sources.clone(),
             n_responses: count,
             blocks: blocks(&groups, count)?,
             family_name: settings.outcome.family.name().to_owned(),
             family: Some(settings.outcome.family.clone()),
             groups,
-            group_names: settings.grouping.names.clone(),
+            group_names: encoding
+                .as_ref()
+                .map(Encoding::names)
+                .or_else(|| settings.grouping.names.clone()),
             column_names: settings.inputs.names.clone(),
             classes: settings.outcome.classes.clone(),
             has_offsets,
+            encoding: encoding.map(Arc::new),
             #[cfg(feature = "serde")]
             labels: None,
         };
         let mut problem = Self {
             settings,
+            blocks: if layout.units.is_some() {
+                blocks(&layout.penalised, count)?
+            } else {
+                metadata.blocks.clone()
+            },
             metadata: Arc::new(metadata),
+            layout: Arc::new(layout),
+            encoded: Arc::default(),
             family: settings.outcome.family.clone(),
             scale: None,
             null_residuals: None,
@@ -121,10 +173,11 @@ impl<'p> Problem<'p> {
         &self,
         dimensions: impl Iterator<Item = usize>,
     ) -> Result<Box<dyn BlockPenalty>> {
-        let roots: Vec<f64> = dimensions.map(|size| (size.max(1) as f64).sqrt()).collect();
-        let weights = self.settings.grouping.weights.as_ref().unwrap_or(&roots);
-        let group_lasso =
-            GroupNormL2::new(1.0, self.metadata.blocks.clone())?.with_weights(weights)?;
+        let roots = dimensions.map(|size| (size.max(1) as f64).sqrt());
+        let weights = Vec::from_iter(
+            self.layout.weights.iter().zip(roots).map(|(own, root)| own.unwrap_or(root)),
+        );
+        let group_lasso = GroupNormL2::new(1.0, self.blocks.clone())?.with_weights(weights)?;
         match &self.settings.penalty {
             PenaltySource::Made(make) => make(group_lasso).map_err(ModelError::Penalty),
             _ => Ok(Box::new(group_lasso)),
@@ -132,7 +185,7 @@ impl<'p> Problem<'p> {
     }
 
     fn examine_penalty(&mut self) -> Result<()> {
-        let (settings, groups) = (self.settings, &self.metadata.groups);
+        let (settings, groups) = (self.settings, &self.layout.penalised);
         if matches!(settings.penalty, PenaltySource::GroupLasso) {
             return Ok(());
         }
@@ -144,7 +197,7 @@ impl<'p> Problem<'p> {
             settings.given_penalty().is_some() && settings.grouping.weights.is_some();
         let rule =
             "a penalty brings its own groups and group_weights: set no others, or use penalty_from";
-        require(*unit.groups() == self.metadata.blocks && !has_two_weights, rule)?;
+        require(*unit.groups() == self.blocks && !has_two_weights, rule)?;
         let rule = "orthonormal groups are rotated, so the penalty must be a function of each group's norm alone";
         let standardize = settings.inputs.standardize;
         require(standardize != Standardize::Orthonormal || (0..groups.len()).all(can_turn), rule)?;

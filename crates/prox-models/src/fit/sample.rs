@@ -50,6 +50,11 @@ pub trait Sample: Sync {
         task();
     }
 
+    /// The `problem` with its terms learned from a fold's training rows, if it has terms.
+    fn relearned<'t>(&self, _problem: &Problem<'t>, _fold: usize) -> Result<Option<Problem<'t>>> {
+        Ok(None)
+    }
+
     /// The `problem` on summaries of the training rows, if that is cheaper than [`Self::training`].
     fn summarised<'t>(
         &'t self,
@@ -81,7 +86,7 @@ pub trait Sample: Sync {
     }
 
     /// Each row's mean response from the model of each fold that left it out, if the rows are at hand.
-    fn out_of_fold(&self, _fits: &[(usize, Model)]) -> Vec<f64> {
-        Vec::new()
+    fn out_of_fold(&self, _fits: &[(usize, Model)]) -> Result<Vec<f64>> {
+        Ok(Vec::new())
     }
 }

@@ -1,5 +1,6 @@
 //! Learns the scale on which coefficients are penalised, from one set of training rows.
 
+use prox_core::vector::{gather, scatter};
 use prox_design::Recombination;
 use prox_design::linalg::unit;
 
@@ -25,7 +26,8 @@ pub struct Scaling {
 impl Scaling {
     /// Learns `T`, unless the problem asks for none.
     pub fn learn(problem: &Problem<'_>, x: &Columns<'_>) -> Result<Option<Self>> {
-        let (standardize, groups) = (problem.settings.inputs.standardize, &problem.metadata.groups);
+        let (standardize, groups) =
+            (problem.settings.inputs.standardize, &problem.layout.penalised);
         if standardize == Standardize::None {
             return Ok(None);
         }
@@ -40,6 +42,19 @@ impl Scaling {
         let centring = f64::from(problem.is_centred());
         for (variance, &j) in variances.iter_mut().zip(groups.order()) {
             *variance *= f64::from(variance.sqrt() > centring * CONSTANT * x.means[j].abs());
+        }
+        if let Some(units) =
+            problem.layout.units.as_ref().filter(|_| standardize == Standardize::Auto)
+        {
+            let mut by_column = vec![0.0; variances.len()];
+            scatter(&variances, groups.order(), &mut by_column);
+            let is_scaled = |columns: &&[usize]| {
+                groups.group_of(columns[0]).is_some_and(|k| !problem.keeps_units(k))
+            };
+            for columns in units.iter().filter(is_scaled) {
+                scaling.divide(columns, gather(&by_column, columns, &mut variances), true);
+            }
+            return Ok(Some(scaling));
         }
         for (k, columns) in groups.iter().enumerate() {
             let variances = &variances[groups.span(k)];

@@ -27,19 +27,21 @@ impl<'p> Trainer<'p> {
         self.outlines.get(fold, || Ok(residuals()?.outline(self.problem.fits_intercept()))).copied()
     }
 
-    /// The problem on those rows. It differs if the family is robust, or follows the residuals' scale.
+    /// The problem on those rows. It differs if it has terms to learn, or if the family is robust or
+    /// follows the residuals' scale.
     pub fn problem_on(&self, fold: Option<usize>) -> Result<&Problem<'p>> {
-        let follows_scale = self.problem.family.at_scale(1.0).is_some();
-        if !follows_scale && !self.problem.facts().is_robust {
-            return Ok(self.problem);
-        }
         self.problems.get(fold, || {
-            let (mut problem, null) = (self.problem.clone(), self.null_residuals(fold)?);
-            problem.null_residuals = Some(null);
-            if follows_scale {
-                problem = problem.at_scale(pilot_scale(self.sample, &problem, fold, null)?);
+            let relearned =
+                fold.map(|fold| self.sample.relearned(self.problem, fold)).transpose()?;
+            let mut problem = relearned.flatten().unwrap_or_else(|| self.problem.clone());
+            let follows_scale = problem.family.at_scale(1.0).is_some();
+            if follows_scale || problem.facts().is_robust {
+                problem.null_residuals = Some(self.null_residuals(fold)?);
             }
-            Ok(problem)
+            match problem.null_residuals.filter(|_| follows_scale) {
+                Some(null) => Ok(problem.at_scale(pilot_scale(self.sample, &problem, fold, null)?)),
+                None => Ok(problem),
+            }
         })
     }
 

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use prox_core::BlockPenalty;
 use prox_core::vector::dot;
-use prox_design::{Design, DesignRef, IntoDesign, Recombination};
+use prox_design::{DesignRef, IntoDesign, Recombination};
 use prox_iterates::SparseVector;
 use prox_losses::{LeastSquaresLoss, SummedLoss};
 use prox_solvers::KinkedLoss;
@@ -80,7 +80,7 @@ impl<'p> Training<'p> {
     /// The `problem` on rows at hand, under `weights` that sum to 1 and give the columns these `means`.
     pub fn on_rows(
         problem: &'p Problem<'p>,
-        x: &'p dyn Design,
+        x: DesignRef<'p>,
         observed: Observed<'p>,
         weights: Vec<f64>,
         means: Vec<f64>,
@@ -94,10 +94,19 @@ impl<'p> Training<'p> {
             vec![0.0; count]
         };
         let all_weights = weights.repeat(count);
+        let own_weights = &all_weights[..x.n_rows()];
+        let (raw, view) = match x {
+            DesignRef::Borrowed(x) => (Some(x), centred(x, problem.is_centred().then_some(&means))),
+            // A frame's columns, whose scales need no look at them.
+            x if problem.is_centred() => (None, x.into_shifted(&means)),
+            x => (None, x),
+        };
         let rows = Centred {
-            view: centred(x, problem.is_centred().then_some(&means)),
+            view,
             n_counted: n_counted(&weights),
-            are_shares: &|columns| is_unit_range(x.range(&all_weights[..x.n_rows()], columns)),
+            are_shares: &|columns| {
+                raw.is_some_and(|x| is_unit_range(x.range(own_weights, columns)))
+            },
             weights,
             means,
         };
@@ -159,7 +168,7 @@ impl<'p> Training<'p> {
         null_intercepts: Vec<f64>,
         loss: impl FnOnce(DesignRef<'p>, &Standardization, f64) -> Result<Loss<'p>>,
     ) -> Result<Self> {
-        let (settings, groups) = (problem.settings, &problem.metadata.groups);
+        let (settings, groups) = (problem.settings, &problem.layout.penalised);
         let (mut inverse, mut magnification) = (None, 1.0);
         let mut dimensions: Vec<usize> = groups.iter().map(<[usize]>::len).collect();
         let columns = Columns { view: &*view, weights: &weights, means: &means, are_shares };

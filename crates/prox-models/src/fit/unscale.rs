@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use prox_core::vector::{dot, gather, scatter};
 use prox_core::{BlockPenalty, at_strength};
+use prox_design::for_each_fetched;
 use prox_iterates::SparseVector;
 use prox_solvers::{Path, PathPoint};
 
@@ -25,16 +26,8 @@ impl Training<'_> {
     ) -> ModelPath {
         let survival = self.problem.family.survival().filter(|_| !is_only_scored);
         let times = survival.map(|it| EventTimes::from(it.event_times(&self.weights)));
-        let (mut grams, mut dense) =
-            (vec![Vec::new(); penalty.groups().len()], vec![0.0; penalty.groups().n_features()]);
+        let (grams, mut dense) = (self.grams(&path), vec![0.0; penalty.groups().n_features()]);
         let model = |at: &PathPoint| {
-            for &k in &at.active_groups {
-                let columns = penalty.groups().group(k);
-                if grams[k].is_empty() && columns.len() <= COLUMNS_PER_ALPHA * path.len() {
-                    grams[k].resize(columns.len() * columns.len(), 0.0);
-                    self.loss.view().gram(Some(&self.weights), columns, columns, &mut grams[k]);
-                }
-            }
             scatter(at.coefficients.values(), at.coefficients.indices(), &mut dense);
             let mut model = self.model(penalty, at, &dense, &grams);
             model.hazard = times.clone().and_then(|times| self.hazard(times, &at.coefficients));
@@ -44,6 +37,36 @@ impl Training<'_> {
         let mut models = ModelPath::default();
         models.append(path.iter().map(model).collect());
         models
+    }
+
+    /// For each group that is active on `path`, its Gram matrix, unless that would not be repaid.
+    fn grams(&self, path: &Path) -> Vec<Vec<f64>> {
+        let (groups, view) = (&self.problem.metadata.blocks, self.loss.view());
+        let mut is_active = vec![false; groups.len()];
+        let places = path.iter().flat_map(|at| at.coefficients.indices());
+        places
+            .filter_map(|&t| (t < groups.n_features()).then(|| groups.group_of(t))?)
+            .for_each(|k| is_active[k] = true);
+        let is_repaid =
+            |&k: &usize| is_active[k] && groups.group(k).len() <= COLUMNS_PER_ALPHA * path.len();
+        let (singles, wider): (Vec<_>, Vec<_>) =
+            (0..groups.len()).filter(is_repaid).partition(|&k| groups.group(k).len() == 1);
+
+        let (mut grams, mut squares) = (vec![Vec::new(); groups.len()], vec![0.0; singles.len()]);
+        view.squared_norms(
+            Some(&self.weights),
+            &Vec::from_iter(singles.iter().map(|&k| groups.group(k)[0])),
+            &mut squares,
+        );
+        singles.into_iter().zip(squares).for_each(|(k, square)| grams[k].push(square));
+        let blocks = Vec::from_iter(wider.iter().map(|&k| groups.group(k)));
+        for_each_fetched(view, &blocks, |run| {
+            for (&k, columns) in wider[run.clone()].iter().zip(&blocks[run]) {
+                grams[k].resize(columns.len() * columns.len(), 0.0);
+                view.gram(Some(&self.weights), columns, columns, &mut grams[k]);
+            }
+        });
+        grams
     }
 
     fn hazard(&self, times: EventTimes, theta: &SparseVector) -> Option<Hazard> {
@@ -80,7 +103,7 @@ impl Training<'_> {
 
         let mut block = Vec::new();
         let block_value = |&k: &usize| {
-            penalty.block_value(k, gather(dense, metadata.blocks.group(k), &mut block))
+            penalty.block_value(k, gather(dense, penalty.groups().group(k), &mut block))
         };
         let loss =
             (at.report.objective - at.active_groups.iter().map(block_value).sum::<f64>()).max(0.0);

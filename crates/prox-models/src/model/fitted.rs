@@ -1,10 +1,12 @@
 use std::fmt;
 use std::sync::Arc;
 
+use prox_core::vector::is_zero;
 use prox_core::{Family, Groups};
 use prox_iterates::SparseVector;
 use prox_solvers::Report;
 
+use super::encoding::{Coding, Encoding, Variable};
 use super::hazard::Hazard;
 use super::metadata::Metadata;
 
@@ -120,7 +122,32 @@ impl Model {
     /// # Panics
     /// If there is no such group.
     pub fn columns(&self, k: usize) -> Vec<usize> {
-        self.groups().group(k).iter().map(|&j| self.metadata.source(j)).collect()
+        let places = self.groups().group(k).iter().copied();
+        // The places after a frame's own columns are copies.
+        let is_own = |&j: &usize| self.metadata.encoding.is_none() || j < self.metadata.n_inputs;
+        places.filter(is_own).map(|j| self.metadata.source(j)).collect()
+    }
+
+    /// For term `k` of a frame: "linear", "curve" if it is bent in this model, "factor", "interaction", or
+    /// "left out" for an identifier and for a pair that is constant or has more cells than rows.
+    pub fn form(&self, k: usize) -> Option<&'static str> {
+        let Encoding { variables, pairs, .. } = self.metadata.encoding.as_deref()?;
+        let Some(Variable { coding, .. }) = variables.get(k) else {
+            return Some(if pairs.get(k - variables.len())?.is_left_out {
+                "left out"
+            } else {
+                "interaction"
+            });
+        };
+        let (columns, count) = (self.columns(k), self.n_responses());
+        let curve = &columns[columns.len() - coding.curve_width()..];
+        let places = Vec::from_iter(curve.iter().flat_map(|j| j * count..(j + 1) * count));
+        Some(match coding {
+            Coding::Number { .. } if is_zero(&self.coefficients.gather(&places)) => "linear",
+            Coding::Number { .. } => "curve",
+            Coding::Factor { .. } => "factor",
+            Coding::Identifier => "left out",
+        })
     }
 
     /// The name of group `k`, which is its number unless names were given.

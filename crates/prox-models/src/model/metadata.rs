@@ -3,6 +3,8 @@ use std::sync::Arc;
 use prox_core::{Family, Groups, GroupsError};
 use prox_iterates::SparseVector;
 
+use super::encoding::Encoding;
+
 /// What all models of one regression share.
 ///
 /// Inside this crate, `X` has a column for each place in a group, so that groups never overlap, and
@@ -25,6 +27,8 @@ pub struct Metadata {
     pub column_names: Option<Vec<String>>,
     pub classes: Option<Vec<String>>,
     pub has_offsets: bool,
+    /// For a frame. The groups are then its terms, and the columns are those that this makes.
+    pub encoding: Option<Arc<Encoding>>,
     #[cfg(feature = "serde")]
     pub labels: Option<serde_json::Value>,
 }

@@ -1,5 +1,6 @@
 //! What a fit gives, as plain data. Nothing here can fail, so an error can carry it.
 
+pub mod encoding;
 pub mod fingerprint;
 pub mod fitted;
 pub mod hazard;

@@ -38,6 +38,8 @@ pub struct GroupSummary {
     pub name: String,
     /// Its number of columns.
     pub size: usize,
+    /// See [`Model::form`].
+    pub form: Option<&'static str>,
     /// Whether it is non-zero in this model.
     pub is_active: bool,
     /// The largest alpha at which it is non-zero, if the model comes from a path that it enters.
@@ -52,19 +54,19 @@ impl Model {
     pub fn summary(&self) -> Summary {
         let ranked = self.entries.iter().enumerate();
         let entries = BTreeMap::from_iter(ranked.map(|(rank, &(k, alpha))| (k, (alpha, rank))));
-        let describe = |(group, columns): (usize, &[usize])| {
+        let describe = |group: usize| {
             let spread = self.spread(group);
             GroupSummary {
                 group,
                 name: self.group_name(group),
-                size: columns.len(),
+                size: self.columns(group).len(),
+                form: self.form(group),
                 is_active: spread.is_some(),
                 entry_alpha: entries.get(&group).map(|entry| entry.0),
                 spread: spread.unwrap_or(0.0),
             }
         };
-        let mut groups: Vec<GroupSummary> =
-            self.groups().iter().enumerate().map(describe).collect();
+        let mut groups: Vec<GroupSummary> = (0..self.groups().len()).map(describe).collect();
         let rank = |row: &GroupSummary| entries.get(&row.group).map_or(usize::MAX, |entry| entry.1);
         groups.sort_by(|a, b| rank(a).cmp(&rank(b)).then(b.spread.total_cmp(&a.spread)));
         let refit = self.refit_ridge.map(|ridge| format!(", refitted with ridge {ridge}"));
@@ -93,10 +95,11 @@ impl fmt::Display for Summary {
         let width =
             active().map(|group| group.name.chars().count()).fold(5, usize::max).min(WIDEST);
         write!(f, "{}\n\n{:width$}  columns  enters at     spread", self.heading, "group")?;
-        for GroupSummary { name, size, entry_alpha, spread, .. } in active() {
+        for GroupSummary { name, size, entry_alpha, spread, form, .. } in active() {
             let name = name.replace(char::is_control, " ");
             let entry = entry_alpha.map_or("-".into(), |alpha| format!("{alpha:.3e}"));
             write!(f, "\n{name:width$}  {size:>7}  {entry:>9}  {spread:>9.3e}")?;
+            form.iter().try_for_each(|form| write!(f, "  {form}"))?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ const FEW: f64 = 1e6;
 /// squares and under other families; for each column; and for each coefficient.
 const PER_LINEAR_ROW: f64 = 14.0;
 const PER_ROW: f64 = 44.0;
-const PER_COLUMN: f64 = 24.0;
+pub const PER_COLUMN: f64 = 24.0;
 const PER_COEFFICIENT: f64 = 12.0;
 
 /// Refuses `what` unless the system would give room for this many numbers now.

@@ -228,8 +228,9 @@ fn conclude(
             .enumerate()
             .filter_map(|(f, curve)| Some((f, curve.as_ref()?.path[index].clone())));
         let out_of_fold = sample.out_of_fold(&Vec::from_iter(fits));
-        Choice { index, model: path[index].clone(), out_of_fold }
+        out_of_fold.map(|out_of_fold| Choice { index, model: path[index].clone(), out_of_fold })
     });
+    let (best, one_standard_error) = (best?, one_standard_error?);
     let dropped = || (vec![f64::NAN; path.len()], ModelPath::default());
     let (fold_scores, fold_paths) = curves
         .into_iter()

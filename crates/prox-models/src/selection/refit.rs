@@ -13,8 +13,9 @@ use crate::sources::Data;
 
 pub fn refit(problem: &Problem<'_>, data: &Data<'_>, model: &Model, ridge: f64) -> Result<Model> {
     check_strength("ridge", ridge)?;
-    let groups = problem.metadata.blocks.clone();
-    require(model.metadata.blocks == groups, "the model has other groups than the regression")?;
+    let groups = &problem.blocks;
+    let is_same = model.metadata.blocks == problem.metadata.blocks;
+    require(is_same, "the model has other groups than the regression")?;
     let rule = "a refit needs offsets if, and only if, the model had them";
     require(model.has_offsets() == data.has_offsets(), rule)?;
     problem.progress.plan(1);
@@ -22,7 +23,7 @@ pub fn refit(problem: &Problem<'_>, data: &Data<'_>, model: &Model, ridge: f64) 
     let refit = Trainer::new(problem, &*sample).fold(None)?.run(|training| {
         let unit = at_strength(training.penalty(), 1.0);
         let mut ridges = vec![f64::INFINITY; groups.len()];
-        model.active_groups().iter().for_each(|&k| ridges[k] = ridge);
+        model.coefficients.active_groups(groups).iter().for_each(|&k| ridges[k] = ridge);
         (0..groups.len()).filter(|&k| unit.is_constraint(k)).for_each(|k| ridges[k] = 0.0);
 
         let constraints = at_strength(training.penalty(), 0.0);
@@ -49,7 +50,7 @@ fn check_bounded(training: &Training<'_>, penalty: &Ridges<'_>, refit: &Model) -
         weights[t] = 0.0;
     }
     let is_bounded = |k: usize| Constraint::of(penalty.constraints, k) == Constraint::Other;
-    if refit.active_groups().iter().any(|&k| is_bounded(k)) {
+    if refit.coefficients.active_groups(groups).iter().any(|&k| is_bounded(k)) {
         return Ok(());
     }
     // Finding `alpha_max` minimises the free columns.

@@ -12,10 +12,14 @@ use self::local::table::Table;
 use self::remote::Remote;
 use self::remote::messages::Cluster;
 use crate::data::moments::Moments;
-use crate::error::{ModelError, Result};
+use crate::error::{ModelError, Result, checked_weights};
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample};
 use crate::fit::training::Observed;
+use crate::model::encoding::Encoding;
+use crate::spec::settings::Settings;
+use crate::terms::encode::Unseen;
+use crate::terms::frame::Frame;
 
 /// A regression's rows.
 #[derive(Clone)]
@@ -33,12 +37,29 @@ pub enum Source<'a> {
         /// Made by the first fit.
         repacked: Arc<OnceLock<Option<Repacked>>>,
     },
+    Frame {
+        frame: Arc<Frame>,
+        y: Arc<[f64]>,
+    },
     /// One per fold.
     Moments(Arc<[Moments]>),
     Cluster(Arc<dyn Cluster + 'a>),
 }
 
 impl Data<'_> {
+    /// Checks the `settings`, and learns a frame's terms from all its rows.
+    pub fn problem<'p>(&self, settings: &'p Settings<'p>) -> Result<Problem<'p>> {
+        let Source::Frame { frame, .. } = &self.source else {
+            return Problem::new(settings, self.has_offsets());
+        };
+        let weights = checked_weights(self.weights.as_deref(), frame.n_rows())?;
+        Problem::of_frame(
+            settings,
+            self.has_offsets(),
+            Encoding::learn(frame, &settings.terms, &weights)?,
+        )
+    }
+
     pub fn has_offsets(&self) -> bool {
         match &self.source {
             Source::Cluster(cluster) => cluster.has_offsets(),
@@ -53,7 +74,7 @@ impl Data<'_> {
         plan: Plan,
     ) -> Result<Box<dyn Sample + 'p>> {
         Ok(match &self.source {
-            Source::Rows { .. } => Box::new(self.at_hand(problem, plan)?),
+            Source::Rows { .. } | Source::Frame { .. } => Box::new(self.at_hand(problem, plan)?),
             _ if self.weights.is_some() || self.offsets.is_some() => {
                 return Err(ModelError::Unsuitable(
                     "weights and offsets must come with the rows, in Moments::of or a Shard",
@@ -66,12 +87,18 @@ impl Data<'_> {
 
     /// The same, for work that needs the rows themselves.
     pub fn at_hand<'p>(&'p self, problem: &'p Problem<'p>, plan: Plan) -> Result<Local<'p>> {
-        let Source::Rows { x, y, repacked } = &self.source else {
-            return Err(ModelError::Unsuitable("this needs the rows on one machine"));
+        let (x, repacked, y, frame) = match (&self.source, &problem.metadata.encoding) {
+            (Source::Rows { x, y, repacked }, _) => {
+                (&***x, repacked.get_or_init(|| x.repacked()).as_ref(), y, None)
+            }
+            (Source::Frame { frame, y }, Some(encoding)) => {
+                let x = encoding.design(frame, Unseen::Ignored)?;
+                (&**problem.encoded.get_or_init(|| x), None, y, Some(&**frame))
+            }
+            _ => return Err(ModelError::Unsuitable("this needs the rows on one machine")),
         };
         let observed = Observed { y, offsets: self.offsets.as_deref() };
-        let repacked = repacked.get_or_init(|| x.repacked()).as_ref();
-        let x = || repacked.map_or(DesignRef::Borrowed(&***x), Repacked::design);
-        Local::new(Table::new(problem, x, observed, self.weights.as_deref())?, plan)
+        let x = || repacked.map_or(DesignRef::Borrowed(x), Repacked::design);
+        Local::new(Table::new(problem, x, frame, observed, self.weights.as_deref())?, plan)
     }
 }

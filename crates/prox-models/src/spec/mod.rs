@@ -9,4 +9,5 @@ pub mod penalty;
 pub mod score;
 pub mod settings;
 pub mod standardize;
+pub mod terms;
 pub mod validation;

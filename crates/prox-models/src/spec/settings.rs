@@ -8,6 +8,7 @@ use super::grid::AlphaGrid;
 use super::grouping::Grouping;
 use super::limits::Limits;
 use super::standardize::Standardize;
+use super::terms::Terms;
 use super::validation::Validation;
 use crate::error::{ModelError, Result, require};
 use crate::runtime::progress::Observer;
@@ -19,6 +20,7 @@ pub struct Settings<'a> {
     pub class_weights: Option<ClassWeights>,
     pub inputs: Inputs,
     pub grouping: Grouping,
+    pub terms: Terms,
     pub penalty: PenaltySource<'a>,
     pub grid: AlphaGrid,
     pub limits: Limits,
@@ -73,6 +75,7 @@ impl Settings<'_> {
                 standardize: Standardize::Auto,
             },
             grouping: Grouping::default(),
+            terms: Terms::default(),
             penalty: PenaltySource::GroupLasso,
             grid: AlphaGrid::default(),
             limits: Limits::default(),

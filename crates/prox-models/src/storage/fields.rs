@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::envelope::damaged;
 use crate::data::response::{MAX_RESPONSES, check_class_count};
 use crate::error::Result;
+use crate::model::encoding::Encoding;
 use crate::model::fitted::Model;
 use crate::model::hazard::{EventTimes, Hazard};
 use crate::model::metadata::{Metadata, blocks};
@@ -41,6 +42,8 @@ pub struct Stored {
     labels: Option<serde_json::Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     hazards: Option<Hazards>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    encoding: Option<Arc<Encoding>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -105,6 +108,7 @@ impl Stored {
             classes: metadata.classes.clone(),
             labels: metadata.labels.clone(),
             hazards: Hazards::new(models),
+            encoding: metadata.encoding.clone(),
             has_offsets: metadata.has_offsets,
             entries: entries.to_vec(),
             fits: models.iter().map(Fit::new).collect(),
@@ -127,6 +131,9 @@ impl Stored {
         {
             return Err(damaged("its names do not match its groups"));
         }
+        if self.encoding.as_ref().is_some_and(|it| !it.is_consistent(&groups, self.n_features)) {
+            return Err(damaged("its encoding does not match its groups"));
+        }
         let parameters = &self.family_parameters;
         let built = Builtin::saved_as(&self.family).map(|builtin| builtin.build(parameters));
         // With another number of parameters, it is a custom family of the same name.
@@ -148,6 +155,7 @@ impl Stored {
             column_names: self.column_names,
             classes: self.classes,
             labels: self.labels,
+            encoding: self.encoding,
             has_offsets: self.has_offsets,
         });
         let entries: Arc<[_]> = self.entries.into();

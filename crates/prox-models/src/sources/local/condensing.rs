@@ -7,6 +7,7 @@ use crate::data::means::difference;
 use crate::data::moments::{Condensed, Moments};
 use crate::error::ModelError;
 use crate::fit::per_fold::PerFold;
+use crate::fit::problem::Problem;
 use crate::spec::folds::Split;
 
 /// Below this tolerance, the moments' rounding errors would use up the certificate.
@@ -40,16 +41,20 @@ impl Summaries {
             + (VECTORS_PER_PART * splits.len() * n_rows) as f64;
         // A round of the square-root loss costs many passes, so there even a small table repays them.
         let is_root = table.problem.facts().is_root_of_squares;
+        let n_sharing = if table.frame.is_some() { 1 } else { splits.len() + 1 };
         let pays = (is_root || table.problem.facts().is_least_squares && n_stored >= LEAST_ENTRIES)
             && settings.outcome.n_responses == 1
             && settings.limits.tol >= LEAST_TOL
             && n_rows >= ROWS_PER_COLUMN * n_cols
-            && n_cols <= COLUMNS_PER_FIT * settings.grid.len() * (splits.len() + 1)
+            && n_cols <= COLUMNS_PER_FIT * settings.grid.len() * n_sharing
             && room <= (n_stored as f64 / 2.0).max(LEAST_ROOM)
             && splits.iter().all(|split| split.train.is_none());
         if !pays {
             return None;
         }
+        // Each fold of a frame has columns of its own, and so shares nothing with the whole.
+        let (condensed, splits) =
+            (PerFold::new(splits.len()), if table.frame.is_some() { &[] } else { splits });
         let only =
             |split: &Split| difference(&table.weights, &split.training_weights(&table.weights));
         let mut parts: Vec<Vec<f64>> = splits.iter().map(only).collect();
@@ -67,7 +72,24 @@ impl Summaries {
             parts[..splits.len() - 1].iter().for_each(|part| whole.add(part, 1.0));
         }
         parts.truncate(splits.len());
-        Some(Self { whole, held_out: parts, condensed: PerFold::new(splits.len()) })
+        Some(Self { whole, held_out: parts, condensed })
+    }
+
+    /// For a fold's `problem` on columns of its own.
+    pub fn condensed_anew(
+        &self,
+        table: &Table<'_>,
+        problem: &Problem<'_>,
+        fold: Option<usize>,
+        weights: &[f64],
+    ) -> Option<&Condensed> {
+        let condense = || {
+            let x = table.own_columns(problem)?.ok_or(ModelError::NeedsRows)?;
+            let y = difference(table.observed.y, &table.observed.offsets_or_zeros());
+            let moments = Moments::of_parts(&*x, &y, &[weights.to_vec()], None, 1);
+            moments[0].condense(problem.is_centred()).ok_or(ModelError::NeedsRows)
+        };
+        self.condensed.get(fold, condense).ok()
     }
 
     /// A fold's moments are the whole's less its own. `range` is that of a column on its training rows.

@@ -1,11 +1,12 @@
 //! Scores on each fold's held-out rows.
 
 use prox_core::{Family, Rows};
+use prox_losses::Builtin;
 
+use super::picked::Picked;
 use super::table::Table;
-use crate::data::predictors::{Predictors, WIDTH};
+use crate::data::predictors::WIDTH;
 use crate::error::Result;
-use crate::fit::training::Observed;
 use crate::model::fitted::Model;
 use crate::spec::folds::Split;
 use crate::spec::score::{Score, auc, deviance};
@@ -52,12 +53,23 @@ impl HeldOut<'_> {
     }
 
     pub fn scores(&self, family: &dyn Family, models: &[Model]) -> Result<Vec<f64>> {
-        let (weights, mut scores) = (self.weights(), Vec::new());
-        let Observed { y, offsets } = self.table.observed;
+        let (all, mut scores) = (self.weights(), Vec::new());
+        // A family of the user's own may know its rows by their places.
+        let needs_all = family.facts().couples_rows || Builtin::saved_as(family.name()).is_none();
+        let rows = Vec::from_iter((0..all.len()).filter(|&i| needs_all || all[i] > 0.0));
+        let Some(first) = models.first().filter(|_| !rows.is_empty()) else {
+            return Ok(vec![f64::NAN; models.len()]);
+        };
+        let picked = Picked::new(self.table, &rows, first)?;
+        let (y, weights) = (picked.of(self.table.observed.y), picked.of(&all));
         for models in models.chunks(WIDTH) {
             self.table.problem.progress.check_in()?;
-            let links = Predictors::new(models).links(&self.table.x_shared, offsets);
-            scores.extend(links.chunks(y.len()).map(|links| self.score(family, &weights, links)));
+            scores.extend(
+                picked
+                    .links(models)
+                    .chunks(y.len())
+                    .map(|links| self.score(family, &y, &weights, links)),
+            );
         }
         Ok(scores)
     }
@@ -66,8 +78,8 @@ impl HeldOut<'_> {
         self.table.problem.family.survival()?.concordance(weights, links)
     }
 
-    fn score(&self, family: &dyn Family, weights: &[f64], links: &[f64]) -> f64 {
-        let (score, y) = (self.table.problem.settings.validation.score, self.table.observed.y);
+    fn score(&self, family: &dyn Family, y: &[f64], weights: &[f64], links: &[f64]) -> f64 {
+        let score = self.table.problem.settings.validation.score;
         let total = if score == Score::Auc {
             return auc(Rows { y, weights }, links);
         } else if score == Score::Concordance {

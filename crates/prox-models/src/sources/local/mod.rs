@@ -2,6 +2,7 @@
 
 mod condensing;
 mod held_out;
+mod picked;
 mod splits;
 pub mod table;
 
@@ -11,15 +12,17 @@ use prox_design::Design;
 
 use self::condensing::Summaries;
 use self::held_out::HeldOut;
+use self::picked::Picked;
 use self::splits::checked_splits;
 use self::table::{Table, check_room_for};
 use crate::data::columns::is_unit_range;
-use crate::data::predictors::{Predictors, WIDTH};
+use crate::data::predictors::WIDTH;
 use crate::data::residuals::Residuals;
 use crate::error::Result;
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample, Subset};
 use crate::fit::training::Training;
+use crate::model::encoding::Encoding;
 use crate::model::fingerprint::Fingerprint;
 use crate::model::fitted::Model;
 use crate::spec::folds::Split;
@@ -72,12 +75,28 @@ impl Sample for Local<'_> {
         (2..=x.n_threads.min(count)).rev().find(has_room).unwrap_or(1)
     }
 
+    fn relearned<'t>(&self, problem: &Problem<'t>, fold: usize) -> Result<Option<Problem<'t>>> {
+        let Some((frame, weights)) = &self.table.frame else { return Ok(None) };
+        let encoding = Encoding::learn(
+            frame,
+            &problem.settings.terms,
+            &self.splits[fold].training_weights(weights),
+        )?;
+        let mut own = Problem::of_frame(problem.settings, problem.metadata.has_offsets, encoding)?;
+        own.progress = problem.progress.clone();
+        Ok(Some(own))
+    }
+
     fn summarised<'t>(
         &'t self,
         problem: &'t Problem<'t>,
         fold: Option<usize>,
     ) -> Option<Training<'t>> {
         let (summaries, weights) = (self.summaries.as_ref()?, self.training_weights(fold));
+        if self.table.frame.is_some() && fold.is_some() {
+            let rows = summaries.condensed_anew(&self.table, problem, fold, &weights)?;
+            return Training::condensed(problem, rows, &|_| false).ok();
+        }
         let range = |columns: &[usize]| self.table.x.range(&weights, columns);
         let rows = summaries.condensed(fold, problem.is_centred(), range)?;
         Training::condensed(problem, rows, &|columns| is_unit_range(range(columns))).ok()
@@ -92,10 +111,10 @@ impl Sample for Local<'_> {
     }
 
     fn scores(&self, problem: &Problem<'_>, fold: usize, models: &[Model]) -> Result<Vec<f64>> {
-        if let Some(summaries) = &self.summaries
+        if let Some(held_out) = self.summaries.as_ref().and_then(|all| all.held_out.get(fold))
             && problem.settings.validation.score.is_squared()
             && self.splits[fold].test.is_sorted_by(|a, b| a < b)
-            && let (scores, true) = summaries.held_out[fold].squared_errors(models)
+            && let (scores, true) = held_out.squared_errors(models)
         {
             let is_root = problem.facts().is_root_of_squares
                 && problem.settings.validation.score == Score::Deviance;
@@ -108,8 +127,11 @@ impl Sample for Local<'_> {
     }
 
     fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals> {
-        let Table { observed, x_shared, .. } = &self.table;
-        let links = model.map(|model| Predictors::of(model).links(x_shared, observed.offsets));
+        let (observed, all) = (&self.table.observed, Vec::from_iter(0..self.table.weights.len()));
+        let links = |model| {
+            Picked::new(&self.table, &all, model).map(|it| it.links(std::slice::from_ref(model)))
+        };
+        let links = model.map(links).transpose()?;
         let weights = match rows {
             Subset::Training(fold) => self.training_weights(fold),
             Subset::HeldOut(fold) => self.held_out(fold).weights().into(),
@@ -138,21 +160,29 @@ impl Sample for Local<'_> {
         &self.splits
     }
 
-    fn out_of_fold(&self, fits: &[(usize, Model)]) -> Vec<f64> {
-        let Table { problem, observed, x, .. } = &self.table;
-        let len = observed.y.len();
-        let mut totals = vec![(0.0, 0.0); len];
-        for fits in fits.chunks(2 * WIDTH) {
+    fn out_of_fold(&self, fits: &[(usize, Model)]) -> Result<Vec<f64>> {
+        let Table { problem, observed, weights, frame, .. } = &self.table;
+        let mut totals = vec![(0.0, 0.0); observed.y.len()];
+        // Models of a matrix share a pass over it, while each fold of a frame has its own columns.
+        for fits in fits.chunks(if frame.is_some() { 1 } else { 2 * WIDTH }) {
             let models = Vec::from_iter(fits.iter().map(|fit| fit.1.clone()));
-            let mut all = Predictors::new(&models).links(x, observed.offsets);
-            for ((fold, model), links) in fits.iter().zip(all.chunks_mut(len)) {
+            let tests = fits.iter().map(|fit| &self.splits[fit.0].test);
+            let rows = Vec::from_iter(tests.clone().flatten().copied());
+            let (mut all, mut first) =
+                (Picked::new(&self.table, &rows, &models[0])?.links(&models), 0);
+            let each = (all.len() / models.len()).max(1);
+            for ((model, test), links) in models.iter().zip(tests).zip(all.chunks_mut(each)) {
                 model.turn_into_means(problem.family.as_ref(), links);
-                for t in self.splits[*fold].test.iter().flat_map(|&i| (i..len).step_by(x.n_rows()))
+                for (totals, means) in
+                    totals.chunks_mut(weights.len()).zip(links.chunks(rows.len()))
                 {
-                    totals[t] = (totals[t].0 + links[t], totals[t].1 + 1.0);
+                    for (&i, mean) in test.iter().zip(&means[first..]) {
+                        totals[i] = (totals[i].0 + mean, totals[i].1 + 1.0);
+                    }
                 }
+                first += test.len();
             }
         }
-        totals.into_iter().map(|(sum, count)| sum / count).collect()
+        Ok(totals.into_iter().map(|(sum, count)| sum / count).collect())
     }
 }

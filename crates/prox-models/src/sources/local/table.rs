@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use prox_design::DesignRef;
+use prox_design::{Design, DesignRef};
 use prox_losses::checks::{check_offsets, check_response, check_weights};
 
 use crate::data::means::{means, means_and_marks, shares};
@@ -12,6 +12,8 @@ use crate::fit::training::{Observed, Training};
 use crate::model::fingerprint::Fingerprint;
 use crate::runtime::memory::check_fits;
 use crate::runtime::threaded::Threaded;
+use crate::terms::encode::Unseen;
+use crate::terms::frame::Frame;
 
 /// Rows at hand that have been checked against a problem.
 pub struct Table<'p> {
@@ -22,6 +24,8 @@ pub struct Table<'p> {
     /// `X` for one fit at a time, and for fits that run side by side.
     pub x: Threaded<'p>,
     pub x_shared: Threaded<'p>,
+    /// If `X` was made from a frame: that, and the rows' weights without those of their classes.
+    pub frame: Option<(&'p Frame, Vec<f64>)>,
     /// Of each column, over all rows.
     pub means: Vec<f64>,
     pub fingerprint: Fingerprint,
@@ -31,6 +35,7 @@ impl<'p> Table<'p> {
     pub fn new(
         problem: &'p Problem<'p>,
         x: impl Fn() -> DesignRef<'p>,
+        frame: Option<&'p Frame>,
         observed: Observed<'p>,
         weights: Option<&[f64]>,
     ) -> Result<Self> {
@@ -41,6 +46,7 @@ impl<'p> Table<'p> {
         check_response(observed.y, count * n_rows, family)?;
         let mut weights = weights.map_or(vec![1.0; n_rows], Vec::from);
         check_weights(&weights, n_rows)?;
+        let frame = frame.map(|frame| (frame, weights.clone()));
         if let Some(class_weights) = &settings.class_weights {
             class_weights.apply(observed.y, &mut weights)?;
             check_weights(&weights, n_rows)?;
@@ -49,14 +55,25 @@ impl<'p> Table<'p> {
             check_offsets(offsets, count * n_rows)?;
         }
         let [x, x_shared] = [settings.limits.thread_count(), 1].map(|n_threads| Threaded {
-            x: repeated(x(), settings.grouping.sources.as_deref()),
+            x: repeated(x(), problem.metadata.sources.as_deref()),
             n_threads,
         });
         problem.check_variety(observed.y, &weights)?;
         let (means, marks) = means_and_marks(&x, &shares(&weights));
         let fingerprint =
             Fingerprint { sums: [&means[..], &marks].concat().into(), slacks: Arc::default() };
-        Ok(Self { problem, observed, weights, x, x_shared, means, fingerprint })
+        Ok(Self { problem, observed, weights, x, x_shared, frame, means, fingerprint })
+    }
+
+    /// The columns of a `problem` that has learned terms of its own.
+    pub fn own_columns<'t>(&self, problem: &'t Problem<'t>) -> Result<Option<DesignRef<'t>>> {
+        let (Some((frame, _)), Some(own)) = (&self.frame, &problem.metadata.encoding) else {
+            return Ok(None);
+        };
+        if self.problem.metadata.encoding.as_ref().is_some_and(|whole| Arc::ptr_eq(whole, own)) {
+            return Ok(None);
+        }
+        Ok(Some(repeated(own.design(frame, Unseen::Ignored)?, problem.metadata.sources.as_deref())))
     }
 
     /// The `problem` under other `weights` of the rows.
@@ -67,9 +84,10 @@ impl<'p> Table<'p> {
     ) -> Result<Training<'t>> {
         let is_whole = weights == self.weights;
         // Folds have a thread each already.
-        let x = if is_whole { &self.x } else { &self.x_shared };
+        let shared: &dyn Design = if is_whole { &self.x } else { &self.x_shared };
+        let x = self.own_columns(problem)?.unwrap_or(DesignRef::Borrowed(shared));
         let weights = shares(weights);
-        let means = if is_whole { self.means.clone() } else { means(x, &weights) };
+        let means = if is_whole { self.means.clone() } else { means(&*x, &weights) };
         Training::on_rows(problem, x, self.observed, weights, means)
     }
 }

@@ -1,0 +1,129 @@
+//! What a model has learned of a frame's variables: how each becomes columns.
+
+use std::ops::Range;
+
+/// The terms are the variables, and then the pairs. Each has a run of columns, in that order.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Encoding {
+    pub variables: Vec<Variable>,
+    pub pairs: Vec<Pair>,
+    pub allows_missing: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Variable {
+    pub name: String,
+    pub coding: Coding,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
+pub enum Coding {
+    /// Itself, with its mean where it is missing; then any indicator of that; then any curve's columns.
+    Number { mean: f64, range: [f64; 2], has_indicator: bool, curve: Option<Curve> },
+    /// An indicator of each level, where `None` is that of a missing value.
+    Factor { levels: Vec<Option<String>>, shares: Vec<f64> },
+    /// A factor that names its rows. It has one column of zeros.
+    Identifier,
+}
+
+/// Natural cubic splines, by their values at the knots.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Curve {
+    pub knots: Vec<f64>,
+    pub columns: Vec<Vec<f64>>,
+}
+
+/// The products of two variables' levels, or of their numbers less the means.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Pair {
+    pub variables: [usize; 2],
+    /// Then it has one column of zeros.
+    pub is_left_out: bool,
+}
+
+impl Coding {
+    /// The columns that enter a pair.
+    pub fn margin_width(&self) -> usize {
+        if let Self::Factor { levels, .. } = self { levels.len() } else { 1 }
+    }
+
+    pub fn curve_width(&self) -> usize {
+        if let Self::Number { curve: Some(curve), .. } = self { curve.columns.len() } else { 0 }
+    }
+
+    pub fn width(&self) -> usize {
+        let has_indicator = matches!(self, Self::Number { has_indicator: true, .. });
+        self.margin_width() + usize::from(has_indicator) + self.curve_width()
+    }
+
+    /// What tells the columns of a margin apart.
+    pub fn margin_labels(&self) -> Vec<Option<&str>> {
+        let Self::Factor { levels, .. } = self else { return vec![None] };
+        levels.iter().map(|level| Some(level.as_deref().unwrap_or(MISSING))).collect()
+    }
+}
+
+/// What results call a missing value.
+pub const MISSING: &str = "(missing)";
+
+impl Encoding {
+    pub fn sides(&self, pair: Pair) -> [&Variable; 2] {
+        pair.variables.map(|k| &self.variables[k])
+    }
+
+    /// Each term's columns.
+    pub fn spans(&self) -> impl Iterator<Item = Range<usize>> {
+        let of_pair = |&pair: &Pair| match self.sides(pair) {
+            _ if pair.is_left_out => 1,
+            [a, b] => a.coding.margin_width().saturating_mul(b.coding.margin_width()),
+        };
+        let widths =
+            self.variables.iter().map(|it| it.coding.width()).chain(self.pairs.iter().map(of_pair));
+        widths.scan(0usize, |end, width| {
+            Some(std::mem::replace(end, end.saturating_add(width))..*end)
+        })
+    }
+
+    pub fn n_cols(&self) -> usize {
+        self.spans().last().map_or(0, |span| span.end)
+    }
+
+    /// Whether it makes `n_cols` columns in these `terms`, and can encode without a panic.
+    #[cfg(feature = "serde")]
+    pub fn is_consistent(&self, terms: &prox_core::Groups, n_cols: usize) -> bool {
+        let is_whole = |variable: &Variable| match &variable.coding {
+            Coding::Number { curve: Some(Curve { knots, columns }), .. } => {
+                knots.len() > 2
+                    && knots.is_sorted_by(|a, b| a < b)
+                    && columns.iter().all(|it| it.len() == knots.len())
+            }
+            Coding::Factor { levels, shares } => !levels.is_empty() && levels.len() == shares.len(),
+            _ => true,
+        };
+        let has_columns = |(span, places): (Range<usize>, &[usize])| {
+            span.eq(places.iter().copied().filter(|&j| j < n_cols))
+        };
+        self.variables.iter().all(is_whole)
+            && self.pairs.iter().flat_map(|pair| pair.variables).all(|k| k < self.variables.len())
+            && (self.n_cols(), self.spans().count()) == (n_cols, terms.len())
+            && self.spans().zip(terms.iter()).all(has_columns)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let of_pair = |&pair: &Pair| self.sides(pair).map(|it| &*it.name).join(":");
+        self.variables
+            .iter()
+            .map(|it| it.name.clone())
+            .chain(self.pairs.iter().map(of_pair))
+            .collect()
+    }
+}

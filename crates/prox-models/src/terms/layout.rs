@@ -1,0 +1,106 @@
+//! The groups of a frame's columns.
+//!
+//! A pair's group has copies of both variables' columns, so that it brings their main effects with it: Lim
+//! and Hastie 2015, *Learning interactions via hierarchical group-lasso regularization*. The copies are a view.
+
+use std::sync::Arc;
+
+use prox_core::{Groups, NormL1};
+
+use crate::error::{Result, check_size};
+use crate::model::encoding::{Coding, Encoding};
+use crate::runtime::memory::{PER_COLUMN, check_room};
+use crate::spec::grouping::Grouping;
+use crate::spec::terms::Terms;
+
+/// A curve's weight over the usual one. Without it, noise would bend a straight line as readily as tilt it.
+const CURVE_PRICE: f64 = 2.0;
+
+/// The groups as results show them and as the penalty has them, which differ only for a frame.
+/// The places are the columns, and then their copies.
+pub struct Layout {
+    /// The column at each place, if there are copies.
+    pub sources: Option<Arc<[usize]>>,
+    /// The places of each term, which results speak of.
+    pub terms: Groups,
+    /// The places that are penalised together, and their weights unless those are the usual ones.
+    pub penalised: Groups,
+    pub weights: Vec<Option<f64>>,
+    /// The places that share a scale, if that is known without a look at them.
+    pub units: Option<Groups>,
+}
+
+impl Layout {
+    pub fn of_columns(groups: Groups, grouping: &Grouping) -> Self {
+        let weight = |k: usize| grouping.weights.as_ref().map(|all| all[k]);
+        Self {
+            sources: grouping.sources.clone(),
+            weights: (0..groups.len()).map(weight).collect(),
+            terms: groups.clone(),
+            penalised: groups,
+            units: None,
+        }
+    }
+
+    /// `given` has a weight for each term.
+    pub fn of_terms(encoding: &Encoding, terms: &Terms, given: Option<&[f64]>) -> Result<Self> {
+        let spans = Vec::from_iter(encoding.spans());
+        check_size(
+            "group_weights",
+            "entries",
+            spans.len(),
+            given.map_or(spans.len(), <[f64]>::len),
+        )?;
+        given.map(|all| NormL1::new(1.0, all.len())?.with_weights(all)).transpose()?;
+        check_room("so many columns", PER_COLUMN * encoding.n_cols() as f64)?;
+        let mut sources = Vec::from_iter(0..encoding.n_cols());
+        let mut places = Vec::from_iter(spans.iter().cloned().map(Vec::from_iter));
+        let (mut penalised, mut weights, mut units) = (Vec::new(), Vec::new(), Vec::new());
+        for (term, (variable, span)) in encoding.variables.iter().zip(&spans).enumerate() {
+            let weight = match variable.coding {
+                Coding::Identifier => Some(f64::INFINITY),
+                _ if terms.unpenalised.contains(&variable.name) => Some(0.0),
+                _ => given.map(|all| all[term]),
+            };
+            let (margin, curve) = (
+                span.start + variable.coding.margin_width(),
+                span.end - variable.coding.curve_width(),
+            );
+            units.extend([span.start..margin, margin..curve, curve..span.end]);
+            penalised.push(Vec::from_iter(span.start..curve));
+            weights.push(weight);
+            if curve < span.end {
+                penalised.push(Vec::from_iter(curve..span.end));
+                weights.push(Some(
+                    weight.unwrap_or(1.0) * CURVE_PRICE * ((span.end - curve) as f64).sqrt(),
+                ));
+            }
+        }
+        for (term, pair) in (encoding.variables.len()..).zip(&encoding.pairs) {
+            let mut group = places[term].clone();
+            units.push(spans[term].clone());
+            for k in pair.variables.into_iter().filter(|_| !pair.is_left_out) {
+                let copies =
+                    sources.len()..sources.len() + encoding.variables[k].coding.margin_width();
+                sources.extend(spans[k].clone().take(copies.len()));
+                places[k].extend(copies.clone());
+                group.extend(copies.clone());
+                units.push(copies);
+            }
+            penalised.push(group);
+            weights.push(if pair.is_left_out {
+                Some(f64::INFINITY)
+            } else {
+                given.map(|all| all[term])
+            });
+        }
+        units.retain(|unit| !unit.is_empty());
+        Ok(Self {
+            terms: Groups::from_indices(sources.len(), places)?,
+            penalised: Groups::from_indices(sources.len(), penalised)?,
+            weights,
+            units: Some(Groups::from_ranges(sources.len(), units)?),
+            sources: (sources.len() > encoding.n_cols()).then(|| sources.into()),
+        })
+    }
+}

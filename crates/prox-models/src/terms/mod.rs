@@ -1,0 +1,9 @@
+//! From a frame's variables to columns and groups. All of it is learned from one set of training rows.
+
+pub mod frame;
+
+mod spline;
+
+pub mod encode;
+pub mod layout;
+pub mod learn;

@@ -1,0 +1,140 @@
+//! The part of a smooth effect that is not a straight line.
+//!
+//! As in gamsel (Chouldechova and Hastie 2015, *Generalized additive model selection*), its columns are
+//! orthogonal to the line and to each other, and the rougher ones are smaller, so that a group's norm
+//! measures roughness. Here roughness is counted from knot to knot, and so does not mind a skewed variable.
+
+use faer::Mat;
+use prox_design::linalg::{eigen, unit};
+
+use crate::model::encoding::Curve;
+
+/// Enough for a bend and a plateau, at about the cost of the usual hand-made basis.
+const N_KNOTS: usize = 8;
+/// Knots closer than this share of their span would make the splines between the others overshoot.
+const LEAST_GAP: f64 = 1e-5;
+/// A shape that is `c` times as wavy as the first is smaller by `c` to this power.
+const DECAY: f64 = 1.5;
+/// A column with a smaller share of the first one's variance would never be used.
+const LEAST_VARIANCE: f64 = 1e-6;
+
+/// Knots that are moved to `[0, 1]`.
+struct Knots {
+    first: f64,
+    span: f64,
+    places: Vec<f64>,
+}
+
+impl Knots {
+    fn new(knots: &[f64]) -> Self {
+        let (first, span) = (knots[0], knots[knots.len() - 1] - knots[0]);
+        Self { first, span, places: knots.iter().map(|knot| (knot - first) / span).collect() }
+    }
+
+    /// The `values` at the knots, each followed by the natural spline's second derivative there.
+    fn with_bends(&self, values: &[f64]) -> Vec<f64> {
+        let (len, gap) = (values.len(), |k: usize| self.places[k + 1] - self.places[k]);
+        let slope = |k: usize| (values[k + 1] - values[k]) / gap(k);
+        // The tridiagonal system, by elimination.
+        let (mut ratios, mut bends) = (vec![0.0; len], vec![0.0; len]);
+        for k in 1..len - 1 {
+            let pivot = 2.0 * (gap(k - 1) + gap(k)) - gap(k - 1) * ratios[k - 1];
+            ratios[k] = gap(k) / pivot;
+            bends[k] = (6.0 * (slope(k) - slope(k - 1)) - gap(k - 1) * bends[k - 1]) / pivot;
+        }
+        (1..len - 1).rev().for_each(|k| bends[k] -= ratios[k] * bends[k + 1]);
+        values.iter().zip(bends).flat_map(|(&value, bend)| [value, bend]).collect()
+    }
+
+    /// Where the four numbers of [`with_bends`](Self::with_bends) start that a spline at `x` depends on,
+    /// and their factors. Beyond the knots that is a straight line.
+    #[inline]
+    fn locate(&self, x: f64) -> (usize, [f64; 4]) {
+        let at = (x - self.first) / self.span;
+        let k = self.places[1..self.places.len() - 1].iter().filter(|&&knot| knot <= at).count();
+        let gap = self.places[k + 1] - self.places[k];
+        let (after, bend) = ((at - self.places[k]) / gap, |t: f64| {
+            (t.clamp(0.0, 1.0).powi(3) - t) * gap * gap / 6.0
+        });
+        (2 * k, [1.0 - after, bend(1.0 - after), after, bend(after)])
+    }
+}
+
+impl Curve {
+    /// For `values` under `weights`, of which the `distinct` ones that count are ascending.
+    /// Its columns have a mean variance of 1. `None` if there is no room for a bend.
+    pub fn learn(values: &[f64], weights: &[f64], distinct: &[f64]) -> Option<Self> {
+        let count = N_KNOTS.min(distinct.len());
+        let mut knots = Vec::from_iter(
+            (0..count).map(|k| distinct[(2 * k + 1) * distinct.len() / (2 * count)]),
+        );
+        let span = knots.last()? - knots[0];
+        knots.dedup_by(|next, kept| *next - *kept <= LEAST_GAP * span);
+        let (len, unit_knots) = (knots.len(), (knots.len() > 2).then(|| Knots::new(&knots))?);
+
+        let gram = cardinal_gram(&unit_knots, values, weights);
+        let product = |a: &[f64], b: &[f64]| {
+            faer::ColRef::from_slice(a).transpose() * &gram * faer::ColRef::from_slice(b)
+        };
+        // A constant and the line, and then ever smaller cosines.
+        let cosine = |c: usize, k: usize| {
+            (std::f64::consts::PI * c as f64 * (k as f64 + 0.5) / len as f64).cos()
+                / (c as f64).powf(DECAY)
+        };
+        let mut shapes = vec![vec![1.0; len], unit_knots.places.clone()];
+        shapes.extend((1..len).map(|c| Vec::from_iter((0..len).map(|k| cosine(c, k)))));
+        for line in 0..2 {
+            let (lines, others) = shapes.split_at_mut(line + 1);
+            for other in others {
+                let share = product(other, &lines[line])
+                    * unit(product(&lines[line], &lines[line])).powi(2);
+                prox_core::vector::add_scaled(other, -share, &lines[line]);
+            }
+        }
+        let shapes = Mat::from_fn(len, len - 1, |k, c| shapes[c + 2][k]);
+        let (variances, mixes) = eigen((shapes.transpose() * &gram * &shapes).as_ref())?;
+        let is_used = |&c: &usize| variances[c] > LEAST_VARIANCE * variances[len - 2];
+        let used = Vec::from_iter((1..len - 1).rev().filter(is_used));
+        let scale = unit(used.iter().map(|&c| variances[c]).sum::<f64>() / used.len() as f64);
+        let column =
+            |&c: &usize| Vec::from_iter((&shapes * mixes.col(c)).iter().map(|value| scale * value));
+        (!used.is_empty()).then(|| Self { knots, columns: used.iter().map(column).collect() })
+    }
+
+    /// Adds its columns at `values` to `out`, with zeros where one is missing.
+    pub fn write(&self, values: &[f64], mut out: faer::MatMut<'_, f64>) {
+        let knots = Knots::new(&self.knots);
+        let located = Vec::from_iter(
+            values.iter().map(|&x| if x.is_nan() { (0, [0.0; 4]) } else { knots.locate(x) }),
+        );
+        for (column, out) in self.columns.iter().zip(out.as_mut().col_iter_mut()) {
+            let numbers = knots.with_bends(column);
+            for (out, (first, factors)) in out.iter_mut().zip(&located) {
+                *out = prox_core::vector::dot(factors, &numbers[*first..][..4]);
+            }
+        }
+    }
+}
+
+/// The weighted mean products of the splines that are 1 at one knot and 0 at the others.
+fn cardinal_gram(knots: &Knots, values: &[f64], weights: &[f64]) -> Mat<f64> {
+    let (len, mut total) = (knots.places.len(), 0.0);
+    let mut blocks = vec![[[0.0; 4]; 4]; len - 1];
+    for (&x, &weight) in values.iter().zip(weights).filter(|row| !row.0.is_nan() && *row.1 > 0.0) {
+        let (first, factors) = knots.locate(x);
+        for (line, a) in blocks[first / 2].iter_mut().zip(factors) {
+            line.iter_mut().zip(factors).for_each(|(sum, b)| *sum += weight * a * b);
+        }
+        total += weight;
+    }
+    let mut products = Mat::<f64>::zeros(2 * len, 2 * len);
+    for (k, block) in blocks.iter().enumerate() {
+        (0..16)
+            .for_each(|t| products[(2 * k + t / 4, 2 * k + t % 4)] += block[t / 4][t % 4] / total);
+    }
+    let cardinals = Vec::from_iter(
+        (0..len).map(|k| knots.with_bends(&Vec::from_iter((0..len).map(|at| f64::from(at == k))))),
+    );
+    let cardinals = Mat::from_fn(2 * len, len, |t, k| cardinals[k][t]);
+    cardinals.transpose() * products * &cardinals
+}
