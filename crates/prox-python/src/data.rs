@@ -1,5 +1,5 @@
 use numpy::{IntoPyArray, PyArray1};
-use prox_models::{Coded, ColumnType, ModelError};
+use prox_models::{Coded, ColumnType, ModelError, Regression};
 use pyo3::prelude::*;
 
 use crate::error::refusal;
@@ -8,11 +8,19 @@ use crate::matrix::{Matrix, Vector};
 
 /// Data at hand.
 #[derive(FromPyObject)]
-pub struct Rows {
-    pub x: Matrix,
+pub struct Rows<X = Matrix> {
+    pub x: X,
     pub y: Response,
     pub weights: Option<Vector<f64>>,
     pub offsets: Option<Vector<f64>>,
+}
+
+impl<X> Rows<X> {
+    /// Sets their weights and offsets.
+    pub fn weigh<'r>(&self, it: Regression<'r>) -> Regression<'r> {
+        let it = self.weights.as_deref().into_iter().fold(it, Regression::weights);
+        self.offsets.as_deref().into_iter().fold(it, Regression::offsets)
+    }
 }
 
 #[pyclass(frozen, from_py_object, module = "proximal_rs._native")]

@@ -5,6 +5,7 @@ mod cluster;
 mod data;
 mod error;
 mod family;
+mod frame;
 mod matrix;
 mod model;
 mod problem;
@@ -19,6 +20,7 @@ mod _native {
         cluster::{answer, check_width, merge},
         data::{Response, SurvivalColumns},
         family::{Family, families},
+        frame::{Encoded, Frame},
         matrix::{marker_means, write_columns},
         model::{Model, Path},
         regression::{Regression, check_shape},

@@ -11,11 +11,12 @@ use pyo3::prelude::*;
 
 use crate::bed::BedFile;
 use crate::error::refusal;
+use crate::frame::Encoded;
 
 /// A dense array, `(is_csr, shape, indptr, indices, data)`, or `(kind, shape, …)` from `matrices.py`.
 pub struct Matrix(Box<dyn Source>);
 
-type Shape = (usize, usize);
+pub type Shape = (usize, usize);
 
 trait Source: Send + Sync {
     fn design(&self) -> Result<DesignRef<'_>, DesignError>;
@@ -140,6 +141,12 @@ impl Source for Factor {
     }
 }
 
+impl Source for Py<Encoded> {
+    fn design(&self) -> Result<DesignRef<'_>, DesignError> {
+        Ok(DesignRef::Borrowed(&*self.get().0))
+    }
+}
+
 struct Parts(Vec<Matrix>);
 
 impl Parts {
@@ -228,6 +235,7 @@ impl FromPyObject<'_, '_> for Matrix {
             |x| Markers::borrow(x).map(boxed),
             Factor::borrow,
             Parts::borrow,
+            |x| x.extract::<(String, Shape, Py<Encoded>)>().ok().map(|form| boxed(form.2)),
         ];
         let matrix = forms.iter().find_map(|borrow| borrow(&x));
         matrix.ok_or_else(|| PyTypeError::new_err("X must be an aligned matrix of floats"))

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use numpy::{IntoPyArray, PyArray1, ToPyArray};
 use prox_losses::Builtin;
-use prox_models::{ModelError, ModelPath};
+use prox_models::{Axis, ModelError, ModelPath, VariableKind};
 use prox_solvers::Certificate::Stationary;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
@@ -12,10 +12,19 @@ use pyo3::types::PyDict;
 use crate::data::Rows;
 use crate::error::refusal;
 use crate::family::Family;
+use crate::frame::{Encoded, Frame};
 use crate::matrix::{Matrix, Vector};
 use crate::worker::Signals;
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
+
+type Axes = Vec<(String, Points)>;
+
+#[derive(IntoPyObject)]
+enum Points {
+    Numbers(Vec<f64>),
+    Levels(Vec<String>),
+}
 
 #[pyclass(frozen, module = "proximal_rs._native")]
 pub struct Model(pub prox_models::Model);
@@ -47,7 +56,8 @@ impl Model {
         let (model, names) = (&self.0, PyDict::new(py));
         let groups = (0..model.groups().len()).map(|k| model.group_name(k));
         names.set_item("groups", groups.collect::<Vec<_>>())?;
-        names.set_item("columns", model.column_names())?;
+        let variables = model.variables().map(|all| all.iter().map(|it| it.0.to_owned()).collect());
+        names.set_item("columns", variables.or(model.column_names().map(Vec::from)))?;
         names.set_item("classes", model.classes())?;
         Ok(names)
     }
@@ -94,6 +104,36 @@ impl Model {
         (group < self.0.groups().len())
             .then(|| self.0.columns(group))
             .ok_or_else(|| PyIndexError::new_err("no such group"))
+    }
+
+    /// For each variable of its frame, whether it is a factor; `None` for one that is not read.
+    #[getter]
+    fn factors(&self) -> Option<Vec<Option<bool>>> {
+        let is_factor =
+            |kind| (kind != VariableKind::Identifier).then_some(kind == VariableKind::Factor);
+        Some(self.0.variables()?.into_iter().map(|it| is_factor(it.1)).collect())
+    }
+
+    fn encode(&self, py: Python<'_>, frame: &Frame) -> PyResult<Encoded> {
+        py.detach(|| self.0.encode(&frame.0)).map(Encoded).map_err(refusal)
+    }
+
+    fn column_labels(&self, term: usize) -> PyResult<Vec<String>> {
+        self.0.column_labels(term).map_err(refusal)
+    }
+
+    /// Each axis with its variable's name, and the values.
+    fn effect(&self, term: usize) -> PyResult<(Axes, Vec<f64>)> {
+        let effect = self.0.effect(term).map_err(refusal)?;
+        let points = |(name, axis)| match axis {
+            Axis::Numbers(all) => (name, Points::Numbers(all)),
+            Axis::Levels(all) => (name, Points::Levels(all)),
+        };
+        Ok((effect.axes.into_iter().map(points).collect(), effect.values))
+    }
+
+    fn forms(&self) -> Vec<Option<&'static str>> {
+        (0..self.0.groups().len()).map(|k| self.0.form(k)).collect()
     }
 
     fn summary(&self) -> Vec<(usize, usize, bool, f64, f64)> {

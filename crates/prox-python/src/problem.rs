@@ -11,7 +11,8 @@ use crate::cluster::{Question, Relay};
 use crate::data::Rows;
 use crate::error::choose;
 use crate::family::Family;
-use crate::matrix::Vector;
+use crate::frame::{Frame, Terms};
+use crate::matrix::{Shape, Vector};
 
 const SCALINGS: [(&str, Standardize); 5] = [
     ("auto", Standardize::Auto),
@@ -24,6 +25,7 @@ const SCALINGS: [(&str, Standardize); 5] = [
 #[derive(FromPyObject)]
 pub enum Data {
     Rows(Rows),
+    Frame(Rows<(String, Shape, Py<Frame>)>),
     Cluster { n_columns: usize, has_offsets: bool, ask: Py<PyAny> },
 }
 
@@ -42,6 +44,7 @@ pub struct Settings {
     /// Its shape, its parameter, and any weights of its entries.
     penalty: (String, f64, Option<Vector<f64>>),
     may_overlap: bool,
+    terms: Option<Terms>,
     positive: bool,
     fit_intercept: bool,
     standardize: String,
@@ -63,31 +66,42 @@ pub struct Problem {
 
 impl Problem {
     pub fn regression(&self, questions: &Sender<Question>) -> Result<Regression<'_>, ModelError> {
-        let Self { settings, names: [_, columns, classes], .. } = self;
+        let Self { settings, names: [.., classes], .. } = self;
         let Settings { ref family, n_alphas, min_ratio, max_active_groups, .. } = *settings;
         let Settings { ref alphas, tol, max_iter, n_threads, .. } = *settings;
         let standardize = choose("standardize", &settings.standardize, &SCALINGS)?;
-        let (mut it, n_cols) = match &self.data {
-            Data::Rows(Rows { x, y, weights, offsets }) => {
-                let x = x.design()?;
-                let (n_cols, it) = (x.n_cols(), Regression::from_coded(x, y.code(family)?)?);
-                let it = weights.as_deref().into_iter().fold(it, Regression::weights);
-                (offsets.as_deref().into_iter().fold(it, Regression::offsets), n_cols)
+        let mut it = match &self.data {
+            Data::Rows(rows) => {
+                let x = rows.x.design()?;
+                let n_cols = x.n_cols();
+                self.with_columns(
+                    rows.weigh(Regression::from_coded(x, rows.y.code(family)?)?),
+                    n_cols,
+                )?
+            }
+            Data::Frame(rows) => {
+                let it =
+                    Regression::from_coded_frame(rows.x.2.get().0.clone(), rows.y.code(family)?)?;
+                let it = self
+                    .groups
+                    .2
+                    .as_deref()
+                    .into_iter()
+                    .fold(rows.weigh(it), Regression::group_weights);
+                settings.terms.clone().map(Terms::native).into_iter().fold(it, Regression::terms)
             }
             &Data::Cluster { n_columns: n_cols, has_offsets, .. } => {
                 let relay = Relay { n_cols, has_offsets, questions: questions.clone() };
                 let it = Regression::from_cluster(relay);
-                (it.builtin_family(family.builtin, &family.parameters)?, n_cols)
+                self.with_columns(it.builtin_family(family.builtin, &family.parameters)?, n_cols)?
             }
         };
-        it = columns.iter().fold(it, Regression::column_names);
         it = classes.iter().fold(it, Regression::class_names);
         let given = settings.class_weights.as_deref().map(|all| ClassWeights::Given(all.into()));
         let balanced = settings.balances_classes.then_some(ClassWeights::Balanced);
         it = given.or(balanced).into_iter().fold(it, Regression::class_weights);
         let alphas = alphas.as_deref().map(Vec::from);
         Ok(it
-            .grouping(self.grouping(n_cols)?)
             .builtin_penalty(PenaltySpec { shape: self.shape()?, is_positive: settings.positive })
             .fit_intercept(settings.fit_intercept)
             .standardize(standardize)
@@ -108,7 +122,12 @@ impl Problem {
         choose("penalty", name, &shapes)
     }
 
-    fn grouping(&self, n_cols: usize) -> Result<Grouping, ModelError> {
+    /// Sets the groups and the names of a matrix.
+    fn with_columns<'r>(
+        &self,
+        it: Regression<'r>,
+        n_cols: usize,
+    ) -> Result<Regression<'r>, ModelError> {
         let Members(columns, bounds, weights) = &self.groups;
         let lists = bounds.windows(2).map(|at| &columns[at[0]..at[1]]);
         let mut grouping = if self.settings.may_overlap {
@@ -118,6 +137,6 @@ impl Problem {
         };
         grouping.names = self.names[0].clone();
         grouping.weights = weights.as_deref().map(Vec::from);
-        Ok(grouping)
+        Ok(self.names[1].iter().fold(it.grouping(grouping), Regression::column_names))
     }
 }

@@ -9,6 +9,7 @@ from .matrices import BedFile, CategoricalMatrix, Genotypes, SideBySide
 from .model import Model
 from .path import Path, fit_path
 from .penalties import GroupElasticNet, GroupMCP, GroupSCAD, LatentGroupLasso, SparseGroupLasso
+from .terms import Interaction, Linear, Spline, Unpenalized
 
 __version__ = _native.VERSION
 
@@ -23,14 +24,18 @@ __all__ = [
     "GroupLassoClassifierCV",
     "GroupMCP",
     "GroupSCAD",
+    "Interaction",
     "LatentGroupLasso",
+    "Linear",
     "Model",
     "NegativeBinomial",
     "Path",
     "Quantile",
     "SideBySide",
     "SparseGroupLasso",
+    "Spline",
     "Tweedie",
+    "Unpenalized",
     "by_variable",
     "fit_path",
 ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -25,6 +25,7 @@ from ._input.response import distinct
 from ._problem import Problem, Settings, kept, pose, progress_bar, seed
 from .families import FamilyLike, name_of
 from .model import Model, lazily
+from .terms import TermsLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,10 +36,14 @@ ClassWeight = Mapping[Any, float] | str | None
 
 class Estimator(BaseEstimator):
     model_: Model
+    # Older pickles lack these.
+    terms: TermsLike = None
+    missing = "refuse"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing == "indicate"
+        tags.input_tags.sparse = self.terms is None and not tags.input_tags.allow_nan
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -66,13 +71,28 @@ class Estimator(BaseEstimator):
     def _model(self, X: Table = None) -> Model:
         """The fitted model, once any X is known to suit it."""
         check_is_fitted(self)
-        if X is not None and len(getattr(X, "shape", "  ")) == 2:
+        is_by_name = self.model_._native.factors is not None and frames.column_names(X) is not None
+        if X is not None and len(getattr(X, "shape", "  ")) == 2 and not is_by_name:
             validate_data(self, arrays.specimen(X), reset=False, skip_check_array=True)
         return self.model_
 
     def summary(self) -> pd.DataFrame:
         """Describe every group; see `Model.summary`."""
         return self._model().summary()
+
+    def coef_table(self) -> pd.DataFrame:
+        """List the coefficients by group and level; see `Model.coef_table`."""
+        return self._model().coef_table()
+
+    @documented
+    def effect(self, term: Hashable, response: int = 0) -> pd.Series[float]:
+        """Give a term's effect over its variables' values; see `Model.effect`."""
+        return self._model().effect(term, response)
+
+    @documented
+    def plot_effects(self, *, max_groups: int = 12, response: int = 0) -> Figure:
+        """Plot each active term's effect; see `Model.plot_effects`."""
+        return self._model().plot_effects(max_groups=max_groups, response=response)
 
     @documented
     def contributions(self, X: Table, response: int = 0) -> pd.DataFrame:

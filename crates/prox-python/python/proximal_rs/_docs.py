@@ -14,6 +14,7 @@ Subject = TypeVar("Subject", bound=Callable[..., Any])
 #: Without defaults, which come from each signature.
 PARAMETERS = """\
 X : array, sparse matrix or data frame of shape (n_samples, n_features)
+    A frame's columns of text or categories are factors, unless there are `groups`.
     It is never changed. Arrays of float64 or float32 are not copied, so they may be
     memory-mapped. To fit, predict or score, it may be a Dask array or data frame, whose rows stay
     on their workers.
@@ -32,6 +33,15 @@ groups : labels, lists, mapping, int or callable
     a function from a column's name to its label, such as `by_variable`. Columns are indices or
     names, and those in no group are not penalised. None gives the lasso. They are resolved at
     every fit.
+terms : str, term or list of them
+    How variables enter, each as one group: "additive" gives numbers smooth curves, and "pairs"
+    adds all interactions of two. A list may also hold `Spline`, `Linear`, `Interaction` and
+    `Unpenalized`. Variables that it does not name stay as they are.
+missing : {"refuse", "indicate"}
+    "indicate" fills a missing number with the mean and adds an indicator to its group, and makes
+    a missing level a level.
+term : label
+    A variable's name, or two that are joined by a colon.
 family : str or Family
     One of {families}.
     `Tweedie`, `NegativeBinomial` and `Quantile` set their family's parameter.

@@ -9,6 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
@@ -16,6 +17,8 @@ from ._input.arrays import Floats
 
 #: Matplotlib's colours repeat after so many.
 MAX_NAMED = 10
+#: The most levels that a panel has room to name.
+MAX_TICKS = 13
 
 
 def _alpha_axes(alphas: Floats, ax: Axes | None, quantity: str) -> Axes:
@@ -58,16 +61,80 @@ def curve(
     return ax
 
 
-def contributions(panels: list[tuple[str, NDArray[Any] | None, Floats]]) -> Figure:
-    if not panels:
+def _panels(names: list[str], quantity: str) -> tuple[Figure, list[Axes]]:
+    if not names:
         raise ValueError("no group is active, so there is nothing to plot")
-    width = min(len(panels), 3)
-    height = math.ceil(len(panels) / width)
-    figure = plt.figure(figsize=(3.2 * width, 2.6 * height), layout="constrained")
-    figure.supylabel("contribution to the link", fontsize="medium")
-    for place, (name, against, part) in enumerate(panels):
-        ax = figure.add_subplot(height, width, place + 1, sharey=next(iter(figure.axes), None))
-        ax.set_title(name, parse_math=False)
+    width = min(len(names), 3)
+    height = math.ceil(len(names) / width)
+    figure = plt.figure(figsize=(3.4 * width, 2.8 * height), layout="constrained")
+    figure.supylabel(quantity, fontsize="medium")
+    for place, name in enumerate(names):
+        figure.add_subplot(height, width, place + 1).set_title(_short(name, 36), parse_math=False)
+    return figure, figure.axes
+
+
+def _short(text: Any, most: int = 14) -> str:
+    text = str(text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def _name_ticks(axis: Axis, labels: Any, **style: Any) -> None:
+    """As many as can be read, evenly spread."""
+    places = np.unique(np.linspace(0, len(labels) - 1, MAX_TICKS).round().astype(int))
+    is_numbers = labels.dtype.kind == "f"
+    places = places[:: 3 if is_numbers else 1]
+    texts = [f"{labels[at]:.3g}" if is_numbers else _short(labels[at]) for at in places]
+    axis.set_ticks(places, texts, parse_math=False, fontsize="small", **style)
+
+
+def spreads(values: pd.Series[float]) -> Figure:
+    figure, (ax,) = _panels([""] * min(len(values), 1), "group")
+    figure.set_size_inches(6, 1 + len(values) / 4)
+    ax.barh(range(len(values), 0, -1), values)
+    ax.set_yticks(
+        range(len(values), 0, -1), [_short(it, 30) for it in values.index], parse_math=False
+    )
+    ax.set_xlabel("spread of the contribution")
+    return figure
+
+
+def effects(terms: list[pd.Series[float]]) -> Figure:
+    figure, axes = _panels([str(effect.name) for effect in terms], "effect on the link")
+    shared = [ax for ax, effect in zip(axes, terms, strict=True) if effect.index.nlevels == 1]
+    for ax in shared:
+        ax.sharey(shared[0])
+        ax.axhline(0, color="0.8", linewidth=0.8)
+    for ax, effect in zip(axes, terms, strict=True):
+        if effect.index.nlevels == 2:
+            _surface(ax, effect)
+        elif effect.index.dtype.kind == "f":
+            ax.plot(effect.index, effect)
+            for value in effect[effect.index.isna()]:
+                ax.axhline(value, linestyle=":", label="missing")
+                ax.legend()
+        else:
+            effect = effect.sort_values() if len(effect) > MAX_TICKS else effect
+            ax.plot(range(len(effect)), effect, "o", markersize=2 if len(effect) > MAX_TICKS else 5)
+            _name_ticks(ax.xaxis, effect.index, rotation=45, ha="right")
+    return figure
+
+
+def _surface(ax: Axes, effect: pd.Series[float]) -> None:
+    down, across = (effect.index.get_level_values(side).unique() for side in (0, 1))
+    top = effect.abs().max()
+    cells = effect.to_numpy().reshape(len(down), len(across))
+    image = ax.imshow(cells, "RdBu_r", vmin=-top, vmax=top, aspect="auto", origin="lower")
+    ax.figure.colorbar(image)
+    _name_ticks(ax.yaxis, down)
+    _name_ticks(ax.xaxis, across, rotation=45, ha="right")
+    ax.set_ylabel(_short(down.name, 24), parse_math=False)
+    ax.set_xlabel(_short(across.name, 24), parse_math=False)
+
+
+def contributions(panels: list[tuple[str, NDArray[Any] | None, Floats]]) -> Figure:
+    figure, axes = _panels([panel[0] for panel in panels], "contribution to the link")
+    for ax, (_, against, part) in zip(axes, panels, strict=True):
+        ax.sharey(axes[0])
         ax.axhline(0, color="0.8", linewidth=0.8)
         if against is None:
             ax.hist(part, bins=30, orientation="horizontal")

@@ -14,13 +14,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, check_scalar
 
 from . import _native
-from ._input import arrays, frames
+from ._input import arrays, frames, variables
 from ._input.arrays import Floats, count, flag, number, optional, vector
 from ._input.data import Data
 from ._input.response import by_label, settled
 from .families import to_native
-from .groups import GroupsLike, WeightsLike, resolve
+from .groups import Grouping, GroupsLike, WeightsLike, resolve
 from .penalties import GROUP_LASSO, LatentGroupLasso, Penalty, Shape
+from .terms import _Terms
 
 T = TypeVar("T")
 
@@ -64,6 +65,7 @@ class Settings:
     group_weights: WeightsLike = None
     penalty: Shape = GROUP_LASSO
     may_overlap: bool = False
+    terms: _Terms | None = None
     positive: bool = False
     fit_intercept: bool = True
     standardize: str = "none"
@@ -97,6 +99,7 @@ class Settings:
             group_weights=given["group_weights"],
             penalty=check_scalar(penalty, "penalty", Penalty)._shape(),
             may_overlap=isinstance(penalty, LatentGroupLasso),
+            terms=_Terms.of(given.get("terms"), given.get("missing", "refuse")),
             positive=flag(given["positive"], "positive"),
             fit_intercept=flag(given["fit_intercept"], "fit_intercept"),
             standardize=scale if isinstance(scale, str) else "columns" if scale else "none",
@@ -112,10 +115,13 @@ class Settings:
 
 def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
     """`folding` tells the blocks of a Dask X each row's fold."""
-    x, family = arrays.matrix(arrays.specimen(data.X)), settings.family
-    (n_rows, n_columns), features = arrays.shape(x), frames.column_names(data.X)
-    _native.check_shape(n_rows, n_columns)
-    groups = resolve(settings.groups, n_columns, features, settings.may_overlap)
+    family = settings.family
+    if settings.terms or (settings.groups is None and variables.has_levels(data.X)):
+        x, features, groups = _with_terms(data.X, settings)
+    else:
+        x, features = arrays.matrix(arrays.specimen(data.X)), frames.column_names(data.X)
+        _native.check_shape(*arrays.shape(x))
+        groups = resolve(settings.groups, arrays.shape(x)[1], features, settings.may_overlap)
     source: Any
     if arrays.is_dask(data.X):
         from ._dask.cluster import connect
@@ -133,6 +139,15 @@ def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
     weights = groups.weights(settings.group_weights)
     members = groups.columns.astype(np.uintp), groups.bounds.astype(np.uintp), weights
     return Problem(_native.Regression(source, members, names.as_text(), settings), names)
+
+
+def _with_terms(X: Any, settings: Settings) -> tuple[Any, list[Hashable] | None, Grouping]:
+    """The native module finds the columns of each term, so here the terms only get their labels."""
+    if settings.groups is not None:
+        raise ValueError("with terms or missing, each variable is a group, so groups must be None")
+    x, labels = variables.to_fit(X)
+    pairs = [f"{labels[a]}:{labels[b]}" for a, b in x[2].pairs(settings.terms or _Terms())]
+    return x, labels, Grouping([*labels, *pairs], np.arange(0), np.arange(1))
 
 
 def seed(random_state: Any) -> int:

@@ -19,6 +19,7 @@ from .families import FamilyLike
 from .groups import GroupsLike, WeightsLike
 from .path import Path
 from .penalties import Penalty
+from .terms import TermsLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -105,6 +106,8 @@ class GroupLassoCV(Regressor, _CrossValidated):
         groups: GroupsLike = None,
         family: FamilyLike = "gaussian",
         *,
+        terms: TermsLike = None,
+        missing: str = "refuse",
         huber_delta: float | None = None,
         alphas: ArrayLike | None = None,
         n_alphas: int = 100,
@@ -142,6 +145,8 @@ class GroupLassoClassifierCV(Classifier, _CrossValidated):
         self,
         groups: GroupsLike = None,
         *,
+        terms: TermsLike = None,
+        missing: str = "refuse",
         class_weight: ClassWeight = None,
         alphas: ArrayLike | None = None,
         n_alphas: int = 100,

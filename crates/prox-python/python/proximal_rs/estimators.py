@@ -14,6 +14,7 @@ from .families import FamilyLike
 from .groups import GroupsLike, WeightsLike
 from .model import Model
 from .penalties import Penalty
+from .terms import TermsLike
 
 
 class _AtOneAlpha(Estimator):
@@ -29,6 +30,8 @@ class _AtOneAlpha(Estimator):
         problem = self._pose(Data(X, y, sample_weight, offset))
         is_convex = self.penalty is None or self.penalty._is_convex
         is_warm = self.warm_start and is_convex and hasattr(self, "coef_")
+        # Other rows may give a frame other levels and knots.
+        is_warm = is_warm and not (hasattr(self, "model_") and self.model_._native.factors)
         start = vector(np.ravel(self.coef_, "F"), "coef_") if is_warm else None
         alpha = optional(number, self.alpha, "alpha")
         if alpha is None and getattr(self, "family", None) != "sqrt":
@@ -65,6 +68,8 @@ class GroupLasso(Regressor, _AtOneAlpha):
         alpha: float | None = None,
         family: FamilyLike = "gaussian",
         *,
+        terms: TermsLike = None,
+        missing: str = "refuse",
         huber_delta: float | None = None,
         penalty: Penalty | None = None,
         positive: bool = False,
@@ -94,6 +99,8 @@ class GroupLassoClassifier(Classifier, _AtOneAlpha):
         groups: GroupsLike = None,
         alpha: float = 0.01,
         *,
+        terms: TermsLike = None,
+        missing: str = "refuse",
         class_weight: ClassWeight = None,
         penalty: Penalty | None = None,
         positive: bool = False,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import pathlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _labels, _native
 from ._docs import documented
-from ._input import arrays, frames, survival
+from ._input import arrays, frames, survival, variables
 from ._input.arrays import Floats, PerRow, Table
 from ._input.data import Data, paired
 from ._input.response import settled
@@ -24,13 +24,19 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def rows_to_predict(
-    X: Table, offset: ArrayLike | None, names: Names, n_responses: int
-) -> tuple[Any, Floats | None]:
-    """X and the offsets for the native module, unless X names other columns than the fit had."""
+def columns_to_predict(X: Table, native: _native.Model, names: Names) -> Any:
+    """X for the native module, unless it has other columns than the fit had."""
+    if native.factors is not None:
+        return variables.to_predict(X, native, names.features or [])
     frames.require_same_columns(X, names.features)
-    offset, x = paired(X, offset, "offset"), arrays.matrix(X)
-    return x, arrays.offsets(offset, arrays.shape(x)[0], n_responses)
+    return arrays.matrix(X)
+
+
+def rows_to_predict(
+    X: Table, offset: ArrayLike | None, native: _native.Model, names: Names
+) -> tuple[Any, Floats | None]:
+    offset, x = paired(X, offset, "offset"), columns_to_predict(X, native, names)
+    return x, arrays.offsets(offset, arrays.shape(x)[0], native.n_responses)
 
 
 def lazily(predict: Callable[..., Any], X: Table, offset: ArrayLike | None) -> Any:
@@ -104,9 +110,8 @@ class Model:
         """
         if arrays.is_dask(X):
             return lazily(partial(self.predict, link=link), X, offset)
-        count = self._native.n_responses
-        rows = rows_to_predict(X, offset, self._names, count)
-        return arrays.by_response(self._native.predict(*rows, link), count)
+        rows = rows_to_predict(X, offset, self._native, self._names)
+        return arrays.by_response(self._native.predict(*rows, link), self._native.n_responses)
 
     @documented
     def predict_survival(
@@ -121,7 +126,7 @@ class Model:
         ndarray of shape (n_samples, n_times)
         """
         arrays.require_at_hand(X)
-        x, offsets = rows_to_predict(X, offset, self._names, 1)
+        x, offsets = rows_to_predict(X, offset, self._native, self._names)
         n_rows, at, codes = arrays.shape(x)[0], survival.times_to_predict(times), None
         if stratum is not None:
             labels = paired(X, stratum, "stratum")
@@ -140,8 +145,7 @@ class Model:
         data = Data(X, y, sample_weight, offset, settled(self.classes))
         if arrays.is_dask(X):
             return self._score_in_blocks(data, null_has_offset=True)
-        frames.require_same_columns(X, self._names.features)
-        rows = data.rows(self._native.family)
+        rows = data.rows(self._native.family, columns_to_predict(X, self._native, self._names))
         if rows.n_responses != self._native.n_responses:
             raise ValueError(f"y must have {self._native.n_responses} columns, as in the fit")
         return self._native.deviance_explained(rows)
@@ -176,7 +180,7 @@ class Model:
             One column per active group, centred on the training rows, and ``"(baseline)"`` for
             the rest, which includes columns in no group. A row sums to its link, less any offset.
         """
-        x = rows_to_predict(X, None, self._names, 1)[0]
+        x = columns_to_predict(X, self._native, self._names)
         baselines, groups, rest = self._native.contributions(x)
         response = arrays.integer(response, "response", 0, len(baselines) - 1)
         parts = np.column_stack([*groups.values(), baselines[response] + rest])
@@ -192,13 +196,80 @@ class Model:
         DataFrame
             Indexed by group, with ``n_columns``, ``active``, ``entry_alpha`` (the largest alpha of
             the model's path at which it is active, or NaN) and ``spread`` (the standard deviation
-            of its contribution, which unlike a norm of coefficients is free of units).
+            of its contribution, which unlike a norm of coefficients is free of units). For a
+            frame's terms, ``form`` is "linear", "curve", "factor", "interaction" or "left out".
         """
         rows = self._native.summary()
         labels = [self._names.groups[row[0]] for row in rows]
         index = pd.Index(labels, name="group", tupleize_cols=False)
         columns = ["n_columns", "active", "entry_alpha", "spread"]
-        return pd.DataFrame([row[1:] for row in rows], index, columns)
+        table = pd.DataFrame([row[1:] for row in rows], index, columns)
+        if self._native.factors is not None:
+            forms = self._native.forms()
+            table["form"] = [forms[row[0]] for row in rows]
+        return table
+
+    def coef_table(self) -> pd.DataFrame:
+        """List the intercept and the active groups' coefficients, in the units of your own data.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by ``group`` and ``level``, with ``coef``, or a column for each response or class.
+            A level is a factor's, or the name of a group's column. In an interaction, a number counts
+            from its mean. `effect` gives a curve's values.
+        """
+        native, features = self._native, self._names.features
+        rows: list[tuple[Hashable, Hashable]] = [("(intercept)", "")]
+        places = []
+        for k in native.active_groups:
+            label, columns = self._names.groups[k], native.columns(k)
+            levels: Sequence[Hashable]
+            if native.factors is not None:
+                levels = native.column_labels(k)
+            else:
+                levels = [features[j] if features else j for j in columns]
+            rows += [(label, "" if levels == [label] else level) for level in levels]
+            places += columns
+        values = np.vstack([self.intercept, np.atleast_2d(self.coef)[:, places].T])
+        count, index = values.shape[1], pd.MultiIndex.from_tuples(rows, names=["group", "level"])
+        return pd.DataFrame(values, index, ["coef"] if count == 1 else self.classes)
+
+    @documented
+    def effect(self, term: Hashable, response: int = 0) -> pd.Series[float]:
+        """A frame's term's part in the link, centred, over the values that the fit saw.
+
+        Returns
+        -------
+        Series
+            Indexed by the levels, or by 101 numbers and then NaN if some were missing. An
+            interaction has both variables in its index, and adds to their own effects.
+        """
+        if term not in self._names.groups:
+            raise ValueError(f"the model has no term {term!r}")
+        axes, values = self._native.effect(self._names.groups.index(term))
+        response = arrays.integer(response, "response", 0, self._native.n_responses - 1)
+        points = [pd.Index(points, name=name) for name, points in axes]
+        index = points[0] if len(points) == 1 else pd.MultiIndex.from_product(points)
+        return pd.Series(np.reshape(values, (-1, len(index)))[response], index, name=term)
+
+    @documented
+    def plot_effects(self, *, max_groups: int = 12, response: int = 0) -> Figure:
+        """Plot the `effect` of each active term, the most spread first. Needs matplotlib.
+
+        A model of plain numbers keeps no ranges, so it shows its groups' spreads.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from . import _plots
+
+        spreads = self.summary().query("active").spread
+        spreads = spreads.nlargest(arrays.count(max_groups, "max_groups", least=1))
+        if self._native.factors is None:
+            return _plots.spreads(spreads)
+        return _plots.effects([self.effect(term, response) for term in spreads.index])
 
     @documented
     def plot_contributions(
@@ -213,16 +284,20 @@ class Model:
         from . import _plots
 
         parts, panels = self.contributions(X, response), []
-        variables = frames.column_labels(data) or []
+        has_terms = self._native.factors is not None
+        data = X if has_terms and data is None else data
+        known = frames.column_labels(data) or []
         for place in np.argsort(-parts.iloc[:, :-1].std().to_numpy())[:max_groups]:
             label = self.active_groups[place]
             columns = self._native.columns(self._native.active_groups[place])
             against: NDArray[Any] | None
-            if label in variables:
+            if label in known:
                 has_levels = "categor" in str(data[label].dtype).lower()
                 against = np.asarray(data[label], dtype=object if has_levels else None)
             else:
-                against = arrays.column(X, columns[0]) if len(columns) == 1 else None
+                against = (
+                    arrays.column(X, columns[0]) if len(columns) == 1 and not has_terms else None
+                )
             panels.append((str(label), against, parts.iloc[:, place].to_numpy()))
         return _plots.contributions(panels)
 

@@ -20,6 +20,7 @@ from .families import FamilyLike
 from .groups import GroupsLike, WeightsLike
 from .model import Model, lazily, rows_to_predict
 from .penalties import Penalty
+from .terms import TermsLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -98,7 +99,7 @@ class Path:
         """Predict as `Model.predict` does, with a last axis for the alphas."""
         if is_dask(X):
             return lazily(partial(self.predict, link=link), X, offset)
-        rows = rows_to_predict(X, offset, self._names, self.intercepts[0].size)
+        rows = rows_to_predict(X, offset, self._native.model(0), self._names)
         return self._native.predict(*rows, link).reshape(*self._shape, -1).T
 
     @documented
@@ -165,6 +166,8 @@ def fit_path(
     tol: float = 1e-4,
     n_threads: int | None = None,
     *,
+    terms: TermsLike = None,
+    missing: str = "refuse",
     penalty: Penalty | None = None,
     positive: bool = False,
     huber_delta: float | None = None,

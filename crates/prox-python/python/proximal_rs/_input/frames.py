@@ -75,7 +75,7 @@ def require_numbers(frame: Any, name: str) -> None:
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"the column {label!r} of {name} does not hold numbers ({error}): "
-                "encode it, as get_dummies does"
+                "encode it, as get_dummies does, or fit X without groups"
             ) from None
         for row in np.flatnonzero(~np.isfinite(numbers))[:1]:
             value = str(numbers[row]).replace("nan", "NaN")

@@ -1,0 +1,84 @@
+"""The ways to say how a frame's variables enter a model."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+
+@dataclass(frozen=True)
+class Spline:
+    """A smooth curve in a number, beside its straight line. It goes on straight beyond the data."""
+
+    variable: Hashable
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A number that gets no curve from ``"additive"``."""
+
+    variable: Hashable
+
+
+@dataclass(frozen=True)
+class Interaction:
+    """The interaction of two variables, which brings both main effects with it."""
+
+    first: Hashable
+    second: Hashable
+
+
+@dataclass(frozen=True)
+class Unpenalized:
+    """A variable that is in every model, and is not shrunk."""
+
+    variable: Hashable
+
+
+Term: TypeAlias = str | Spline | Linear | Interaction | Unpenalized
+TermsLike: TypeAlias = Term | Iterable[Term] | None
+
+
+@dataclass
+class _Terms:
+    """As the native module takes them, with names as text."""
+
+    is_additive: bool = False
+    splines: list[str] = field(default_factory=list)
+    linear: list[str] = field(default_factory=list)
+    has_all_pairs: bool = False
+    interactions: list[tuple[str, str]] = field(default_factory=list)
+    unpenalised: list[str] = field(default_factory=list)
+    indicates_missing: bool = False
+
+    @classmethod
+    def of(cls, given: TermsLike, missing: str) -> _Terms | None:
+        """None under the defaults."""
+        if missing not in ("refuse", "indicate"):
+            raise ValueError(f'missing is {missing!r}, but must be "refuse" or "indicate"')
+        if given is None:
+            return cls(indicates_missing=True) if missing == "indicate" else None
+        terms = cls(indicates_missing=missing == "indicate")
+        for term in (
+            given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        ):
+            match term:
+                case "additive":
+                    terms.is_additive = True
+                case "pairs":
+                    terms.has_all_pairs = True
+                case Spline(variable):
+                    terms.splines.append(str(variable))
+                case Linear(variable):
+                    terms.linear.append(str(variable))
+                case Unpenalized(variable):
+                    terms.unpenalised.append(str(variable))
+                case Interaction(first, second):
+                    terms.interactions.append((str(first), str(second)))
+                case _:
+                    raise ValueError(
+                        f'terms has {term!r}, but must hold "additive", "pairs", '
+                        "Spline, Linear, Interaction or Unpenalized"
+                    )
+        return terms
