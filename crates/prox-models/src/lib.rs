@@ -40,6 +40,7 @@ pub use model::summary::{GroupSummary, Summary};
 pub use prediction::Contributions;
 pub use regression::Regression;
 pub use runtime::progress::FitProgress;
+pub use selection::comparison::Comparison;
 pub use selection::criteria::Criteria;
 pub use selection::cross_validation::{Choice, CrossValidation};
 pub use sources::remote::messages::{Answer, Cluster, Query};

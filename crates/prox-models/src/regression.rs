@@ -17,6 +17,7 @@ use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
 use crate::runtime::memory::check_fits;
 use crate::runtime::progress::FitProgress;
+use crate::selection::comparison::{Comparison, compare};
 use crate::selection::criteria::{Criteria, criteria};
 use crate::selection::cross_validation::{CrossValidation, cross_validate};
 use crate::selection::path::{fit_beside, whole_path};
@@ -445,6 +446,36 @@ impl Regression<'_> {
     /// names its fold and its alpha.
     pub fn cross_validate(&self) -> Result<CrossValidation> {
         cross_validate(&self.problem()?, &self.data)
+    }
+
+    /// Cross-validates what `vary` makes of this regression for each of the `candidates`, such as values of
+    /// `l1_ratio`. All keep this one's rows, family, class weights, folds and score, so that they can be compared.
+    ///
+    /// ```
+    /// # use prox_design::faer::Mat;
+    /// # use prox_models::{PenaltyShape, PenaltySpec, Regression};
+    /// let x = Mat::from_fn(60, 20, |i, j| ((i + 1) as f64 * (j + 1) as f64).sin());
+    /// let y: Vec<f64> = (0..60).map(|i| 2.0 * x[(i, 2)] + 0.1 * (i * i % 7) as f64).collect();
+    /// let found = Regression::new(&x, &y)?.compare([0.0, 1.0], |regression, l1_ratio| {
+    ///     let shape = PenaltyShape::ElasticNet { l1_ratio };
+    ///     regression.builtin_penalty(PenaltySpec { shape, is_positive: false })
+    /// })?;
+    /// assert_eq!(found.best, 1);
+    /// assert!(found.curves[found.best].best.model.active_groups().contains(&2));
+    /// # Ok::<(), prox_models::ModelError>(())
+    /// ```
+    pub fn compare<T>(
+        &self,
+        candidates: impl IntoIterator<Item = T>,
+        vary: impl Fn(Self, T) -> Self,
+    ) -> Result<Comparison> {
+        let settings = |candidate| Settings {
+            outcome: self.settings.outcome.clone(),
+            class_weights: self.settings.class_weights.clone(),
+            validation: self.settings.validation.clone(),
+            ..vary(self.clone(), candidate).settings
+        };
+        compare(&Vec::from_iter(candidates.into_iter().map(settings)), &self.data)
     }
 
     /// AIC and BIC on this regression's `path`, on which at most 4,096 columns may be non-zero.

@@ -57,6 +57,21 @@ pub struct Settings {
     max_iter: usize,
 }
 
+impl Settings {
+    pub fn penalty(&self) -> Result<PenaltySpec, ModelError> {
+        let (ref name, parameter, ref weights) = self.penalty;
+        let entry_weights = weights.as_deref().map(Vec::from);
+        let shapes = [
+            ("group_lasso", PenaltyShape::GroupLasso),
+            ("sparse", PenaltyShape::Sparse { l1_ratio: parameter, entry_weights }),
+            ("elastic_net", PenaltyShape::ElasticNet { l1_ratio: parameter }),
+            ("mcp", PenaltyShape::Mcp { gamma: parameter }),
+            ("scad", PenaltyShape::Scad { gamma: parameter }),
+        ];
+        Ok(PenaltySpec { shape: choose("penalty", name, &shapes)?, is_positive: self.positive })
+    }
+}
+
 pub struct Problem {
     pub data: Data,
     pub groups: Members,
@@ -102,24 +117,11 @@ impl Problem {
         it = given.or(balanced).into_iter().fold(it, Regression::class_weights);
         let alphas = alphas.as_deref().map(Vec::from);
         Ok(it
-            .builtin_penalty(PenaltySpec { shape: self.shape()?, is_positive: settings.positive })
+            .builtin_penalty(settings.penalty()?)
             .fit_intercept(settings.fit_intercept)
             .standardize(standardize)
             .grid(AlphaGrid { alphas, n_alphas, min_ratio, max_active_groups })
             .limits(Limits { tol, max_iter, n_threads }))
-    }
-
-    fn shape(&self) -> Result<PenaltyShape, ModelError> {
-        let (ref name, parameter, ref weights) = self.settings.penalty;
-        let entry_weights = weights.as_deref().map(Vec::from);
-        let shapes = [
-            ("group_lasso", PenaltyShape::GroupLasso),
-            ("sparse", PenaltyShape::Sparse { l1_ratio: parameter, entry_weights }),
-            ("elastic_net", PenaltyShape::ElasticNet { l1_ratio: parameter }),
-            ("mcp", PenaltyShape::Mcp { gamma: parameter }),
-            ("scad", PenaltyShape::Scad { gamma: parameter }),
-        ];
-        choose("penalty", name, &shapes)
     }
 
     /// Sets the groups and the names of a matrix.

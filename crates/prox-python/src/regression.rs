@@ -1,5 +1,5 @@
 use numpy::IntoPyArray;
-use prox_models::{Folds, Score, Split, Validation};
+use prox_models::{CrossValidation, Folds, Score, Split, Validation};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -87,14 +87,16 @@ impl Regression {
         Ok((columns, warnings))
     }
 
+    /// Each candidate's curve, and which is best. Only their penalties are read.
     fn cross_validate<'py>(
         &self,
         py: Python<'py>,
+        candidates: Vec<Settings>,
         folds: GivenFolds,
         scoring: String,
         seed: u64,
         progress: Progress<'_>,
-    ) -> Outcome<Bound<'py, PyDict>> {
+    ) -> Outcome<(Vec<Bound<'py, PyDict>>, usize)> {
         let score = choose("scoring", &scoring, &SCORES).map_err(refusal)?;
         let split = |(train, test): GivenSplit| Split { train: Some(train.0), test: test.0 };
         let folds = match folds {
@@ -102,17 +104,25 @@ impl Regression {
             GivenFolds::Splits(splits) => Folds::Splits(splits.into_iter().map(split).collect()),
         };
         let validation = Validation { folds, score, seed };
-        let (cv, warnings) =
-            self.0.run(py, progress, |it| it.validation(validation).cross_validate())?;
-        let result = PyDict::new(py);
-        result.set_item("path", Path(cv.path))?;
-        result.set_item("scores", cv.scores.into_pyarray(py))?;
-        result.set_item("standard_errors", cv.standard_errors.into_pyarray(py))?;
-        result.set_item("fold_scores", cv.fold_scores)?;
-        result.set_item("is_at_edge", cv.is_at_edge)?;
-        for (rule, choice) in [("best", cv.best), ("1se", cv.one_standard_error)] {
-            result.set_item(rule, (choice.index, choice.out_of_fold.into_pyarray(py)))?;
-        }
-        Ok((result, warnings))
+        let penalties = candidates.iter().map(Settings::penalty).collect::<Result<Vec<_>, _>>();
+        let (found, warnings) = self.0.run(py, progress, |it| {
+            it.validation(validation).compare(penalties?, |it, penalty| it.builtin_penalty(penalty))
+        })?;
+        let curves = found.curves.into_iter().map(|cv| curve(py, cv)).collect::<PyResult<_>>()?;
+        Ok(((curves, found.best), warnings))
     }
+}
+
+fn curve(py: Python<'_>, cv: CrossValidation) -> PyResult<Bound<'_, PyDict>> {
+    let result = PyDict::new(py);
+    result.set_item("alphas", Vec::from_iter(cv.path.iter().map(|model| model.alpha())))?;
+    result.set_item("path", Path(cv.path))?;
+    result.set_item("scores", cv.scores.into_pyarray(py))?;
+    result.set_item("standard_errors", cv.standard_errors.into_pyarray(py))?;
+    result.set_item("fold_scores", cv.fold_scores)?;
+    result.set_item("is_at_edge", cv.is_at_edge)?;
+    for (rule, choice) in [("best", cv.best), ("1se", cv.one_standard_error)] {
+        result.set_item(rule, (choice.index, choice.out_of_fold.into_pyarray(py)))?;
+    }
+    Ok(result)
 }

@@ -4,14 +4,14 @@ use prox_core::vector::{is_zero, sum};
 use prox_core::{Rows, at_strength};
 use prox_design::DesignRef;
 use prox_losses::LeastSquaresLoss;
-use prox_solvers::Grid;
+use prox_solvers::{Grid, SolveError};
 
 use super::solver::Loss;
 use super::training::{Observed, Training};
 use super::widened::Widened;
 use crate::data::means::raised;
 use crate::data::residuals::Residuals;
-use crate::error::Result;
+use crate::error::{ModelError, Result};
 
 /// A coefficient so large that only the part of a penalty that grows fastest shows.
 const FAR: f64 = 1e40;
@@ -26,6 +26,8 @@ const ROWS_PER_COLUMN: usize = 2;
 const SHORTEST: f64 = 0.15;
 /// Outliers weigh a little more in a fold.
 const MARGIN: f64 = 1.5;
+/// No alpha makes a ridge's coefficients zero, so its grid starts where they are about this share of their size.
+const RIDGE_SHARE: f64 = 1e-3;
 
 impl Training<'_> {
     pub fn grid(&self) -> Result<Vec<f64>> {
@@ -33,7 +35,7 @@ impl Training<'_> {
         if let Some(alphas) = &settings.grid.alphas {
             return Ok(alphas.clone());
         }
-        let alpha_max = self.alpha_max()?;
+        let alpha_max = self.first_alpha()?;
         let ratio = match settings.grid.min_ratio {
             Some(ratio) => ratio,
             None => {
@@ -50,6 +52,21 @@ impl Training<'_> {
             }
         };
         Ok(Grid::geometric(settings.grid.n_alphas, ratio).resolve(|| Ok(alpha_max))?)
+    }
+
+    fn first_alpha(&self) -> Result<f64> {
+        match self.alpha_max() {
+            Err(error @ ModelError::Solve(SolveError::NoLambdaMax { .. })) => {
+                // With more columns than rows, the loss's curvature gathers in fewer directions.
+                Ok(self.ridge_alpha()?.ok_or(error)? * self.columns_per_row().max(1.0)
+                    / RIDGE_SHARE)
+            }
+            result => result,
+        }
+    }
+
+    pub fn columns_per_row(&self) -> f64 {
+        self.problem.metadata.n_inputs as f64 / self.n_counted as f64
     }
 
     /// The alpha at which outliers alone would bring in a group, if the family is robust and the
@@ -75,9 +92,10 @@ impl Training<'_> {
         pulls.iter_mut().for_each(|pull| *pull = -*pull);
         let loss = LeastSquaresLoss::new(DesignRef::Borrowed(self.loss.view()), &pulls)?;
         let penalty = Widened::new(self.penalty(), self.loss.n_features())?;
-        Loss::AtHand(Box::new(loss.with_weights(weights)?))
-            .lambda_max(&penalty)
-            .map_err(|error| self.explain(error))
+        match Loss::AtHand(Box::new(loss.with_weights(weights)?)).lambda_max(&penalty) {
+            Err(SolveError::NoLambdaMax { .. }) => Ok(0.0),
+            result => result.map_err(|error| self.explain(error)),
+        }
     }
 
     /// The alpha at which the penalty's ridge, if it has one, is as curved as the loss.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -39,6 +40,8 @@ class Estimator(BaseEstimator):
     # Older pickles lack these.
     terms: TermsLike = None
     missing = "refuse"
+    #: What cross-validation has chosen in place of lists among the parameters.
+    _chosen: Mapping[str, Any] = MappingProxyType({})
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -55,8 +58,11 @@ class Estimator(BaseEstimator):
             if name != "self":
                 setattr(self, name, value)
 
-    def _pose(self, data: Data, **folding: Any) -> Problem:
-        return pose(data, Settings.of(vars(self)), **folding)
+    def _settings(self, **changes: Any) -> Settings:
+        return Settings.of({**vars(self), **self._chosen, **changes})
+
+    def _pose(self, data: Data, settings: Settings | None = None, **folding: Any) -> Problem:
+        return pose(data, settings or self._settings(), **folding)
 
     def _adopt(self: Fitted, model: Model, X: Table) -> Fitted:
         validate_data(self, arrays.specimen(X), skip_check_array=True)
@@ -189,7 +195,10 @@ class Regressor(RegressorMixin, Estimator):
 class Classifier(ClassifierMixin, Estimator):
     class_weight: ClassWeight = None  # Older pickles lack it.
 
-    def _pose(self, data: Data, **folding: Any) -> Problem:
+    def _settings(self, **changes: Any) -> Settings:
+        return super()._settings(family="binomial", **changes)
+
+    def _pose(self, data: Data, settings: Settings | None = None, **folding: Any) -> Problem:
         # scikit-learn's metrics take the classes to be sorted, even if they are ordered categories.
         y, family = data.y, "binomial"
         if not arrays.is_dask(data.X):
@@ -199,7 +208,8 @@ class Classifier(ClassifierMixin, Estimator):
             family = "multinomial" if len(distinct(y)) > 2 else family
         elif frames.categories_in_order(y) is not None:
             y = y.astype(object)
-        problem = pose(replace(data, y=y), Settings.of({**vars(self), "family": family}), **folding)
+        settings = replace(settings or self._settings(), family=_native.Family(family))
+        problem = pose(replace(data, y=y), settings, **folding)
         if problem.names.classes is None:
             raise ValueError("Unknown label type: y must hold classes, not continuous values")
         return problem

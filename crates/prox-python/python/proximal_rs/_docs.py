@@ -91,8 +91,8 @@ alpha : float
     None is 1, or for "sqrt" the pivotal alpha, which needs no cross-validation.
 warm_start : bool
     Whether to start from ``coef_``. MCP and SCAD always start from larger alphas instead.
-l1_ratio : float
-    s, from 0 to 1.
+l1_ratio : float or list of them
+    s, from 0 to 1. A CV estimator chooses from a list, on the same folds.
 entry_weights : array-like of shape (n_features,)
     v, which is 1 by default.
 cv : int, splitter, iterable of splits, or one label per row
@@ -154,6 +154,10 @@ alpha_ : float
     The chosen one of ``alpha_best_`` and ``alpha_1se_``.
 alphas_, cv_scores_, cv_standard_errors_ : ndarray of shape (n_alphas,)
     The curve. Lower scores are better, except for "auc" and "concordance".
+l1_ratio_ : float or None
+    The chosen one, which the other attributes describe.
+cv_results_ : DataFrame
+    Every candidate's curve, with a row for each alpha.
 fold_scores_ : ndarray of shape (n_folds, n_alphas)
 at_edge_ : bool
     Whether the best alpha is the smallest tried, so that a smaller one might be better.

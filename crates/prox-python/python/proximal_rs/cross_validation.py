@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils import check_scalar
@@ -27,7 +29,24 @@ if TYPE_CHECKING:
 Fitted = TypeVar("Fitted", bound="_CrossValidated")
 
 
+def _labels(choice: dict[str, Any]) -> dict[str, float]:
+    penalty = choice["penalty"]
+    return {"l1_ratio": penalty.l1_ratio} if hasattr(penalty, "l1_ratio") else {}
+
+
+def _table(choice: dict[str, Any], curve: dict[str, Any]) -> pd.DataFrame:
+    scores = {"score": curve["scores"], "standard_error": curve["standard_errors"]}
+    return pd.DataFrame({**_labels(choice), "alpha": curve["alphas"], **scores})
+
+
 class _CrossValidated(Estimator):
+    def _choices(self) -> list[dict[str, Any]]:
+        """The parameters of each candidate."""
+        penalties = (
+            self.penalty._candidates() if isinstance(self.penalty, Penalty) else [self.penalty]
+        )
+        return [{"penalty": penalty} for penalty in penalties]
+
     @documented
     def fit(
         self: Fitted,
@@ -42,17 +61,25 @@ class _CrossValidated(Estimator):
             raise ValueError(f'rule is {self.rule!r}, but must be "best" or "1se"')
         scoring = check_scalar(self.scoring, "scoring", str)
         cv, fold_seed = 10 if self.cv is None else self.cv, seed(self.random_state)
-        data = Data(X, y, sample_weight, offset)
+        data, choices = Data(X, y, sample_weight, offset), self._choices()
+        # Class weights are still by label, and only the problem needs them.
+        settings = [self._settings(**choice) for choice in choices]
+        candidates = [replace(it, class_weights=None) for it in settings]
         if is_dask(X):
             if scoring == "auc":
                 raise ValueError('"auc" needs X on one machine: score "deviance" instead')
             splits, folding = folds.for_blocks(cv, data, cv_groups, is_classifier(self))
-            problem = self._pose(data, **folding)
+            problem = self._pose(data, settings[0], **folding)
         else:
-            problem = self._pose(data)
+            problem = self._pose(data, settings[0])
             splits = folds.for_rows(cv, data, cv_groups, is_classifier(self))
         with progress_bar(self.progress) as show:
-            result = kept(problem.native.cross_validate(splits, scoring, fold_seed, show))
+            outcome = problem.native.cross_validate(candidates, splits, scoring, fold_seed, show)
+        curves, best = kept(outcome)
+        result, given = curves[best], vars(self)
+        self._chosen = {name: it for name, it in choices[best].items() if it is not given.get(name)}
+        self.l1_ratio_: float | None = _labels(choices[best]).get("l1_ratio")
+        self.cv_results_ = pd.concat(map(_table, choices, curves), ignore_index=True)
         self.path_ = Path(result["path"], problem.names)
         self.alphas_ = self.path_.alphas
         self.cv_scores_: Floats = result["scores"]

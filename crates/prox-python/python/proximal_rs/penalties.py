@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import copy
+
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
@@ -13,6 +16,19 @@ Shape = tuple[str, float, Floats | None]
 GROUP_LASSO: Shape = "group_lasso", 0.0, None
 
 
+def single(value: ArrayLike, name: str) -> float:
+    if np.ndim(value):
+        raise TypeError(f"{name} is a list, which only the fit of a CV estimator can choose from")
+    return number(value, name)
+
+
+def listed(values: ArrayLike, name: str) -> list[float]:
+    """The values that cross-validation chooses from."""
+    if not np.size(values):
+        raise ValueError(f"{name} is empty, but must hold a value to choose")
+    return [number(value, name) for value in np.ravel(values).tolist()]
+
+
 class Penalty(BaseEstimator):
     """The group lasso, ``alpha * sum(w[k] * norm(coef[k]))``, and the base of the others."""
 
@@ -21,29 +37,35 @@ class Penalty(BaseEstimator):
     def _shape(self) -> Shape:
         return GROUP_LASSO
 
+    def _candidates(self) -> list[Penalty]:
+        """One penalty for each of its values of `l1_ratio`."""
+        if not hasattr(self, "l1_ratio") or not np.ndim(self.l1_ratio):
+            return [self]
+        return [copy.copy(self).set_params(l1_ratio=it) for it in listed(self.l1_ratio, "l1_ratio")]
+
 
 @documented
 class SparseGroupLasso(Penalty):
     """``alpha * (s * sum(v * abs(coef)) + (1 - s) * sum(w[k] * norm(coef[k])))``."""
 
-    def __init__(self, l1_ratio: float = 0.5, entry_weights: ArrayLike | None = None) -> None:
+    def __init__(self, l1_ratio: ArrayLike = 0.5, entry_weights: ArrayLike | None = None) -> None:
         self.l1_ratio = l1_ratio
         self.entry_weights = entry_weights
 
     def _shape(self) -> Shape:
         weights = optional(vector, self.entry_weights, "entry_weights")
-        return "sparse", number(self.l1_ratio, "l1_ratio"), weights
+        return "sparse", single(self.l1_ratio, "l1_ratio"), weights
 
 
 @documented
 class GroupElasticNet(Penalty):
     """``alpha * sum(w[k] * (s * norm(coef[k]) + (1 - s) * norm(coef[k]) ** 2 / 2))``."""
 
-    def __init__(self, l1_ratio: float = 0.5) -> None:
+    def __init__(self, l1_ratio: ArrayLike = 0.5) -> None:
         self.l1_ratio = l1_ratio
 
     def _shape(self) -> Shape:
-        return "elastic_net", number(self.l1_ratio, "l1_ratio"), None
+        return "elastic_net", single(self.l1_ratio, "l1_ratio"), None
 
 
 class GroupMCP(Penalty):

@@ -1,0 +1,31 @@
+//! Cross-validation of several settings on the same folds.
+
+use super::cross_validation::{CrossValidation, cross_validate};
+use crate::error::{Result, require};
+use crate::sources::Data;
+use crate::spec::settings::Settings;
+
+/// The result of [`Regression::compare`](crate::Regression::compare). See there for an example.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// One for each candidate, in their order, each on a grid of its own.
+    pub curves: Vec<CrossValidation>,
+    /// The candidate with the best score, and of equal ones the first.
+    pub best: usize,
+}
+
+pub fn compare(candidates: &[Settings<'_>], data: &Data<'_>) -> Result<Comparison> {
+    require(!candidates.is_empty(), "there are no candidates to compare")?;
+    // All are checked before any is fitted.
+    let problems = candidates.iter().map(|it| data.problem(it)).collect::<Result<Vec<_>>>()?;
+    let (progress, mut curves) = (problems[0].progress.clone(), Vec::new());
+    for mut problem in problems {
+        problem.progress = progress.clone();
+        curves.push(cross_validate(&problem, data)?);
+    }
+    let score = candidates[0].validation.score;
+    let loss = |k: usize| score.as_loss(curves[k].scores[curves[k].best.index]);
+    let best = (0..curves.len()).min_by(|&a, &b| loss(a).total_cmp(&loss(b))).unwrap_or(0);
+    Ok(Comparison { curves, best })
+}
