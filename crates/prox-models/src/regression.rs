@@ -309,6 +309,28 @@ impl<'a> Regression<'a> {
         self.set(|it| it.penalty = PenaltySource::Made(Arc::new(make)))
     }
 
+    /// Whether to divide each group's weight by the root mean square of its standardised coefficients in a
+    /// ridge fit: the adaptive group lasso (Wang and Leng 2008). Each fold makes its own ridge fit.
+    pub fn adaptive(self, is_adaptive: bool) -> Self {
+        self.set(|it| it.steps.is_adaptive = is_adaptive)
+    }
+
+    /// Fits the groups that an alpha selects again, alone, at this `share` of it, in `(0, 1]`: the relaxed
+    /// lasso (Meinshausen 2007). Each fold selects its own. [`compare`](Self::compare) chooses among shares.
+    ///
+    /// ```
+    /// # use prox_design::faer::mat;
+    /// # use prox_models::Regression;
+    /// let x = mat![[1.0], [3.0]];
+    /// let relaxed = Regression::new(&x, &[0.0, 4.0])?.relax(0.25);
+    /// assert_eq!(relaxed.fit(1.0)?.coefficients().values(), [1.75]);
+    /// assert!(relaxed.fit(3.0)?.active_groups().is_empty());
+    /// # Ok::<(), prox_models::ModelError>(())
+    /// ```
+    pub fn relax(self, share: f64) -> Self {
+        self.set(|it| it.steps.relaxation = share)
+    }
+
     /// Your own strengths, in any order. Results keep that order.
     pub fn alphas(self, alphas: &[f64]) -> Self {
         self.set(|it| it.grid.alphas = Some(alphas.to_vec()))

@@ -85,6 +85,11 @@ impl Model {
         self.0.coefficients().n_features() / self.0.n_responses()
     }
 
+    /// Whether it is adaptive, and its relaxation.
+    fn steps(&self) -> (bool, f64) {
+        (self.0.is_adaptive(), self.0.relaxation())
+    }
+
     #[getter]
     fn has_offsets(&self) -> bool {
         self.0.has_offsets()

@@ -46,6 +46,8 @@ pub struct Settings {
     may_overlap: bool,
     terms: Option<Terms>,
     positive: bool,
+    adaptive: bool,
+    pub relax: f64,
     fit_intercept: bool,
     standardize: String,
     alphas: Option<Vector<f64>>,
@@ -118,6 +120,8 @@ impl Problem {
         let alphas = alphas.as_deref().map(Vec::from);
         Ok(it
             .builtin_penalty(settings.penalty()?)
+            .adaptive(settings.adaptive)
+            .relax(settings.relax)
             .fit_intercept(settings.fit_intercept)
             .standardize(standardize)
             .grid(AlphaGrid { alphas, n_alphas, min_ratio, max_active_groups })

@@ -87,7 +87,7 @@ impl Regression {
         Ok((columns, warnings))
     }
 
-    /// Each candidate's curve, and which is best. Only their penalties are read.
+    /// Each candidate's curve, and which is best. Only their penalties and relaxations are read.
     fn cross_validate<'py>(
         &self,
         py: Python<'py>,
@@ -104,9 +104,12 @@ impl Regression {
             GivenFolds::Splits(splits) => Folds::Splits(splits.into_iter().map(split).collect()),
         };
         let validation = Validation { folds, score, seed };
-        let penalties = candidates.iter().map(Settings::penalty).collect::<Result<Vec<_>, _>>();
+        let read = |it: &Settings| it.penalty().map(|penalty| (penalty, it.relax));
+        let candidates = candidates.iter().map(read).collect::<Result<Vec<_>, _>>();
         let (found, warnings) = self.0.run(py, progress, |it| {
-            it.validation(validation).compare(penalties?, |it, penalty| it.builtin_penalty(penalty))
+            it.validation(validation).compare(candidates?, |it, (penalty, share)| {
+                it.builtin_penalty(penalty).relax(share)
+            })
         })?;
         let curves = found.curves.into_iter().map(|cv| curve(py, cv)).collect::<PyResult<_>>()?;
         Ok(((curves, found.best), warnings))

@@ -99,7 +99,7 @@ impl Training<'_> {
     }
 
     /// The alpha at which the penalty's ridge, if it has one, is as curved as the loss.
-    fn ridge_alpha(&self) -> Result<Option<f64>> {
+    pub fn ridge_alpha(&self) -> Result<Option<f64>> {
         let unit = at_strength(self.penalty(), 1.0);
         let (mut columns, mut curvature, mut block) = (Vec::new(), 0.0, Vec::new());
         for (k, group) in unit.groups().iter().enumerate() {

@@ -1,5 +1,6 @@
 //! From settings and rows, wherever those are, to models. Only here is a solver chosen.
 
+mod adaptive;
 pub mod constraints;
 pub mod fold;
 pub mod grid;
@@ -7,6 +8,7 @@ pub mod null_model;
 pub mod per_fold;
 pub mod pilot;
 pub mod problem;
+mod relaxed;
 pub mod sample;
 pub mod scaling;
 pub mod solve;

@@ -31,6 +31,8 @@ pub struct Problem<'p> {
     /// Of `y` less the offsets on one set of training rows, if the family is robust.
     pub null_residuals: Option<Outline>,
     pub progress: Arc<Progress<'p>>,
+    /// What each penalised group's weight is multiplied by, once an adaptive fit has learned that.
+    pub factors: Option<Arc<[f64]>>,
     /// The groups that are not to be scaled by default, ascending.
     constrained: Vec<usize>,
 }
@@ -88,6 +90,7 @@ impl<'p> Problem<'p> {
             column_names: settings.inputs.names.clone(),
             classes: settings.outcome.classes.clone(),
             has_offsets,
+            steps: settings.steps,
             encoding: encoding.map(Arc::new),
             #[cfg(feature = "serde")]
             labels: None,
@@ -106,6 +109,7 @@ impl<'p> Problem<'p> {
             scale: None,
             null_residuals: None,
             progress: Arc::new(Progress::new(settings.hooks.observer.as_deref().map(|it| it as _))),
+            factors: None,
             constrained: Vec::new(),
         };
         problem.examine_penalty()?;
@@ -122,6 +126,11 @@ impl<'p> Problem<'p> {
             ..Metadata::clone(&self.metadata)
         };
         Self { metadata: Arc::new(metadata), family, scale: Some(scale), ..self.clone() }
+    }
+
+    /// The same columns on the same scales, under `settings` with another penalty.
+    pub fn under(&self, settings: &'p Settings<'p>) -> Self {
+        Self { settings, ..self.clone() }
     }
 
     pub fn keeps_units(&self, k: usize) -> bool {
@@ -168,15 +177,17 @@ impl<'p> Problem<'p> {
         self.settings.inputs.has_intercept && self.facts().has_intercept()
     }
 
-    /// The penalty that is made from the group lasso with these default weights.
-    pub fn own_penalty(
-        &self,
-        dimensions: impl Iterator<Item = usize>,
-    ) -> Result<Box<dyn BlockPenalty>> {
-        let roots = dimensions.map(|size| (size.max(1) as f64).sqrt());
-        let weights = Vec::from_iter(
-            self.layout.weights.iter().zip(roots).map(|(own, root)| own.unwrap_or(root)),
-        );
+    /// The weight of each penalised group, which by default is the root of its dimension.
+    pub fn group_weights(&self, dimensions: impl Iterator<Item = usize>) -> Vec<f64> {
+        let weight = |(k, size): (usize, usize)| {
+            let weight = self.layout.weights[k].unwrap_or((size.max(1) as f64).sqrt());
+            self.factors.as_ref().filter(|_| weight > 0.0).map_or(weight, |all| weight * all[k])
+        };
+        dimensions.enumerate().map(weight).collect()
+    }
+
+    /// The penalty that is made from the group lasso with these weights.
+    pub fn own_penalty(&self, weights: &[f64]) -> Result<Box<dyn BlockPenalty>> {
         let group_lasso = GroupNormL2::new(1.0, self.blocks.clone())?.with_weights(weights)?;
         match &self.settings.penalty {
             PenaltySource::Made(make) => make(group_lasso).map_err(ModelError::Penalty),
@@ -189,9 +200,11 @@ impl<'p> Problem<'p> {
         if matches!(settings.penalty, PenaltySource::GroupLasso) {
             return Ok(());
         }
-        let own = self.own_penalty(groups.iter().map(<[usize]>::len))?;
+        let own = self.own_penalty(&self.group_weights(groups.iter().map(<[usize]>::len)))?;
         let [bare, unit] =
             [0.0, 1.0].map(|at| at_strength(settings.given_penalty().unwrap_or(&*own), at));
+        let rule = "a concave penalty already spares large groups, so it cannot be relaxed";
+        require(settings.steps.relaxation == 1.0 || unit.concavity() == 0.0, rule)?;
         let can_turn = |k: usize| groups.group(k).len() == 1 || unit.radial_slope(k, 0.0).is_some();
         let has_two_weights =
             settings.given_penalty().is_some() && settings.grouping.weights.is_some();

@@ -54,8 +54,8 @@ impl Training<'_> {
         self.loss.lambda_max(&self.widen(penalty, 1.0)?).map_err(|error| self.explain(error))
     }
 
-    /// Solves a path, and counts its fits for the observer.
-    pub fn solve(&self, job: Job<'_>) -> Result<ModelPath> {
+    /// Solves a path without relaxing it, and counts its fits for the observer.
+    pub fn solve_once(&self, job: Job<'_>) -> Result<ModelPath> {
         let advance =
             |fits: usize| self.problem.progress.advance(fits * usize::from(!job.is_aside));
         let (settings, mut counted) = (self.problem.settings, 0);

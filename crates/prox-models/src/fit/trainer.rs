@@ -1,3 +1,4 @@
+use super::adaptive::adaptive_factors;
 use super::fold::Fold;
 use super::per_fold::PerFold;
 use super::pilot::pilot_scale;
@@ -27,7 +28,7 @@ impl<'p> Trainer<'p> {
         self.outlines.get(fold, || Ok(residuals()?.outline(self.problem.fits_intercept()))).copied()
     }
 
-    /// The problem on those rows. It differs if it has terms to learn, or if the family is robust or
+    /// The problem on those rows. It differs if it has terms or adaptive weights to learn, or if the family is robust or
     /// follows the residuals' scale.
     pub fn problem_on(&self, fold: Option<usize>) -> Result<&Problem<'p>> {
         self.problems.get(fold, || {
@@ -38,10 +39,13 @@ impl<'p> Trainer<'p> {
             if follows_scale || problem.facts().is_robust {
                 problem.null_residuals = Some(self.null_residuals(fold)?);
             }
-            match problem.null_residuals.filter(|_| follows_scale) {
-                Some(null) => Ok(problem.at_scale(pilot_scale(self.sample, &problem, fold, null)?)),
-                None => Ok(problem),
+            if let Some(null) = problem.null_residuals.filter(|_| follows_scale) {
+                problem = problem.at_scale(pilot_scale(self.sample, &problem, fold, null)?);
             }
+            if problem.settings.steps.is_adaptive {
+                problem.factors = Some(adaptive_factors(self.sample, &problem, fold)?);
+            }
+            Ok(problem)
         })
     }
 

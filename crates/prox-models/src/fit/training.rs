@@ -38,6 +38,7 @@ pub struct Training<'p> {
     pub observed: Option<Observed<'p>>,
     /// Whether it is on summaries of rows that can be had too.
     pub has_fallback: bool,
+    pub group_weights: Vec<f64>,
     own_penalty: Box<dyn BlockPenalty>,
 }
 
@@ -180,7 +181,8 @@ impl<'p> Training<'p> {
             (inverse, magnification) = (Some(scaling.inverse), scaling.magnification);
             standardization.recombination = Some(Arc::new(scaling.recombination));
         }
-        let own_penalty = problem.own_penalty(dimensions.into_iter())?;
+        let group_weights = problem.group_weights(dimensions.into_iter());
+        let own_penalty = problem.own_penalty(&group_weights)?;
         let loss = loss(standardization.scaled(view), &standardization, magnification)?;
         Ok(Self {
             problem,
@@ -194,6 +196,7 @@ impl<'p> Training<'p> {
             flattening: 1.0,
             observed: None,
             has_fallback: false,
+            group_weights,
             own_penalty,
         })
     }

@@ -55,6 +55,16 @@ impl Model {
         self.refit_ridge
     }
 
+    /// Whether its groups had [adaptive](crate::Regression::adaptive) weights.
+    pub fn is_adaptive(&self) -> bool {
+        self.metadata.steps.is_adaptive
+    }
+
+    /// The share of alpha that it was [relaxed](crate::Regression::relax) to; 1 if it was not.
+    pub fn relaxation(&self) -> f64 {
+        self.metadata.steps.relaxation
+    }
+
     /// `β`. With `K` responses, entry `j·K + k` is that of column `j` for response `k`.
     pub fn coefficients(&self) -> &SparseVector {
         self.folded.as_ref().unwrap_or(&self.coefficients)

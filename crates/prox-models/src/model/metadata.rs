@@ -4,6 +4,7 @@ use prox_core::{Family, Groups, GroupsError};
 use prox_iterates::SparseVector;
 
 use super::encoding::Encoding;
+use super::steps::Steps;
 
 /// What all models of one regression share.
 ///
@@ -27,6 +28,7 @@ pub struct Metadata {
     pub column_names: Option<Vec<String>>,
     pub classes: Option<Vec<String>>,
     pub has_offsets: bool,
+    pub steps: Steps,
     /// For a frame. The groups are then its terms, and the columns are those that this makes.
     pub encoding: Option<Arc<Encoding>>,
     #[cfg(feature = "serde")]

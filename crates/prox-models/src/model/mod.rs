@@ -6,4 +6,5 @@ pub mod fitted;
 pub mod hazard;
 pub mod metadata;
 pub mod path;
+pub mod steps;
 pub mod summary;

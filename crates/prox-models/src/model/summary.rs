@@ -70,14 +70,17 @@ impl Model {
         let rank = |row: &GroupSummary| entries.get(&row.group).map_or(usize::MAX, |entry| entry.1);
         groups.sort_by(|a, b| rank(a).cmp(&rank(b)).then(b.spread.total_cmp(&a.spread)));
         let refit = self.refit_ridge.map(|ridge| format!(", refitted with ridge {ridge}"));
-        let refit = refit.unwrap_or_default();
+        let relaxed =
+            (self.relaxation() < 1.0).then(|| format!(", relaxed to {}", self.relaxation()));
+        let refit = refit.or(relaxed).unwrap_or_default();
+        let adaptive = if self.is_adaptive() { "adaptive " } else { "" };
         let proof = match self.report.certificate {
             None => "NOT CONVERGED",
             Some(Certificate::Stationary) => "converged",
             Some(_) => "certified",
         };
         let heading = format!(
-            "{} model at alpha {:.4e}{refit}: {} of {} groups, {:.1}% of the deviance explained\n{proof}: {}",
+            "{adaptive}{} model at alpha {:.4e}{refit}: {} of {} groups, {:.1}% of the deviance explained\n{proof}: {}",
             self.family_name(),
             self.alpha,
             self.active_groups.len(),

@@ -2,12 +2,13 @@ use prox_core::{Target, at_strength};
 
 use super::freedom::losses_and_freedom;
 use super::path::reopen;
-use crate::error::{ModelError, Result};
+use crate::error::{ModelError, Result, require};
 use crate::fit::problem::Problem;
 use crate::fit::sample::Subset;
 use crate::fit::trainer::Trainer;
 use crate::fit::training::Training;
 use crate::model::path::ModelPath;
+use crate::model::steps::Steps;
 use crate::sources::Data;
 use crate::spec::score::Score;
 
@@ -68,6 +69,9 @@ pub struct Criteria {
 }
 
 pub fn criteria(problem: &Problem<'_>, data: &Data<'_>, path: &ModelPath) -> Result<Criteria> {
+    let rule =
+        "the degrees of freedom of an adaptive or relaxed fit are not known: cross-validate it";
+    require(problem.settings.steps == Steps::ONE, rule)?;
     let sample = reopen(problem, data, path)?;
     let trainer = Trainer::new(problem, &*sample);
     let has_dispersion = problem.facts().has_dispersion;

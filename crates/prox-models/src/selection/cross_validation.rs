@@ -194,7 +194,10 @@ fn advance<'f, 'g>(
             return Ok(Some(curve));
         }
         let Curve { fold, mut path, mut scores } = curve;
-        let mut fold = fold.map_or_else(|| trainer.fold(Some(f)), Ok)?;
+        let mut fold = match fold.map_or_else(|| trainer.fold(Some(f)), Ok) {
+            Err(ModelError::NoMinimiser { .. }) => return Ok(None),
+            result => result?,
+        };
         let start = path.last().map(|model| &model.coefficients);
         let job = Job { alphas, start, fold: Some(f), is_only_scored: true, ..Job::default() };
         let more = match fold.run(|training| training.solve(job)) {

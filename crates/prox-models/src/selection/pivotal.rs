@@ -26,6 +26,10 @@ const DRAWS: usize = 256;
 
 pub fn pivotal_alpha(problem: &Problem<'_>, data: &Data<'_>) -> Result<f64> {
     require(problem.facts().is_root_of_squares, "only the family sqrt has a pivotal alpha")?;
+    require(
+        !problem.settings.steps.is_adaptive,
+        "adaptive weights follow the noise, so no alpha is pivotal: give one",
+    )?;
     let sample = data.open(problem, Plan::One)?;
     let mut alphas = Trainer::new(problem, &*sample).fold(None)?.run(alphas_of_noise)?;
     alphas.sort_by(f64::total_cmp);

@@ -29,7 +29,7 @@ pub fn refit(problem: &Problem<'_>, data: &Data<'_>, model: &Model, ridge: f64) 
         let constraints = at_strength(training.penalty(), 0.0);
         let penalty = Ridges::new(constraints.as_ref(), ridges);
         let job = Job { alphas: &[1.0], penalty: Some(&penalty), ..Job::default() };
-        let refit = training.solve(job)?[0].clone();
+        let refit = training.solve_once(job)?[0].clone();
         if ridge == 0.0 && penalty.is_constrained.contains(&true) {
             check_bounded(training, &penalty, &refit)?;
         }

@@ -4,7 +4,7 @@
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::data::means::n_counted;
-use crate::error::{Result, check_count, check_strength};
+use crate::error::{Result, check_count, check_strength, require};
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample};
 use crate::fit::solve::Job;
@@ -24,6 +24,8 @@ pub fn selection_frequencies(
 ) -> Result<Vec<f64>> {
     check_strength("alpha", alpha)?;
     check_count("n_samples", n_samples, MAX_SAMPLES)?;
+    let rule = "adaptive weights give each half another scale of alpha: use stability_selection";
+    require(!problem.settings.steps.is_adaptive, rule)?;
     let local = data.at_hand(problem, Plan::One)?;
     // All halves share the family's scale, but each has residuals of its own.
     let (table, mut problem) =

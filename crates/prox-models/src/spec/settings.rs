@@ -10,7 +10,8 @@ use super::limits::Limits;
 use super::standardize::Standardize;
 use super::terms::Terms;
 use super::validation::Validation;
-use crate::error::{ModelError, Result, require};
+use crate::error::{ModelError, Result, check_value, require};
+use crate::model::steps::Steps;
 use crate::runtime::progress::Observer;
 
 /// All of a regression but its rows.
@@ -22,6 +23,7 @@ pub struct Settings<'a> {
     pub grouping: Grouping,
     pub terms: Terms,
     pub penalty: PenaltySource<'a>,
+    pub steps: Steps,
     pub grid: AlphaGrid,
     pub limits: Limits,
     pub validation: Validation,
@@ -77,6 +79,7 @@ impl Settings<'_> {
             grouping: Grouping::default(),
             terms: Terms::default(),
             penalty: PenaltySource::GroupLasso,
+            steps: Steps::ONE,
             grid: AlphaGrid::default(),
             limits: Limits::default(),
             validation: Validation::default(),
@@ -92,6 +95,10 @@ impl Settings<'_> {
     pub fn check(&self) -> Result<()> {
         self.limits.check()?;
         self.grid.check()?;
+        let allowed = "above 0 and at most 1; for no penalty at all, refit the model";
+        check_value(self.steps.is_in_range(), "relax", self.steps.relaxation, allowed)?;
+        let rule = "an adaptive or relaxed fit changes the groups' weights, so use penalty_from for a penalty of your own";
+        require(self.steps == Steps::ONE || self.given_penalty().is_none(), rule)?;
         let Outcome { family, n_responses, classes } = &self.outcome;
         let n_classes = match (family.facts().target, *n_responses) {
             (Target::Binary, 1) => Some(2),

@@ -8,7 +8,7 @@ use crate::error::{ModelError, Result};
 
 const VERSION: u64 = 2;
 /// The optional fields of `Stored`, which version 1 lacks.
-const SINCE_2: [&str; 3] = ["labels", "hazards", "encoding"];
+const SINCE_2: [&str; 4] = ["labels", "hazards", "encoding", "steps"];
 
 #[derive(Serialize, Deserialize)]
 struct Envelope {

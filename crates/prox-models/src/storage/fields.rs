@@ -15,6 +15,7 @@ use crate::model::encoding::Encoding;
 use crate::model::fitted::Model;
 use crate::model::hazard::{EventTimes, Hazard};
 use crate::model::metadata::{Metadata, blocks};
+use crate::model::steps::Steps;
 
 const CERTIFICATES: [(Certificate, &str); 4] = [
     (Certificate::Stationary, "stationary"),
@@ -44,6 +45,8 @@ pub struct Stored {
     hazards: Option<Hazards>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     encoding: Option<Arc<Encoding>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    steps: Option<Steps>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -109,6 +112,7 @@ impl Stored {
             labels: metadata.labels.clone(),
             hazards: Hazards::new(models),
             encoding: metadata.encoding.clone(),
+            steps: Some(metadata.steps).filter(|&steps| steps != Steps::ONE),
             has_offsets: metadata.has_offsets,
             entries: entries.to_vec(),
             fits: models.iter().map(Fit::new).collect(),
@@ -134,6 +138,10 @@ impl Stored {
         if self.encoding.as_ref().is_some_and(|it| !it.is_consistent(&groups, self.n_features)) {
             return Err(damaged("its encoding does not match its groups"));
         }
+        let steps = self.steps.unwrap_or(Steps::ONE);
+        if !steps.is_in_range() {
+            return Err(damaged("its relaxation is out of range"));
+        }
         let parameters = &self.family_parameters;
         let built = Builtin::saved_as(&self.family).map(|builtin| builtin.build(parameters));
         // With another number of parameters, it is a custom family of the same name.
@@ -156,6 +164,7 @@ impl Stored {
             classes: self.classes,
             labels: self.labels,
             encoding: self.encoding,
+            steps,
             has_offsets: self.has_offsets,
         });
         let entries: Arc<[_]> = self.entries.into();

@@ -40,6 +40,8 @@ class Estimator(BaseEstimator):
     # Older pickles lack these.
     terms: TermsLike = None
     missing = "refuse"
+    adaptive = False
+    relax: ArrayLike = 1.0
     #: What cross-validation has chosen in place of lists among the parameters.
     _chosen: Mapping[str, Any] = MappingProxyType({})
 

@@ -72,6 +72,12 @@ penalty : Penalty
     `SparseGroupLasso`, `GroupElasticNet`, `GroupMCP`, `GroupSCAD` or `LatentGroupLasso`.
 positive : bool
     Whether to keep the coefficients of all groups at or above zero.
+adaptive : bool
+    Whether to divide each group's weight by its size in a ridge fit, so that large groups are
+    shrunk less. Each fold makes its own ridge fit.
+relax : float or list of them
+    Above 0 and at most 1. The groups that alpha selects are fitted again at this share of it, in
+    each fold anew. A CV estimator chooses from a list.
 huber_delta : float
     Where the Huber loss turns linear, in the units of y. By default it is 1.345 times a robust
     scale of the residuals.
@@ -154,8 +160,8 @@ alpha_ : float
     The chosen one of ``alpha_best_`` and ``alpha_1se_``.
 alphas_, cv_scores_, cv_standard_errors_ : ndarray of shape (n_alphas,)
     The curve. Lower scores are better, except for "auc" and "concordance".
-l1_ratio_ : float or None
-    The chosen one, which the other attributes describe.
+l1_ratio_, relax_ : float
+    The chosen ones, which the other attributes describe. Without a ratio, the first is None.
 cv_results_ : DataFrame
     Every candidate's curve, with a row for each alpha.
 fold_scores_ : ndarray of shape (n_folds, n_alphas)

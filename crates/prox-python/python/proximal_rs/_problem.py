@@ -20,7 +20,7 @@ from ._input.data import Data
 from ._input.response import by_label, settled
 from .families import to_native
 from .groups import Grouping, GroupsLike, WeightsLike, resolve
-from .penalties import GROUP_LASSO, LatentGroupLasso, Penalty, Shape
+from .penalties import GROUP_LASSO, LatentGroupLasso, Penalty, Shape, single
 from .terms import _Terms
 
 T = TypeVar("T")
@@ -67,6 +67,8 @@ class Settings:
     may_overlap: bool = False
     terms: _Terms | None = None
     positive: bool = False
+    adaptive: bool = False
+    relax: float = 1.0
     fit_intercept: bool = True
     standardize: str = "none"
     alphas: Floats | None = None
@@ -101,6 +103,8 @@ class Settings:
             may_overlap=isinstance(penalty, LatentGroupLasso),
             terms=_Terms.of(given.get("terms"), given.get("missing", "refuse")),
             positive=flag(given["positive"], "positive"),
+            adaptive=flag(given.get("adaptive", cls.adaptive), "adaptive"),
+            relax=single(given.get("relax", cls.relax), "relax"),
             fit_intercept=flag(given["fit_intercept"], "fit_intercept"),
             standardize=scale if isinstance(scale, str) else "columns" if scale else "none",
             alphas=optional(vector, alphas, "alphas"),

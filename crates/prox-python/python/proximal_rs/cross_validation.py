@@ -20,7 +20,7 @@ from ._problem import kept, progress_bar, seed
 from .families import FamilyLike
 from .groups import GroupsLike, WeightsLike
 from .path import Path
-from .penalties import Penalty
+from .penalties import Penalty, listed
 from .terms import TermsLike
 
 if TYPE_CHECKING:
@@ -31,7 +31,8 @@ Fitted = TypeVar("Fitted", bound="_CrossValidated")
 
 def _labels(choice: dict[str, Any]) -> dict[str, float]:
     penalty = choice["penalty"]
-    return {"l1_ratio": penalty.l1_ratio} if hasattr(penalty, "l1_ratio") else {}
+    ratio = {"l1_ratio": penalty.l1_ratio} if hasattr(penalty, "l1_ratio") else {}
+    return {**ratio, "relax": choice["relax"]}
 
 
 def _table(choice: dict[str, Any], curve: dict[str, Any]) -> pd.DataFrame:
@@ -45,7 +46,8 @@ class _CrossValidated(Estimator):
         penalties = (
             self.penalty._candidates() if isinstance(self.penalty, Penalty) else [self.penalty]
         )
-        return [{"penalty": penalty} for penalty in penalties]
+        shares = listed(self.relax, "relax") if np.ndim(self.relax) else [self.relax]
+        return [{"penalty": it, "relax": share} for it in penalties for share in shares]
 
     @documented
     def fit(
@@ -79,6 +81,7 @@ class _CrossValidated(Estimator):
         result, given = curves[best], vars(self)
         self._chosen = {name: it for name, it in choices[best].items() if it is not given.get(name)}
         self.l1_ratio_: float | None = _labels(choices[best]).get("l1_ratio")
+        self.relax_ = settings[best].relax
         self.cv_results_ = pd.concat(map(_table, choices, curves), ignore_index=True)
         self.path_ = Path(result["path"], problem.names)
         self.alphas_ = self.path_.alphas
@@ -147,6 +150,8 @@ class GroupLassoCV(Regressor, _CrossValidated):
         progress: bool = False,
         penalty: Penalty | None = None,
         positive: bool = False,
+        adaptive: bool = False,
+        relax: ArrayLike = 1.0,
         group_weights: WeightsLike = None,
         fit_intercept: bool = True,
         standardize: bool | str = "auto",
@@ -186,6 +191,8 @@ class GroupLassoClassifierCV(Classifier, _CrossValidated):
         progress: bool = False,
         penalty: Penalty | None = None,
         positive: bool = False,
+        adaptive: bool = False,
+        relax: ArrayLike = 1.0,
         group_weights: WeightsLike = None,
         fit_intercept: bool = True,
         standardize: bool | str = "auto",

@@ -55,6 +55,9 @@ class Model:
     ----------
     alpha : float
         The strength at which it was fitted.
+    adaptive : bool
+    relax : float
+        As in the fit.
     coef : ndarray of shape (n_features,) or (n_responses, n_features)
     intercept : float or ndarray of shape (n_responses,)
     active_groups : list
@@ -81,6 +84,7 @@ class Model:
         self.coef: Floats = np.zeros(width if count == 1 else (count, width))
         self.coef.flat[columns] = values
         self.alpha: float = fit["alpha"].item()
+        self.adaptive, self.relax = native.steps()
         self.intercept: Any = fit["intercept"].item() if count == 1 else fit["intercept"]
         self.stationary = bool(fit["stationary"].item())
         self.objective: float = fit["objective"].item()

@@ -170,6 +170,8 @@ def fit_path(
     missing: str = "refuse",
     penalty: Penalty | None = None,
     positive: bool = False,
+    adaptive: bool = False,
+    relax: float = 1.0,
     huber_delta: float | None = None,
     n_alphas: int = 100,
     alpha_min_ratio: float | None = None,

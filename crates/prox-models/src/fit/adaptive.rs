@@ -1,0 +1,41 @@
+//! The adaptive group lasso: Zou 2006, *The adaptive lasso and its oracle properties*, and Wang and Leng
+//! 2008, *A note on adaptive group lasso*. Each group's weight is divided by its size in a first fit.
+//!
+//! That fit is a ridge, which exists also for wide, collinear or separable data. Its strength follows from
+//! the rows by a rule, so that a fold needs no folds of its own.
+
+use std::sync::Arc;
+
+use prox_core::vector::norm;
+
+use super::fold::Fold;
+use super::problem::Problem;
+use super::sample::Sample;
+use super::solve::Job;
+use super::training::Training;
+use crate::error::Result;
+use crate::spec::penalty::{PenaltyShape, PenaltySpec};
+use crate::spec::settings::{PenaltySource, Settings};
+
+/// For each penalised group, one over the root mean square of its standardised coefficients, on the rows
+/// that train a `fold`.
+pub fn adaptive_factors(
+    sample: &dyn Sample,
+    problem: &Problem<'_>,
+    fold: Option<usize>,
+) -> Result<Arc<[f64]>> {
+    let ridge =
+        PenaltySpec { shape: PenaltyShape::ElasticNet { l1_ratio: 0.0 }, is_positive: false };
+    let penalty = PenaltySource::Made(Arc::new(move |base| ridge.make(base, 1)));
+    let settings = Settings { penalty, ..problem.settings.clone() };
+    let factors = |training: &Training<'_>| {
+        // The best ridge if signal and noise are equally strong. It fades as the rows grow.
+        let alphas = &[training.ridge_alpha()?.unwrap_or(1.0) * training.columns_per_row()];
+        let first = training.solve_once(Job { alphas, fold, is_aside: true, ..Job::default() })?;
+        let theta = training.scaled(&first[0].coefficients, &[]);
+        let factor =
+            |block: &[usize]| (block.len().max(1) as f64).sqrt() / norm(&theta.gather(block));
+        Ok(problem.blocks.iter().map(factor).collect())
+    };
+    Fold::new(sample, &problem.under(&settings), fold).run(factors)
+}
