@@ -23,10 +23,11 @@ use crate::selection::cross_validation::{CrossValidation, cross_validate};
 use crate::selection::path::{fit_beside, whole_path};
 use crate::selection::pivotal::pivotal_alpha;
 use crate::selection::refit::refit;
-use crate::selection::stability::selection_frequencies;
+use crate::selection::stability::{Stability, selection_frequencies, stability_selection};
 use crate::sources::remote::messages::Cluster;
 use crate::sources::{Data, Source};
 use crate::spec::class_weights::ClassWeights;
+use crate::spec::error_control::ErrorControl;
 use crate::spec::folds::Folds;
 use crate::spec::grid::AlphaGrid;
 use crate::spec::grouping::Grouping;
@@ -514,6 +515,27 @@ impl Regression<'_> {
     /// is learned on each.
     pub fn selection_frequencies(&self, alpha: f64, n_samples: usize) -> Result<Vec<f64>> {
         selection_frequencies(&self.problem()?, &self.data, alpha, n_samples)
+    }
+
+    /// Selects groups under a bound on the expected number of false ones (Shah and Samworth 2013).
+    ///
+    /// Each half of the rows chooses the first groups to enter its own path, as many as the bound allows.
+    /// Halves are drawn as for [`selection_frequencies`](Self::selection_frequencies), and the observer
+    /// counts them. One without a minimiser chooses nothing.
+    ///
+    /// ```
+    /// # use prox_design::faer::Mat;
+    /// # use prox_models::{ErrorControl, Regression};
+    /// let x = Mat::from_fn(60, 20, |i, j| ((i + 1) as f64 * (j + 1) as f64).sin());
+    /// let y: Vec<f64> = (0..60).map(|i| 2.0 * x[(i, 2)] + 0.1 * (i * i % 7) as f64).collect();
+    /// let control = ErrorControl { max_false: 0.1, ..ErrorControl::default() };
+    /// let stable = Regression::new(&x, &y)?.stability_selection(&control)?;
+    /// assert_eq!(stable.selected, [2]);
+    /// assert!(stable.bound <= 0.1);
+    /// # Ok::<(), prox_models::ModelError>(())
+    /// ```
+    pub fn stability_selection(&self, control: &ErrorControl) -> Result<Stability> {
+        stability_selection(&self.problem()?, &self.data, control)
     }
 
     /// Fits `model`'s active groups again without the shrinkage, under `ridge/2 · ‖θ‖²` alone.

@@ -1,5 +1,5 @@
 use numpy::IntoPyArray;
-use prox_models::{CrossValidation, Folds, Score, Split, Validation};
+use prox_models::{CrossValidation, ErrorControl, Folds, Score, Split, Validation};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -75,6 +75,21 @@ impl Regression {
         progress: Progress<'_>,
     ) -> Outcome<Vec<f64>> {
         self.0.run(py, progress, |it| it.seed(seed).selection_frequencies(alpha, n_samples))
+    }
+
+    fn stability_selection(
+        &self,
+        py: Python<'_>,
+        control: (f64, f64, usize, bool),
+        seed: u64,
+        progress: Progress<'_>,
+    ) -> Outcome<(Vec<usize>, Vec<f64>, usize, f64)> {
+        let (max_false, threshold, n_pairs, is_unimodal) = control;
+        let control = ErrorControl { max_false, threshold, n_pairs, is_unimodal };
+        self.0.run(py, progress, |it| {
+            let found = it.seed(seed).stability_selection(&control)?;
+            Ok((found.selected, found.frequencies, found.n_per_half, found.bound))
+        })
     }
 
     fn criteria<'py>(&self, py: Python<'py>, path: &Path) -> Outcome<Bound<'py, PyDict>> {

@@ -1,6 +1,7 @@
 //! What to fit, apart from the rows: settings as small structs.
 
 pub mod class_weights;
+pub mod error_control;
 pub mod folds;
 pub mod grid;
 pub mod grouping;

@@ -26,6 +26,7 @@ from ._input.response import distinct
 from ._problem import Problem, Settings, kept, pose, progress_bar, seed
 from .families import FamilyLike, name_of
 from .model import Model, lazily
+from .stability import Stability
 from .terms import TermsLike
 
 if TYPE_CHECKING:
@@ -149,8 +150,42 @@ class Estimator(BaseEstimator):
         draws = arrays.count(n_samples, "n_samples"), seed(random_state)
         with progress_bar(progress) as show:
             shares = kept(problem.native.selection_frequencies(alpha, *draws, show))
-        index = pd.Index(problem.names.groups, name="group", tupleize_cols=False)
-        return pd.Series(shares, index, name="frequency")
+        return _frequencies(shares, problem)
+
+    @documented
+    def stability_selection(
+        self,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        *,
+        max_false: float = 1.0,
+        threshold: float = 0.75,
+        n_pairs: int = 50,
+        unimodal: bool = True,
+        random_state: Any = 0,
+        progress: bool = False,
+    ) -> Stability:
+        """Select groups under a bound on the expected number of false ones.
+
+        Each half of the rows chooses the first groups to enter its path, as many as the bound
+        allows (Shah and Samworth 2013). It needs neither a fit nor an alpha.
+
+        Returns
+        -------
+        Stability
+            With ``selected``, ``frequencies``, ``n_per_half`` and ``bound``.
+        """
+        arrays.require_at_hand(X)
+        problem = self._pose(Data(X, y, sample_weight, offset), self._settings(relax=1.0))
+        limits = arrays.number(max_false, "max_false"), arrays.number(threshold, "threshold")
+        control = *limits, arrays.count(n_pairs, "n_pairs"), arrays.flag(unimodal, "unimodal")
+        with progress_bar(progress) as show:
+            outcome = problem.native.stability_selection(control, seed(random_state), show)
+        selected, shares, n_per_half, bound = kept(outcome)
+        labels = [problem.names.groups[k] for k in selected]
+        return Stability(labels, _frequencies(shares, problem), n_per_half, bound)
 
 
 class Regressor(RegressorMixin, Estimator):
@@ -265,3 +300,8 @@ def _scored(metric: Callable[..., float], predict: Callable[..., Any], data: Dat
     predicted, y = predict(data.X, data.offset), arrays.inferred(arrays.unmasked(data.y, "y"))
     weights = arrays.unmasked(data.sample_weight, "sample_weight")
     return float(metric(y, predicted, sample_weight=weights))
+
+
+def _frequencies(shares: list[float], problem: Problem) -> pd.Series[float]:
+    index = pd.Index(problem.names.groups, name="group", tupleize_cols=False)
+    return pd.Series(shares, index, name="frequency")

@@ -115,6 +115,15 @@ random_state : int, RandomState or None
     The seed of random folds, or of half-samples.
 n_samples : int
     How many half-samples to fit.
+max_false : float
+    The most false selections to expect.
+threshold : float
+    The share of halves that must choose a group: above 0.5, and at most 1.
+n_pairs : int
+    How often to split the rows in two.
+unimodal : bool
+    Whether to assume that the number of pairs in which both halves choose a group of noise has one
+    mode. That about halves the bound.
 ridge : float
     Adds ``ridge / 2`` times the squared norm of the standardised coefficients. Selected groups
     often separate the classes, and then there is no fit without it.

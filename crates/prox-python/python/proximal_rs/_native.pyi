@@ -111,6 +111,9 @@ class Regression:
     def selection_frequencies(
         self, alpha: float, n_samples: int, seed: int, progress: _Progress
     ) -> _Outcome[list[float]]: ...
+    def stability_selection(
+        self, control: tuple[float, float, int, bool], seed: int, progress: _Progress
+    ) -> _Outcome[tuple[list[int], list[float], int, float]]: ...
     def criteria(self, path: Path) -> _Outcome[dict[str, Any]]: ...
     def cross_validate(
         self,

@@ -41,6 +41,11 @@ impl<'p> Local<'p> {
         Ok(Self { table, splits, summaries })
     }
 
+    /// For splits that are not the settings' folds.
+    pub fn with_splits(table: Table<'p>, splits: Vec<Split>) -> Self {
+        Self { table, splits, summaries: None }
+    }
+
     fn held_out(&self, fold: usize) -> HeldOut<'_> {
         HeldOut { table: &self.table, split: &self.splits[fold] }
     }
