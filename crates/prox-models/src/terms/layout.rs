@@ -13,9 +13,6 @@ use crate::runtime::memory::{PER_COLUMN, check_room};
 use crate::spec::grouping::Grouping;
 use crate::spec::terms::Terms;
 
-/// A curve's weight over the usual one. Without it, noise would bend a straight line as readily as tilt it.
-const CURVE_PRICE: f64 = 2.0;
-
 /// The groups as results show them and as the penalty has them, which differ only for a frame.
 /// The places are the columns, and then their copies.
 pub struct Layout {
@@ -71,9 +68,7 @@ impl Layout {
             weights.push(weight);
             if curve < span.end {
                 penalised.push(Vec::from_iter(curve..span.end));
-                weights.push(Some(
-                    weight.unwrap_or(1.0) * CURVE_PRICE * ((span.end - curve) as f64).sqrt(),
-                ));
+                weights.push(Some(weight.unwrap_or(1.0) * ((span.end - curve) as f64).sqrt()));
             }
         }
         for (term, pair) in (encoding.variables.len()..).zip(&encoding.pairs) {

@@ -9,7 +9,8 @@ use prox_design::linalg::{eigen, unit};
 
 use crate::model::encoding::Curve;
 
-/// Enough for a bend and a plateau, at about the cost of the usual hand-made basis.
+/// They are evenly spread over the distinct values, from the least to the largest. So many allow a bend and
+/// a plateau, at about the cost of the usual hand-made basis.
 const N_KNOTS: usize = 8;
 /// Knots closer than this share of their span would make the splines between the others overshoot.
 const LEAST_GAP: f64 = 1e-5;
@@ -66,7 +67,7 @@ impl Curve {
     pub fn learn(values: &[f64], weights: &[f64], distinct: &[f64]) -> Option<Self> {
         let count = N_KNOTS.min(distinct.len());
         let mut knots = Vec::from_iter(
-            (0..count).map(|k| distinct[(2 * k + 1) * distinct.len() / (2 * count)]),
+            (0..count).map(|k| distinct[k * (distinct.len() - 1) / (count - 1).max(1)]),
         );
         let span = knots.last()? - knots[0];
         knots.dedup_by(|next, kept| *next - *kept <= LEAST_GAP * span);
