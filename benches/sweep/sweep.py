@@ -1,9 +1,10 @@
 """Cross-validated fits of real tables, in their own units and under the defaults.
 
-Each table is fitted on two thirds of its rows, as a lasso and with each factor as a group. A fault
-is a warning, an error, a crash or a fit that takes too long. The score is the share of the held-out
-deviance that is explained. Where scikit-learn has a lasso for the family, it is fitted on scaled
-columns with ten shuffled folds, and a score more than 0.03 below its own is a miss.
+Each table is fitted on two thirds of its rows: as a lasso, with each factor as a group, and from
+the raw frame without and with curves. A fault is a warning, an error, a crash or a fit that takes
+too long. The score is the share of the held-out deviance that is explained. Where scikit-learn has
+a lasso for the family, it is fitted on scaled columns with ten shuffled folds, and a score more
+than 0.03 below its own is a miss.
 """
 
 from __future__ import annotations
@@ -31,14 +32,16 @@ import tables
 from proximal_rs import GroupLassoClassifierCV, GroupLassoCV
 
 MARGIN = 0.03
-FITS = ("lasso", "grouped")
+FITS = ("lasso", "grouped", "frame", "additive")
+TERMS = {"frame": None, "additive": "additive"}
 CLASSES = ("binomial", "multinomial")
 
 
 def ours(problem: tables.Problem, fit: str) -> Any:
     groups = problem.groups if fit == "grouped" else None
     is_class = problem.family in CLASSES
-    return GroupLassoClassifierCV(groups) if is_class else GroupLassoCV(groups, problem.family)
+    model = GroupLassoClassifierCV(groups) if is_class else GroupLassoCV(groups, problem.family)
+    return model.set_params(terms=TERMS[fit], missing="indicate") if fit in TERMS else model
 
 
 def peer(problem: tables.Problem) -> Any:
@@ -54,10 +57,10 @@ def peer(problem: tables.Problem) -> Any:
     return None
 
 
-def score(model: Any, problem: tables.Problem) -> float:
+def score(model: Any, problem: tables.Problem, table: pd.DataFrame) -> float:
     train, test = ~problem.is_held_out, problem.is_held_out
-    model.fit(problem.X[train], problem.y[train])
-    X, y = problem.X[test], problem.y[test]
+    model.fit(table[train], problem.y[train])
+    X, y = table[test], problem.y[test]
     if problem.family not in CLASSES:
         return float(model.score(X, y))
     is_own = y.to_numpy()[:, None] == model.classes_
@@ -74,7 +77,8 @@ def attempt(name: str, known: dict[str, Any], out: Any) -> None:
     for fit in FITS:
         start = time.perf_counter()
         try:
-            out.send({fit: score(ours(problem, fit), problem)})
+            table = problem.frame if fit in TERMS else problem.X
+            out.send({fit: score(ours(problem, fit), problem, table)})
         except Exception as error:
             out.send({"fault": f"{fit}: {type(error).__name__}: {error}"})
         out.send({f"{fit} seconds": time.perf_counter() - start})
@@ -82,7 +86,7 @@ def attempt(name: str, known: dict[str, Any], out: Any) -> None:
     if "peer" in known:
         out.send({"peer": known["peer"]})
     elif (model := peer(problem)) is not None:
-        out.send({"peer": score(model, problem)})
+        out.send({"peer": score(model, problem, problem.X)})
 
 
 def measure(name: str, known: dict[str, dict[str, Any]], patience: float) -> dict[str, Any]:
