@@ -4,7 +4,9 @@ use faer::sparse::{SparseColMat, SparseRowMat, Triplet};
 use faer::{Mat, Side};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use prox_design::{CategoricalMatrix, Decode, Decoded, Genotypes, Part, SideBySide};
+use prox_design::{
+    CategoricalMatrix, Decode, Decoded, Genotypes, Interactions, Margin, Part, SideBySide,
+};
 use prox_design::{DenseMatrix, Design, IntoDesign, Kernels, SparseMatrix, largest_eigenvalue};
 use prox_design::{DesignRef, Recombination, Recombined, WithOnes};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -282,6 +284,32 @@ fn check_genotypes(n: usize, p: usize, count: usize, seed: u64) {
     files.iter().for_each(|(path, bytes)| std::fs::write(path, bytes).unwrap());
     check_filled(&Genotypes::open_bed(path).unwrap().with_kernels(kernels), rng);
     files.iter().for_each(|file| std::fs::remove_file(&file.0).unwrap());
+}
+
+#[test]
+fn interactions_are_the_products_of_their_margins() {
+    for (n, least_code) in [(5, 0), (700, 0), (90, -1)] {
+        let rng = &mut Rng::seed_from_u64(n as u64);
+        let (shares, numbers) = ([vec![0.5, 0.2, 0.3], vec![0.75, 0.25]], draw(rng, n));
+        let codes =
+            [3, 2].map(|len| Vec::from_iter((0..n).map(|_| rng.random_range(least_code..len))));
+        let entry = |k: usize, i: usize, column: usize| match codes.get(k).map(|all| all[i]) {
+            None => numbers[i],
+            Some(-1) => shares[k][column],
+            Some(code) => f64::from(code as usize == column),
+        };
+        let (pairs, widths) = (vec![[0, 1], [2, 0], [1, 2], [2, 2]], [3, 2, 1]);
+        let cells = |[a, b]: [usize; 2]| {
+            (0..widths[a] * widths[b]).map(move |t| [(a, t / widths[b]), (b, t % widths[b])])
+        };
+        let cells = Vec::from_iter(pairs.iter().copied().flat_map(cells));
+        let x = Mat::from_fn(n, cells.len(), |i, j| {
+            cells[j].iter().map(|&(k, column)| entry(k, i, column)).product()
+        });
+        let factors = [0, 1].map(|k| Margin::factor(&codes[k], shares[k].clone()));
+        let margins = factors.into_iter().chain([Margin::numbers(numbers.clone())]);
+        views_of(&x, 3, rng)(&Interactions::new(margins.collect(), pairs), rng);
+    }
 }
 
 /// Factors, dense and sparse columns in any order.

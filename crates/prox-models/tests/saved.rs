@@ -149,3 +149,18 @@ fn version_2_keeps_opening_with_its_hazards() {
     common::assert_close(&alive, &[-0.5, -1.5, 0.0, -1.0].map(f64::exp), 1e-15);
     assert_eq!(saved(&model), file.as_bytes());
 }
+
+#[test]
+fn version_2_keeps_opening_with_its_encoding() {
+    let file = include_str!("models/version-2-frame.json");
+    let model = Model::load(file.as_bytes()).unwrap();
+    let frame =
+        prox_models::Frame::default().factor("town", [Some("b"), Some("new"), None]).unwrap();
+    let frame = frame.numbers("age", vec![2.5, 40.0, f64::NAN]).unwrap();
+    common::assert_close(
+        &model.predict(model.encode(&frame).unwrap(), None).unwrap(),
+        &[6.257357903770282, 800.6374996381918, 20.003615230579335],
+        1e-12,
+    );
+    assert_eq!(saved(&model), file.as_bytes());
+}

@@ -6,7 +6,14 @@ from proximal_rs import GroupLasso, GroupLassoClassifier, GroupLassoClassifierCV
 
 
 @parametrize_with_checks(
-    [GroupLasso(), GroupLassoCV(), GroupLassoClassifier(), GroupLassoClassifierCV()]
+    [
+        GroupLasso(),
+        GroupLassoCV(),
+        GroupLassoClassifier(),
+        GroupLassoClassifierCV(),
+        GroupLasso(terms="additive", missing="indicate"),
+        GroupLassoClassifier(terms="pairs"),
+    ]
 )
 def test_scikit_learn_accepts_the_estimator(estimator, check):
     check(estimator)

@@ -66,7 +66,7 @@ def test_a_sparse_column_keeps_its_fill_value(fills):
     ],
 )
 def test_a_bad_column_is_named(column, message):
-    for call in lambda frame: coef(frame, y), MODEL.predict:
+    for call in lambda frame: GroupLasso(1).fit(frame, y), MODEL.predict:
         with pytest.raises(ValueError, match=message):
             call(FRAME.assign(dose=column))
 
@@ -74,7 +74,7 @@ def test_a_bad_column_is_named(column, message):
 def test_a_bad_column_of_polars_is_named():
     for column in ["a"] * 80, [None, *y[1:]], np.arange(80).astype("datetime64[D]"):
         with pytest.raises(ValueError, match="column 'dose'"):
-            coef(pl.DataFrame({"age": y, "dose": column}), y)
+            GroupLasso(1).fit(pl.DataFrame({"age": y, "dose": column}), y)
 
 
 @pytest.mark.parametrize("form", [pd.Series, np.asarray, lambda it: pl.Series(it.to_numpy())])

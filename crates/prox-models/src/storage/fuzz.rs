@@ -11,9 +11,15 @@ use super::envelope::seal;
 use super::files::MODEL;
 use crate::error::{ModelError, Result};
 use crate::model::fitted::Model;
-use crate::regression::Regression;
+use crate::{Frame, Regression, Response, Terms};
 
 const N_COLS: usize = 4;
+
+fn frame(x: &Mat<f64>) -> Result<Frame> {
+    Frame::default()
+        .numbers("a", x.col_as_slice(0).into())?
+        .factor("b", (0..x.nrows()).map(|i| Some(i % 3)))
+}
 
 fn originals(x: &Mat<f64>) -> Result<Vec<Model>> {
     let labels = |count: usize| Vec::from_iter((0..x.nrows()).map(|i| i % count));
@@ -25,6 +31,8 @@ fn originals(x: &Mat<f64>) -> Result<Vec<Model>> {
         Regression::new(x, &times)?.family(prox_losses::Cox::new(&times, &events, None)?),
         Regression::classifier(x, &labels(2))?.overlapping_groups([[0, 1], [1, 2]])?,
         Regression::classifier(x, &labels(3))?,
+        Regression::from_frame(frame(x)?, Response::Values { values: y.into(), n_responses: 1 })?
+            .terms(Terms { is_additive: true, has_all_pairs: true, ..Terms::default() }),
     ];
     regressions
         .iter()
@@ -61,6 +69,8 @@ fn exercise(model: &Model, x: &Mat<f64>) {
     let _ = Regression::new(x, x.col_as_slice(0)).and_then(|it| it.refit(model, 1.0));
     let _ = (model.summary().to_string(), format!("{model:?}"), model.intercepts());
     (0..model.groups().len()).for_each(|k| drop(model.columns(k)));
+    (0..model.groups().len()).for_each(|k| drop((model.effect(k), model.column_labels(k))));
+    let _ = frame(x).and_then(|frame| model.predict(model.encode(&frame)?, offsets));
     let saved = serde_json::to_string(model).unwrap();
     assert_eq!(serde_json::to_string(&Model::load(saved.as_bytes()).unwrap()).unwrap(), saved);
 }

@@ -40,6 +40,12 @@ terms : str, term or list of them
 missing : {"refuse", "indicate"}
     "indicate" fills a missing number with the mean and adds an indicator to its group, and makes
     a missing level a level.
+variable : label
+    The name of a column of X, or its number if they have none.
+first : label
+    The name of one variable.
+second : label
+    The name of the other.
 term : label
     A variable's name, or two that are joined by a colon.
 family : str or Family

@@ -83,7 +83,7 @@ def _name_ticks(axis: Axis, labels: Any, **style: Any) -> None:
     places = np.unique(np.linspace(0, len(labels) - 1, MAX_TICKS).round().astype(int))
     is_numbers = labels.dtype.kind == "f"
     places = places[:: 3 if is_numbers else 1]
-    texts = [f"{labels[at]:.3g}" if is_numbers else _short(labels[at]) for at in places]
+    texts = [f"{labels[at]:.4g}" if is_numbers else _short(labels[at]) for at in places]
     axis.set_ticks(places, texts, parse_math=False, fontsize="small", **style)
 
 
@@ -123,7 +123,9 @@ def _surface(ax: Axes, effect: pd.Series[float]) -> None:
     down, across = (effect.index.get_level_values(side).unique() for side in (0, 1))
     top = effect.abs().max()
     cells = effect.to_numpy().reshape(len(down), len(across))
-    image = ax.imshow(cells, "RdBu_r", vmin=-top, vmax=top, aspect="auto", origin="lower")
+    image = ax.imshow(
+        cells, "RdBu_r", vmin=-top, vmax=top, aspect="auto", origin="lower", interpolation="nearest"
+    )
     ax.figure.colorbar(image)
     _name_ticks(ax.yaxis, down)
     _name_ticks(ax.xaxis, across, rotation=45, ha="right")

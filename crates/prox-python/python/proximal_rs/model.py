@@ -219,9 +219,9 @@ class Model:
         Returns
         -------
         DataFrame
-            Indexed by ``group`` and ``level``, with ``coef``, or a column for each response or class.
-            A level is a factor's, or the name of a group's column. In an interaction, a number counts
-            from its mean. `effect` gives a curve's values.
+            Indexed by ``group`` and ``level``, with ``coef``, or a column for each response or
+            class. A level is a factor's, or the name of a group's column. In an interaction, a
+            number counts from its mean. `effect` gives a curve's values.
         """
         native, features = self._native, self._names.features
         rows: list[tuple[Hashable, Hashable]] = [("(intercept)", "")]

@@ -6,7 +6,10 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from ._docs import documented
 
+
+@documented
 @dataclass(frozen=True)
 class Spline:
     """A smooth curve in a number, beside its straight line. It goes on straight beyond the data."""
@@ -14,6 +17,7 @@ class Spline:
     variable: Hashable
 
 
+@documented
 @dataclass(frozen=True)
 class Linear:
     """A number that gets no curve from ``"additive"``."""
@@ -21,6 +25,7 @@ class Linear:
     variable: Hashable
 
 
+@documented
 @dataclass(frozen=True)
 class Interaction:
     """The interaction of two variables, which brings both main effects with it."""
@@ -29,6 +34,7 @@ class Interaction:
     second: Hashable
 
 
+@documented
 @dataclass(frozen=True)
 class Unpenalized:
     """A variable that is in every model, and is not shrunk."""

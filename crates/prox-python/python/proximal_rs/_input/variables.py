@@ -20,7 +20,7 @@ TIMES = {"date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "
 
 def has_levels(X: Table) -> bool:
     """Whether X is a frame at hand with a column of text or of categories."""
-    if frames.column_labels(X) is None or arrays.is_dask(X) or hasattr(type(X), "collect"):
+    if arrays.is_dask(X) or hasattr(type(X), "collect") or frames.column_labels(X) is None:
         return False
     kinds = list(X.dtypes)
     others = {kind for kind in set(kinds) if not _is_numeric(kind)}
@@ -60,19 +60,15 @@ def to_predict(X: Table, model: _native.Model, labels: Sequence[Hashable]) -> tu
 
 def _as_frame(X: Table) -> Any:
     if arrays.is_dask(X) or sp.issparse(X) or isinstance(X, arrays.Structured):
-        raise ValueError("terms and missing need X as a data frame or an array, on one machine")
-    if hasattr(type(X), "collect"):
-        raise TypeError("X is a lazy frame: pass X.collect()")
-    if frames.column_labels(X) is not None:
-        return X
-    if np.ndim(X) != 2:
-        raise ValueError(f"X must have two dimensions, but has {np.ndim(X)}. Reshape your data")
-    return pd.DataFrame(X if isinstance(X, np.ndarray | list) else np.asarray(X))
+        raise ValueError("terms and missing need a frame or an array: X cannot be sparse or Dask's")
+    is_frame = not hasattr(type(X), "collect") and frames.column_labels(X) is not None
+    return X if is_frame else pd.DataFrame(arrays.table(X, "X"), copy=False)
 
 
 def _is_numeric(kind: Any) -> bool:
     """For a type of pandas or polars."""
-    return kind.is_numeric() if hasattr(kind, "is_numeric") else pd.api.types.is_numeric_dtype(kind)
+    is_polars = hasattr(kind, "is_numeric")
+    return bool(kind.is_numeric() if is_polars else pd.api.types.is_numeric_dtype(kind))
 
 
 def _series(X: Any, place: int) -> pd.Series[Any]:
@@ -120,6 +116,6 @@ def _coded(column: pd.Series[Any]) -> tuple[Any, list[str]]:
 
 
 def _text(level: Any) -> str:
-    """A missing value turns a column of integers into floats, which must still be the same levels."""
+    """A missing value turns a column of integers into floats, which are still the same levels."""
     is_whole = isinstance(level, float | np.floating) and float(level).is_integer()
     return str(int(level) if is_whole else level)
