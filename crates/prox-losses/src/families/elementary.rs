@@ -49,11 +49,11 @@ pub fn exp(x: f64) -> f64 {
     polynomial((x - k * LN_2[0]) - k * LN_2[1], TAYLOR) * power(half) * power(k - half)
 }
 
-/// The coefficients of `2 atanh(s) / s`, in `s²`.
-const fn atanh_series<const N: usize>() -> [f64; N] {
+/// The coefficients of `2 atanh(s) / s` in `s²`, from that of `(s²)^first` on.
+const fn atanh_series<const N: usize>(first: usize) -> [f64; N] {
     let (mut terms, mut k) = ([0.0; N], 0);
     while k < N {
-        terms[k] = 2.0 / (2 * k + 1) as f64;
+        terms[k] = 2.0 / (2 * (first + k) + 1) as f64;
         k += 1;
     }
     terms
@@ -64,7 +64,8 @@ const fn atanh_series<const N: usize>() -> [f64; N] {
 pub fn inverse_and_ln_1p(x: f64) -> (f64, f64) {
     let both = 1.0 / (2.0 + x * (3.0 + x));
     let s = (x + x * x) * both;
-    ((2.0 + x) * both, s * polynomial(s * s, const { atanh_series::<17>() }))
+    // The first term is exact, so only the last sum rounds it.
+    ((2.0 + x) * both, 2.0 * s + s * (s * s) * polynomial(s * s, const { atanh_series::<16>(1) }))
 }
 
 /// `ln(x + dust)`, for a positive, normal `x` and a `dust` below its last digit.
@@ -75,7 +76,8 @@ pub fn ln(x: f64, dust: f64) -> f64 {
     let m = f64::from_bits(x.to_bits().wrapping_sub(biased << 52).wrapping_add(1f64.to_bits()));
     let k = f64::from_bits(ROUNDER.to_bits() + biased) - (ROUNDER + 1023.0);
     let s = (m - 1.0) / (m + 1.0);
-    k * LN_2[0] + (s * polynomial(s * s, const { atanh_series::<11>() }) + (k * LN_2[1] + dust / x))
+    k * LN_2[0]
+        + (s * polynomial(s * s, const { atanh_series::<11>(0) }) + (k * LN_2[1] + dust / x))
 }
 
 #[expect(clippy::redundant_closure, reason = "only a closure is sure to be inlined")]
