@@ -1,5 +1,7 @@
 """scikit-learn's own checks."""
 
+import pytest
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from proximal_rs import GroupLasso, GroupLassoClassifier, GroupLassoClassifierCV, GroupLassoCV
@@ -16,4 +18,10 @@ from proximal_rs import GroupLasso, GroupLassoClassifier, GroupLassoClassifierCV
     ]
 )
 def test_scikit_learn_accepts_the_estimator(estimator, check):
-    check(estimator)
+    # Version 1.6 runs this check whatever the tag says.
+    needs_sparse = check.func.__name__ == "check_sample_weight_equivalence_on_sparse_data"
+    if needs_sparse and not get_tags(estimator).input_tags.sparse:
+        with pytest.raises(ValueError, match="X cannot be sparse"):
+            check(estimator)
+    else:
+        check(estimator)
