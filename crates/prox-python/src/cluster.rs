@@ -13,7 +13,8 @@ use pyo3::pybacked::PyBackedBytes;
 use crate::data::Rows;
 use crate::error::refusal;
 use crate::family::Family;
-use crate::matrix::Vector;
+use crate::frame::Frame;
+use crate::matrix::{Matrix, Shape, Vector};
 
 /// A query, and where to send its answer.
 pub type Question = (Vec<u8>, Sender<PyBackedBytes>);
@@ -22,6 +23,7 @@ pub type Question = (Vec<u8>, Sender<PyBackedBytes>);
 pub struct Relay {
     pub n_cols: usize,
     pub has_offsets: bool,
+    pub holds_frames: bool,
     pub questions: Sender<Question>,
 }
 
@@ -34,6 +36,10 @@ impl Cluster for Relay {
         self.has_offsets
     }
 
+    fn holds_frames(&self) -> bool {
+        self.holds_frames
+    }
+
     fn ask(&self, query: &Query) -> Result<Answer, Box<dyn Error + Send + Sync>> {
         let (sender, receiver) = channel();
         self.questions.send((postcard::to_stdvec(query)?, sender))?;
@@ -42,11 +48,17 @@ impl Cluster for Relay {
 }
 
 #[derive(FromPyObject)]
+enum Inputs {
+    Frame((String, Shape, Py<Frame>)),
+    Matrix(Matrix),
+}
+
+#[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Block {
     index: usize,
     first_row: usize,
-    rows: Rows,
+    rows: Rows<Inputs>,
     folds: Option<Vector<usize>>,
     family: Family,
 }
@@ -54,7 +66,10 @@ pub struct Block {
 impl Block {
     fn answer(&self, query: &Query) -> Result<Answer, ModelError> {
         let coded = self.rows.y.code(&self.family)?;
-        let mut it = Shard::new(self.index, self.rows.x.design()?, &coded.y)?;
+        let mut it = match &self.rows.x {
+            Inputs::Frame((.., frame)) => Shard::from_frame(self.index, &frame.get().0, &coded.y),
+            Inputs::Matrix(x) => Shard::new(self.index, x.design()?, &coded.y)?,
+        };
         it = self.rows.weights.as_deref().into_iter().fold(it, Shard::weights);
         it = self.rows.offsets.as_deref().into_iter().fold(it, Shard::offsets);
         self.folds.as_deref().into_iter().fold(it, Shard::folds).answer(query, &*coded.family)

@@ -26,7 +26,7 @@ const SCALINGS: [(&str, Standardize); 5] = [
 pub enum Data {
     Rows(Rows),
     Frame(Rows<(String, Shape, Py<Frame>)>),
-    Cluster { n_columns: usize, has_offsets: bool, ask: Py<PyAny> },
+    Cluster { n_columns: usize, has_offsets: bool, holds_frames: bool, ask: Py<PyAny> },
 }
 
 /// The columns of all groups, where each group starts among them, and the groups' weights.
@@ -97,20 +97,17 @@ impl Problem {
                 )?
             }
             Data::Frame(rows) => {
-                let it =
-                    Regression::from_coded_frame(rows.x.2.get().0.clone(), rows.y.code(family)?)?;
-                let it = self
-                    .groups
-                    .2
-                    .as_deref()
-                    .into_iter()
-                    .fold(rows.weigh(it), Regression::group_weights);
-                settings.terms.clone().map(Terms::native).into_iter().fold(it, Regression::terms)
+                let frame = rows.x.2.get().0.clone();
+                self.with_terms(
+                    rows.weigh(Regression::from_coded_frame(frame, rows.y.code(family)?)?),
+                )
             }
-            &Data::Cluster { n_columns: n_cols, has_offsets, .. } => {
-                let relay = Relay { n_cols, has_offsets, questions: questions.clone() };
-                let it = Regression::from_cluster(relay);
-                self.with_columns(it.builtin_family(family.builtin, &family.parameters)?, n_cols)?
+            &Data::Cluster { n_columns: n_cols, has_offsets, holds_frames, .. } => {
+                let relay =
+                    Relay { n_cols, has_offsets, holds_frames, questions: questions.clone() };
+                let it = Regression::from_cluster(relay)
+                    .builtin_family(family.builtin, &family.parameters)?;
+                if holds_frames { self.with_terms(it) } else { self.with_columns(it, n_cols)? }
             }
         };
         it = classes.iter().fold(it, Regression::class_names);
@@ -126,6 +123,12 @@ impl Problem {
             .standardize(standardize)
             .grid(AlphaGrid { alphas, n_alphas, min_ratio, max_active_groups })
             .limits(Limits { tol, max_iter, n_threads }))
+    }
+
+    /// Sets the terms of a frame, and their weights.
+    fn with_terms<'r>(&self, it: Regression<'r>) -> Regression<'r> {
+        let it = self.groups.2.as_deref().into_iter().fold(it, Regression::group_weights);
+        self.settings.terms.clone().map(Terms::native).into_iter().fold(it, Regression::terms)
     }
 
     /// Sets the groups and the names of a matrix.

@@ -199,7 +199,7 @@ def test_labels_of_any_pandas_type(kind):
     assert repr(model.classes_) == repr(expected.classes_)
     assert model.score(lazy[list(range(9))], lazy["y"]) == expected.score(X, frame["y"].to_numpy())
     with pytest.raises(ValueError, match="the column 'y' of X"):
-        model.fit(lazy.astype({"y": "string"}), lazy["y"])
+        model.fit(lazy.assign(y="text"), lazy["y"])
 
 
 def test_a_classifier_predicts_lazily():

@@ -27,7 +27,7 @@ const JITTER_GROWTH: f64 = 32.0;
 /// A sum of squares that is this far below its terms has lost two digits.
 const CANCELLED: f64 = 100.0;
 /// The products of this many columns take 128 MB.
-const MAX_COLUMNS: usize = 4096;
+pub const MAX_COLUMNS: usize = 4096;
 /// Long sums are added up in pieces of this length, which keeps their rounding errors small.
 const PIECE: usize = 4096;
 

@@ -9,8 +9,8 @@ use prox_design::{DesignRef, Repacked};
 
 use self::local::Local;
 use self::local::table::Table;
-use self::remote::Remote;
 use self::remote::messages::Cluster;
+use self::remote::{Remote, learn_encoding};
 use crate::data::moments::Moments;
 use crate::error::{ModelError, Result, checked_weights};
 use crate::fit::problem::Problem;
@@ -49,15 +49,17 @@ pub enum Source<'a> {
 impl Data<'_> {
     /// Checks the `settings`, and learns a frame's terms from all its rows.
     pub fn problem<'p>(&self, settings: &'p Settings<'p>) -> Result<Problem<'p>> {
-        let Source::Frame { frame, .. } = &self.source else {
-            return Problem::new(settings, self.has_offsets());
+        let encoding = match &self.source {
+            Source::Frame { frame, .. } => {
+                let weights = checked_weights(self.weights.as_deref(), frame.n_rows())?;
+                Encoding::learn(frame, &settings.terms, &weights)?
+            }
+            Source::Cluster(cluster) if cluster.holds_frames() => {
+                learn_encoding(&**cluster, settings)?
+            }
+            _ => return Problem::new(settings, self.has_offsets()),
         };
-        let weights = checked_weights(self.weights.as_deref(), frame.n_rows())?;
-        Problem::of_frame(
-            settings,
-            self.has_offsets(),
-            Encoding::learn(frame, &settings.terms, &weights)?,
-        )
+        Problem::of_frame(settings, self.has_offsets(), encoding)
     }
 
     pub fn has_offsets(&self) -> bool {

@@ -1,6 +1,7 @@
 use prox_core::vector::sum;
 
 use super::frame::{Frame, Values};
+use super::tally::{Levels, Numbers, Tallies, Tally};
 use crate::error::{ModelError, Result};
 use crate::model::encoding::{Coding, Curve, Encoding, Pair, Variable};
 use crate::spec::terms::Terms;
@@ -14,37 +15,46 @@ const ENOUGH_ROWS: usize = 20;
 impl Encoding {
     /// From the rows of `frame` that have a positive weight.
     pub fn learn(frame: &Frame, terms: &Terms, weights: &[f64]) -> Result<Self> {
-        let (names, n_rows) =
-            (frame.names(), weights.iter().filter(|&&weight| weight > 0.0).count());
-        let pairs = terms.pairs(&names)?;
-        let variable = |&name: &&str| {
-            let is_among = |list: &[String]| list.iter().any(|listed| listed == name);
-            let coding = match frame.values(name, terms.indicates_missing)? {
-                Values::Levels { .. } if is_among(&terms.splines) || is_among(&terms.linear) => {
+        let curve = |name: &str, least_distinct: usize| {
+            let Values::Numbers(values, order) = frame.values(name, true)? else { return Ok(None) };
+            let counted =
+                order.get_or_init(|| ascending(values)).iter().filter(|&&i| weights[i] > 0.0);
+            let mut distinct = Vec::from_iter(counted.map(|&i| values[i]));
+            distinct.dedup();
+            Ok((distinct.len() >= least_distinct)
+                .then(|| Curve::learn(values, weights, &distinct))
+                .flatten())
+        };
+        Self::of_tallies(Tallies::of(frame, weights, terms.indicates_missing)?, terms, curve)
+    }
+
+    /// `curve` learns that of a variable, if it has so many distinct values.
+    pub fn of_tallies(
+        Tallies { n_rows, variables }: Tallies,
+        terms: &Terms,
+        curve: impl Fn(&str, usize) -> Result<Option<Curve>>,
+    ) -> Result<Self> {
+        let pairs = terms.pairs(&Vec::from_iter(variables.iter().map(|it| &*it.0)))?;
+        let variable = |(name, tally): (String, Tally)| {
+            let (is_spline, is_linear) =
+                (terms.splines.contains(&name), terms.linear.contains(&name));
+            let coding = match tally {
+                Tally::Levels(_) if is_spline || is_linear => {
                     return Err(ModelError::variable(
-                        name,
+                        &name,
                         "holds levels, but its term needs numbers",
                     ));
                 }
-                Values::Levels { codes, levels } => factor(codes, levels, weights, n_rows),
-                Values::Numbers(values, order) => {
-                    let is_additive = terms.is_additive && !is_among(&terms.linear);
-                    let curve = (is_additive || is_among(&terms.splines)).then(|| {
-                        let order = order.get_or_init(|| ascending(values));
-                        let mut distinct = Vec::from_iter(
-                            order.iter().filter(|&&i| weights[i] > 0.0).map(|&i| values[i]),
-                        );
-                        distinct.dedup();
-                        let is_wanted =
-                            distinct.len() >= LEAST_DISTINCT || is_among(&terms.splines);
-                        is_wanted.then(|| Curve::learn(values, weights, &distinct))?
-                    });
-                    number(values, weights, curve.flatten())
+                Tally::Levels(levels) => factor(levels, n_rows),
+                Tally::Numbers(it) if is_spline => number(it, curve(&name, 0)?),
+                Tally::Numbers(it) if terms.is_additive && !is_linear => {
+                    number(it, curve(&name, LEAST_DISTINCT)?)
                 }
+                Tally::Numbers(it) => number(it, None),
             };
-            Ok(Variable { name: name.to_owned(), coding })
+            Ok(Variable { name, coding })
         };
-        let variables = names.iter().map(variable).collect::<Result<Vec<_>>>()?;
+        let variables = variables.into_iter().map(variable).collect::<Result<Vec<_>>>()?;
         // With more cells than rows, a pair would be an identifier too.
         let pair = |places: [usize; 2]| {
             let [a, b] = places.map(|k| &variables[k].coding);
@@ -68,28 +78,15 @@ fn ascending(values: &[f64]) -> Vec<usize> {
     order
 }
 
-fn number(values: &[f64], weights: &[f64], curve: Option<Curve>) -> Coding {
-    let counted = || values.iter().zip(weights).filter(|row| *row.1 > 0.0);
-    let known = || counted().filter(|row| !row.0.is_nan());
-    let first = known().next().map_or(0.0, |row| *row.0);
-    let (mut range, mut moment, mut total) = ([first; 2], 0.0, f64::MIN_POSITIVE);
-    for (&value, weight) in known() {
-        range = [range[0].min(value), range[1].max(value)];
-        (moment, total) = (moment + weight * (value - first), total + weight);
-    }
-    let has_indicator = counted().any(|row| row.0.is_nan());
-    Coding::Number { mean: first + moment / total, range, has_indicator, curve }
+fn number(Numbers { mean, weight, range, has_gaps }: Numbers, curve: Option<Curve>) -> Coding {
+    let range = if weight > 0.0 { range } else { [mean; 2] };
+    Coding::Number { mean, range, has_indicator: has_gaps, curve }
 }
 
-fn factor(codes: &[i32], levels: &[String], weights: &[f64], n_rows: usize) -> Coding {
-    let mut totals = vec![0.0; levels.len() + 1];
-    for (&code, weight) in codes.iter().zip(weights) {
-        totals[usize::try_from(code).unwrap_or(levels.len())] += weight;
-    }
-    let (total, all) = (sum(&totals), levels.iter().map(Some).chain([None]));
+fn factor(Levels { names, totals }: Levels, n_rows: usize) -> Coding {
+    let (total, all) = (sum(&totals), names.into_iter().map(Some).chain([None]));
     let seen = all.zip(totals).filter(|level| level.1 > 0.0);
-    let (levels, shares): (Vec<_>, _) =
-        seen.map(|(level, own)| (level.cloned(), own / total)).unzip();
+    let (levels, shares): (Vec<_>, _) = seen.map(|(level, own)| (level, own / total)).unzip();
     let is_identifier = n_rows >= ENOUGH_ROWS && levels.len() as f64 >= UNIQUE * n_rows as f64;
     if is_identifier { Coding::Identifier } else { Coding::Factor { levels, shares } }
 }

@@ -3,6 +3,7 @@
 pub mod frame;
 
 mod spline;
+pub mod tally;
 
 pub mod encode;
 pub mod layout;

@@ -120,8 +120,9 @@ class Settings:
 def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
     """`folding` tells the blocks of a Dask X each row's fold."""
     family = settings.family
-    if settings.terms or (settings.groups is None and variables.has_levels(data.X)):
-        x, features, groups = _with_terms(data.X, settings)
+    has_terms = bool(settings.terms) or (settings.groups is None and variables.has_levels(data.X))
+    if has_terms:
+        x, features, groups = _with_terms(arrays.specimen(data.X), settings)
     else:
         x, features = arrays.matrix(arrays.specimen(data.X)), frames.column_names(data.X)
         _native.check_shape(*arrays.shape(x))
@@ -130,7 +131,7 @@ def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
     if arrays.is_dask(data.X):
         from ._dask.cluster import connect
 
-        source = connect(data, family, **folding)
+        source = connect(data, family, has_terms, **folding)
     elif family.target == "classes" and data.offset is not None and np.ndim(data.offset) < 2:
         raise ValueError("offset needs a column for each class, since a common one would cancel")
     else:

@@ -4,13 +4,15 @@ use std::error::Error;
 
 use prox_losses::{Detail, Expansion, Recession};
 
-use crate::data::moments::Moments;
+use crate::data::moments::{MAX_COLUMNS, Moments};
 use crate::data::predictors::Predictors;
 use crate::data::residuals::Residuals;
 use crate::data::views::Standardization;
 use crate::error::{ModelError, Result};
 use crate::fit::sample::Subset;
+use crate::model::encoding::Encoding;
 use crate::spec::score::Score;
+use crate::terms::tally::Tallies;
 
 /// Rows that are split into [`Shard`](crate::Shard)s, which may be on other machines.
 ///
@@ -49,6 +51,11 @@ pub trait Cluster: Send + Sync {
         false
     }
 
+    /// Whether the shards are [frames](crate::Shard::from_frame), whose variables are then the columns.
+    fn holds_frames(&self) -> bool {
+        false
+    }
+
     /// One pass: every shard's answer, merged. The same order of merging gives the same bits.
     fn ask(&self, query: &Query) -> Result<Answer, Box<dyn Error + Send + Sync>>;
 }
@@ -62,6 +69,7 @@ pub struct Query {
     pub(super) class_factors: Option<Vec<f64>>,
     pub(super) n_cols: usize,
     pub(super) has_offsets: bool,
+    pub(super) encoding: Option<Encoding>,
     pub(super) sources: Option<Vec<usize>>,
     pub(super) n_folds: usize,
     pub(super) seed: u64,
@@ -71,11 +79,29 @@ pub struct Query {
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Request {
+    /// Always alone, since other requests need the encoding that it gives.
+    Tally {
+        allows_missing: bool,
+    },
     Survey,
-    Expand { terms: Terms, points: Vec<(Vec<f64>, Detail)> },
-    Recede { terms: Terms, step: Vec<f64> },
-    Score { fold: usize, score: Score, predictors: Vec<Predictors>, scale: Option<f64> },
-    Residuals { rows: Subset, predictors: Option<Predictors> },
+    Expand {
+        terms: Terms,
+        points: Vec<(Vec<f64>, Detail)>,
+    },
+    Recede {
+        terms: Terms,
+        step: Vec<f64>,
+    },
+    Score {
+        fold: usize,
+        score: Score,
+        predictors: Vec<Predictors>,
+        scale: Option<f64>,
+    },
+    Residuals {
+        rows: Subset,
+        predictors: Option<Predictors>,
+    },
 }
 
 impl Request {
@@ -85,6 +111,7 @@ impl Request {
             Self::Expand { terms, .. } | Self::Recede { terms, .. } => terms.fold.is_some(),
             Self::Residuals { rows, .. } => !matches!(rows, Subset::Training(None)),
             Self::Survey | Self::Score { .. } => true,
+            Self::Tally { .. } => false,
         }
     }
 }
@@ -113,6 +140,7 @@ pub struct Answer(pub(super) Vec<Reply>);
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Reply {
+    Tallies(Tallies),
     /// One per fold.
     Survey(Vec<Part>),
     /// One per point.
@@ -165,6 +193,10 @@ impl Answer {
         }
         for pair in self.0.iter_mut().zip(other.0) {
             match pair {
+                // A column that names its rows must not be gathered.
+                (Reply::Tallies(a), Reply::Tallies(b)) => {
+                    a.merge(b).and_then(|()| a.check_levels(MAX_COLUMNS))?
+                }
                 (Reply::Survey(a), Reply::Survey(b)) if a.len() == b.len() => {
                     a.iter_mut().zip(&b).try_for_each(|(a, b)| a.merge(b))?;
                 }

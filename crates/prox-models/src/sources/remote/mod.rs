@@ -17,10 +17,12 @@ use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample, Subset};
 use crate::fit::solver::solve_intercept_in_passes;
 use crate::fit::training::Training;
+use crate::model::encoding::Encoding;
 use crate::model::fingerprint::Fingerprint;
 use crate::model::fitted::Model;
 use crate::spec::folds::{Folds, check_fold_count, check_training_count};
 use crate::spec::score::Score;
+use crate::spec::settings::Settings;
 use crate::spec::validation::Validation;
 
 /// The most folds, and the most entries in all their `p × p` matrices: 512 MB.
@@ -52,7 +54,34 @@ fn checked_fold_count(problem: &Problem<'_>, plan: Plan) -> Result<usize> {
     if let Folds::Random(count) = *folds { Ok(count) } else { Err(ModelError::Unsuitable(rule)) }
 }
 
-/// The first pass, which gives a part for each fold.
+/// A query for all rows as they come, without requests.
+fn heading(cluster: &dyn Cluster, settings: &Settings<'_>) -> Query {
+    Query {
+        family: settings.outcome.family.name().to_owned(),
+        family_parameters: settings.outcome.family.parameters(),
+        class_factors: None,
+        n_cols: cluster.n_cols(),
+        has_offsets: cluster.has_offsets(),
+        encoding: None,
+        sources: None,
+        n_folds: 1,
+        seed: settings.validation.seed,
+        requests: Vec::new(),
+    }
+}
+
+/// The terms of a cluster's frames, from one pass over all rows.
+pub fn learn_encoding(cluster: &dyn Cluster, settings: &Settings<'_>) -> Result<Encoding> {
+    let terms = &settings.terms;
+    require(!terms.is_additive && terms.splines.is_empty(), "curves need the rows on one machine")?;
+    let request = Request::Tally { allows_missing: terms.indicates_missing };
+    match Passes::new(cluster, heading(cluster, settings)).ask(request)? {
+        Reply::Tallies(tallies) => Encoding::of_tallies(tallies, terms, |_, _| Ok(None)),
+        _ => Err(MISMATCH),
+    }
+}
+
+/// The pass that gives a part for each fold.
 fn survey(cluster: &dyn Cluster, heading: Query) -> Result<(Vec<Part>, Passes<'_>)> {
     let (n_folds, passes) = (heading.n_folds, Passes::new(cluster, heading));
     match passes.ask(Request::Survey)? {
@@ -90,15 +119,10 @@ impl<'p> Remote<'p> {
             return Err(ModelError::value("the number of folds", n_folds, allowed));
         }
         let mut heading = Query {
-            family: metadata.family_name.clone(),
-            family_parameters: metadata.family_parameters.clone(),
-            class_factors: None,
-            n_cols: metadata.n_inputs,
-            has_offsets: metadata.has_offsets,
+            encoding: metadata.encoding.as_deref().cloned(),
             sources: metadata.sources.as_deref().map(Vec::from),
             n_folds,
-            seed: problem.settings.validation.seed,
-            requests: Vec::new(),
+            ..heading(cluster, problem.settings)
         };
         if let Some(class_weights) = &problem.settings.class_weights {
             let parts = survey(cluster, Query { n_folds: 1, ..heading.clone() })?.0;

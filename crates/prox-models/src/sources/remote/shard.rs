@@ -7,25 +7,36 @@ use prox_losses::{Detail, Expansion, GlmLoss, Recession};
 
 use super::messages::{Answer, Part, Query, Reply, Request, Terms, span};
 use crate::data::means::difference;
-use crate::data::moments::Moments;
+use crate::data::moments::{MAX_COLUMNS, Moments};
 use crate::data::predictors::Predictors;
 use crate::data::residuals::Residuals;
 use crate::data::views::{centred, repeated, with_ones};
-use crate::error::{Result, check_size, check_value, checked_weights, require};
+use crate::error::{ModelError, Result, check_size, check_value, checked_weights, require};
 use crate::fit::null_model::about_levels;
 use crate::fit::sample::Subset;
 use crate::spec::class_weights::ClassWeights;
 use crate::spec::folds::deal;
 use crate::spec::score::Score;
+use crate::terms::encode::Unseen;
+use crate::terms::frame::Frame;
+use crate::terms::tally::Tallies;
+
+const NEEDS_FRAMES: ModelError =
+    ModelError::Unsuitable("shards need frames if, and only if, the cluster holds them");
 
 /// Some of a [`Cluster`](crate::Cluster)'s rows, on the machine that holds them.
 pub struct Shard<'a> {
     index: usize,
-    x: DesignRef<'a>,
+    x: Inputs<'a>,
     y: &'a [f64],
     weights: Option<&'a [f64]>,
     offsets: Option<&'a [f64]>,
     folds: Option<&'a [usize]>,
+}
+
+enum Inputs<'a> {
+    Matrix(DesignRef<'a>),
+    Frame(&'a Frame),
 }
 
 /// A shard that has been checked against a query.
@@ -41,7 +52,16 @@ struct Rows<'a> {
 impl<'a> Shard<'a> {
     /// Each shard needs an `index` of its own, which with the seed draws its random folds.
     pub fn new(index: usize, x: impl IntoDesign<'a>, y: &'a [f64]) -> Result<Self> {
-        Ok(Self { index, x: x.into_design()?, y, weights: None, offsets: None, folds: None })
+        Ok(Self::of(index, Inputs::Matrix(x.into_design()?), y))
+    }
+
+    /// The same for a cluster that [holds frames](crate::Cluster::holds_frames). Levels may differ between shards.
+    pub fn from_frame(index: usize, frame: &'a Frame, y: &'a [f64]) -> Self {
+        Self::of(index, Inputs::Frame(frame), y)
+    }
+
+    fn of(index: usize, x: Inputs<'a>, y: &'a [f64]) -> Self {
+        Self { index, x, y, weights: None, offsets: None, folds: None }
     }
 
     /// One weight per row.
@@ -61,8 +81,21 @@ impl<'a> Shard<'a> {
 
     /// These rows' part of the answer, for the regression's `family`.
     pub fn answer(&self, query: &Query, family: &dyn Family) -> Result<Answer> {
-        let (n_rows, y) = (self.x.n_rows(), self.y);
-        check_size("a shard", "columns", query.n_cols, self.x.n_cols())?;
+        let x = match (&self.x, &query.encoding, &query.requests[..]) {
+            (Inputs::Frame(frame), None, &[Request::Tally { allows_missing }]) => {
+                let weights = checked_weights(self.weights, frame.n_rows())?;
+                let tallies = Tallies::of(frame, &weights, allows_missing)?;
+                tallies.check_levels(MAX_COLUMNS)?;
+                return Ok(Answer(vec![Reply::Tallies(tallies)]));
+            }
+            (Inputs::Frame(frame), Some(encoding), _) => encoding.design(frame, Unseen::Average)?,
+            (Inputs::Matrix(x), None, _) => {
+                check_size("a shard", "columns", query.n_cols, x.n_cols())?;
+                DesignRef::Borrowed(&**x)
+            }
+            _ => return Err(NEEDS_FRAMES),
+        };
+        let (n_rows, y) = (x.n_rows(), self.y);
         let name = family.name();
         check_value(name == query.family, "a shard's family", name, &query.family)?;
         let rule = "a shard's family needs the parameters of the regression's";
@@ -77,7 +110,7 @@ impl<'a> Shard<'a> {
         let offsets = self.offsets.map_or_else(|| vec![0.0; n_rows], Vec::from);
         check_offsets(&offsets, n_rows)?;
         let folds = self.assign(query, family.facts().target, &weights)?;
-        let x = repeated(&*self.x, query.sources.as_deref());
+        let x = repeated(&*x, query.sources.as_deref());
         let rows = Rows { x: &*x, y, weights, offsets, folds, family };
         let replies = query.requests.iter().map(|request| rows.reply(request, query.n_folds));
         Ok(Answer(replies.collect::<Result<_, _>>()?))
@@ -107,6 +140,7 @@ impl Rows<'_> {
 
     fn reply(&self, request: &Request, n_folds: usize) -> Result<Reply> {
         Ok(match request {
+            Request::Tally { .. } => return Err(NEEDS_FRAMES),
             Request::Survey => Reply::Survey(self.survey(n_folds)),
             Request::Expand { terms, points } => Reply::Expansions(self.expand(terms, points)?),
             Request::Recede { terms, step } => Reply::Recession(self.recede(terms, step)?),

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .. import _native
-from .._input import arrays, frames
+from .._input import arrays, frames, variables
 from .._input.data import Data
 from .._input.response import distinct, encode, holds_shares, settled
 from .blocks import Blocks, as_vector
@@ -27,8 +27,9 @@ Labels = tuple[NDArray[Any], list[Any] | None]
 
 @dataclass(frozen=True)
 class Reading:
-    """What a block needs to turn its y into numbers, and its groups of rows into folds."""
+    """What a block needs to turn its X and y into numbers, and its groups of rows into folds."""
 
+    holds_frames: bool
     family: _native.Family
     classes: NDArray[Any] | None
     fold_of: pd.Series[int] | None
@@ -40,11 +41,14 @@ class Cluster:
 
     n_columns: int
     has_offsets: bool
+    holds_frames: bool
     classes: NDArray[Any] | None
     ask: Callable[[bytes], bytes]
 
 
-def connect(data: Data, family: _native.Family, n_folds: int = 0, **folding: Any) -> Cluster:
+def connect(
+    data: Data, family: _native.Family, holds_frames: bool, n_folds: int = 0, **folding: Any
+) -> Cluster:
     """`folding` has the vectors that tell each row's fold."""
     if not family.can_shard:
         raise ValueError(f"the family {family.name!r} needs X {ONE_MACHINE}")
@@ -55,8 +59,8 @@ def connect(data: Data, family: _native.Family, n_folds: int = 0, **folding: Any
     if family.target == "binary":
         classes = _find_classes(blocks, family) if data.classes is None else data.classes
     fold_of = None if folding.get("cv_groups") is None else _deal_groups(blocks, n_folds)
-    ask = partial(_ask, blocks, Reading(family, classes, fold_of))
-    return Cluster(n_columns, data.offset is not None, classes, ask)
+    ask = partial(_ask, blocks, Reading(holds_frames, family, classes, fold_of))
+    return Cluster(n_columns, data.offset is not None, holds_frames, classes, ask)
 
 
 def _find_classes(blocks: Blocks, family: _native.Family) -> NDArray[Any] | None:
@@ -122,7 +126,8 @@ def _answer(
         folds = pd.Series(np.asarray(cv_groups)).map(reading.fold_of.to_dict()).to_numpy()
     elif cv_groups is not None:
         folds = pd.util.hash_array(np.asarray(cv_groups))
-    rows = Data(x, **vectors, classes=settled(reading.classes)).rows(reading.family)
+    frame = variables.to_fit(x)[0] if reading.holds_frames else None
+    rows = Data(x, **vectors, classes=settled(reading.classes)).rows(reading.family, frame)
     folds = None if folds is None else folds.astype(np.uintp)
     block = {"index": index, "first_row": first_row, "rows": rows, "folds": folds}
     return _native.answer(query, {**block, "family": reading.family})

@@ -48,6 +48,7 @@ def _tally(predict: Predict, _index: int, _first: int, x: Any, **vectors: Any) -
 def _scored_rows(
     link: Predict, family: _native.Family, classes: Any, x: Any, **vectors: Any
 ) -> Floats:
-    rows = Data(x, **vectors, classes=classes).rows(family)
+    # Only `link` reads X, which may hold text.
+    rows = Data(np.zeros((x.shape[0], 1)), **vectors, classes=classes).rows(family)
     offsets = np.zeros(x.shape[0]) if rows.offsets is None else rows.offsets
     return np.array([link(x, vectors["offset"]), rows.y.coded(family), rows.weights, offsets]).T

@@ -77,12 +77,6 @@ def specimen(X: Table) -> Table:
         return X
     if X.ndim != 2 or np.isnan(X.shape[1]):
         raise ValueError("a Dask X must have two dimensions, and a known number of columns")
-    for name, kind in X.dtypes.items() if hasattr(X, "columns") else []:
-        if not pd.api.types.is_numeric_dtype(kind):
-            raise ValueError(
-                f"the column {name!r} of X holds {kind}, not numbers: "
-                "encode it, as categorize and get_dummies do"
-            )
     zeros, names = np.zeros((1, X.shape[1])), frames.column_labels(X)
     return pd.DataFrame(zeros, columns=names) if names else zeros
 

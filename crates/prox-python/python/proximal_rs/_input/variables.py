@@ -19,11 +19,13 @@ TIMES = {"date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "
 
 
 def has_levels(X: Table) -> bool:
-    """Whether X is a frame at hand with a column of text or of categories."""
-    if arrays.is_dask(X) or hasattr(type(X), "collect") or frames.column_labels(X) is None:
+    """Whether X is a frame with a column of text or of categories. Dask's shows only its types."""
+    if hasattr(type(X), "collect") or frames.column_labels(X) is None:
         return False
     kinds = list(X.dtypes)
     others = {kind for kind in set(kinds) if not _is_numeric(kind)}
+    if arrays.is_dask(X):
+        return bool(others)
     places = (place for place, kind in enumerate(kinds) if kind in others) if others else ()
     return any(_is_factor(_series(X, place)) for place in places)
 
@@ -59,8 +61,9 @@ def to_predict(X: Table, model: _native.Model, labels: Sequence[Hashable]) -> tu
 
 
 def _as_frame(X: Table) -> Any:
-    if arrays.is_dask(X) or sp.issparse(X) or isinstance(X, arrays.Structured):
-        raise ValueError("terms and missing need a frame or an array: X cannot be sparse or Dask's")
+    arrays.require_at_hand(X)
+    if sp.issparse(X) or isinstance(X, arrays.Structured):
+        raise ValueError("terms and missing need a frame or an array: X cannot be sparse")
     is_frame = not hasattr(type(X), "collect") and frames.column_labels(X) is not None
     return X if is_frame else pd.DataFrame(arrays.table(X, "X"), copy=False)
 
@@ -107,12 +110,12 @@ def _read(
 
 
 def _coded(column: pd.Series[Any]) -> tuple[Any, list[str]]:
-    codes, levels = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.codes.to_numpy(np.int32), list(map(_text, column.cat.categories))
+    codes, levels = pd.factorize(column)
     texts = [_text(level) for level in levels]
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        order = sorted(range(len(texts)), key=texts.__getitem__)
-        codes, texts = np.r_[np.argsort(order), -1][codes], [texts[k] for k in order]
-    return codes.astype(np.int32), texts
+    order = sorted(range(len(texts)), key=texts.__getitem__)
+    return np.r_[np.argsort(order), -1][codes].astype(np.int32), [texts[k] for k in order]
 
 
 def _text(level: Any) -> str:

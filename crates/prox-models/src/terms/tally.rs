@@ -1,0 +1,138 @@
+//! What must be counted of a frame's variables to encode them, curves aside. Blocks of rows add theirs up.
+
+use std::collections::BTreeMap;
+
+use prox_core::vector::add_scaled;
+
+use super::frame::{Frame, Values};
+use crate::error::{ModelError, Result, require};
+
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Tallies {
+    /// The rows with a positive weight. No others count.
+    pub n_rows: usize,
+    pub variables: Vec<(String, Tally)>,
+}
+
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Tally {
+    Numbers(Numbers),
+    Levels(Levels),
+}
+
+/// Of the values that are known. Without any, the range is empty.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Numbers {
+    pub mean: f64,
+    pub weight: f64,
+    pub range: [f64; 2],
+    pub has_gaps: bool,
+}
+
+/// Each level's weight, and last that of the missing values.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Levels {
+    pub names: Vec<String>,
+    pub totals: Vec<f64>,
+}
+
+impl Tallies {
+    pub fn of(frame: &Frame, weights: &[f64], allows_missing: bool) -> Result<Self> {
+        let tally = |name: &str| {
+            let tally = match frame.values(name, allows_missing)? {
+                Values::Numbers(values, _) => Tally::Numbers(Numbers::of(values, weights)),
+                Values::Levels { codes, levels } => {
+                    Tally::Levels(Levels::of(codes, levels, weights))
+                }
+            };
+            Ok((name.to_owned(), tally))
+        };
+        let variables = frame.names().into_iter().map(tally).collect::<Result<_>>()?;
+        Ok(Self { n_rows: weights.iter().filter(|&&weight| weight > 0.0).count(), variables })
+    }
+
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        let is_alike =
+            self.variables.iter().map(|it| &it.0).eq(other.variables.iter().map(|it| &it.0));
+        require(is_alike, "all shards need the same variables, in the same order")?;
+        self.n_rows += other.n_rows;
+        for ((name, own), (_, other)) in self.variables.iter_mut().zip(other.variables) {
+            match (own, other) {
+                (Tally::Numbers(own), Tally::Numbers(other)) => own.merge(other),
+                (Tally::Levels(own), Tally::Levels(other)) => own.merge(other),
+                _ => {
+                    return Err(ModelError::variable(
+                        name,
+                        "holds numbers in some blocks, and levels in others",
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a factor in which more than `most` levels occur.
+    pub fn check_levels(&self, most: usize) -> Result<()> {
+        for (name, tally) in &self.variables {
+            let Tally::Levels(levels) = tally else { continue };
+            if levels.totals.iter().filter(|&&total| total > 0.0).count() > most {
+                let cause = format!("has more than {most} levels: drop it, or fit on one machine");
+                return Err(ModelError::variable(name, cause));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Numbers {
+    fn of(values: &[f64], weights: &[f64]) -> Self {
+        let counted = || values.iter().zip(weights).filter(|row| *row.1 > 0.0);
+        let known = || counted().filter(|row| !row.0.is_nan());
+        let first = known().next().map_or(0.0, |row| *row.0);
+        let (mut range, mut moment, mut weight) = ([f64::INFINITY, f64::NEG_INFINITY], 0.0, 0.0);
+        for (&value, own) in known() {
+            range = [range[0].min(value), range[1].max(value)];
+            (moment, weight) = (moment + own * (value - first), weight + own);
+        }
+        let mean = first + moment / weight.max(f64::MIN_POSITIVE);
+        Self { mean, weight, range, has_gaps: counted().any(|row| row.0.is_nan()) }
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.weight += other.weight;
+        self.mean += (other.mean - self.mean) * (other.weight / self.weight.max(f64::MIN_POSITIVE));
+        self.range = [self.range[0].min(other.range[0]), self.range[1].max(other.range[1])];
+        self.has_gaps |= other.has_gaps;
+    }
+}
+
+impl Levels {
+    fn of(codes: &[i32], names: &[String], weights: &[f64]) -> Self {
+        let mut totals = vec![0.0; names.len() + 1];
+        for (&code, weight) in codes.iter().zip(weights) {
+            totals[usize::try_from(code).unwrap_or(names.len())] += weight;
+        }
+        Self { names: names.into(), totals }
+    }
+
+    /// Levels keep their order if both agree on it, and else ascend.
+    fn merge(&mut self, other: Self) {
+        if self.names == other.names {
+            return add_scaled(&mut self.totals, 1.0, &other.totals);
+        }
+        let (mut all, mut missing) = (BTreeMap::new(), 0.0);
+        for Self { names, totals } in [self.clone(), other] {
+            missing += totals[names.len()];
+            names
+                .into_iter()
+                .zip(totals)
+                .for_each(|(name, own)| *all.entry(name).or_insert(0.0) += own);
+        }
+        (self.names, self.totals) = all.into_iter().unzip();
+        self.totals.push(missing);
+    }
+}
