@@ -245,3 +245,18 @@ def test_an_array_has_terms_too():
         named.model_.predict(numbers.to_numpy()), plain.predict(numbers.to_numpy())
     )
     assert plain.summary().form[0] == "curve"
+
+
+@pytest.mark.parametrize(
+    "loss", [{}, {"family": "huber", "huber_delta": 0.5}, {"family": px.Quantile(0.5)}]
+)
+def test_an_unpenalised_factor_has_one_set_of_coefficients(loss):
+    X, y = draw(401)
+    model = px.GroupLasso(alpha=0.05, terms=[px.Unpenalized("town")], tol=1e-9, **loss)
+    levels, predicted = model.fit(X, y).coef_table().coef["town"], model.predict(X)
+    assert levels.sum() == pytest.approx(0, abs=1e-12) and levels["Oslo"] > levels["Rome"] + 1
+    # The same fit, with a level left out instead.
+    others = pd.get_dummies(X.town, drop_first=True)
+    model.set_params(terms=list(map(px.Unpenalized, others)))
+    by_hand = X.drop(columns="town").join(others)
+    assert_allclose(model.fit(by_hand, y).predict(by_hand), predicted, atol=1e-3)

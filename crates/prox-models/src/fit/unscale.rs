@@ -1,5 +1,6 @@
 //! From the solver's points to models in the caller's units.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use prox_core::vector::{dot, gather, scatter};
@@ -9,6 +10,7 @@ use prox_iterates::SparseVector;
 use prox_solvers::{Path, PathPoint};
 
 use super::training::Training;
+use crate::model::encoding::{Coding, Encoding};
 use crate::model::fitted::Model;
 use crate::model::hazard::{EventTimes, Hazard};
 use crate::model::path::ModelPath;
@@ -96,8 +98,11 @@ impl Training<'_> {
         if self.problem.facts().is_shift_invariant && count > 1 {
             entries = centred_over_classes(penalty.as_ref(), count, entries);
         }
-        let coefficients = SparseVector::from_entries(n_features, entries);
         let centres = self.standardization.centres.as_ref();
+        if let Some(encoding) = metadata.encoding.as_ref().filter(|_| centres.is_some()) {
+            entries = centred_over_levels(penalty.as_ref(), encoding, count, entries);
+        }
+        let coefficients = SparseVector::from_entries(n_features, entries);
         let centre = |&t: &usize| centres.map_or(0.0, |centres| centres[t / count]);
         let active_groups = coefficients.active_groups(&metadata.blocks);
 
@@ -149,6 +154,10 @@ impl Training<'_> {
     }
 }
 
+fn is_free(penalty: &dyn BlockPenalty, t: usize) -> bool {
+    penalty.groups().group_of(t).is_none_or(|k| penalty.is_unpenalised(k))
+}
+
 /// Makes each unpenalised column's coefficients sum to zero over the classes, which changes no
 /// probability.
 fn centred_over_classes(
@@ -156,17 +165,41 @@ fn centred_over_classes(
     count: usize,
     entries: Vec<(usize, f64)>,
 ) -> Vec<(usize, f64)> {
-    let is_free = |entry: &(usize, f64)| {
-        penalty.groups().group_of(entry.0).is_none_or(|k| penalty.is_unpenalised(k))
-    };
-    let (free, mut kept): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_free);
-    let mut columns = std::collections::BTreeMap::<usize, Vec<f64>>::new();
-    for (t, value) in free {
-        columns.entry(t / count).or_insert_with(|| vec![0.0; count])[t % count] = value;
+    let free = entries.iter().filter(|entry| is_free(penalty, entry.0));
+    let columns = BTreeSet::from_iter(free.map(|entry| entry.0 / count));
+    centred(
+        entries,
+        columns.into_iter().map(|j| Vec::from_iter(j * count..(j + 1) * count)).collect(),
+    )
+}
+
+/// Makes an unpenalised factor's coefficients sum to zero over its levels, as a penalty would. Its centred
+/// indicators sum to zero, so no prediction changes.
+fn centred_over_levels(
+    penalty: &dyn BlockPenalty,
+    encoding: &Encoding,
+    count: usize,
+    entries: Vec<(usize, f64)>,
+) -> Vec<(usize, f64)> {
+    let mut sets = Vec::new();
+    for (variable, span) in encoding.variables.iter().zip(encoding.spans()) {
+        if matches!(variable.coding, Coding::Factor { .. }) && is_free(penalty, span.start * count)
+        {
+            sets.extend((0..count).map(|k| Vec::from_iter(span.clone().map(|j| j * count + k))));
+        }
     }
-    for (j, values) in columns {
-        let level = values.iter().sum::<f64>() / count as f64;
-        kept.extend((j * count..).zip(values.iter().map(|value| value - level)));
+    centred(entries, sets)
+}
+
+/// Subtracts from the coefficients at each set of places their mean.
+fn centred(entries: Vec<(usize, f64)>, sets: Vec<Vec<usize>>) -> Vec<(usize, f64)> {
+    if sets.is_empty() {
+        return entries;
     }
-    kept
+    let mut all = BTreeMap::from_iter(entries);
+    for places in sets {
+        let mean = places.iter().filter_map(|t| all.get(t)).sum::<f64>() / places.len() as f64;
+        places.into_iter().for_each(|t| *all.entry(t).or_insert(0.0) -= mean);
+    }
+    all.into_iter().collect()
 }
