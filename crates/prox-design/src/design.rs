@@ -93,7 +93,7 @@ pub trait Design: Send + Sync {
     fn fetch(&self, _columns: &[usize]) {}
 
     /// A copy in another storage, if many products would repay that.
-    fn repacked(&self) -> Option<crate::Repacked> {
+    fn repacked(&self) -> Option<Repacked> {
         None
     }
 
@@ -260,4 +260,24 @@ pub(crate) fn total_shifts(earlier: Option<&[f64]>, shifts: &[f64], n_cols: usiz
 
 pub(crate) fn roots(weights: Option<&[f64]>) -> Option<Vec<f64>> {
     weights.map(|weights| weights.iter().map(|w| w.sqrt()).collect())
+}
+
+/// A copy of a matrix in a storage that is faster for its entries. See [`repacked`](Design::repacked).
+///
+/// A dense matrix whose columns are mostly one value each, as indicators are even when scaled, becomes
+/// sparse. A sparse matrix that is over half full becomes dense.
+///
+/// ```
+/// use prox_design::{Design, IntoDesign, faer::Mat};
+///
+/// let x = Mat::from_fn(1000, 20, |i, j| if i % 20 == j { 4.0 } else { -0.25 });
+/// let copy = x.as_ref().into_design()?.repacked().expect("one entry in twenty differs");
+/// assert_eq!(copy.design().n_stored(&[0, 1]), 100);
+/// # Ok::<(), prox_design::DesignError>(())
+/// ```
+pub enum Repacked {
+    /// Its other entries, beside each column's usual value.
+    Sparse(Box<dyn Design>),
+    /// All its entries.
+    Dense(faer::Mat<f64>),
 }

@@ -27,7 +27,7 @@ mod sparse_column;
 mod swept;
 mod views;
 
-pub use design::{Design, DesignRef, InPlace, for_each_fetched};
+pub use design::{Design, DesignRef, InPlace, Repacked, for_each_fetched};
 pub use element::{Element, MAX_MAGNITUDE};
 pub use error::DesignError;
 pub use faer;
@@ -35,7 +35,7 @@ pub use kernels::Kernels;
 pub use lanczos::{largest_eigenvalue, largest_eigenvalue_within};
 pub use matrices::{
     BedError, CategoricalMatrix, Decode, Decoded, DenseMatrix, Genotypes, Interactions, IntoDesign,
-    Margin, Part, Repacked, SideBySide, SparseIndex, SparseMatrix,
+    Margin, Part, SideBySide, SparseIndex, SparseMatrix,
 };
 pub use sparse_column::{SparseColumn, Values};
 pub use swept::{Rounding, SweptColumns};

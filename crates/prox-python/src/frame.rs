@@ -1,6 +1,5 @@
 use std::sync::Arc;
 
-use prox_design::DesignRef;
 use pyo3::prelude::*;
 
 use crate::error::refusal;
@@ -30,10 +29,6 @@ impl Frame {
         terms.native().pairs(&self.0.names()).map_err(refusal)
     }
 }
-
-/// A frame's rows in one model's columns.
-#[pyclass(frozen, module = "proximal_rs._native")]
-pub struct Encoded(pub DesignRef<'static>);
 
 #[derive(FromPyObject, Clone)]
 pub struct Terms {

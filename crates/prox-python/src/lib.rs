@@ -20,8 +20,8 @@ mod _native {
         cluster::{answer, check_width, merge},
         data::{Response, SurvivalColumns},
         family::{Family, families},
-        frame::{Encoded, Frame},
-        matrix::{marker_means, write_columns},
+        frame::Frame,
+        matrix::{Encoded, marker_means, write_columns},
         model::{Model, Path},
         regression::{Regression, check_shape},
     };

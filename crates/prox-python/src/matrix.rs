@@ -11,7 +11,6 @@ use pyo3::prelude::*;
 
 use crate::bed::BedFile;
 use crate::error::refusal;
-use crate::frame::Encoded;
 
 /// A dense array, `(is_csr, shape, indptr, indices, data)`, or `(kind, shape, …)` from `matrices.py`.
 pub struct Matrix(Box<dyn Source>);
@@ -140,6 +139,10 @@ impl Source for Factor {
         CategoricalMatrix::new(self.0.entries(), self.1).map(Part::Factor)
     }
 }
+
+/// A frame's rows in one model's columns.
+#[pyclass(frozen, module = "proximal_rs._native")]
+pub struct Encoded(pub DesignRef<'static>);
 
 impl Source for Py<Encoded> {
     fn design(&self) -> Result<DesignRef<'_>, DesignError> {

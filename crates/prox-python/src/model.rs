@@ -12,8 +12,8 @@ use pyo3::types::PyDict;
 use crate::data::Rows;
 use crate::error::refusal;
 use crate::family::Family;
-use crate::frame::{Encoded, Frame};
-use crate::matrix::{Matrix, Vector};
+use crate::frame::Frame;
+use crate::matrix::{Encoded, Matrix, Vector};
 use crate::worker::Signals;
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;

@@ -23,6 +23,5 @@ pub use dense::DenseMatrix;
 pub use genotypes::{BedError, Genotypes};
 pub use interactions::{Interactions, Margin};
 pub use into_design::IntoDesign;
-pub use repacked::Repacked;
 pub use side_by_side::{Part, SideBySide};
 pub use sparse::{SparseIndex, SparseMatrix};

@@ -1,11 +1,10 @@
-//! Storage that suits the entries, where the caller's does not.
+//! A sparse copy of a dense matrix whose columns are mostly one value each.
 
 use faer::Mat;
 
-use super::dense::Strided;
 use super::sparse::{Compressed, Csc};
 use super::tiles::Tiles;
-use crate::{Design, DesignRef};
+use crate::design::Repacked;
 
 /// A sweep reads about so many dense entries in the time of a sparse one.
 const SPARSE_COST: usize = 8;
@@ -16,79 +15,40 @@ const LEAST_ROWS: usize = 512;
 /// The rows that tell a column's usual value, and the columns that tell whether to go on.
 const SAMPLE: usize = 63;
 
-/// A copy of a matrix in a storage that is faster for its entries. See [`repacked`](Design::repacked).
-///
-/// A dense matrix whose columns are mostly one value each, as indicators are even when scaled, becomes
-/// sparse. A sparse matrix that is over half full becomes dense.
-///
-/// ```
-/// use prox_design::{Design, IntoDesign, faer::Mat};
-///
-/// let x = Mat::from_fn(1000, 20, |i, j| if i % 20 == j { 4.0 } else { -0.25 });
-/// let copy = x.as_ref().into_design()?.repacked().expect("one entry in twenty differs");
-/// assert_eq!(copy.design().n_stored(&[0, 1]), 100);
-/// # Ok::<(), prox_design::DesignError>(())
-/// ```
-pub struct Repacked(Storage);
-
-enum Storage {
-    Sparse(Csc<'static, u32, f64>),
-    Dense(Mat<f64>),
-}
-
-impl Repacked {
-    /// The same matrix, to the rounding of one subtraction.
-    pub fn design(&self) -> DesignRef<'_> {
-        match &self.0 {
-            Storage::Sparse(x) => DesignRef::Borrowed(x),
-            Storage::Dense(x) => DesignRef::Owned(Box::new(Strided::unchecked(x.as_ref()))),
-        }
+pub fn as_sparse(x: &dyn Tiles) -> Option<Repacked> {
+    let (n_rows, n_cols) = (x.n_rows(), x.n_cols());
+    if n_rows < LEAST_ROWS {
+        return None;
+    }
+    let (rows, columns) = (scattered(n_rows), scattered(n_cols));
+    let mut sample = Mat::zeros(rows.len(), columns.len());
+    x.read_apart(&rows, &columns, &[1.0; SAMPLE], sample.as_mut());
+    let n_unusual = |j: usize| {
+        let (line, base) = (sample.col_as_slice(j), usual_value(sample.col_as_slice(j)));
+        line.iter().filter(|&&entry| entry != base).count()
+    };
+    let share = (0..columns.len()).map(n_unusual).sum::<usize>() as f64
+        / (rows.len() * columns.len()) as f64;
+    let most = (n_rows * n_cols / SPARSE_COST).min(MAX_STORED);
+    // The sample may be unlucky, so it only refuses what is far too full.
+    if share * (n_rows * n_cols) as f64 > 1.5 * most as f64 {
+        return None;
     }
 
-    pub(super) fn as_dense(x: &dyn Design) -> Option<Self> {
-        let n_stored = x.n_stored(&Vec::from_iter(0..x.n_cols()));
-        (2 * n_stored > x.n_rows().saturating_mul(x.n_cols())).then(|| {
-            let mut copy = Mat::zeros(x.n_rows(), x.n_cols());
-            (0..x.n_cols()).for_each(|j| x.add_product(&[j], &[1.0], copy.col_as_slice_mut(j)));
-            Self(Storage::Dense(copy))
-        })
-    }
-
-    pub(super) fn as_sparse(x: &dyn Tiles) -> Option<Self> {
-        let (n_rows, n_cols) = (x.n_rows(), x.n_cols());
-        if n_rows < LEAST_ROWS {
-            return None;
-        }
-        let (rows, columns) = (scattered(n_rows), scattered(n_cols));
-        let mut sample = Mat::zeros(rows.len(), columns.len());
-        x.read_apart(&rows, &columns, &[1.0; SAMPLE], sample.as_mut());
-        let n_unusual = |j: usize| {
-            let (line, base) = (sample.col_as_slice(j), usual_value(sample.col_as_slice(j)));
-            line.iter().filter(|&&entry| entry != base).count()
-        };
-        let share = (0..columns.len()).map(n_unusual).sum::<usize>() as f64
-            / (rows.len() * columns.len()) as f64;
-        let most = (n_rows * n_cols / SPARSE_COST).min(MAX_STORED);
-        // The sample may be unlucky, so it only refuses what is far too full.
-        if share * (n_rows * n_cols) as f64 > 1.5 * most as f64 {
-            return None;
-        }
-
-        let (mut copy, mut shifts) = (Compressed::default(), Vec::new());
-        let mut lines = Mat::zeros(n_rows, x.columns_at_once());
-        for columns in Vec::from_iter(0..n_cols).chunks(lines.ncols()) {
-            x.read(0, columns, None, lines.subcols_mut(0, columns.len()));
-            for line in (0..columns.len()).map(|j| lines.col_as_slice(j)) {
-                let base = usual_value(&Vec::from_iter(rows.iter().map(|&i| line[i])));
-                let unusual = (0..).zip(line).filter(|entry| *entry.1 != base);
-                shifts.push(-base);
-                if copy.push(unusual.map(|(i, entry)| (i, entry - base))) > most {
-                    return None;
-                }
+    let (mut copy, mut shifts) = (Compressed::default(), Vec::new());
+    let mut lines = Mat::zeros(n_rows, x.columns_at_once());
+    for columns in Vec::from_iter(0..n_cols).chunks(lines.ncols()) {
+        x.read(0, columns, None, lines.subcols_mut(0, columns.len()));
+        for line in (0..columns.len()).map(|j| lines.col_as_slice(j)) {
+            let base = usual_value(&Vec::from_iter(rows.iter().map(|&i| line[i])));
+            let unusual = (0..).zip(line).filter(|entry| *entry.1 != base);
+            shifts.push(-base);
+            if copy.push(unusual.map(|(i, entry)| (i, entry - base))) > most {
+                return None;
             }
         }
-        Some(Self(Storage::Sparse(Csc::new(n_rows, copy).with_shifts(shifts))))
     }
+    Some(Repacked::Sparse(Box::new(Csc::new(n_rows, copy).with_shifts(shifts))))
 }
 
 /// Up to `SAMPLE` ascending indices, one from each stretch, with no period that data could share.

@@ -5,9 +5,10 @@ use faer::{Mat, MatMut, MatRef};
 use super::strided::{Strided, TILE_COLUMNS};
 use crate::design::{total_shifts, vector_count};
 use crate::kernels::{MAX_LANES, column_mut};
+use crate::matrices::repacked::as_sparse;
 use crate::matrices::rounded::rounded_or_in_place;
 use crate::matrices::tiles::{self, NARROW, Tiles};
-use crate::{Design, Element, Kernels, Repacked, Rounding, SweptColumns};
+use crate::{Design, DesignRef, Element, Kernels, Repacked, Rounding, SweptColumns};
 
 /// Above so many columns it pays to align the vectors: a load across cache lines costs double.
 const LONG_PASS: usize = 64;
@@ -86,7 +87,7 @@ impl<T: Element> Design for Strided<'_, T> {
     }
 
     fn repacked(&self) -> Option<Repacked> {
-        Repacked::as_sparse(self)
+        as_sparse(self)
     }
 
     fn fetch(&self, columns: &[usize]) {
@@ -150,6 +151,16 @@ impl<T: Element> Tiles for Strided<'_, T> {
             {
                 *out = (line[i].into() - shift) * factor;
             }
+        }
+    }
+}
+
+impl Repacked {
+    /// The same matrix, to the rounding of one subtraction.
+    pub fn design(&self) -> DesignRef<'_> {
+        match self {
+            Self::Sparse(x) => DesignRef::Borrowed(&**x),
+            Self::Dense(x) => DesignRef::Owned(Box::new(Strided::unchecked(x.as_ref()))),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Columns of a large matrix that is stored by rows, copied together. Read one block at a time, each
 //! would touch a page in every row, and a mapped file would be read again for each.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::PoisonError;
 
 use faer::Mat;
 
@@ -13,9 +13,6 @@ use crate::kernels::chunks;
 /// Shorter rows share their pages, and a matrix of fewer entries stays in memory.
 const LONG_ROW: usize = 1 << 10;
 const LARGE: usize = 1 << 25;
-
-/// Ascending columns, and their shifted entries.
-pub type Stage = Arc<RwLock<Option<(Vec<usize>, Mat<f64>)>>>;
 
 impl<T: Element> Strided<'_, T> {
     fn is_scattered(&self) -> bool {

@@ -1,10 +1,9 @@
 //! Reading a dense matrix of any layout, with its shifts subtracted.
 
-use std::sync::Arc;
+use std::sync::{Arc, RwLock};
 
-use faer::{MatMut, MatRef};
+use faer::{Mat, MatMut, MatRef};
 
-use super::staged::Stage;
 use crate::design::is_run;
 use crate::element::is_admissible;
 use crate::error::{check_not_tiny, check_shape};
@@ -18,6 +17,9 @@ pub const TILE_COLUMNS: usize = 256;
 pub const SQUARE: usize = 32;
 /// How far ahead rows are fetched, since the processor does not foresee jumps between them.
 const ROWS_AHEAD: usize = 2;
+
+/// Ascending columns, and their shifted entries.
+pub type Stage = Arc<RwLock<Option<(Vec<usize>, Mat<f64>)>>>;
 
 #[derive(Clone)]
 pub struct Strided<'a, T> {

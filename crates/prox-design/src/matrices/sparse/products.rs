@@ -142,7 +142,12 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
     }
 
     fn repacked(&self) -> Option<Repacked> {
-        Repacked::as_dense(self)
+        let (n_rows, n_cols) = (Design::n_rows(self), Design::n_cols(self));
+        (2 * self.n_stored(&Vec::from_iter(0..n_cols)) > n_rows.saturating_mul(n_cols)).then(|| {
+            let mut copy = faer::Mat::zeros(n_rows, n_cols);
+            (0..n_cols).for_each(|j| self.add_product(&[j], &[1.0], copy.col_as_slice_mut(j)));
+            Repacked::Dense(copy)
+        })
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {

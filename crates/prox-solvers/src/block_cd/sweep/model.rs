@@ -2,7 +2,6 @@ use prox_core::BlockPenalty;
 use prox_core::vector::{add_scaled, dot, is_zero};
 
 use super::point::{Point, difference};
-use super::secant::Secant;
 use crate::block_cd::hessian::{Slot, Updates};
 
 /// The loss on the working set, as `f(a) + gᵀδ + ½ δᵀHδ` at `β = a + δ`.
@@ -26,6 +25,14 @@ pub struct QuadraticModel<'a> {
     untilted: Option<(Vec<f64>, f64)>,
     step: Vec<f64>,
     kept: Vec<f64>,
+}
+
+/// A move and the change that it makes, which let the next strength repeat it without a pass over `X`.
+pub struct Secant {
+    pub step: Vec<f64>,
+    pub change: Vec<f64>,
+    /// The gradient where it began, if that is known.
+    pub gradient: Option<Vec<f64>>,
 }
 
 impl<'a> QuadraticModel<'a> {

@@ -4,15 +4,7 @@
 use prox_core::BlockPenalty;
 use prox_core::vector::{add_scaled, is_zero};
 
-use super::model::QuadraticModel;
-
-/// A move and the change that it makes, which let the next strength repeat it without a pass over `X`.
-pub struct Secant {
-    step: Vec<f64>,
-    change: Vec<f64>,
-    /// The gradient where it began, if that is known.
-    gradient: Option<Vec<f64>>,
-}
+use super::model::{QuadraticModel, Secant};
 
 /// The solution before the last one.
 pub struct Before {
