@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use prox_core::vector::add_scaled;
 
 use super::frame::{Frame, Values};
+use crate::data::means::n_counted;
 use crate::error::{ModelError, Result, require};
 
 #[derive(Clone, Debug)]
@@ -52,7 +53,7 @@ impl Tallies {
             Ok((name.to_owned(), tally))
         };
         let variables = frame.names().into_iter().map(tally).collect::<Result<_>>()?;
-        Ok(Self { n_rows: weights.iter().filter(|&&weight| weight > 0.0).count(), variables })
+        Ok(Self { n_rows: n_counted(weights), variables })
     }
 
     pub fn merge(&mut self, other: Self) -> Result<()> {
