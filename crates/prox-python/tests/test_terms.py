@@ -189,6 +189,15 @@ def test_each_fold_learns_its_own_terms(family, terms):
         assert score == pytest.approx(np.mean((y[test] - predicted) ** 2), 1e-4)
 
 
+def test_folds_that_share_moments_lose_the_levels_that_they_hold_out():
+    X, y = draw(9000)
+    X.loc[3, "town"], folds = "Atlantis", KFold(3)
+    model = px.GroupLassoCV(alphas=[0.1, 0.01], cv=folds, tol=1e-9).fit(X, y)
+    for (train, test), scores in zip(folds.split(X), model.fold_scores_, strict=True):
+        own = px.GroupLasso(alpha=0.01, tol=1e-9).fit(X.iloc[train], y[train])
+        assert scores[1] == pytest.approx(np.mean((y[test] - own.predict(X.iloc[test])) ** 2), 1e-5)
+
+
 def test_listed_terms():
     X, y = draw()
     terms = ["additive", px.Linear("age"), px.Unpenalized("grade"), px.Interaction("owns", "town")]

@@ -97,6 +97,28 @@ impl Encoding {
         self.spans().last().map_or(0, |span| span.end)
     }
 
+    /// Where its columns are among those of `whole`, which was learned from its rows and others. `None` if some
+    /// follow the rows that they were learned from, as curves, filled gaps and pairs do.
+    pub fn columns_within(&self, whole: &Self) -> Option<Vec<usize>> {
+        let mut columns = Vec::new();
+        for ((own, other), span) in self.variables.iter().zip(&whole.variables).zip(whole.spans()) {
+            match (&own.coding, &other.coding) {
+                (Coding::Factor { levels, .. }, Coding::Factor { levels: all, .. }) => {
+                    let mut all = all.iter().zip(span);
+                    for level in levels {
+                        columns.push(all.find(|it| it.0 == level)?.1);
+                    }
+                }
+                (a @ Coding::Number { .. }, b) if a.width() + b.width() == 2 => {
+                    columns.extend(span)
+                }
+                (Coding::Identifier, Coding::Identifier) => columns.extend(span),
+                _ => return None,
+            }
+        }
+        self.pairs.is_empty().then_some(columns)
+    }
+
     /// Whether it makes `n_cols` columns in these `terms`, and can encode without a panic.
     #[cfg(feature = "serde")]
     pub fn is_consistent(&self, terms: &prox_core::Groups, n_cols: usize) -> bool {

@@ -1,6 +1,7 @@
 //! What must be counted of a frame's variables to encode them, curves aside. Blocks of rows add theirs up.
 
 use std::collections::BTreeMap;
+use std::hint::select_unpredictable;
 
 use prox_core::vector::add_scaled;
 
@@ -91,16 +92,20 @@ impl Tallies {
 
 impl Numbers {
     fn of(values: &[f64], weights: &[f64]) -> Self {
-        let counted = || values.iter().zip(weights).filter(|row| *row.1 > 0.0);
-        let known = || counted().filter(|row| !row.0.is_nan());
-        let first = known().next().map_or(0.0, |row| *row.0);
-        let (mut range, mut moment, mut weight) = ([f64::INFINITY, f64::NEG_INFINITY], 0.0, 0.0);
-        for (&value, own) in known() {
-            range = [range[0].min(value), range[1].max(value)];
+        let is_known = |&(value, weight): &(&f64, &f64)| (*weight > 0.0) & !value.is_nan();
+        let first = values.iter().zip(weights).find(is_known).map(|row| *row.0);
+        let mut range = first.map_or([f64::INFINITY, f64::NEG_INFINITY], |first| [first; 2]);
+        let (first, mut moment, mut weight, mut has_gaps) = (first.unwrap_or(0.0), 0.0, 0.0, false);
+        // Without branches, since a fold's rows come in no order.
+        for row in values.iter().zip(weights) {
+            let (value, own) = select_unpredictable(is_known(&row), (*row.0, *row.1), (first, 0.0));
             (moment, weight) = (moment + own * (value - first), weight + own);
+            has_gaps |= own != *row.1;
+            if !(range[0] <= value && value <= range[1]) && own > 0.0 {
+                range = [range[0].min(value), range[1].max(value)];
+            }
         }
-        let mean = first + moment / weight.max(f64::MIN_POSITIVE);
-        Self { mean, weight, range, has_gaps: counted().any(|row| row.0.is_nan()) }
+        Self { mean: first + moment / weight.max(f64::MIN_POSITIVE), weight, range, has_gaps }
     }
 
     fn merge(&mut self, other: Self) {

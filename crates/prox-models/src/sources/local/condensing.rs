@@ -5,10 +5,14 @@ use prox_design::Design;
 use super::table::Table;
 use crate::data::means::difference;
 use crate::data::moments::{Condensed, Moments};
+use crate::data::views::repeated;
 use crate::error::ModelError;
 use crate::fit::per_fold::PerFold;
 use crate::fit::problem::Problem;
+use crate::fit::training::Observed;
+use crate::runtime::threads::in_order;
 use crate::spec::folds::Split;
+use crate::terms::encode::Unseen;
 
 /// Below this tolerance, the moments' rounding errors would use up the certificate.
 const LEAST_TOL: f64 = 1e-9;
@@ -23,6 +27,8 @@ const SPARE_MATRICES: usize = 8;
 const VECTORS_PER_PART: usize = 3;
 /// They may take half as many numbers as `X`, or this many: 64 MB.
 const LEAST_ROOM: f64 = 8e6;
+/// A frame is encoded so many rows at a time, which mostly makes a dense matrix that stays in cache.
+const ROWS_AT_ONCE: usize = 4096;
 
 pub struct Summaries {
     whole: Moments,
@@ -41,7 +47,9 @@ impl Summaries {
             + (VECTORS_PER_PART * splits.len() * n_rows) as f64;
         // A round of the square-root loss costs many passes, so there even a small table repays them.
         let is_root = table.problem.facts().is_root_of_squares;
-        let n_sharing = if table.frame.is_some() { 1 } else { splits.len() + 1 };
+        let encoding = table.problem.metadata.encoding.as_ref();
+        let is_shared = encoding.is_none_or(|it| it.columns_within(it).is_some());
+        let n_sharing = if is_shared { splits.len() + 1 } else { 1 };
         let pays = (is_root || table.problem.facts().is_least_squares && n_stored >= LEAST_ENTRIES)
             && settings.outcome.n_responses == 1
             && settings.limits.tol >= LEAST_TOL
@@ -52,9 +60,8 @@ impl Summaries {
         if !pays {
             return None;
         }
-        // Each fold of a frame has columns of its own, and so shares nothing with the whole.
         let (condensed, splits) =
-            (PerFold::new(splits.len()), if table.frame.is_some() { &[] } else { splits });
+            (PerFold::new(splits.len()), if is_shared { splits } else { &[] });
         let only =
             |split: &Split| difference(&table.weights, &split.training_weights(&table.weights));
         let mut parts: Vec<Vec<f64>> = splits.iter().map(only).collect();
@@ -65,8 +72,14 @@ impl Summaries {
         }
         let y = difference(table.observed.y, &table.observed.offsets_or_zeros());
         let x = if parts.len() == 1 { &table.x } else { &table.x_shared };
-        let mut parts =
-            Moments::of_parts(x, &y, &parts, Some(&table.means), settings.limits.thread_count());
+        let n_threads = settings.limits.thread_count();
+        let mut parts = if encoding.is_some() && parts.len() > 1 {
+            let each =
+                in_order(n_threads, parts.len(), |k| of_frame(table, table.problem, &parts[k]));
+            each.into_iter().collect::<Option<_>>()?
+        } else {
+            Moments::of_parts(x, &y, &parts, Some(&table.means), n_threads)
+        };
         let mut whole = parts.last()?.clone();
         if is_partition {
             parts[..splits.len() - 1].iter().for_each(|part| whole.add(part, 1.0));
@@ -84,19 +97,19 @@ impl Summaries {
         weights: &[f64],
     ) -> Option<&Condensed> {
         let condense = || {
-            let x = table.own_columns(problem)?.ok_or(ModelError::NeedsRows)?;
-            let y = difference(table.observed.y, &table.observed.offsets_or_zeros());
-            let moments = Moments::of_parts(&*x, &y, &[weights.to_vec()], None, 1);
-            moments[0].condense(problem.is_centred()).ok_or(ModelError::NeedsRows)
+            let moments = of_frame(table, problem, weights);
+            moments.and_then(|it| it.condense(problem.is_centred())).ok_or(ModelError::NeedsRows)
         };
         self.condensed.get(fold, condense).ok()
     }
 
     /// A fold's moments are the whole's less its own. `range` is that of a column on its training rows.
+    /// A fold of a frame may keep only some `columns`.
     pub fn condensed(
         &self,
         fold: Option<usize>,
         is_centred: bool,
+        columns: Option<&[usize]>,
         range: impl Fn(&[usize]) -> [f64; 2],
     ) -> Option<&Condensed> {
         let condense = || {
@@ -105,8 +118,24 @@ impl Summaries {
             moments.settle_constants(|j| {
                 Some(range(&[j])).filter(|it| it[0] == it[1]).map(|it| it[0])
             });
+            let moments = columns.map(|columns| moments.select(columns)).unwrap_or(moments);
             moments.condense(is_centred).ok_or(ModelError::NeedsRows)
         };
         self.condensed.get(fold, condense).ok()
     }
+}
+
+/// The moments of a frame in a `problem`'s columns. Only the rows that have weight are encoded.
+fn of_frame(table: &Table<'_>, problem: &Problem<'_>, weights: &[f64]) -> Option<Moments> {
+    let (frame, encoding) = (table.frame.as_ref()?.0, problem.metadata.encoding.as_ref()?);
+    let Observed { y, offsets } = table.observed;
+    let mut all = Moments::default();
+    for rows in Vec::from_iter((0..y.len()).filter(|&i| weights[i] > 0.0)).chunks(ROWS_AT_ONCE) {
+        let x = encoding.design(&frame.take(rows), Unseen::Ignored).ok()?;
+        let x = repeated(x, problem.metadata.sources.as_deref());
+        let y = Vec::from_iter(rows.iter().map(|&i| y[i] - offsets.map_or(0.0, |all| all[i])));
+        let weights = [Vec::from_iter(rows.iter().map(|&i| weights[i]))];
+        all.add(&Moments::of_parts(&*x, &y, &weights, None, 1)[0], 1.0);
+    }
+    Some(all)
 }

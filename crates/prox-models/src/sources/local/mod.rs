@@ -98,12 +98,16 @@ impl Sample for Local<'_> {
         fold: Option<usize>,
     ) -> Option<Training<'t>> {
         let (summaries, weights) = (self.summaries.as_ref()?, self.training_weights(fold));
-        if self.table.frame.is_some() && fold.is_some() {
-            let rows = summaries.condensed_anew(&self.table, problem, fold, &weights)?;
-            return Training::condensed(problem, rows, &|_| false).ok();
-        }
         let range = |columns: &[usize]| self.table.x.range(&weights, columns);
-        let rows = summaries.condensed(fold, problem.is_centred(), range)?;
+        let encodings = [problem, self.table.problem].map(|it| it.metadata.encoding.as_ref());
+        if let ([Some(own), Some(whole)], Some(_)) = (encodings, fold) {
+            let rows = match own.columns_within(whole).filter(|_| !summaries.held_out.is_empty()) {
+                Some(kept) => summaries.condensed(fold, problem.is_centred(), Some(&kept), range),
+                None => summaries.condensed_anew(&self.table, problem, fold, &weights),
+            };
+            return Training::condensed(problem, rows?, &|_| false).ok();
+        }
+        let rows = summaries.condensed(fold, problem.is_centred(), None, range)?;
         Training::condensed(problem, rows, &|columns| is_unit_range(range(columns))).ok()
     }
 
@@ -117,6 +121,7 @@ impl Sample for Local<'_> {
 
     fn scores(&self, problem: &Problem<'_>, fold: usize, models: &[Model]) -> Result<Vec<f64>> {
         if let Some(held_out) = self.summaries.as_ref().and_then(|all| all.held_out.get(fold))
+            && self.table.frame.is_none()
             && problem.settings.validation.score.is_squared()
             && self.splits[fold].test.is_sorted_by(|a, b| a < b)
             && let (scores, true) = held_out.squared_errors(models)
