@@ -17,15 +17,25 @@
 #![forbid(unsafe_code)]
 
 mod block_penalty;
+mod calculus;
+mod entrywise;
 mod family;
 mod groups;
+mod linear;
 mod loss;
-mod operators;
+mod named;
+mod nearby;
+mod norms;
 mod parameters;
 mod penalties;
 mod penalty;
+mod probes;
 mod separable;
+mod sets;
 mod single_block;
+#[cfg(feature = "faer")]
+mod spectral;
+mod squared_error;
 mod strength;
 mod survival;
 #[cfg(feature = "testkit")]
@@ -33,23 +43,28 @@ pub mod testkit;
 mod thresholding;
 pub mod vector;
 
+/// Every penalty, constraint and combinator. The root has them too.
+pub mod catalogue {
+    #[cfg(feature = "faer")]
+    pub use crate::spectral::{
+        LogDet, NuclearNorm, OfEigenvalues, OfSingularValues, SemidefiniteCone,
+    };
+    pub use crate::{calculus::*, entrywise::*, named::*, norms::*, penalties::*, sets::*};
+}
+
 pub use block_penalty::{BlockPenalty, RadialSlope};
+#[doc(no_inline)]
+pub use catalogue::*;
 pub use family::{Facts, Family, RowHessian, Rows, Target};
 pub use groups::{Groups, GroupsError};
+pub use linear::{Differences, FnOperator, LinearOperator, SparseOperator};
 pub use loss::SmoothLoss;
-#[cfg(feature = "faer")]
-pub use operators::NuclearNorm;
-pub use operators::{
-    BallL1, BallL2, Bounds, FusedLasso, NormL2, Scaled, SeparableSum, Simplex, Slope,
-    TotalVariation,
-};
 pub use parameters::PenaltyError;
-pub use penalties::{
-    BoundedGroupNormL2, ElasticNet, GroupElasticNet, GroupMcp, GroupNormL2, GroupScad, Mcp,
-    NonNegative, NormL1, Radial, Scad, SparseGroupLasso,
-};
 pub use penalty::Penalty;
 pub use separable::Separable;
 pub use single_block::SingleBlock;
+#[cfg(feature = "faer")]
+pub use spectral::eigen;
+pub use squared_error::SquaredError;
 pub use strength::{at_strength, multiple};
 pub use survival::Survival;

@@ -51,6 +51,12 @@ pub trait SmoothLoss: Send + Sync {
         None
     }
 
+    /// A `μ` for which `f(β) − μ‖β‖²/2` is convex. If it is positive, a sum of terms has a duality gap
+    /// even when each of them acts through an operator.
+    fn strong_convexity(&self) -> f64 {
+        0.0
+    }
+
     /// The square roots of the diagonal of a typical `∇²f`, which make steps and tests independent of
     /// the units of each column.
     fn column_norms(&self) -> Option<Vec<f64>> {

@@ -1,8 +1,11 @@
 use std::sync::Arc;
 
-use crate::GroupsError;
+use crate::{GroupsError, Penalty};
 
-/// Why a penalty's parameters were refused.
+/// The longest vector that a penalty or an operator is made for.
+const MAX_COUNT: usize = u32::MAX as usize;
+
+/// Why the parameters of a penalty or an operator were refused.
 ///
 /// ```
 /// let refusal = prox_core::NormL1::new(-1.0, 3).unwrap_err();
@@ -31,6 +34,9 @@ pub enum PenaltyError {
         /// Its length.
         found: usize,
     },
+    /// A combinator's rule would not be exact for what it was given.
+    #[error("{0}")]
+    Inexact(&'static str),
     /// The groups could not be built.
     #[error(transparent)]
     Groups(#[from] GroupsError),
@@ -61,6 +67,23 @@ pub(crate) fn check_size(place: &str, value: f64) -> Result<f64, PenaltyError> {
     check(place, value, (0.0..f64::INFINITY).contains(&value), "finite and at least 0")
 }
 
+pub(crate) fn check_positive(place: &str, value: f64) -> Result<f64, PenaltyError> {
+    check(place, value, value > 0.0 && value.is_finite(), "finite and above 0")
+}
+
+pub(crate) fn check_count(place: &str, count: usize) -> Result<(), PenaltyError> {
+    check(place, count as f64, (1..=MAX_COUNT).contains(&count), "from 1 to 2³² − 1").map(drop)
+}
+
+pub(crate) fn check_length(
+    argument: &str,
+    expected: usize,
+    found: usize,
+) -> Result<(), PenaltyError> {
+    let refusal = || PenaltyError::Length { argument: argument.into(), expected, found };
+    (found == expected).then_some(()).ok_or_else(refusal)
+}
+
 pub(crate) fn check_ratio(l1_ratio: f64) -> Result<f64, PenaltyError> {
     check("l1_ratio", l1_ratio, (0.0..=1.0).contains(&l1_ratio), "from 0 to 1")
 }
@@ -72,10 +95,7 @@ pub(crate) fn checked_list(
     is_allowed: impl Fn(f64) -> bool,
     allowed: &'static str,
 ) -> Result<Arc<[f64]>, PenaltyError> {
-    let found = list.len();
-    if found != expected {
-        return Err(PenaltyError::Length { argument: argument.into(), expected, found });
-    }
+    check_length(argument, expected, list.len())?;
     check_entries(argument, list, |j| !is_allowed(list[j]), allowed).map(|()| list.into())
 }
 
@@ -86,4 +106,23 @@ pub(crate) fn checked_sizes(
 ) -> Result<Arc<[f64]>, PenaltyError> {
     let is_size = |value| (0.0..f64::INFINITY).contains(&value);
     checked_list(argument, list, expected, is_size, "finite and at least 0")
+}
+
+pub(crate) fn checked_numbers(argument: &str, list: &[f64]) -> Result<Arc<[f64]>, PenaltyError> {
+    checked_list(argument, list, list.len(), f64::is_finite, "finite")
+}
+
+/// A finite number for each entry that `penalty` takes.
+pub(crate) fn checked_for(
+    penalty: &impl Penalty,
+    argument: &str,
+    list: &[f64],
+) -> Result<Arc<[f64]>, PenaltyError> {
+    checked_list(
+        argument,
+        list,
+        penalty.n_features().unwrap_or(list.len()),
+        f64::is_finite,
+        "finite",
+    )
 }

@@ -33,7 +33,7 @@ pub trait Penalty: Send + Sync {
     /// `g(x)`, which is `∞` where `x` breaks a constraint.
     fn value(&self, x: &[f64]) -> f64;
 
-    /// Replaces `x` with `prox(x, step)`, for `step ≥ 0`.
+    /// Replaces `x` with `prox(x, step)`, for `step ≥ 0`. At 0 that is the nearest point that keeps any constraint.
     fn prox(&self, x: &mut [f64], step: f64);
 
     /// The length of the vectors that it takes, or `None` for any length.
@@ -42,7 +42,7 @@ pub trait Penalty: Send + Sync {
     }
 
     /// The convex conjugate `g*(v) = sup_x ⟨v, x⟩ − g(x)`, which may be `∞`.
-    /// With [`dual_scale`](Self::dual_scale), it lets solvers stop on a duality gap.
+    /// It lets a sum of terms stop on a duality gap, and with [`dual_scale`](Self::dual_scale) FISTA too.
     fn conjugate(&self, _v: &[f64]) -> Option<f64> {
         None
     }
@@ -81,3 +81,40 @@ pub trait Penalty: Send + Sync {
             .unwrap_or_else(|| prox_residual(gradient, x, |z| self.prox(z, 1.0)))
     }
 }
+
+/// A reference or a box is the penalty that it points to, so that combinators can take either.
+macro_rules! impl_for_pointer {
+    ($pointer:ty) => {
+        impl<P: Penalty + ?Sized> Penalty for $pointer {
+            fn value(&self, x: &[f64]) -> f64 {
+                P::value(self, x)
+            }
+            fn prox(&self, x: &mut [f64], step: f64) {
+                P::prox(self, x, step);
+            }
+            fn n_features(&self) -> Option<usize> {
+                P::n_features(self)
+            }
+            fn conjugate(&self, v: &[f64]) -> Option<f64> {
+                P::conjugate(self, v)
+            }
+            fn dual_scale(&self, v: &[f64]) -> Option<f64> {
+                P::dual_scale(self, v)
+            }
+            fn subdifferential_distance(&self, gradient: &[f64], x: &[f64]) -> Option<f64> {
+                P::subdifferential_distance(self, gradient, x)
+            }
+            fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
+                P::with_strength(self, lambda)
+            }
+            fn concavity(&self) -> f64 {
+                P::concavity(self)
+            }
+            fn as_blocks(&self) -> Option<&dyn BlockPenalty> {
+                P::as_blocks(self)
+            }
+        }
+    };
+}
+impl_for_pointer!(&P);
+impl_for_pointer!(Box<P>);

@@ -37,18 +37,27 @@ impl Separable<'_> {
     }
 }
 
+/// Generic, so that a built-in penalty's short blocks cost no call each.
+pub(crate) fn prox_by_blocks(penalty: &(impl BlockPenalty + ?Sized), x: &mut [f64], step: f64) {
+    assert_eq!(x.len(), penalty.groups().n_features(), "one entry per column of the groups");
+    let mut block = Vec::new();
+    for (k, columns) in penalty.groups().iter().enumerate() {
+        if let &[j] = columns {
+            penalty.block_prox(k, &mut x[j..=j], step);
+        } else {
+            penalty.block_prox(k, gather(x, columns, &mut block), step);
+            scatter(&block, columns, x);
+        }
+    }
+}
+
 impl Penalty for Separable<'_> {
     fn value(&self, x: &[f64]) -> f64 {
         self.map_blocks(x, |k, x| self.0.block_value(k, x)).fold(0.0, |sum, value| sum + value)
     }
 
     fn prox(&self, x: &mut [f64], step: f64) {
-        self.check(x);
-        let mut block = Vec::new();
-        for (k, columns) in self.0.groups().iter().enumerate() {
-            self.0.block_prox(k, gather(x, columns, &mut block), step);
-            scatter(&block, columns, x);
-        }
+        prox_by_blocks(self.0, x, step);
     }
 
     fn n_features(&self) -> Option<usize> {
@@ -91,7 +100,7 @@ macro_rules! impl_penalty_by_blocks {
                 $crate::Separable(self).value(x)
             }
             fn prox(&self, x: &mut [f64], step: f64) {
-                $crate::Separable(self).prox(x, step)
+                $crate::separable::prox_by_blocks(self, x, step)
             }
             fn n_features(&self) -> Option<usize> {
                 $crate::Separable(self).n_features()

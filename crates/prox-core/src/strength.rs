@@ -86,6 +86,6 @@ impl BlockPenalty for Multiple<'_> {
     }
 
     fn concavity(&self) -> f64 {
-        self.factor * self.penalty.concavity()
+        times(self.factor, self.penalty.concavity())
     }
 }

@@ -4,6 +4,8 @@ use crate::vector::norm;
 
 /// The share by which rounding may put a projection outside its set.
 pub(crate) const SLACK: f64 = 1e-12;
+/// The same for a subgradient, which is a difference of larger numbers, and a conjugate's domain.
+pub(crate) const DUAL_SLACK: f64 = 1e-10;
 
 pub(crate) fn indicator(is_inside: bool) -> f64 {
     if is_inside { 0.0 } else { f64::INFINITY }
@@ -26,4 +28,37 @@ pub(crate) fn shrink(x: &mut [f64], amount: f64) {
     let length = norm(x);
     let factor = if length <= amount { 0.0 } else { (length - amount) / length };
     x.iter_mut().for_each(|x| *x = if factor == 0.0 { 0.0 } else { *x * factor });
+}
+
+/// Each of `values` with its place, the largest first.
+pub(crate) fn descending(values: impl Iterator<Item = f64>) -> Vec<(f64, usize)> {
+    let mut all = Vec::from_iter(values.zip(0..));
+    all.sort_by(|a, b| b.0.total_cmp(&a.0));
+    all
+}
+
+/// The nearest sequence that does not rise: neighbours are pooled while they are out of order.
+pub(crate) fn pooled(values: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut pools = Vec::<(f64, usize)>::new();
+    for value in values {
+        let (mut sum, mut count) = (value, 1);
+        while let Some(last) = pools.pop_if(|last| last.0 * count as f64 <= sum * last.1 as f64) {
+            (sum, count) = (sum + last.0, count + last.1);
+        }
+        pools.push((sum, count));
+    }
+    pools
+        .into_iter()
+        .flat_map(|(sum, count)| std::iter::repeat_n(sum / count as f64, count))
+        .collect()
+}
+
+/// The largest `level(sum, count)` over the sums of the `count` largest magnitudes, or 0.
+pub(crate) fn largest_over_top_sums(x: &[f64], level: impl Fn(f64, f64) -> f64) -> f64 {
+    let mut sum = 0.0;
+    let sizes = descending(x.iter().map(|x| x.abs())).into_iter().zip(1..);
+    sizes.fold(0.0, |largest, ((size, _), count)| {
+        sum += size;
+        level(sum, f64::from(count)).max(largest)
+    })
 }

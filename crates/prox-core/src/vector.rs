@@ -70,6 +70,27 @@ pub fn sum(x: &[f64]) -> f64 {
     x.chunks(PIECE).map(of_piece).sum()
 }
 
+/// `Σ |xⱼ|`.
+pub fn norm_l1(x: &[f64]) -> f64 {
+    x.iter().map(|x| x.abs()).sum()
+}
+
+/// `max |xⱼ|`, or NaN if an entry is.
+pub fn norm_linf(x: &[f64]) -> f64 {
+    // Magnitudes are ordered as their bits are, with NaN above all.
+    f64::from_bits(x.iter().map(|x| x.abs().to_bits()).max().unwrap_or(0))
+}
+
+/// `a − b`, as far as the shorter goes.
+pub fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a - b).collect()
+}
+
+/// `‖a − b‖₂`, as far as the shorter goes.
+pub fn distance(a: &[f64], b: &[f64]) -> f64 {
+    norm_of(a.iter().zip(b).map(|(a, b)| a - b))
+}
+
 /// Whether every entry is exactly zero.
 #[inline]
 pub fn is_zero(x: &[f64]) -> bool {

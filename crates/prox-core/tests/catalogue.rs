@@ -49,30 +49,179 @@ fn block_penalties_pass_the_kit() -> Outcome {
     Ok(())
 }
 
+type Listed = Vec<(&'static str, Box<dyn Penalty>)>;
+
+macro_rules! listed {
+    ($($penalty:expr),+ $(,)?) => {
+        vec![$((stringify!($penalty), Box::new($penalty) as Box<dyn Penalty>)),+]
+    };
+}
+
+/// Every function of the whole vector, on six entries.
+fn functions(size: f64) -> Result<Listed, PenaltyError> {
+    let (labels, normal) = ([1.0, -1.0, -1.0, 1.0, 1.0, -1.0], [1.0, -2.0, 0.0, 0.5, 3.0, 1.0]);
+    let groups = || Groups::from_labels([0, 1, 1, 0, 2, 1]).unwrap();
+    let terms: Vec<Box<dyn Penalty>> = vec![
+        Box::new(NormL2::new(1.0)?),
+        Box::new(BallL1::new(size)?),
+        Box::new(NormL2::new(2.0)?),
+    ];
+    let cycle = Differences::graph(6, [(0, 1), (1, 2), (2, 0), (4, 5)])?;
+    Ok(listed![
+        NormL2::new(size)?,
+        NormLinf::new(size)?,
+        NormL21::new(size, 3, 2)?,
+        SquaredNormL1::new(size)?,
+        SquaredNormL2::new(size)?,
+        CubedNormL2::new(size)?,
+        SumLargest::new(size, 2)?,
+        Slope::new(size, &[3.0, 2.0, 2.0, 1.0, 0.5, 0.0])?,
+        Slope::new(size, &[3.0, 2.9, 2.5, 2.4, 2.2, 2.0])?,
+        GroupSlope::new(size, &[3.0, 2.0, 0.5], groups())?,
+        GroupNormLinf::new(size, groups())?,
+        ExclusiveLasso::new(size, groups())?,
+        TreeNormL2::new(size, 6, [0..6, 0..2, 3..6, 4..5])?.with_weights([0.5, 1.0, 2.0, 1.0])?,
+        TotalVariation::new(size)?,
+        FusedLasso::new(size, 0.3)?,
+        NormL0::new(size)?,
+        NormLq::new(size, 0.4)?,
+        CappedL1::new(size, 0.7)?,
+        LogPenalty::new(size, 0.7)?,
+        Berhu::new(size, 0.7)?,
+        Hinge::new(size, &labels)?,
+        SquaredHinge::new(size, &labels)?,
+        Pinball::new(size, 0.3)?,
+        EpsilonInsensitive::new(size, 0.7)?,
+        NegativeEntropy::new(size)?,
+        NegativeLog::new(size + 0.1)?,
+        KullbackLeibler::new(size + 0.1, &[0.0, 1.0, 2.0, 7.0, 0.0, 0.5])?,
+        NuclearNorm::new(size, 2, 3)?,
+        NuclearNorm::new(size, 3, 2)?,
+        OfSingularValues::of(NormLinf::new(size)?, 3, 2)?,
+        OfSingularValues::of(BallL1::new(size)?, 2, 3)?,
+        OfSingularValues::of(BallL0::new(1), 2, 3)?,
+        OfSingularValues::of(Binary::new(-1.0, 1.0)?, 3, 2)?,
+        OfGroupNorms::of(BallL0::new(2), groups())?,
+        Bounds::new(&[-size; 6], &[1.0; 6])?,
+        Bounds::new(&[size; 6], &[INF; 6])?,
+        BallL0::new(2),
+        BallL1::new(size)?,
+        BallL2::new(size)?,
+        BallLinf::new(size)?,
+        Sphere::new(size)?,
+        Binary::new(-size, 1.0)?,
+        Simplex::new(size)?,
+        Slab::new(&normal, -1.0, size)?,
+        Slab::half_space(&normal, size)?,
+        Slab::hyperplane(&normal, size)?,
+        AffineSet::new(&cycle, &[size, 1.0, -size - 1.0, 2.0])?,
+        SecondOrderCone,
+        RotatedCone,
+        Isotonic,
+        Tied::new(groups()),
+        Distance::new(size, BallL1::new(0.5)?)?,
+        Distance::new(size, SecondOrderCone)?,
+        SeparableSum::new(groups(), terms)?,
+    ])
+}
+
+fn check_all(all: Listed, len: usize, context: &str) -> Outcome {
+    let kit = TestKit { trials: 40, ..TestKit::default() };
+    let broken = all.iter().filter_map(|(name, penalty)| {
+        kit.check(penalty, len).err().map(|law| format!("{name} of {context}: {law}"))
+    });
+    let broken = Vec::from_iter(broken);
+    assert!(broken.is_empty(), "{}", broken.join("\n"));
+    Ok(())
+}
+
 #[test]
-fn operators_pass_the_kit() -> Outcome {
+fn functions_pass_the_kit() -> Outcome {
     for size in [0.0, 0.3, 20.0] {
-        let terms: Vec<Box<dyn Penalty>> =
-            vec![Box::new(NormL2::new(1.0)?), Box::new(BallL1::new(size)?)];
-        let all: [&dyn Penalty; 12] = [
-            &NormL2::new(size)?,
-            &Slope::new(size, &[3.0, 2.0, 2.0, 1.0, 0.5, 0.0])?,
-            &TotalVariation::new(size)?,
-            &FusedLasso::new(size, 0.3)?,
-            &NuclearNorm::new(size, 2, 3)?,
-            &Bounds::new(&[-size; 6], &[1.0; 6])?,
-            &Bounds::new(&[size; 6], &[INF; 6])?,
-            &BallL1::new(size)?,
-            &BallL2::new(size)?,
-            &Simplex::new(size)?,
-            &Scaled::new(2.5, NormL1::new(size, 6)?)?,
-            &SeparableSum::new(Groups::from_labels([0, 1, 1, 0, 1, 1])?, terms)?,
-        ];
-        for (place, penalty) in all.into_iter().enumerate() {
-            TestKit::default()
-                .check(penalty, 6)
-                .map_err(|law| format!("{place} at {size}: {law}"))?;
+        check_all(functions(size)?, 6, &format!("size {size}"))?;
+    }
+    let symmetric = listed![
+        LogDet::new(0.7, 3)?,
+        SemidefiniteCone::new(3)?,
+        OfEigenvalues::of(SumLargest::new(1.0, 1)?, 3)?,
+        OfEigenvalues::of(Simplex::new(1.0)?, 3)?,
+    ];
+    check_all(symmetric, 9, "symmetric matrices")
+}
+
+/// Moreau's identity: `x − prox(x)` must be the prox of the conjugate, as the conjugate's own values judge it.
+#[test]
+fn each_conjugate_has_the_prox_that_is_left_over() -> Outcome {
+    let mut count = 0;
+    for (name, penalty) in functions(0.8)? {
+        if let Ok(conjugate) = Conjugate::new(penalty) {
+            check_all(listed![conjugate], 6, name)?;
+            count += 1;
         }
+    }
+    assert_eq!(count, 43);
+
+    let pairs: [(&dyn Penalty, &dyn Penalty); 3] = [
+        (&NormL1::new(0.8, 3)?, &BallLinf::new(0.8)?),
+        (&NormLinf::new(0.8)?, &BallL1::new(0.8)?),
+        (&SumLargest::new(0.8, 1)?, &Simplex::new(0.8)?),
+    ];
+    for (penalty, conjugate) in pairs {
+        let [x, mut a, mut b] = [[1.0, -0.7, 0.6]; 3];
+        penalty.prox(&mut a, 1.0);
+        conjugate.prox(&mut b, 1.0);
+        assert!((0..3).all(|j| (a[j] + b[j] - x[j]).abs() < 1e-15));
+    }
+    Ok(())
+}
+
+#[test]
+fn combinators_are_exact_on_every_function() -> Outcome {
+    let numbers = [0.3, -2.0, 0.0, 7.0, 0.1, -0.4];
+    let turn = |i: usize| [(i, i, 1.2), (i, i ^ 1, if i.is_multiple_of(2) { 1.6 } else { -1.6 })];
+    let rotation = SparseOperator::new(6, 6, (0..6).flat_map(turn))?;
+    let wide = SparseOperator::new(6, 12, (0..12).map(|j| (j / 2, j, 1.5)))?;
+    for (name, penalty) in functions(0.8)? {
+        let penalty: &'static dyn Penalty = Box::leak(penalty);
+        let mut all = listed![
+            Scaled::new(2.5, penalty)?,
+            Translated::new(penalty, &numbers)?,
+            Tilted::new(penalty, &numbers)?,
+            Regularised::new(penalty, 0.6)?,
+        ];
+        if penalty.concavity() == 0.0 {
+            all.extend(listed![MoreauEnvelope::new(penalty, 0.6)?]);
+            TestKit::default().check_loss(&MoreauEnvelope::new(penalty, 0.6)?.into_loss(6)?)?;
+        }
+        if penalty.concavity() < INF {
+            all.extend(listed![Orthogonal::new(penalty, rotation.clone())?]);
+            check_all(listed![Orthogonal::new(penalty, wide.clone())?], 12, name)?;
+        }
+        check_all(all, 6, name)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn inexact_combinations_are_refused() -> Outcome {
+    let (line, weighted) =
+        (Differences::line(3, 1)?, NormL1::new(1.0, 2)?.with_weights([1.0, 2.0])?);
+    let refusals = [
+        (Orthogonal::new(NormL1::new(1.0, 2)?, &line).err(), "rows must be orthogonal"),
+        (Conjugate::new(NormL0::new(1.0)?).err(), "only a convex penalty"),
+        (Conjugate::new(FusedLasso::new(1.0, 0.5)?).err(), "does not know the value"),
+        (MoreauEnvelope::new(Sphere::new(1.0)?, 1.0).err(), "only a convex penalty"),
+        (Distance::new(1.0, NormL2::new(1.0)?).err(), "needs a convex constraint"),
+        (Distance::new(1.0, BallL0::new(1)).err(), "needs a convex constraint"),
+        (OfSingularValues::of(&weighted, 2, 2).err(), "signs and their order"),
+        (OfEigenvalues::of(Isotonic, 3).err(), "ignore their order"),
+        (OfGroupNorms::of(Simplex::new(1.0)?, Groups::singletons(3)?).err(), "ignore signs"),
+        (TreeNormL2::new(1.0, 3, [0..2, 1..3]).err(), "nest in any that it meets"),
+        (AffineSet::new(Differences::graph(2, [(0, 1), (1, 0)])?, &[1.0, 1.0]).err(), "b[1] is 1"),
+        (Translated::new(&weighted, &[1.0]).err(), "shift has 1 entries"),
+    ];
+    for (refusal, cause) in refusals {
+        assert!(refusal.is_some_and(|error| error.to_string().contains(cause)), "{cause}");
     }
     Ok(())
 }

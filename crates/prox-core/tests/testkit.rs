@@ -2,7 +2,7 @@
 
 use prox_core::testkit::TestKit;
 use prox_core::vector::{dot, norm};
-use prox_core::{BlockPenalty, GroupNormL2, Groups, Penalty, RadialSlope};
+use prox_core::*;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fault {
@@ -113,4 +113,74 @@ fn blocks_that_differ_from_the_whole_are_found() {
     let on = |sizes: [usize; 2]| GroupNormL2::new(1.0, Groups::from_sizes(sizes).unwrap()).unwrap();
     let broken = TestKit::default().check(&TwoFaced(on([1, 2]), on([2, 1])), 3).unwrap_err();
     assert_eq!(broken.law, "block against whole");
+}
+
+#[test]
+fn operators_pass_and_their_faults_are_named() -> Result<(), Box<dyn std::error::Error>> {
+    let kit = TestKit::default();
+    for (height, width) in [(1, 1), (1, 4), (4, 1), (3, 5)] {
+        kit.check_operator(&Differences::grid(height, width)?)?;
+    }
+    kit.check_operator(&Differences::graph(4, [(0, 3), (2, 1), (2, 2)])?)?;
+    for order in 0..5 {
+        let differences = Differences::line(9, order)?;
+        kit.check_operator(&differences)?;
+        kit.check_loss(&SquaredError::new(differences, &vec![1.0; 9 - order])?)?;
+    }
+    type Product = fn(&[f64], &mut [f64]);
+    let faults: [(Product, &str); 3] = [
+        (|x, out| out[0] += x[0], "overwriting"),
+        (|x, out| out[0] = x[0] + 1.0, "linearity"),
+        (|x, out| out[0] = -x[0], "adjoint"),
+    ];
+    for (apply, law) in faults {
+        let operator = FnOperator::new(1, 1, apply, |y, out| out[0] = y[0]);
+        assert_eq!(kit.check_operator(&operator).unwrap_err().law, law);
+    }
+    Ok(())
+}
+
+/// Least squares, with a fault under the name of the law that it breaks.
+struct Squares(&'static str);
+
+impl Family for Squares {
+    fn evaluate(
+        &self,
+        rows: Rows,
+        eta: &[f64],
+        gradient: &mut [f64],
+        curvature: &mut [f64],
+    ) -> f64 {
+        let terms = rows.iter().enumerate().map(|(i, (y, w))| {
+            (gradient[i], curvature[i]) =
+                (w * (eta[i] - y) * self.off("gradient"), w * self.off("curvature"));
+            w * (eta[i] - y).powi(2) / 2.0
+        });
+        terms.sum::<f64>() - 1e3 * (1.0 - self.off("sign"))
+    }
+    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
+        let value = self.evaluate(rows, eta, &mut eta.to_vec(), &mut eta.to_vec());
+        Some((1.0 - scale).powi(2) * value * self.off("conjugate gap"))
+    }
+    fn link(&self, mean: f64) -> Option<f64> {
+        Some(mean * self.off("link"))
+    }
+    fn facts(&self) -> Facts {
+        Facts { is_of_residuals: true, is_shift_invariant: self.0 == "facts", ..Facts::default() }
+    }
+}
+
+impl Squares {
+    fn off(&self, law: &str) -> f64 {
+        if self.0 == law { 0.95 } else { 1.0 }
+    }
+}
+
+#[test]
+fn each_fault_of_a_family_breaks_its_law() {
+    let rows = Rows { y: &[1.0, -0.5, 2.0], weights: &[1.0, 0.0, 2.5] };
+    for law in ["", "sign", "gradient", "curvature", "conjugate gap", "link", "facts"] {
+        let broken = TestKit::default().check_family(&Squares(law), rows).err();
+        assert_eq!(broken.map_or("", |broken| broken.law), law);
+    }
 }

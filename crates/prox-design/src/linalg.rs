@@ -2,14 +2,13 @@
 //!
 //! faer's own short forms read its global parallelism. These always run on the calling thread.
 
-use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt;
-use faer::linalg::evd;
 use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
-use faer::{Mat, MatMut, MatRef, Par};
+use faer::{Mat, MatMut, Par};
+pub use prox_core::eigen;
 
 use crate::kernels::vector_mut;
 
@@ -17,33 +16,6 @@ use crate::kernels::vector_mut;
 #[inline]
 pub fn unit(square: f64) -> f64 {
     if square > 0.0 { square.sqrt().recip() } else { 0.0 }
-}
-
-/// The eigenvalues, ascending, and the eigenvectors, unless the matrix is empty or not finite.
-pub fn eigen(matrix: MatRef<'_, f64>) -> Option<(Vec<f64>, Mat<f64>)> {
-    let (len, size) = (matrix.nrows(), matrix.norm_max().max(f64::MIN_POSITIVE));
-    let scaled = Mat::from_fn(len, len, |i, j| matrix[(i.max(j), i.min(j))] / size);
-    if len == 0 || !scaled.is_all_finite() {
-        return None;
-    }
-    let (mut values, mut vectors) = (Diag::zeros(len), Mat::zeros(len, len));
-    let scratch = evd::self_adjoint_evd_scratch::<f64>(
-        len,
-        evd::ComputeEigenvectors::Yes,
-        Par::Seq,
-        Default::default(),
-    );
-    let stack = &mut MemBuffer::new(scratch);
-    evd::self_adjoint_evd(
-        scaled.as_ref(),
-        values.as_mut(),
-        Some(vectors.as_mut()),
-        Par::Seq,
-        MemStack::new(stack),
-        Default::default(),
-    )
-    .ok()?;
-    Some((values.column_vector().iter().map(|value| value * size).collect(), vectors))
 }
 
 /// The lower triangle `L` with `LLᵀ = matrix`, unless that is not positive definite.

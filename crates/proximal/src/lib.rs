@@ -28,20 +28,26 @@
 
 /// Groups, penalties, constraints, and what a penalty of your own needs.
 pub mod penalties {
+    #[doc(inline)]
+    pub use prox_core::catalogue::*;
     #[cfg(feature = "testkit")]
     pub use prox_core::testkit;
     pub use prox_core::{
-        BallL1, BallL2, BlockPenalty, BoundedGroupNormL2, Bounds, ElasticNet, FusedLasso,
-        GroupElasticNet, GroupMcp, GroupNormL2, GroupScad, Groups, GroupsError, Mcp, NonNegative,
-        NormL1, NormL2, NuclearNorm, Penalty, PenaltyError, Radial, RadialSlope, Scad, Scaled,
-        Separable, SeparableSum, Simplex, SingleBlock, Slope, SparseGroupLasso, TotalVariation,
-        at_strength, multiple, vector,
+        BlockPenalty, Groups, GroupsError, Penalty, PenaltyError, RadialSlope, Separable,
+        SingleBlock, at_strength, multiple, vector,
     };
+}
+
+/// Linear operators, for terms such as `h(Lx)`. The matrices of [`design`] are operators too.
+pub mod linear {
+    pub use prox_core::{Differences, FnOperator, LinearOperator, SparseOperator};
 }
 
 /// Losses, families, and what one of your own needs.
 pub mod losses {
-    pub use prox_core::{Facts, Family, RowHessian, Rows, SmoothLoss, Survival, Target};
+    pub use prox_core::{
+        Facts, Family, RowHessian, Rows, SmoothLoss, SquaredError, Survival, Target,
+    };
     pub use prox_losses::families::*;
     pub use prox_losses::{
         BlockLoss, Builtin, Curvature, Detail, Evaluation, Expansion, GlmLoss, LeastSquaresLoss,

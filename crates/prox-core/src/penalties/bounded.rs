@@ -1,7 +1,7 @@
 use super::group_norm_l2::GroupNormL2;
-use crate::operators::Bounds;
 use crate::parameters::PenaltyError;
 use crate::separable::impl_penalty_by_blocks;
+use crate::sets::Bounds;
 use crate::strength::times;
 use crate::vector::norm_of;
 use crate::{BlockPenalty, Groups};

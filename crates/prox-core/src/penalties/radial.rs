@@ -153,6 +153,7 @@ impl<P: Profile, const SINGLE: bool> BlockPenalty for Radial<P, SINGLE> {
         if is_regular(level) { self.profile.value(level, t) } else { Linear.value(level, t) }
     }
 
+    #[inline]
     fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
         let (level, t) = (self.level(k), size(x));
         let shrunk = if is_regular(level) && step > 0.0 {

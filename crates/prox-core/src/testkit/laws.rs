@@ -1,7 +1,7 @@
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use crate::vector::{dot, is_zero, norm};
+use crate::vector::{distance, dot, is_zero, norm};
 use crate::{BlockPenalty, at_strength};
 
 pub type Verdict = Result<(), String>;
@@ -97,10 +97,6 @@ fn scaled(a: f64, x: &[f64]) -> Vec<f64> {
     x.iter().map(|x| a * x).collect()
 }
 
-fn distance(x: &[f64], y: &[f64]) -> f64 {
-    norm(&combine(1.0, x, -1.0, y))
-}
-
 fn finite_at_zero(block: Block<'_>, draws: &mut Draws) -> Verdict {
     let x = block.point(draws);
     let zero = scaled(0.0, &x);
@@ -111,7 +107,11 @@ fn finite_at_zero(block: Block<'_>, draws: &mut Draws) -> Verdict {
 }
 
 fn prox_is_optimal(block: Block<'_>, draws: &mut Draws) -> Verdict {
-    let ProxPair { x, step, p, .. } = block.prox_pair(draws);
+    is_optimal_at(block, &block.point(draws), draws.magnitude(), draws)
+}
+
+pub fn is_optimal_at(block: Block<'_>, x: &[f64], step: f64, draws: &mut Draws) -> Verdict {
+    let (x, p) = (x.to_vec(), block.prox(x, step));
     let cost = |z: &[f64]| block.value(z) + distance(z, &x).powi(2) / (2.0 * step);
     let least = cost(&p);
     require(least.is_finite(), || {
@@ -151,8 +151,10 @@ fn conjugate_matches(block: Block<'_>, draws: &mut Draws) -> Verdict {
     let ProxPair { p, v, slope_size, .. } = block.prox_pair(draws);
     let scale = match (penalty.block_conjugate(k, &v), penalty.block_dual_scale(k, &v)) {
         (None, None) => return Ok(()),
-        (Some(_), Some(scale)) => scale,
-        _ => return Err("a gap needs both the conjugate and the dual scale".into()),
+        (None, Some(_)) => return Err("a dual scale needs the conjugate".into()),
+        // Without a scale, nothing brings rounding errors back into the domain.
+        (Some(_), None) if norm(&v) < LIMIT_TOL * slope_size => return Ok(()),
+        (Some(_), scale) => scale.unwrap_or(f64::INFINITY),
     };
     let conjugate =
         |s: f64, v: &[f64]| penalty.block_conjugate(k, &scaled(s, v)).unwrap_or(f64::NAN);
@@ -167,7 +169,12 @@ fn conjugate_matches(block: Block<'_>, draws: &mut Draws) -> Verdict {
     })?;
 
     let u = block.point(draws);
-    let scale = penalty.block_dual_scale(k, &u).unwrap_or(f64::NAN);
+    let Some(scale) = penalty.block_dual_scale(k, &u) else {
+        let (dual, pairing) = (conjugate(1.0, &u), dot(&u, &p));
+        return require(value + dual >= pairing - TOL * (value.abs() + pairing.abs()), || {
+            format!("g*({u:?}) = {dual}, but {p:?} gives {}", pairing - value)
+        });
+    };
     let inside = (scale * (1.0 - TOL)).min(100.0);
     let (dual, pairing) = (conjugate(inside, &u), inside * dot(&u, &p));
     let slack = TOL * (value.abs() + pairing.abs());

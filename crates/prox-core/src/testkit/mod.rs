@@ -1,17 +1,26 @@
-//! Checks that a penalty's methods agree with each other, on seeded random points.
+//! Checks that the methods of a penalty, an operator, a loss or a family agree with each other, on seeded
+//! random points.
 //!
 //! Needs the `testkit` feature. Optional methods are checked where they are implemented.
 
 mod laws;
+mod linear;
+mod losses;
 
-use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 
 use self::laws::Draws;
-use crate::vector::{norm, norm_of};
+use crate::vector::{distance, norm};
 use crate::{BlockPenalty, Penalty, Separable, SingleBlock, at_strength};
 
-/// A law that a penalty broke, and where.
+/// Whether two vectors agree to rounding, where they were computed from numbers of this `size`.
+pub fn agree(found: &[f64], expected: &[f64], size: f64) -> Result<(), String> {
+    let is_close = found.len() == expected.len() && distance(found, expected) <= laws::TOL * size;
+    laws::require(is_close, || format!("found {found:?}, but expected {expected:?}"))
+}
+
+/// A law that was broken, and where.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{law} fails{}: {detail}", group.map(|k| format!(" on group {k}")).unwrap_or_default())]
 pub struct BrokenLaw {
@@ -23,7 +32,7 @@ pub struct BrokenLaw {
     pub detail: String,
 }
 
-/// The checks, with `p = prox(x, t)` and `v = (x − p) / t`:
+/// The checks of a penalty, with `p = prox(x, t)` and `v = (x − p) / t`:
 ///
 /// | Law | What must hold |
 /// |---|---|
@@ -95,6 +104,35 @@ impl TestKit {
             .map_err(|detail| BrokenLaw { law: "block against whole", group: None, detail })
     }
 
+    /// Checks the prox's optimality at one point of group `k`, such as one that a solver has asked about.
+    pub fn check_prox_at(
+        &self,
+        penalty: &dyn BlockPenalty,
+        k: usize,
+        x: &[f64],
+        step: f64,
+    ) -> Result<(), BrokenLaw> {
+        laws::is_optimal_at(laws::Block { penalty, k }, x, step, &mut self.draws())
+            .map_err(|detail| BrokenLaw { law: "prox optimality", group: Some(k), detail })
+    }
+
+    /// Tries a `law` of your own once per trial. It is given a source of random vectors of any length, and says
+    /// what went wrong.
+    pub fn try_law(
+        &self,
+        law: &'static str,
+        mut holds: impl FnMut(&mut dyn FnMut(usize) -> Vec<f64>) -> Result<(), String>,
+    ) -> Result<(), BrokenLaw> {
+        let mut draws = self.draws();
+        let mut draw =
+            |len| (0..len).map(|_| self.scale * draws.rng.random_range(-1.0..1.0)).collect();
+        (0..self.trials).try_for_each(|_| holds(&mut draw)).map_err(|detail| BrokenLaw {
+            law,
+            group: None,
+            detail,
+        })
+    }
+
     fn draws(&self) -> Draws {
         Draws { rng: Xoshiro256PlusPlus::seed_from_u64(self.seed), scale: self.scale }
     }
@@ -110,7 +148,7 @@ fn same_function(
     let (mut p, mut q) = (x.clone(), x.clone());
     whole.prox(&mut p, step);
     blocks.prox(&mut q, step);
-    let apart = norm_of(p.iter().zip(&q).map(|(p, q)| p - q));
+    let apart = distance(&p, &q);
     laws::require(apart <= laws::TOL * (norm(&x) + norm(&p)), || {
         format!("prox({x:?}, {step}) is {p:?}, but {q:?} by blocks")
     })?;

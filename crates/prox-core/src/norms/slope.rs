@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::Penalty;
 use crate::parameters::{PenaltyError, check_entries, check_size, checked_sizes};
-use crate::thresholding::{indicator, scale_within};
-use crate::vector::dot;
+use crate::thresholding::{descending, indicator, pooled, scale_within};
+use crate::vector::norm_linf;
 
 /// The sorted ℓ1 norm, `λ Σᵢ wᵢ |β|₍ᵢ₎`, where `|β|₍₁₎` is the largest magnitude.
 ///
@@ -18,7 +18,7 @@ use crate::vector::dot;
 /// assert_eq!(x, [-1.75, 1.75]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Slope {
     lambda: f64,
     weights: Arc<[f64]>,
@@ -33,43 +33,56 @@ impl Slope {
         Ok(Self { lambda: check_size("lambda", lambda)?, weights })
     }
 
-    fn dual_norm(&self, v: &[f64]) -> f64 {
-        let (mut sizes, mut weights) = (0.0, 0.0);
-        let ratios = by_size(v).into_iter().zip(&self.weights[..]).map(|(j, weight)| {
-            (sizes, weights) = (sizes + v[j].abs(), weights + weight);
-            sizes / weights
+    /// The strength `λ`.
+    pub fn lambda(&self) -> f64 {
+        self.lambda
+    }
+
+    /// The weights `wᵢ`.
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    /// The same penalty where all but `len` entries are zero.
+    ///
+    /// # Panics
+    /// If it has fewer weights.
+    pub fn leading(&self, len: usize) -> Self {
+        Self { lambda: self.lambda, weights: self.weights[..len].into() }
+    }
+
+    /// The least strength at which `v` is a subgradient at zero.
+    pub fn dual_norm(&self, v: &[f64]) -> f64 {
+        // An entry can only raise the ratio if it is above that times its weight.
+        let top = norm_linf(v);
+        let least = self.weights.last().map_or(0.0, |last| top * (last / self.weights[0]));
+        let sizes = descending(v.iter().map(|v| v.abs()).filter(|&size| size >= least));
+        let (mut sum, mut weights) = (0.0, 0.0);
+        let ratios = sizes.into_iter().zip(&self.weights[..]).map(|((size, _), weight)| {
+            (sum, weights) = (sum + size, weights + weight);
+            sum / weights
         });
         ratios.fold(0.0, f64::max)
     }
 }
 
-fn by_size(x: &[f64]) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..x.len()).collect();
-    order.sort_by(|&a, &b| x[b].abs().total_cmp(&x[a].abs()));
-    order
-}
-
 impl Penalty for Slope {
     fn value(&self, x: &[f64]) -> f64 {
+        let sizes = descending(x.iter().filter(|x| **x != 0.0).map(|x| x.abs()));
         self.lambda
-            * dot(&Vec::from_iter(by_size(x).into_iter().map(|j| x[j].abs())), &self.weights)
+            * sizes.iter().zip(&self.weights[..]).map(|(it, weight)| it.0 * weight).sum::<f64>()
     }
 
     /// Neighbours in the order of size are pooled while shrinking would swap them.
     fn prox(&self, x: &mut [f64], step: f64) {
-        let (order, mut pools) = (by_size(x), Vec::<(f64, usize)>::new());
-        for (&j, weight) in order.iter().zip(&self.weights[..]) {
-            let (mut sum, mut count) = (x[j].abs() - step * self.lambda * weight, 1);
-            while let Some(last) = pools.pop_if(|last| last.0 * count as f64 <= sum * last.1 as f64)
-            {
-                (sum, count) = (sum + last.0, count + last.1);
-            }
-            pools.push((sum, count));
+        let order = descending(x.iter().map(|x| x.abs()));
+        let shrunk = order
+            .iter()
+            .zip(&self.weights[..])
+            .map(|(it, weight)| it.0 - step * self.lambda * weight);
+        for (&(_, j), size) in order.iter().zip(pooled(shrunk)) {
+            x[j] = if size <= 0.0 { 0.0 } else { size.copysign(x[j]) };
         }
-        let sizes = pools
-            .into_iter()
-            .flat_map(|(sum, count)| std::iter::repeat_n(sum / count as f64, count));
-        order.into_iter().zip(sizes).for_each(|(j, size)| x[j] = size.max(0.0).copysign(x[j]));
     }
 
     fn n_features(&self) -> Option<usize> {

@@ -2,9 +2,10 @@ use std::sync::Arc;
 
 use crate::Penalty;
 use crate::parameters::{PenaltyError, check_entries, checked_list};
-use crate::thresholding::indicator;
+use crate::thresholding::{DUAL_SLACK, indicator};
+use crate::vector::norm_linf;
 
-/// The box constraint `lower ≤ β ≤ upper`. It has a duality gap if all bounds are finite.
+/// The box constraint `lower ≤ β ≤ upper`. It has a dual scale if all bounds are finite.
 ///
 /// ```
 /// use prox_core::{Bounds, Penalty};
@@ -58,9 +59,12 @@ impl Penalty for Bounds {
     }
 
     fn conjugate(&self, v: &[f64]) -> Option<f64> {
-        let terms =
-            v.iter().zip(self.ranges()).map(|(v, (lower, upper))| (v * lower).max(v * upper));
-        self.is_finite().then(|| terms.sum())
+        let noise = DUAL_SLACK * norm_linf(v);
+        let term = |(&v, (lower, upper)): (&f64, (f64, f64))| {
+            let bound = if v > 0.0 { upper } else { lower };
+            if bound.is_infinite() && v.abs() <= noise { 0.0 } else { v * bound }
+        };
+        Some(v.iter().zip(self.ranges()).map(term).sum())
     }
 
     fn dual_scale(&self, _: &[f64]) -> Option<f64> {

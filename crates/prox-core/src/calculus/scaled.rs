@@ -1,5 +1,5 @@
 use crate::Penalty;
-use crate::parameters::{PenaltyError, check};
+use crate::parameters::{PenaltyError, check_positive};
 
 /// A multiple of a penalty, `c · g(β)`. For a block penalty, [`multiple`](crate::multiple) keeps
 /// the blocks.
@@ -21,8 +21,7 @@ pub struct Scaled<P> {
 impl<P: Penalty> Scaled<P> {
     /// `penalty` times a finite `factor > 0`.
     pub fn new(factor: f64, penalty: P) -> Result<Self, PenaltyError> {
-        let is_allowed = factor > 0.0 && factor.is_finite();
-        Ok(Self { factor: check("factor", factor, is_allowed, "finite and above 0")?, penalty })
+        Ok(Self { factor: check_positive("factor", factor)?, penalty })
     }
 
     fn divided(&self, v: &[f64]) -> Vec<f64> {

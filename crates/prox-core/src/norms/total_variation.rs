@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 
 use crate::Penalty;
 use crate::parameters::{PenaltyError, check_size};
+use crate::thresholding::{DUAL_SLACK, indicator};
 
 /// One-dimensional total variation, `λ Σⱼ |βⱼ₊₁ − βⱼ|`. Its prox is direct and takes linear time.
 ///
@@ -72,6 +73,16 @@ impl Penalty for TotalVariation {
         }
         x[last] = ranges[last].0;
         (0..last).rev().for_each(|i| x[i] = x[i + 1].max(ranges[i].0).min(ranges[i].1));
+    }
+
+    /// Its domain is flat, so there is no dual scale.
+    fn conjugate(&self, v: &[f64]) -> Option<f64> {
+        let (mut sum, slack) = (0.0, DUAL_SLACK * self.lambda);
+        let is_within = v.iter().all(|v| {
+            sum += v;
+            sum.abs() <= self.lambda + slack
+        });
+        (self.lambda > 0.0).then(|| indicator(is_within && sum.abs() <= slack))
     }
 
     fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {

@@ -1,4 +1,4 @@
-use crate::parameters::PenaltyError;
+use crate::parameters::{PenaltyError, check_length};
 use crate::separable::impl_penalty_by_blocks;
 use crate::{BlockPenalty, Groups, Penalty};
 
@@ -21,15 +21,13 @@ pub struct SeparableSum<'a> {
 impl<'a> SeparableSum<'a> {
     /// One term per group, each for as many columns as its group has.
     pub fn new(groups: Groups, terms: Vec<Box<dyn Penalty + 'a>>) -> Result<Self, PenaltyError> {
-        let length =
-            |argument, expected, found| Err(PenaltyError::Length { argument, expected, found });
-        if terms.len() != groups.len() {
-            return length("terms".into(), groups.len(), terms.len());
-        }
+        check_length("terms", groups.len(), terms.len())?;
         for (k, (columns, term)) in groups.iter().zip(&terms).enumerate() {
-            if let Some(expected) = term.n_features().filter(|&len| len != columns.len()) {
-                return length(format!("group {k}"), expected, columns.len());
-            }
+            check_length(
+                &format!("group {k}"),
+                term.n_features().unwrap_or(columns.len()),
+                columns.len(),
+            )?;
         }
         Ok(Self { groups, terms })
     }

@@ -4,6 +4,7 @@ use super::simplex::project;
 use crate::Penalty;
 use crate::parameters::{PenaltyError, check_size};
 use crate::thresholding::{SLACK, indicator};
+use crate::vector::{norm_l1, norm_linf};
 
 /// The constraint `‖β‖₁ ≤ radius`.
 ///
@@ -29,7 +30,7 @@ impl BallL1 {
 
 impl Penalty for BallL1 {
     fn value(&self, x: &[f64]) -> f64 {
-        indicator(x.iter().map(|x| x.abs()).sum::<f64>() <= self.radius * (1.0 + SLACK))
+        indicator(norm_l1(x) <= self.radius * (1.0 + SLACK))
     }
 
     fn prox(&self, x: &mut [f64], _: f64) {
@@ -41,7 +42,7 @@ impl Penalty for BallL1 {
     }
 
     fn conjugate(&self, v: &[f64]) -> Option<f64> {
-        Some(self.radius * v.iter().fold(0.0, |largest, v| v.abs().max(largest)))
+        Some(self.radius * norm_linf(v))
     }
 
     fn dual_scale(&self, _: &[f64]) -> Option<f64> {

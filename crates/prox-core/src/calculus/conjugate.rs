@@ -1,0 +1,65 @@
+//! The prox follows from the decomposition of Moreau 1965, *Proximité et dualité dans un espace hilbertien*.
+
+use crate::Penalty;
+use crate::nearby::{conjugate_near, resolved_difference, value_near};
+use crate::parameters::PenaltyError;
+use crate::probes::{prox_of, require};
+use crate::thresholding::SLACK;
+use crate::vector::norm;
+
+/// Stands for a step of zero, by which the decomposition cannot divide.
+const LEAST_STEP: f64 = 1e-75;
+
+/// The convex conjugate `g*` of a penalty. That of a norm is the constraint to its dual's ball, and that of
+/// a set is its support function.
+///
+/// ```
+/// use prox_core::{Conjugate, NormL1, Penalty};
+///
+/// let mut x = [3.0, 0.5];
+/// Conjugate::new(NormL1::new(1.0, 2)?)?.prox(&mut x, 1.0);
+/// assert_eq!(x, [1.0, 0.5]);
+/// # Ok::<(), prox_core::PenaltyError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Conjugate<P>(P);
+
+impl<P: Penalty> Conjugate<P> {
+    /// Refuses a penalty that is not convex, or does not know its conjugate's value.
+    pub fn new(penalty: P) -> Result<Self, PenaltyError> {
+        require(
+            penalty.concavity() == 0.0,
+            "only a convex penalty gives the prox of its conjugate",
+        )?;
+        let is_known = penalty.conjugate(&vec![0.0; penalty.n_features().unwrap_or(1)]).is_some();
+        require(is_known, "the penalty does not know the value of its conjugate")?;
+        Ok(Self(penalty))
+    }
+}
+
+impl<P: Penalty> Penalty for Conjugate<P> {
+    fn value(&self, x: &[f64]) -> f64 {
+        conjugate_near(&self.0, x).unwrap_or(f64::NAN)
+    }
+
+    fn prox(&self, x: &mut [f64], step: f64) {
+        let step = step.max(LEAST_STEP);
+        x.iter_mut().for_each(|x| *x /= step);
+        let left = resolved_difference(x, &prox_of(&self.0, x, step.recip()));
+        x.iter_mut().zip(left).for_each(|(x, left)| *x = step * left);
+        // That difference may have lost the digits that keep it in the domain.
+        if let Some(scale) =
+            self.0.dual_scale(x).filter(|&scale| scale > 0.0 && scale < 1.0 - SLACK)
+        {
+            x.iter_mut().for_each(|x| *x *= scale);
+        }
+    }
+
+    fn n_features(&self) -> Option<usize> {
+        self.0.n_features()
+    }
+
+    fn conjugate(&self, v: &[f64]) -> Option<f64> {
+        Some(value_near(&self.0, v, norm(v)))
+    }
+}

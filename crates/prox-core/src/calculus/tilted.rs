@@ -1,0 +1,53 @@
+use std::sync::Arc;
+
+use crate::Penalty;
+use crate::nearby::{conjugate_near, resolved_difference};
+use crate::parameters::{PenaltyError, checked_for};
+use crate::vector::{add_scaled, dot};
+
+/// A penalty plus a linear term, `g(x) + ⟨slopes, x⟩`.
+///
+/// ```
+/// use prox_core::{NormL1, Penalty, Tilted};
+///
+/// let mut x = [3.0, -3.0];
+/// Tilted::new(NormL1::new(1.0, 2)?, &[0.5, 0.5])?.prox(&mut x, 1.0);
+/// assert_eq!(x, [1.5, -2.5]);
+/// # Ok::<(), prox_core::PenaltyError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Tilted<P> {
+    penalty: P,
+    slopes: Arc<[f64]>,
+}
+
+impl<P: Penalty> Tilted<P> {
+    /// With one finite slope per entry.
+    pub fn new(penalty: P, slopes: &[f64]) -> Result<Self, PenaltyError> {
+        Ok(Self { slopes: checked_for(&penalty, "slopes", slopes)?, penalty })
+    }
+}
+
+impl<P: Penalty> Penalty for Tilted<P> {
+    fn value(&self, x: &[f64]) -> f64 {
+        self.penalty.value(x) + dot(&self.slopes, x)
+    }
+
+    fn prox(&self, x: &mut [f64], step: f64) {
+        add_scaled(x, -step, &self.slopes);
+        self.penalty.prox(x, step);
+    }
+
+    fn n_features(&self) -> Option<usize> {
+        Some(self.slopes.len())
+    }
+
+    /// Its domain need not hold zero, so there is no dual scale.
+    fn conjugate(&self, v: &[f64]) -> Option<f64> {
+        conjugate_near(&self.penalty, &resolved_difference(v, &self.slopes))
+    }
+
+    fn concavity(&self) -> f64 {
+        self.penalty.concavity()
+    }
+}

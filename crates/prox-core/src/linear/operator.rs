@@ -1,0 +1,92 @@
+use super::SparseOperator;
+
+/// A linear map `L`, known by its products. It needs no matrix.
+///
+/// Methods may panic on slices of the wrong length.
+///
+/// ```
+/// use prox_core::LinearOperator;
+///
+/// /// The sum of three numbers.
+/// struct Total;
+///
+/// impl LinearOperator for Total {
+///     fn n_inputs(&self) -> usize {
+///         3
+///     }
+///     fn n_outputs(&self) -> usize {
+///         1
+///     }
+///     fn apply(&self, x: &[f64], out: &mut [f64]) {
+///         out[0] = x.iter().sum();
+///     }
+///     fn adjoint(&self, y: &[f64], out: &mut [f64]) {
+///         out.fill(y[0]);
+///     }
+/// }
+///
+/// assert_eq!(Total.image(&[1.0, 2.0, 3.0]), [6.0]);
+/// ```
+pub trait LinearOperator: Send + Sync {
+    /// The length of `x`.
+    fn n_inputs(&self) -> usize;
+
+    /// The length of `Lx`.
+    fn n_outputs(&self) -> usize;
+
+    /// Overwrites `out` with `Lx`.
+    fn apply(&self, x: &[f64], out: &mut [f64]);
+
+    /// Overwrites `out` with `Lᵀy`.
+    fn adjoint(&self, y: &[f64], out: &mut [f64]);
+
+    /// The largest singular value, or a close bound above it. Otherwise a solver estimates it.
+    fn norm(&self) -> Option<f64> {
+        None
+    }
+
+    /// Its non-zero entries. With them, a solver may factorise where it would otherwise iterate.
+    fn entries(&self) -> Option<SparseOperator> {
+        None
+    }
+
+    /// `Lx`, as a new vector.
+    fn image(&self, x: &[f64]) -> Vec<f64> {
+        let mut out = vec![0.0; self.n_outputs()];
+        self.apply(x, &mut out);
+        out
+    }
+
+    /// `Lᵀy`, as a new vector.
+    fn adjoint_image(&self, y: &[f64]) -> Vec<f64> {
+        let mut out = vec![0.0; self.n_inputs()];
+        self.adjoint(y, &mut out);
+        out
+    }
+}
+
+impl<L: LinearOperator + ?Sized> LinearOperator for &L {
+    fn n_inputs(&self) -> usize {
+        L::n_inputs(self)
+    }
+
+    fn n_outputs(&self) -> usize {
+        L::n_outputs(self)
+    }
+
+    fn apply(&self, x: &[f64], out: &mut [f64]) {
+        L::apply(self, x, out);
+    }
+
+    fn adjoint(&self, y: &[f64], out: &mut [f64]) {
+        L::adjoint(self, y, out);
+    }
+
+    fn norm(&self) -> Option<f64> {
+        L::norm(self)
+    }
+
+    fn entries(&self) -> Option<SparseOperator> {
+        L::entries(self)
+    }
+}

@@ -1,0 +1,62 @@
+use crate::Penalty;
+use crate::parameters::{PenaltyError, check_size};
+use crate::vector::norm;
+
+/// The ridge, `λ‖β‖₂² / 2`.
+///
+/// ```
+/// use prox_core::{Penalty, SquaredNormL2};
+///
+/// assert_eq!(SquaredNormL2::new(2.0)?.value(&[3.0, 4.0]), 25.0);
+/// # Ok::<(), prox_core::PenaltyError>(())
+/// ```
+pub type SquaredNormL2 = PowerOfNorm<false>;
+
+/// `λ‖β‖₂³ / 3`, as in cubic regularisation.
+///
+/// ```
+/// use prox_core::{CubedNormL2, Penalty};
+///
+/// assert_eq!(CubedNormL2::new(3.0)?.value(&[3.0, 4.0]), 125.0);
+/// # Ok::<(), prox_core::PenaltyError>(())
+/// ```
+pub type CubedNormL2 = PowerOfNorm<true>;
+
+#[derive(Clone, Debug)]
+pub struct PowerOfNorm<const CUBED: bool> {
+    lambda: f64,
+}
+
+impl<const CUBED: bool> PowerOfNorm<CUBED> {
+    const POWER: f64 = if CUBED { 3.0 } else { 2.0 };
+
+    /// The penalty at the finite strength `lambda ≥ 0`.
+    pub fn new(lambda: f64) -> Result<Self, PenaltyError> {
+        Ok(Self { lambda: check_size("lambda", lambda)? })
+    }
+}
+
+impl<const CUBED: bool> Penalty for PowerOfNorm<CUBED> {
+    fn value(&self, x: &[f64]) -> f64 {
+        self.lambda * norm(x).powf(Self::POWER) / Self::POWER
+    }
+
+    fn prox(&self, x: &mut [f64], step: f64) {
+        let pull = step * self.lambda;
+        let shrinkage = if CUBED { 0.5 + (0.25 + pull * norm(x)).sqrt() } else { 1.0 + pull };
+        x.iter_mut().for_each(|x| *x /= shrinkage);
+    }
+
+    fn conjugate(&self, v: &[f64]) -> Option<f64> {
+        let dual = Self::POWER / (Self::POWER - 1.0);
+        (self.lambda > 0.0).then(|| self.lambda * (norm(v) / self.lambda).powf(dual) / dual)
+    }
+
+    fn dual_scale(&self, _: &[f64]) -> Option<f64> {
+        (self.lambda > 0.0).then_some(f64::INFINITY)
+    }
+
+    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
+        Some(Box::new(Self { lambda }))
+    }
+}

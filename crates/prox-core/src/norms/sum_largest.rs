@@ -1,0 +1,52 @@
+use crate::Penalty;
+use crate::parameters::{PenaltyError, check, check_size};
+use crate::thresholding::{DUAL_SLACK, descending, indicator, pooled};
+use crate::vector::sum;
+
+/// `λ` times the sum of the `count` largest entries, with their signs. For one, that is the maximum.
+///
+/// ```
+/// use prox_core::{Penalty, SumLargest};
+///
+/// assert_eq!(SumLargest::new(1.0, 2)?.value(&[1.0, -9.0, 3.0]), 4.0);
+/// # Ok::<(), prox_core::PenaltyError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct SumLargest {
+    lambda: f64,
+    count: usize,
+}
+
+impl SumLargest {
+    /// The penalty at the finite strength `lambda ≥ 0`.
+    pub fn new(lambda: f64, count: usize) -> Result<Self, PenaltyError> {
+        check("count", count as f64, count > 0, "at least 1")?;
+        Ok(Self { lambda: check_size("lambda", lambda)?, count })
+    }
+}
+
+impl Penalty for SumLargest {
+    fn value(&self, x: &[f64]) -> f64 {
+        self.lambda
+            * descending(x.iter().copied()).iter().take(self.count).map(|it| it.0).sum::<f64>()
+    }
+
+    fn prox(&self, x: &mut [f64], step: f64) {
+        let order = descending(x.iter().copied());
+        let lowered =
+            (0..).zip(&order).map(|(i, it)| it.0 - f64::from(i < self.count) * step * self.lambda);
+        order.iter().zip(pooled(lowered)).for_each(|(it, level)| x[it.1] = level);
+    }
+
+    fn conjugate(&self, v: &[f64]) -> Option<f64> {
+        let (total, slack) =
+            (self.count.min(v.len()) as f64 * self.lambda, DUAL_SLACK * self.lambda);
+        let is_within = v.iter().all(|v| (-slack..=self.lambda + slack).contains(v));
+        (self.lambda > 0.0)
+            .then(|| indicator(is_within && (sum(v) - total).abs() <= DUAL_SLACK * total))
+    }
+
+    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
+        Some(Box::new(Self { lambda, ..*self }))
+    }
+}

@@ -1,0 +1,38 @@
+use super::set::{Set, impl_penalty_for_set};
+use crate::parameters::{PenaltyError, check_size};
+use crate::vector::norm;
+
+/// The constraint `‖β‖₂ = radius`. It is not convex.
+///
+/// ```
+/// use prox_core::{Penalty, Sphere};
+///
+/// let mut x = [3.0, 4.0];
+/// Sphere::new(10.0)?.prox(&mut x, 1.0);
+/// assert_eq!(x, [6.0, 8.0]);
+/// # Ok::<(), prox_core::PenaltyError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Sphere {
+    radius: f64,
+}
+
+impl Sphere {
+    /// The constraint with a finite `radius ≥ 0`.
+    pub fn new(radius: f64) -> Result<Self, PenaltyError> {
+        Ok(Self { radius: check_size("radius", radius)? })
+    }
+}
+
+impl Set for Sphere {
+    const IS_CONVEX: bool = false;
+
+    fn project(&self, x: &mut [f64]) {
+        match norm(x) {
+            0.0 => x.fill(self.radius / (x.len() as f64).sqrt()),
+            length => x.iter_mut().for_each(|x| *x = *x / length * self.radius),
+        }
+    }
+}
+
+impl_penalty_for_set!(Sphere);

@@ -1,0 +1,84 @@
+//! faer's own short forms read its global parallelism. These always run on the calling thread.
+
+use faer::diag::Diag;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
+use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::svd::{ComputeSvdVectors, svd, svd_scratch};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
+
+/// The eigenvalues of a symmetric matrix, ascending, and its eigenvectors, unless it is empty or not finite.
+/// Only the lower triangle is read.
+pub fn eigen(matrix: MatRef<'_, f64>) -> Option<(Vec<f64>, Mat<f64>)> {
+    let mut vectors = Mat::zeros(matrix.nrows(), matrix.nrows());
+    Some((eigenvalues(matrix, Some(vectors.as_mut()))?, vectors))
+}
+
+pub fn eigenvalues(matrix: MatRef<'_, f64>, vectors: Option<MatMut<'_, f64>>) -> Option<Vec<f64>> {
+    let (len, size) = (matrix.nrows(), matrix.norm_max().max(f64::MIN_POSITIVE));
+    let scaled = Mat::from_fn(len, len, |i, j| matrix[(i.max(j), i.min(j))] / size);
+    if len == 0 || !scaled.is_all_finite() {
+        return None;
+    }
+    let wanted = if vectors.is_some() { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
+    let scratch = self_adjoint_evd_scratch::<f64>(len, wanted, Par::Seq, Default::default());
+    let (buffer, mut values) = (&mut MemBuffer::new(scratch), Diag::zeros(len));
+    let stack = MemStack::new(buffer);
+    self_adjoint_evd(
+        scaled.as_ref(),
+        values.as_mut(),
+        vectors,
+        Par::Seq,
+        stack,
+        Default::default(),
+    )
+    .ok()?;
+    Some(values.column_vector().iter().map(|value| value * size).collect())
+}
+
+/// In descending order, or NaN; and the vectors if there is room for them.
+pub fn singular_values(
+    matrix: MatRef<'_, f64>,
+    vectors: Option<(MatMut<'_, f64>, MatMut<'_, f64>)>,
+) -> Vec<f64> {
+    let ((m, n), (left, right)) = (matrix.shape(), vectors.unzip());
+    let wanted = if left.is_some() { ComputeSvdVectors::Thin } else { ComputeSvdVectors::No };
+    let scratch = svd_scratch::<f64>(m, n, wanted, wanted, Par::Seq, Default::default());
+    let (buffer, mut values) = (&mut MemBuffer::new(scratch), Diag::zeros(m.min(n)));
+    let stack = MemStack::new(buffer);
+    let is_done = matrix.is_all_finite()
+        && svd(matrix, values.as_mut(), left, right, Par::Seq, stack, Default::default()).is_ok();
+    values.column_vector().iter().map(|&value| if is_done { value } else { f64::NAN }).collect()
+}
+
+/// Replaces the singular values of `matrix` with what `change` makes of them.
+pub fn change_singular_values(matrix: MatMut<'_, f64>, change: impl FnOnce(&mut [f64])) {
+    let rank = matrix.nrows().min(matrix.ncols());
+    let (mut left, mut right) =
+        (Mat::zeros(matrix.nrows(), rank), Mat::zeros(matrix.ncols(), rank));
+    let mut values = singular_values(matrix.as_ref(), Some((left.as_mut(), right.as_mut())));
+    let before = values.clone();
+    change(&mut values);
+    if values == before {
+        return;
+    }
+    matmul(
+        matrix,
+        Accum::Replace,
+        scaled_columns(left.as_ref(), &values),
+        right.transpose(),
+        1.0,
+        Par::Seq,
+    );
+}
+
+pub fn scaled_columns(matrix: MatRef<'_, f64>, factors: &[f64]) -> Mat<f64> {
+    Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)] * factors[j])
+}
+
+/// Sets the lower triangle of `out` to that of `a · bᵀ`.
+pub fn lower_product(out: MatMut<'_, f64>, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
+    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    triangular::matmul(out, lower, Accum::Replace, a, full, b.transpose(), full, 1.0, Par::Seq);
+}

@@ -1,0 +1,12 @@
+//! Functions of a matrix's spectrum: Lewis 1995, *The convex analysis of unitarily invariant matrix functions*.
+//! Matrices are held column by column.
+
+mod decompose;
+mod eigenvalues;
+mod nuclear_norm;
+mod singular_values;
+
+pub use decompose::eigen;
+pub use eigenvalues::{LogDet, OfEigenvalues, SemidefiniteCone};
+pub use nuclear_norm::NuclearNorm;
+pub use singular_values::OfSingularValues;

@@ -1,0 +1,104 @@
+//! The prox is that of Cai, Candès and Shen 2010, *A singular value thresholding algorithm for
+//! matrix completion*.
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
+
+use super::decompose::{
+    change_singular_values, eigen, eigenvalues, lower_product, scaled_columns, singular_values,
+};
+use crate::Penalty;
+use crate::parameters::{PenaltyError, check_count, check_size};
+use crate::thresholding::{indicator, scale_within, soft};
+
+/// The prox comes from `BᵀB`, at a third of the cost, if the threshold is at least this share of `B`'s norm. Squaring
+/// then costs it at most three digits.
+const SQUARABLE: f64 = 1e-3;
+
+/// The nuclear norm `λ Σᵢ σᵢ(B)`, where `β` holds the matrix `B` column by column.
+///
+/// It needs the feature `faer`.
+///
+/// ```
+/// use prox_core::{NuclearNorm, Penalty};
+///
+/// let mut x = [3.0, 0.0, 0.0, 0.5];
+/// NuclearNorm::new(1.0, 2, 2)?.prox(&mut x, 1.0);
+/// assert!((x[0] - 2.0).abs() < 1e-12 && x[3].abs() < 1e-12);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct NuclearNorm {
+    lambda: f64,
+    n_rows: usize,
+    n_cols: usize,
+}
+
+impl NuclearNorm {
+    /// The penalty on matrices of this shape, at the finite strength `lambda ≥ 0`.
+    pub fn new(lambda: f64, n_rows: usize, n_cols: usize) -> Result<Self, PenaltyError> {
+        check_count("the number of entries", n_rows.saturating_mul(n_cols))?;
+        Ok(Self { lambda: check_size("lambda", lambda)?, n_rows, n_cols })
+    }
+
+    fn matrix<'x>(&self, x: &'x [f64]) -> MatRef<'x, f64> {
+        MatRef::from_column_major_slice(x, self.n_rows, self.n_cols)
+    }
+
+    /// The smaller of `BᵀB` and `BBᵀ`, by its lower triangle.
+    fn gram(&self, x: &[f64]) -> Mat<f64> {
+        let wide =
+            if self.n_rows < self.n_cols { self.matrix(x) } else { self.matrix(x).transpose() };
+        let mut gram = Mat::zeros(wide.nrows(), wide.nrows());
+        lower_product(gram.as_mut(), wide, wide);
+        gram
+    }
+
+    fn dual_norm(&self, v: &[f64]) -> Option<f64> {
+        let largest = || eigenvalues(self.gram(v).as_ref(), None)?.pop();
+        (self.lambda > 0.0).then(|| largest().unwrap_or(f64::NAN).abs().sqrt())
+    }
+}
+
+impl Penalty for NuclearNorm {
+    fn value(&self, x: &[f64]) -> f64 {
+        self.lambda * singular_values(self.matrix(x), None).iter().sum::<f64>()
+    }
+
+    fn prox(&self, x: &mut [f64], step: f64) {
+        let amount = step * self.lambda;
+        let is_squarable =
+            amount >= SQUARABLE * crate::vector::norm(x) && (amount * amount).is_normal();
+        let squared = is_squarable.then(|| eigen(self.gram(x).as_ref())).flatten();
+        let matrix = MatMut::from_column_major_slice_mut(x, self.n_rows, self.n_cols);
+        let Some((squares, vectors)) = squared else {
+            return change_singular_values(matrix, |all| {
+                all.iter_mut().for_each(|it| *it = soft(*it, amount))
+            });
+        };
+        let first = squares.partition_point(|&square| square <= amount * amount);
+        let factors =
+            Vec::from_iter(squares[first..].iter().map(|square| 1.0 - amount / square.sqrt()));
+        let tall = if self.n_rows < self.n_cols { matrix.transpose_mut() } else { matrix };
+        let (kept, mut left) =
+            (vectors.subcols(first, factors.len()), Mat::zeros(tall.nrows(), factors.len()));
+        matmul(&mut left, Accum::Replace, &tall, scaled_columns(kept, &factors), 1.0, Par::Seq);
+        matmul(tall, Accum::Replace, &left, kept.transpose(), 1.0, Par::Seq);
+    }
+
+    fn n_features(&self) -> Option<usize> {
+        Some(self.n_rows * self.n_cols)
+    }
+
+    fn conjugate(&self, v: &[f64]) -> Option<f64> {
+        Some(indicator(self.dual_norm(v)? <= self.lambda))
+    }
+
+    fn dual_scale(&self, v: &[f64]) -> Option<f64> {
+        Some(scale_within(self.lambda, self.dual_norm(v)?))
+    }
+
+    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
+        Some(Box::new(Self { lambda, ..self.clone() }))
+    }
+}
