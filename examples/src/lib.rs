@@ -4,6 +4,9 @@ pub mod plots;
 
 use proximal::Groups;
 use proximal::faer::Mat;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
 
 /// Any error.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -43,6 +46,11 @@ fn standardised(values: &[f64]) -> Vec<f64> {
     let centred = centred(values);
     let spread = proximal::vector::norm(&centred) / (values.len() as f64).sqrt();
     centred.iter().map(|value| value / spread).collect()
+}
+
+/// The first `len` of one fixed sequence of standard normal draws.
+pub fn noise(len: usize) -> Vec<f64> {
+    Xoshiro256PlusPlus::seed_from_u64(0).sample_iter(StandardNormal).take(len).collect()
 }
 
 /// 150 simulated rows of 30 columns in six groups.

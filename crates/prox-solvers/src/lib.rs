@@ -1,7 +1,8 @@
 //! FISTA and block coordinate descent for `minimise f(β) + g(β)`, at one strength or on a path.
 //!
 //! [`BlockCd`] is the fast one, for penalties that are sums over groups. [`Fista`] takes any
-//! smooth loss and any prox. `Ok` from either means that a [`Certificate`] was passed.
+//! smooth loss and any prox. [`Pd3o`] and [`Admm`] take a [`Composite`]: a sum of any number of
+//! penalties, each through a linear operator. `Ok` from any of them means that a [`Certificate`] was passed.
 
 #![forbid(unsafe_code)]
 
@@ -10,13 +11,18 @@ mod certificate;
 mod distributed;
 mod driver;
 mod fista;
+mod interior;
 mod kinked;
+mod normal_matrix;
 mod results;
+mod splitting;
 mod unpenalised;
 
 pub use block_cd::{BlockCd, lambda_max};
 pub use distributed::lambda_max_in_passes;
 pub use driver::{Engine, Grid, PathRun, Progress, smallest_strength_for_zero};
 pub use fista::Fista;
+pub use interior::{GeneralizedLasso, InteriorPoint};
 pub use kinked::{KinkedLoss, lambda_max_with_kinks};
-pub use results::{Certificate, Path, PathPoint, Reason, Report, Solution, SolveError};
+pub use results::{Certificate, Path, PathPoint, Reason, Report, Residuals, Solution, SolveError};
+pub use splitting::{Admm, Composite, Pd3o};

@@ -82,7 +82,9 @@ pub mod prelude {
     pub use prox_models::{
         Folds, Frame, Model, ModelError, Moments, Regression, Response, Score, Standardize, Terms,
     };
-    pub use prox_solvers::{BlockCd, Certificate, Fista, Grid, Solution, SolveError, lambda_max};
+    pub use prox_solvers::{
+        Admm, BlockCd, Certificate, Composite, Fista, Grid, Pd3o, Solution, SolveError, lambda_max,
+    };
 }
 
 #[cfg(feature = "testkit")]

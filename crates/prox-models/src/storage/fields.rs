@@ -235,6 +235,7 @@ impl Fit {
             return Err(damaged("its certificate is unknown"));
         }
         let report = Report {
+            residuals: None,
             certificate: named.map(|known| known.0),
             objective: self.objective.into(),
             gap: self.gap.map(f64::from),

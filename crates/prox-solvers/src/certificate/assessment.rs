@@ -50,7 +50,7 @@ impl Assessment {
     pub fn report(&self, iterations: usize) -> Report {
         let Self { objective, error, is_gap, certificate, .. } = *self;
         let (gap, kkt_residual) = (is_gap.then_some(error), (!is_gap).then_some(error));
-        Report { certificate, objective, gap, kkt_residual, iterations }
+        Report { certificate, objective, gap, kkt_residual, residuals: None, iterations }
     }
 
     /// By the certificate, then by the objective, and within its rounding by the error.

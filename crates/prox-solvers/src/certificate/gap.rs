@@ -16,7 +16,7 @@ const TERM_ERROR: f64 = 4.0 * EPSILON;
 const PRODUCT_ERROR: f64 = 8.0 * EPSILON;
 /// On the boundary, rounding may put a dual point just outside the conjugate's domain. It is then
 /// shrunk by these many last digits in turn.
-const MARGINS: [f64; 3] = [4.0, 64.0, 4096.0];
+pub const MARGINS: [f64; 3] = [4.0, 64.0, 4096.0];
 /// Dual scales that differ by this share of their distance from 1 have about the same gap.
 const SAME_SCALE: f64 = 1e-3;
 

@@ -12,7 +12,7 @@ pub use assessment::{Assessment, Evidence, MIN_CURVATURE, ROUNDING};
 use assessment::{Sizes, Verdict};
 use certifier::Test;
 pub use certifier::{Certifier, has_dual, null_scale};
-pub use gap::gap_at;
+pub use gap::{MARGINS, gap_at};
 
 impl Certifier {
     pub fn assess(&self, penalty: &dyn BlockPenalty, at: Evidence<'_>) -> Assessment {

@@ -71,6 +71,17 @@ impl std::fmt::Debug for Settings<'_> {
 /// The builder methods of a solver that has a field `settings`.
 macro_rules! impl_settings {
     ($solver:ident) => {
+        impl_settings!($solver, without paths);
+
+        impl $solver<'_> {
+            /// Ends a path at the first strength with at least this many non-zero penalised groups.
+            pub fn max_active_groups(mut self, max_active_groups: usize) -> Self {
+                self.settings.max_active_groups = Some(max_active_groups);
+                self
+            }
+        }
+    };
+    ($solver:ident, without paths) => {
         impl<'a> $solver<'a> {
             /// The relative tolerance of the [certificate](crate::Certificate), between 0 and 1.
             pub fn tol(mut self, tol: f64) -> Self {
@@ -87,12 +98,6 @@ macro_rules! impl_settings {
             /// The most time for one call, checked between iterations.
             pub fn max_time(mut self, max_time: std::time::Duration) -> Self {
                 self.settings.max_time = Some(max_time);
-                self
-            }
-
-            /// Ends a path at the first strength with at least this many non-zero penalised groups.
-            pub fn max_active_groups(mut self, max_active_groups: usize) -> Self {
-                self.settings.max_active_groups = Some(max_active_groups);
                 self
             }
 

@@ -78,6 +78,35 @@ pub enum SolveError {
         /// Its own.
         found: usize,
     },
+    /// A part of a [`Composite`](crate::Composite) does not take the vectors that it would be given.
+    #[error("{part} takes {found} entries, but would be given {expected}")]
+    Mismatch {
+        /// Which, with penalties counted from 0.
+        part: String,
+        /// The length that it would be given.
+        expected: usize,
+        /// The length that it takes.
+        found: usize,
+    },
+    /// A penalty of a [`Composite`](crate::Composite) is not convex.
+    #[error(
+        "penalty {penalty} is not convex, so a splitting method could prove nothing: Fista takes one such"
+    )]
+    NotConvex {
+        /// Its place among the penalties, from 0.
+        penalty: usize,
+    },
+    /// The constraints of a [`Composite`](crate::Composite) cannot all be met.
+    #[error(
+        "the constraints are infeasible: the point that comes nearest to them all misses by {distance:.3e}"
+    )]
+    Infeasible {
+        /// The root of the sum of each `Lx`'s squared distance to its set, over `‖L‖²`.
+        distance: f64,
+    },
+    /// The Cholesky factor for a [`GeneralizedLasso`](crate::GeneralizedLasso) would take over 1 GB.
+    #[error("D links too many coefficients to be factorised in 1 GB; Pd3o needs no factor")]
+    TooLargeToFactorise,
     /// No strength sets every penalised group to zero, as for a ridge penalty.
     #[error("no strength makes group {group} zero, so there is no lambda_max: list the lambdas")]
     NoLambdaMax {

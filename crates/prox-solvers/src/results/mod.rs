@@ -6,4 +6,4 @@ mod solution;
 
 pub use error::{Reason, Result, SolveError};
 pub use path::{Path, PathPoint};
-pub use solution::{Certificate, Report, Solution};
+pub use solution::{Certificate, Report, Residuals, Solution};

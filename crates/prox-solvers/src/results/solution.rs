@@ -22,13 +22,17 @@ pub struct Solution {
     pub coefficients: Vec<f64>,
     /// The non-zero groups, ascending. A penalty without groups counts as group 0.
     pub active_groups: Vec<usize>,
+    /// For each penalty of a [`Composite`](crate::Composite), its subgradient at `Lx`: the Lagrange multipliers, if
+    /// it is a constraint. Otherwise empty.
+    pub multipliers: Vec<Vec<f64>>,
     /// The objective, the certificate and the work done.
     pub report: Report,
 }
 
 /// How good a point is, and what it cost. See [`Solution`] for an example.
 ///
-/// Exactly one of `gap` and `kkt_residual` is set.
+/// A [`Composite`](crate::Composite) has `residuals`, and a `gap` if one is finite. For any other problem,
+/// exactly one of `gap` and `kkt_residual` is set.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Report {
     /// The test that was passed. Always set in an `Ok` result.
@@ -39,8 +43,27 @@ pub struct Report {
     pub gap: Option<f64>,
     /// The largest KKT violation of a group, relative to the gradient at `β = 0`.
     pub kkt_residual: Option<f64>,
-    /// Sweeps of the working set, FISTA's steps, or Newton steps where those take passes.
+    /// How far the terms of a sum are from agreeing.
+    pub residuals: Option<Residuals>,
+    /// Sweeps of the working set, a method's steps, or Newton steps where those take passes.
     pub iterations: usize,
+}
+
+/// The optimality conditions of a [`Composite`](crate::Composite), each relative to its own terms. Each penalty
+/// has a point `z`, and a subgradient `y` there.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Residuals {
+    /// The largest `‖Lx − z‖`.
+    pub primal: f64,
+    /// `‖∇f(x) + Σ Lᵀy‖`.
+    pub dual: f64,
+}
+
+impl Residuals {
+    /// The larger, or NaN if either is.
+    pub fn largest(self) -> f64 {
+        prox_core::vector::norm_linf(&[self.primal, self.dual])
+    }
 }
 
 /// The test that a point has passed, over all groups and in `f64`. See [`Solution`] for an example.
@@ -52,6 +75,8 @@ pub enum Certificate {
     /// `kkt_residual ≤ tol`, where the loss or the penalty offers no gap. What the violation could
     /// gain over the length of `β` is at most `tol · objective` too.
     KktResidual,
+    /// Both `residuals` are at most `tol`, for a sum that has no finite gap, or none within rounding.
+    Residuals,
     /// `kkt_residual ≤ tol` for a penalty that is not convex: a stationary point, which need not be
     /// the minimiser.
     Stationary,
@@ -69,6 +94,9 @@ impl fmt::Display for Report {
         }
         if let Some(residual) = self.kkt_residual {
             write!(f, ", KKT residual {residual:.1e}")?;
+        }
+        if let Some(Residuals { primal, dual }) = self.residuals {
+            write!(f, ", primal residual {primal:.1e}, dual residual {dual:.1e}")?;
         }
         if self.certificate == Some(Certificate::RoundingFloor) {
             write!(f, " at the rounding floor")?;

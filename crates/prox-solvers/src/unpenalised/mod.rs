@@ -8,8 +8,7 @@ use std::rc::Rc;
 
 use crate::certificate::Certifier;
 use crate::results::Result;
-use damped_newton::DampedNewton;
-pub use damped_newton::SUFFICIENT;
+pub use damped_newton::{DampedNewton, SUFFICIENT};
 pub use pseudo_inverse::{MAX_FREE, PseudoInverse};
 
 /// An old Hessian serves within this share of the loss from the minimum, where it hardly changes,

@@ -1,0 +1,104 @@
+//! The generalised lasso, `f(β) + λ‖Dβ‖₁`, by Newton's method. From the outside in:
+//!
+//! - `newton` minimises one quadratic model of the loss after another, and `certificate` judges the result;
+//! - `active_set` solves a model exactly if it starts near the right pattern of `Dβ`, and else `barrier` finds that;
+//! - `system` is the linear system that both solve, by `gmres` on a factor of `hessian` and `D`.
+
+mod active_set;
+mod barrier;
+mod certificate;
+mod gmres;
+mod hessian;
+mod newton;
+mod penalty;
+mod system;
+
+use prox_core::{BlockPenalty, Penalty, SingleBlock};
+use prox_losses::BlockLoss;
+
+use self::newton::Newton;
+pub use self::penalty::GeneralizedLasso;
+use crate::driver::{Call, Grid, PathRun, Settings, impl_settings};
+use crate::results::{Path, Result, Solution};
+
+const DEFAULT_MAX_STEPS: usize = 1000;
+
+/// An interior-point method for a [`GeneralizedLasso`] under least squares or a generalised linear model.
+///
+/// It takes a few dozen factorisations however ill-conditioned `D` is, and a few at each further strength of a
+/// path. It stops on a duality gap. Rows of `D` that ask for a zero, or for two equal coefficients, get that exactly.
+///
+/// | Setting | Default |
+/// |---|---|
+/// | [`tol`](Self::tol) | 1e-8 |
+/// | [`max_iter`](Self::max_iter) | 1,000 factorisations |
+/// | [`max_time`](Self::max_time), [`observer`](Self::observer) | none |
+/// | [`warm_start`](Self::warm_start) | the fit with `Dβ = 0` |
+///
+/// ```
+/// use prox_core::Differences;
+/// use prox_design::faer::Mat;
+/// use prox_losses::LeastSquaresLoss;
+/// use prox_solvers::{GeneralizedLasso, InteriorPoint};
+///
+/// let x = Mat::<f64>::identity(4, 4);
+/// let loss = LeastSquaresLoss::new(&x, &[0.0, 0.2, 4.0, 4.0])?;
+/// let penalty = GeneralizedLasso::new(1.0, Differences::line(4, 1)?)?;
+/// let beta = InteriorPoint::default().solve(&loss, &penalty)?.coefficients;
+/// assert!(beta[0] == beta[1] && (beta[1] - 0.6).abs() < 1e-12 && (beta[3] - 3.5).abs() < 1e-12);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct InteriorPoint<'a> {
+    settings: Settings<'a>,
+}
+
+impl Default for InteriorPoint<'_> {
+    fn default() -> Self {
+        Self { settings: Settings::new(DEFAULT_MAX_STEPS) }
+    }
+}
+
+impl_settings!(InteriorPoint, without paths);
+
+impl InteriorPoint<'_> {
+    /// Minimises `loss + penalty`.
+    pub fn solve(&self, loss: &dyn BlockLoss, penalty: &GeneralizedLasso) -> Result<Solution> {
+        self.with_call(loss, penalty, |call| call.solve())
+    }
+
+    /// Solves at each strength of `grid`, as [`BlockCd::path`](crate::BlockCd::path) does. A geometric grid starts at
+    /// [`GeneralizedLasso::lambda_max`].
+    pub fn path(
+        &self,
+        loss: &dyn BlockLoss,
+        penalty: &GeneralizedLasso,
+        grid: impl Into<Grid>,
+    ) -> Result<Path> {
+        self.with_call(loss, penalty, |call| {
+            let lambdas = grid.into().resolve(|| penalty.lambda_max(loss))?;
+            PathRun::new(call, lambdas.into())?.finish()
+        })
+    }
+
+    fn with_call<T>(
+        &self,
+        loss: &dyn BlockLoss,
+        penalty: &GeneralizedLasso,
+        action: impl FnOnce(Call<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let whole = SingleBlock::new(penalty, penalty.n_features().unwrap_or(0))?;
+        let start = |_: &dyn BlockPenalty, start: &prox_iterates::AtomIterate, tol| {
+            Newton::new(loss, penalty, tol)?.starting_at(start.to_vec())
+        };
+        action(Call::new(loss.curvature().design.n_cols(), &whole, &self.settings, start)?)
+    }
+}
+
+impl GeneralizedLasso {
+    /// A strength from which on `Dβ = 0`. It is the least such if the rows of `D` are independent.
+    pub fn lambda_max(&self, loss: &dyn BlockLoss) -> Result<f64> {
+        InteriorPoint::default()
+            .with_call(loss, self, |_| Ok(Newton::new(loss, self, 0.0)?.lambda_max()))
+    }
+}

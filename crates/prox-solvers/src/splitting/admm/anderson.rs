@@ -1,0 +1,57 @@
+//! Anderson 1965, *Iterative procedures for nonlinear integral equations*. A step that lengthens the residual is
+//! taken back, as in Fu, Zhang and Boyd 2020, *Anderson accelerated Douglas–Rachford splitting*.
+
+use prox_core::vector::{add_scaled, difference, dot, norm};
+use prox_design::linalg::JitteredCholesky;
+
+/// More steps seldom pay for their memory.
+const MEMORY: usize = 8;
+/// The normal equations square the condition of nearly parallel steps.
+const JITTERS: [f64; 2] = [1e-10, 1e-6];
+/// Where the residual hardly changes, as on a straight stretch, the fit would leap any distance.
+const MAX_FACTOR: f64 = 1e3;
+
+/// Finds a fixed point of `w ↦ w + change(w)`.
+#[derive(Default)]
+pub struct Anderson {
+    /// The latest plain step's end, and its change.
+    last: Option<(Vec<f64>, Vec<f64>)>,
+    /// The differences of both between steps, the oldest first.
+    ends: Vec<Vec<f64>>,
+    changes: Vec<Vec<f64>>,
+    /// The lower triangle of the latter's products.
+    products: Vec<Vec<f64>>,
+}
+
+impl Anderson {
+    /// Moves `point`, at which the map has this `change`, to where it should be tried next.
+    pub fn advance(&mut self, point: &mut Vec<f64>, change: Vec<f64>) {
+        add_scaled(point, 1.0, &change);
+        let Some((end, before)) = self.last.take() else {
+            self.last = Some((point.clone(), change));
+            return;
+        };
+        if !self.ends.is_empty() && !(norm(&change) <= norm(&before)) {
+            (*point, *self) = (end, Self::default());
+            return;
+        } else if self.ends.len() == MEMORY {
+            [&mut self.ends, &mut self.changes, &mut self.products]
+                .into_iter()
+                .for_each(|all| drop(all.remove(0)));
+            self.products.iter_mut().for_each(|row| drop(row.drain(..1)));
+        }
+        self.ends.push(difference(point, &end));
+        self.changes.push(difference(&change, &before));
+        let newest = &self.changes[self.changes.len() - 1];
+        self.products.push(self.changes.iter().map(|other| dot(other, newest)).collect());
+        let right = Vec::from_iter(self.changes.iter().map(|other| dot(other, &change)));
+        self.last = Some((point.clone(), change));
+        let factors = JitteredCholesky::new(right.len(), |i, j| self.products[i][j], JITTERS)
+            .map(|it| it.solve(&right));
+        for (factor, end) in
+            factors.filter(|all| norm(all) <= MAX_FACTOR).iter().flatten().zip(&self.ends)
+        {
+            add_scaled(point, -factor, end);
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! The update of `x`: it minimises `f(x) + Σ ρ/2 · ‖Lx − target‖²`.
+
+use std::ops::Range;
+
+use prox_core::vector::{add_scaled, difference, dot, norm};
+use prox_core::{LinearOperator, SparseOperator};
+
+use crate::certificate::ROUNDING;
+use crate::normal_matrix::{Base, NormalMatrix};
+use crate::splitting::composite::Composite;
+use crate::splitting::point::Pair;
+
+/// Up to so many columns, the loss's whole Hessian is factorised, and beyond that its diagonal.
+const MAX_DENSE: usize = 1024;
+/// An update is done once its gradient is this share of the first. That falls with the outer steps, so the
+/// errors have a finite sum.
+const ENOUGH: f64 = 1e-3;
+/// The outer steps make up for one that is not done after so many.
+const MAX_STEPS: usize = 100;
+/// A step that leaves the loss's domain, or overshoots by more than it gains, is cut at most so often.
+const MAX_CUTS: usize = 60;
+
+pub struct Coupling<'p> {
+    problem: &'p Composite<'p>,
+    pub x: Vec<f64>,
+    weights: Vec<f64>,
+    method: Method,
+}
+
+enum Method {
+    /// Without a loss or an operator, the first penalty stays with `x`, which is its prox at `input`.
+    Prox {
+        input: Vec<f64>,
+        step: f64,
+    },
+    Descent(Box<Descent>),
+}
+
+/// Conjugate gradients, which take one step where the factor is exact.
+struct Descent {
+    /// Of the losses at `x`.
+    gradient: Vec<f64>,
+    /// Their Hessian at the start, or its diagonal, or zeros.
+    hessian: Vec<f64>,
+    matrix: Option<NormalMatrix>,
+    /// Whether each term's rows are in the matrix.
+    is_listed: Vec<bool>,
+}
+
+impl<'p> Coupling<'p> {
+    /// With each term's first `ρ`.
+    pub fn new(problem: &'p Composite<'p>, x: Vec<f64>) -> (Self, Vec<f64>) {
+        let is_plain =
+            problem.losses().is_empty() && problem.terms.iter().all(|term| term.operator.is_none());
+        let (method, curvature) = if is_plain && problem.terms.len() > 1 {
+            (Method::Prox { input: x.clone(), step: 1.0 }, 1.0)
+        } else {
+            let descent = Descent::new(problem, &x);
+            let diagonal = descent
+                .hessian
+                .iter()
+                .step_by(descent.hessian.len() / x.len() / x.len() * x.len() + 1);
+            let mean = diagonal.sum::<f64>() / x.len() as f64;
+            (Method::Descent(Box::new(descent)), if mean.is_normal() { mean } else { 1.0 })
+        };
+        let weights =
+            Vec::from_iter(problem.terms.iter().map(|term| curvature / term.norm().powi(2)));
+        let mut coupling = Self { problem, x, weights: Vec::new(), method };
+        coupling.set_weights(&weights);
+        (coupling, weights)
+    }
+
+    /// The terms that have a variable of their own.
+    pub fn split(&self) -> Range<usize> {
+        usize::from(matches!(self.method, Method::Prox { .. }))..self.problem.terms.len()
+    }
+
+    /// That of the first term, if it is not split off.
+    pub fn own_pair(&self) -> Option<Pair> {
+        let Method::Prox { input, step } = &self.method else { return None };
+        Some(Pair::new(input, &self.x, *step))
+    }
+
+    pub fn set_weights(&mut self, weights: &[f64]) {
+        self.weights = weights.to_vec();
+        if let Method::Descent(descent) = &mut self.method {
+            descent.factorise(self.problem, weights);
+        }
+    }
+
+    /// With one target for each term that is split off.
+    pub fn minimise(&mut self, targets: &[Vec<f64>]) {
+        match &mut self.method {
+            Method::Prox { input, step } => {
+                *step = self.weights[1..].iter().sum::<f64>().recip();
+                input.fill(0.0);
+                self.weights[1..]
+                    .iter()
+                    .zip(targets)
+                    .for_each(|(weight, it)| add_scaled(input, weight * *step, it));
+                self.x.copy_from_slice(input);
+                self.problem.terms[0].penalty.prox(&mut self.x, *step);
+            }
+            Method::Descent(descent) => {
+                descent.minimise(self.problem, &self.weights, targets, &mut self.x)
+            }
+        }
+    }
+}
+
+impl Descent {
+    fn new(problem: &Composite<'_>, x: &[f64]) -> Self {
+        let (len, mut gradient) = (x.len(), vec![0.0; x.len()]);
+        problem.gradient(x, &mut gradient);
+        let (mut rows, mut n_rows, mut is_listed) = (Vec::new(), 0, Vec::new());
+        for term in &problem.terms {
+            let entries = term.operator.and_then(LinearOperator::entries);
+            is_listed.push(entries.is_some());
+            if let Some(entries) = entries {
+                rows.extend(entries.triplets().map(|(i, j, value)| (n_rows + i, j, value)));
+                n_rows += term.len;
+            }
+        }
+        let hessian = hessian(problem, x);
+        let rows = SparseOperator::new(n_rows.max(1), len, rows).ok();
+        let matrix = rows.and_then(|rows| NormalMatrix::new(rows, hessian.len() > len));
+        Self { gradient, hessian, matrix, is_listed }
+    }
+
+    fn factorise(&mut self, problem: &Composite<'_>, weights: &[f64]) {
+        let (mut base, mut of_rows) = (self.hessian.clone(), Vec::new());
+        let stride = if base.len() > problem.len { problem.len + 1 } else { 1 };
+        for ((term, &weight), &is_listed) in problem.terms.iter().zip(weights).zip(&self.is_listed)
+        {
+            if is_listed {
+                of_rows.resize(of_rows.len() + term.len, weight);
+            } else {
+                base.iter_mut()
+                    .step_by(stride)
+                    .for_each(|entry| *entry += weight * term.norm().powi(2));
+            }
+        }
+        let base = if stride > 1 { Base::Dense(base) } else { Base::Diagonal(base) };
+        self.matrix.take_if(|matrix| !matrix.factorise(&base, &of_rows));
+    }
+
+    fn minimise(
+        &mut self,
+        problem: &Composite<'_>,
+        weights: &[f64],
+        targets: &[Vec<f64>],
+        x: &mut Vec<f64>,
+    ) {
+        // The whole gradient, from the losses' own.
+        let slopes = |x: &[f64], own: &[f64]| {
+            let mut all = own.to_vec();
+            for ((term, &weight), target) in problem.terms.iter().zip(weights).zip(targets) {
+                add_scaled(
+                    &mut all,
+                    weight,
+                    &term.adjoint_image(&difference(&term.image(x), target)),
+                );
+            }
+            all
+        };
+        let mut residual = slopes(x, &self.gradient);
+        let terms =
+            problem.terms.iter().zip(weights).map(|(term, weight)| weight * term.norm().powi(2));
+        let noise = ROUNDING / 64.0 * (norm(&self.gradient) + terms.sum::<f64>() * norm(x));
+        let enough = (ENOUGH * norm(&residual)).max(noise);
+        let (mut direction, mut before) = (vec![0.0; x.len()], None::<(Vec<f64>, f64)>);
+        for _ in 0..MAX_STEPS {
+            let mut scaled = residual.clone();
+            self.matrix.iter_mut().for_each(|matrix| matrix.solve(&mut scaled));
+            let square = dot(&scaled, &residual);
+            // Polak and Ribière's share, which drops the old direction where the loss is far from quadratic.
+            let share =
+                before.map_or(0.0, |(old, last)| ((square - dot(&scaled, &old)) / last).max(0.0));
+            direction
+                .iter_mut()
+                .zip(&scaled)
+                .for_each(|(direction, scaled)| *direction = share * *direction - scaled);
+            let (descent, mut length) = (-dot(&residual, &direction), 1.0);
+            if !(descent > 0.0) {
+                return;
+            }
+            let mut trials = (0..MAX_CUTS).map(|cut| {
+                let (mut moved, mut own) = (x.clone(), vec![0.0; x.len()]);
+                add_scaled(&mut moved, length, &direction);
+                problem.gradient(&moved, &mut own);
+                let left = slopes(&moved, &own);
+                let slope = dot(&left, &direction);
+                let is_done = norm(&left) <= enough || (cut > 0 && slope <= descent / 2.0);
+                // The zero of the slope's secant, which for a quadratic is the minimum.
+                let factor = descent / (descent + slope);
+                length *= if factor > 0.0 && factor.is_finite() { factor } else { 0.5 };
+                is_done.then_some((moved, own, left))
+            });
+            let Some((moved, own, left)) = trials.find_map(|found| found) else { return };
+            (*x, self.gradient) = (moved, own);
+            before = Some((std::mem::replace(&mut residual, left), square));
+            if norm(&residual) <= enough {
+                return;
+            }
+        }
+    }
+}
+
+/// The losses' Hessian at `x`, whole if they offer it, it is small and it is not diagonal; else what is known of
+/// its diagonal.
+fn hessian(problem: &Composite<'_>, x: &[f64]) -> Vec<f64> {
+    let (len, all) = (x.len(), Vec::from_iter(0..x.len()));
+    let (mut diagonal, mut whole) = (vec![0.0; len], Vec::new());
+    for loss in problem.losses() {
+        let norms = loss.column_norms();
+        let identity = || Vec::from_iter((0..len * len).map(|t| f64::from(t % (len + 1) == 0)));
+        let own = (len <= MAX_DENSE).then(|| loss.hessian_products(x, &all, &identity())).flatten();
+        match own.filter(|own| {
+            own.iter().enumerate().any(|(t, &entry)| t % (len + 1) != 0 && entry != 0.0)
+        }) {
+            Some(own) => {
+                whole.resize(len * len, 0.0);
+                add_scaled(&mut whole, 1.0, &own);
+            }
+            None => diagonal
+                .iter_mut()
+                .zip(norms.iter().flatten())
+                .for_each(|(entry, norm)| *entry += norm * norm),
+        }
+    }
+    whole.iter_mut().step_by(len + 1).zip(&diagonal).for_each(|(entry, own)| *entry += own);
+    if whole.is_empty() { diagonal } else { whole }
+}

@@ -1,0 +1,56 @@
+//! Step sizes, by the primal weight of Applegate et al. 2021, *Practical large-scale linear programming using
+//! primal-dual hybrid gradient*: a dual variable that has moved further than the primal one gets the longer
+//! step. Here each term has its own weight, so neither the units of `x` nor those of a term matter.
+
+use prox_core::vector::{distance, norm};
+
+use super::composite::Composite;
+use super::point::Point;
+
+/// The most that a weight changes at once.
+const MAX_CHANGE: f64 = 100.0;
+/// How far it may stray from the ratio of the variables themselves. An equation, or a constraint that is
+/// not binding, would otherwise take it to `∞` or 0.
+const MAX_STRAY: f64 = 1e4;
+
+/// What a dual variable's move is compared with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Against {
+    /// `‖L‖ ‖Δx‖`.
+    Primal,
+    /// `‖L Δx‖`.
+    Image,
+}
+
+/// Moves each term's weight half way, on a logarithmic scale, to what the move from `then` to `now` suggests.
+pub fn rebalance(
+    problem: &Composite<'_>,
+    then: &Point,
+    now: &Point,
+    against: Against,
+    weights: &mut [f64],
+) {
+    let forces =
+        problem.terms.iter().zip(&now.pairs).map(|(term, pair)| term.norm() * norm(&pair.y));
+    let force = forces.fold(norm(&now.gradient), f64::max);
+    for (k, (term, weight)) in problem.terms.iter().zip(weights).enumerate() {
+        let (old, new) = (&then.pairs[k], &now.pairs[k]);
+        let (moved, size) = match against {
+            Against::Primal => {
+                (term.norm() * distance(&then.x, &now.x), term.norm() * norm(&now.x))
+            }
+            Against::Image => {
+                let moved = distance(&then.images[k], &now.images[k]).max(distance(&old.z, &new.z));
+                (moved, norm(&now.images[k]).max(norm(&new.z)))
+            }
+        };
+        let mut ratio = distance(&old.y, &new.y) / moved;
+        let usual = force / term.norm() / size;
+        if usual.is_normal() {
+            ratio = ratio.clamp(usual / MAX_STRAY, usual * MAX_STRAY);
+        }
+        if !ratio.is_nan() {
+            *weight *= (ratio / *weight).sqrt().clamp(MAX_CHANGE.recip(), MAX_CHANGE);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! The duality gap of a sum. A dual point must balance: `∇f(x) + Σ Lᵀy = 0`. An iterate's does not quite, so
+//! some part takes up what is left, and then all is scaled into the conjugates' domains.
+
+use prox_core::vector::{add_scaled, difference, dot, norm};
+
+use super::composite::Composite;
+use super::point::Point;
+use crate::certificate::{MARGINS, ROUNDING};
+
+/// The objective's terms at a point.
+pub struct Values {
+    losses: Vec<f64>,
+    penalties: Vec<f64>,
+    /// Whether some `Lx` breaks a constraint. That term then has its value at `z`.
+    pub is_outside: bool,
+}
+
+impl Values {
+    pub fn new(problem: &Composite<'_>, at: &Point) -> Self {
+        let mut is_outside = false;
+        let value = |k: usize| match problem.terms[k].penalty.value(&at.images[k]) {
+            f64::INFINITY => {
+                is_outside = true;
+                problem.terms[k].penalty.value(&at.pairs[k].z)
+            }
+            value => value,
+        };
+        let penalties = (0..at.pairs.len()).map(value).collect();
+        Self {
+            losses: problem.losses().iter().map(|loss| loss.value(&at.x)).collect(),
+            penalties,
+            is_outside,
+        }
+    }
+
+    pub fn objective(&self) -> f64 {
+        self.losses.iter().chain(&self.penalties).sum()
+    }
+
+    /// The same where no term is negative. Otherwise it does not vanish where they cancel.
+    pub fn magnitude(&self) -> f64 {
+        self.losses.iter().chain(&self.penalties).map(|value| value.abs()).sum()
+    }
+}
+
+/// The least gap that is finite, or the first within `enough`. `balanced` may hold other duals, which are meant
+/// to balance as they are.
+pub fn gap(
+    problem: &Composite<'_>,
+    at: &Point,
+    values: &Values,
+    balanced: Option<Vec<Vec<f64>>>,
+    enough: f64,
+) -> Option<f64> {
+    if values.is_outside {
+        return None;
+    }
+    let duals = || Vec::from_iter(at.pairs.iter().map(|pair| &pair.y[..]));
+    let gap_at = |duals: &[&[f64]], convexity: f64| gap_at(problem, at, values, duals, convexity);
+    let convexity: f64 = problem.losses().iter().map(|loss| loss.strong_convexity()).sum();
+    let by_loss = (convexity > 0.0).then(|| gap_at(&duals(), convexity)).flatten().into_iter();
+    let plain = (0..at.pairs.len()).filter(|&k| problem.terms[k].operator.is_none());
+    let by_penalties = plain.filter_map(|k| {
+        let (own, mut duals) = (difference(&at.pairs[k].y, &at.imbalance), duals());
+        duals[k] = &own;
+        gap_at(&duals, 0.0)
+    });
+    let by_none = balanced.into_iter().filter(|duals| balances(problem, at, duals));
+    let by_none =
+        by_none.filter_map(|duals| gap_at(&Vec::from_iter(duals.iter().map(Vec::as_slice)), 0.0));
+    let mut least = None;
+    for gap in by_loss.chain(by_penalties).chain(by_none) {
+        if *least.insert(gap.min(least.unwrap_or(gap))) <= enough {
+            break;
+        }
+    }
+    least
+}
+
+/// Whether the imbalance is only rounding error.
+fn balances(problem: &Composite<'_>, at: &Point, duals: &[Vec<f64>]) -> bool {
+    let (mut left, mut size) = (at.gradient.clone(), norm(&at.gradient));
+    for (((term, dual), pair), image) in
+        problem.terms.iter().zip(duals).zip(&at.pairs).zip(&at.images)
+    {
+        add_scaled(&mut left, 1.0, &term.adjoint_image(dual));
+        size += term.norm() * (norm(dual) + norm(image).max(term.norm() * norm(&at.x)) / pair.step);
+    }
+    norm(&left) <= ROUNDING * size
+}
+
+/// A sum of Fenchel–Young gaps. With a positive `convexity`, the loss takes up the imbalance.
+fn gap_at(
+    problem: &Composite<'_>,
+    at: &Point,
+    values: &Values,
+    duals: &[&[f64]],
+    convexity: f64,
+) -> Option<f64> {
+    let scales = problem.terms.iter().zip(duals).filter_map(|(term, y)| term.penalty.dual_scale(y));
+    let feasible = Some(scales.fold(f64::INFINITY, f64::min)).filter(|&scale| scale > 0.0)?;
+    let mut scales = MARGINS.map(|ulps| (feasible * (1.0 - ulps * f64::EPSILON)).min(1.0)).to_vec();
+    scales.dedup();
+    scales.into_iter().find_map(|scale| {
+        let mut gap = 0.0;
+        for (k, (term, dual)) in problem.terms.iter().zip(duals).enumerate() {
+            let y = Vec::from_iter(dual.iter().map(|y| scale * y));
+            let conjugate = term.penalty.conjugate(&y).filter(|value| value.is_finite())?;
+            // Only rounding, or a wrong conjugate, can make a share negative.
+            gap += (values.penalties[k] + conjugate - dot(&y, &at.images[k])).abs();
+        }
+        let losses = problem.losses().iter().zip(&values.losses);
+        let of_losses = if convexity > 0.0 {
+            // The slope that the loss must have is off by the imbalance, and by what scaling takes.
+            (norm(&at.imbalance) + (1.0 - scale) * norm(&at.gradient)).powi(2) / (2.0 * convexity)
+        } else if scale < 1.0 {
+            losses
+                .map(|(loss, &value)| loss.conjugate_gap(&at.x, value, scale))
+                .sum::<Option<f64>>()?
+        } else {
+            0.0
+        };
+        Some(gap + of_losses.abs() + 4.0 * f64::EPSILON * values.magnitude())
+            .filter(|gap| gap.is_finite())
+    })
+}

@@ -1,0 +1,20 @@
+//! Sums of a smooth loss and any number of penalties, each through a linear operator. From the outside in:
+//!
+//! - `pd3o` and `admm` are the two methods, each a step on a state;
+//! - `run` takes those steps under the limits, and says when to check and when to rebalance;
+//! - `residuals` and `gap` judge a `point`, `balance` chooses steps from it, and `feasibility` looks for a
+//!   proof that the constraints cannot be met.
+
+mod admm;
+mod balance;
+mod composite;
+mod feasibility;
+mod gap;
+mod pd3o;
+mod point;
+mod residuals;
+mod run;
+
+pub use admm::Admm;
+pub use composite::Composite;
+pub use pd3o::Pd3o;

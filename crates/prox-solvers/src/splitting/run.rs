@@ -1,0 +1,139 @@
+use prox_core::vector::{is_zero, norm};
+
+use super::composite::Composite;
+use super::feasibility::Search;
+use super::gap::{Values, gap};
+use super::point::Point;
+use super::residuals::{Yardsticks, residuals};
+use crate::driver::{Budget, Meter, Settings, Stall};
+use crate::results::{Certificate, Reason, Report, Result, Solution, SolveError};
+
+/// Splitting methods gain their last digits slowly.
+pub const DEFAULT_TOL: f64 = 1e-6;
+pub const DEFAULT_MAX_STEPS: usize = 1_000_000;
+/// Residuals are taken after this share more steps, and at least so many.
+const CHECK_SHARE: usize = 12;
+const LEAST_STEPS: usize = 3;
+/// The steps are rebalanced after this share more, so that they settle.
+const BALANCE_SHARE: usize = 4;
+/// After a gap that fails, the residuals must fall to this share at least before the next.
+const FALL: f64 = 0.8;
+/// Before this many steps, a constraint that is still broken proves nothing.
+const FIRST_SUSPICION: usize = 50;
+/// Checks at which the residuals are all rounding error, before a gap counts as out of reach.
+const PATIENCE: usize = 3;
+
+/// A method's state.
+pub trait Splitting {
+    fn step(&mut self);
+
+    fn point(&self) -> Point;
+
+    /// Changes the step sizes to suit the move from `then` to `now`, which is its own point.
+    fn rebalance(&mut self, then: &Point, now: &Point);
+
+    /// Other duals, at which the point's imbalance may vanish.
+    fn balanced_duals(&self) -> Option<Vec<Vec<f64>>> {
+        None
+    }
+}
+
+/// Steps until a certificate, a limit or a proof of infeasibility. `start` sets the method up at a point.
+pub fn solve<S: Splitting>(
+    problem: &Composite<'_>,
+    settings: &Settings<'_>,
+    start: impl FnOnce(Vec<f64>) -> S,
+) -> Result<Solution> {
+    problem.check()?;
+    settings.check(problem.len)?;
+    let mut method = start(settings.warm_start.clone().unwrap_or_else(|| vec![0.0; problem.len]));
+    let mut point = method.point();
+    let mut judge = Judge::new(problem, &point, settings.tol);
+    let report = judge.report(&method, &point, 0);
+    let mut meter = Meter { budget: &mut Budget::new(settings.clone()), lambda: None, report };
+    let (mut anchor, mut search, mut ended) = ((0, point.clone()), None, None);
+    // At each doubling of the steps: their number, and the primal residual.
+    let mut milestone = (0, f64::INFINITY);
+    while meter.report.certificate.is_none() && ended.is_none() {
+        for _ in 0..LEAST_STEPS.max(meter.report.iterations / CHECK_SHARE) {
+            ended = meter.iterate(None).err();
+            if ended.is_some() {
+                break;
+            }
+            method.step();
+            search.iter_mut().try_for_each(|search: &mut Search| search.step(problem))?;
+        }
+        point = method.point();
+        let (count, found) = (meter.report.iterations, residuals(problem, &point, judge.sizes));
+        let is_milestone = count >= 2 * milestone.0;
+        if !norm(&point.x).hypot(norm(&point.imbalance)).is_finite() {
+            ended = ended.or(Some(Reason::NotFinite));
+        }
+        if is_milestone || ended.is_some() || found.largest() <= judge.threshold {
+            meter.report = judge.report(&method, &point, count);
+        }
+        if is_milestone {
+            let is_stuck =
+                count >= FIRST_SUSPICION && judge.is_outside && found.primal > milestone.1 / 2.0;
+            search = is_stuck.then(|| search.unwrap_or_else(|| Search::new(&point.x)));
+            milestone = (count, found.primal);
+        }
+        if count - anchor.0 > anchor.0 / BALANCE_SHARE {
+            method.rebalance(&anchor.1, &point);
+            anchor = (count, point.clone());
+        }
+    }
+    let active_groups = Vec::from_iter((!is_zero(&point.x)).then_some(0));
+    let multipliers = point.pairs.into_iter().map(|pair| pair.y).collect();
+    let best = Solution { coefficients: point.x, active_groups, multipliers, report: meter.report };
+    match ended.filter(|_| best.report.certificate.is_none()) {
+        None => Ok(best),
+        Some(reason) => Err(SolveError::NotConverged { reason, best: Box::new(best) }),
+    }
+}
+
+/// The costly check, and when the next is worth making.
+struct Judge<'p> {
+    problem: &'p Composite<'p>,
+    tol: f64,
+    sizes: Yardsticks,
+    /// The residual at which the next may pass.
+    threshold: f64,
+    is_outside: bool,
+    stall: Stall,
+}
+
+impl<'p> Judge<'p> {
+    fn new(problem: &'p Composite<'p>, start: &Point, tol: f64) -> Self {
+        let sizes = Yardsticks { objective: 0.0, gradient: norm(&start.gradient) };
+        Self { problem, tol, sizes, threshold: tol, is_outside: false, stall: Stall::new(PATIENCE) }
+    }
+
+    fn report(&mut self, method: &impl Splitting, at: &Point, iterations: usize) -> Report {
+        let values = Values::new(self.problem, at);
+        let (objective, enough) = (values.objective(), self.tol * values.magnitude());
+        self.is_outside = values.is_outside;
+        self.sizes.objective = if objective.is_finite() { values.magnitude() } else { 0.0 };
+        let found = residuals(self.problem, at, self.sizes);
+        let gap = gap(self.problem, at, &values, method.balanced_duals(), enough);
+        // A gap falls at most with the square of the residuals.
+        let next = |gap: f64| found.largest() * (enough / gap).sqrt().min(FALL);
+        self.threshold = gap.map_or(self.tol, next);
+        let is_out_of_reach =
+            gap.is_none_or(|gap| found.largest() == 0.0 && self.stall.record(gap, true));
+        let certificate = if gap.is_some_and(|gap| gap <= enough) {
+            Some(Certificate::DualityGap)
+        } else {
+            (is_out_of_reach && found.largest() <= self.tol).then_some(Certificate::Residuals)
+        };
+        let certificate = certificate.filter(|_| objective.is_finite());
+        Report {
+            certificate,
+            objective,
+            gap,
+            kkt_residual: None,
+            residuals: Some(found),
+            iterations,
+        }
+    }
+}
