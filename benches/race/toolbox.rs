@@ -15,11 +15,11 @@ mod trend_filter;
 use std::time::Instant;
 
 use proximal::prelude::*;
-use proximal::solvers::InteriorPoint;
+use proximal::solvers::{GraphicalLasso, InteriorPoint};
 use proximal_examples::Result;
 
 /// Runs are repeated until they have taken this long together.
-const SECONDS: f64 = 1.0;
+const SECONDS: f64 = 0.5;
 
 fn main() -> Result<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1));
@@ -39,7 +39,7 @@ fn main() -> Result<()> {
         "low_rank_plus_sparse" => {
             low_rank_plus_sparse::solve(Admm::default().tol(tol), size, &data)
         }
-        "graphical_lasso" => graphical_lasso::solve(Admm::default().tol(tol), size, &data),
+        "graphical_lasso" => graphical_lasso::solve(GraphicalLasso::default().tol(tol), &data),
         _ => trend_filter::solve(InteriorPoint::default().tol(tol), size, &data),
     };
     let (began, mut seconds) = (Instant::now(), f64::INFINITY);

@@ -1,9 +1,14 @@
-//! Every convex penalty under both solvers and two forms of the loss, against CVXPY's minima.
+//! Every convex penalty under every solver that takes it and two forms of the loss, against CVXPY's minima.
 
 use proximal::faer::{Col, Mat};
-use proximal::penalties::at_strength;
+use proximal::linear::Differences;
+use proximal::penalties::*;
 use proximal::*;
 use proximal_examples::Result;
+
+const WITHOUT_A_DUAL_SCALE: &str = "bounded_groups total_variation fused_lasso sum_largest hinge \
+    squared_hinge pinball entropy negative_log half_space affine_set second_order_cone rotated_cone \
+    isotonic conjugate";
 
 fn problem() -> (Mat<f64>, Vec<f64>) {
     let x = Mat::from_fn(20, 6, |i, j| {
@@ -20,7 +25,36 @@ fn minima_match_cvxpy() -> Result<()> {
         (GroupNormL2::new(2.0, pairs.clone())?, GroupNormL2::new(2.0, Groups::singletons(6)?)?);
     let terms: Vec<Box<dyn Penalty>> =
         vec![Box::new(NormL2::new(2.0)?), Box::new(BallL1::new(0.2)?)];
-    let penalties: [(&str, &dyn Penalty); 16] = [
+    let signs = [1.0, -1.0, -1.0, 1.0, 1.0, -1.0];
+    let moved = Tilted::new(Translated::new(NormL2::new(2.0)?, &signs)?, &signs)?;
+    let penalties: [(&str, &dyn Penalty); 43] = [
+        ("norm_linf", &NormLinf::new(2.0)?),
+        ("norm_l21", &NormL21::new(2.0, 3, 2)?),
+        ("cubed_norm", &CubedNormL2::new(2.0)?),
+        ("sum_largest", &SumLargest::new(2.0, 2)?),
+        ("group_slope", &GroupSlope::new(2.0, &[3.0, 2.0, 1.0], pairs.clone())?),
+        ("group_linf", &GroupNormLinf::new(2.0, pairs.clone())?),
+        ("exclusive", &ExclusiveLasso::new(2.0, pairs.clone())?),
+        ("tree", &TreeNormL2::new(2.0, 6, [0..6, 0..2, 3..6, 4..5])?),
+        ("berhu", &Berhu::new(2.0, 0.2)?),
+        ("hinge", &Hinge::new(2.0, &signs)?),
+        ("squared_hinge", &SquaredHinge::new(2.0, &signs)?),
+        ("pinball", &Pinball::new(2.0, 0.3)?),
+        ("insensitive", &EpsilonInsensitive::new(2.0, 0.2)?),
+        ("entropy", &NegativeEntropy::new(2.0)?),
+        ("negative_log", &NegativeLog::new(2.0)?),
+        ("kullback_leibler", &KullbackLeibler::new(2.0, &[0.5; 6])?),
+        ("spectral_norm", &OfSingularValues::of(NormLinf::new(2.0)?, 2, 3)?),
+        ("ball_linf", &BallLinf::new(0.3)?),
+        ("half_space", &Slab::half_space(&signs, -2.0)?),
+        ("affine_set", &AffineSet::new(Differences::line(6, 2)?, &[0.1; 4])?),
+        ("second_order_cone", &SecondOrderCone),
+        ("rotated_cone", &RotatedCone),
+        ("isotonic", &Isotonic),
+        ("distance", &Distance::new(2.0, BallL1::new(0.2)?)?),
+        ("envelope", &MoreauEnvelope::new(NormL1::new(2.0, 6)?, 0.1)?),
+        ("conjugate", &Conjugate::new(Bounds::new(&lower, &upper)?)?),
+        ("tilted_about_a_point", &Regularised::new(moved, 2.0)?),
         ("elastic_net", &ElasticNet::new(2.0, 0.3, 6)?),
         ("bounded_lasso", &BoundedGroupNormL2::new(singles, &lower, &upper)?),
         ("bounded_groups", &BoundedGroupNormL2::new(groups.clone(), &lower, &upper)?),
@@ -52,15 +86,18 @@ fn minima_match_cvxpy() -> Result<()> {
             solutions.push(BlockCd::default().solve(&loss, blocks)?);
             solutions.push(BlockCd::default().solve(&quadratic.least_squares()?, blocks)?);
         }
-        for Solution { coefficients, report, .. } in solutions {
+        let has_gap = !WITHOUT_A_DUAL_SCALE.split(' ').any(|other| other == name);
+        assert!(solutions.iter().all(|it| it.report.gap.is_some() == has_gap), "{name}");
+        let sum = Composite::new(6).loss(&loss).penalty(penalty);
+        solutions.extend([
+            Pd3o::default().tol(1e-9).solve(&sum)?,
+            Admm::default().tol(1e-9).solve(&sum)?,
+        ]);
+        for Solution { coefficients, .. } in solutions {
             let objective = loss.value(&coefficients) + penalty.value(&coefficients);
             assert!(
                 (objective - minima[name].as_f64().unwrap()).abs() < 1e-6,
                 "{name}: {objective}"
-            );
-            assert_eq!(
-                report.gap.is_none(),
-                ["bounded_groups", "total_variation", "fused_lasso"].contains(&name)
             );
         }
     }

@@ -35,6 +35,11 @@ fn cholesky(mut matrix: Mat<f64>) -> Option<Mat<f64>> {
     Some(matrix)
 }
 
+/// The logarithm of the determinant, unless the matrix is not positive definite.
+pub fn ln_det(matrix: Mat<f64>) -> Option<f64> {
+    Some(2.0 * cholesky(matrix)?.diagonal().column_vector().iter().map(|it| it.ln()).sum::<f64>())
+}
+
 /// Replaces `right` with `matrix⁻¹ · right`, unless the matrix is not positive definite.
 pub fn solve_definite(matrix: Mat<f64>, right: MatMut<'_, f64>) -> Option<()> {
     let scratch =

@@ -57,12 +57,13 @@ impl Penalty for NormL21 {
     }
 
     fn prox(&self, x: &mut [f64], step: f64) {
-        let amount = step * self.lambda;
+        // Never zero, so that the factors need no branch.
+        let amount = (step * self.lambda).max(f64::MIN_POSITIVE);
         for first in (0..self.n_rows).step_by(TILE) {
             let mut factors = self.tile(x, first);
             factors
                 .iter_mut()
-                .for_each(|it| *it = if *it > amount { 1.0 - amount / *it } else { 0.0 });
+                .for_each(|it| *it = 1.0 - amount / if *it > amount { *it } else { amount });
             for column in x.chunks_mut(self.n_rows) {
                 column[first..].iter_mut().zip(&factors).for_each(|(x, factor)| *x *= factor);
             }

@@ -77,8 +77,19 @@ pub fn scaled_columns(matrix: MatRef<'_, f64>, factors: &[f64]) -> Mat<f64> {
     Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)] * factors[j])
 }
 
-/// Sets the lower triangle of `out` to that of `a · bᵀ`.
-pub fn lower_product(out: MatMut<'_, f64>, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
+/// Sets `out` to `a · bᵀ`, which is known to be symmetric, and so is exactly.
+pub fn symmetric_product(mut out: MatMut<'_, f64>, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
     let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-    triangular::matmul(out, lower, Accum::Replace, a, full, b.transpose(), full, 1.0, Par::Seq);
+    triangular::matmul(
+        out.as_mut(),
+        lower,
+        Accum::Replace,
+        a,
+        full,
+        b.transpose(),
+        full,
+        1.0,
+        Par::Seq,
+    );
+    (0..out.ncols()).for_each(|j| (0..j).for_each(|i| out[(i, j)] = out[(j, i)]));
 }

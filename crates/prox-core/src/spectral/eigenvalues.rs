@@ -1,6 +1,6 @@
 use faer::{Mat, MatMut};
 
-use super::decompose::{eigen, eigenvalues, lower_product, scaled_columns};
+use super::decompose::{eigen, eigenvalues, scaled_columns, symmetric_product};
 use crate::nearby::{conjugate_near, value_near};
 use crate::parameters::{PenaltyError, check_count, check_length};
 use crate::probes::{ignores_order, require};
@@ -89,13 +89,12 @@ impl<P: Penalty> Penalty for OfEigenvalues<P> {
             return x.fill(f64::NAN);
         };
         self.penalty.prox(&mut values, step);
-        let mut out = MatMut::from_column_major_slice_mut(x, self.len, self.len);
-        lower_product(
-            out.as_mut(),
+        let out = MatMut::from_column_major_slice_mut(x, self.len, self.len);
+        symmetric_product(
+            out,
             scaled_columns(vectors.as_ref(), &values).as_ref(),
             vectors.as_ref(),
         );
-        (0..self.len).for_each(|j| (0..j).for_each(|i| out[(i, j)] = out[(j, i)]));
     }
 
     fn n_features(&self) -> Option<usize> {

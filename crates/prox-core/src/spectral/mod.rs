@@ -3,6 +3,7 @@
 
 mod decompose;
 mod eigenvalues;
+mod leading;
 mod nuclear_norm;
 mod singular_values;
 

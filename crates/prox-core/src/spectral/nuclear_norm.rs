@@ -5,8 +5,9 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::decompose::{
-    change_singular_values, eigen, eigenvalues, lower_product, scaled_columns, singular_values,
+    change_singular_values, eigen, eigenvalues, scaled_columns, singular_values, symmetric_product,
 };
+use super::leading::leading_eigen;
 use crate::Penalty;
 use crate::parameters::{PenaltyError, check_count, check_size};
 use crate::thresholding::{indicator, scale_within, soft};
@@ -45,12 +46,12 @@ impl NuclearNorm {
         MatRef::from_column_major_slice(x, self.n_rows, self.n_cols)
     }
 
-    /// The smaller of `BᵀB` and `BBᵀ`, by its lower triangle.
+    /// The smaller of `BᵀB` and `BBᵀ`.
     fn gram(&self, x: &[f64]) -> Mat<f64> {
         let wide =
             if self.n_rows < self.n_cols { self.matrix(x) } else { self.matrix(x).transpose() };
         let mut gram = Mat::zeros(wide.nrows(), wide.nrows());
-        lower_product(gram.as_mut(), wide, wide);
+        symmetric_product(gram.as_mut(), wide, wide);
         gram
     }
 
@@ -69,7 +70,9 @@ impl Penalty for NuclearNorm {
         let amount = step * self.lambda;
         let is_squarable =
             amount >= SQUARABLE * crate::vector::norm(x) && (amount * amount).is_normal();
-        let squared = is_squarable.then(|| eigen(self.gram(x).as_ref())).flatten();
+        let squared = is_squarable.then(|| self.gram(x)).and_then(|gram| {
+            leading_eigen(gram.as_ref(), amount * amount).or_else(|| eigen(gram.as_ref()))
+        });
         let matrix = MatMut::from_column_major_slice_mut(x, self.n_rows, self.n_cols);
         let Some((squares, vectors)) = squared else {
             return change_singular_values(matrix, |all| {

@@ -1,7 +1,7 @@
 //! Hintermüller, Ito and Kunisch 2002, *The primal-dual active set strategy as a semismooth Newton method*. It is
 //! exact once it has the signs of `Dβ`, but finds them only from near by.
 
-use prox_core::vector::{add_scaled, norm_l1, norm_linf};
+use prox_core::vector::{add_scaled, is_zero, norm_l1, norm_linf};
 use prox_core::{LinearOperator, SparseOperator};
 
 use super::barrier;
@@ -101,7 +101,10 @@ pub fn minimise(
     tol: f64,
     may_step: &mut dyn FnMut() -> Result<(), Reason>,
 ) -> Result<Iterate, Reason> {
-    if let Some(found) = guess(system, model, start, lambda, tol.min(LOOSEST), may_step)? {
+    // Zero has no pattern to offer, and holding every row is the hardest system of all.
+    if !is_zero(&start.beta)
+        && let Some(found) = guess(system, model, start, lambda, tol.min(LOOSEST), may_step)?
+    {
         return Ok(found);
     }
     let [beta, dual, signs] = barrier::minimise(system, model, lambda, tol.min(LOOSEST), may_step)?;

@@ -17,10 +17,10 @@ const FEW_ROWS: f64 = 0.4;
 const MAX_ENTRIES: usize = 1 << 25;
 /// That factor gets this share of the diagonal, so that it is definite.
 const RIDGE: f64 = 1e-6;
-/// How many times stiffer than the weakest curvature in the factor a row of `D` may be. What is left of the
-/// sixteen digits goes to the curvature.
-const STIFFEST: f64 = 1e11;
-const STIFFEST_OVER_RIDGE: f64 = 1e13;
+/// How many times stiffer than the factor's diagonal a row of `D` may be. A whole Hessian needs more of the
+/// sixteen digits for itself.
+const STIFFEST: f64 = 1e13;
+const STIFFEST_IF_DENSE: f64 = 1e10;
 
 pub struct Hessian<'a> {
     /// What goes into the sparse factor.
@@ -84,7 +84,11 @@ impl<'a> Hessian<'a> {
 
     /// The largest weight that the factor can give a row of `D`, beside the curvature of its columns.
     pub fn stiffest(&self) -> f64 {
-        if self.few.is_some() { STIFFEST_OVER_RIDGE * RIDGE } else { STIFFEST }
+        match self.few {
+            Some(_) => STIFFEST * RIDGE,
+            None if self.is_dense() => STIFFEST_IF_DENSE,
+            None => STIFFEST,
+        }
     }
 
     pub fn product(&self, v: &[f64]) -> Vec<f64> {

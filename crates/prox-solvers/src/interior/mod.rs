@@ -33,7 +33,7 @@ const DEFAULT_MAX_STEPS: usize = 1000;
 /// | [`tol`](Self::tol) | 1e-8 |
 /// | [`max_iter`](Self::max_iter) | 1,000 factorisations |
 /// | [`max_time`](Self::max_time), [`observer`](Self::observer) | none |
-/// | [`warm_start`](Self::warm_start) | the fit with `Dβ = 0` |
+/// | [`warm_start`](Self::warm_start) | zero |
 ///
 /// ```
 /// use prox_core::Differences;
@@ -99,6 +99,6 @@ impl GeneralizedLasso {
     /// A strength from which on `Dβ = 0`. It is the least such if the rows of `D` are independent.
     pub fn lambda_max(&self, loss: &dyn BlockLoss) -> Result<f64> {
         InteriorPoint::default()
-            .with_call(loss, self, |_| Ok(Newton::new(loss, self, 0.0)?.lambda_max()))
+            .with_call(loss, self, |_| Newton::new(loss, self, 0.0)?.lambda_max())
     }
 }

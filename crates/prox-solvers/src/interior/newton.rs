@@ -37,7 +37,7 @@ pub struct Newton<'a> {
 }
 
 impl<'a> Newton<'a> {
-    /// At the fit with `Dβ = 0`. If that exists, so does the fit at any positive strength.
+    /// At zero.
     pub fn new(loss: &'a dyn BlockLoss, penalty: &'a GeneralizedLasso, tol: f64) -> Result<Self> {
         let columns = Vec::from_iter(0..loss.curvature().design.n_cols());
         let mut at = Evaluation::default();
@@ -57,17 +57,20 @@ impl<'a> Newton<'a> {
         let here = Expansion::default();
         let mut solver =
             Self { loss, lambda: penalty.lambda, tol, columns, system, point, here, null_loss };
-        solver.minimise_smooth()?;
+        solver.expand()?;
         Ok(solver)
     }
 
     pub fn starting_at(mut self, start: Vec<f64>) -> Result<Self> {
+        // If the fit with `Dβ = 0` exists, so does that at any positive strength. Least squares always has one.
+        if !self.here.at.curvatures.is_empty() {
+            self.minimise_smooth()?;
+        }
         if !is_zero(&start) {
             let null = std::mem::replace(&mut self.point, Iterate::at(self.system.matrix, start));
-            let null_value = self.here.at.values[0];
             self.expand()?;
-            // No minimiser has a larger loss than the null fit.
-            if !(self.here.at.values[0] <= null_value + self.null_loss) {
+            // No minimiser has a larger loss than zero has.
+            if !(self.here.at.values[0] <= self.null_loss) {
                 self.point = null;
                 self.expand()?;
             }
@@ -75,13 +78,13 @@ impl<'a> Newton<'a> {
         Ok(self)
     }
 
-    /// From the null fit. It is 0 if that leaves only rounding errors to explain.
-    pub fn lambda_max(&self) -> f64 {
-        let slopes = self.here.gradient.iter().zip(&self.system.hessian.norms);
-        let is_flat = slopes
-            .into_iter()
-            .all(|(slope, norm)| slope.abs() <= ROUNDING * norm * self.here.magnitude);
-        if is_flat { 0.0 } else { norm_linf(&self.point.dual) }
+    /// From the fit with `Dβ = 0`. It is 0 if that leaves only rounding errors to explain.
+    pub fn lambda_max(mut self) -> Result<f64> {
+        self.minimise_smooth()?;
+        let mut slopes = self.here.gradient.iter().zip(&self.system.hessian.norms);
+        let is_flat =
+            slopes.all(|(slope, norm)| slope.abs() <= ROUNDING * norm * self.here.magnitude);
+        Ok(if is_flat { 0.0 } else { norm_linf(&self.point.dual) })
     }
 
     fn expand(&mut self) -> Result<()> {

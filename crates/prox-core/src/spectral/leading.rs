@@ -1,0 +1,85 @@
+//! The few eigenpairs above a threshold, by subspace iteration: Rutishauser 1970, *Simultaneous iteration method
+//! for symmetric matrices*. A Cholesky factor then proves that none was missed.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par};
+
+use super::decompose::{eigen, scaled_columns, symmetric_product};
+use crate::vector::{add_scaled, dot, norm};
+
+/// The subspace has this share of the dimensions, at which a step costs a twentieth of a full decomposition.
+const SHARE: usize = 8;
+const NARROWEST: usize = 4;
+/// It gives up if more steps than this would be needed.
+const MAX_STEPS: i32 = 12;
+/// The residual of a pair that counts as found, beside the largest eigenvalue.
+const FOUND: f64 = 1e-13;
+
+fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
+    let mut out = Mat::zeros(a.nrows(), b.ncols());
+    matmul(&mut out, Accum::Replace, a, b, 1.0, Par::Seq);
+    out
+}
+
+/// Gram–Schmidt, twice, since once loses orthogonality.
+fn orthonormalise(vectors: &mut Mat<f64>) {
+    for j in 0..vectors.ncols() {
+        let mut own = vectors.col_as_slice(j).to_vec();
+        for other in (0..j).chain(0..j).map(|i| vectors.col_as_slice(i)) {
+            let share = dot(other, &own);
+            add_scaled(&mut own, -share, other);
+        }
+        let length = norm(&own).max(f64::MIN_POSITIVE);
+        vectors
+            .col_as_slice_mut(j)
+            .iter_mut()
+            .zip(own)
+            .for_each(|(entry, own)| *entry = own / length);
+    }
+}
+
+/// All eigenvalues above `threshold` of a semidefinite matrix, ascending, and their vectors. `None` unless they are
+/// few and well apart from the others.
+pub fn leading_eigen(matrix: MatRef<'_, f64>, threshold: f64) -> Option<(Vec<f64>, Mat<f64>)> {
+    let (len, width) = (matrix.nrows(), (matrix.nrows() / SHARE).max(NARROWEST));
+    let mut images = matrix.subcols(0, Some(width).filter(|_| 4 * width <= len)?).to_owned();
+    for step in 0..MAX_STEPS {
+        orthonormalise(&mut images);
+        let mut basis = product(matrix, images.as_ref());
+        orthonormalise(&mut basis);
+        images = product(matrix, basis.as_ref());
+        let (values, turn) = eigen(product(basis.transpose(), images.as_ref()).as_ref())?;
+        let first =
+            Some(values.partition_point(|&value| value <= threshold)).filter(|&first| first > 0)?;
+        let (values, turn, least) =
+            (&values[first..], turn.subcols(first, width - first), values[0]);
+        let vectors = product(basis.as_ref(), turn);
+        let scaled = scaled_columns(vectors.as_ref(), values);
+        let left =
+            (product(images.as_ref(), turn) - &scaled).norm_max() / values.last().unwrap_or(&1.0);
+        if left <= FOUND {
+            let mut rest = Mat::zeros(len, len);
+            symmetric_product(rest.as_mut(), scaled.as_ref(), vectors.as_ref());
+            rest -= matrix;
+            (0..len).for_each(|j| rest[(j, j)] += threshold);
+            let buffer = &mut MemBuffer::new(cholesky_in_place_scratch::<f64>(
+                len,
+                Par::Seq,
+                Default::default(),
+            ));
+            let factor = cholesky_in_place(
+                rest.as_mut(),
+                Default::default(),
+                Par::Seq,
+                MemStack::new(buffer),
+                Default::default(),
+            );
+            return factor.ok().map(|_| (values.to_vec(), vectors));
+        } else if left * (least / values[0]).powi(2 * (MAX_STEPS - step)) > FOUND {
+            break;
+        }
+    }
+    None
+}

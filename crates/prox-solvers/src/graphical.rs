@@ -1,0 +1,202 @@
+//! Friedman, Hastie and Tibshirani 2008, *Sparse inverse covariance estimation with the graphical lasso*: a lasso
+//! for each column of the dual variable `W`, which is the estimate of the covariance.
+
+use faer::Mat;
+use prox_core::vector::{add_scaled, dot};
+use prox_design::Kernels;
+use prox_design::linalg::ln_det;
+
+use crate::driver::{Budget, Meter, Settings, Stall, impl_settings};
+use crate::results::{Certificate, Reason, Report, Result, Solution, SolveError};
+
+const DEFAULT_MAX_SWEEPS: usize = 10_000;
+/// A column's lasso is done once a pass gains this share of the first, or after so many.
+const LAST_SHARE: f64 = 1e-6;
+const MAX_PASSES: usize = 1000;
+/// Sweeps without progress before a tolerance counts as out of reach.
+const PATIENCE: usize = 100;
+/// How far the entries of a covariance may be from symmetric, or beyond a correlation of 1.
+const ROUNDED: f64 = 1e-10;
+
+/// The sparse inverse of a covariance matrix `S`:
+///
+/// ```text
+/// minimise  ⟨S, Θ⟩ − ln det Θ + λ Σ |Θᵢⱼ|,  where the sum leaves out the diagonal
+/// ```
+///
+/// It stops once the duality gap is `tol` times the number of variables, which is the scale of the objective in any
+/// units. For another penalty on `Θ`, give [`Admm`](crate::Admm) a tilted [`LogDet`](prox_core::LogDet). The defaults
+/// are a `tol` of 1e-8 and 10,000 sweeps. A warm start is not used.
+///
+/// ```
+/// let precision = prox_solvers::GraphicalLasso::default().solve(&[1.0, 0.8, 0.8, 1.0], 0.3)?.coefficients;
+/// assert!((precision[1] + 0.5 / 0.75).abs() < 1e-9);
+/// # Ok::<(), prox_solvers::SolveError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct GraphicalLasso<'a> {
+    settings: Settings<'a>,
+}
+
+impl Default for GraphicalLasso<'_> {
+    fn default() -> Self {
+        Self { settings: Settings::new(DEFAULT_MAX_SWEEPS) }
+    }
+}
+
+impl_settings!(GraphicalLasso, without paths);
+
+impl GraphicalLasso<'_> {
+    /// `Θ`, column by column as `covariance` is, at a finite `lambda > 0`.
+    pub fn solve(&self, covariance: &[f64], lambda: f64) -> Result<Solution> {
+        self.settings.check(covariance.len())?;
+        let mut state = State::new(covariance, lambda)?;
+        let enough = self.settings.tol * state.len as f64;
+        let (mut best, mut stall) = (state.solution(enough, 0), Stall::new(PATIENCE));
+        let mut meter = Meter {
+            budget: &mut Budget::new(self.settings.clone()),
+            lambda: None,
+            report: best.report,
+        };
+        while best.report.certificate.is_none() {
+            let gap = best.report.gap.unwrap_or(f64::INFINITY);
+            let stalled = stall.record(gap, true).then_some(Reason::Stalled);
+            if let Some(reason) = meter.iterate(None).err().or(stalled) {
+                return Err(SolveError::NotConverged { reason, best: Box::new(best) });
+            }
+            Kernels::default().vectorised(|| (0..state.len).for_each(|j| state.update(j)));
+            best = state.solution(enough, meter.report.iterations);
+            meter.report = best.report;
+        }
+        Ok(best)
+    }
+}
+
+struct State<'s> {
+    covariance: &'s [f64],
+    lambda: f64,
+    len: usize,
+    /// `W`, which stays positive definite and within `λ` of `S`.
+    dual: Vec<f64>,
+    /// Each variable's coefficients on the others.
+    regressions: Vec<f64>,
+}
+
+impl<'s> State<'s> {
+    fn new(covariance: &'s [f64], lambda: f64) -> Result<Self> {
+        let (len, argument) = (covariance.len().isqrt(), "covariance");
+        if !(lambda > 0.0 && lambda.is_finite()) {
+            return Err(SolveError::Setting {
+                argument: "lambda",
+                value: lambda,
+                allowed: "finite and above 0",
+            });
+        } else if len == 0 || len * len != covariance.len() {
+            let (argument, value) = ("the length of covariance", covariance.len() as f64);
+            return Err(SolveError::Setting { argument, value, allowed: "a square above 0" });
+        }
+        let (spreads, mut largest) =
+            (Vec::from_iter(covariance.iter().step_by(len + 1).map(|it| it.sqrt())), lambda);
+        for (i, j) in
+            (0..len).map(|j| (j, j)).chain((0..len).flat_map(|j| (0..j).map(move |i| (i, j))))
+        {
+            let (index, value, most) =
+                (i + j * len, covariance[i + j * len], spreads[i] * spreads[j]);
+            if !(most.is_normal()
+                && value.abs() <= most * (1.0 + ROUNDED)
+                && (value - covariance[j + i * len]).abs() <= ROUNDED * most)
+            {
+                let allowed = "a positive variance, or a covariance that its variances allow and its mirror image shares";
+                return Err(SolveError::Entry { argument, index, value, allowed });
+            }
+            largest = largest.max(value.abs() * f64::from(i != j));
+        }
+        let mut dual =
+            Vec::from_iter(covariance.iter().map(|entry| entry * (1.0 - lambda / largest)));
+        (0..len).for_each(|j| dual[j * (len + 1)] = covariance[j * (len + 1)]);
+        Ok(Self { covariance, lambda, len, dual, regressions: vec![0.0; len * len] })
+    }
+
+    /// Solves the lasso of variable `j`, and makes its fitted values row and column `j` of `W`.
+    #[inline(always)]
+    fn update(&mut self, j: usize) {
+        let Self { len, lambda, ref mut dual, .. } = *self;
+        let (target, beta) =
+            (&self.covariance[j * len..][..len], &mut self.regressions[j * len..][..len]);
+        let (mut fitted, mut active) =
+            (vec![0.0; len], Vec::from_iter((0..len).filter(|&k| beta[k] != 0.0)));
+        loop {
+            let mut first = None;
+            for _ in 0..MAX_PASSES {
+                let mut gain = 0.0;
+                for &k in &active {
+                    let column = &dual[k * len..][..len];
+                    let pull = target[k] - active.iter().map(|&i| column[i] * beta[i]).sum::<f64>()
+                        + column[k] * beta[k];
+                    let next = (pull - pull.clamp(-lambda, lambda)) / column[k];
+                    gain += column[k] * (next - std::mem::replace(&mut beta[k], next)).powi(2);
+                }
+                if gain <= LAST_SHARE * *first.get_or_insert(gain) {
+                    break;
+                }
+            }
+            fitted.fill(0.0);
+            active
+                .iter()
+                .filter(|&&k| beta[k] != 0.0)
+                .for_each(|&k| add_scaled(&mut fitted, beta[k], &dual[k * len..][..len]));
+            let is_new = |&k: &usize| {
+                (target[k] - fitted[k]).abs() > lambda && k != j && !active.contains(&k)
+            };
+            let new = Vec::from_iter((0..len).filter(is_new));
+            if new.is_empty() {
+                break;
+            }
+            active.extend(new);
+        }
+        for k in (0..len).filter(|&k| k != j) {
+            let entry = fitted[k].clamp(target[k] - lambda, target[k] + lambda);
+            (dual[k + j * len], dual[j + k * len]) = (entry, entry);
+        }
+    }
+
+    fn solution(&self, enough: f64, iterations: usize) -> Solution {
+        let Self { len, lambda, dual, regressions, .. } = self;
+        let columns = || dual.chunks(*len).zip(regressions.chunks(*len)).enumerate();
+        let diagonal =
+            Vec::from_iter(columns().map(|(j, (dual, beta))| (dual[j] - dot(dual, beta)).recip()));
+        let (mut precision, mut edges) = (vec![0.0; len * len], 0.0);
+        for (j, (_, beta)) in columns() {
+            precision[j * (len + 1)] = diagonal[j];
+            // An edge needs both of its ends.
+            for i in (0..j).filter(|&i| beta[i] != 0.0 && regressions[j + i * len] != 0.0) {
+                let entry =
+                    -(beta[i] * diagonal[j]).midpoint(regressions[j + i * len] * diagonal[i]);
+                (precision[i + j * len], precision[j + i * len], edges) =
+                    (entry, entry, edges + 2.0 * entry.abs());
+            }
+        }
+        let [of_primal, of_dual] = [&precision, dual].map(|all| {
+            let matrix: Mat<f64> =
+                faer::MatRef::from_column_major_slice(all, *len, *len).to_owned();
+            ln_det(matrix).unwrap_or(f64::NEG_INFINITY)
+        });
+        let objective = dot(self.covariance, &precision) - of_primal + lambda * edges;
+        let gap = (objective - of_dual - *len as f64).abs() + 4.0 * f64::EPSILON * of_dual.abs();
+        let certificate = (gap <= enough).then_some(Certificate::DualityGap);
+        let report = Report {
+            certificate,
+            objective,
+            gap: Some(gap),
+            kkt_residual: None,
+            residuals: None,
+            iterations,
+        };
+        Solution {
+            coefficients: precision,
+            active_groups: vec![0],
+            multipliers: Vec::new(),
+            report,
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! PD3O and ADMM: against each other and the other solvers, in any units, and where there is no answer.
+
+use std::ops::ControlFlow;
+
+use faer::Mat;
+use prox_core::vector::distance;
+use prox_core::*;
+use prox_losses::{GlmLoss, LeastSquaresLoss, Logistic, Poisson};
+use prox_solvers::*;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+const INF: f64 = f64::INFINITY;
+
+fn both(problem: &Composite) -> [Result<Solution, SolveError>; 2] {
+    [Pd3o::default().solve(problem), Admm::default().solve(problem)]
+}
+
+fn wave(len: usize, seed: usize) -> Vec<f64> {
+    (0..len)
+        .map(|i| ((i * i + 7 * seed * (i + 1)) as f64 * 0.7).sin() + f64::from(2 * i > len))
+        .collect()
+}
+
+/// `SUMS=0:3000` runs other seeds.
+#[test]
+fn random_sums_have_one_minimum_under_both_methods_and_in_any_units() -> Outcome {
+    let seeds = std::env::var("SUMS").unwrap_or("0:60".into());
+    let (first, last) = seeds.split_once(':').ok_or("SUMS is first:last")?;
+    let mut faults = Vec::new();
+    for seed in first.parse()?..last.parse()? {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let (n, p) = (rng.random_range(5..40), rng.random_range(4..20));
+        // The units of x, of the objective, and of the operator.
+        let [size, cost, gain] =
+            [(); 3].map(|()| 10f64.powi(rng.random_range(-1..=1) * rng.random_range(0..7)));
+        let x = Mat::from_fn(n, p, |_, _| rng.random_range(-1.0..1.0) / size);
+        let y = Vec::from_iter((0..n).map(|_| rng.random_range(-2.0..2.0)));
+        let counts = Vec::from_iter(y.iter().map(|y| f64::from(*y > 0.0)));
+        let (weights, lambda) = (vec![cost; n], cost / size * rng.random_range(0.05..2.0));
+        let losses: [Box<dyn SmoothLoss>; 3] = [
+            Box::new(LeastSquaresLoss::new(&x, &y)?.with_weights(&weights)?),
+            Box::new(GlmLoss::new(&x, &counts, &Logistic)?.with_weights(&weights)?),
+            Box::new(GlmLoss::new(&x, &counts, &Poisson)?.with_weights(&weights)?),
+        ];
+        let plain: [Box<dyn Penalty>; 5] = [
+            Box::new(NormL1::new(lambda, p)?),
+            Box::new(Bounds::new(&vec![-size; p], &vec![0.3 * size; p])?),
+            Box::new(BallL2::new(size)?),
+            Box::new(Simplex::new(size)?),
+            Box::new(Regularised::new(Isotonic, lambda / size)?),
+        ];
+        let order = rng.random_range(1..3);
+        let entries = SparseOperator::from(Differences::line(p, order)?);
+        let operator = SparseOperator::new(
+            p - order,
+            p,
+            entries.triplets().map(|(i, j, it)| (i, j, gain * it)),
+        )?;
+        let (m, reach) = (p - order, gain * size);
+        let composed: [Box<dyn Penalty>; 5] = [
+            Box::new(NormL1::new(lambda / gain, m)?),
+            Box::new(NormLinf::new(lambda / gain)?),
+            Box::new(BallLinf::new(0.1 * reach)?),
+            Box::new(Bounds::new(&vec![0.0; m], &vec![INF; m])?),
+            Box::new(Translated::new(NormL2::new(lambda / gain)?, &vec![0.1 * reach; m])?),
+        ];
+        let picks = [3, 5, 5].map(|count| rng.random_range(0..count));
+        let problem = Composite::new(p).loss(&*losses[picks[0]]).penalty(&*plain[picks[1]]);
+        let problem = problem.penalty_of(&*composed[picks[2]], &operator);
+        let found =
+            both(&problem).map(|it| it.map(|it| it.report).map_err(|error| error.to_string()));
+        let agree =
+            |a: &Report, b: &Report| (a.objective - b.objective).abs() <= 1e-4 * a.objective;
+        if !matches!(&found, [Ok(a), Ok(b)] if agree(a, b) && a.iterations.max(b.iterations) < 50_000)
+        {
+            faults.push(format!(
+                "seed {seed}, {picks:?}, units {size:e} {cost:e} {gain:e}: {found:?}"
+            ));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    Ok(())
+}
+
+#[test]
+fn denoising_has_a_gap_and_the_direct_answer() -> Outcome {
+    let (signal, jumps, size) = (wave(200, 0), Differences::line(200, 1)?, NormL1::new(0.8, 199)?);
+    let mut expected = signal.clone();
+    TotalVariation::new(0.8)?.prox(&mut expected, 1.0);
+    let (error, free) = (
+        SquaredError::to(&signal)?,
+        FnOperator::new(199, 200, |x, out| jumps.apply(x, out), |y, out| jumps.adjoint(y, out)),
+    );
+    for operator in [&jumps as &dyn LinearOperator, &free] {
+        for found in both(&Composite::new(200).loss(&error).penalty_of(&size, operator)) {
+            let Solution { coefficients, report, .. } = found?;
+            assert_eq!(report.certificate, Some(Certificate::DualityGap));
+            assert!(distance(&coefficients, &expected).powi(2) / 2.0 <= report.gap.unwrap());
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_report_says_which_test_was_passed() -> Outcome {
+    let x = Mat::from_fn(30, 8, |i, j| wave(30, j)[i]);
+    let (loss, jumps) = (LeastSquaresLoss::new(&x, &wave(30, 11))?, Differences::line(8, 1)?);
+    let exact =
+        InteriorPoint::default().solve(&loss, &GeneralizedLasso::new(0.5, jumps.clone())?)?;
+    let (size, rising) = (NormL1::new(0.5, 7)?, Bounds::new(&[0.0; 7], &[INF; 7])?);
+    let fused = both(&Composite::new(8).loss(&loss).penalty_of(&size, &jumps));
+    // Only ADMM has a dual point that balances without a plain penalty.
+    for (found, certificate) in
+        fused.into_iter().zip([Certificate::Residuals, Certificate::DualityGap])
+    {
+        let found = found?;
+        assert_eq!(found.report.certificate, Some(certificate));
+        assert!(distance(&found.coefficients, &exact.coefficients) < 1e-4);
+    }
+    let isotonic = Fista::default().solve(&loss, &Isotonic)?;
+    for found in both(&Composite::new(8).loss(&loss).penalty_of(&rising, &jumps)) {
+        let found = found?;
+        assert!(found.report.residuals.unwrap().largest() <= 1e-6);
+        assert!(distance(&found.coefficients, &isotonic.coefficients) < 1e-4);
+        assert!(found.multipliers[0].iter().all(|&it| it <= 0.0));
+    }
+    Ok(())
+}
+
+#[test]
+fn any_part_may_be_left_out() -> Outcome {
+    let target = [3.0, -1.0];
+    let (error, shifted) =
+        (SquaredError::to(&target)?, Translated::new(NormL2::new(1.0)?, &target)?);
+    let (half, zero) = (SquaredError::to(&[6.0, -2.0])?, SquaredError::to(&[0.0; 2])?);
+    let (across, down) = (Slab::hyperplane(&[1.0, 1.0], 2.0)?, Slab::hyperplane(&[1.0, 0.0], 3.0)?);
+    let empty = || Composite::new(2);
+    for problem in [
+        empty().loss(&error),
+        empty().loss(&half).loss(&zero),
+        empty().penalty(&shifted),
+        empty().loss(&error).penalty(&shifted),
+        empty().penalty(&across).penalty(&down),
+        empty().penalty(&across).penalty(&down).penalty(&shifted),
+    ] {
+        for found in both(&problem) {
+            assert!(distance(&found?.coefficients, &target) < 1e-2, "{problem:?}");
+        }
+    }
+    both(&empty()).into_iter().try_for_each(|found| found.map(drop))?;
+    Ok(())
+}
+
+#[test]
+fn infeasible_constraints_are_named_and_barely_feasible_ones_are_met() -> Outcome {
+    let (error, jumps) = (SquaredError::to(&wave(6, 1))?, Differences::line(6, 1)?);
+    let (unit, ball) = (Bounds::new(&[0.0; 6], &[1.0; 6])?, BallL2::new(1.0)?);
+    for (margin, is_feasible) in [(0.5, false), (1e-3, false), (-1e-3, true)] {
+        let steep = Bounds::new(&[0.2 + margin; 5], &[INF; 5])?;
+        let far = Slab::hyperplane(&[1.0, 0.0, 0.0, 0.0, 0.0, 0.0], 1.0 + margin)?;
+        for problem in [
+            Composite::new(6).loss(&error).penalty(&unit).penalty_of(&steep, &jumps),
+            Composite::new(6).penalty(&unit).penalty_of(&steep, &jumps),
+            Composite::new(6).loss(&error).penalty(&ball).penalty(&far),
+            Composite::new(6).penalty(&ball).penalty(&far),
+        ] {
+            for found in both(&problem) {
+                match found {
+                    Err(SolveError::Infeasible { distance }) => {
+                        assert!(!is_feasible && distance > margin / 10.0)
+                    }
+                    found => {
+                        assert!(is_feasible && found.is_ok(), "{problem:?} at {margin}: {found:?}")
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn bad_sums_and_limits_are_named() -> Outcome {
+    let (error, jumps, size) =
+        (SquaredError::to(&wave(6, 1))?, Differences::line(6, 1)?, NormL1::new(0.1, 5)?);
+    let (count, broken) = (
+        NormL0::new(1.0)?,
+        FnOperator::new(5, 6, |_, out| out.fill(f64::NAN), |_, out| out.fill(f64::NAN)),
+    );
+    for (problem, cause) in [
+        (Composite::new(5).loss(&error), "a loss takes 6 entries, but would be given 5"),
+        (Composite::new(6).penalty(&size), "penalty 0 takes 5 entries"),
+        (Composite::new(5).penalty_of(&size, &jumps), "the operator of penalty 0 takes 6"),
+        (Composite::new(6).loss(&error).penalty(&count), "penalty 0 is not convex"),
+        (Composite::new(6).loss(&error).penalty_of(&size, &broken), "not finite"),
+    ] {
+        for found in both(&problem) {
+            assert!(
+                found.as_ref().is_err_and(|error| error.to_string().contains(cause)),
+                "{found:?}"
+            );
+        }
+    }
+    let problem = Composite::new(6).loss(&error).penalty_of(&size, &jumps);
+    for (found, expected) in [
+        (Pd3o::default().max_iter(2).solve(&problem), Reason::IterationLimit),
+        (Admm::default().observer(|_| ControlFlow::Break(())).solve(&problem), Reason::Stopped),
+    ] {
+        assert!(
+            matches!(found, Err(SolveError::NotConverged { reason, .. }) if reason == expected)
+        );
+    }
+    let downhill = Tilted::new(NormL2::new(1.0)?, &[2.0, 0.0])?;
+    let endless = Composite::new(2).penalty(&downhill).penalty(&Isotonic);
+    for found in [
+        Pd3o::default().max_iter(5000).solve(&endless),
+        Admm::default().max_iter(5000).solve(&endless),
+    ] {
+        assert!(matches!(found, Err(SolveError::NotConverged { .. })), "{found:?}");
+    }
+    Ok(())
+}
