@@ -207,7 +207,8 @@ impl SweptColumns for Swept<'_> {
     }
 
     fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
-        let lines = self.lines.chunks_mut(self.tables[block].sources.len().max(1));
+        let width = self.tables[block].sources.len();
+        let lines = self.lines[..width * self.stores.len()].chunks_mut(width.max(1));
         for ((store, line), change) in
             self.stores.iter_mut().zip(lines).zip(change.chunks(self.len))
         {
