@@ -65,6 +65,7 @@ pub trait SmoothLoss: Send + Sync {
 
     /// `∇²f(β)[columns, columns]` times each of `vectors`, which stand one after another. With it and
     /// [`column_norms`](Self::column_norms), there is a gap also when columns are unpenalised.
+    /// It may add curvature where the loss is nearly straight.
     fn hessian_products(
         &self,
         _beta: &[f64],

@@ -162,6 +162,12 @@ impl Family for Squares {
         let value = self.evaluate(rows, eta, &mut eta.to_vec(), &mut eta.to_vec());
         Some((1.0 - scale).powi(2) * value * self.off("conjugate gap"))
     }
+    fn hessian<'a>(&'a self, rows: Rows<'a>, _: &[f64]) -> Option<prox_core::RowHessian<'a>> {
+        let factor = self.off("low hessian") / self.off("high hessian");
+        let product =
+            move |v: &mut [f64]| v.iter_mut().zip(rows.weights).for_each(|(v, w)| *v *= factor * w);
+        self.0.ends_with("hessian").then(|| Box::new(product) as _)
+    }
     fn link(&self, mean: f64) -> Option<f64> {
         Some(mean * self.off("link"))
     }
@@ -181,6 +187,12 @@ fn each_fault_of_a_family_breaks_its_law() {
     let rows = Rows { y: &[1.0, -0.5, 2.0], weights: &[1.0, 0.0, 2.5] };
     for law in ["", "sign", "gradient", "curvature", "conjugate gap", "link", "facts"] {
         let broken = TestKit::default().check_family(&Squares(law), rows).err();
+        assert_eq!(broken.map_or("", |broken| broken.law), law);
+    }
+    for (fault, law) in
+        [("true hessian", ""), ("low hessian", "hessian"), ("high hessian", "hessian")]
+    {
+        let broken = TestKit::default().check_family(&Squares(fault), rows).err();
         assert_eq!(broken.map_or("", |broken| broken.law), law);
     }
 }

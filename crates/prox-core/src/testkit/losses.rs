@@ -12,13 +12,14 @@ const FLAT: f64 = 1e-14;
 /// Gradient steps in search of a point that refutes a conjugate.
 const DESCENTS: usize = 30;
 
-/// Whether `claimed` is the derivative of `function` at `x` along `direction`.
+/// Whether `claimed` is the derivative of `function` at `x` along `direction`, by this measure of its `error`.
 fn is_derivative(
     claimed: &[f64],
     size: f64,
     function: impl Fn(&[f64]) -> Vec<f64>,
     x: &[f64],
     direction: &[f64],
+    error: impl Fn(&[f64], &[f64]) -> f64,
 ) -> Verdict {
     let quotients = STEPS.map(|step| {
         let [after, before] = [step, -step].map(|step| {
@@ -29,7 +30,7 @@ fn is_derivative(
         Vec::from_iter(difference(&after, &before).iter().map(|change| change / (2.0 * step)))
     });
     let slack = DERIVATIVE_TOL * size + TOL * norm(&function(x)) + FLAT * dot(direction, direction);
-    require(quotients.iter().any(|found| distance(found, claimed) <= slack), || {
+    require(quotients.iter().any(|found| error(found, claimed) <= slack), || {
         format!(
             "at {x:?} along {direction:?} it is {claimed:?}, but differences give {:?}",
             quotients[1]
@@ -75,7 +76,7 @@ impl TestKit {
     /// |---|---|
     /// | gradient | it matches differences of the value |
     /// | convexity | no point is below a tangent, plus what any strong convexity claims |
-    /// | hessian | its products match differences of the gradient |
+    /// | hessian | it curves no less than differences of the gradient; more is damping, as in a GLM far from its fit |
     /// | conjugate gap | it vanishes at the scale 1, and no other point shows it too small |
     ///
     /// ```
@@ -103,6 +104,7 @@ impl TestKit {
                 |x| vec![loss.value(x)],
                 &x,
                 &direction,
+                distance,
             )
         })?;
         self.try_law("convexity", |draw| {
@@ -116,7 +118,12 @@ impl TestKit {
         self.try_law("hessian", |draw| {
             let (x, direction) = (draw(len), draw(len));
             let product = loss.hessian_products(&x, &Vec::from_iter(0..len), &direction);
-            product.map_or(Ok(()), |it| is_derivative(&it, norm(&it), gradient, &x, &direction))
+            let shortfall = |found: &[f64], claimed: &[f64]| {
+                dot(&difference(found, claimed), &direction) / norm(&direction)
+            };
+            product.map_or(Ok(()), |it| {
+                is_derivative(&it, norm(&it), gradient, &x, &direction, shortfall)
+            })
         })?;
         self.try_law("conjugate gap", |draw| {
             let x = draw(len);
@@ -151,6 +158,7 @@ impl TestKit {
     /// |---|---|
     /// | sign | neither the value nor a curvature is negative |
     /// | curvature | where rows do not interact, it is at least the second derivative |
+    /// | hessian | at `η = 0`, where nothing needs damping, it matches differences of the gradient |
     /// | link | it undoes the mean |
     /// | facts | it is of residuals, or shift invariant, if it says so |
     ///
@@ -187,6 +195,12 @@ impl TestKit {
                     claimed[i],
                     found(i)
                 ))
+            })
+        })?;
+        self.try_law("hessian", |draw| {
+            let (zero, direction) = (vec![0.0; len], draw(len));
+            loss.hessian_products(&zero, &[], &direction).map_or(Ok(()), |it| {
+                is_derivative(&it, norm(&it), |eta| derivatives(eta).1, &zero, &direction, distance)
             })
         })?;
         self.try_law("link", |draw| {
