@@ -127,13 +127,16 @@ pub fn for_each_fetched(x: &dyn Design, blocks: &[&[usize]], mut visit: impl FnM
     }
 }
 
-/// A [`Design`] that is borrowed or owned.
+/// A [`Design`] that is borrowed or owned. It makes any design, or a faer matrix, a
+/// [`LinearOperator`](prox_core::LinearOperator).
 ///
 /// ```
+/// use prox_core::LinearOperator;
 /// use prox_design::{IntoDesign, faer::Mat};
 ///
-/// let x = Mat::<f32>::zeros(4, 2);
+/// let x = Mat::<f32>::ones(4, 2);
 /// assert_eq!((&x).into_design()?.n_rows(), 4);
+/// assert_eq!((&x).into_design()?.image(&[1.0, 2.0]), [3.0; 4]);
 /// # Ok::<(), prox_design::DesignError>(())
 /// ```
 pub enum DesignRef<'a> {

@@ -3,7 +3,8 @@
 //! A [`DenseMatrix`] or a [`SparseMatrix`] checks its data once and never changes it. Everything
 //! above this crate sees only a [`Design`]. Dense products run on [`Kernels`] chosen at run time.
 //! [`Genotypes`], a [`CategoricalMatrix`] and any [`Decoded`] storage are designs too, and
-//! [`SideBySide`] joins them.
+//! [`SideBySide`] joins them. Each is a [`LinearOperator`](prox_core::LinearOperator) too, and the
+//! `testkit` feature checks a design of your own.
 //!
 //! ```
 //! use prox_design::{DenseMatrix, Design};
@@ -23,8 +24,11 @@ pub mod kernels;
 mod lanczos;
 pub mod linalg;
 mod matrices;
+mod operator;
 mod sparse_column;
 mod swept;
+#[cfg(feature = "testkit")]
+pub mod testkit;
 mod views;
 
 pub use design::{Design, DesignRef, InPlace, Repacked, for_each_fetched};

@@ -85,9 +85,13 @@ pub mod prelude {
     pub use prox_solvers::{BlockCd, Certificate, Fista, Grid, Solution, SolveError, lambda_max};
 }
 
+/// Checks of a penalty, a family, a loss, an operator or a matrix of your own: `use proximal::testkit::*`.
 #[cfg(feature = "testkit")]
-#[doc(no_inline)]
-pub use penalties::testkit;
+pub mod testkit {
+    pub use prox_core::testkit::*;
+    pub use prox_design::testkit::CheckDesign;
+}
+
 #[doc(no_inline)]
 pub use {
     design::{Recombined, Repeated, Stacked, WithOnes},
