@@ -162,8 +162,9 @@ impl Family for Squares {
         let value = self.evaluate(rows, eta, &mut eta.to_vec(), &mut eta.to_vec());
         Some((1.0 - scale).powi(2) * value * self.off("conjugate gap"))
     }
-    fn hessian<'a>(&'a self, rows: Rows<'a>, _: &[f64]) -> Option<prox_core::RowHessian<'a>> {
-        let factor = self.off("low hessian") / self.off("high hessian");
+    fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<prox_core::RowHessian<'a>> {
+        let factor =
+            if eta[0] == 0.0 { self.off("high hessian").recip() } else { self.off("low hessian") };
         let product =
             move |v: &mut [f64]| v.iter_mut().zip(rows.weights).for_each(|(v, w)| *v *= factor * w);
         self.0.ends_with("hessian").then(|| Box::new(product) as _)

@@ -1,5 +1,7 @@
 //! The kit finds planted faults, and the built-in matrices pass it, as designs and as operators.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use faer::Mat;
 use prox_core::LinearOperator;
 use prox_core::testkit::TestKit;
@@ -16,6 +18,9 @@ fn entry(i: usize, j: usize) -> f64 {
     let is_stored = j == 0 || (j > 1 && (i + j).is_multiple_of(3));
     if is_stored { ((1 + i * (j + 2)) as f64).sin() } else { 0.0 }
 }
+
+/// Whether the matrix with the fault "stale" has columns fetched.
+static IS_STALE: AtomicBool = AtomicBool::new(false);
 
 /// A dense matrix with the fault of this name.
 struct Faulty<'a>(DesignRef<'a>, &'static str);
@@ -45,6 +50,7 @@ impl Design for Faulty<'_> {
         self.0.transpose_product(columns, vectors, out);
         let factor = match self.1 {
             "scales" => 1.0 + 1e-6,
+            "stale" if IS_STALE.load(Ordering::Relaxed) => 0.0,
             "bits" if columns.len() > 1 => 1.0 + 1e-15,
             _ => 1.0,
         };
@@ -73,6 +79,10 @@ impl Design for Faulty<'_> {
 
     fn narrowest_piece(&self, _: &[usize]) -> Option<usize> {
         (self.1 == "bits").then_some(1)
+    }
+
+    fn fetch(&self, columns: &[usize]) {
+        IS_STALE.store(!columns.is_empty(), Ordering::Relaxed);
     }
 
     fn repacked(&self) -> Option<Repacked> {
@@ -110,6 +120,7 @@ fn each_fault_breaks_its_law() -> Outcome {
         ("wrong entry", "sparse column"),
         ("wrong row", "sparse column"),
         ("bits", "narrowest piece"),
+        ("stale", "fetch"),
         ("wrong copy", "repacked"),
         ("unweighted sweeps", "swept"),
         ("no shift", "shifted"),

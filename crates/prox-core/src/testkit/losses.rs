@@ -7,6 +7,8 @@ use crate::{Family, Rows, SmoothLoss};
 const STEPS: [f64; 3] = [1e-3, 1e-5, 1e-7];
 /// How well a derivative must match a difference, beside the largest that it could be.
 const DERIVATIVE_TOL: f64 = 1e-4;
+/// The share of its curvature that a damped Hessian may lack, since damping can move some between classes.
+const DAMPED_TOL: f64 = 1e-2;
 /// Where a function is flat, both are rounding errors of about this size or less.
 const FLAT: f64 = 1e-14;
 /// Gradient steps in search of a point that refutes a conjugate.
@@ -76,7 +78,7 @@ impl TestKit {
     /// |---|---|
     /// | gradient | it matches differences of the value |
     /// | convexity | no point is below a tangent, plus what any strong convexity claims |
-    /// | hessian | it curves no less than differences of the gradient; more is damping, as in a GLM far from its fit |
+    /// | hessian | it curves no less than differences of the gradient, to 1%; more is damping, as in a GLM far from its fit |
     /// | conjugate gap | it vanishes at the scale 1, and no other point shows it too small |
     ///
     /// ```
@@ -120,6 +122,7 @@ impl TestKit {
             let product = loss.hessian_products(&x, &Vec::from_iter(0..len), &direction);
             let shortfall = |found: &[f64], claimed: &[f64]| {
                 dot(&difference(found, claimed), &direction) / norm(&direction)
+                    - DAMPED_TOL * norm(claimed)
             };
             product.map_or(Ok(()), |it| {
                 is_derivative(&it, norm(&it), gradient, &x, &direction, shortfall)
