@@ -1,65 +1,44 @@
-//! Both solvers against the textbook loops, at the same duality gap.
-//!
-//! The loops have no test of their own, so each is given the fewest iterations that reach the gap.
+//! Both solvers against the textbook loops, at the same duality gap. Plots go to `target/tmp`.
 
 #[allow(dead_code)]
 #[path = "../examples/by_hand.rs"]
 mod by_hand;
 
-use criterion::Criterion;
+use std::path::Path;
+
+use prox_bench::{Columns, Data, GroupLasso, Outcome, Race, Simulation};
 use proximal::prelude::*;
 use proximal_examples::Result;
 
-const TOL: f64 = 1e-8;
-
-/// The smallest count after which `run` is certified, to within 2%.
-fn iterations_needed(
-    loss: &LeastSquaresLoss,
-    penalty: &GroupNormL2,
-    run: impl Fn(usize) -> Vec<f64>,
-) -> usize {
-    let judge = BlockCd::default().tol(TOL).max_iter(0);
-    let is_enough = |count| judge.clone().warm_start(&run(count)).solve(loss, penalty).is_ok();
-    let mut high =
-        (0..20).map(|power| 1 << power).find(|&count| is_enough(count)).expect("converges");
-    let mut low = high / 2;
-    while high - low > 1 + high / 50 {
-        let middle = (low + high) / 2;
-        *(if is_enough(middle) { &mut high } else { &mut low }) = middle;
-    }
-    high
+fn loss(problem: &GroupLasso) -> LeastSquaresLoss<'_> {
+    let Data { x, y, .. } = problem.data();
+    LeastSquaresLoss::new(x.design().unwrap(), y).unwrap()
 }
 
-fn compare(criterion: &mut Criterion, name: &str, loss: &LeastSquaresLoss, penalty: &GroupNormL2) {
-    let plain_fista = |steps| by_hand::fista(loss, penalty, steps);
-    let plain_blocks = |sweeps| by_hand::block_descent(loss, penalty, sweeps).unwrap().to_vec();
-    let steps = iterations_needed(loss, penalty, plain_fista);
-    let sweeps = iterations_needed(loss, penalty, plain_blocks);
-
-    let mut group = criterion.benchmark_group(name);
-    group.sample_size(10);
-    group.bench_function("BlockCd", |b| {
-        b.iter(|| BlockCd::default().tol(TOL).solve(loss, penalty).unwrap())
-    });
-    group.bench_function("Fista", |b| {
-        b.iter(|| Fista::default().tol(TOL).solve(loss, penalty).unwrap())
-    });
-    group.bench_function("plain block descent", |b| b.iter(|| plain_blocks(sweeps)));
-    group.bench_function("plain FISTA", |b| b.iter(|| plain_fista(steps)));
+fn race(name: &str, problem: &GroupLasso) -> Result<()> {
+    let results = Race::new(problem)
+        .solver("BlockCd", BlockCd::default())
+        .solver("Fista", Fista::default())
+        .solver("plain block descent", |it: &GroupLasso, sweeps: usize| {
+            by_hand::block_descent(&loss(it), it.penalty(), sweeps).unwrap().to_vec()
+        })
+        .solver("plain FISTA", |it: &GroupLasso, steps: usize| {
+            by_hand::fista(&loss(it), it.penalty(), steps)
+        })
+        .max_time(std::time::Duration::from_secs(120))
+        .run()?;
+    let plot = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.svg"));
+    std::fs::write(&plot, results.svg()?)?;
+    println!("{name}, plotted in {}\n\n{results}", plot.display());
+    Ok(())
 }
 
 fn main() -> Result<()> {
-    let criterion = &mut Criterion::default().configure_from_args();
+    let proximal_examples::Data { x, y, groups, .. } = proximal_examples::simulated()?;
+    let small = Data { x: x.into(), y, groups, outcome: Outcome::Gaussian };
+    race("150x30", &GroupLasso::new(small, 30.0)?)?;
 
-    let data = proximal_examples::simulated()?;
-    let loss = LeastSquaresLoss::new(&data.x, &data.y)?;
-    compare(criterion, "150 x 30", &loss, &GroupNormL2::new(30.0, data.groups)?);
-
-    let (x, y, groups) = proximal_benches::simulate(300, 2000, 0.3);
-    let loss = LeastSquaresLoss::new(&x, &y)?;
-    let lambda = 0.05 * lambda_max(&loss, &GroupNormL2::new(1.0, groups.clone())?)?;
-    compare(criterion, "300 x 2000", &loss, &GroupNormL2::new(lambda, groups)?);
-
-    criterion.final_summary();
-    Ok(())
+    let columns = Columns::Equicorrelated(0.3);
+    let wide = Simulation { n_rows: 300, n_cols: 2000, columns, ..Simulation::default() };
+    race("300x2000", &GroupLasso::relative(wide.draw()?, 0.05)?)
 }

@@ -94,6 +94,7 @@ pub fn breast_cancer() -> Result<Data> {
 #[doc = include_str!("../../docs/large-data.md")]
 #[doc = include_str!("../../docs/matrices.md")]
 #[doc = include_str!("../../docs/frames.md")]
+#[doc = include_str!("../../docs/benchmarking.md")]
 #[doc = include_str!("../../docs/catalogue.md")]
 #[doc = include_str!("../../docs/solvers.md")]
 #[doc = include_str!("../../docs/custom-penalties.md")]
