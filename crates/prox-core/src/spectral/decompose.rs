@@ -2,11 +2,16 @@
 
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
+use faer::linalg::evd::{
+    ComputeEigenvectors, SelfAdjointEvdParams, self_adjoint_evd, self_adjoint_evd_scratch,
+};
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::svd::{ComputeSvdVectors, svd, svd_scratch};
-use faer::{Accum, Mat, MatMut, MatRef, Par};
+use faer::{Accum, Mat, MatMut, MatRef, Par, Spec};
+
+/// Beyond this size, divide and conquer is faster than rotations.
+const LARGEST_BY_ROTATIONS: usize = 32;
 
 /// The eigenvalues of a symmetric matrix, ascending, and its eigenvectors, unless it is empty or not finite.
 /// Only the lower triangle is read.
@@ -22,18 +27,12 @@ pub fn eigenvalues(matrix: MatRef<'_, f64>, vectors: Option<MatMut<'_, f64>>) ->
         return None;
     }
     let wanted = if vectors.is_some() { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
-    let scratch = self_adjoint_evd_scratch::<f64>(len, wanted, Par::Seq, Default::default());
+    let mut params = Spec::<SelfAdjointEvdParams, f64>::default();
+    params.recursion_threshold = LARGEST_BY_ROTATIONS;
+    let scratch = self_adjoint_evd_scratch::<f64>(len, wanted, Par::Seq, params);
     let (buffer, mut values) = (&mut MemBuffer::new(scratch), Diag::zeros(len));
     let stack = MemStack::new(buffer);
-    self_adjoint_evd(
-        scaled.as_ref(),
-        values.as_mut(),
-        vectors,
-        Par::Seq,
-        stack,
-        Default::default(),
-    )
-    .ok()?;
+    self_adjoint_evd(scaled.as_ref(), values.as_mut(), vectors, Par::Seq, stack, params).ok()?;
     Some(values.column_vector().iter().map(|value| value * size).collect())
 }
 

@@ -7,7 +7,6 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 
 use super::decompose::{eigen, scaled_columns, symmetric_product};
-use crate::vector::{add_scaled, dot, norm};
 
 /// The subspace has this share of the dimensions, at which a step costs a twentieth of a full decomposition.
 const SHARE: usize = 8;
@@ -25,18 +24,15 @@ fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
 
 /// Gram–Schmidt, twice, since once loses orthogonality.
 fn orthonormalise(vectors: &mut Mat<f64>) {
+    let mut shares = Mat::zeros(vectors.ncols(), 1);
     for j in 0..vectors.ncols() {
-        let mut own = vectors.col_as_slice(j).to_vec();
-        for other in (0..j).chain(0..j).map(|i| vectors.col_as_slice(i)) {
-            let share = dot(other, &own);
-            add_scaled(&mut own, -share, other);
+        let (earlier, later) = vectors.split_at_col_mut(j);
+        let (mut own, mut shares) = (later.subcols_mut(0, 1), shares.subrows_mut(0, j));
+        for _ in 0..2 {
+            matmul(&mut shares, Accum::Replace, earlier.as_ref().transpose(), &own, 1.0, Par::Seq);
+            matmul(&mut own, Accum::Add, &earlier, &shares, -1.0, Par::Seq);
         }
-        let length = norm(&own).max(f64::MIN_POSITIVE);
-        vectors
-            .col_as_slice_mut(j)
-            .iter_mut()
-            .zip(own)
-            .for_each(|(entry, own)| *entry = own / length);
+        own /= own.norm_l2().max(f64::MIN_POSITIVE);
     }
 }
 

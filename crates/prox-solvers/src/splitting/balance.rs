@@ -2,7 +2,7 @@
 //! primal-dual hybrid gradient*: a dual variable that has moved further than the primal one gets the longer
 //! step. Here each term has its own weight, so neither the units of `x` nor those of a term matter.
 
-use prox_core::vector::{distance, norm};
+use prox_core::vector::{distance, is_zero, norm};
 
 use super::composite::Composite;
 use super::point::Point;
@@ -33,6 +33,8 @@ pub fn rebalance(
     let forces =
         problem.terms.iter().zip(&now.pairs).map(|(term, pair)| term.norm() * norm(&pair.y));
     let force = forces.fold(norm(&now.gradient), f64::max);
+    // The first weights know nothing of the units.
+    let share = if is_zero(&then.x) { 1.0 } else { 0.5 };
     for (k, (term, weight)) in problem.terms.iter().zip(weights).enumerate() {
         let (old, new) = (&then.pairs[k], &now.pairs[k]);
         let (moved, size) = match against {
@@ -50,7 +52,7 @@ pub fn rebalance(
             ratio = ratio.clamp(usual / MAX_STRAY, usual * MAX_STRAY);
         }
         if !ratio.is_nan() {
-            *weight *= (ratio / *weight).sqrt().clamp(MAX_CHANGE.recip(), MAX_CHANGE);
+            *weight *= (ratio / *weight).powf(share).clamp(MAX_CHANGE.recip(), MAX_CHANGE);
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::driver::{Settings, impl_settings};
 use crate::results::{Result, Solution};
 
 /// The longest primal step, times the loss's curvature. Near the limit of 2 there would be no room to over-relax.
-const LONGEST: f64 = 1.0;
+const LONGEST: f64 = 1.5;
 /// The share of the largest over-relaxation that is used.
 const RELAXED: f64 = 0.95;
 /// The curvature is taken to be this much above the most that a step has met.
@@ -69,6 +69,8 @@ struct State<'p> {
     curvature: f64,
     /// The steps since that last rose.
     calm: usize,
+    /// Whether it has since the last balancing.
+    has_risen: bool,
 }
 
 struct Dual {
@@ -107,8 +109,16 @@ impl<'p> State<'p> {
             step: 1.0,
             curvature: 0.0,
             calm: 0,
+            has_risen: false,
         };
         state.land();
+        // For a loss that is not negative, this is a lower bound, and it has the right units.
+        let value: f64 = problem.losses().iter().map(|loss| loss.value(&state.x)).sum();
+        let guess = dot(&state.gradient, &state.gradient) / (2.0 * value.abs());
+        if guess.is_normal() {
+            state.curvature = guess;
+            state.weights.iter_mut().for_each(|weight| *weight *= guess);
+        }
         state.choose_steps();
         state
     }
@@ -150,9 +160,9 @@ impl<'p> State<'p> {
             self.x.copy_from_slice(&self.before[0]);
             self.choose_steps();
             self.land();
-            self.calm = 0;
+            (self.calm, self.has_risen) = (0, true);
         } else if is_resolved && square > self.curvature * along {
-            (self.curvature, self.calm) = (MARGIN * square / along, 0);
+            (self.curvature, self.calm, self.has_risen) = (MARGIN * square / along, 0, true);
             self.choose_steps();
         }
     }
@@ -215,6 +225,10 @@ impl Splitting for State<'_> {
 
     fn rebalance(&mut self, then: &Point, now: &Point) {
         rebalance(self.problem, then, now, Against::Primal, &mut self.weights);
+        // The curvature may have fallen since it was met. If it has not, the next steps will show that.
+        if !std::mem::take(&mut self.has_risen) && self.step * self.curvature >= 0.99 * LONGEST {
+            (self.curvature, self.calm) = (self.curvature / 2.0, 0);
+        }
         self.choose_steps();
     }
 }

@@ -13,7 +13,7 @@ pub const DEFAULT_TOL: f64 = 1e-6;
 pub const DEFAULT_MAX_STEPS: usize = 1_000_000;
 /// Residuals are taken after this share more steps, and at least so many.
 const CHECK_SHARE: usize = 12;
-const LEAST_STEPS: usize = 3;
+const LEAST_STEPS: usize = 2;
 /// The steps are rebalanced after this share more, so that they settle.
 const BALANCE_SHARE: usize = 4;
 /// After a gap that fails, the residuals must fall to this share at least before the next.
