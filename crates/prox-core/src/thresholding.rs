@@ -1,6 +1,6 @@
 //! Scalar pieces that several penalties and operators share.
 
-use crate::vector::norm;
+use crate::vector::{norm, pools};
 
 /// The share by which rounding may put a projection outside its set.
 pub(crate) const SLACK: f64 = 1e-12;
@@ -37,17 +37,9 @@ pub(crate) fn descending(values: impl Iterator<Item = f64>) -> Vec<(f64, usize)>
     all
 }
 
-/// The nearest sequence that does not rise: neighbours are pooled while they are out of order.
+/// The nearest sequence that does not rise.
 pub(crate) fn pooled(values: impl Iterator<Item = f64>) -> Vec<f64> {
-    let mut pools = Vec::<(f64, usize)>::new();
-    for value in values {
-        let (mut sum, mut count) = (value, 1);
-        while let Some(last) = pools.pop_if(|last| last.0 * count as f64 <= sum * last.1 as f64) {
-            (sum, count) = (sum + last.0, count + last.1);
-        }
-        pools.push((sum, count));
-    }
-    pools
+    pools(values)
         .into_iter()
         .flat_map(|(sum, count)| std::iter::repeat_n(sum / count as f64, count))
         .collect()

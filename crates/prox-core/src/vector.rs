@@ -127,3 +127,17 @@ pub fn scatter(values: &[f64], indices: &[usize], x: &mut [f64]) {
     assert_eq!(values.len(), indices.len(), "one value per index");
     indices.iter().zip(values).for_each(|(&j, &value)| x[j] = value);
 }
+
+/// The sum and the length of each run of equal entries in the nearest sequence that does not rise:
+/// neighbours are pooled while they are out of order.
+pub fn pools(values: impl Iterator<Item = f64>) -> Vec<(f64, usize)> {
+    let mut pools = Vec::<(f64, usize)>::new();
+    for value in values {
+        let (mut sum, mut count) = (value, 1);
+        while let Some(last) = pools.pop_if(|last| last.0 * count as f64 <= sum * last.1 as f64) {
+            (sum, count) = (sum + last.0, count + last.1);
+        }
+        pools.push((sum, count));
+    }
+    pools
+}

@@ -65,6 +65,15 @@ impl WorkingSet {
         self.extend(kept);
     }
 
+    /// Makes group `k` the only member, with only these of its `columns`. That is for a penalty whose block
+    /// may leave out entries that are zero.
+    pub fn hold_part(&mut self, k: usize, columns: &[usize]) {
+        self.retain(|_| false);
+        self.members.insert(k);
+        self.columns.extend(columns);
+        self.starts.push(self.columns.len());
+    }
+
     /// Whether group `k` is a member.
     #[inline]
     pub fn contains(&self, k: usize) -> bool {

@@ -105,12 +105,22 @@ impl<'a> Curvature<'a> {
         for (vector, out) in vectors.chunks(len).zip(products.chunks_mut(len)) {
             rows.fill(0.0);
             self.design.add_product(columns, vector, &mut rows);
-            rows.iter_mut()
-                .zip(self.weights.as_deref().unwrap_or(&[]))
-                .for_each(|(row, w)| *row *= w);
+            self.weigh_diagonally(&mut rows);
             self.design.transpose_product(columns, &rows, out);
         }
         products
+    }
+
+    /// Multiplies a change in `Xβ` by the rows' true Hessian.
+    pub fn weigh(&self, rows: &mut [f64]) {
+        match &self.coupling {
+            Some(coupling) => coupling(rows),
+            None => self.weigh_diagonally(rows),
+        }
+    }
+
+    fn weigh_diagonally(&self, rows: &mut [f64]) {
+        rows.iter_mut().zip(self.weights.as_deref().unwrap_or(&[])).for_each(|(row, w)| *row *= w);
     }
 
     /// The largest eigenvalue of the submatrix on `columns`.

@@ -12,6 +12,7 @@ mod driver;
 mod fista;
 mod kinked;
 mod results;
+mod slope;
 mod unpenalised;
 
 pub use block_cd::{BlockCd, lambda_max};
@@ -20,3 +21,4 @@ pub use driver::{Engine, Grid, PathRun, Progress, smallest_strength_for_zero};
 pub use fista::Fista;
 pub use kinked::{KinkedLoss, lambda_max_with_kinks};
 pub use results::{Certificate, Path, PathPoint, Reason, Report, Solution, SolveError};
+pub use slope::SlopeCd;

@@ -96,10 +96,10 @@ pub use {
     models::{Answer, Cluster, Criteria, ModelPath, Query, Shard},
     penalties::{
         BallL1, BallL2, BoundedGroupNormL2, Bounds, ElasticNet, FusedLasso, Mcp, NormL2,
-        NuclearNorm, Scad, Scaled, SeparableSum, Simplex, SingleBlock, Slope, TotalVariation,
-        multiple, vector,
+        NuclearNorm, Scad, Scaled, SeparableSum, Simplex, SingleBlock, Slope, SlopeBlock,
+        TotalVariation, multiple, vector,
     },
     prelude::*,
     prox_design::faer,
-    solvers::{Path, PathPoint},
+    solvers::{Path, PathPoint, SlopeCd},
 };

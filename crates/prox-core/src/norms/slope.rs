@@ -54,15 +54,36 @@ impl Slope {
     /// The least strength at which `v` is a subgradient at zero.
     pub fn dual_norm(&self, v: &[f64]) -> f64 {
         // An entry can only raise the ratio if it is above that times its weight.
-        let top = norm_linf(v);
-        let least = self.weights.last().map_or(0.0, |last| top * (last / self.weights[0]));
-        let sizes = descending(v.iter().map(|v| v.abs()).filter(|&size| size >= least));
+        let least = self.weights.first().map_or(0.0, |first| norm_linf(v) / first);
+        let sizes = self.contenders(v, least * (1.0 - 4.0 * f64::EPSILON));
         let (mut sum, mut weights) = (0.0, 0.0);
         let ratios = sizes.into_iter().zip(&self.weights[..]).map(|((size, _), weight)| {
             (sum, weights) = (sum + size, weights + weight);
             sum / weights
         });
         ratios.fold(0.0, f64::max)
+    }
+
+    pub(crate) fn at(&self, lambda: f64) -> Self {
+        Self { lambda, ..self.clone() }
+    }
+
+    /// The largest magnitudes with their places, descending. All others are under `level` times their own
+    /// weights, and are never sorted.
+    fn contenders(&self, x: &[f64], level: f64) -> Vec<(f64, usize)> {
+        // Of so many entries, none has a smaller weight than the last.
+        let least = |count: usize| self.weights[..count].last().map_or(0.0, |last| level * last);
+        let (mut count, floor) = (x.len(), least(x.len()));
+        let sizes = x.iter().map(|x| x.abs()).zip(0..);
+        let mut found = Vec::from_iter(sizes.filter(|it| !(it.0 < floor) && it.0 != 0.0));
+        // Another round pays while the last has dropped a fair share.
+        while found.len() < count - count / 8 {
+            count = found.len();
+            let floor = least(count);
+            found.retain(|it| !(it.0 < floor));
+        }
+        found.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        found
     }
 }
 
@@ -75,14 +96,17 @@ impl Penalty for Slope {
 
     /// Neighbours in the order of size are pooled while shrinking would swap them.
     fn prox(&self, x: &mut [f64], step: f64) {
-        let order = descending(x.iter().map(|x| x.abs()));
+        let order = self.contenders(x, step * self.lambda);
         let shrunk = order
             .iter()
             .zip(&self.weights[..])
             .map(|(it, weight)| it.0 - step * self.lambda * weight);
-        for (&(_, j), size) in order.iter().zip(pooled(shrunk)) {
-            x[j] = if size <= 0.0 { 0.0 } else { size.copysign(x[j]) };
+        let mut sizes = pooled(shrunk);
+        for (&(_, j), size) in order.iter().zip(&mut sizes) {
+            *size = if *size <= 0.0 { 0.0 } else { size.copysign(x[j]) };
         }
+        x.fill(0.0);
+        order.iter().zip(sizes).for_each(|(&(_, j), entry)| x[j] = entry);
     }
 
     fn n_features(&self) -> Option<usize> {
@@ -98,6 +122,6 @@ impl Penalty for Slope {
     }
 
     fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-        Some(Box::new(Self { lambda, ..self.clone() }))
+        Some(Box::new(self.at(lambda)))
     }
 }

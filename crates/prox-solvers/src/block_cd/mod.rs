@@ -18,9 +18,11 @@ use prox_losses::BlockLoss;
 
 use crate::driver::{Call, Engine, Grid, PathRun, Settings, impl_settings};
 use crate::results::{Path, Result, Solution};
-use batches::Batches;
+pub use batches::Batches;
+pub use hessian::copy_budget;
+pub use subproblem::Oracle;
 
-const DEFAULT_MAX_SWEEPS: usize = 100_000;
+pub const DEFAULT_MAX_SWEEPS: usize = 100_000;
 
 /// Block coordinate descent, for least squares or a generalised linear model `f`, and any
 /// [`BlockPenalty`]. For one group after another:

@@ -47,6 +47,13 @@ pub struct Assessment {
 }
 
 impl Assessment {
+    /// Of a point that has yet to be measured.
+    pub fn unknown() -> Self {
+        let [objective, error, relative_error, magnitude] = [f64::INFINITY; 4];
+        let (is_gap, certificate, is_at_floor) = (true, None, false);
+        Self { objective, error, is_gap, relative_error, certificate, is_at_floor, magnitude }
+    }
+
     pub fn report(&self, iterations: usize) -> Report {
         let Self { objective, error, is_gap, certificate, .. } = *self;
         let (gap, kkt_residual) = (is_gap.then_some(error), (!is_gap).then_some(error));

@@ -2,6 +2,7 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use prox_core::Groups;
 use prox_design::MAX_MAGNITUDE;
 
 use super::progress::Progress;
@@ -18,6 +19,7 @@ pub struct Settings<'a> {
     pub max_iter: usize,
     pub max_time: Option<Duration>,
     pub max_active_groups: Option<usize>,
+    pub counted_groups: Option<Groups>,
     pub warm_start: Option<Vec<f64>>,
     pub observer: Option<Arc<Observer<'a>>>,
 }
@@ -29,6 +31,7 @@ impl<'a> Settings<'a> {
             max_iter,
             max_time: None,
             max_active_groups: None,
+            counted_groups: None,
             warm_start: None,
             observer: None,
         }
@@ -44,6 +47,11 @@ impl<'a> Settings<'a> {
         if !(self.tol > 0.0 && self.tol < 1.0) {
             let allowed = "above 0 and below 1";
             return Err(SolveError::Setting { argument: "tol", value: self.tol, allowed });
+        }
+        let counted = self.counted_groups.as_ref().map(Groups::n_features);
+        if let Some(found) = counted.filter(|&found| found != n_features) {
+            let argument = "counted_groups";
+            return Err(SolveError::Length { argument, expected: n_features, found });
         }
         let Some(start) = &self.warm_start else { return Ok(()) };
         let argument = "warm_start";
@@ -93,6 +101,12 @@ macro_rules! impl_settings {
             /// Ends a path at the first strength with at least this many non-zero penalised groups.
             pub fn max_active_groups(mut self, max_active_groups: usize) -> Self {
                 self.settings.max_active_groups = Some(max_active_groups);
+                self
+            }
+
+            /// The groups that [`max_active_groups`](Self::max_active_groups) counts, in place of the penalty's.
+            pub fn counted_groups(mut self, groups: prox_core::Groups) -> Self {
+                self.settings.counted_groups = Some(groups);
                 self
             }
 

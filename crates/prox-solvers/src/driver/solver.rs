@@ -21,6 +21,22 @@ pub trait Solver {
     fn gradient(&mut self) -> Vec<f64>;
 }
 
+/// For a method that hands some stages to another.
+impl Solver for Box<dyn Solver + '_> {
+    fn advance(
+        &mut self,
+        stages: &[Stage<'_>],
+        i: usize,
+        budget: &mut Budget<'_>,
+    ) -> Result<Option<Fit>> {
+        self.as_mut().advance(stages, i, budget)
+    }
+
+    fn gradient(&mut self) -> Vec<f64> {
+        self.as_mut().gradient()
+    }
+}
+
 /// A penalty to solve for.
 pub enum Stage<'p> {
     Alone(&'p dyn BlockPenalty),
@@ -48,6 +64,9 @@ impl Stage<'_> {
     pub fn is_last(&self, settings: &Settings<'_>, point: &SparseVector) -> bool {
         let Self::OnPath { penalty, is_asked_for: true, .. } = self else { return false };
         settings.max_active_groups.is_some_and(|most| {
+            if let Some(groups) = &settings.counted_groups {
+                return point.active_groups(groups).len() >= most;
+            }
             let active = point.active_groups(penalty.groups());
             active.into_iter().filter(|&k| !penalty.is_unpenalised(k)).count() >= most
         })

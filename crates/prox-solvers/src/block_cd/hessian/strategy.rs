@@ -77,9 +77,8 @@ pub struct Strategy {
 
 impl Strategy {
     pub fn new(n_rows: usize, n_stored: usize, forced: Option<Engine>) -> Self {
-        let room = MAX_BYTES.saturating_sub(BYTES_PER_ROW * n_rows);
         Self {
-            budget_bytes: n_stored.saturating_mul(BYTES_PER_ENTRY).min(room).max(MIN_BYTES),
+            budget_bytes: copy_budget(n_rows, n_stored),
             is_followed: false,
             is_coarse: false,
             engine: Engine::ResidualF32,
@@ -222,4 +221,10 @@ impl Strategy {
     pub fn count_newton(&mut self, steps: usize) {
         self.credit -= self.newton.map_or(0.0, |side| self.newton_cost(side, steps as f64));
     }
+}
+
+/// The bytes that copies of columns and Gram matrices may take.
+pub fn copy_budget(n_rows: usize, n_stored: usize) -> usize {
+    let room = MAX_BYTES.saturating_sub(BYTES_PER_ROW * n_rows);
+    n_stored.saturating_mul(BYTES_PER_ENTRY).min(room).max(MIN_BYTES)
 }
