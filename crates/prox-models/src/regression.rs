@@ -214,6 +214,8 @@ impl<'a> Regression<'a> {
         let n_responses = self.settings.outcome.n_responses;
         if penalty == PenaltySpec::default() {
             return self.set(|it| it.penalty = PenaltySource::GroupLasso);
+        } else if penalty.is_whole() {
+            return self.set(|it| it.penalty = PenaltySource::Whole(penalty));
         }
         self.penalty_from(move |base| penalty.make(base, n_responses))
     }

@@ -64,6 +64,7 @@ impl Settings {
         let (ref name, parameter, ref weights) = self.penalty;
         let entry_weights = weights.as_deref().map(Vec::from);
         let shapes = [
+            ("slope", PenaltyShape::Slope { weights: entry_weights.clone(), fdr: parameter }),
             ("group_lasso", PenaltyShape::GroupLasso),
             ("sparse", PenaltyShape::Sparse { l1_ratio: parameter, entry_weights }),
             ("elastic_net", PenaltyShape::ElasticNet { l1_ratio: parameter }),

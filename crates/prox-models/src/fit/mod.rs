@@ -16,4 +16,5 @@ pub mod solver;
 pub mod trainer;
 pub mod training;
 pub mod unscale;
+pub mod whole;
 pub mod widened;

@@ -5,6 +5,7 @@ use prox_design::DesignRef;
 
 use super::constraints::Constraint;
 use super::null_model::endless_sides;
+use super::whole::WholePenalty;
 use crate::data::residuals::Outline;
 use crate::error::{ModelError, Result, check_size, require};
 use crate::model::encoding::Encoding;
@@ -33,6 +34,8 @@ pub struct Problem<'p> {
     pub progress: Arc<Progress<'p>>,
     /// What each penalised group's weight is multiplied by, once an adaptive fit has learned that.
     pub factors: Option<Arc<[f64]>>,
+    /// The penalty, if it is no sum over groups.
+    pub whole: Option<Arc<WholePenalty>>,
     /// The groups that are not to be scaled by default, ascending.
     constrained: Vec<usize>,
 }
@@ -110,6 +113,7 @@ impl<'p> Problem<'p> {
             null_residuals: None,
             progress: Arc::new(Progress::new(settings.hooks.observer.as_deref().map(|it| it as _))),
             factors: None,
+            whole: None,
             constrained: Vec::new(),
         };
         problem.examine_penalty()?;
@@ -130,7 +134,7 @@ impl<'p> Problem<'p> {
 
     /// The same columns on the same scales, under `settings` with another penalty.
     pub fn under(&self, settings: &'p Settings<'p>) -> Self {
-        Self { settings, ..self.clone() }
+        Self { settings, whole: None, ..self.clone() }
     }
 
     pub fn keeps_units(&self, k: usize) -> bool {
@@ -198,6 +202,9 @@ impl<'p> Problem<'p> {
     fn examine_penalty(&mut self) -> Result<()> {
         let (settings, groups) = (self.settings, &self.layout.penalised);
         if matches!(settings.penalty, PenaltySource::GroupLasso) {
+            return Ok(());
+        } else if let PenaltySource::Whole(spec) = &settings.penalty {
+            self.whole = Some(Arc::new(WholePenalty::new(spec, settings, &self.layout)?));
             return Ok(());
         }
         let own = self.own_penalty(&self.group_weights(groups.iter().map(<[usize]>::len)))?;

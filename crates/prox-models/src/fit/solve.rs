@@ -1,11 +1,12 @@
 //! Runs the solver on a training problem, and puts what comes of it in the caller's terms.
 
 use faer::MatRef;
-use prox_core::{BlockPenalty, at_strength};
+use prox_core::{BlockPenalty, Groups, at_strength};
 use prox_design::linalg::{eigen, unit};
 use prox_iterates::SparseVector;
 use prox_solvers::{Reason, SolveError};
 
+use super::solver::PathTask;
 use super::training::Training;
 use super::widened::Widened;
 use crate::error::{ModelError, Result};
@@ -69,14 +70,18 @@ impl Training<'_> {
         }
         let count = |finished| advance(finished - std::mem::replace(&mut counted, finished));
         let Job { alphas, max_active_groups, .. } = job;
-        let path = match self.loss.path(
-            &penalty,
-            alphas,
-            start.as_deref(),
-            &limits,
+        let whole = self.problem.whole.as_deref().filter(|_| job.penalty.is_none());
+        let blocks = |_| Groups::from_indices(self.loss.n_features(), self.problem.blocks.iter());
+        let task = PathTask {
+            penalty: &penalty,
+            whole,
+            lambdas: alphas,
+            start: start.as_deref(),
+            limits,
             max_active_groups,
-            count,
-        ) {
+            counted_groups: whole.and(max_active_groups).map(blocks).transpose()?,
+        };
+        let path = match self.loss.path(&task, count) {
             Ok(path) => self.models(&penalty, path, job.is_only_scored),
             Err(SolveError::PathNotConverged { reason, lambda, best }) => {
                 let best = self.models(&penalty, best, job.is_only_scored);

@@ -2,12 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use prox_core::{BlockPenalty, NormL1};
+use prox_core::{BlockPenalty, Groups, NormL1, SlopeBlock};
 use prox_design::{Design, DesignRef};
 use prox_losses::{BlockLoss, Detail, Evaluation, LossError, SummedLoss};
-use prox_solvers::{BlockCd, KinkedLoss, Path, SolveError};
+use prox_solvers::{BlockCd, KinkedLoss, Path, SlopeCd, SolveError};
 use prox_solvers::{lambda_max, lambda_max_in_passes, lambda_max_with_kinks};
 
+use super::whole::WholePenalty;
 use crate::error::Result;
 use crate::spec::limits::Limits;
 
@@ -86,26 +87,54 @@ impl Loss<'_> {
         }
     }
 
-    /// `start` is in the solver's units. The `observer` is told how many strengths are done.
+    /// The `observer` is told how many strengths are done.
     pub fn path(
         &self,
-        penalty: &dyn BlockPenalty,
-        lambdas: &[f64],
-        start: Option<&[f64]>,
-        limits: &Limits,
-        max_active_groups: Option<usize>,
+        task: &PathTask<'_>,
         mut observer: impl FnMut(usize) -> ControlFlow<()> + Send,
     ) -> Result<Path, SolveError> {
-        let mut solver = BlockCd::default().tol(limits.tol).max_iter(limits.max_iter);
-        solver = start.into_iter().fold(solver, BlockCd::warm_start);
-        solver = max_active_groups.into_iter().fold(solver, BlockCd::max_active_groups);
-        let solver = solver.observer(|progress| observer(progress.finished));
-        match self {
-            Self::AtHand(loss) => solver.path(loss.as_ref(), penalty, lambdas),
-            Self::Kinked(loss) => solver.path_with_kinks(loss, penalty, lambdas),
-            Self::InPasses { loss, .. } => solver.path_in_passes(loss.as_ref(), penalty, lambdas),
+        let PathTask { penalty, lambdas, limits, .. } = *task;
+        // Solvers share their settings by name, and not by a trait.
+        macro_rules! set_up {
+            ($solver:ident) => {{
+                let mut solver = $solver::default().tol(limits.tol).max_iter(limits.max_iter);
+                solver = task.start.into_iter().fold(solver, $solver::warm_start);
+                solver =
+                    task.max_active_groups.into_iter().fold(solver, $solver::max_active_groups);
+                solver = task.counted_groups.iter().cloned().fold(solver, $solver::counted_groups);
+                solver.observer(|progress| observer(progress.finished))
+            }};
+        }
+        match (self, task.whole) {
+            (Self::AtHand(loss), Some(WholePenalty::Slope(block))) => {
+                let (slope, columns) = (block.slope().clone(), block.groups().group(0));
+                let widened = SlopeBlock::on_columns(slope, self.n_features(), columns);
+                set_up!(SlopeCd).path(
+                    loss.as_ref(),
+                    &widened.expect("it only gains columns"),
+                    lambdas,
+                )
+            }
+            (Self::AtHand(loss), _) => set_up!(BlockCd).path(loss.as_ref(), penalty, lambdas),
+            (Self::Kinked(loss), _) => set_up!(BlockCd).path_with_kinks(loss, penalty, lambdas),
+            (Self::InPasses { loss, .. }, _) => {
+                set_up!(BlockCd).path_in_passes(loss.as_ref(), penalty, lambdas)
+            }
         }
     }
+}
+
+/// A path in the solver's units and columns, with any column of ones.
+pub struct PathTask<'t> {
+    pub penalty: &'t dyn BlockPenalty,
+    /// The same penalty without that column, if it brings a solver.
+    pub whole: Option<&'t WholePenalty>,
+    pub lambdas: &'t [f64],
+    pub start: Option<&'t [f64]>,
+    pub limits: Limits,
+    pub max_active_groups: Option<usize>,
+    /// The groups that count towards that, if they are not the penalty's.
+    pub counted_groups: Option<Groups>,
 }
 
 /// The minimiser in the intercepts alone, of which `holds` keeps some at zero.

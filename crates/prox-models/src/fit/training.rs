@@ -202,6 +202,12 @@ impl<'p> Training<'p> {
     }
 
     pub fn penalty(&self) -> &dyn BlockPenalty {
+        self.problem.whole.as_ref().map_or(self.penalty_by_groups(), |whole| whole.as_block())
+    }
+
+    /// On the problem's blocks. The group lasso stands in for a penalty on the whole vector, since that has
+    /// no constraints and spares no group either.
+    pub fn penalty_by_groups(&self) -> &dyn BlockPenalty {
         self.problem.settings.given_penalty().unwrap_or(self.own_penalty.as_ref())
     }
 

@@ -21,12 +21,12 @@ pub fn refit(problem: &Problem<'_>, data: &Data<'_>, model: &Model, ridge: f64) 
     problem.progress.plan(1);
     let sample = data.open(problem, Plan::One)?;
     let refit = Trainer::new(problem, &*sample).fold(None)?.run(|training| {
-        let unit = at_strength(training.penalty(), 1.0);
+        let unit = at_strength(training.penalty_by_groups(), 1.0);
         let mut ridges = vec![f64::INFINITY; groups.len()];
         model.coefficients.active_groups(groups).iter().for_each(|&k| ridges[k] = ridge);
         (0..groups.len()).filter(|&k| unit.is_constraint(k)).for_each(|k| ridges[k] = 0.0);
 
-        let constraints = at_strength(training.penalty(), 0.0);
+        let constraints = at_strength(training.penalty_by_groups(), 0.0);
         let penalty = Ridges::new(constraints.as_ref(), ridges);
         let job = Job { alphas: &[1.0], penalty: Some(&penalty), ..Job::default() };
         let refit = training.solve_once(job)?[0].clone();

@@ -9,6 +9,7 @@ pub mod limits;
 pub mod penalty;
 pub mod score;
 pub mod settings;
+pub mod slope;
 pub mod standardize;
 pub mod terms;
 pub mod validation;

@@ -51,9 +51,22 @@ pub enum PenaltyShape {
         /// Above 2.
         gamma: f64,
     },
+    /// [`Slope`](prox_core::Slope), on the whole vector of standardised coefficients. Groups only name and
+    /// scale them.
+    Slope {
+        /// One for each coefficient, descending. The default for `m` of them is `Φ⁻¹(1 − i · fdr / 2m)`.
+        weights: Option<Vec<f64>>,
+        /// Above 0 and below 1. Only the default weights use it.
+        fdr: f64,
+    },
 }
 
 impl PenaltySpec {
+    /// Whether it is a penalty on the whole vector, and no sum over groups.
+    pub(crate) fn is_whole(&self) -> bool {
+        matches!(self.shape, PenaltyShape::Slope { .. })
+    }
+
     /// The penalty on the groups of `base`, with its weights.
     pub(crate) fn make(
         &self,
@@ -81,6 +94,7 @@ impl PenaltySpec {
             PenaltyShape::Scad { gamma } => {
                 Box::new(GroupScad::new(1.0, gamma, groups())?.with_weights(weights)?)
             }
+            _ => unreachable!("a penalty on the whole vector is not made from groups"),
         };
         Ok(if self.is_positive { Box::new(NonNegative::from(penalty)) } else { penalty })
     }

@@ -7,6 +7,7 @@ use super::class_weights::ClassWeights;
 use super::grid::AlphaGrid;
 use super::grouping::Grouping;
 use super::limits::Limits;
+use super::penalty::PenaltySpec;
 use super::standardize::Standardize;
 use super::terms::Terms;
 use super::validation::Validation;
@@ -56,6 +57,8 @@ pub enum PenaltySource<'a> {
     Given(&'a dyn BlockPenalty),
     /// For each fit, from the group lasso that it replaces.
     Made(Arc<MakePenalty<'a>>),
+    /// On the whole vector, with a solver of its own.
+    Whole(PenaltySpec),
 }
 
 #[derive(Clone, Default)]

@@ -8,7 +8,14 @@ from .groups import by_variable
 from .matrices import BedFile, CategoricalMatrix, Genotypes, SideBySide
 from .model import Model
 from .path import Path, fit_path
-from .penalties import GroupElasticNet, GroupMCP, GroupSCAD, LatentGroupLasso, SparseGroupLasso
+from .penalties import (
+    GroupElasticNet,
+    GroupMCP,
+    GroupSCAD,
+    LatentGroupLasso,
+    Slope,
+    SparseGroupLasso,
+)
 from .terms import Interaction, Linear, Spline, Unpenalized
 
 __version__ = _native.VERSION
@@ -32,6 +39,7 @@ __all__ = [
     "Path",
     "Quantile",
     "SideBySide",
+    "Slope",
     "SparseGroupLasso",
     "Spline",
     "Tweedie",

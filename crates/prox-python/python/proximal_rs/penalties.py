@@ -113,3 +113,27 @@ class LatentGroupLasso(Penalty):
 
     Each group has coefficients of its own, and a column's is their sum. X is not copied.
     """
+
+
+class Slope(Penalty):
+    """The sorted L1 norm, ``alpha * sum(weights * sort(abs(coef))[::-1])``.
+
+    It is one penalty on all standardised coefficients, so groups only name and scale them.
+
+    Parameters
+    ----------
+    weights : array-like, default=None
+        One for each coefficient, of all responses together. They must not rise, and none may be
+        negative. The default for `m` of them is the Benjamini-Hochberg sequence,
+        ``norm.ppf(1 - fdr * arange(1, m + 1) / (2 * m))``.
+    fdr : float, default=0.1
+        Above 0 and below 1. Only the default weights use it. It bounds the false discovery rate if
+        the columns are orthogonal and `alpha` is the noise's standard deviation over ``sqrt(n)``.
+    """
+
+    def __init__(self, weights: ArrayLike | None = None, fdr: float = 0.1) -> None:
+        self.weights = weights
+        self.fdr = fdr
+
+    def _shape(self) -> Shape:
+        return "slope", number(self.fdr, "fdr"), optional(vector, self.weights, "weights")
