@@ -16,6 +16,7 @@ mod interior;
 mod kinked;
 mod normal_matrix;
 mod results;
+mod slope;
 mod splitting;
 mod unpenalised;
 
@@ -27,4 +28,5 @@ pub use graphical::GraphicalLasso;
 pub use interior::{GeneralizedLasso, InteriorPoint};
 pub use kinked::{KinkedLoss, lambda_max_with_kinks};
 pub use results::{Certificate, Path, PathPoint, Reason, Report, Residuals, Solution, SolveError};
+pub use slope::SlopeCd;
 pub use splitting::{Admm, Composite, Pd3o};
