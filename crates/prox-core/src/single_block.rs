@@ -26,6 +26,18 @@ impl<'a> SingleBlock<&'a dyn Penalty> {
     }
 }
 
+impl<P: Penalty> SingleBlock<Box<P>> {
+    /// The same for a penalty that it keeps.
+    pub fn owning(penalty: P, n_features: usize) -> Result<Self, GroupsError> {
+        Ok(Self { penalty: Box::new(penalty), groups: Groups::from_sizes([n_features])? })
+    }
+
+    /// That penalty.
+    pub fn penalty(&self) -> &P {
+        &self.penalty
+    }
+}
+
 impl<P: Deref<Target: Penalty> + Send + Sync> BlockPenalty for SingleBlock<P> {
     fn groups(&self) -> &Groups {
         &self.groups

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::Sender;
 
-use prox_core::Groups;
+use prox_core::{Groups, SparseOperator};
 use prox_models::{AlphaGrid, ClassWeights, Grouping, Limits, ModelError, Regression};
 use prox_models::{PenaltyShape, PenaltySpec, Standardize};
 use pyo3::prelude::*;
@@ -43,6 +43,8 @@ pub struct Settings {
     class_weights: Option<Vector<f64>>,
     /// Its shape, its parameter, and any weights of its entries.
     penalty: (String, f64, Option<Vector<f64>>),
+    /// The generalized lasso's `D`: its shape, and the row, column and value of each entry.
+    penalty_matrix: Option<(Shape, Vector<usize>, Vector<usize>, Vector<f64>)>,
     may_overlap: bool,
     terms: Option<Terms>,
     positive: bool,
@@ -62,6 +64,14 @@ pub struct Settings {
 impl Settings {
     pub fn penalty(&self) -> Result<PenaltySpec, ModelError> {
         let (ref name, parameter, ref weights) = self.penalty;
+        if let Some(((n_rows, n_cols), rows, columns, values)) = &self.penalty_matrix {
+            let entries =
+                rows.iter().zip(&**columns).zip(&**values).map(|((&i, &j), &it)| (i, j, it));
+            let shape = PenaltyShape::Generalized {
+                matrix: SparseOperator::new(*n_rows, *n_cols, entries)?,
+            };
+            return Ok(PenaltySpec { shape, is_positive: self.positive });
+        }
         let entry_weights = weights.as_deref().map(Vec::from);
         let shapes = [
             ("slope", PenaltyShape::Slope { weights: entry_weights.clone(), fdr: parameter }),

@@ -130,6 +130,17 @@ fn the_report_says_which_test_was_passed() -> Outcome {
 }
 
 #[test]
+fn a_start_whose_first_steps_are_lost_in_rounding_is_not_taken_for_the_minimiser() -> Outcome {
+    let target = [3e12, 1e12];
+    let (faint, far) =
+        (Translated::new(NormL2::new(1e-9)?, &target)?, Slab::hyperplane(&[1.0, 1.0], 4e12)?);
+    for found in both(&Composite::new(2).penalty(&far).penalty(&faint)) {
+        assert!(distance(&found?.coefficients, &target) < 1e8);
+    }
+    Ok(())
+}
+
+#[test]
 fn any_part_may_be_left_out() -> Outcome {
     let target = [3.0, -1.0];
     let (error, shifted) =

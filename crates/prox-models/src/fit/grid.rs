@@ -28,6 +28,8 @@ const SHORTEST: f64 = 0.15;
 const MARGIN: f64 = 1.5;
 /// No alpha makes a ridge's coefficients zero, so its grid starts where they are about this share of their size.
 const RIDGE_SHARE: f64 = 1e-3;
+/// The generalized lasso's grid reaches this share of the alpha at which the largest gradient would move one row.
+const SINGLE_ROWS: f64 = 0.1;
 
 impl Training<'_> {
     pub fn grid(&self) -> Result<Vec<f64>> {
@@ -48,6 +50,7 @@ impl Training<'_> {
                     } else {
                         WIDE_RATIO
                     };
+                let usual = usual.min(self.single_rows_alpha()? / alpha_max);
                 usual.max((MARGIN * self.outliers_alpha()? / alpha_max).min(SHORTEST))
             }
         };
@@ -63,6 +66,22 @@ impl Training<'_> {
             }
             result => result,
         }
+    }
+
+    /// Under the generalized lasso, `alpha_max` is set by long stretches of `D`, and may be any multiple of the alphas
+    /// at which its single rows come into play. This is one of those, and otherwise `∞`.
+    fn single_rows_alpha(&self) -> Result<f64> {
+        let whole = self.problem.whole.as_ref();
+        let Some(penalty) = whole.and_then(|it| it.as_generalized(self.loss.n_features())) else {
+            return Ok(f64::INFINITY);
+        };
+        let longest = penalty
+            .matrix()
+            .rows()
+            .map(|row| row.iter().map(|it| it.1.abs()).sum())
+            .fold(0.0, f64::max);
+        let alpha = self.alpha_max_of(self.penalty_by_groups())? / longest;
+        Ok(if alpha.is_normal() { SINGLE_ROWS * alpha } else { f64::INFINITY })
     }
 
     pub fn columns_per_row(&self) -> f64 {
@@ -92,7 +111,9 @@ impl Training<'_> {
         pulls.iter_mut().for_each(|pull| *pull = -*pull);
         let loss = LeastSquaresLoss::new(DesignRef::Borrowed(self.loss.view()), &pulls)?;
         let penalty = Widened::new(self.penalty(), self.loss.n_features())?;
-        match Loss::AtHand(Box::new(loss.with_weights(weights)?)).lambda_max(&penalty) {
+        match Loss::AtHand(Box::new(loss.with_weights(weights)?))
+            .lambda_max(&penalty, problem.whole.as_deref())
+        {
             Err(SolveError::NoLambdaMax { .. }) => Ok(0.0),
             result => result.map_err(|error| self.explain(error)),
         }

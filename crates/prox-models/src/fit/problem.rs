@@ -11,6 +11,7 @@ use crate::error::{ModelError, Result, check_size, require};
 use crate::model::encoding::Encoding;
 use crate::model::metadata::{Metadata, blocks};
 use crate::runtime::progress::Progress;
+use crate::spec::penalty::PenaltyShape;
 use crate::spec::settings::{PenaltySource, Settings};
 use crate::spec::standardize::Standardize;
 use crate::spec::terms::Terms;
@@ -137,6 +138,11 @@ impl<'p> Problem<'p> {
         Self { settings, whole: None, ..self.clone() }
     }
 
+    /// Whether the penalty is least where some coefficients are not zero, and so does not select groups.
+    pub fn is_generalized(&self) -> bool {
+        matches!(self.whole.as_deref(), Some(WholePenalty::Generalized(_)))
+    }
+
     pub fn keeps_units(&self, k: usize) -> bool {
         self.constrained.binary_search(&k).is_ok()
     }
@@ -205,6 +211,11 @@ impl<'p> Problem<'p> {
             return Ok(());
         } else if let PenaltySource::Whole(spec) = &settings.penalty {
             self.whole = Some(Arc::new(WholePenalty::new(spec, settings, &self.layout)?));
+            // Differences of coefficients mean something only in the caller's units.
+            self.constrained.extend(
+                (0..groups.len())
+                    .filter(|_| matches!(spec.shape, PenaltyShape::Generalized { .. })),
+            );
             return Ok(());
         }
         let own = self.own_penalty(&self.group_weights(groups.iter().map(<[usize]>::len)))?;

@@ -48,11 +48,13 @@ impl Training<'_> {
     }
 
     pub fn alpha_max(&self) -> Result<f64> {
-        self.alpha_max_of(self.penalty())
+        let found =
+            self.loss.lambda_max(&self.widen(self.penalty(), 1.0)?, self.problem.whole.as_deref());
+        found.map_err(|error| self.explain(error))
     }
 
     pub fn alpha_max_of(&self, penalty: &dyn BlockPenalty) -> Result<f64> {
-        self.loss.lambda_max(&self.widen(penalty, 1.0)?).map_err(|error| self.explain(error))
+        self.loss.lambda_max(&self.widen(penalty, 1.0)?, None).map_err(|error| self.explain(error))
     }
 
     /// Solves a path without relaxing it, and counts its fits for the observer.

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use prox_core::{BlockPenalty, Groups, NormL1, SlopeBlock};
 use prox_design::{Design, DesignRef};
 use prox_losses::{BlockLoss, Detail, Evaluation, LossError, SummedLoss};
-use prox_solvers::{BlockCd, KinkedLoss, Path, SlopeCd, SolveError};
+use prox_solvers::{BlockCd, InteriorPoint, KinkedLoss, Path, SlopeCd, SolveError};
 use prox_solvers::{lambda_max, lambda_max_in_passes, lambda_max_with_kinks};
 
 use super::whole::WholePenalty;
@@ -79,7 +79,24 @@ impl Loss<'_> {
         }
     }
 
-    pub fn lambda_max(&self, penalty: &dyn BlockPenalty) -> Result<f64, SolveError> {
+    fn at_hand(&self) -> Result<&dyn BlockLoss, LossError> {
+        let rule = "on a cluster, the generalized lasso takes only least squares, from well-conditioned columns";
+        if let Self::AtHand(loss) = self {
+            Ok(loss.as_ref())
+        } else {
+            Err(LossError::Invalid(rule.into()))
+        }
+    }
+
+    /// `whole` is as in a [`PathTask`].
+    pub fn lambda_max(
+        &self,
+        penalty: &dyn BlockPenalty,
+        whole: Option<&WholePenalty>,
+    ) -> Result<f64, SolveError> {
+        if let Some(penalty) = whole.and_then(|it| it.as_generalized(self.n_features())) {
+            return penalty.lambda_max(self.at_hand()?);
+        }
         match self {
             Self::AtHand(loss) => lambda_max(loss.as_ref(), penalty),
             Self::Kinked(loss) => lambda_max_with_kinks(loss, penalty),
@@ -104,6 +121,9 @@ impl Loss<'_> {
                 solver = task.counted_groups.iter().cloned().fold(solver, $solver::counted_groups);
                 solver.observer(|progress| observer(progress.finished))
             }};
+        }
+        if let Some(penalty) = task.whole.and_then(|it| it.as_generalized(self.n_features())) {
+            return set_up!(InteriorPoint).path(self.at_hand()?, &penalty, lambdas);
         }
         match (self, task.whole) {
             (Self::AtHand(loss), Some(WholePenalty::Slope(block))) => {

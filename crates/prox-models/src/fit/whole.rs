@@ -2,9 +2,10 @@
 //!
 //! Groups then only name and scale. All else that asks for the penalty sees one block.
 
-use prox_core::{BlockPenalty, SlopeBlock};
+use prox_core::{BlockPenalty, LinearOperator, SingleBlock, SlopeBlock, SparseOperator};
+use prox_solvers::GeneralizedLasso;
 
-use crate::error::{Result, require};
+use crate::error::{Result, check_size, require};
 use crate::model::steps::Steps;
 use crate::spec::penalty::{PenaltyShape, PenaltySpec};
 use crate::spec::settings::Settings;
@@ -15,6 +16,7 @@ use crate::terms::layout::Layout;
 /// At the strength 1. [`Loss::path`](super::solver::Loss::path) has each one's solver.
 pub enum WholePenalty {
     Slope(SlopeBlock),
+    Generalized(SingleBlock<Box<GeneralizedLasso>>),
 }
 
 impl WholePenalty {
@@ -22,17 +24,57 @@ impl WholePenalty {
     pub fn new(spec: &PenaltySpec, settings: &Settings<'_>, layout: &Layout) -> Result<Self> {
         check(spec, settings, layout)?;
         let n_coefficients = layout.penalised.n_features() * settings.outcome.n_responses;
-        let PenaltyShape::Slope { weights, fdr } = &spec.shape else {
-            unreachable!("the other shapes are sums over groups")
+        let (weights, fdr) = match &spec.shape {
+            PenaltyShape::Slope { weights, fdr } => (weights, fdr),
+            PenaltyShape::Generalized { matrix } => {
+                return Self::generalized(matrix, settings, layout);
+            }
+            _ => unreachable!("the other shapes are sums over groups"),
         };
         let rule = "a frame's columns differ from fold to fold, so Slope takes an fdr there, and no weights";
         require(weights.is_none() || layout.units.is_none(), rule)?;
         Ok(Self::Slope(SlopeBlock::new(slope(weights.as_deref(), *fdr, n_coefficients)?)?))
     }
 
+    fn generalized(
+        matrix: &SparseOperator,
+        settings: &Settings<'_>,
+        layout: &Layout,
+    ) -> Result<Self> {
+        require(
+            layout.units.is_none(),
+            "D acts on columns of numbers, so the generalized lasso takes no terms or factors",
+        )?;
+        let rule =
+            "the generalized lasso needs a smooth loss, so not the quantile or the square root";
+        require(!settings.outcome.family.facts().has_kinks, rule)?;
+        check_size("D", "columns", layout.penalised.n_features(), matrix.n_inputs())?;
+        let count = settings.outcome.n_responses;
+        let each = matrix
+            .triplets()
+            .flat_map(|(i, j, it)| (0..count).map(move |k| (i * count + k, j * count + k, it)));
+        let all = SparseOperator::new(count * matrix.n_outputs(), count * matrix.n_inputs(), each)?;
+        Ok(Self::Generalized(SingleBlock::owning(
+            GeneralizedLasso::new(1.0, all)?,
+            count * matrix.n_inputs(),
+        )?))
+    }
+
+    /// The generalized lasso for a solver with `n_features` columns, if it is that.
+    pub fn as_generalized(&self, n_features: usize) -> Option<GeneralizedLasso> {
+        let Self::Generalized(block) = self else { return None };
+        let matrix = block.penalty().matrix();
+        GeneralizedLasso::new(
+            1.0,
+            SparseOperator::new(matrix.n_outputs(), n_features, matrix.triplets()).ok()?,
+        )
+        .ok()
+    }
+
     pub fn as_block(&self) -> &dyn BlockPenalty {
         match self {
             Self::Slope(block) => block,
+            Self::Generalized(block) => block,
         }
     }
 }

@@ -72,6 +72,10 @@ pub fn criteria(problem: &Problem<'_>, data: &Data<'_>, path: &ModelPath) -> Res
     let rule =
         "the degrees of freedom of an adaptive or relaxed fit are not known: cross-validate it";
     require(problem.settings.steps == Steps::ONE, rule)?;
+    require(
+        !problem.is_generalized(),
+        "the generalized lasso has no AIC or BIC here: cross-validate it",
+    )?;
     let sample = reopen(problem, data, path)?;
     let trainer = Trainer::new(problem, &*sample);
     let has_dispersion = problem.facts().has_dispersion;

@@ -13,6 +13,7 @@ use crate::sources::Data;
 
 pub fn refit(problem: &Problem<'_>, data: &Data<'_>, model: &Model, ridge: f64) -> Result<Model> {
     check_strength("ridge", ridge)?;
+    require(!problem.is_generalized(), "a refit would undo what the generalized lasso has fused")?;
     let groups = &problem.blocks;
     let is_same = model.metadata.blocks == problem.metadata.blocks;
     require(is_same, "the model has other groups than the regression")?;

@@ -100,6 +100,10 @@ pub fn stability_selection(
 /// For each group as results show it, whether the data decide if it is in a model. Counting others would
 /// make the bound too small.
 fn candidates(problem: &Problem<'_>) -> Result<Vec<bool>> {
+    require(
+        !problem.is_generalized(),
+        "the generalized lasso does not select groups, so no error bound holds",
+    )?;
     let layout = &problem.layout;
     let own =
         problem.own_penalty(&problem.group_weights(layout.penalised.iter().map(<[usize]>::len)))?;

@@ -59,12 +59,18 @@ pub enum PenaltyShape {
         /// Above 0 and below 1. Only the default weights use it.
         fdr: f64,
     },
+    /// [`GeneralizedLasso`](prox_solvers::GeneralizedLasso), on each response's coefficients. Under
+    /// [`Standardize::Auto`](crate::Standardize::Auto) they keep their units.
+    Generalized {
+        /// `D`, with one column for each of `X`.
+        matrix: prox_core::SparseOperator,
+    },
 }
 
 impl PenaltySpec {
     /// Whether it is a penalty on the whole vector, and no sum over groups.
     pub(crate) fn is_whole(&self) -> bool {
-        matches!(self.shape, PenaltyShape::Slope { .. })
+        matches!(self.shape, PenaltyShape::Slope { .. } | PenaltyShape::Generalized { .. })
     }
 
     /// The penalty on the groups of `base`, with its weights.

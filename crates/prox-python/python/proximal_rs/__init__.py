@@ -9,6 +9,7 @@ from .matrices import BedFile, CategoricalMatrix, Genotypes, SideBySide
 from .model import Model
 from .path import Path, fit_path
 from .penalties import (
+    GeneralizedLasso,
     GroupElasticNet,
     GroupMCP,
     GroupSCAD,
@@ -23,6 +24,7 @@ __version__ = _native.VERSION
 __all__ = [
     "BedFile",
     "CategoricalMatrix",
+    "GeneralizedLasso",
     "Genotypes",
     "GroupElasticNet",
     "GroupLasso",

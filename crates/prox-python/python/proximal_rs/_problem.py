@@ -20,7 +20,7 @@ from ._input.data import Data
 from ._input.response import by_label, settled
 from .families import to_native
 from .groups import Grouping, GroupsLike, WeightsLike, resolve
-from .penalties import GROUP_LASSO, LatentGroupLasso, Penalty, Shape, single
+from .penalties import GROUP_LASSO, Entries, GeneralizedLasso, LatentGroupLasso, Penalty, Shape, single
 from .terms import _Terms
 
 T = TypeVar("T")
@@ -64,6 +64,7 @@ class Settings:
     groups: GroupsLike = None
     group_weights: WeightsLike = None
     penalty: Shape = GROUP_LASSO
+    penalty_matrix: Entries | None = None
     may_overlap: bool = False
     terms: _Terms | None = None
     positive: bool = False
@@ -100,6 +101,7 @@ class Settings:
             groups=given["groups"],
             group_weights=given["group_weights"],
             penalty=check_scalar(penalty, "penalty", Penalty)._shape(),
+            penalty_matrix=penalty._entries() if isinstance(penalty, GeneralizedLasso) else None,
             may_overlap=isinstance(penalty, LatentGroupLasso),
             terms=_Terms.of(given.get("terms"), given.get("missing", "refuse")),
             positive=flag(given["positive"], "positive"),

@@ -5,15 +5,19 @@ from __future__ import annotations
 import copy
 
 import numpy as np
-from numpy.typing import ArrayLike
+import scipy.sparse as sp
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_array
 
 from ._docs import documented
-from ._input.arrays import Floats, number, optional, vector
+from ._input.arrays import Floats, Table, number, optional, vector
 
 #: A penalty as the native module takes it: its name, its parameter, and any weights of its entries.
 Shape = tuple[str, float, Floats | None]
 GROUP_LASSO: Shape = "group_lasso", 0.0, None
+#: A matrix's shape, and the row, column and value of each entry.
+Entries = tuple[tuple[int, int], NDArray[np.uintp], NDArray[np.uintp], Floats]
 
 
 def single(value: ArrayLike, name: str) -> float:
@@ -106,6 +110,26 @@ class GroupSCAD(Penalty):
 
     def _shape(self) -> Shape:
         return "scad", number(self.gamma, "gamma"), None
+
+
+class GeneralizedLasso(Penalty):
+    """``alpha * sum(abs(D @ coef))``: the fused lasso on a line or a graph, or trend filtering.
+
+    By default the coefficients keep their units, since `D` compares them.
+
+    Parameters
+    ----------
+    D : array-like or sparse matrix
+        Of any rank, with a column for each of X's, in their order. Differences of order `k` on a
+        line are ``np.diff(np.eye(n_features), k, axis=0)``.
+    """
+
+    def __init__(self, D: Table) -> None:
+        self.D = D
+
+    def _entries(self) -> Entries:
+        D = sp.coo_array(check_array(self.D, accept_sparse="coo", dtype=np.float64, input_name="D"))
+        return D.shape, D.row.astype(np.uintp), D.col.astype(np.uintp), vector(D.data, "D")
 
 
 class LatentGroupLasso(Penalty):

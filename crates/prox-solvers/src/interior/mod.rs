@@ -33,6 +33,7 @@ const DEFAULT_MAX_STEPS: usize = 1000;
 /// | [`tol`](Self::tol) | 1e-8 |
 /// | [`max_iter`](Self::max_iter) | 1,000 factorisations |
 /// | [`max_time`](Self::max_time), [`observer`](Self::observer) | none |
+/// | [`max_active_groups`](Self::max_active_groups) | none |
 /// | [`warm_start`](Self::warm_start) | zero |
 ///
 /// ```
@@ -59,7 +60,7 @@ impl Default for InteriorPoint<'_> {
     }
 }
 
-impl_settings!(InteriorPoint, without paths);
+impl_settings!(InteriorPoint);
 
 impl InteriorPoint<'_> {
     /// Minimises `loss + penalty`.

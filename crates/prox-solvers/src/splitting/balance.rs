@@ -46,13 +46,12 @@ pub fn rebalance(
                 (moved, norm(&now.images[k]).max(norm(&new.z)))
             }
         };
-        let mut ratio = distance(&old.y, &new.y) / moved;
+        // If nothing has moved, the primal step was too short.
+        let mut ratio = (distance(&old.y, &new.y) / moved).max(0.0);
         let usual = force / term.norm() / size;
         if usual.is_normal() {
             ratio = ratio.clamp(usual / MAX_STRAY, usual * MAX_STRAY);
         }
-        if !ratio.is_nan() {
-            *weight *= (ratio / *weight).powf(share).clamp(MAX_CHANGE.recip(), MAX_CHANGE);
-        }
+        *weight *= (ratio / *weight).powf(share).clamp(MAX_CHANGE.recip(), MAX_CHANGE);
     }
 }

@@ -1,7 +1,7 @@
 //! The duality gap of a sum. A dual point must balance: `∇f(x) + Σ Lᵀy = 0`. An iterate's does not quite, so
 //! some part takes up what is left, and then all is scaled into the conjugates' domains.
 
-use prox_core::vector::{add_scaled, difference, dot, norm};
+use prox_core::vector::{add_scaled, dot, norm};
 
 use super::composite::Composite;
 use super::point::Point;
@@ -61,13 +61,17 @@ pub fn gap(
     let by_loss = (convexity > 0.0).then(|| gap_at(&duals(), convexity)).flatten().into_iter();
     let plain = (0..at.pairs.len()).filter(|&k| problem.terms[k].operator.is_none());
     let by_penalties = plain.filter_map(|k| {
-        let (own, mut duals) = (difference(&at.pairs[k].y, &at.imbalance), duals());
+        // Not from the imbalance, in which a large dual of its own would have drowned the others.
+        let (mut own, mut duals) =
+            (Vec::from_iter(at.gradient.iter().map(|slope| -slope)), duals());
+        (0..duals.len()).filter(|&i| i != k).for_each(|i| add_scaled(&mut own, -1.0, &at.pulls[i]));
         duals[k] = &own;
         gap_at(&duals, 0.0)
     });
-    let by_none = balanced.into_iter().filter(|duals| balances(problem, at, duals));
-    let by_none =
-        by_none.filter_map(|duals| gap_at(&Vec::from_iter(duals.iter().map(Vec::as_slice)), 0.0));
+    let by_none = balanced.into_iter().filter_map(|duals| {
+        let left = rounded_imbalance(problem, at, &duals)?;
+        Some(gap_at(&Vec::from_iter(duals.iter().map(Vec::as_slice)), 0.0)? + left * norm(&at.x))
+    });
     let mut least = None;
     for gap in by_loss.chain(by_penalties).chain(by_none) {
         if *least.insert(gap.min(least.unwrap_or(gap))) <= enough {
@@ -77,8 +81,8 @@ pub fn gap(
     least
 }
 
-/// Whether the imbalance is only rounding error.
-fn balances(problem: &Composite<'_>, at: &Point, duals: &[Vec<f64>]) -> bool {
+/// The norm of the imbalance, if that is only rounding error.
+fn rounded_imbalance(problem: &Composite<'_>, at: &Point, duals: &[Vec<f64>]) -> Option<f64> {
     let (mut left, mut size) = (at.gradient.clone(), norm(&at.gradient));
     for (((term, dual), pair), image) in
         problem.terms.iter().zip(duals).zip(&at.pairs).zip(&at.images)
@@ -86,7 +90,7 @@ fn balances(problem: &Composite<'_>, at: &Point, duals: &[Vec<f64>]) -> bool {
         add_scaled(&mut left, 1.0, &term.adjoint_image(dual));
         size += term.norm() * (norm(dual) + norm(image).max(term.norm() * norm(&at.x)) / pair.step);
     }
-    norm(&left) <= ROUNDING * size
+    Some(norm(&left)).filter(|&left| left <= ROUNDING * size)
 }
 
 /// A sum of Fenchel–Young gaps. With a positive `convexity`, the loss takes up the imbalance.

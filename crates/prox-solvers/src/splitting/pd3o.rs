@@ -119,7 +119,10 @@ impl<'p> State<'p> {
             state.curvature = guess;
             state.weights.iter_mut().for_each(|weight| *weight *= guess);
         }
+        let start = state.input.clone();
         state.choose_steps();
+        state.input = start;
+        state.land();
         state
     }
 

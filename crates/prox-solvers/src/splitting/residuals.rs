@@ -13,6 +13,8 @@ use crate::results::Residuals;
 pub struct Yardsticks {
     /// The sum of the magnitudes of the objective's terms.
     pub objective: f64,
+    /// The largest that this has been.
+    pub largest_objective: f64,
     /// The norm of the loss's gradient at the start.
     pub gradient: f64,
 }
@@ -35,5 +37,14 @@ pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: Yardsticks) -> Resi
         noise += term.norm() * (y + z / pair.step);
     }
     let size = forces.max(sizes.gradient.min(sizes.objective / length));
-    Residuals { primal: norm_linf(&primals), dual: share(norm(&at.imbalance), noise, size) }
+    // Under a step that is too short to move `x`, rounding would hide any imbalance.
+    let hidden = share(
+        f64::EPSILON * noise * length * f64::from(sizes.objective > 0.0),
+        0.0,
+        sizes.largest_objective,
+    );
+    Residuals {
+        primal: norm_linf(&primals),
+        dual: share(norm(&at.imbalance), noise, size) + hidden,
+    }
 }

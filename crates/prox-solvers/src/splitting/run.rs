@@ -20,7 +20,8 @@ const BALANCE_SHARE: usize = 4;
 const FALL: f64 = 0.8;
 /// Before this many steps, a constraint that is still broken proves nothing.
 const FIRST_SUSPICION: usize = 50;
-/// Checks at which the residuals are all rounding error, before a gap counts as out of reach.
+/// Residuals this small are about rounding error. After so many checks there, a gap counts as out of reach.
+const SETTLED: f64 = 1e-13;
 const PATIENCE: usize = 3;
 
 /// A method's state.
@@ -105,7 +106,7 @@ struct Judge<'p> {
 
 impl<'p> Judge<'p> {
     fn new(problem: &'p Composite<'p>, start: &Point, tol: f64) -> Self {
-        let sizes = Yardsticks { objective: 0.0, gradient: norm(&start.gradient) };
+        let sizes = Yardsticks { gradient: norm(&start.gradient), ..Yardsticks::default() };
         Self { problem, tol, sizes, threshold: tol, is_outside: false, stall: Stall::new(PATIENCE) }
     }
 
@@ -114,13 +115,14 @@ impl<'p> Judge<'p> {
         let (objective, enough) = (values.objective(), self.tol * values.magnitude());
         self.is_outside = values.is_outside;
         self.sizes.objective = if objective.is_finite() { values.magnitude() } else { 0.0 };
+        self.sizes.largest_objective = self.sizes.largest_objective.max(self.sizes.objective);
         let found = residuals(self.problem, at, self.sizes);
         let gap = gap(self.problem, at, &values, method.balanced_duals(), enough);
         // A gap falls at most with the square of the residuals.
         let next = |gap: f64| found.largest() * (enough / gap).sqrt().min(FALL);
         self.threshold = gap.map_or(self.tol, next);
         let is_out_of_reach =
-            gap.is_none_or(|gap| found.largest() == 0.0 && self.stall.record(gap, true));
+            gap.is_none_or(|gap| found.largest() <= SETTLED && self.stall.record(gap, true));
         let certificate = if gap.is_some_and(|gap| gap <= enough) {
             Some(Certificate::DualityGap)
         } else {
