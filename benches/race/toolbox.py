@@ -255,7 +255,9 @@ def race(name: str, size: int) -> None:
         peers[f"CVXPY with {solver}"] = by_settings(runs, is_good, seconds)
     if isinstance(problem, GraphicalLasso):
         peers["scikit-learn"] = min(
-            by_settings([partial(problem.by_sklearn, "cd", n, tol) for n in range(1, 9)], is_good, seconds)
+            by_settings(
+                [partial(problem.by_sklearn, "cd", n, tol) for n in range(1, 9)], is_good, seconds
+            )
             for tol in (1e-3, 1e-4, 1e-6)
         )
     best = min(peers, key=peers.__getitem__)

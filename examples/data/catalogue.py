@@ -35,7 +35,10 @@ PROBLEMS = {
     "norm_l21": (2 * cp.sum(cp.norm(cp.reshape(beta, (3, 2), order="F"), axis=1)), []),
     "cubed_norm": (2 * cp.norm(beta) ** 3 / 3, []),
     "sum_largest": (2 * cp.sum_largest(beta, 2), []),
-    "group_slope": (2 * cp.dotsort(cp.hstack([cp.norm(beta[it]) for it in pairs]), np.array([3, 2, 1])), []),
+    "group_slope": (
+        2 * cp.dotsort(cp.hstack([cp.norm(beta[it]) for it in pairs]), np.array([3, 2, 1])),
+        [],
+    ),
     "group_linf": (2 * sum(cp.norm_inf(beta[pair]) for pair in pairs), []),
     "exclusive": (sum(cp.norm1(beta[pair]) ** 2 for pair in pairs), []),
     "tree": (2 * (cp.norm(beta) + cp.norm(beta[:2]) + cp.norm(beta[3:]) + cp.abs(beta[4])), []),

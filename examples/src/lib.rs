@@ -105,5 +105,6 @@ pub fn breast_cancer() -> Result<Data> {
 #[doc = include_str!("../../docs/benchmarking.md")]
 #[doc = include_str!("../../docs/catalogue.md")]
 #[doc = include_str!("../../docs/solvers.md")]
+#[doc = include_str!("../../docs/sums.md")]
 #[doc = include_str!("../../docs/custom-penalties.md")]
 struct Manual;

@@ -1,10 +1,10 @@
 //! Friedman, Hastie and Tibshirani 2008, *Sparse inverse covariance estimation with the graphical lasso*: a lasso
 //! for each column of the dual variable `W`, which is the estimate of the covariance.
 
-use faer::Mat;
+use faer::MatRef;
 use prox_core::vector::{add_scaled, dot};
 use prox_design::Kernels;
-use prox_design::linalg::ln_det;
+use prox_design::linalg::{eigen, ln_det};
 
 use crate::driver::{Budget, Meter, Settings, Stall, impl_settings};
 use crate::results::{Certificate, Reason, Report, Result, Solution, SolveError};
@@ -114,6 +114,17 @@ impl<'s> State<'s> {
         let mut dual =
             Vec::from_iter(covariance.iter().map(|entry| entry * (1.0 - lambda / largest)));
         (0..len).for_each(|j| dual[j * (len + 1)] = covariance[j * (len + 1)]);
+        let start = MatRef::from_column_major_slice(&dual, len, len);
+        if ln_det(start.to_owned()).is_none() {
+            let value = eigen(MatRef::from_column_major_slice(covariance, len, len))
+                .map_or(f64::NAN, |it| it.0[0]);
+            let allowed = "at least 0, and not lost in rounding beside lambda";
+            return Err(SolveError::Setting {
+                argument: "the least eigenvalue of covariance",
+                value,
+                allowed,
+            });
+        }
         Ok(Self { covariance, lambda, len, dual, regressions: vec![0.0; len * len] })
     }
 
@@ -177,9 +188,8 @@ impl<'s> State<'s> {
             }
         }
         let [of_primal, of_dual] = [&precision, dual].map(|all| {
-            let matrix: Mat<f64> =
-                faer::MatRef::from_column_major_slice(all, *len, *len).to_owned();
-            ln_det(matrix).unwrap_or(f64::NEG_INFINITY)
+            ln_det(MatRef::from_column_major_slice(all, *len, *len).to_owned())
+                .unwrap_or(f64::NEG_INFINITY)
         });
         let objective = dot(self.covariance, &precision) - of_primal + lambda * edges;
         let gap = (objective - of_dual - *len as f64).abs() + 4.0 * f64::EPSILON * of_dual.abs();

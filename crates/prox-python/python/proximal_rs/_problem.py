@@ -20,7 +20,15 @@ from ._input.data import Data
 from ._input.response import by_label, settled
 from .families import to_native
 from .groups import Grouping, GroupsLike, WeightsLike, resolve
-from .penalties import GROUP_LASSO, Entries, GeneralizedLasso, LatentGroupLasso, Penalty, Shape, single
+from .penalties import (
+    GROUP_LASSO,
+    Entries,
+    GeneralizedLasso,
+    LatentGroupLasso,
+    Penalty,
+    Shape,
+    single,
+)
 from .terms import _Terms
 
 T = TypeVar("T")

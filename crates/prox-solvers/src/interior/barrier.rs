@@ -9,6 +9,8 @@ use crate::results::{Reason, Result};
 
 /// It takes 10 to 40, unless rounding errors hold it up.
 const MAX_STEPS: usize = 100;
+/// After so many systems that could not be solved, `D` is too ill-conditioned for `f64`.
+const MAX_UNSOLVED: usize = 4;
 /// The share of the way to the boundary that a step takes.
 const NEARLY: f64 = 0.995;
 /// The residuals to which the predictor and the corrector are solved.
@@ -41,7 +43,7 @@ pub fn minimise(
         image.iter().map(|z| (-sign * z).max(0.0) + first / (lambda * len as f64)).collect()
     };
     let mut sides = Sides { parts: SIGNS.map(part), slacks: SIGNS.map(|_| vec![lambda; len]) };
-    let (mut infeasible, mut signs) = (1.0, vec![0.0; len]);
+    let (mut infeasible, mut signs, mut n_unsolved) = (1.0, vec![0.0; len], 0);
     for _ in 0..MAX_STEPS {
         let ((value, mut top), image) = (system.at(model, &beta), matrix.image(&beta));
         let objective = (value + lambda * norm_l1(&image)).max(LEAST_SHARE * first);
@@ -49,6 +51,8 @@ pub fn minimise(
         let gap = dot(&parts[0], &slacks[0]) + dot(&parts[1], &slacks[1]);
         if gap + infeasible * first <= tol * objective {
             break;
+        } else if n_unsolved >= MAX_UNSOLVED {
+            return Err(Reason::Stalled);
         }
         may_step()?;
         system.factorise(
@@ -62,7 +66,9 @@ pub fn minimise(
         let mut step = |goals: &[Vec<f64>; 2], accuracy: f64| {
             let bottom = (0..len)
                 .map(|i| goals[0][i] / slacks[0][i] - goals[1][i] / slacks[1][i] - image[i]);
-            let (of_beta, of_dual, _) = system.solve(&top, &Vec::from_iter(bottom), accuracy);
+            let (of_beta, of_dual, is_solved) =
+                system.solve(&top, &Vec::from_iter(bottom), accuracy);
+            n_unsolved += usize::from(!is_solved);
             let of_part = |k: usize, i: usize| {
                 (goals[k][i] - SIGNS[k] * parts[k][i] * of_dual[i]) / slacks[k][i] - parts[k][i]
             };

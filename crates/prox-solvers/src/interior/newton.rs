@@ -212,6 +212,9 @@ impl Solver for Newton<'_> {
             self.point.dual.fill(0.0);
             self.point.signs.fill(1.0);
             self.minimise_smooth()?;
+        } else if i == 0 && stages.len() > 1 && is_zero(&self.point.beta) {
+            // At `λ_max` one row is on the brink, and only this leaves it at zero.
+            self.minimise_smooth()?;
         }
         // The last strength's point may pass too, but without this one's pattern.
         let is_same = lambda == 0.0 || norm_linf(&self.point.dual) <= lambda;
