@@ -3,6 +3,9 @@
 
 use std::ops::Range;
 
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::inverse::{inverse, inverse_scratch};
+use faer::{Mat, Par};
 use prox_core::vector::{add_scaled, sum};
 use prox_design::linalg::JitteredCholesky;
 use prox_losses::Curvature;
@@ -11,13 +14,13 @@ use super::clusters::Clusters;
 use super::columns::Member;
 use super::sweep::Expansion;
 
-/// The most clusters. Their Hessian and its factor then take 150 MB.
+/// The most clusters. Their Hessian's factor and its inverse then take 220 MB.
 const MAX_CLUSTERS: usize = 3000;
 /// The clusters whose columns of the Hessian share a pass over `X`.
 const WIDTH: usize = 16;
 /// With more clusters than rows the Hessian is singular. The step is then long, and ends in merges.
 const JITTERS: [f64; 3] = [1e-11, 1e-8, 1e-5];
-/// Each turn costs two triangular solves, so a step ends after this many for each cluster.
+/// Clusters could pass each other quadratically often, so a step ends after this many turns for each.
 const TURNS_EACH: usize = 2;
 
 /// The coordinates of a step: the unpenalised columns, and then the clusters from the largest.
@@ -102,7 +105,7 @@ impl Face {
             left: factor.solve(&Vec::from_iter(self.spans.iter().map(pull))),
             trains: (at.n_free..len).map(train).collect(),
             ties: Vec::new(),
-            factor,
+            inverse: inverted(factor),
         };
         (0..=TURNS_EACH * len)
             .find(|_| way.advance().and_then(|i| way.turn(i, at.weights)).is_none());
@@ -120,9 +123,23 @@ impl Face {
     }
 }
 
+/// It costs as much as a few turns would by triangular solves.
+fn inverted(JitteredCholesky { factor, units, .. }: JitteredCholesky) -> Mat<f64> {
+    let len = units.len();
+    let (mut out, mut buffer) =
+        (Mat::zeros(len, len), MemBuffer::new(inverse_scratch::<f64>(len, Par::Seq)));
+    inverse(out.as_mut(), factor.as_ref(), Par::Seq, MemStack::new(&mut buffer));
+    for (i, j) in (0..len).flat_map(|j| (j..len).map(move |i| (i, j))) {
+        out[(i, j)] *= units[i] * units[j];
+        out[(j, i)] = out[(i, j)];
+    }
+    out
+}
+
 /// A step that is under way.
 struct Way {
-    factor: JitteredCholesky,
+    /// Of the Hessian.
+    inverse: Mat<f64>,
     sizes: Vec<f64>,
     /// From there to the model's minimiser, for the trains in their present order.
     left: Vec<f64>,
@@ -157,9 +174,8 @@ impl Way {
     fn turn(&mut self, i: usize, weights: &[f64]) -> Option<()> {
         let mut apart = vec![0.0; self.sizes.len()];
         for (train, side) in self.trains[i..].iter().zip([1.0, -1.0]) {
-            apart[train.coordinates[0]] = side;
+            add_scaled(&mut apart, side, self.inverse.col_as_slice(train.coordinates[0]));
         }
-        let mut apart = self.factor.solve(&apart);
         self.ties.iter().for_each(|tie| add_scaled(&mut apart, -self.lead(i, tie), tie));
         let give = Some(self.lead(i, &apart)).filter(|&give| give > 0.0)?;
         let to_merge = -self.lead(i, &self.left) / give;

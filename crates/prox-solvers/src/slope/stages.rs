@@ -1,22 +1,23 @@
 //! Walks the strengths. Each is solved on a working set, and then checked in one pass over `X`.
 
-use prox_core::vector::is_zero;
+use prox_core::vector::{is_zero, scatter};
 use prox_core::{BlockPenalty, SlopeBlock, at_strength};
 use prox_iterates::SparseVector;
 use prox_losses::BlockLoss;
 
 use super::clusters::Clusters;
-use super::screening::{choose, others, suspects};
+use super::screening::{choose, least_room, others, suspects};
 use super::subproblem::{Subproblem, Task};
 use crate::certificate::Assessment;
 use crate::driver::{Budget, Fit, Meter, Solver, Stage};
 use crate::results::{Reason, Result};
 
-/// A strength far below the last is reached through others, each at this share of the one before.
+/// A strength far below the last is reached through others, each at this share of the one before,
+/// unless there is room for all its suspects.
 const STEP_DOWN: f64 = 0.5;
 const MAX_STEPS_DOWN: usize = 16;
 /// Accuracy is wasted on that way, or on a working set that lacks columns.
-const LOOSE: f64 = 1e-2;
+const LOOSE: f64 = 3e-2;
 /// A secant is extended by at most this many of its own lengths.
 const MAX_STRIDE: f64 = 2.0;
 /// Zero is exact this close below `λ_max`. Sweeps could only add rounding errors to it.
@@ -28,22 +29,27 @@ pub struct Stages<'a> {
     latest: Known,
     /// At the strength before.
     earlier: Option<Known>,
+    least_room: usize,
 }
 
-/// A point, the loss and its whole gradient there, and the strength that it is about optimal for.
+/// A point, the whole gradient there, and the strength that it is about optimal for.
 struct Known {
     point: SparseVector,
-    loss: f64,
     gradient: Vec<f64>,
     strength: f64,
 }
 
 impl Known {
     /// Where the `subproblem` stands.
-    fn new(Subproblem { oracle, set, beta, .. }: &Subproblem<'_>, strength: f64) -> Result<Self> {
-        let mut gradient = Vec::new();
-        oracle.gradients(&oracle.all_columns, &mut gradient)?;
-        Ok(Self { point: set.to_sparse(beta), loss: oracle.value(0), gradient, strength })
+    fn new(subproblem: &Subproblem<'_>, strength: f64) -> Result<Self> {
+        let Subproblem { oracle, set, beta, .. } = subproblem;
+        let mut gradient = vec![0.0; oracle.all_columns.len()];
+        if subproblem.gradient.len() == gradient.len() {
+            scatter(&subproblem.gradient, set.columns(), &mut gradient);
+        } else {
+            oracle.gradients(&oracle.all_columns, &mut gradient)?;
+        }
+        Ok(Self { point: set.to_sparse(beta), gradient, strength })
     }
 }
 
@@ -72,9 +78,12 @@ impl Solver for Stages<'_> {
         let mut meter = Meter { budget, lambda: stages[i].lambda(), report };
         let mut is_retry = false;
         for round in 0.. {
-            let on_the_way =
-                if round < MAX_STEPS_DOWN { STEP_DOWN * self.latest.strength } else { 0.0 };
-            let aim = if is_retry { strength } else { strength.max(on_the_way) };
+            let on_the_way = STEP_DOWN * self.latest.strength;
+            let is_far = !is_retry
+                && round < MAX_STEPS_DOWN
+                && strength < on_the_way
+                && suspects(penalty, |j| self.latest.gradient[j]).len() > self.least_room;
+            let aim = if is_far { on_the_way } else { strength };
             let tol = if aim > strength { tol.max(LOOSE) } else { tol };
             let (ended, is_tight) = self.attempt(aim, tol, is_retry, &mut meter)?;
             let has_hit_limit = ended.is_some_and(|reason| reason != Reason::Stalled);
@@ -113,11 +122,13 @@ impl<'a> Stages<'a> {
         if oracle.certifier.is_absurd(oracle.value(0), set.penalty_at(first, &beta)) {
             beta.fill(0.0);
         }
-        subproblem.move_to(first, beta)?;
+        oracle.move_to(set, 1, &mut beta)?;
+        subproblem.beta = beta;
         let mut latest = Known::new(&subproblem, 0.0)?;
         let pulls = penalty.groups().group(0).iter().map(|&j| latest.gradient[j]);
         latest.strength = penalty.slope().dual_norm(&Vec::from_iter(pulls));
-        Ok(Self { penalty, subproblem, latest, earlier: None })
+        let least_room = least_room(loss.curvature().design.n_rows());
+        Ok(Self { penalty, subproblem, latest, earlier: None, least_room })
     }
 
     /// Solves at the strength `aim` on a new working set, which for a retry holds the last. Returns the
@@ -142,26 +153,24 @@ impl<'a> Stages<'a> {
         let predicted =
             |j: usize| latest.gradient[j] + stride * (latest.gradient[j] - before.gradient[j]);
         let Subproblem { oracle, set, .. } = subproblem;
-        let kept = if is_retry {
+        let mut kept = if is_retry {
             set.columns()[set.n_free()..].to_vec()
         } else {
             support(penalty, &latest.point)
         };
-        let all_fit = choose(set, kept, &suspects(penalty, predicted));
+        let all = penalty.groups().group(0);
+        let all_fit = choose(&mut kept, &suspects(penalty, predicted), all, self.least_room);
+        set.hold_part(0, &kept);
         oracle.measure(set);
 
         let weights = &self.penalty.slope().weights()[..set.n_columns() - set.n_free()];
         let weights = Vec::from_iter(weights.iter().map(|weight| aim * weight));
-        let beta = set.to_compact(&latest.point);
-        if stride > 0.0 {
-            let (objective, n_free) = (latest.loss + set.penalty_at(penalty, &beta), set.n_free());
-            let ahead = extended(&beta, &set.to_compact(&before.point), stride, n_free, &weights);
-            if !(subproblem.move_to(penalty, ahead)? <= objective) {
-                subproblem.move_to(penalty, beta)?;
-            }
-        } else {
-            subproblem.move_to(penalty, beta)?;
-        }
+        let (beta, gradient) = (set.to_compact(&latest.point), set.gather(&latest.gradient));
+        let ahead = (stride > 0.0).then(|| {
+            extended(&beta, &set.to_compact(&before.point), stride, set.n_free(), &weights)
+        });
+        (subproblem.beta, subproblem.gradient) = (beta, gradient);
+        ahead.into_iter().try_for_each(|ahead| subproblem.try_start(penalty, ahead))?;
         let task = Task { penalty, weights, tol: if all_fit { tol } else { tol.max(LOOSE) } };
         let ended = subproblem.solve(&task, meter)?;
         let last = std::mem::replace(latest, Known::new(subproblem, aim)?);

@@ -18,7 +18,7 @@ const PATIENCE: usize = 12;
 const AIM: f64 = 0.3;
 /// The sweeps on one model end at a share of the first's length within these bounds. A model in `f32` is good
 /// for no less than the first, and that of a loss that is not quadratic for no less than the second.
-const LEAST_SHARES: [f64; 2] = [1e-4, 3e-2];
+const LEAST_SHARES: [f64; 2] = [1e-4, 0.1];
 const MOST_SHARE: f64 = 0.3;
 const MAX_SWEEPS: usize = 500;
 /// Every this many sweeps also visit the zeros.
@@ -34,9 +34,9 @@ const MAX_HALVINGS: usize = 60;
 pub struct Subproblem<'a> {
     pub oracle: Oracle<'a>,
     pub set: WorkingSet,
-    /// The compact point at which the oracle stands.
+    /// The compact point at which the oracle stands, and the gradient there.
     pub beta: Vec<f64>,
-    gradient: Vec<f64>,
+    pub gradient: Vec<f64>,
     columns: Columns<'a>,
     memory: Memory,
 }
@@ -58,16 +58,24 @@ impl<'a> Subproblem<'a> {
         Ok(Self { oracle, set, beta, gradient, columns, memory })
     }
 
-    /// Returns the objective there.
-    pub fn move_to(&mut self, penalty: &dyn BlockPenalty, beta: Vec<f64>) -> Result<f64> {
-        self.beta = beta;
-        self.oracle.move_to(&self.set, 1, &mut self.beta)?;
-        Ok(self.oracle.value(0) + self.set.penalty_at(penalty, &self.beta))
+    fn objective(&self, penalty: &dyn BlockPenalty, beta: &[f64]) -> f64 {
+        self.oracle.value(0) + self.set.penalty_at(penalty, beta)
     }
 
-    fn measure(&mut self, penalty: &dyn BlockPenalty) -> Result<Assessment> {
-        self.oracle.gradients(self.set.columns(), &mut self.gradient)?;
-        Ok(self.oracle.assess(penalty, 0, &self.set, &self.beta, &self.gradient))
+    /// Moves to a predicted point, unless that is worse.
+    pub fn try_start(&mut self, penalty: &dyn BlockPenalty, mut ahead: Vec<f64>) -> Result<()> {
+        let objective = self.objective(penalty, &self.beta);
+        self.oracle.move_to(&self.set, 1, &mut ahead)?;
+        if self.objective(penalty, &ahead) <= objective {
+            self.beta = ahead;
+        } else {
+            self.oracle.move_to(&self.set, 1, &mut self.beta)?;
+        }
+        self.oracle.gradients(self.set.columns(), &mut self.gradient)
+    }
+
+    fn assess(&self, penalty: &dyn BlockPenalty) -> Assessment {
+        self.oracle.assess(penalty, 0, &self.set, &self.beta, &self.gradient)
     }
 
     /// Takes at least one iteration. Returns the reason if the tolerance was not met.
@@ -76,7 +84,7 @@ impl<'a> Subproblem<'a> {
         let sweep_cost = ENTRY_COST * typical.design.n_stored(&columns) as f64
             + COLUMN_COST * columns.len() as f64;
         self.columns.cover(&columns);
-        let (mut now, mut stall) = (self.measure(task.penalty)?, Stall::new(PATIENCE));
+        let (mut now, mut stall) = (self.assess(task.penalty), Stall::new(PATIENCE));
         // The sweeps since the last Newton step. One is due once they have cost as much as it will.
         let mut spent = 0.0;
         loop {
@@ -102,7 +110,8 @@ impl<'a> Subproblem<'a> {
             let before = now;
             if let Some(target) = target {
                 self.line_search(task.penalty, target, before.objective + before.rounding())?;
-                now = self.measure(task.penalty)?;
+                self.oracle.gradients(&columns, &mut self.gradient)?;
+                now = self.assess(task.penalty);
             }
             if now.certificate.is_some() || now.relative_error <= task.tol || ended.is_some() {
                 return Ok(ended);
@@ -160,22 +169,24 @@ impl<'a> Subproblem<'a> {
         })
     }
 
-    /// Moves towards `target`, as far as leaves the objective at most at the `limit`.
+    /// Moves towards `trial`, as far as leaves the objective at most at the `limit`.
     fn line_search(
         &mut self,
         penalty: &dyn BlockPenalty,
-        target: Vec<f64>,
+        mut trial: Vec<f64>,
         limit: f64,
     ) -> Result<()> {
-        let (start, mut trial) = (self.beta.clone(), target);
         for _ in 0..MAX_HALVINGS {
             self.oracle.probe(&self.set, 1, &trial)?;
-            if self.oracle.value(0) + self.set.penalty_at(penalty, &trial) <= limit {
+            if self.objective(penalty, &trial) <= limit {
                 self.beta = trial;
                 return self.oracle.minimise_free(&self.set, &mut self.beta);
             }
-            trial.iter_mut().zip(&start).for_each(|(trial, start)| *trial = trial.midpoint(*start));
+            trial
+                .iter_mut()
+                .zip(&self.beta)
+                .for_each(|(trial, start)| *trial = trial.midpoint(*start));
         }
-        self.move_to(penalty, start).map(drop)
+        self.oracle.move_to(&self.set, 1, &mut self.beta)
     }
 }
