@@ -3,6 +3,7 @@
 //! Groups then only name and scale. All else that asks for the penalty sees one block.
 
 use prox_core::{BlockPenalty, SlopeBlock};
+use prox_iterates::SparseVector;
 
 use crate::error::{Result, require};
 use crate::model::steps::Steps;
@@ -11,6 +12,12 @@ use crate::spec::settings::Settings;
 use crate::spec::slope::slope;
 use crate::spec::standardize::Standardize;
 use crate::terms::layout::Layout;
+
+/// Magnitudes this close were equal before they were taken to the caller's units and back.
+const TIED: f64 = 1e-12;
+
+/// Its entries that are not zero, with their places.
+pub type Direction = Vec<(usize, f64)>;
 
 /// At the strength 1. [`Loss::path`](super::solver::Loss::path) has each one's solver.
 pub enum WholePenalty {
@@ -34,6 +41,16 @@ impl WholePenalty {
         match self {
             Self::Slope(block) => block,
         }
+    }
+
+    /// A basis of the directions in which it has no kink at `theta`, and is therefore linear.
+    pub fn face(&self, theta: &SparseVector) -> Vec<Direction> {
+        let Self::Slope(block) = self;
+        let n_coefficients = block.groups().n_features();
+        let mut entries = Vec::from_iter(theta.iter().filter(|entry| entry.0 < n_coefficients));
+        entries.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+        let clusters = entries.chunk_by(|a, b| b.1.abs() >= (1.0 - TIED) * a.1.abs());
+        clusters.map(|it| it.iter().map(|&(j, value)| (j, value.signum())).collect()).collect()
     }
 }
 

@@ -12,6 +12,7 @@ use prox_losses::{Detail, Evaluation};
 use crate::error::{ModelError, Result};
 use crate::fit::solver::Loss;
 use crate::fit::training::Training;
+use crate::fit::whole::{Direction, WholePenalty};
 use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
 use crate::runtime::memory::check_room;
@@ -90,8 +91,15 @@ pub fn losses_and_freedom(
         };
         let at = Solution { penalty: penalty.as_ref(), theta, gradient, columns, hessian };
         // Where a concave penalty leaves no strict minimum, the fit has no divergence.
-        let trace = (trace(at.hessian.clone(), at.penalty_hessian(f64::NEG_INFINITY)))
-            .or_else(|| trace(at.hessian.clone(), at.penalty_hessian(0.0)))
+        let by_groups = || {
+            (trace(at.hessian.clone(), at.penalty_hessian(f64::NEG_INFINITY)))
+                .or_else(|| trace(at.hessian.clone(), at.penalty_hessian(0.0)))
+        };
+        let on_face = |whole: &WholePenalty| {
+            let ones = (n_features..width).map(|j| vec![(j, 1.0)]);
+            at.rank(&Vec::from_iter(whole.face(theta).into_iter().chain(ones)))
+        };
+        let trace = (problem.whole.as_deref().map_or_else(by_groups, on_face))
             .ok_or(ModelError::Unsuitable("the Hessian could not be factorised"))?;
         Ok((value, trace + f64::from(is_centred_only) * problem.metadata.n_responses as f64))
     });
@@ -124,6 +132,20 @@ struct Solution<'s> {
 }
 
 impl Solution<'_> {
+    /// That of the loss's Hessian along these `directions`, which lie within the columns that count.
+    fn rank(&self, directions: &[Direction]) -> Option<f64> {
+        let place =
+            |&(j, entry): &(usize, f64)| (self.columns.partition_point(|&it| it < j), entry);
+        let placed =
+            Vec::from_iter(directions.iter().map(|it| Vec::from_iter(it.iter().map(place))));
+        let len = placed.len();
+        let along = Mat::from_fn(len, len, |a, b| {
+            let pairs = placed[a].iter().flat_map(|u| placed[b].iter().map(move |v| (u, v)));
+            pairs.map(|(u, v)| u.1 * self.hessian[(u.0, v.0)] * v.1).sum()
+        });
+        trace(along, Mat::zeros(len, len))
+    }
+
     /// With at least the curvature `least` along each block.
     fn penalty_hessian(&self, least: f64) -> Mat<f64> {
         let mut hessian = Mat::zeros(self.columns.len(), self.columns.len());
