@@ -18,6 +18,7 @@ use crate::vector::norm_of;
 /// | `concavity` | right steps and reports if it is not convex | it must be convex |
 /// | `blocks_with_strength` | paths on which the shape changes | multiples of the penalty |
 /// | `block_lambda_max` | a grid at once | bisection on the prox |
+/// | `prefers_batches`, with `batch_values` and `batch_prox` | few calls, where each is costly | a call for each block |
 ///
 /// A block is a slice with the entries of group `k`, in the order of [`Groups::group`]. Methods
 /// may panic on any other length, or if there is no group `k`.
@@ -109,6 +110,29 @@ pub trait BlockPenalty: Send + Sync {
     /// The smallest strength at which a zero block with this gradient is optimal.
     fn block_lambda_max(&self, _k: usize, _gradient: &[f64]) -> Option<f64> {
         None
+    }
+
+    /// Whether a call costs so much, as one into another language does, that the block solver should ask
+    /// about many blocks at once. It then also moves them at once, which takes more steps.
+    fn prefers_batches(&self) -> bool {
+        false
+    }
+
+    /// Writes the value of each of `groups`, whose blocks stand one after another in `x`.
+    fn batch_values(&self, groups: &[usize], mut x: &[f64], out: &mut [f64]) {
+        for (&k, out) in groups.iter().zip(out) {
+            let block =
+                x.split_off(..self.groups().group(k).len()).expect("a block for each group");
+            *out = self.block_value(k, block);
+        }
+    }
+
+    /// Replaces each of those blocks with its prox, at a step of its own.
+    fn batch_prox(&self, groups: &[usize], mut x: &mut [f64], steps: &[f64]) {
+        for (&k, &step) in groups.iter().zip(steps) {
+            let block = x.split_off_mut(..self.groups().group(k).len());
+            self.block_prox(k, block.expect("a block for each group"), step);
+        }
     }
 
     /// How far block `k` is from optimal, given its part of the loss's gradient.

@@ -53,6 +53,20 @@ impl BlockPenalty for Multiple<'_> {
         self.penalty.block_prox(k, x, step * self.factor);
     }
 
+    fn prefers_batches(&self) -> bool {
+        self.penalty.prefers_batches()
+    }
+
+    fn batch_values(&self, groups: &[usize], x: &[f64], out: &mut [f64]) {
+        self.penalty.batch_values(groups, x, out);
+        out.iter_mut().for_each(|value| *value = times(self.factor, *value));
+    }
+
+    fn batch_prox(&self, groups: &[usize], x: &mut [f64], steps: &[f64]) {
+        let steps = Vec::from_iter(steps.iter().map(|step| step * self.factor));
+        self.penalty.batch_prox(groups, x, &steps);
+    }
+
     fn block_conjugate(&self, k: usize, v: &[f64]) -> Option<f64> {
         Some(self.factor * self.penalty.block_conjugate(k, &self.divided(v)?)?)
     }

@@ -17,6 +17,7 @@ enum Fault {
     Curvature,
     Unpenalised,
     LambdaMax,
+    Batch,
 }
 
 /// ‖x‖ + ‖x‖²/2.
@@ -70,6 +71,14 @@ impl BlockPenalty for ElasticNet {
     fn block_lambda_max(&self, _: usize, gradient: &[f64]) -> Option<f64> {
         Some(norm(gradient) * self.off(Fault::LambdaMax))
     }
+    fn prefers_batches(&self) -> bool {
+        true
+    }
+    fn batch_prox(&self, groups: &[usize], x: &mut [f64], steps: &[f64]) {
+        for (i, block) in x.chunks_mut(self.0.group(groups[0]).len()).enumerate() {
+            self.block_prox(groups[i], block, steps[if self.1 == Fault::Batch { 0 } else { i }]);
+        }
+    }
 }
 
 #[test]
@@ -86,6 +95,7 @@ fn each_fault_breaks_its_law() {
         (Fault::Curvature, Some("radial slope")),
         (Fault::Unpenalised, Some("unpenalised")),
         (Fault::LambdaMax, Some("lambda max")),
+        (Fault::Batch, Some("batch against block")),
     ] {
         let penalty = ElasticNet(Groups::from_sizes([3, 1]).unwrap(), fault);
         let broken = TestKit::default().check_blocks(&penalty).err();
@@ -183,4 +193,11 @@ fn each_fault_of_a_family_breaks_its_law() {
         let broken = TestKit::default().check_family(&Squares(law), rows).err();
         assert_eq!(broken.map_or("", |broken| broken.law), law);
     }
+}
+
+#[test]
+fn slope_as_a_block_keeps_the_laws() {
+    let weights = Vec::from_iter((0..40).map(|i| f64::from(40 - i).sqrt()));
+    let block = SlopeBlock::new(Slope::new(0.7, &weights).unwrap()).unwrap();
+    TestKit::default().check_blocks(&block).unwrap();
 }

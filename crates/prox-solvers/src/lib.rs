@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod batch;
 mod block_cd;
 mod certificate;
 mod distributed;

@@ -45,6 +45,49 @@ fn by_both(loss: &LeastSquaresLoss<'_>, penalty: &Bare) -> [Solution; 2] {
     [by_blocks, by_fista]
 }
 
+/// The group norm, which counts the calls that are for one block.
+struct Batched(Bare, AtomicUsize);
+
+impl BlockPenalty for Batched {
+    fn groups(&self) -> &Groups {
+        self.0.groups()
+    }
+    fn block_value(&self, k: usize, x: &[f64]) -> f64 {
+        self.1.fetch_add(1, Ordering::Relaxed);
+        self.0.block_value(k, x)
+    }
+    fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
+        self.1.fetch_add(1, Ordering::Relaxed);
+        self.0.block_prox(k, x, step);
+    }
+    fn prefers_batches(&self) -> bool {
+        true
+    }
+    fn batch_values(&self, groups: &[usize], x: &[f64], out: &mut [f64]) {
+        self.0.batch_values(groups, x, out);
+    }
+    fn batch_prox(&self, groups: &[usize], x: &mut [f64], steps: &[f64]) {
+        self.0.batch_prox(groups, x, steps);
+    }
+}
+
+#[test]
+fn batches_reach_the_built_in_path_with_few_single_calls() {
+    let mut problem = Problem::correlated(50, 400, 4, 0.5, 0);
+    problem.groups.pop();
+    problem.weights.pop();
+    let batched = Batched(Bare(groups(&problem), norm, shrink), AtomicUsize::new(0));
+    let (loss, grid) = (problem.loss(), Grid::geometric(20, 0.05));
+    let expected = BlockCd::default().tol(1e-13).path(&loss, &problem.penalty(1.0), grid.clone());
+    let found = BlockCd::default().tol(1e-11).path(&loss, &batched, grid).unwrap();
+    for (at, expected) in found.iter().zip(&expected.unwrap()) {
+        assert_close(&at.coefficients.to_vec(), &expected.coefficients.to_vec(), 1e-6);
+    }
+    // A true sweep takes several calls for each group.
+    let n_sweeps: usize = found.iter().map(|at| at.report.iterations).sum();
+    assert!(batched.1.into_inner() < 10 * n_sweeps);
+}
+
 #[test]
 fn a_bare_group_norm_gets_the_built_in_path() {
     let mut problem = Problem::correlated(50, 400, 4, 0.5, 0);

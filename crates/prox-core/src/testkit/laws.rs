@@ -7,7 +7,7 @@ use crate::{BlockPenalty, at_strength};
 pub type Verdict = Result<(), String>;
 type Law = fn(Block<'_>, &mut Draws) -> Verdict;
 
-pub const ALL: [(&str, Law); 9] = [
+pub const ALL: [(&str, Law); 10] = [
     ("finite at zero", finite_at_zero),
     ("firm non-expansiveness", firmly_non_expansive),
     ("prox optimality", prox_is_optimal),
@@ -17,6 +17,7 @@ pub const ALL: [(&str, Law); 9] = [
     ("support slope", support_matches),
     ("unpenalised", unpenalised_matches),
     ("lambda max", lambda_max_matches),
+    ("batch against block", batch_matches),
 ];
 
 /// For identities that hold up to rounding.
@@ -260,4 +261,24 @@ fn lambda_max_matches(block: Block<'_>, draws: &mut Draws) -> Verdict {
         _ => stays(lambda * (1.0 + TOL)) && !stays(lambda * (1.0 - LIMIT_TOL)),
     };
     require(holds, || format!("it is {lambda} for the gradient {gradient:?}"))
+}
+
+/// On two blocks, since a batch of one would not show that they get mixed up.
+fn batch_matches(block: Block<'_>, draws: &mut Draws) -> Verdict {
+    let Block { penalty, k } = block;
+    if !penalty.prefers_batches() {
+        return Ok(());
+    }
+    let [a, b] = [(); 2].map(|()| block.prox_pair(draws));
+    let (x, p) = ([&a.x[..], &b.x].concat(), [&a.p[..], &b.p].concat());
+    let (mut found, mut values, steps) = (x.clone(), [0.0; 2], [a.step, b.step]);
+    penalty.batch_prox(&[k, k], &mut found, &steps);
+    require(distance(&found, &p) <= TOL * (norm(&x) + norm(&p)), || {
+        format!("with steps {steps:?}, the batch {x:?} goes to {found:?}, but its blocks to {p:?}")
+    })?;
+    penalty.batch_values(&[k, k], &p, &mut values);
+    let own = [block.value(&a.p), block.value(&b.p)];
+    require(values == own || distance(&values, &own) <= TOL * norm(&own), || {
+        format!("the batch {p:?} has the values {values:?}, but its blocks have {own:?}")
+    })
 }

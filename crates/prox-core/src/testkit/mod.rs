@@ -45,6 +45,7 @@ pub struct BrokenLaw {
 /// | support slope | the same plus the linear part, on the non-zero entries of `p` |
 /// | unpenalised | the prox of such a block is the identity |
 /// | lambda max | a zero block stays just above it, and moves just below |
+/// | batch against block | a batch has the values and the proxes of its blocks |
 /// | block against whole | the value and the prox are those of the blocks together |
 ///
 /// ```

@@ -37,6 +37,9 @@ impl BlockPenalty for Widened<'_> {
         is_unpenalised(k: usize) -> bool;
         is_constraint(k: usize) -> bool;
         concavity() -> f64;
+        prefers_batches() -> bool;
+        batch_values(groups: &[usize], x: &[f64], out: &mut [f64]);
+        batch_prox(groups: &[usize], x: &mut [f64], steps: &[f64]);
     }
 
     fn groups(&self) -> &Groups {

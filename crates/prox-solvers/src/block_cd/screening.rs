@@ -2,9 +2,11 @@
 //! Here the gradient is predicted along its secant, which keeps far fewer groups than their bound.
 
 use prox_core::BlockPenalty;
-use prox_core::vector::{is_zero, norm};
+use prox_core::vector::{is_zero, norm, norm_of};
 use prox_design::Kernels;
 use prox_iterates::WorkingSet;
+
+use crate::batch::Batch;
 
 /// A group joins the working set if a gradient this much larger would move it.
 const MARGIN: f64 = 1.02;
@@ -71,13 +73,20 @@ impl Screen {
 
     /// The suspects that are not optimal at zero, and their largest violation.
     pub fn violators(&mut self, penalty: &dyn BlockPenalty, gradient: &[f64]) -> (Vec<usize>, f64) {
-        let violations = self
-            .suspects
-            .iter()
-            .map(|&k| (k, violation(penalty, k, |j| gradient[j], &mut self.block)));
-        let (violators, violations): (_, Vec<f64>) =
-            violations.filter(|found| !(found.1 <= 0.0)).unzip();
-        (violators, violations.into_iter().fold(0.0, f64::max))
+        let (mut violators, mut largest) = (Vec::new(), 0f64);
+        each_violation(
+            penalty,
+            &self.suspects,
+            |j| gradient[j],
+            &mut self.block,
+            |k, violation| {
+                if !(violation <= 0.0) {
+                    violators.push(k);
+                    largest = largest.max(violation);
+                }
+            },
+        );
+        (violators, largest)
     }
 
     /// Proposes the groups that `gradient` moves, or nearly does, by their KKT violation. Those of a
@@ -88,12 +97,18 @@ impl Screen {
         is_known: bool,
         gradient: impl Fn(usize) -> f64,
     ) {
-        for &k in &self.penalised {
-            let violation = violation(penalty, k, |j| MARGIN * gradient(j), &mut self.block);
-            if violation > 0.0 {
-                self.priorities[k] = self.priorities[k].max(violation + f64::from(is_known));
-            }
-        }
+        let Self { penalised, priorities, block, .. } = self;
+        each_violation(
+            penalty,
+            penalised,
+            |j| MARGIN * gradient(j),
+            block,
+            |k, violation| {
+                if violation > 0.0 {
+                    priorities[k] = priorities[k].max(violation + f64::from(is_known));
+                }
+            },
+        );
     }
 
     /// Gives these groups a sure place.
@@ -130,6 +145,25 @@ impl Screen {
         working_set.extend(new);
         self.priorities.fill(0.0);
         all_fit
+    }
+}
+
+/// Calls `visit` with each of `groups` and its [`violation`].
+#[inline]
+fn each_violation(
+    penalty: &dyn BlockPenalty,
+    groups: &[usize],
+    gradient: impl Fn(usize) -> f64,
+    block: &mut Vec<f64>,
+    mut visit: impl FnMut(usize, f64),
+) {
+    if !penalty.prefers_batches() {
+        return groups.iter().for_each(|&k| visit(k, violation(penalty, k, &gradient, block)));
+    }
+    let pull = |k: usize| penalty.groups().group(k).iter().map(|&j| -gradient(j));
+    let moved = Batch::from_iter(groups.iter().map(|&k| (k, pull(k)))).prox(penalty, |_| 1.0);
+    for (&k, moved) in groups.iter().zip(moved.blocks()) {
+        visit(k, if is_zero(moved) { 0.0 } else { norm(moved) / norm_of(pull(k)) });
     }
 }
 

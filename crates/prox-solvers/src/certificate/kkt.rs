@@ -5,6 +5,7 @@ use prox_core::vector::{is_zero, norm, norm_of};
 
 use super::assessment::{EPSILON, Evidence, NEARLY_PERFECT, Sizes, Verdict};
 use super::certifier::{Certifier, ratio, worst};
+use crate::batch::Batch;
 use crate::results::Certificate;
 
 /// A violation of this many rounding errors promises no gain.
@@ -65,6 +66,9 @@ impl Certifier {
             .iter()
             .zip(at.gradient)
             .map(|(&j, g)| g.abs() / self.block_norm(&[j]));
+        if penalty.prefers_batches() {
+            return [free.fold(0.0, worst), self.largest_residual(penalty, at)];
+        }
         let (mut gradient, mut scratch) = (Vec::new(), Vec::new());
         let members = at.working_set.members().map(|(k, span)| {
             at.gradient[span.clone()].clone_into(&mut gradient);
@@ -115,18 +119,42 @@ impl Certifier {
         gradient: &[f64],
         moved: &mut [f64],
     ) -> f64 {
-        let longest = self.block_norm(columns);
-        let norms = columns.iter().map(|&j| self.norms[j]);
-        let shortest = norms.filter(|&norm| norm > 0.0).fold(longest, f64::min);
+        let (shortest, step) = self.shortest_and_step(columns);
         let distance =
             penalty.block_subdifferential_distance(k, gradient, beta).unwrap_or_else(|| {
-                let step = self.step / (longest * shortest);
                 moved.iter_mut().zip(beta).zip(gradient).for_each(|((z, b), g)| *z = b - step * g);
                 penalty.block_prox(k, moved, step);
-                // A move below an entry's last digit would not show.
-                norm_of(beta.iter().zip(&*moved).map(|(b, z)| (b - z).abs() + EPSILON * b.abs()))
-                    / step
+                residual(beta, moved, step)
             });
         distance / shortest
     }
+
+    /// The same for all groups in one batch, by their prox-gradient residuals.
+    fn largest_residual(&self, penalty: &dyn BlockPenalty, at: Evidence<'_>) -> f64 {
+        let (members, columns) = (at.working_set.members(), at.working_set.columns());
+        let scales =
+            Vec::from_iter(members.clone().map(|it| self.shortest_and_step(&columns[it.1])));
+        let ahead = members.clone().zip(&scales).map(|((k, span), &(_, step))| {
+            (k, span.map(move |i| at.beta[i] - step * at.gradient[i]))
+        });
+        let moved = Batch::from_iter(ahead).prox(penalty, |position| scales[position].1);
+        let each = members.zip(moved.blocks()).zip(&scales);
+        each.map(|(((_, span), moved), (shortest, step))| {
+            residual(&at.beta[span], moved, *step) / shortest
+        })
+        .fold(0.0, worst)
+    }
+
+    /// The least norm among `columns`, and the step of their prox-gradient residual.
+    fn shortest_and_step(&self, columns: &[usize]) -> (f64, f64) {
+        let longest = self.block_norm(columns);
+        let norms = columns.iter().map(|&j| self.norms[j]);
+        let shortest = norms.filter(|&norm| norm > 0.0).fold(longest, f64::min);
+        (shortest, self.step / (longest * shortest))
+    }
+}
+
+/// A move below an entry's last digit would not show.
+fn residual(beta: &[f64], moved: &[f64], step: f64) -> f64 {
+    norm_of(beta.iter().zip(moved).map(|(b, z)| (b - z).abs() + EPSILON * b.abs())) / step
 }

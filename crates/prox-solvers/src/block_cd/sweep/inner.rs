@@ -13,7 +13,7 @@ const LAST_SHARE: f64 = 0.03;
 pub struct Inner {
     /// Column by column, each padded with zeros to whole registers.
     hessian: Vec<f64>,
-    lipschitz: f64,
+    pub lipschitz: f64,
     /// Only under a convex penalty is it sure not to end above the start.
     has_momentum: bool,
     arch: Arch,

@@ -9,6 +9,7 @@ mod radial;
 mod secant;
 mod step;
 mod sweeper;
+mod together;
 
 pub use model::QuadraticModel;
 pub use secant::Before;

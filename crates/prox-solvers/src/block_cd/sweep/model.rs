@@ -1,7 +1,8 @@
 use prox_core::BlockPenalty;
-use prox_core::vector::{add_scaled, dot, is_zero};
+use prox_core::vector::{add_scaled, dot, is_zero, scatter};
 
 use super::point::{Point, difference};
+use crate::batch::Batch;
 use crate::block_cd::hessian::{Slot, Updates};
 
 /// The loss on the working set, as `f(a) + gᵀδ + ½ δᵀHδ` at `β = a + δ`.
@@ -179,6 +180,7 @@ impl<'a> QuadraticModel<'a> {
     /// Zeroes the trial's penalised blocks that have passed through zero, or were zero. Likewise the
     /// entries of a block that has left the penalty's domain, which may end at zero.
     pub fn stop_trial_at_zero(&mut self, penalty: &dyn BlockPenalty) {
+        let values = self.batch_values(penalty, &self.trial);
         for slot in self.n_free_slots..self.slots.len() {
             let trial = &self.trial.beta()[self.slots[slot].span.clone()];
             if is_zero(trial) {
@@ -186,7 +188,7 @@ impl<'a> QuadraticModel<'a> {
             } else if dot(trial, self.block(slot)) <= 0.0 {
                 self.set_trial_block(slot, |_| 0.0);
             } else if penalty.radial_slope(self.slots[slot].block, 0.0).is_none()
-                && penalty.block_value(self.slots[slot].block, trial) == f64::INFINITY
+                && self.value(penalty, &values, slot, trial) == f64::INFINITY
             {
                 let now = &self.current.beta()[self.slots[slot].span.clone()];
                 let kept = &mut self.kept[..now.len()];
@@ -203,6 +205,35 @@ impl<'a> QuadraticModel<'a> {
         point.zero_where_zero(self.current.beta(), updates, slots, &mut self.step);
     }
 
+    /// The value at `point` of each slot in which the trial differs, if the penalty prefers batches.
+    fn batch_values(&self, penalty: &dyn BlockPenalty, point: &Point) -> Option<Vec<f64>> {
+        if !penalty.prefers_batches() {
+            return None;
+        }
+        let span = |slot: usize| self.slots[slot].span.clone();
+        let differs = |&slot: &usize| self.block(slot) != &self.trial.beta()[span(slot)];
+        let slots = Vec::from_iter((self.n_free_slots..self.slots.len()).filter(differs));
+        let block =
+            |&slot: &usize| (self.slots[slot].block, point.beta()[span(slot)].iter().copied());
+        let mut values = vec![0.0; self.slots.len()];
+        scatter(&Batch::from_iter(slots.iter().map(block)).values(penalty), &slots, &mut values);
+        Some(values)
+    }
+
+    /// The value of a slot's `block`, unless it is `known`.
+    #[inline]
+    fn value(
+        &self,
+        penalty: &dyn BlockPenalty,
+        known: &Option<Vec<f64>>,
+        slot: usize,
+        block: &[f64],
+    ) -> f64 {
+        known
+            .as_ref()
+            .map_or_else(|| penalty.block_value(self.slots[slot].block, block), |it| it[slot])
+    }
+
     /// Moves to the trial point unless its objective is worse by more than rounding.
     /// Returns whether it moved.
     pub fn accept_trial(&mut self, penalty: &dyn BlockPenalty) -> bool {
@@ -214,11 +245,12 @@ impl<'a> QuadraticModel<'a> {
             rise += half * self.updates.inner(&self.step, point.change(), point.change());
         }
         let mut size = 0.0;
-        for Slot { block, span } in &self.slots[self.n_free_slots..] {
+        let values = [&self.current, &self.trial].map(|point| self.batch_values(penalty, point));
+        for (slot, Slot { span, .. }) in self.slots.iter().enumerate().skip(self.n_free_slots) {
             let (old, new) = (&old[span.clone()], &new[span.clone()]);
             if old != new {
-                let before = penalty.block_value(*block, old);
-                rise += penalty.block_value(*block, new) - before;
+                let before = self.value(penalty, &values[0], slot, old);
+                rise += self.value(penalty, &values[1], slot, new) - before;
                 size += before.abs();
             }
         }

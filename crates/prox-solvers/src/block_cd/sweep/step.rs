@@ -93,6 +93,14 @@ impl Step {
         if is_convex { Self::Radial(eigen) } else { Self::Tangent(eigen) }
     }
 
+    /// The block's largest curvature, if it moves by proximal gradient steps.
+    pub fn lipschitz(&self) -> Option<f64> {
+        match *self {
+            Self::Inner(Inner { lipschitz, .. }) | Self::Prox { lipschitz } => Some(lipschitz),
+            _ => None,
+        }
+    }
+
     pub fn scratch_len(len: usize) -> usize {
         Eigendecomposition::scratch_len(len)
     }

@@ -9,7 +9,9 @@ use rand::seq::SliceRandom;
 use super::extrapolation::Extrapolation;
 use super::model::QuadraticModel;
 use super::step::Step;
+use super::together::Together;
 use crate::block_cd::hessian::{Slot, Updates};
+use crate::certificate::MIN_CURVATURE;
 use crate::results::Reason;
 use prox_iterates::WorkingSet;
 
@@ -35,6 +37,7 @@ pub struct Sweeper {
     order: Vec<usize>,
     rng: Xoshiro256PlusPlus,
     extrapolation: Extrapolation,
+    together: Together,
     kernels: Kernels,
     scratch: Vec<f64>,
 }
@@ -70,6 +73,7 @@ impl Sweeper {
             order: Vec::new(),
             rng: Xoshiro256PlusPlus::seed_from_u64(0),
             extrapolation: Extrapolation::default(),
+            together: Together::new(),
             kernels: Kernels::default(),
             scratch: Vec::new(),
         }
@@ -166,6 +170,19 @@ impl Sweeper {
         }
     }
 
+    /// Takes the slots that move by their prox out of the order, and moves them at once.
+    fn move_together(&mut self, model: &mut QuadraticModel<'_>, penalty: &dyn BlockPenalty) -> f64 {
+        let mut slots = Vec::new();
+        self.order.retain(|&slot| {
+            let known = self.steps[model.slots[slot].block].as_deref();
+            let own = known
+                .and_then(|(step, weight)| Some(step.lipschitz()? * self.total_weight / weight));
+            slots.extend(own.map(|own| (slot, own.max(MIN_CURVATURE))));
+            own.is_none()
+        });
+        if slots.is_empty() { 0.0 } else { self.together.step(model, penalty, &slots) }
+    }
+
     fn sweep(
         &mut self,
         model: &mut QuadraticModel<'_>,
@@ -175,12 +192,15 @@ impl Sweeper {
         self.order.clear();
         let groups = model.n_free_slots..model.slots.len();
         self.order.extend(groups.filter(|&slot| is_full || !is_zero(model.block(slot))));
+        let mut square = 0.0;
+        if self.together.takes_turn(penalty, self.order.len()) {
+            square += self.move_together(model, penalty);
+        }
         // A fixed order is many times slower on correlated columns.
         self.order.shuffle(&mut self.rng);
         // The unpenalised blocks come last, so that they are optimal when the sweeps end.
         self.order.extend(0..model.n_free_slots);
 
-        let mut square = 0.0;
         model.hold();
         for (position, &slot) in self.order.iter().enumerate() {
             if let Some(&next) = self.order.get(position + 1) {
