@@ -2,6 +2,7 @@
 
 mod bed;
 mod cluster;
+mod custom;
 mod data;
 mod error;
 mod family;
@@ -18,6 +19,7 @@ mod _native {
     use crate::{
         bed::BedFile,
         cluster::{answer, check_width, merge},
+        custom::check_penalty,
         data::{Response, SurvivalColumns},
         family::{Family, families},
         frame::Frame,

@@ -1,5 +1,6 @@
 //! The package's dataclasses, read field by field. It has checked their types.
 
+use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use prox_core::Groups;
@@ -8,6 +9,7 @@ use prox_models::{PenaltyShape, PenaltySpec, Standardize};
 use pyo3::prelude::*;
 
 use crate::cluster::{Question, Relay};
+use crate::custom::{Custom, Source};
 use crate::data::Rows;
 use crate::error::choose;
 use crate::family::Family;
@@ -43,6 +45,8 @@ pub struct Settings {
     class_weights: Option<Vector<f64>>,
     /// Its shape, its parameter, and any weights of its entries.
     penalty: (String, f64, Option<Vector<f64>>),
+    /// In its place, a penalty that is written in Python.
+    pub custom: Option<Source>,
     may_overlap: bool,
     terms: Option<Terms>,
     positive: bool,
@@ -83,7 +87,17 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn regression(&self, questions: &Sender<Question>) -> Result<Regression<'_>, ModelError> {
+    /// The penalty for one call, if it is written in Python. The package gives that a weight for each group.
+    pub fn custom(&self, py: Python<'_>) -> Option<Arc<Custom>> {
+        let n_groups = self.groups.2.as_deref().map_or(0, <[f64]>::len);
+        Some(Custom::new(py, self.settings.custom.as_ref()?, n_groups))
+    }
+
+    pub fn regression(
+        &self,
+        questions: &Sender<Question>,
+        custom: Option<Arc<Custom>>,
+    ) -> Result<Regression<'_>, ModelError> {
         let Self { settings, names: [.., classes], .. } = self;
         let Settings { ref family, n_alphas, min_ratio, max_active_groups, .. } = *settings;
         let Settings { ref alphas, tol, max_iter, n_threads, .. } = *settings;
@@ -116,8 +130,13 @@ impl Problem {
         let balanced = settings.balances_classes.then_some(ClassWeights::Balanced);
         it = given.or(balanced).into_iter().fold(it, Regression::class_weights);
         let alphas = alphas.as_deref().map(Vec::from);
+        // Threads would only take turns at the GIL.
+        let n_threads = if custom.is_some() { Some(1) } else { n_threads };
+        it = match custom {
+            Some(custom) => it.penalty_from(move |base| custom.make(&base)),
+            None => it.builtin_penalty(settings.penalty()?),
+        };
         Ok(it
-            .builtin_penalty(settings.penalty()?)
             .adaptive(settings.adaptive)
             .relax(settings.relax)
             .fit_intercept(settings.fit_intercept)

@@ -121,9 +121,10 @@ impl Regression {
         let validation = Validation { folds, score, seed };
         let read = |it: &Settings| it.penalty().map(|penalty| (penalty, it.relax));
         let candidates = candidates.iter().map(read).collect::<Result<Vec<_>, _>>();
+        let is_custom = self.0.settings.custom.is_some();
         let (found, warnings) = self.0.run(py, progress, |it| {
             it.validation(validation).compare(candidates?, |it, (penalty, share)| {
-                it.builtin_penalty(penalty).relax(share)
+                if is_custom { it } else { it.builtin_penalty(penalty) }.relax(share)
             })
         })?;
         let curves = found.curves.into_iter().map(|cv| curve(py, cv)).collect::<PyResult<_>>()?;

@@ -11,6 +11,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::cluster::Question;
+use crate::custom::Custom;
 use crate::error::refusal;
 use crate::problem::{Data, Problem};
 
@@ -34,12 +35,17 @@ fn lock(watch: &Mutex<Watch>) -> MutexGuard<'_, Watch> {
     watch.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn watched<'a>(regression: Regression<'a>, watch: &'a Mutex<Watch>) -> Regression<'a> {
+fn watched<'a>(
+    regression: Regression<'a>,
+    watch: &'a Mutex<Watch>,
+    custom: Option<&'a Custom>,
+) -> Regression<'a> {
     let warn = |error: ModelError| lock(watch).warnings.push(error.to_string());
-    regression.keep_unconverged(warn).observer(|progress| {
+    regression.keep_unconverged(warn).observer(move |progress| {
         let mut watch = lock(watch);
         watch.progress = (progress.finished, progress.total);
-        if watch.is_abandoned { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        let must_end = watch.is_abandoned || custom.is_some_and(|it| it.script.has_failed());
+        if must_end { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })
 }
 
@@ -69,14 +75,26 @@ impl Problem {
         work: impl FnOnce(Regression<'_>) -> Result<T, ModelError> + Send,
     ) -> Outcome<T> {
         let (watch, (sender, questions)) = (&Mutex::default(), channel());
+        let custom = &self.custom(py);
         // The channel closes when the worker ends, since that owns the sender.
-        let work = move || work(watched(self.regression(&sender)?, watch));
+        let work = move || {
+            let regression = self.regression(&sender, custom.clone())?;
+            let result = work(watched(regression, watch, custom.as_deref()));
+            custom.iter().for_each(|it| it.check_last_calls());
+            result
+        };
+        // Otherwise Python would make and drop a thread state for each call to the penalty.
+        let work = || if custom.is_some() { Python::attach(|py| py.detach(work)) } else { work() };
         std::thread::scope(|scope| {
             let worker = std::thread::Builder::new().spawn_scoped(scope, work)?;
             let attended = self.attend(py, on_progress, questions, watch);
             lock(watch).is_abandoned = attended.is_err();
+            if let (Some(custom), Err(error)) = (custom, &attended) {
+                custom.script.fail(error.clone_ref(py));
+            }
             let result = py.detach(|| worker.join());
             attended?;
+            custom.iter().try_for_each(|it| it.script.outcome())?;
             let bug = |_| PyRuntimeError::new_err("the solver failed: this is a bug in proximal");
             let mut warnings = std::mem::take(&mut lock(watch).warnings);
             warnings.sort();

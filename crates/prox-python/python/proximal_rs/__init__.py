@@ -2,6 +2,7 @@
 
 from . import _native
 from .cross_validation import GroupLassoClassifierCV, GroupLassoCV
+from .custom import BlockPenalty, check_penalty
 from .estimators import GroupLasso, GroupLassoClassifier
 from .families import NegativeBinomial, Quantile, Tweedie
 from .groups import by_variable
@@ -22,6 +23,7 @@ __version__ = _native.VERSION
 
 __all__ = [
     "BedFile",
+    "BlockPenalty",
     "CategoricalMatrix",
     "Genotypes",
     "GroupElasticNet",
@@ -45,5 +47,6 @@ __all__ = [
     "Tweedie",
     "Unpenalized",
     "by_variable",
+    "check_penalty",
     "fit_path",
 ]

@@ -75,7 +75,8 @@ tol : float
 n_threads : int
     By default, every core that the process may use. Results do not depend on it.
 penalty : Penalty
-    `SparseGroupLasso`, `GroupElasticNet`, `GroupMCP`, `GroupSCAD` or `LatentGroupLasso`.
+    `SparseGroupLasso`, `GroupElasticNet`, `GroupMCP`, `GroupSCAD`, `LatentGroupLasso`, `Slope`,
+    or your own `BlockPenalty`.
 positive : bool
     Whether to keep the coefficients of all groups at or above zero.
 adaptive : bool

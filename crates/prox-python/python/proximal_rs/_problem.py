@@ -18,6 +18,7 @@ from ._input import arrays, frames, variables
 from ._input.arrays import Floats, count, flag, number, optional, vector
 from ._input.data import Data
 from ._input.response import by_label, settled
+from .custom import BlockPenalty, Source
 from .families import to_native
 from .groups import Grouping, GroupsLike, WeightsLike, resolve
 from .penalties import GROUP_LASSO, LatentGroupLasso, Penalty, Shape, single
@@ -64,6 +65,7 @@ class Settings:
     groups: GroupsLike = None
     group_weights: WeightsLike = None
     penalty: Shape = GROUP_LASSO
+    custom: Source | None = None
     may_overlap: bool = False
     terms: _Terms | None = None
     positive: bool = False
@@ -93,6 +95,8 @@ class Settings:
         is_balanced = isinstance(by_class, str) and by_class == "balanced"
         if not (is_balanced or by_class is None or isinstance(by_class, Mapping)):
             raise ValueError(f'class_weight is {by_class!r}, but must be "balanced" or a dict')
+        if isinstance(penalty, BlockPenalty) and flag(given["positive"], "positive"):
+            raise ValueError("a BlockPenalty cannot be held positive: put that in value and prox")
         return cls(
             family=to_native(given["family"], given.get("huber_delta")),
             balances_classes=is_balanced,
@@ -100,6 +104,7 @@ class Settings:
             groups=given["groups"],
             group_weights=given["group_weights"],
             penalty=check_scalar(penalty, "penalty", Penalty)._shape(),
+            custom=penalty._source() if isinstance(penalty, BlockPenalty) else None,
             may_overlap=isinstance(penalty, LatentGroupLasso),
             terms=_Terms.of(given.get("terms"), given.get("missing", "refuse")),
             positive=flag(given["positive"], "positive"),
@@ -142,6 +147,8 @@ def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
             settings, class_weights=by_label(settings.class_weights, settled(source.classes))
         )
     weights = groups.weights(settings.group_weights)
+    if settings.custom and weights is None:
+        weights = np.ones(len(groups.labels))
     members = groups.columns.astype(np.uintp), groups.bounds.astype(np.uintp), weights
     return Problem(_native.Regression(source, members, names.as_text(), settings), names)
 
