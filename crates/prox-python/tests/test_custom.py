@@ -267,7 +267,7 @@ def test_refusals():
         GroupLasso(penalty=Norm(), positive=True).fit(*draw())
     with pytest.raises(ValueError, match="Spline"):
         GroupLasso(penalty=Norm(), terms=[Spline("age")]).fit(*survey())
-    with pytest.raises(ValueError, match="convex|conjugate"):
+    with pytest.raises(ValueError, match="conjugate"):
         GroupLasso(penalty=Norm(), family="sqrt", alpha=0.1).fit(*draw())
     with pytest.raises(ValueError, match="sizes"):
         check_penalty(Norm(), [2, 0])

@@ -117,6 +117,10 @@ impl<'a> Subproblem<'a> {
                 return Ok(ended);
             }
             let is_idle = !(before.objective - now.objective > now.rounding());
+            if !is_idle {
+                // The gap swings while clusters change, so only idle iterations in a row count.
+                stall = Stall::new(PATIENCE);
+            }
             if stall.record(now.error, is_idle) {
                 return Ok(Some(Reason::Stalled));
             } else if stall.is_suspected() && is_due && self.columns.is_rounded {
