@@ -238,3 +238,12 @@ def test_refusals(settings, cause):
 def test_refusals_for_frames(settings, cause):
     with pytest.raises(ValueError, match=cause):
         GroupLasso(**{"penalty": Slope(), **settings}).fit(*survey())
+
+
+def test_clusters_beyond_the_rank_are_merged_in_few_iterations():
+    rng = np.random.default_rng(0)
+    X = np.cumsum(rng.standard_normal((100, 300)), axis=1)
+    y = np.c_[np.exp(X[:, 3] + rng.standard_normal(100)), rng.random(100) < 0.8]
+    settings = {"penalty": Slope(np.linspace(1, 0.01, 300)), "standardize": False, "tol": 1e-8}
+    path = fit_path(X, y, family="cox", n_alphas=2, alpha_min_ratio=1e-4, max_iter=5000, **settings)
+    assert path.converged.all()

@@ -1,7 +1,7 @@
 //! FISTA and block coordinate descent for `minimise f(β) + g(β)`, at one strength or on a path.
 //!
 //! [`BlockCd`] is the fast one, for penalties that are sums over groups. [`Fista`] takes any
-//! smooth loss and any prox. `Ok` from either means that a [`Certificate`] was passed.
+//! smooth loss and any prox, and [`SlopeCd`] the sorted ℓ1 norm. `Ok` from each means that a [`Certificate`] was passed.
 
 #![forbid(unsafe_code)]
 

@@ -20,8 +20,8 @@ const MAX_CLUSTERS: usize = 3000;
 const WIDTH: usize = 16;
 /// With more clusters than rows the Hessian is singular. The step is then long, and ends in merges.
 const JITTERS: [f64; 3] = [1e-11, 1e-8, 1e-5];
-/// Clusters could pass each other quadratically often, so a step ends after this many turns for each.
-const TURNS_EACH: usize = 2;
+/// Clusters could pass each other quadratically often, so after this many passes for each they only merge.
+const PASSES_EACH: usize = 4;
 
 /// The coordinates of a step: the unpenalised columns, and then the clusters from the largest.
 pub struct Face {
@@ -105,10 +105,10 @@ impl Face {
             left: factor.solve(&Vec::from_iter(self.spans.iter().map(pull))),
             trains: (at.n_free..len).map(train).collect(),
             ties: Vec::new(),
+            passes_left: PASSES_EACH * len,
             inverse: inverted(factor),
         };
-        (0..=TURNS_EACH * len)
-            .find(|_| way.advance().and_then(|i| way.turn(i, at.weights)).is_none());
+        while way.advance().and_then(|i| way.turn(i, at.weights)).is_some() {}
 
         let mut sizes = way.sizes[..at.n_free].to_vec();
         sizes.resize(len, 0.0);
@@ -147,6 +147,7 @@ struct Way {
     trains: Vec<Train>,
     /// The directions that merges have ruled out, orthonormal under the Hessian.
     ties: Vec<Vec<f64>>,
+    passes_left: usize,
 }
 
 impl Way {
@@ -183,7 +184,8 @@ impl Way {
         if let [this, next, ..] = &self.trains[i..] {
             let weights = &weights[self.trains[..i].iter().map(|train| train.len).sum()..];
             let relief = (0..this.len).map(|rank| weights[rank] - weights[rank + next.len]).sum();
-            if relief < to_merge {
+            if relief < to_merge && self.passes_left > 0 {
+                self.passes_left -= 1;
                 add_scaled(&mut self.left, relief, &apart);
                 self.trains.swap(i, i + 1);
                 return Some(());
