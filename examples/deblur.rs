@@ -1,10 +1,8 @@
 //! Deblurs an image by total variation, with every pixel in `[0, 1]`. No matrix is formed.
 
 use proximal::linear::{Differences, FnOperator};
-use proximal::penalties::{
-    Bounds, NormL21,
-    vector::{add_scaled, distance},
-};
+use proximal::penalties::{Bounds, NormL21};
+use proximal::vector::{add_scaled, distance};
 use proximal::{losses::SquaredError, prelude::*};
 use proximal_examples::{Result, noise};
 
@@ -13,14 +11,9 @@ fn blur(side: usize, image: &[f64], out: &mut [f64]) {
     let mut column = vec![0.0; side + 4];
     for (i, out) in out.chunks_mut(side).enumerate() {
         column.fill(0.0);
-        for (row, weight) in
-            (i..).zip([1.0, 4.0, 6.0, 4.0, 1.0]).filter(|it| (2..side + 2).contains(&it.0))
-        {
-            add_scaled(
-                &mut column[2..side + 2],
-                weight / 256.0,
-                &image[(row - 2) * side..][..side],
-            );
+        for row in i.saturating_sub(2)..side.min(i + 3) {
+            let weight = [1.0, 4.0, 6.0, 4.0, 1.0][row + 2 - i] / 256.0;
+            add_scaled(&mut column[2..side + 2], weight, &image[row * side..][..side]);
         }
         for (out, near) in out.iter_mut().zip(column.windows(5)) {
             *out = near[0] + near[4] + 4.0 * (near[1] + near[3]) + 6.0 * near[2];
@@ -45,13 +38,12 @@ pub fn scene(side: usize) -> [Vec<f64>; 2] {
 
 pub fn solve(solver: Pd3o, side: usize, seen: &[f64]) -> Result<Solution> {
     let len = side * side;
-    let camera =
-        FnOperator::new(len, len, |x, out| blur(side, x, out), |y, out| blur(side, y, out));
-    let (error, range) =
-        (SquaredError::new(camera, seen)?, Bounds::new(&vec![0.0; len], &vec![1.0; len])?);
+    let spread = |image: &[f64], out: &mut [f64]| blur(side, image, out);
+    let error = SquaredError::new(FnOperator::new(len, len, spread, spread), seen)?;
+    let range = Bounds::new(&vec![0.0; len], &vec![1.0; len])?;
     let (length, gradient) = (NormL21::new(0.01, len, 2)?, Differences::grid(side, side)?);
-    Ok(solver
-        .solve(&Composite::new(len).loss(&error).penalty(&range).penalty_of(&length, &gradient))?)
+    let problem = Composite::new(len).loss(&error).penalty(&range).penalty_of(&length, &gradient);
+    Ok(solver.solve(&problem)?)
 }
 
 fn main() -> Result<()> {

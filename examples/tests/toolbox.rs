@@ -38,3 +38,17 @@ fn each_gap_brackets_the_minimum_of_cvxpy() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn nearly_dependent_measurements_have_a_sparse_precision_at_any_strength() -> Result<()> {
+    let x = proximal_examples::breast_cancer()?.x;
+    let products = x.transpose() * &x / x.nrows() as f64;
+    let covariance = Vec::from_iter((0..900).map(|t| products[(t % 30, t / 30)]));
+    let zeros = |lambda| {
+        let found = GraphicalLasso::default().solve(&covariance, lambda)?;
+        Ok(found.coefficients.iter().filter(|&&entry| entry == 0.0).count())
+    };
+    let counts = [1e-5, 1e-3, 0.1, 1.0].into_iter().map(zeros).collect::<Result<Vec<_>>>()?;
+    assert!(counts.is_sorted_by(|a, b| a < b) && counts[3] == 870, "{counts:?}");
+    Ok(())
+}

@@ -1,11 +1,17 @@
-//! FISTA and block coordinate descent for `minimise f(β) + g(β)`, at one strength or on a path.
+//! Solvers for `minimise f(β) + g(β)`, at one strength or on a path, and for longer sums.
 //!
-//! [`BlockCd`] is the fast one, for penalties that are sums over groups. [`Fista`] takes any
-//! smooth loss and any prox. [`Pd3o`] and [`Admm`] take a [`Composite`]: a sum of any number of
-//! penalties, each through a linear operator. `Ok` from any of them means that a [`Certificate`] was passed.
+//! | Solver | For |
+//! |---|---|
+//! | [`BlockCd`] | penalties that are sums over groups; the fast one |
+//! | [`Fista`] | any smooth loss and any prox |
+//! | [`Pd3o`], [`Admm`] | a [`Composite`]: any number of penalties, each through a linear operator |
+//! | [`SlopeCd`], [`InteriorPoint`], [`GraphicalLasso`] | SLOPE, the generalised lasso, and a sparse inverse covariance |
+//!
+//! `Ok` from any of them means that a [`Certificate`] was passed.
 
 #![forbid(unsafe_code)]
 
+mod batch;
 mod block_cd;
 mod certificate;
 mod distributed;

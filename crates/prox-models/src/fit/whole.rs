@@ -3,15 +3,22 @@
 //! Groups then only name and scale. All else that asks for the penalty sees one block.
 
 use prox_core::{BlockPenalty, LinearOperator, SingleBlock, SlopeBlock, SparseOperator};
+use prox_iterates::SparseVector;
 use prox_solvers::GeneralizedLasso;
 
-use crate::error::{Result, check_size, require};
+use crate::error::{ModelError, Result, check_size, require};
 use crate::model::steps::Steps;
 use crate::spec::penalty::{PenaltyShape, PenaltySpec};
 use crate::spec::settings::Settings;
 use crate::spec::slope::slope;
 use crate::spec::standardize::Standardize;
 use crate::terms::layout::Layout;
+
+/// Magnitudes this close were equal before they were taken to the caller's units and back.
+const TIED: f64 = 1e-12;
+
+/// Its entries that are not zero, with their places.
+pub type Direction = Vec<(usize, f64)>;
 
 /// At the strength 1. [`Loss::path`](super::solver::Loss::path) has each one's solver.
 pub enum WholePenalty {
@@ -76,6 +83,20 @@ impl WholePenalty {
             Self::Slope(block) => block,
             Self::Generalized(block) => block,
         }
+    }
+
+    /// A basis of the directions in which it has no kink at `theta`, and is therefore linear.
+    pub fn face(&self, theta: &SparseVector) -> Result<Vec<Direction>> {
+        let Self::Slope(block) = self else {
+            return Err(ModelError::Unsuitable(
+                "the generalized lasso has no AIC or BIC here: cross-validate it",
+            ));
+        };
+        let n_coefficients = block.groups().n_features();
+        let mut entries = Vec::from_iter(theta.iter().filter(|entry| entry.0 < n_coefficients));
+        entries.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+        let clusters = entries.chunk_by(|a, b| b.1.abs() >= (1.0 - TIED) * a.1.abs());
+        Ok(clusters.map(|it| it.iter().map(|&(j, value)| (j, value.signum())).collect()).collect())
     }
 }
 

@@ -1,8 +1,10 @@
 //! Friedman, Hastie and Tibshirani 2008, *Sparse inverse covariance estimation with the graphical lasso*: a lasso
 //! for each column of the dual variable `W`, which is the estimate of the covariance.
 
+mod lasso;
+
 use faer::MatRef;
-use prox_core::vector::{add_scaled, dot};
+use prox_core::vector::{add_scaled, dot, scatter};
 use prox_design::Kernels;
 use prox_design::linalg::{eigen, ln_det};
 
@@ -10,9 +12,6 @@ use crate::driver::{Budget, Meter, Settings, Stall, impl_settings};
 use crate::results::{Certificate, Reason, Report, Result, Solution, SolveError};
 
 const DEFAULT_MAX_SWEEPS: usize = 10_000;
-/// A column's lasso is done once a pass gains this share of the first, or after so many.
-const LAST_SHARE: f64 = 1e-6;
-const MAX_PASSES: usize = 1000;
 /// Sweeps without progress before a tolerance counts as out of reach.
 const PATIENCE: usize = 100;
 /// How far the entries of a covariance may be from symmetric, or beyond a correlation of 1.
@@ -137,20 +136,18 @@ impl<'s> State<'s> {
         let (mut fitted, mut active) =
             (vec![0.0; len], Vec::from_iter((0..len).filter(|&k| beta[k] != 0.0)));
         loop {
-            let mut first = None;
-            for _ in 0..MAX_PASSES {
-                let mut gain = 0.0;
-                for &k in &active {
-                    let column = &dual[k * len..][..len];
-                    let pull = target[k] - active.iter().map(|&i| column[i] * beta[i]).sum::<f64>()
-                        + column[k] * beta[k];
-                    let next = (pull - pull.clamp(-lambda, lambda)) / column[k];
-                    gain += column[k] * (next - std::mem::replace(&mut beta[k], next)).powi(2);
-                }
-                if gain <= LAST_SHARE * *first.get_or_insert(gain) {
-                    break;
-                }
-            }
+            let gram = active.iter().flat_map(|&k| active.iter().map(move |&i| i + k * len));
+            let (gram, mut own) = (
+                Vec::from_iter(gram.map(|t| dual[t])),
+                Vec::from_iter(active.iter().map(|&k| beta[k])),
+            );
+            lasso::minimise(
+                &gram,
+                &Vec::from_iter(active.iter().map(|&k| target[k])),
+                lambda,
+                &mut own,
+            );
+            scatter(&own, &active, beta);
             fitted.fill(0.0);
             active
                 .iter()
