@@ -36,6 +36,7 @@ pub fn scene(side: usize) -> [Vec<f64>; 2] {
     [truth, seen]
 }
 
+/// Minimises `½‖blur(x) − seen‖² + 0.01 Σ ‖∇x‖`.
 pub fn solve(solver: Pd3o, side: usize, seen: &[f64]) -> Result<Solution> {
     let len = side * side;
     let spread = |image: &[f64], out: &mut [f64]| blur(side, image, out);

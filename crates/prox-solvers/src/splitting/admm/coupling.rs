@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use prox_core::vector::{add_scaled, difference, dot, norm};
+use prox_core::vector::{add_scaled, difference, distance, dot, norm};
 use prox_core::{LinearOperator, SparseOperator};
 
 use crate::certificate::ROUNDING;
@@ -53,7 +53,7 @@ impl<'p> Coupling<'p> {
         let is_plain =
             problem.losses().is_empty() && problem.terms.iter().all(|term| term.operator.is_none());
         let (method, curvature) = if is_plain && problem.terms.len() > 1 {
-            (Method::Prox { input: x.clone(), step: 1.0 }, 1.0)
+            (Method::Prox { input: x.clone(), step: 1.0 }, None)
         } else {
             let descent = Descent::new(problem, &x);
             let diagonal = descent
@@ -61,8 +61,9 @@ impl<'p> Coupling<'p> {
                 .iter()
                 .step_by(descent.hessian.len() / x.len() / x.len() * x.len() + 1);
             let mean = diagonal.sum::<f64>() / x.len() as f64;
-            (Method::Descent(Box::new(descent)), if mean.is_normal() { mean } else { 1.0 })
+            (Method::Descent(Box::new(descent)), mean.is_normal().then_some(mean))
         };
+        let curvature = curvature.or_else(|| steepness(problem, &x)).unwrap_or(1.0);
         let weights =
             Vec::from_iter(problem.terms.iter().map(|term| curvature / term.norm().powi(2)));
         let mut coupling = Self { problem, x, weights: Vec::new(), method };
@@ -204,6 +205,16 @@ impl Descent {
             }
         }
     }
+}
+
+/// A penalty's squared slope over its value, which has the units of a curvature. It is that of the last that has one.
+fn steepness(problem: &Composite<'_>, x: &[f64]) -> Option<f64> {
+    problem.terms.iter().rev().find_map(|term| {
+        let (image, mut moved) = (term.image(x), term.image(x));
+        term.penalty.prox(&mut moved, 1.0);
+        let square = (term.norm() * distance(&image, &moved)).powi(2);
+        Some(square / term.penalty.value(&image).abs()).filter(|it| it.is_normal())
+    })
 }
 
 /// The losses' Hessian at `x`, whole if they offer it, it is small and it is not diagonal; else what is known of
