@@ -64,7 +64,7 @@ pub use penalty::Penalty;
 pub use separable::Separable;
 pub use single_block::SingleBlock;
 #[cfg(feature = "faer")]
-pub use spectral::eigen;
+pub use spectral::{cholesky, eigen};
 pub use squared_error::SquaredError;
 pub use strength::{at_strength, multiple};
 pub use survival::Survival;

@@ -19,7 +19,7 @@ pub(crate) fn scale_within(lambda: f64, dual_norm: f64) -> f64 {
 /// `x` moved towards zero by `amount`, and no further.
 #[inline]
 pub(crate) fn soft(x: f64, amount: f64) -> f64 {
-    if x.abs() <= amount { 0.0 } else { x - amount.copysign(x) }
+    std::hint::select_unpredictable(x.abs() <= amount, 0.0, x - amount.copysign(x))
 }
 
 /// The same for the norm of `x`.

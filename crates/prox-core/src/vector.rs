@@ -6,18 +6,23 @@
 /// If the lengths differ.
 #[inline(always)]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    sum_of(a, b, |a, b| a * b)
+}
+
+#[inline(always)]
+fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     assert_eq!(a.len(), b.len(), "vectors of different lengths");
     if a.len() < 2 * LANES {
-        return a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b);
+        return a.iter().zip(b).fold(0.0, |sum, (&a, &b)| sum + term(a, b));
     }
     let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
     for (a, b) in a_chunks.iter().zip(b_chunks) {
         for lane in 0..LANES {
-            sums[lane] += a[lane] * b[lane];
+            sums[lane] += term(a[lane], b[lane]);
         }
     }
-    a_rest.iter().zip(b_rest).fold(total(sums), |sum, (a, b)| sum + a * b)
+    a_rest.iter().zip(b_rest).fold(total(sums), |sum, (&a, &b)| sum + term(a, b))
 }
 
 /// Independent partial sums, which the compiler keeps in vector registers.
@@ -86,9 +91,12 @@ pub fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
     a.iter().zip(b).map(|(a, b)| a - b).collect()
 }
 
-/// `‖a − b‖₂`, as far as the shorter goes.
+/// `‖a − b‖₂`.
+///
+/// # Panics
+/// If the lengths differ.
 pub fn distance(a: &[f64], b: &[f64]) -> f64 {
-    norm_of(a.iter().zip(b).map(|(a, b)| a - b))
+    root_of_squares(sum_of(a, b, |a, b| (a - b) * (a - b)), a.iter().zip(b).map(|(a, b)| a - b))
 }
 
 /// Whether every entry is exactly zero.

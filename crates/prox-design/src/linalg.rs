@@ -8,6 +8,7 @@ use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
 use faer::{Mat, MatMut, Par};
+use prox_core::cholesky;
 pub use prox_core::eigen;
 
 use crate::kernels::vector_mut;
@@ -16,23 +17,6 @@ use crate::kernels::vector_mut;
 #[inline]
 pub fn unit(square: f64) -> f64 {
     if square > 0.0 { square.sqrt().recip() } else { 0.0 }
-}
-
-/// The lower triangle `L` with `LLᵀ = matrix`, unless that is not positive definite.
-fn cholesky(mut matrix: Mat<f64>) -> Option<Mat<f64>> {
-    let scratch =
-        llt::factor::cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default());
-    let buffer = &mut MemBuffer::new(scratch);
-    llt::factor::cholesky_in_place(
-        matrix.as_mut(),
-        Default::default(),
-        Par::Seq,
-        MemStack::new(buffer),
-        Default::default(),
-    )
-    .ok()?;
-    (0..matrix.ncols()).for_each(|j| matrix.col_as_slice_mut(j)[..j].fill(0.0));
-    Some(matrix)
 }
 
 /// The logarithm of the determinant, unless the matrix is not positive definite.

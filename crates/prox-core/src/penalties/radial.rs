@@ -161,10 +161,11 @@ impl<P: Profile, const SINGLE: bool> BlockPenalty for Radial<P, SINGLE> {
         } else {
             Linear.prox(level, t, step)
         };
-        if shrunk == 0.0 {
+        if SINGLE {
+            // Adding zero drops the sign of a zero.
+            x[0] = shrunk.copysign(x[0]) + 0.0;
+        } else if shrunk == 0.0 {
             x.fill(0.0);
-        } else if SINGLE {
-            x[0] = shrunk.copysign(x[0]);
         } else {
             x.iter_mut().for_each(|x| *x *= shrunk / t);
         }

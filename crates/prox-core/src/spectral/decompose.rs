@@ -2,6 +2,7 @@
 
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt;
 use faer::linalg::evd::{
     ComputeEigenvectors, SelfAdjointEvdParams, self_adjoint_evd, self_adjoint_evd_scratch,
 };
@@ -34,6 +35,30 @@ pub fn eigenvalues(matrix: MatRef<'_, f64>, vectors: Option<MatMut<'_, f64>>) ->
     let stack = MemStack::new(buffer);
     self_adjoint_evd(scaled.as_ref(), values.as_mut(), vectors, Par::Seq, stack, params).ok()?;
     Some(values.column_vector().iter().map(|value| value * size).collect())
+}
+
+/// The lower triangle `L` with `LLᵀ = matrix`, unless that is not positive definite.
+pub fn cholesky(mut matrix: Mat<f64>) -> Option<Mat<f64>> {
+    let scratch =
+        llt::factor::cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default());
+    let buffer = &mut MemBuffer::new(scratch);
+    llt::factor::cholesky_in_place(
+        matrix.as_mut(),
+        Default::default(),
+        Par::Seq,
+        MemStack::new(buffer),
+        Default::default(),
+    )
+    .ok()?;
+    (0..matrix.ncols()).for_each(|j| matrix.col_as_slice_mut(j)[..j].fill(0.0));
+    Some(matrix)
+}
+
+/// Whether all eigenvalues of a symmetric matrix are below `limit`, at a fraction of their cost.
+pub fn is_below(mut matrix: Mat<f64>, limit: f64) -> bool {
+    matrix *= -1.0;
+    (0..matrix.ncols()).for_each(|j| matrix[(j, j)] += limit);
+    cholesky(matrix).is_some()
 }
 
 /// In descending order, or NaN; and the vectors if there is room for them.

@@ -1,12 +1,10 @@
 //! The few eigenpairs above a threshold, by subspace iteration: Rutishauser 1970, *Simultaneous iteration method
 //! for symmetric matrices*. A Cholesky factor then proves that none was missed.
 
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 
-use super::decompose::{eigen, scaled_columns, symmetric_product};
+use super::decompose::{eigen, is_below, scaled_columns, symmetric_product};
 
 /// The subspace has this share of the dimensions, at which a step costs a twentieth of a full decomposition.
 const SHARE: usize = 8;
@@ -58,21 +56,7 @@ pub fn leading_eigen(matrix: MatRef<'_, f64>, threshold: f64) -> Option<(Vec<f64
         if left <= FOUND {
             let mut rest = Mat::zeros(len, len);
             symmetric_product(rest.as_mut(), scaled.as_ref(), vectors.as_ref());
-            rest -= matrix;
-            (0..len).for_each(|j| rest[(j, j)] += threshold);
-            let buffer = &mut MemBuffer::new(cholesky_in_place_scratch::<f64>(
-                len,
-                Par::Seq,
-                Default::default(),
-            ));
-            let factor = cholesky_in_place(
-                rest.as_mut(),
-                Default::default(),
-                Par::Seq,
-                MemStack::new(buffer),
-                Default::default(),
-            );
-            return factor.ok().map(|_| (values.to_vec(), vectors));
+            return is_below(matrix - rest, threshold).then(|| (values.to_vec(), vectors));
         } else if left * (least / values[0]).powi(2 * (MAX_STEPS - step)) > FOUND {
             break;
         }

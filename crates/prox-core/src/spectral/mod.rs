@@ -7,7 +7,7 @@ mod leading;
 mod nuclear_norm;
 mod singular_values;
 
-pub use decompose::eigen;
+pub use decompose::{cholesky, eigen};
 pub use eigenvalues::{LogDet, OfEigenvalues, SemidefiniteCone};
 pub use nuclear_norm::NuclearNorm;
 pub use singular_values::OfSingularValues;

@@ -5,12 +5,13 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::decompose::{
-    change_singular_values, eigen, eigenvalues, scaled_columns, singular_values, symmetric_product,
+    change_singular_values, eigen, eigenvalues, is_below, scaled_columns, singular_values,
+    symmetric_product,
 };
 use super::leading::leading_eigen;
 use crate::Penalty;
 use crate::parameters::{PenaltyError, check_count, check_size};
-use crate::thresholding::{indicator, scale_within, soft};
+use crate::thresholding::{SLACK, indicator, scale_within, soft};
 
 /// The prox comes from `BᵀB`, at a third of the cost, if the threshold is at least this share of `B`'s norm. Squaring
 /// then costs it at most three digits.
@@ -94,7 +95,8 @@ impl Penalty for NuclearNorm {
     }
 
     fn conjugate(&self, v: &[f64]) -> Option<f64> {
-        Some(indicator(self.dual_norm(v)? <= self.lambda))
+        (self.lambda > 0.0)
+            .then(|| indicator(is_below(self.gram(v), self.lambda.powi(2) * (1.0 + SLACK))))
     }
 
     fn dual_scale(&self, v: &[f64]) -> Option<f64> {

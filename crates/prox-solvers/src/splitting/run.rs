@@ -18,6 +18,10 @@ const LEAST_STEPS: usize = 2;
 const BALANCE_SHARE: usize = 4;
 /// After a gap that fails, the residuals must fall to this share at least before the next.
 const FALL: f64 = 0.8;
+/// A relative gap this many times below the residuals seems to fall with their square.
+const FAR_BELOW: f64 = 10.0;
+/// The costly check is made after so many steps, and at each doubling, whatever the residuals say.
+const FIRST_MILESTONE: usize = 16;
 /// Before this many steps, a constraint that is still broken proves nothing.
 const FIRST_SUSPICION: usize = 50;
 /// Residuals this small are about rounding error. After so many checks there, a gap counts as out of reach.
@@ -54,7 +58,7 @@ pub fn solve<S: Splitting>(
     let mut meter = Meter { budget: &mut Budget::new(settings.clone()), lambda: None, report };
     let (mut anchor, mut search, mut ended) = ((0, point.clone()), None, None);
     // At each doubling of the steps: their number, and the primal residual.
-    let mut milestone = (0, f64::INFINITY);
+    let mut milestone = (FIRST_MILESTONE / 2, f64::INFINITY);
     while meter.report.certificate.is_none() && ended.is_none() {
         for _ in 0..LEAST_STEPS.max(meter.report.iterations / CHECK_SHARE) {
             ended = meter.iterate(None).err();
@@ -117,10 +121,17 @@ impl<'p> Judge<'p> {
         self.sizes.objective = if objective.is_finite() { values.magnitude() } else { 0.0 };
         self.sizes.largest_objective = self.sizes.largest_objective.max(self.sizes.objective);
         let found = residuals(self.problem, at, self.sizes);
-        let gap = gap(self.problem, at, &values, method.balanced_duals(), enough);
         // A gap falls at most with the square of the residuals.
-        let next = |gap: f64| found.largest() * (enough / gap).sqrt().min(FALL);
-        self.threshold = gap.map_or(self.tol, next);
+        let is_early = iterations == 0 && found.largest() > self.tol.sqrt();
+        let gap = (!is_early)
+            .then(|| gap(self.problem, at, &values, method.balanced_duals(), enough))
+            .flatten();
+        let next = |gap: f64| {
+            let power =
+                if gap < found.largest() * values.magnitude() / FAR_BELOW { 0.5 } else { 1.0 };
+            found.largest() * (enough / gap).powf(power).min(FALL)
+        };
+        self.threshold = gap.map_or(if is_early { self.tol.sqrt() } else { self.tol }, next);
         let is_out_of_reach =
             gap.is_none_or(|gap| found.largest() <= SETTLED && self.stall.record(gap, true));
         let certificate = if gap.is_some_and(|gap| gap <= enough) {

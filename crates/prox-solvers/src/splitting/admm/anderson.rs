@@ -21,10 +21,13 @@ pub struct Anderson {
     changes: Vec<Vec<f64>>,
     /// The lower triangle of the latter's products.
     products: Vec<Vec<f64>>,
+    /// Their products with the latest change.
+    right: Vec<f64>,
 }
 
 impl Anderson {
     /// Moves `point`, at which the map has this `change`, to where it should be tried next.
+    #[inline(always)]
     pub fn advance(&mut self, point: &mut Vec<f64>, change: Vec<f64>) {
         add_scaled(point, 1.0, &change);
         let Some((end, before)) = self.last.take() else {
@@ -38,16 +41,24 @@ impl Anderson {
             [&mut self.ends, &mut self.changes, &mut self.products]
                 .into_iter()
                 .for_each(|all| drop(all.remove(0)));
+            self.right.remove(0);
             self.products.iter_mut().for_each(|row| drop(row.drain(..1)));
         }
         self.ends.push(difference(point, &end));
         self.changes.push(difference(&change, &before));
         let newest = &self.changes[self.changes.len() - 1];
-        self.products.push(self.changes.iter().map(|other| dot(other, newest)).collect());
-        let right = Vec::from_iter(self.changes.iter().map(|other| dot(other, &change)));
+        let mut products = Vec::with_capacity(MEMORY);
+        for other in &self.changes {
+            products.push(dot(other, newest));
+        }
+        self.products.push(products);
+        // The change is the last one plus the newest difference, so older products follow without a pass.
+        self.right.push(dot(newest, &before));
+        add_scaled(&mut self.right, 1.0, &self.products[self.changes.len() - 1]);
+        let right = &self.right;
         self.last = Some((point.clone(), change));
         let factors = JitteredCholesky::new(right.len(), |i, j| self.products[i][j], JITTERS)
-            .map(|it| it.solve(&right));
+            .map(|it| it.solve(right));
         for (factor, end) in
             factors.filter(|all| norm(all) <= MAX_FACTOR).iter().flatten().zip(&self.ends)
         {

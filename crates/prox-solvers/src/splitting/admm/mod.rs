@@ -5,6 +5,8 @@
 mod anderson;
 mod coupling;
 
+use prox_design::Kernels;
+
 use self::anderson::Anderson;
 use self::coupling::Coupling;
 use super::balance::{Against, rebalance};
@@ -110,7 +112,7 @@ impl Splitting for State<'_> {
             let factor = RELAXATION * self.weights[k].sqrt();
             change.extend(image.iter().zip(&*z).map(|(image, z)| factor * (image - z)));
         }
-        self.anderson.advance(&mut self.next, change);
+        Kernels::default().vectorised(|| self.anderson.advance(&mut self.next, change));
     }
 
     fn point(&self) -> Point {
