@@ -4,7 +4,8 @@ Every result is judged by the same NumPy objective. Each solver gets the loosest
 reaches the accuracy, and PyProximal also the best of several step sizes. That search is not timed.
 Our time to prove the accuracy, at that `tol`, is shown too.
 
-With --minima, it writes CVXPY's minima for the examples' tests instead.
+It needs cargo, and the three peers from PyPI. With --minima,
+it writes CVXPY's minima for the examples' tests instead.
 """
 
 import argparse

@@ -35,6 +35,9 @@ pub enum Data {
 #[derive(FromPyObject)]
 pub struct Members(Vector<usize>, Vector<usize>, Option<Vector<f64>>);
 
+/// A matrix's shape, and the row, column and value of each entry.
+type Entries = (Shape, Vector<usize>, Vector<usize>, Vector<f64>);
+
 /// Of the groups, the columns and the classes.
 pub type Names = [Option<Vec<String>>; 3];
 
@@ -45,8 +48,8 @@ pub struct Settings {
     class_weights: Option<Vector<f64>>,
     /// Its shape, its parameter, and any weights of its entries.
     penalty: (String, f64, Option<Vector<f64>>),
-    /// The generalized lasso's `D`: its shape, and the row, column and value of each entry.
-    penalty_matrix: Option<(Shape, Vector<usize>, Vector<usize>, Vector<f64>)>,
+    /// The generalized lasso's `D`.
+    penalty_matrix: Option<Entries>,
     /// In its place, a penalty that is written in Python.
     pub custom: Option<Source>,
     may_overlap: bool,
