@@ -57,7 +57,9 @@ pub use block_penalty::{BlockPenalty, RadialSlope};
 pub use catalogue::*;
 pub use family::{Facts, Family, RowHessian, Rows, Target};
 pub use groups::{Groups, GroupsError};
-pub use linear::{Differences, FnOperator, LinearOperator, SparseOperator};
+pub use linear::{
+    Differences, FnOperator, LinearOperator, SparseOperator, rough_column_norms, rough_row_norms,
+};
 pub use loss::SmoothLoss;
 pub use parameters::PenaltyError;
 pub use penalty::Penalty;

@@ -36,6 +36,12 @@ pub trait Penalty: Send + Sync {
     /// Replaces `x` with `prox(x, step)`, for `step ≥ 0`. At 0 that is the nearest point that keeps any constraint.
     fn prox(&self, x: &mut [f64], step: f64);
 
+    /// If it is a sum over single entries: takes the prox with a step for each, and returns true. Otherwise it returns
+    /// false, and `x` is of no use. It lets a solver for sums change the units of each entry.
+    fn prox_by_entry(&self, _x: &mut [f64], _steps: &[f64]) -> bool {
+        false
+    }
+
     /// The length of the vectors that it takes, or `None` for any length.
     fn n_features(&self) -> Option<usize> {
         None
@@ -91,6 +97,9 @@ macro_rules! impl_for_pointer {
             }
             fn prox(&self, x: &mut [f64], step: f64) {
                 P::prox(self, x, step);
+            }
+            fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
+                P::prox_by_entry(self, x, steps)
             }
             fn n_features(&self) -> Option<usize> {
                 P::n_features(self)

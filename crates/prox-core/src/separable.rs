@@ -60,6 +60,14 @@ impl Penalty for Separable<'_> {
         prox_by_blocks(self.0, x, step);
     }
 
+    fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
+        self.0.groups().iter().enumerate().all(|(k, columns)| {
+            let &[j] = columns else { return false };
+            self.0.block_prox(k, &mut x[j..=j], steps[j]);
+            true
+        })
+    }
+
     fn n_features(&self) -> Option<usize> {
         Some(self.0.groups().n_features())
     }
@@ -101,6 +109,9 @@ macro_rules! impl_penalty_by_blocks {
             }
             fn prox(&self, x: &mut [f64], step: f64) {
                 $crate::separable::prox_by_blocks(self, x, step)
+            }
+            fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
+                $crate::Separable(self).prox_by_entry(x, steps)
             }
             fn n_features(&self) -> Option<usize> {
                 $crate::Separable(self).n_features()

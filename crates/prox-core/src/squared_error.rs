@@ -1,6 +1,6 @@
 use crate::parameters::{PenaltyError, check_length, checked_numbers};
 use crate::vector::{add_scaled, dot, gather, scatter};
-use crate::{LinearOperator, SmoothLoss};
+use crate::{LinearOperator, SmoothLoss, rough_column_norms};
 
 /// The loss `½‖Ax − b‖²` of an operator, which needs no matrix.
 ///
@@ -70,7 +70,10 @@ impl SmoothLoss for SquaredError<'_> {
     fn column_norms(&self) -> Option<Vec<f64>> {
         let mut norms = vec![self.strong_convexity(); self.n_features()];
         if let Some(operator) = &self.operator {
-            operator.entries()?.triplets().for_each(|(_, j, x)| norms[j] = norms[j].hypot(x));
+            let Some(entries) = operator.entries() else {
+                return Some(rough_column_norms(operator.as_ref()));
+            };
+            entries.triplets().for_each(|(_, j, x)| norms[j] = norms[j].hypot(x));
         }
         Some(norms)
     }

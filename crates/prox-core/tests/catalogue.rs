@@ -193,6 +193,9 @@ fn combinators_are_exact_on_every_function() -> Outcome {
             all.extend(listed![MoreauEnvelope::new(penalty, 0.6)?]);
             TestKit::default().check_loss(&MoreauEnvelope::new(penalty, 0.6)?.into_loss(6)?)?;
         }
+        if let Ok(rescaled) = Rescaled::new(penalty, &[0.3, -2.0, 1.0, 7.0, 0.1, -0.4]) {
+            all.extend(listed![rescaled]);
+        }
         if penalty.concavity() < INF {
             all.extend(listed![Orthogonal::new(penalty, rotation.clone())?]);
             check_all(listed![Orthogonal::new(penalty, wide.clone())?], 12, name)?;
@@ -208,6 +211,7 @@ fn inexact_combinations_are_refused() -> Outcome {
         (Differences::line(3, 1)?, NormL1::new(1.0, 2)?.with_weights([1.0, 2.0])?);
     let refusals = [
         (Orthogonal::new(NormL1::new(1.0, 2)?, &line).err(), "rows must be orthogonal"),
+        (Rescaled::new(NormL2::new(1.0)?, &[1.0, 2.0]).err(), "sum over single entries"),
         (Conjugate::new(NormL0::new(1.0)?).err(), "only a convex penalty"),
         (Conjugate::new(FusedLasso::new(1.0, 0.5)?).err(), "does not know the value"),
         (MoreauEnvelope::new(Sphere::new(1.0)?, 1.0).err(), "only a convex penalty"),

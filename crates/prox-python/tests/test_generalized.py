@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.base import clone
+from sklearn.datasets import load_iris
 from sklearn.model_selection import KFold
 
 import proximal_rs as px
@@ -75,6 +76,14 @@ def test_a_perfect_fit_and_a_matrix_of_zeros_are_solved():
     for matrix, target in (D, X.sum(axis=1)), (D, 0 * y + 3), (0 * D, X[:, 0]):
         model = px.GroupLassoCV(penalty=px.GeneralizedLasso(matrix)).fit(X, target)
         assert_allclose(model.predict(X), target, atol=1e-9)
+
+
+@pytest.mark.parametrize("matrix", [np.eye(4), np.diff(np.eye(4), axis=0)])
+def test_a_shift_that_all_classes_share_does_not_derail_a_fit(matrix):
+    X, y = load_iris(return_X_y=True)
+    for alpha in np.geomspace(1e-4, 1, 40):
+        model = px.GroupLassoClassifier(alpha=alpha, penalty=px.GeneralizedLasso(matrix)).fit(X, y)
+        assert model.dual_gap_ <= 1e-4 and np.abs(model.coef_).max() < 100
 
 
 def test_what_it_cannot_do_is_named():

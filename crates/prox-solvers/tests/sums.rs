@@ -141,6 +141,108 @@ fn a_start_whose_first_steps_are_lost_in_rounding_is_not_taken_for_the_minimiser
 }
 
 #[test]
+fn rows_and_columns_may_have_any_units() -> Outcome {
+    let diagonal = |a: f64, b: f64| SparseOperator::new(2, 2, [(0, 0, a), (1, 1, b)]);
+    let (positive, size) = (Bounds::new(&[0.0; 2], &[INF; 2])?, NormL1::new(1.0, 2)?);
+    for unit in [1e2, 1e7, 1e12] {
+        let (matrix, ones) = (diagonal(unit, 1.0)?, Bounds::new(&[1.0; 2], &[1.0; 2])?);
+        let (error, above) =
+            (SquaredError::new(&matrix, &[1.0; 2])?, Bounds::new(&[2.0 * unit, 1.0], &[INF; 2])?);
+        for (problem, expected) in [
+            (Composite::new(2).loss(&error).penalty(&positive), [1.0 / unit, 1.0]),
+            (Composite::new(2).penalty(&size).penalty_of(&ones, &matrix), [1.0 / unit, 1.0]),
+            (Composite::new(2).penalty(&size).penalty_of(&above, &matrix), [2.0, 1.0]),
+        ] {
+            for found in both(&problem) {
+                let x = found?.coefficients;
+                assert!(
+                    (0..2).all(|j| (x[j] / expected[j] - 1.0).abs() < 1e-4),
+                    "{problem:?} at {unit}: {x:?}"
+                );
+            }
+        }
+        // This penalty has no prox in other units, so the answer may be out of reach, but not wrong.
+        let problem = Composite::new(2).loss(&error).penalty(&Isotonic);
+        for found in [
+            Pd3o::default().max_iter(2000).solve(&problem),
+            Admm::default().max_iter(2000).solve(&problem),
+        ] {
+            match found {
+                Err(SolveError::NotConverged { reason: Reason::IterationLimit, .. }) => {}
+                found => assert!((found?.coefficients[1] - 1.0).abs() < 1e-3),
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_large_offset_or_a_far_start_does_not_pass_for_accuracy() -> Outcome {
+    let ones = SparseOperator::new(5, 1, (0..5).map(|i| (i, 0, 1.0)))?;
+    for offset in [1e6, 1e8] {
+        let deviations =
+            Translated::new(NormL1::new(1.0, 5)?, &[0.0, 0.1, 0.2, 0.5, 0.9].map(|y| y + offset))?;
+        for found in both(&Composite::new(1).penalty_of(&deviations, &ones)) {
+            assert!((found?.coefficients[0] - offset - 0.2).abs() < 1e-3);
+        }
+    }
+    let x = Mat::from_fn(30, 8, |i, j| wave(30, j)[i]);
+    let (loss, positive) =
+        (LeastSquaresLoss::new(&x, &wave(30, 11))?, Bounds::new(&[0.0; 8], &[INF; 8])?);
+    let (problem, far) = (Composite::new(8).loss(&loss).penalty(&positive), [1e18; 8]);
+    let expected = Fista::default().solve(&loss, &positive)?.coefficients;
+    for found in [
+        Pd3o::default().warm_start(&far).solve(&problem),
+        Admm::default().warm_start(&far).solve(&problem),
+    ] {
+        assert!(distance(&found?.coefficients, &expected) < 1e-3);
+    }
+    Ok(())
+}
+
+#[test]
+fn exact_answers_are_recognised() -> Outcome {
+    let column = SparseOperator::new(3, 1, [(0, 0, 1.0), (1, 0, 2.0), (2, 0, 3.0)])?;
+    let (line, flat) =
+        (SquaredError::new(column, &[1.0, 0.3, 2.0])?, SquaredError::to(&[0.3; 20])?);
+    let (jumps, size) = (Differences::line(20, 1)?, NormL1::new(1.0, 19)?);
+    for (problem, expected) in [
+        (Composite::new(1).loss(&line), 7.6 / 14.0),
+        (Composite::new(20).loss(&flat).penalty_of(&size, &jumps), 0.3),
+    ] {
+        for found in both(&problem) {
+            assert!(found?.coefficients.iter().all(|x| (x - expected).abs() < 1e-5));
+        }
+    }
+    // The least variance among portfolios: the loss is flat at zero, which the constraint rules out.
+    let risks = SparseOperator::new(2, 2, [(0, 0, 1.0), (1, 1, 2.0)])?;
+    let found = Fista::default()
+        .solve(&SquaredError::new(risks, &[0.0; 2])?, &Slab::hyperplane(&[1.0; 2], 1.0)?)?;
+    assert!(distance(&found.coefficients, &[0.8, 0.2]) < 1e-6);
+    Ok(())
+}
+
+#[test]
+fn fista_finds_stationary_points_of_penalties_that_jump() -> Outcome {
+    let x = Mat::from_fn(50, 20, |i, j| wave(50, j)[i] * (1 + j % 3) as f64);
+    let loss = LeastSquaresLoss::new(&x, &wave(50, 31))?;
+    let all: [&dyn Penalty; 4] = [
+        &NormL0::new(1.0)?,
+        &NormLq::new(1.0, 0.5)?,
+        &CappedL1::new(1.0, 0.05)?,
+        &LogPenalty::new(1.0, 0.05)?,
+    ];
+    for penalty in all {
+        let path = Fista::default().path(&loss, penalty, [1e3, 10.0, 0.1, 1e-4])?;
+        assert!(path.iter().all(|at| at.report.certificate == Some(Certificate::Stationary)));
+        assert!(path[0].active_groups.is_empty() && path[3].coefficients.indices().len() > 10);
+    }
+    let found = Fista::default().path(&loss, all[0], Grid::geometric(5, 0.1));
+    assert!(matches!(found, Err(SolveError::NoLambdaMax { .. })));
+    Ok(())
+}
+
+#[test]
 fn any_part_may_be_left_out() -> Outcome {
     let target = [3.0, -1.0];
     let (error, shifted) =

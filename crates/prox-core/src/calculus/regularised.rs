@@ -38,6 +38,14 @@ impl<P: Penalty> Penalty for Regularised<P> {
         self.penalty.prox(x, step / shrinkage);
     }
 
+    fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
+        x.iter_mut().zip(steps).for_each(|(x, step)| *x /= 1.0 + step * self.ridge);
+        self.penalty.prox_by_entry(
+            x,
+            &Vec::from_iter(steps.iter().map(|step| step / (1.0 + step * self.ridge))),
+        )
+    }
+
     fn n_features(&self) -> Option<usize> {
         self.penalty.n_features()
     }

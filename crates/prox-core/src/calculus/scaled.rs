@@ -38,6 +38,10 @@ impl<P: Penalty> Penalty for Scaled<P> {
         self.penalty.prox(x, step * self.factor);
     }
 
+    fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
+        self.penalty.prox_by_entry(x, &Vec::from_iter(steps.iter().map(|step| step * self.factor)))
+    }
+
     fn n_features(&self) -> Option<usize> {
         self.penalty.n_features()
     }

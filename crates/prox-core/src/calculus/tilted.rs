@@ -38,6 +38,14 @@ impl<P: Penalty> Penalty for Tilted<P> {
         self.penalty.prox(x, step);
     }
 
+    fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
+        x.iter_mut()
+            .zip(steps)
+            .zip(&*self.slopes)
+            .for_each(|((x, step), slope)| *x -= step * slope);
+        self.penalty.prox_by_entry(x, steps)
+    }
+
     fn n_features(&self) -> Option<usize> {
         Some(self.slopes.len())
     }

@@ -39,6 +39,13 @@ impl<P: Penalty> Penalty for Translated<P> {
         add_scaled(x, 1.0, &self.shift);
     }
 
+    fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
+        add_scaled(x, -1.0, &self.shift);
+        let is_done = self.penalty.prox_by_entry(x, steps);
+        add_scaled(x, 1.0, &self.shift);
+        is_done
+    }
+
     fn n_features(&self) -> Option<usize> {
         Some(self.shift.len())
     }

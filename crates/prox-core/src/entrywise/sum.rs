@@ -68,6 +68,14 @@ impl<S: Scalar> Penalty for Entrywise<S> {
             .for_each(|(j, x)| *x = self.scalar.prox(j, *x, step * self.lambda));
     }
 
+    fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
+        x.iter_mut()
+            .zip(steps)
+            .enumerate()
+            .for_each(|(j, (x, step))| *x = self.scalar.prox(j, *x, step * self.lambda));
+        true
+    }
+
     fn n_features(&self) -> Option<usize> {
         self.scalar.dimension()
     }

@@ -47,6 +47,11 @@ impl<const CUBED: bool> Penalty for PowerOfNorm<CUBED> {
         x.iter_mut().for_each(|x| *x /= shrinkage);
     }
 
+    fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
+        x.iter_mut().zip(steps).for_each(|(x, step)| *x /= 1.0 + step * self.lambda);
+        !CUBED
+    }
+
     fn conjugate(&self, v: &[f64]) -> Option<f64> {
         let dual = Self::POWER / (Self::POWER - 1.0);
         (self.lambda > 0.0).then(|| self.lambda * (norm(v) / self.lambda).powf(dual) / dual)

@@ -54,6 +54,11 @@ impl Penalty for Bounds {
         x.iter_mut().zip(self.ranges()).for_each(|(x, (lower, upper))| *x = x.clamp(lower, upper));
     }
 
+    fn prox_by_entry(&self, x: &mut [f64], _: &[f64]) -> bool {
+        self.prox(x, 1.0);
+        true
+    }
+
     fn n_features(&self) -> Option<usize> {
         Some(self.lower.len())
     }

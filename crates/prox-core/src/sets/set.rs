@@ -6,6 +6,7 @@ pub trait Set {
     const IS_CONVEX: bool = true;
     /// Then its support function is finite.
     const IS_BOUNDED: bool = false;
+    const IS_ENTRYWISE: bool = false;
 
     fn project(&self, x: &mut [f64]);
 
@@ -35,6 +36,10 @@ macro_rules! impl_penalty_for_set {
             }
             fn prox(&self, x: &mut [f64], _: f64) {
                 self.project(x);
+            }
+            fn prox_by_entry(&self, x: &mut [f64], _: &[f64]) -> bool {
+                self.project(x);
+                Self::IS_ENTRYWISE
             }
             fn n_features(&self) -> Option<usize> {
                 self.dimension()

@@ -46,6 +46,7 @@ pub struct BrokenLaw {
 /// | unpenalised | the prox of such a block is the identity |
 /// | lambda max | a zero block stays just above it, and moves just below |
 /// | batch against block | a batch has the values and the proxes of its blocks |
+/// | prox by entry | each entry is that of the prox with its own step |
 /// | block against whole | the value and the prox are those of the blocks together |
 ///
 /// ```
@@ -97,6 +98,21 @@ impl TestKit {
     pub fn check(&self, penalty: &dyn Penalty, n_features: usize) -> Result<(), BrokenLaw> {
         let single = SingleBlock::new(penalty, n_features).expect("n_features is out of range");
         self.check_blocks(&single).map_err(|broken| BrokenLaw { group: None, ..broken })?;
+        self.try_law("prox by entry", |draw| {
+            let (x, steps) = (
+                draw(n_features),
+                Vec::from_iter(draw(n_features).iter().map(|it| (it / self.scale).abs())),
+            );
+            let mut found = x.clone();
+            let expected =
+                (0..n_features).map(|j| crate::probes::prox_of(penalty, &x, steps[j])[j]);
+            let is_offered = penalty.prox_by_entry(&mut found, &steps);
+            if is_offered {
+                agree(&found, &Vec::from_iter(expected), norm(&x) + norm(&found))
+            } else {
+                Ok(())
+            }
+        })?;
         let Some(blocks) = penalty.as_blocks() else { return Ok(()) };
         self.check_blocks(blocks)?;
         let mut draws = self.draws();

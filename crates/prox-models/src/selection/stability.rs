@@ -97,13 +97,17 @@ pub fn stability_selection(
     })
 }
 
+fn check_selects(problem: &Problem<'_>) -> Result<()> {
+    require(
+        !problem.is_generalized(),
+        "the generalized lasso fuses coefficients, and does not select groups",
+    )
+}
+
 /// For each group as results show it, whether the data decide if it is in a model. Counting others would
 /// make the bound too small.
 fn candidates(problem: &Problem<'_>) -> Result<Vec<bool>> {
-    require(
-        !problem.is_generalized(),
-        "the generalized lasso does not select groups, so no error bound holds",
-    )?;
+    check_selects(problem)?;
     let layout = &problem.layout;
     let own =
         problem.own_penalty(&problem.group_weights(layout.penalised.iter().map(<[usize]>::len)))?;
@@ -133,6 +137,7 @@ pub fn selection_frequencies(
     alpha: f64,
     n_samples: usize,
 ) -> Result<Vec<f64>> {
+    check_selects(problem)?;
     check_strength("alpha", alpha)?;
     check_count("n_samples", n_samples, MAX_SAMPLES)?;
     let rule = "adaptive weights give each half another scale of alpha: use stability_selection";

@@ -4,13 +4,13 @@
 use prox_core::Slope;
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use crate::error::{Result, check_fraction, check_size};
+use crate::error::{ModelError, Result, check_fraction, check_size};
 
 /// On `len` coefficients, with the `given` weights or else `wᵢ = Φ⁻¹(1 − i · fdr / (2 · len))`.
 pub fn slope(given: Option<&[f64]>, fdr: f64, len: usize) -> Result<Slope> {
     if let Some(weights) = given {
         check_size("Slope's weights", "entries", len, weights.len())?;
-        return Ok(Slope::new(1.0, weights)?);
+        return Slope::new(1.0, weights).map_err(ModelError::Penalty);
     }
     check_fraction("fdr", fdr)?;
     // The lower tail keeps its digits.

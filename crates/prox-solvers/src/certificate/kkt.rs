@@ -29,7 +29,18 @@ impl Certifier {
         let is_exact = violation == 0.0 && is_zero(at.beta);
         // A long step means that the norms overstate the curvature.
         let noise = if is_exact { 0.0 } else { EPSILON * sizes.magnitude / self.step.max(1.0) };
-        let residual = ratio(violation + noise, null_gradient);
+        // A penalty may push away from a zero at which the loss is flat.
+        let own = || {
+            at.working_set
+                .columns()
+                .iter()
+                .zip(at.gradient)
+                .map(|(&j, g)| g / self.block_norm(&[j]))
+        };
+        let residual = ratio(
+            violation + noise,
+            if null_gradient > 0.0 { null_gradient } else { norm_of(own()) },
+        );
 
         // At a small strength, a gradient that is small beside the null model's can still gain much.
         // By convexity that is at most the violation times the way left, for which `β`'s length stands.
@@ -119,7 +130,7 @@ impl Certifier {
         gradient: &[f64],
         moved: &mut [f64],
     ) -> f64 {
-        let (shortest, step) = self.shortest_and_step(columns);
+        let (shortest, step) = self.shortest_and_step(penalty, columns);
         let distance =
             penalty.block_subdifferential_distance(k, gradient, beta).unwrap_or_else(|| {
                 moved.iter_mut().zip(beta).zip(gradient).for_each(|((z, b), g)| *z = b - step * g);
@@ -132,8 +143,9 @@ impl Certifier {
     /// The same for all groups in one batch, by their prox-gradient residuals.
     fn largest_residual(&self, penalty: &dyn BlockPenalty, at: Evidence<'_>) -> f64 {
         let (members, columns) = (at.working_set.members(), at.working_set.columns());
-        let scales =
-            Vec::from_iter(members.clone().map(|it| self.shortest_and_step(&columns[it.1])));
+        let scales = Vec::from_iter(
+            members.clone().map(|it| self.shortest_and_step(penalty, &columns[it.1])),
+        );
         let ahead = members.clone().zip(&scales).map(|((k, span), &(_, step))| {
             (k, span.map(move |i| at.beta[i] - step * at.gradient[i]))
         });
@@ -146,11 +158,15 @@ impl Certifier {
     }
 
     /// The least norm among `columns`, and the step of their prox-gradient residual.
-    fn shortest_and_step(&self, columns: &[usize]) -> (f64, f64) {
+    fn shortest_and_step(&self, penalty: &dyn BlockPenalty, columns: &[usize]) -> (f64, f64) {
         let longest = self.block_norm(columns);
         let norms = columns.iter().map(|&j| self.norms[j]);
         let shortest = norms.filter(|&norm| norm > 0.0).fold(longest, f64::min);
-        (shortest, self.step / (longest * shortest))
+        // Without convexity, a fixed point of one step need not be that of a longer one.
+        (
+            shortest,
+            self.step / (longest * if penalty.concavity() > 0.0 { longest } else { shortest }),
+        )
     }
 }
 

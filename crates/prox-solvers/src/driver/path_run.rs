@@ -51,7 +51,7 @@ impl<'a> PathRun<'a> {
     pub(crate) fn new(mut call: Call<'a>, grid: Grid) -> Result<Self> {
         let mut top = None;
         let needs_way_down =
-            call.penalty.concavity() > 0.0 && call.budget.settings.warm_start.is_none();
+            call.penalty.concavity().is_normal() && call.budget.settings.warm_start.is_none();
         let lambdas = grid.resolve(|| {
             let (lambda_max, null_fit) = call.lambda_max()?;
             call.move_to(&null_fit);

@@ -51,21 +51,33 @@ impl GraphicalLasso<'_> {
         self.settings.check(covariance.len())?;
         let mut state = State::new(covariance, lambda)?;
         let enough = self.settings.tol * state.len as f64;
-        let (mut best, mut stall) = (state.solution(enough, 0), Stall::new(PATIENCE));
+        let (mut best, mut stall) = (state.solution(enough, 0).0, Stall::new(PATIENCE));
         let mut meter = Meter {
             budget: &mut Budget::new(self.settings.clone()),
             lambda: None,
             report: best.report,
         };
+        let mut bound = f64::NEG_INFINITY;
         while best.report.certificate.is_none() {
-            let gap = best.report.gap.unwrap_or(f64::INFINITY);
-            let stalled = stall.record(gap, true).then_some(Reason::Stalled);
-            if let Some(reason) = meter.iterate(None).err().or(stalled) {
-                return Err(SolveError::NotConverged { reason, best: Box::new(best) });
-            }
+            let before = bound;
+            meter.iterate(None).map_err(|reason| SolveError::NotConverged {
+                reason,
+                best: Box::new(best.clone()),
+            })?;
             Kernels::default().vectorised(|| (0..state.len).for_each(|j| state.update(j)));
-            best = state.solution(enough, meter.report.iterations);
-            meter.report = best.report;
+            let latest;
+            (latest, bound) = state.solution(enough, meter.report.iterations);
+            meter.report = latest.report;
+            // Far from the minimiser, the columns need not make up a definite matrix.
+            if latest.report.gap < best.report.gap {
+                best = latest;
+            }
+            if stall.record(best.report.gap.unwrap_or(f64::INFINITY), !(bound > before)) {
+                return Err(SolveError::NotConverged {
+                    reason: Reason::Stalled,
+                    best: Box::new(best),
+                });
+            }
         }
         Ok(best)
     }
@@ -168,7 +180,8 @@ impl<'s> State<'s> {
         }
     }
 
-    fn solution(&self, enough: f64, iterations: usize) -> Solution {
+    /// With `ln det W`, which every sweep raises.
+    fn solution(&self, enough: f64, iterations: usize) -> (Solution, f64) {
         let Self { len, lambda, dual, regressions, .. } = self;
         let columns = || dual.chunks(*len).zip(regressions.chunks(*len)).enumerate();
         let diagonal =
@@ -199,11 +212,14 @@ impl<'s> State<'s> {
             residuals: None,
             iterations,
         };
-        Solution {
-            coefficients: precision,
-            active_groups: vec![0],
-            multipliers: Vec::new(),
-            report,
-        }
+        (
+            Solution {
+                coefficients: precision,
+                active_groups: vec![0],
+                multipliers: Vec::new(),
+                report,
+            },
+            of_dual,
+        )
     }
 }

@@ -17,6 +17,8 @@ const FEW_ROWS: f64 = 0.4;
 const MAX_ENTRIES: usize = 1 << 25;
 /// That factor gets this share of the diagonal, so that it is definite.
 const RIDGE: f64 = 1e-6;
+/// Where rows interact, some shifts change nothing. This share of the diagonal keeps rounding errors from moving along them.
+const DAMPING: f64 = 1e-8;
 /// How many times stiffer than the factor's diagonal a row of `D` may be. A whole Hessian needs more of the
 /// sixteen digits for itself.
 const STIFFEST: f64 = 1e13;
@@ -60,11 +62,14 @@ impl<'a> Hessian<'a> {
         if len <= SMALL
             || (len <= MAX_DENSE && !is_signal && (!are_few || curvature.coupling.is_some()))
         {
-            return Self {
-                base: Base::Dense(curvature.true_block(&all, &all)),
-                norms,
-                ..Self::identity(0)
-            };
+            let mut whole = curvature.true_block(&all, &all);
+            let damping = if curvature.coupling.is_some() { DAMPING } else { 0.0 };
+            whole
+                .iter_mut()
+                .step_by(len + 1)
+                .zip(&squares)
+                .for_each(|(entry, square)| *entry += damping * square);
+            return Self { base: Base::Dense(whole), norms, ..Self::identity(0) };
         }
         let few = (are_few && !is_signal).then(|| {
             let mut rows = Mat::zeros(n_rows, len);

@@ -3,7 +3,8 @@
 //! It minimises `φ(x) = ½ Σ dist(Lx, dom h)² / ‖L‖²` by accelerated gradient steps. That is convex, so where
 //! its gradient is `G`, no zero of it is nearer than `φ / ‖G‖`.
 
-use prox_core::vector::{add_scaled, difference, dot, norm};
+use prox_core::vector::{add_scaled, difference, dot, norm, norm_linf};
+use prox_core::{rough_column_norms, rough_row_norms};
 
 use super::composite::Composite;
 use crate::certificate::ROUNDING;
@@ -20,11 +21,21 @@ pub struct Search {
     /// The steps since the momentum was last dropped.
     age: f64,
     has_found: bool,
+    /// [`FURTHER`], times the most that a short row or column could account for.
+    further: f64,
 }
 
 impl Search {
-    pub fn new(x: &[f64]) -> Self {
-        Self { x: x.to_vec(), ahead: x.to_vec(), age: 0.0, has_found: false }
+    pub fn new(problem: &Composite<'_>, x: &[f64]) -> Self {
+        let spread = |norms: Vec<f64>| {
+            norm_linf(&norms)
+                / norms.iter().copied().filter(|&it| it > 0.0).fold(f64::MAX, f64::min)
+        };
+        let operators = problem.terms.iter().filter_map(|term| term.operator);
+        let spreads =
+            operators.map(|it| spread(rough_row_norms(it)).max(spread(rough_column_norms(it))));
+        let further = FURTHER * spreads.fold(1.0, f64::max);
+        Self { x: x.to_vec(), ahead: x.to_vec(), age: 0.0, has_found: false, further }
     }
 
     /// One step. It fails once it has the proof.
@@ -44,7 +55,7 @@ impl Search {
         let (distance, length) = (squares.sqrt(), norm(&self.ahead));
         self.has_found = distance <= ROUNDING * length;
         if !self.has_found
-            && squares / 2.0 > norm(&gradient) * (FURTHER * distance + LONGER * length)
+            && squares / 2.0 > norm(&gradient) * (self.further * distance + LONGER * length)
         {
             return Err(SolveError::Infeasible { distance });
         }

@@ -10,7 +10,7 @@ use crate::certificate::{MARGINS, ROUNDING};
 /// The objective's terms at a point.
 pub struct Values {
     losses: Vec<f64>,
-    penalties: Vec<f64>,
+    pub penalties: Vec<f64>,
     /// Whether some `Lx` breaks a constraint. That term then has its value at `z`.
     pub is_outside: bool,
 }

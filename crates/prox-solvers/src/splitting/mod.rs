@@ -1,6 +1,7 @@
 //! Sums of a smooth loss and any number of penalties, each through a linear operator. From the outside in:
 //!
 //! - `pd3o` and `admm` are the two methods, each a step on a state;
+//! - `equilibrium` puts the problem in good units;
 //! - `run` takes those steps under the limits, and says when to check and when to rebalance;
 //! - `residuals` and `gap` judge a `point`, `balance` chooses steps from it, and `feasibility` looks for a
 //!   proof that the constraints cannot be met.
@@ -8,6 +9,7 @@
 mod admm;
 mod balance;
 mod composite;
+mod equilibrium;
 mod feasibility;
 mod gap;
 mod pd3o;

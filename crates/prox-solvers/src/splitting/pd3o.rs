@@ -47,7 +47,7 @@ impl_settings!(Pd3o, without paths);
 impl Pd3o<'_> {
     /// Minimises the sum.
     pub fn solve(&self, problem: &Composite<'_>) -> Result<Solution> {
-        solve(problem, &self.settings, |x| State::new(problem, x))
+        solve(problem, &self.settings, |problem, x| Box::new(State::new(problem, x)))
     }
 }
 

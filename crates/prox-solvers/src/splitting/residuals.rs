@@ -1,7 +1,7 @@
 //! The test of Boyd, Parikh, Chu, Peleato and Eckstein 2011, *Distributed optimization and statistical learning
 //! via the alternating direction method of multipliers*, without its absolute tolerance, which has units.
 
-use prox_core::vector::{distance, norm, norm_linf};
+use prox_core::vector::{distance, norm, norm_linf, norm_of};
 
 use super::composite::Composite;
 use super::point::Point;
@@ -9,42 +9,67 @@ use crate::certificate::ROUNDING;
 use crate::results::Residuals;
 
 /// What a residual is measured against where its own terms vanish at the minimiser.
-#[derive(Clone, Copy, Default)]
 pub struct Yardsticks {
-    /// The sum of the magnitudes of the objective's terms.
+    /// The sum of the magnitudes of the objective's terms, and the largest that this has been.
     pub objective: f64,
-    /// The largest that this has been.
     pub largest_objective: f64,
-    /// The norm of the loss's gradient at the start.
-    pub gradient: f64,
+    /// The losses' gradient at zero.
+    pub gradient: Vec<f64>,
+    /// The units that the entries of `x` should have, if they do not.
+    pub units: Option<Vec<f64>>,
+}
+
+/// What is left of an `error` beside numbers of the size `noise`, as a share of `size`.
+fn share(error: f64, noise: f64, size: f64) -> f64 {
+    if error <= ROUNDING * noise { 0.0 } else { (error - ROUNDING * noise) / size }
 }
 
 /// Each is relative to the terms that it is the difference of, once their rounding errors are taken off.
-pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: Yardsticks) -> Residuals {
-    let share = |error: f64, noise: f64, size: f64| {
-        if error <= ROUNDING * noise { 0.0 } else { (error - ROUNDING * noise) / size }
-    };
+pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> Residuals {
     let (length, mut primals) = (norm(&at.x), Vec::new());
-    let (mut forces, mut noise) = (norm(&at.gradient), sizes.gradient);
-    for (((term, pair), image), pull) in
-        problem.terms.iter().zip(&at.pairs).zip(&at.images).zip(&at.pulls)
-    {
+    // The size of the duals' pulls, and how those change with `x`.
+    let (mut pull, mut stiffness) = (0.0, 0.0);
+    for ((term, pair), image) in problem.terms.iter().zip(&at.pairs).zip(&at.images) {
         let (reach, z, y) = (term.norm() * length, norm(&pair.z), norm(&pair.y));
         // Where `Lx` vanishes, what counts is the residual's worth in the objective.
         let size = norm(image).max(z).max(reach.min(sizes.objective / y));
         primals.push(share(distance(image, &pair.z), reach + z + pair.step * y, size));
-        forces = forces.max(norm(pull));
-        noise += term.norm() * (y + z / pair.step);
+        pull += term.norm() * y;
+        stiffness += term.norm() * z / pair.step;
     }
-    let size = forces.max(sizes.gradient.min(sizes.objective / length));
-    // Under a step that is too short to move `x`, rounding would hide any imbalance.
-    let hidden = share(
-        f64::EPSILON * noise * length * f64::from(sizes.objective > 0.0),
-        0.0,
-        sizes.largest_objective,
-    );
-    Residuals {
-        primal: norm_linf(&primals),
-        dual: share(norm(&at.imbalance), noise, size) + hidden,
+    let dual = |of_dual: &dyn Fn(&[f64]) -> f64, length: f64| {
+        let (first, forces) = (of_dual(&sizes.gradient), at.pulls.iter().chain([&at.gradient]));
+        let size = forces.map(|it| of_dual(it)).fold(first.min(sizes.objective / length), f64::max);
+        let noise = first + size + pull + stiffness * (of_dual(&at.x) / norm(&at.x)).max(1.0);
+        // Under a step that is too short to move `x`, rounding would hide any imbalance.
+        let hidden = f64::EPSILON * stiffness * length * f64::from(sizes.objective > 0.0);
+        share(of_dual(&at.imbalance), noise, size) + share(hidden, 0.0, sizes.largest_objective)
+    };
+    // Otherwise a long column would set the scale for the short ones.
+    let in_units = sizes.units.as_ref().map_or(0.0, |units| {
+        let length = norm_of(at.x.iter().zip(units).map(|(x, unit)| x / unit));
+        dual(&|v| norm_of(v.iter().zip(units).map(|(v, unit)| v * unit)), length)
+    });
+    Residuals { primal: norm_linf(&primals), dual: norm_linf(&[dual(&norm, length), in_units]) }
+}
+
+/// What each `Lx − z` is worth, as a share of the objective. Beside a large offset in `Lx`, a residual can be small
+/// and yet cost much. `values` are the penalties at `Lx`.
+pub fn worth(problem: &Composite<'_>, at: &Point, values: &[f64], objective: f64) -> f64 {
+    let mut total = 0.0;
+    for (((term, pair), image), value) in
+        problem.terms.iter().zip(&at.pairs).zip(&at.images).zip(values)
+    {
+        let noise = term.norm() * norm(&at.x) + norm(&pair.z) + pair.step * norm(&pair.y);
+        if distance(image, &pair.z) > ROUNDING * noise {
+            let prices = image
+                .iter()
+                .zip(&pair.z)
+                .zip(&pair.y)
+                .map(|((image, z), y)| (y * (image - z)).abs());
+            total += prices.sum::<f64>().max((value - term.penalty.value(&pair.z)).abs());
+        }
     }
+    // Without an objective, only the constraints count.
+    if objective > 0.0 { total / objective } else { 0.0 }
 }

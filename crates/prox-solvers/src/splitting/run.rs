@@ -1,10 +1,11 @@
 use prox_core::vector::{is_zero, norm};
 
 use super::composite::Composite;
+use super::equilibrium::in_equilibrium;
 use super::feasibility::Search;
 use super::gap::{Values, gap};
 use super::point::Point;
-use super::residuals::{Yardsticks, residuals};
+use super::residuals::{Yardsticks, residuals, worth};
 use crate::driver::{Budget, Meter, Settings, Stall};
 use crate::results::{Certificate, Reason, Report, Result, Solution, SolveError};
 
@@ -43,18 +44,32 @@ pub trait Splitting {
     }
 }
 
-/// Steps until a certificate, a limit or a proof of infeasibility. `start` sets the method up at a point.
-pub fn solve<S: Splitting>(
-    problem: &Composite<'_>,
-    settings: &Settings<'_>,
-    start: impl FnOnce(Vec<f64>) -> S,
-) -> Result<Solution> {
+/// Sets a method up at a point.
+pub type Start = for<'p> fn(&'p Composite<'p>, Vec<f64>) -> Box<dyn Splitting + 'p>;
+
+/// Steps until a certificate, a limit or a proof of infeasibility.
+pub fn solve(problem: &Composite<'_>, settings: &Settings<'_>, start: Start) -> Result<Solution> {
     problem.check()?;
     settings.check(problem.len)?;
-    let mut method = start(settings.warm_start.clone().unwrap_or_else(|| vec![0.0; problem.len]));
+    let zeros = vec![0.0; problem.len];
+    in_equilibrium(problem, settings.warm_start.as_ref().unwrap_or(&zeros), |problem, x, units| {
+        let mut gradient = zeros.clone();
+        problem.gradient(&zeros, &mut gradient);
+        gradient.iter_mut().filter(|slope| !slope.is_finite()).for_each(|slope| *slope = 0.0);
+        let sizes = Yardsticks { objective: 0.0, largest_objective: 0.0, gradient, units };
+        run(problem, settings, start(problem, x), sizes)
+    })
+}
+
+fn run(
+    problem: &Composite<'_>,
+    settings: &Settings<'_>,
+    mut method: Box<dyn Splitting + '_>,
+    sizes: Yardsticks,
+) -> Result<Solution> {
     let mut point = method.point();
-    let mut judge = Judge::new(problem, &point, settings.tol);
-    let report = judge.report(&method, &point, 0);
+    let mut judge = Judge::new(problem, sizes, settings.tol);
+    let report = judge.report(&*method, &point, 0);
     let mut meter = Meter { budget: &mut Budget::new(settings.clone()), lambda: None, report };
     let (mut anchor, mut search, mut ended) = ((0, point.clone()), None, None);
     // At each doubling of the steps: their number, and the primal residual.
@@ -69,18 +84,18 @@ pub fn solve<S: Splitting>(
             search.iter_mut().try_for_each(|search: &mut Search| search.step(problem))?;
         }
         point = method.point();
-        let (count, found) = (meter.report.iterations, residuals(problem, &point, judge.sizes));
+        let (count, found) = (meter.report.iterations, residuals(problem, &point, &judge.sizes));
         let is_milestone = count >= 2 * milestone.0;
         if !norm(&point.x).hypot(norm(&point.imbalance)).is_finite() {
             ended = ended.or(Some(Reason::NotFinite));
         }
         if is_milestone || ended.is_some() || found.largest() <= judge.threshold {
-            meter.report = judge.report(&method, &point, count);
+            meter.report = judge.report(&*method, &point, count);
         }
         if is_milestone {
             let is_stuck =
                 count >= FIRST_SUSPICION && judge.is_outside && found.primal > milestone.1 / 2.0;
-            search = is_stuck.then(|| search.unwrap_or_else(|| Search::new(&point.x)));
+            search = is_stuck.then(|| search.unwrap_or_else(|| Search::new(problem, &point.x)));
             milestone = (count, found.primal);
         }
         if count - anchor.0 > anchor.0 / BALANCE_SHARE {
@@ -106,21 +121,30 @@ struct Judge<'p> {
     threshold: f64,
     is_outside: bool,
     stall: Stall,
+    /// The steps at which that was last asked.
+    last_strike: usize,
 }
 
 impl<'p> Judge<'p> {
-    fn new(problem: &'p Composite<'p>, start: &Point, tol: f64) -> Self {
-        let sizes = Yardsticks { gradient: norm(&start.gradient), ..Yardsticks::default() };
-        Self { problem, tol, sizes, threshold: tol, is_outside: false, stall: Stall::new(PATIENCE) }
+    fn new(problem: &'p Composite<'p>, sizes: Yardsticks, tol: f64) -> Self {
+        Self {
+            problem,
+            tol,
+            sizes,
+            threshold: tol,
+            is_outside: false,
+            stall: Stall::new(PATIENCE),
+            last_strike: 0,
+        }
     }
 
-    fn report(&mut self, method: &impl Splitting, at: &Point, iterations: usize) -> Report {
+    fn report(&mut self, method: &dyn Splitting, at: &Point, iterations: usize) -> Report {
         let values = Values::new(self.problem, at);
         let (objective, enough) = (values.objective(), self.tol * values.magnitude());
         self.is_outside = values.is_outside;
         self.sizes.objective = if objective.is_finite() { values.magnitude() } else { 0.0 };
         self.sizes.largest_objective = self.sizes.largest_objective.max(self.sizes.objective);
-        let found = residuals(self.problem, at, self.sizes);
+        let mut found = residuals(self.problem, at, &self.sizes);
         // A gap falls at most with the square of the residuals.
         let is_early = iterations == 0 && found.largest() > self.tol.sqrt();
         let gap = (!is_early)
@@ -132,8 +156,17 @@ impl<'p> Judge<'p> {
             found.largest() * (enough / gap).powf(power).min(FALL)
         };
         self.threshold = gap.map_or(if is_early { self.tol.sqrt() } else { self.tol }, next);
-        let is_out_of_reach =
-            gap.is_none_or(|gap| found.largest() <= SETTLED && self.stall.record(gap, true));
+        // A gap that is finite gets several doublings of the steps to fall, unless the residuals are at rounding.
+        let is_due = found.largest() <= SETTLED
+            || (found.largest() <= self.tol && iterations >= 2 * self.last_strike);
+        self.last_strike = if is_due { iterations } else { self.last_strike };
+        let is_out_of_reach = gap.is_none_or(|gap| is_due && self.stall.record(gap, true));
+        if is_out_of_reach && found.largest() <= self.tol {
+            let before = found.largest();
+            found.primal =
+                found.primal.max(worth(self.problem, at, &values.penalties, values.magnitude()));
+            self.threshold = before * (self.tol / found.largest()).min(FALL);
+        }
         let certificate = if gap.is_some_and(|gap| gap <= enough) {
             Some(Certificate::DualityGap)
         } else {

@@ -40,6 +40,8 @@ enum Method {
 struct Descent {
     /// Of the losses at `x`.
     gradient: Vec<f64>,
+    /// Its norm at zero, which stands for the size of its terms.
+    first_slope: f64,
     /// Their Hessian at the start, or its diagonal, or zeros.
     hessian: Vec<f64>,
     matrix: Option<NormalMatrix>,
@@ -112,6 +114,8 @@ impl<'p> Coupling<'p> {
 impl Descent {
     fn new(problem: &Composite<'_>, x: &[f64]) -> Self {
         let (len, mut gradient) = (x.len(), vec![0.0; x.len()]);
+        problem.gradient(&vec![0.0; len], &mut gradient);
+        let first_slope = Some(norm(&gradient)).filter(|it| it.is_finite()).unwrap_or(0.0);
         problem.gradient(x, &mut gradient);
         let (mut rows, mut n_rows, mut is_listed) = (Vec::new(), 0, Vec::new());
         for term in &problem.terms {
@@ -125,7 +129,7 @@ impl Descent {
         let hessian = hessian(problem, x);
         let rows = SparseOperator::new(n_rows.max(1), len, rows).ok();
         let matrix = rows.and_then(|rows| NormalMatrix::new(rows, hessian.len() > len));
-        Self { gradient, hessian, matrix, is_listed }
+        Self { first_slope, gradient, hessian, matrix, is_listed }
     }
 
     fn factorise(&mut self, problem: &Composite<'_>, weights: &[f64]) {
@@ -167,7 +171,8 @@ impl Descent {
         let mut residual = slopes(x, &self.gradient);
         let terms =
             problem.terms.iter().zip(weights).map(|(term, weight)| weight * term.norm().powi(2));
-        let noise = ROUNDING / 64.0 * (norm(&self.gradient) + terms.sum::<f64>() * norm(x));
+        let noise = ROUNDING / 64.0
+            * (self.first_slope + norm(&self.gradient) + terms.sum::<f64>() * norm(x));
         let enough = (ENOUGH * norm(&residual)).max(noise);
         let (mut direction, mut before) = (vec![0.0; x.len()], None::<(Vec<f64>, f64)>);
         for _ in 0..MAX_STEPS {

@@ -54,7 +54,7 @@ impl_settings!(Admm, without paths);
 impl Admm<'_> {
     /// Minimises the sum.
     pub fn solve(&self, problem: &Composite<'_>) -> Result<Solution> {
-        solve(problem, &self.settings, |x| State::new(problem, x))
+        solve(problem, &self.settings, |problem, x| Box::new(State::new(problem, x)))
     }
 }
 
