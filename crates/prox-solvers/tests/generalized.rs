@@ -110,3 +110,18 @@ fn a_precision_matrix_meets_its_conditions_also_from_few_rows_and_in_raw_units()
     }
     Ok(())
 }
+
+#[test]
+fn a_smooth_surface_with_few_rows_keeps_its_covariance_definite() -> Outcome {
+    let height = |i: usize, j: usize| {
+        (30.0 * (i as f64 / 9.0).sin() * (j as f64 / 13.0 + i as f64 / 20.0).cos()).round()
+    };
+    let x = Mat::from_fn(20, 60, height);
+    let s = x.transpose() * &x / 20.0;
+    for lambda in [0.02, 0.05, 0.1, 0.2] {
+        let found = GraphicalLasso::default()
+            .solve(&Vec::from_iter((0..3600).map(|t| s[(t % 60, t / 60)])), lambda)?;
+        assert!(found.report.iterations < 100, "{}", found.report);
+    }
+    Ok(())
+}

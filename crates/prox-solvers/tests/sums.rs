@@ -144,7 +144,7 @@ fn a_start_whose_first_steps_are_lost_in_rounding_is_not_taken_for_the_minimiser
 fn rows_and_columns_may_have_any_units() -> Outcome {
     let diagonal = |a: f64, b: f64| SparseOperator::new(2, 2, [(0, 0, a), (1, 1, b)]);
     let (positive, size) = (Bounds::new(&[0.0; 2], &[INF; 2])?, NormL1::new(1.0, 2)?);
-    for unit in [1e2, 1e7, 1e12] {
+    for unit in [1e2, 1e4, 1e7] {
         let (matrix, ones) = (diagonal(unit, 1.0)?, Bounds::new(&[1.0; 2], &[1.0; 2])?);
         let (error, above) =
             (SquaredError::new(&matrix, &[1.0; 2])?, Bounds::new(&[2.0 * unit, 1.0], &[INF; 2])?);

@@ -1,6 +1,6 @@
 //! A small lasso from its Gram matrix: coordinate descent, with Newton steps on the signs where that crawls.
 
-use prox_core::vector::dot;
+use prox_core::vector::{dot, norm_l1};
 use prox_design::linalg::JitteredCholesky;
 
 /// It is done once a pass gains this share of the first, or after so many.
@@ -9,9 +9,10 @@ const MAX_PASSES: usize = 1000;
 /// A Newton step costs at least this many passes, or one for every so many coefficients.
 const PASSES_PER_STEP: usize = 8;
 
-/// Minimises `βᵀGβ/2 − ⟨target, β⟩ + λ‖β‖₁`, for a definite `G`.
+/// Minimises `βᵀGβ/2 − ⟨target, β⟩ + λ‖β‖₁`, for a definite `G`. The less of the `variance` that leaves, the closer
+/// the fit must be to keep `W` definite.
 #[inline(always)]
-pub fn minimise(gram: &[f64], target: &[f64], lambda: f64, beta: &mut [f64]) {
+pub fn minimise(gram: &[f64], target: &[f64], lambda: f64, variance: f64, beta: &mut [f64]) {
     let (len, mut first) = (beta.len(), None);
     for pass in 1..=MAX_PASSES {
         let mut gain = 0.0;
@@ -23,7 +24,9 @@ pub fn minimise(gram: &[f64], target: &[f64], lambda: f64, beta: &mut [f64]) {
         }
         let noise = (len as f64 * f64::EPSILON).powi(2)
             * (0..len).map(|k| gram[k * (len + 1)] * beta[k].powi(2)).sum::<f64>();
-        if !(gain > noise.max(LAST_SHARE * *first.get_or_insert(gain))) {
+        let left = (variance - dot(target, beta) + lambda * norm_l1(beta)).max(0.0);
+        let enough = LAST_SHARE * first.get_or_insert(gain).min(left * left / variance);
+        if !(gain > noise.max(enough)) {
             return;
         } else if pass.is_multiple_of(PASSES_PER_STEP.max(len / PASSES_PER_STEP)) {
             while step_on_signs(gram, target, lambda, beta) {}

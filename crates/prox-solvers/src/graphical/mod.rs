@@ -157,6 +157,7 @@ impl<'s> State<'s> {
                 &gram,
                 &Vec::from_iter(active.iter().map(|&k| target[k])),
                 lambda,
+                target[j],
                 &mut own,
             );
             scatter(&own, &active, beta);

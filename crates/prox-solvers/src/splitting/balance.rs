@@ -12,6 +12,8 @@ const MAX_CHANGE: f64 = 100.0;
 /// How far it may stray from the ratio of the variables themselves. An equation, or a constraint that is
 /// not binding, would otherwise take it to `∞` or 0.
 const MAX_STRAY: f64 = 1e4;
+/// How much further an offset in `x` may take it, before the rounding of `x` would show in the duals.
+const MAX_OFFSET: f64 = 1e3;
 
 /// What a dual variable's move is compared with.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +29,7 @@ pub fn rebalance(
     problem: &Composite<'_>,
     then: &Point,
     now: &Point,
+    objective: f64,
     against: Against,
     weights: &mut [f64],
 ) {
@@ -50,7 +53,14 @@ pub fn rebalance(
         let mut ratio = (distance(&old.y, &new.y) / moved).max(0.0);
         let usual = force / term.norm() / size;
         if usual.is_normal() {
-            ratio = ratio.clamp(usual / MAX_STRAY, usual * MAX_STRAY);
+            // A large offset in `x` does not show in the objective.
+            let by_objective = (force / term.norm()).powi(2) / objective;
+            let most = if by_objective.is_normal() {
+                by_objective.clamp(usual, MAX_OFFSET * usual)
+            } else {
+                usual
+            };
+            ratio = ratio.clamp(usual / MAX_STRAY, most * MAX_STRAY);
         }
         *weight *= (ratio / *weight).powf(share).clamp(MAX_CHANGE.recip(), MAX_CHANGE);
     }

@@ -79,11 +79,11 @@ impl Units {
 }
 
 /// Has `solve` minimise the problem in good units, from a start. It also gets the units that the entries of `x`
-/// should have had, if some penalty did not allow them.
+/// should have had, if some penalty did not allow them, and what turns each `Lx` back into the caller's units.
 pub fn in_equilibrium(
     problem: &Composite<'_>,
     start: &[f64],
-    solve: impl FnOnce(&Composite<'_>, Vec<f64>, Option<Vec<f64>>) -> Result<Solution>,
+    solve: impl FnOnce(&Composite<'_>, Vec<f64>, Option<Vec<f64>>, Vec<Vec<f64>>) -> Result<Solution>,
 ) -> Result<Solution> {
     let is_even = |units: &[f64]| units.iter().all(|&unit| unit == 1.0);
     let (mut units, mut wanted) = (Units::find(problem, true), None);
@@ -93,7 +93,7 @@ pub fn in_equilibrium(
         wanted = Some(std::mem::replace(&mut units, Units::find(problem, false)).columns);
     }
     if is_even(&units.columns) && units.rows.iter().all(|rows| is_even(rows)) {
-        return solve(problem, start.to_vec(), wanted);
+        return solve(problem, start.to_vec(), wanted, Vec::new());
     }
     let factors = |(term, rows): (&Term<'_>, &Vec<f64>)| match term.operator {
         Some(_) => rows.iter().map(|unit| unit.recip()).collect(),
@@ -130,6 +130,7 @@ pub fn in_equilibrium(
         &scaled,
         start.iter().zip(&units.columns).map(|(x, unit)| x / unit).collect(),
         wanted,
+        factors.clone(),
     );
     match &mut result {
         Ok(solution) => restore(solution),

@@ -226,8 +226,8 @@ impl Splitting for State<'_> {
         Point::new(self.problem, &self.x, pairs)
     }
 
-    fn rebalance(&mut self, then: &Point, now: &Point) {
-        rebalance(self.problem, then, now, Against::Primal, &mut self.weights);
+    fn rebalance(&mut self, then: &Point, now: &Point, objective: f64) {
+        rebalance(self.problem, then, now, objective, Against::Primal, &mut self.weights);
         // The curvature may have fallen since it was met. If it has not, the next steps will show that.
         if !std::mem::take(&mut self.has_risen) && self.step * self.curvature >= 0.99 * LONGEST {
             (self.curvature, self.calm) = (self.curvature / 2.0, 0);

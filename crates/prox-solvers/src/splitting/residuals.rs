@@ -1,7 +1,7 @@
 //! The test of Boyd, Parikh, Chu, Peleato and Eckstein 2011, *Distributed optimization and statistical learning
 //! via the alternating direction method of multipliers*, without its absolute tolerance, which has units.
 
-use prox_core::vector::{distance, norm, norm_linf, norm_of};
+use prox_core::vector::{difference, distance, norm, norm_linf, norm_of};
 
 use super::composite::Composite;
 use super::point::Point;
@@ -17,6 +17,8 @@ pub struct Yardsticks {
     pub gradient: Vec<f64>,
     /// The units that the entries of `x` should have, if they do not.
     pub units: Option<Vec<f64>>,
+    /// What turns each `Lx` back into the caller's units, if they have been changed.
+    pub rows: Vec<Vec<f64>>,
 }
 
 /// What is left of an `error` beside numbers of the size `noise`, as a share of `size`.
@@ -29,10 +31,20 @@ pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> Res
     let (length, mut primals) = (norm(&at.x), Vec::new());
     // The size of the duals' pulls, and how those change with `x`.
     let (mut pull, mut stiffness) = (0.0, 0.0);
-    for ((term, pair), image) in problem.terms.iter().zip(&at.pairs).zip(&at.images) {
+    for (k, ((term, pair), image)) in
+        problem.terms.iter().zip(&at.pairs).zip(&at.images).enumerate()
+    {
         let (reach, z, y) = (term.norm() * length, norm(&pair.z), norm(&pair.y));
         // Where `Lx` vanishes, what counts is the residual's worth in the objective.
-        let size = norm(image).max(z).max(reach.min(sizes.objective / y));
+        let floor = reach.min(sizes.objective / y);
+        let size = norm(image).max(z).max(floor);
+        if let Some(rows) = sizes.rows.get(k).filter(|_| term.operator.is_some()) {
+            let own = |v: &[f64]| norm_of(v.iter().zip(rows).map(|(v, unit)| v * unit));
+            let least = rows.iter().copied().fold(1.0, f64::min);
+            let size = own(image).max(own(&pair.z));
+            let noise = size + least * reach + pair.step * own(&pair.y);
+            primals.push(share(own(&difference(image, &pair.z)), noise, size.max(least * floor)));
+        }
         primals.push(share(distance(image, &pair.z), reach + z + pair.step * y, size));
         pull += term.norm() * y;
         stiffness += term.norm() * z / pair.step;
@@ -42,8 +54,9 @@ pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> Res
         let size = forces.map(|it| of_dual(it)).fold(first.min(sizes.objective / length), f64::max);
         let noise = first + size + pull + stiffness * (of_dual(&at.x) / norm(&at.x)).max(1.0);
         // Under a step that is too short to move `x`, rounding would hide any imbalance.
-        let hidden = f64::EPSILON * stiffness * length * f64::from(sizes.objective > 0.0);
-        share(of_dual(&at.imbalance), noise, size) + share(hidden, 0.0, sizes.largest_objective)
+        let blur = f64::EPSILON * stiffness * f64::from(sizes.objective > 0.0);
+        let hidden = share(blur, 0.0, size).min(share(blur * length, 0.0, sizes.largest_objective));
+        share(of_dual(&at.imbalance), noise, size) + hidden
     };
     // Otherwise a long column would set the scale for the short ones.
     let in_units = sizes.units.as_ref().map_or(0.0, |units| {

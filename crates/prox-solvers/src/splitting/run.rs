@@ -36,7 +36,7 @@ pub trait Splitting {
     fn point(&self) -> Point;
 
     /// Changes the step sizes to suit the move from `then` to `now`, which is its own point.
-    fn rebalance(&mut self, then: &Point, now: &Point);
+    fn rebalance(&mut self, then: &Point, now: &Point, objective: f64);
 
     /// Other duals, at which the point's imbalance may vanish.
     fn balanced_duals(&self) -> Option<Vec<Vec<f64>>> {
@@ -52,13 +52,18 @@ pub fn solve(problem: &Composite<'_>, settings: &Settings<'_>, start: Start) -> 
     problem.check()?;
     settings.check(problem.len)?;
     let zeros = vec![0.0; problem.len];
-    in_equilibrium(problem, settings.warm_start.as_ref().unwrap_or(&zeros), |problem, x, units| {
-        let mut gradient = zeros.clone();
-        problem.gradient(&zeros, &mut gradient);
-        gradient.iter_mut().filter(|slope| !slope.is_finite()).for_each(|slope| *slope = 0.0);
-        let sizes = Yardsticks { objective: 0.0, largest_objective: 0.0, gradient, units };
-        run(problem, settings, start(problem, x), sizes)
-    })
+    in_equilibrium(
+        problem,
+        settings.warm_start.as_ref().unwrap_or(&zeros),
+        |problem, x, units, rows| {
+            let mut gradient = zeros.clone();
+            problem.gradient(&zeros, &mut gradient);
+            gradient.iter_mut().filter(|slope| !slope.is_finite()).for_each(|slope| *slope = 0.0);
+            let sizes =
+                Yardsticks { objective: 0.0, largest_objective: 0.0, gradient, units, rows };
+            run(problem, settings, start(problem, x), sizes)
+        },
+    )
 }
 
 fn run(
@@ -99,7 +104,7 @@ fn run(
             milestone = (count, found.primal);
         }
         if count - anchor.0 > anchor.0 / BALANCE_SHARE {
-            method.rebalance(&anchor.1, &point);
+            method.rebalance(&anchor.1, &point, judge.sizes.objective);
             anchor = (count, point.clone());
         }
     }

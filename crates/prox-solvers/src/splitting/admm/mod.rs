@@ -126,8 +126,8 @@ impl Splitting for State<'_> {
         Point::new(self.problem, &self.coupling.x, pairs)
     }
 
-    fn rebalance(&mut self, then: &Point, now: &Point) {
-        rebalance(self.problem, then, now, Against::Image, &mut self.wanted);
+    fn rebalance(&mut self, then: &Point, now: &Point, objective: f64) {
+        rebalance(self.problem, then, now, objective, Against::Image, &mut self.wanted);
         let is_off = |k: usize| (self.wanted[k] / self.weights[k]).ln().abs() > WORTH_A_CHANGE.ln();
         if !self.coupling.split().any(is_off) {
             return;
