@@ -3,7 +3,7 @@
 //! - `pd3o` and `admm` are the two methods, each a step on a state;
 //! - `equilibrium` puts the problem in good units;
 //! - `run` takes those steps under the limits, and says when to check and when to rebalance;
-//! - `residuals` and `gap` judge a `point`, `balance` chooses steps from it, and `feasibility` looks for a
+//! - `judge` holds a `point` to its `residuals` and its `gap`, `balance` chooses steps from it, and `feasibility` looks for a
 //!   proof that the constraints cannot be met.
 
 mod admm;
@@ -12,6 +12,7 @@ mod composite;
 mod equilibrium;
 mod feasibility;
 mod gap;
+mod judge;
 mod pd3o;
 mod point;
 mod residuals;

@@ -5,14 +5,18 @@ use prox_core::vector::{difference, distance, norm, norm_linf, norm_of};
 
 use super::composite::Composite;
 use super::point::Point;
-use crate::certificate::ROUNDING;
 use crate::results::Residuals;
+
+/// The relative rounding error that a residual is allowed at first, and at most.
+pub const ROUNDINGS: [f64; 2] = [16.0 * f64::EPSILON, 1024.0 * f64::EPSILON];
 
 /// What a residual is measured against where its own terms vanish at the minimiser.
 pub struct Yardsticks {
     /// The sum of the magnitudes of the objective's terms, and the largest that this has been.
     pub objective: f64,
     pub largest_objective: f64,
+    /// It rises while the residuals do not fall, since an ill-conditioned step magnifies errors.
+    pub rounding: f64,
     /// The losses' gradient at zero.
     pub gradient: Vec<f64>,
     /// The units that the entries of `x` should have, if they do not.
@@ -21,9 +25,9 @@ pub struct Yardsticks {
     pub rows: Vec<Vec<f64>>,
 }
 
-/// What is left of an `error` beside numbers of the size `noise`, as a share of `size`.
+/// What is left of an `error` after its `noise`, as a share of `size`.
 fn share(error: f64, noise: f64, size: f64) -> f64 {
-    if error <= ROUNDING * noise { 0.0 } else { (error - ROUNDING * noise) / size }
+    if error <= noise { 0.0 } else { (error - noise) / size }
 }
 
 /// Each is relative to the terms that it is the difference of, once their rounding errors are taken off.
@@ -43,9 +47,17 @@ pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> Res
             let least = rows.iter().copied().fold(1.0, f64::min);
             let size = own(image).max(own(&pair.z));
             let noise = size + least * reach + pair.step * own(&pair.y);
-            primals.push(share(own(&difference(image, &pair.z)), noise, size.max(least * floor)));
+            primals.push(share(
+                own(&difference(image, &pair.z)),
+                sizes.rounding * noise,
+                size.max(least * floor),
+            ));
         }
-        primals.push(share(distance(image, &pair.z), reach + z + pair.step * y, size));
+        primals.push(share(
+            distance(image, &pair.z),
+            sizes.rounding * (reach + z + pair.step * y),
+            size,
+        ));
         pull += term.norm() * y;
         stiffness += term.norm() * z / pair.step;
     }
@@ -56,7 +68,7 @@ pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> Res
         // Under a step that is too short to move `x`, rounding would hide any imbalance.
         let blur = f64::EPSILON * stiffness * f64::from(sizes.objective > 0.0);
         let hidden = share(blur, 0.0, size).min(share(blur * length, 0.0, sizes.largest_objective));
-        share(of_dual(&at.imbalance), noise, size) + hidden
+        share(of_dual(&at.imbalance), sizes.rounding * noise, size) + hidden
     };
     // Otherwise a long column would set the scale for the short ones.
     let in_units = sizes.units.as_ref().map_or(0.0, |units| {
@@ -68,13 +80,13 @@ pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> Res
 
 /// What each `Lx − z` is worth, as a share of the objective. Beside a large offset in `Lx`, a residual can be small
 /// and yet cost much. `values` are the penalties at `Lx`.
-pub fn worth(problem: &Composite<'_>, at: &Point, values: &[f64], objective: f64) -> f64 {
+pub fn worth(problem: &Composite<'_>, at: &Point, values: &[f64], sizes: &Yardsticks) -> f64 {
     let mut total = 0.0;
     for (((term, pair), image), value) in
         problem.terms.iter().zip(&at.pairs).zip(&at.images).zip(values)
     {
         let noise = term.norm() * norm(&at.x) + norm(&pair.z) + pair.step * norm(&pair.y);
-        if distance(image, &pair.z) > ROUNDING * noise {
+        if distance(image, &pair.z) > sizes.rounding * noise {
             let prices = image
                 .iter()
                 .zip(&pair.z)
@@ -84,5 +96,5 @@ pub fn worth(problem: &Composite<'_>, at: &Point, values: &[f64], objective: f64
         }
     }
     // Without an objective, only the constraints count.
-    if objective > 0.0 { total / objective } else { 0.0 }
+    if sizes.objective > 0.0 { total / sizes.objective } else { 0.0 }
 }
