@@ -9,7 +9,7 @@ use prox_models::{PenaltyShape, PenaltySpec, Standardize};
 use pyo3::prelude::*;
 
 use crate::cluster::{Question, Relay};
-use crate::custom::{Custom, Source};
+use crate::custom::{Custom, Source, Weighted};
 use crate::data::Rows;
 use crate::error::choose;
 use crate::family::Family;
@@ -146,7 +146,7 @@ impl Problem {
         // Threads would only take turns at the GIL.
         let n_threads = if custom.is_some() { Some(1) } else { n_threads };
         it = match custom {
-            Some(custom) => it.penalty_from(move |base| custom.make(&base)),
+            Some(custom) => it.penalty_from(move |base| Weighted::boxed(custom.clone(), &base)),
             None => it.builtin_penalty(settings.penalty()?),
         };
         Ok(it

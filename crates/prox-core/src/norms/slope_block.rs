@@ -1,5 +1,6 @@
+use super::Slope;
 use crate::parameters::PenaltyError;
-use crate::{BlockPenalty, Groups, Penalty, Slope};
+use crate::{BlockPenalty, Groups, Penalty};
 
 /// [`Slope`] as a [`BlockPenalty`] with one group. Columns outside that are unpenalised.
 ///

@@ -4,6 +4,8 @@ use crate::Design;
 
 /// A source of random vectors of any length, whose entries are as often negative as positive.
 pub type Draw<'a> = &'a mut dyn FnMut(usize) -> Vec<f64>;
+/// A law holds, or this is how it broke.
+pub type Verdict = Result<(), String>;
 
 /// A matrix written out, with products in plain loops.
 pub struct Entries {

@@ -1,12 +1,11 @@
 use prox_core::testkit::agree;
 use prox_core::vector::norm;
 
-use super::entries::{Draw, Entries, draw_below};
+use super::entries::{Draw, Entries, Verdict, draw_below};
 use super::sweeps::swept;
 use crate::Design;
 use crate::design::{NO_RANGE, widened};
 
-pub type Verdict = Result<(), String>;
 type Law = fn(&dyn Design, &Entries, Draw) -> Verdict;
 
 /// Kernels take vectors up to 8 at a time, so one more leaves a remainder.

@@ -1,8 +1,7 @@
 use prox_core::testkit::agree;
 use prox_core::vector::{dot, norm_l1, sum};
 
-use super::entries::{Draw, Entries, draw_units, is_heads, weighted};
-use super::laws::Verdict;
+use super::entries::{Draw, Entries, Verdict, draw_units, is_heads, weighted};
 use crate::{Design, Rounding};
 
 /// Room for copies of all the blocks of a small matrix, in bytes.

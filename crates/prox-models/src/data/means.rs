@@ -57,7 +57,3 @@ pub fn raised(values: &[f64], levels: &[f64]) -> Vec<f64> {
     let responses = values.chunks(values.len() / levels.len()).zip(levels);
     responses.flat_map(|(values, level)| values.iter().map(move |value| value + level)).collect()
 }
-
-pub fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
-    a.iter().zip(b).map(|(a, b)| a - b).collect()
-}

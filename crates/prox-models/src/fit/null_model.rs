@@ -1,11 +1,12 @@
 //! The model without columns, whose intercepts every fit starts from.
 
+use prox_core::vector::difference;
 use prox_core::{Family, NormL1, Rows};
 use prox_design::{DenseMatrix, DesignRef};
 use prox_losses::{BlockLoss, GlmLoss, LeastSquaresLoss, LossError};
 
 use super::solver::solve_intercepts;
-use crate::data::means::{difference, raised, weighted_mean};
+use crate::data::means::{raised, weighted_mean};
 use crate::data::residuals::Residuals;
 use crate::data::views::stacked;
 use crate::error::Result;

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use prox_core::BlockPenalty;
-use prox_core::vector::dot;
+use prox_core::vector::{difference, dot};
 use prox_design::{DesignRef, IntoDesign, Recombination};
 use prox_iterates::SparseVector;
 use prox_losses::{LeastSquaresLoss, SummedLoss};
@@ -12,7 +12,7 @@ use super::problem::Problem;
 use super::scaling::Scaling;
 use super::solver::Loss;
 use crate::data::columns::{AreShares, Columns, is_unit_range};
-use crate::data::means::{difference, n_counted};
+use crate::data::means::n_counted;
 use crate::data::moments::Condensed;
 use crate::data::views::{Standardization, centred, stacked, with_ones};
 use crate::error::Result;

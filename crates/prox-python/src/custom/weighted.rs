@@ -3,9 +3,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use prox_core::vector::is_zero;
-use prox_core::{BlockPenalty, GroupNormL2, Groups, RadialSlope};
+use prox_core::{BlockPenalty, GroupNormL2, Groups, PenaltyError, RadialSlope};
 
-use super::Custom;
+use super::audited::Custom;
 
 /// `Σₖ wₖ · value(β[Gₖ], k)`. Python is never asked about a group whose weight is 0 or `∞`, or that is empty.
 pub struct Weighted {
@@ -27,10 +27,16 @@ struct Rows {
 }
 
 impl Weighted {
-    pub fn new(custom: Arc<Custom>, base: &GroupNormL2) -> Self {
+    /// On the groups of `base`, with its weights.
+    pub fn boxed(
+        custom: Arc<Custom>,
+        base: &GroupNormL2,
+    ) -> Result<Box<dyn BlockPenalty>, PenaltyError> {
+        custom.admit(base)?;
         let (groups, weights) = (base.groups().clone(), base.weights().to_vec());
         let heaviest = weights.iter().copied().filter(|it| it.is_finite()).fold(0.0, f64::max);
-        Self { concavity: heaviest * custom.script.concavity, custom, groups, weights }
+        let concavity = heaviest * custom.script.concavity;
+        Ok(Box::new(Self { custom, groups, weights, concavity }))
     }
 
     fn asks_python(&self, k: usize) -> bool {

@@ -1,9 +1,9 @@
 //! Least squares on many more rows than columns works from [`Moments`], and reads the rows once.
 
+use prox_core::vector::difference;
 use prox_design::Design;
 
 use super::table::Table;
-use crate::data::means::difference;
 use crate::data::moments::{Condensed, Moments};
 use crate::data::views::repeated;
 use crate::error::ModelError;

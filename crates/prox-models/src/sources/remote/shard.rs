@@ -1,12 +1,11 @@
 use faer::MatRef;
-use prox_core::vector::dot;
+use prox_core::vector::{difference, dot};
 use prox_core::{Family, Target};
 use prox_design::{Design, DesignRef, IntoDesign};
 use prox_losses::checks::{check_offsets, check_response};
 use prox_losses::{Detail, Expansion, GlmLoss, Recession};
 
 use super::messages::{Answer, Part, Query, Reply, Request, Terms, span};
-use crate::data::means::difference;
 use crate::data::moments::{MAX_COLUMNS, Moments};
 use crate::data::predictors::Predictors;
 use crate::data::residuals::Residuals;
