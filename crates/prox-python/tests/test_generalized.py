@@ -48,7 +48,7 @@ def test_each_response_is_fused_on_its_own():
 
 def test_cross_validation_denoises_a_signal_and_scores_what_each_fold_would_fit():
     rng, truth = np.random.default_rng(0), np.repeat([0.0, 3, 1, 4], 50) + 1e6
-    X, y = sp.eye_array(200, format="csr"), truth + rng.normal(size=200) / 2
+    X, y = sp.identity(200, format="csr"), truth + rng.normal(size=200) / 2
     penalty = px.GeneralizedLasso(np.diff(np.eye(200), axis=0))
     model = px.GroupLassoCV(penalty=penalty).fit(X, y)
     assert np.std(model.predict(X) - truth) < 0.2
