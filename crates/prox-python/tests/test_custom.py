@@ -218,6 +218,7 @@ WRONG = {
     r"prox returned \[NaN": altered(Norm, prox=lambda _, x, t, k: x * np.nan),
     "value returned NaN": altered(Norm, value=lambda _, x, k: np.nan),
     "prox returned NoneType": altered(Norm, prox=lambda _, x, t, k: None),
+    "prox returned float32": altered(Norm, prox=lambda _, *given: np.float32(Norm().prox(*given))),
     "value returned str": altered(Norm, value=lambda _, x, k: "one"),
     "concavity is -1": altered(Norm, concavity=-1),
 }

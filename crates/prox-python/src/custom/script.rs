@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
-use numpy::{AllowTypeChange, PyArray1, PyArrayLikeDyn, PyArrayMethods, PyUntypedArrayMethods};
+use numpy::{
+    AllowTypeChange, PyArray1, PyArrayDyn, PyArrayLikeDyn, PyArrayMethods, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -126,7 +128,11 @@ fn read(
         let text = format!("the penalty's {method} returned {found}, but must return numbers");
         return Err(PyTypeError::new_err(text));
     };
-    if array.shape() != shape {
+    if result.cast::<PyArrayDyn<f32>>().is_ok() {
+        let text =
+            format!("the penalty's {method} returned float32, but a certificate needs float64");
+        return Err(PyTypeError::new_err(text));
+    } else if array.shape() != shape {
         let [found, shape] = [array.shape(), shape].map(|it| PyTuple::new(result.py(), it));
         let text =
             format!("the penalty's {method} returned the shape {}, and not {}", found?, shape?);
