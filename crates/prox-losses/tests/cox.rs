@@ -1,6 +1,6 @@
 //! Cox's times, and its gap against the definition.
 
-use prox_core::{Family, Rows};
+use prox_core::{Family, Rows, Survival};
 use prox_losses::Cox;
 
 const EVENTS: [bool; 8] = [true, true, false, true, true, true, false, true];
@@ -22,6 +22,82 @@ fn times_that_differ_by_rounding_are_tied_in_any_unit() {
         assert_eq!(at(&rounded.map(|time| unit * time), &ETA), at(&exact, &ETA));
         assert_ne!(at(&apart.map(|time| unit * time), &ETA), at(&exact, &ETA));
     }
+}
+
+/// How many times with an event the loss tells apart.
+fn n_distinct(starts: Option<&[f64]>, stops: &[f64]) -> usize {
+    let cox = Cox::with_starts(starts, stops, &vec![true; stops.len()], None).unwrap();
+    cox.event_times(&vec![1.0; stops.len()])[0].1.len()
+}
+
+#[test]
+fn ties_do_not_depend_on_the_origin_or_the_unit() {
+    let stops = [1.0, 2.0, 2.0, 3.0, 5.0, 5.0, 6.0, 9.0];
+    let starts = [0.0, 1.0, 0.0, 2.0, 4.0, 1.0, 5.0, 2.0];
+    let loss = |origin: f64, unit: f64| {
+        let [starts, stops] = [starts, stops].map(|all| all.map(|time| unit * (origin + time)));
+        let cox = Cox::with_starts(Some(&starts), &stops, &EVENTS, None).unwrap();
+        assert_eq!((n_distinct(Some(&starts), &stops), n_distinct(None, &stops)), (6, 6));
+        cox.evaluate(Rows { y: &stops, weights: &WEIGHTS }, &ETA, &mut [0.0; 8], &mut [0.0; 8])
+    };
+    // Unix time in seconds, milliseconds and microseconds.
+    for origin in [0.0, 1.7e9, 1.7e12, 1.7e15] {
+        for unit in [1e-12, 1.0 / 86_400.0, 1.0, 1e9] {
+            assert_eq!(loss(origin, unit), loss(0.0, 1.0), "from {origin} in units of {unit}");
+        }
+    }
+}
+
+#[test]
+fn times_that_were_computed_in_different_ways_are_tied() {
+    let ways: [fn(f64, f64) -> f64; 5] = [
+        |days, entry| if entry < 200.0 { days / 365.25 } else { days / 7.0 * (7.0 / 365.25) },
+        |days, entry| (2015.0 + (entry + days) / 365.25) - (2015.0 + entry / 365.25),
+        |hours, entry| (2.46e6 + (entry + hours) / 24.0) - (2.46e6 + entry / 24.0),
+        |steps, entry| (1.7e9 + (0.37 * entry + 10.1 * steps)) - (1.7e9 + 0.37 * entry),
+        |tenths, entry| (1.7e9 + 0.37 * entry) + (0.1 * tenths - 0.37 * entry),
+    ];
+    for way in ways {
+        let mut times = Vec::from_iter((0..400).map(|i| way(f64::from(1 + i % 20), f64::from(i))));
+        assert_eq!(n_distinct(None, &times), 20);
+        times.sort_by(f64::total_cmp);
+        times.dedup();
+        assert!(times.len() > 20, "there was no rounding error");
+    }
+}
+
+#[test]
+fn near_ties_do_not_chain() {
+    // The spread is about 100, so neighbours in the chain are within the tolerance of 1.5e-6.
+    let chain = (0..100).map(|i| 0.5 + 1e-6 * f64::from(i));
+    let times = Vec::from_iter((1..=300).map(f64::from).chain(chain));
+    assert_eq!(n_distinct(None, &times), 300 + 50);
+}
+
+#[test]
+fn times_far_from_the_rest_do_not_tie_them() {
+    assert_eq!(n_distinct(None, &[1.0, 2.0, 1e300]), 3);
+    assert_eq!(n_distinct(None, &[&[1.0, 2.0, 3.0][..], &[1e18; 9]].concat()), 4);
+    assert_eq!(n_distinct(None, &[0.0, 1.7e9, 1.7e9 + 1.0, 1.7e9 + 2.0]), 4);
+    assert_eq!(n_distinct(None, &[1.0, 2.0, 3.0, 1.7e9, 1.7e9 + 1.0, 1.7e9 + 2.0]), 6);
+    assert_eq!(n_distinct(Some(&[-1e18, -2e18, -3e18]), &[1.0, 2.0, 3.0]), 3);
+}
+
+#[test]
+fn a_span_is_refused_only_if_it_is_empty_or_a_rounding_error() {
+    // Spans of a second, over thirty years.
+    let starts = Vec::from_iter((0..30).map(|year| 1e9 + 3.2e7 * f64::from(year)));
+    assert_eq!(n_distinct(Some(&starts), &Vec::from_iter(starts.iter().map(|it| it + 1.0))), 30);
+
+    let refusal = |start, stop| {
+        let cox = Cox::with_starts(Some(&[0.0, 0.0, start]), &[1.0, 2.0, stop], &[true; 3], None);
+        cox.unwrap_err().to_string()
+    };
+    for start in [0.3, 0.4, f64::NAN, f64::NEG_INFINITY] {
+        assert!(refusal(start, 0.3).contains("must be finite and before its stop"));
+    }
+    assert!(refusal(0.3, 0.1 + 0.2).contains("differ only by rounding: drop the row"));
+    assert!(refusal(2020.3 - 2020.0, 0.3).contains("differ only by rounding: drop the row"));
 }
 
 #[test]

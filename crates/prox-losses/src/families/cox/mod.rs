@@ -27,7 +27,7 @@ use crate::LossError;
 ///
 /// At each time `t` of a stratum, `Dₜ` holds the `d` events, whose mean weight is `w̄ₜ`. `Hₜ` and `Rₜ`
 /// sum `wᵢ exp ηᵢ` over those, and over all rows still at risk. `y` must be the times.
-/// Times that differ only by rounding, 1.5e-8 of their own size or of the median, are tied.
+/// Times that differ only by rounding are tied: by up to 1.5e-8 of their spread, or in their last bits.
 /// After one sort, it takes linear time, or `n log n` with starts. Its mean is the relative risk `exp η`.
 ///
 /// ```
@@ -90,12 +90,18 @@ impl Cox {
             ));
         }
         let starts = starts.unwrap_or_default();
-        let ranks = times::ranks(&[times, starts].concat());
-        let (ranks, start_ranks) = ranks.split_at(times.len());
-        let is_empty = |&i: &usize| !starts[i].is_finite() || start_ranks[i] >= ranks[i];
+        let is_empty = |&i: &usize| !starts[i].is_finite() || starts[i] >= times[i];
         if let Some(row) = (0..starts.len()).find(is_empty) {
             return Err(LossError::Invalid(format!(
                 "row {row} starts at {} and stops at {}, but a start must be finite and before its stop",
+                starts[row], times[row]
+            )));
+        }
+        let ranks = times::ranks(times, starts);
+        let (ranks, start_ranks) = ranks.split_at(times.len());
+        if let Some(row) = (0..starts.len()).find(|&i| start_ranks[i] == ranks[i]) {
+            return Err(LossError::Invalid(format!(
+                "row {row} starts at {} and stops at {}, which are tied, since they differ only by rounding: drop the row, or give it a later stop",
                 starts[row], times[row]
             )));
         }
