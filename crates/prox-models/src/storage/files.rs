@@ -1,8 +1,8 @@
-use std::io::{Read, Write};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use atomic_write_file::AtomicWriteFile;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
@@ -32,6 +32,9 @@ impl Model {
     }
 
     /// Saves it to a file, which keeps what it held unless all goes well.
+    ///
+    /// A symbolic link is written through. A folder, a pipe or a device is refused: open a pipe or a
+    /// device yourself, and call [`save`](Self::save).
     pub fn save_to(&self, file: impl AsRef<Path>) -> Result<()> {
         write_file(self, file.as_ref())
     }
@@ -82,15 +85,43 @@ impl ModelPath {
 }
 
 fn write(value: &impl Serialize, mut writer: impl Write) -> Result<()> {
-    writer.write_all(&serde_json::to_vec(value).map_err(std::io::Error::from)?)?;
+    writer.write_all(&serde_json::to_vec(value).map_err(io::Error::from)?)?;
     Ok(writer.flush()?)
 }
 
 fn write_file(value: &impl Serialize, name: &Path) -> Result<()> {
-    // A link is written through, not replaced.
-    let mut file = AtomicWriteFile::open(name.canonicalize().unwrap_or(name.into()))?;
-    write(value, &mut file)?;
-    Ok(file.commit()?)
+    // This fails on a cycle of links, so the loop below ends.
+    let old = if name.try_exists()? { Some(name.metadata()?) } else { None };
+    if let Some(old) = old.as_ref().filter(|old| !old.is_file()) {
+        let kind = if old.is_dir() { ErrorKind::IsADirectory } else { ErrorKind::InvalidInput };
+        let advice = "is not a regular file: save to a file's name, such as model.json";
+        return Err(io::Error::new(kind, format!("{} {advice}", name.display())).into());
+    }
+    // `canonicalize` would fail on a link whose target does not exist yet.
+    let mut name = name.to_owned();
+    while let Ok(target) = name.read_link() {
+        name.set_file_name(target);
+    }
+    // The draft is removed on any failure. `tempfile_in` would let only its owner read the model.
+    let folder = name.parent().unwrap_or(&name);
+    let draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+    if let Some(old) = old {
+        copy_access(&old, draft.as_file())?;
+    }
+    write(value, draft.as_file())?;
+    draft.as_file().sync_all()?;
+    draft.persist(name).map_err(io::Error::from)?;
+    Ok(())
+}
+
+fn copy_access(old: &fs::Metadata, file: &File) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away, and others must still be able to save.
+        let _ = fchown(file, Some(old.uid()), Some(old.gid()));
+    }
+    file.set_permissions(old.permissions())
 }
 
 fn read(mut reader: impl Read) -> Result<Value> {
