@@ -6,6 +6,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold, PredefinedSplit
 
@@ -57,12 +58,58 @@ def test_every_pass_draws_the_same_folds_after_a_merge(merged):
         lambda frame: (frame[NAMES], dd.from_pandas(TABLE["y"], 5)),
         lambda frame: (frame[NAMES].compute(), frame["y"]),
         lambda frame: (frame[NAMES].persist().values, frame["y"].persist().values),
-        lambda frame: (frame[NAMES].values.persist(), frame["y"].values.persist()),
+        lambda frame: (frame[NAMES].values.persist(), frame["y"].values),
     ],
 )
 def test_parts_that_were_shuffled_apart_are_refused(merged, apart):
     with pytest.raises(ValueError, match="may have their rows in different orders"):
         fit_path(*apart(merged))
+
+
+@pytest.fixture(params=["local", "distributed"])
+def scheduler(request):
+    if request.param == "local":
+        yield
+    else:
+        with Client(processes=False, threads_per_worker=2, dashboard_address="127.0.0.1:0"):
+            yield
+
+
+def assert_paired(x, response):
+    expected = GroupLasso(alpha=0.01, tol=1e-9).fit(X, y)
+    model = GroupLasso(alpha=0.01, tol=1e-9).fit(x, response)
+    assert_allclose(model.coef_, expected.coef_, atol=1e-4)
+    assert_allclose(model.score(x, response), expected.score(X, y), atol=1e-4)
+
+
+@pytest.mark.usefixtures("scheduler")
+def test_parts_that_were_persisted_together_are_accepted():
+    # Neither has known divisions, which would pair the rows by themselves.
+    plain = dd.from_pandas(TABLE, 5).clear_divisions()
+    merged = plain.drop(columns="b").merge(dd.from_pandas(TABLE[["key", "b"]], 4), on="key")
+    for frame in plain, merged:
+        assert_paired(*dask.persist(frame[NAMES], frame["y"]))
+        assert_paired(*dask.persist(frame[NAMES].fillna(0), frame[["y"]] + 0))
+        assert_paired(*(part.values for part in dask.persist(frame[NAMES], frame["y"])))
+    for frame in plain, merged.persist():
+        for lengths in None, True:
+            arrays = frame[NAMES].to_dask_array(lengths), frame["y"].to_dask_array(lengths)
+            assert_paired(*dask.persist(*arrays))
+
+
+def test_parts_that_were_never_shuffled_may_be_persisted_apart():
+    frame = dd.from_pandas(TABLE, 5).clear_divisions()
+    assert_paired(frame[NAMES].persist(), frame["y"].persist())
+    assert_paired(frame[NAMES], frame["y"].persist())
+    assert_paired(frame[NAMES].to_dask_array(lengths=True).persist(), y)
+    assert_paired(TABLE[NAMES], frame["y"].persist())
+
+
+def test_the_index_betrays_parts_that_were_persisted_in_different_orders():
+    frame = dd.from_pandas(TABLE, 5).clear_divisions()
+    for mixed in frame.shuffle("site"), frame.map_partitions(lambda part: part[::-1]):
+        with pytest.raises(ValueError, match="index labels of X in another order"):
+            fit_path(frame[NAMES].persist(), mixed["y"].persist())
 
 
 def test_the_labels_of_x_in_another_order_are_refused():

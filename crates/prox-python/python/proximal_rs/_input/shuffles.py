@@ -1,8 +1,8 @@
-"""Whether the rows of two Dask collections are sure to be in one order.
+"""Refuses Dask collections whose graphs show that their rows may be in different orders.
 
 A shuffle, as in a merge, may order its rows anew each time that it runs. So two collections pair
-by position only if they share their shuffles, which then run once for both. A persisted data frame
-may be the result of any.
+by position only if they share their shuffles, which then run once for both. Persisting drops the
+graph, and Dask does not record what was persisted together, so persisted data are trusted.
 """
 
 from __future__ import annotations
@@ -14,43 +14,47 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from dask.base import compute
-from dask.core import get_dependencies, istask
 
+#: An array that was made from a data frame has no expression, so only names tell of its shuffles.
 SHUFFLE = re.compile(r"(disk|task|simple|p2p)shuffle|hashjoinp2p")
-#: The step that turns a data frame into an array, and data that are still in the order given.
-TO_ARRAY, GIVEN = re.compile(r"(^|-)values-"), re.compile(r"frompandas|array|original")
+#: Dask fuses a merge into a later step, which keeps its name, only if nothing else uses the merge.
+FUSED_MERGE = "getitem-blockwisemerge"
 REMEDY = "take both from one Dask data frame, and persist that frame rather than its parts"
 
 
 @dataclass(frozen=True)
 class History:
-    """The names of a collection's steps, and of those that leave the order of rows unknown."""
+    """The names of a collection's steps."""
 
-    steps: frozenset[str] = frozenset()
-    unordered: frozenset[str] = frozenset()
-    is_shuffled: bool = False
+    steps: frozenset[str]
+    shuffles: frozenset[str]
+    #: Persisted data frames and series that show a merge of their own.
+    merges: frozenset[str]
     #: Whether it is a data frame or a series whose index says where each row belongs.
-    is_indexed: bool = False
+    is_indexed: bool
 
     @classmethod
     def of(cls, collection: Any, graph: Any) -> History:
         steps = frozenset(map(_step, graph))
-        shuffles = set(filter(SHUFFLE.match, steps))
-        is_frame = hasattr(collection, "known_divisions")
-        was_frame = not is_frame and any(map(TO_ARRAY.search, steps))
-        held = _persisted(collection) if is_frame else _held(graph) if was_frame else set()
-        unordered = frozenset(shuffles | held)
-        return cls(steps, unordered, bool(shuffles), is_frame and collection.known_divisions)
+        fused = (key for key in graph if FUSED_MERGE in _step(key))
+        merges = (_step(key) for key in fused if isinstance(graph[key], pd.DataFrame | pd.Series))
+        is_indexed = getattr(collection, "known_divisions", False)
+        return cls(steps, frozenset(filter(SHUFFLE.match, steps)), frozenset(merges), is_indexed)
+
+    @property
+    def is_shuffled(self) -> bool:
+        return bool(self.shuffles)
 
     def needs_index(self, other: History, name: str) -> bool:
         """Whether only the index can show that the vector `name` pairs with these rows."""
-        if self.unordered <= other.steps and other.unordered <= self.steps:
+        merged_apart = self.merges and other.merges and self.merges.isdisjoint(other.merges)
+        if self.shuffles == other.shuffles and not merged_apart:
             return False
         if self.is_indexed and other.is_indexed:
             return True
         raise ValueError(
-            f"X and {name} may have their rows in different orders, since they were shuffled or "
-            f"persisted apart: {REMEDY}"
+            f"X and {name} may have their rows in different orders, since they were shuffled "
+            f"apart: {REMEDY}"
         )
 
 
@@ -70,10 +74,10 @@ def require_same_blocks(X: Any, values: Any, name: str) -> None:
 def beside_local(values: Any, name: str) -> Any:
     """A collection's entries for an X in memory, which cannot have come from the same shuffle."""
     pieces = np.ravel(np.array(values.to_delayed(optimize_graph=False), object))
-    if (history := History.of(values, pieces[0].dask)).unordered and not history.is_indexed:
+    if (history := History.of(values, pieces[0].dask)).is_shuffled and not history.is_indexed:
         raise ValueError(
-            f"X and {name} may have their rows in different orders, since {name} was shuffled or "
-            "persisted apart: compute one data frame, and take both from it"
+            f"X and {name} may have their rows in different orders, since {name} was shuffled "
+            "apart: compute one data frame, and take both from it"
         )
     return values.compute()
 
@@ -84,21 +88,3 @@ def _digest(index: pd.Index[Any]) -> pd.Series[Any]:
 
 def _step(key: Any) -> str:
     return str(key[0] if isinstance(key, tuple) else key)
-
-
-def _held(graph: Any) -> set[str]:
-    """The steps that are results already."""
-    tasks = dict(graph)
-    firsts = {_step(key): key for key in tasks if not GIVEN.match(_step(key))}
-    return {
-        step
-        for step, key in firsts.items()
-        if type(tasks[key]).__name__ == "Future"
-        or not (get_dependencies(tasks, key) or istask(tasks[key]))
-    }
-
-
-def _persisted(frame: Any) -> set[str]:
-    graphs = (step for step in frame.expr.walk() if type(step).__name__ == "FromGraph")
-    parts = ((step.operand("layer"), step.operand("keys")) for step in graphs)
-    return {str(keys[0][0]) for layer, keys in parts if len(layer) == len(keys)}
