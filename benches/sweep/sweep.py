@@ -5,6 +5,9 @@ the raw frame without and with curves. A fault is a warning, an error, a crash o
 too long. The score is the share of the held-out deviance that is explained. Where scikit-learn has
 a lasso for the family, it is fitted on scaled columns with ten shuffled folds, and a score more
 than 0.03 below its own is a miss.
+
+With --wild, one training value of one numeric column is made wild instead. Each fit is then
+compared with the same fit without that column, and a score more than 0.05 below is a miss.
 """
 
 from __future__ import annotations
@@ -29,9 +32,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import tables
-from proximal_rs import GroupLassoClassifierCV, GroupLassoCV
+from proximal_rs import GroupLassoClassifierCV, GroupLassoCV, LeftOutWarning, UnseenLevelWarning
 
-MARGIN = 0.03
+MARGIN, WILD_MARGIN = 0.03, 0.05
 FITS = ("lasso", "grouped", "frame", "additive")
 TERMS = {"frame": None, "additive": "additive"}
 CLASSES = ("binomial", "multinomial")
@@ -57,7 +60,8 @@ def peer(problem: tables.Problem) -> Any:
     return None
 
 
-def score(model: Any, problem: tables.Problem, table: pd.DataFrame) -> float:
+def score(model: Any, problem: tables.Problem, fit: str) -> float:
+    table = problem.frame if fit in TERMS else problem.X
     train, test = ~problem.is_held_out, problem.is_held_out
     model.fit(table[train], problem.y[train])
     X, y = table[test], problem.y[test]
@@ -69,31 +73,40 @@ def score(model: Any, problem: tables.Problem, table: pd.DataFrame) -> float:
     return float(1 - np.log(chances[is_own].clip(1e-15)).sum() / np.log(null).sum())
 
 
-def attempt(name: str, known: dict[str, Any], out: Any) -> None:
-    if (problem := tables.load(name)) is None:
+def attempt(name: str, known: dict[str, Any], is_wild: bool, out: Any) -> None:
+    problem, without = tables.load(name), None
+    if is_wild and problem is not None:
+        problem, without = tables.with_a_wild_value(name, problem) or (None, None)
+    if problem is None:
         return
     out.send({"family": problem.family, "rows": len(problem.X), "columns": problem.X.shape[1]})
     warnings.simplefilter("error")
+    for expected in LeftOutWarning, UnseenLevelWarning:  # They describe the table, and no fault.
+        warnings.simplefilter("ignore", expected)
     for fit in FITS:
         start = time.perf_counter()
         try:
-            table = problem.frame if fit in TERMS else problem.X
-            out.send({fit: score(ours(problem, fit), problem, table)})
+            model = ours(problem, fit)
+            out.send({fit: score(model, problem, fit), f"{fit} left out": model.n_left_out_})
+            if without is not None:
+                out.send({f"{fit} without": score(ours(without, fit), without, fit)})
         except Exception as error:
             out.send({"fault": f"{fit}: {type(error).__name__}: {error}"})
         out.send({f"{fit} seconds": time.perf_counter() - start})
     warnings.simplefilter("ignore")
     if "peer" in known:
         out.send({"peer": known["peer"]})
-    elif (model := peer(problem)) is not None:
-        out.send({"peer": score(model, problem, problem.X)})
+    elif not is_wild and (model := peer(problem)) is not None:
+        out.send({"peer": score(model, problem, "lasso")})
 
 
-def measure(name: str, known: dict[str, dict[str, Any]], patience: float) -> dict[str, Any]:
+def measure(
+    name: str, known: dict[str, dict[str, Any]], patience: float, is_wild: bool
+) -> dict[str, Any]:
     """In a process of its own, so that a crash or a hang ends only this table."""
     context, row = multiprocessing.get_context("forkserver"), {}
     source, out = context.Pipe(duplex=False)
-    child = context.Process(target=attempt, args=(name, known.get(name, {}), out))
+    child = context.Process(target=attempt, args=(name, known.get(name, {}), is_wild, out))
     child.start()
     out.close()
     try:
@@ -108,21 +121,27 @@ def measure(name: str, known: dict[str, dict[str, Any]], patience: float) -> dic
     return row
 
 
-def report(rows: pd.DataFrame) -> None:
-    seconds = rows[[f"{fit} seconds" for fit in FITS]].max(axis=1)
+def report(rows: pd.DataFrame, is_wild: bool) -> None:
     for name, fault in rows.fault.dropna().items():
         print(f"FAULT {name} ({rows.family[name]}): {fault}")
-    compared = rows[rows.peer.notna()]
-    misses = pd.DataFrame({fit: ~(compared[fit] >= compared.peer - MARGIN) for fit in FITS})
-    print(compared[misses.any(axis=1)][["family", "rows", "columns", *FITS, "peer"]].to_string())
+    compared = rows if is_wild else rows[rows.peer.notna()]
+    rival, margin = (
+        ("the fit without the column", WILD_MARGIN) if is_wild else ("scikit-learn", MARGIN)
+    )
+    rivals = {fit: f"{fit} without" if is_wild else "peer" for fit in FITS}
+    leads = pd.DataFrame({fit: compared[fit] - compared[rivals[fit]] for fit in FITS})
+    misses = ~(leads >= -margin)
+    shown = ["family", "rows", "columns", *FITS, *dict.fromkeys(rivals.values())]
+    print(compared[misses.any(axis=1)][shown].round(3).to_string())
     print(rows.family.value_counts().to_string())
     print(f"{len(rows)} tables, {rows.fault.notna().sum()} faults")
+    seconds = rows[[f"{fit} seconds" for fit in FITS]].max(axis=1)
     print(f"seconds: median {seconds.median():.2f}, most {seconds.max():.1f} ({seconds.idxmax()})")
     for fit in FITS:
-        n_ahead = (compared[fit] > compared.peer + MARGIN).sum()
         print(
-            f"{fit}: {1 - misses[fit].mean():.1%} of {len(compared)} are no more than {MARGIN} "
-            f"below scikit-learn, and {n_ahead} are more than that above"
+            f"{fit}: {1 - misses[fit].mean():.1%} of {len(compared)} are no more than {margin} "
+            f"below {rival}, and {(leads[fit] > margin).sum()} are more than that above; "
+            f"{(rows[f'{fit} left out'] > 0).sum()} of all had a row left out of the scores"
         )
 
 
@@ -130,6 +149,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--set", type=int, choices=range(tables.N_SETS), default=0)
     parser.add_argument("--tables", nargs="+", help="such as MASS/Boston, in place of a set")
+    parser.add_argument("--wild", action="store_true", help="make one value of each table wild")
     parser.add_argument("--patience", type=float, default=120, help="seconds for one fit")
     parser.add_argument("--json", type=Path, help="keeps the rows, and reuses the peer's scores")
     args = parser.parse_args()
@@ -137,12 +157,13 @@ def main() -> None:
     names = args.tables or tables.names(args.set)
     multiprocessing.set_forkserver_preload(["sweep"])
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        measured = pool.map(partial(measure, known=known, patience=args.patience), names)
+        each = partial(measure, known=known, patience=args.patience, is_wild=args.wild)
+        measured = pool.map(each, names)
         found = {name: row for name, row in zip(names, measured, strict=True) if row}
     if args.json:
         args.json.write_text(json.dumps({**known, **found}, indent=1))
     rows = pd.DataFrame.from_dict(found, orient="index")
-    report(rows := rows.reindex(columns=rows.columns.union(["fault", "peer", *FITS])))
+    report(rows := rows.reindex(columns=rows.columns.union(["fault", "peer", *FITS])), args.wild)
     sys.exit(int(rows.fault.notna().any()))
 
 

@@ -1,8 +1,11 @@
 use std::ops::{Deref, Range};
+use std::sync::Arc;
 
 use prox_core::vector::sum;
 
+use crate::error::DesignError;
 use crate::kernels::Kernels;
+use crate::marker::Marker;
 use crate::sparse_column::SparseColumn;
 use crate::swept::{Rounding, SweptColumns};
 
@@ -92,6 +95,12 @@ pub trait Design: Send + Sync {
     /// each time, it may copy them in one, until the next call. No result changes.
     fn fetch(&self, _columns: &[usize]) {}
 
+    /// The runs of its columns that are genotypes, each with its first column. A model keeps their markers and
+    /// means, and matches other genotypes by them.
+    fn genotypes(&self) -> Vec<(usize, &dyn GenotypeColumns)> {
+        Vec::new()
+    }
+
     /// A copy in another storage, if many products would repay that.
     fn repacked(&self) -> Option<Repacked> {
         None
@@ -106,6 +115,18 @@ pub trait Design: Send + Sync {
     ) -> Box<dyn SweptColumns + '_> {
         Box::new(InPlace::new(self, weights))
     }
+}
+
+/// What a run of [genotypes](Design::genotypes) knows beyond its entries.
+pub trait GenotypeColumns {
+    /// Each column's marker, if the calls come from a `.bed` file or were given markers.
+    fn markers(&self) -> Option<&Arc<[Marker]>>;
+
+    /// What a missing call of each column stands for, if calls can be missing.
+    fn means(&self) -> Option<&[f64]>;
+
+    /// The same calls, in which the missing ones stand for other `means`.
+    fn imputed_with(&self, means: &[f64]) -> Result<Box<dyn Design + '_>, DesignError>;
 }
 
 /// Calls `visit` with runs of `blocks`, each as long as can be [fetched](Design::fetch) at once.

@@ -23,6 +23,7 @@ mod forward;
 pub mod kernels;
 mod lanczos;
 pub mod linalg;
+mod marker;
 mod matrices;
 mod operator;
 mod sparse_column;
@@ -31,12 +32,13 @@ mod swept;
 pub mod testkit;
 mod views;
 
-pub use design::{Design, DesignRef, InPlace, Repacked, for_each_fetched};
+pub use design::{Design, DesignRef, GenotypeColumns, InPlace, Repacked, for_each_fetched};
 pub use element::{Element, MAX_MAGNITUDE};
 pub use error::DesignError;
 pub use faer;
 pub use kernels::Kernels;
 pub use lanczos::{largest_eigenvalue, largest_eigenvalue_within};
+pub use marker::Marker;
 pub use matrices::{
     BedError, CategoricalMatrix, Decode, Decoded, DenseMatrix, Genotypes, Interactions, IntoDesign,
     Margin, Part, SideBySide, SparseIndex, SparseMatrix,

@@ -53,9 +53,14 @@ impl Model {
     /// The `x` that stands for a frame in this model's predictions, and in those of its path.
     ///
     /// Variables are matched by name, and others are ignored. A level that the fit has not seen gets
-    /// the mean effect of the fit's rows.
+    /// the mean effect of the fit's rows, and [`unseen_levels`](Self::unseen_levels) counts those.
     pub fn encode(&self, frame: &Frame) -> Result<DesignRef<'static>> {
         self.encoding()?.design(frame, Unseen::Average)
+    }
+
+    /// The factors that have levels in `frame` which the fit has not seen, each with its number of such rows.
+    pub fn unseen_levels(&self, frame: &Frame) -> Result<Vec<(&str, usize)>> {
+        self.encoding()?.unseen_levels(frame)
     }
 
     /// The variables of its frame, if it had one. They are its first terms, and pairs of them follow.

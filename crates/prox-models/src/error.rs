@@ -73,6 +73,33 @@ pub enum ModelError {
         /// What is wrong with it.
         cause: String,
     },
+    /// A frame's variable has a missing value, and the terms do not allow that.
+    #[error(
+        "the column {name:?} is missing (NaN) in row {row}: fill or drop it, or fit with `indicates_missing` set in the terms"
+    )]
+    Missing {
+        /// Its name in the [`Frame`](crate::Frame).
+        name: String,
+        /// The first such row.
+        row: usize,
+    },
+    /// Some columns are in no group, and nothing says what becomes of them.
+    #[error(
+        "{} in no group: list them, or call `ungrouped` with Ungrouped::Unpenalized, Single or Drop",
+        ModelError::some_columns(columns)
+    )]
+    Ungrouped {
+        /// Their names, or else their numbers.
+        columns: Vec<String>,
+    },
+    /// New genotypes do not have a marker as the model needs it.
+    #[error("the marker {name:?} {cause}")]
+    Marker {
+        /// Its name in the fit's `.bim` file.
+        name: String,
+        /// What is wrong with it.
+        cause: String,
+    },
     /// There is nothing to tell apart.
     #[error("y has only one class, {class:?}")]
     OneClass {
@@ -105,7 +132,7 @@ pub enum ModelError {
     #[error("{}", Reason::Stopped)]
     Stopped,
     /// Some work would not fit in memory.
-    #[error("there is no memory for {what}, which would take about {:.1} GB", bytes / 1e9)]
+    #[error("there is no memory for {what}, which would take about {:.1} GB: use fewer rows, columns or terms, or allow the process more memory", bytes / 1e9)]
     TooLarge {
         /// The work.
         what: &'static str,
@@ -142,6 +169,18 @@ pub enum ModelError {
 }
 
 impl ModelError {
+    /// The start of a sentence on these columns, which names the first few.
+    pub fn some_columns(names: &[String]) -> String {
+        const MOST_NAMED: usize = 5;
+        let named = Vec::from_iter(names.iter().take(MOST_NAMED).map(|name| format!("{name:?}")))
+            .join(", ");
+        match names.len() {
+            1 => format!("the column {named} is"),
+            count if count <= MOST_NAMED => format!("the columns {named} are"),
+            count => format!("the columns {named} and {} more are", count - MOST_NAMED),
+        }
+    }
+
     pub(crate) fn value(
         place: impl ToString,
         value: impl ToString,

@@ -3,12 +3,14 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use prox_core::Family;
-use prox_design::{DesignRef, IntoDesign};
+use prox_design::{Design, IntoDesign};
 use prox_losses::checks::{check_offsets, check_response, check_weights};
 
+use crate::data::genotypes::matched;
 use crate::data::means::{raised, shares};
 use crate::data::predictors::Predictors;
 use crate::data::response::{Coded, Response, check_class_count};
+use crate::data::unweighted::{finite, scorable};
 use crate::data::views::repeated;
 use crate::error::{ModelError, Result, check_size, check_value, require};
 use crate::fit::null_model::null_intercepts;
@@ -52,13 +54,13 @@ impl Model {
         x: impl IntoDesign<'x>,
         offsets: Option<&[f64]>,
     ) -> Result<Vec<f64>> {
-        predict(std::slice::from_ref(self), x.into_design()?, offsets, true, &mut never)
+        predict(std::slice::from_ref(self), &*x.into_design()?, offsets, true, &mut never)
     }
 
     /// The mean response of each row: for a classifier, the probability of the positive class,
     /// and for Cox, the risk relative to the training means.
     pub fn predict<'x>(&self, x: impl IntoDesign<'x>, offsets: Option<&[f64]>) -> Result<Vec<f64>> {
-        predict(std::slice::from_ref(self), x.into_design()?, offsets, false, &mut never)
+        predict(std::slice::from_ref(self), &*x.into_design()?, offsets, false, &mut never)
     }
 
     /// For Cox: each row's probability of no event up to and including each of `times`, one row after
@@ -88,7 +90,9 @@ impl Model {
         }
         let rule = "the model was fitted with strata, so it needs each row's stratum";
         require(strata.is_some() || hazard.times.len() == 1, rule)?;
-        let links = self.predict_link(self.checked(x.into_design()?, times.len())?, offsets)?;
+        let x = x.into_design()?;
+        self.check_room_for(x.n_rows(), times.len())?;
+        let links = self.predict_link(x, offsets)?;
         check_size("strata", "entries", links.len(), strata.map_or(links.len(), <[usize]>::len))?;
         let (curves, mut all) = (hazard.cumulative(times), Vec::new());
         for (i, link) in links.iter().enumerate() {
@@ -114,8 +118,7 @@ impl Model {
         weights: Option<&[f64]>,
         offsets: Option<&[f64]>,
     ) -> Result<f64> {
-        let family = self.family()?.as_ref();
-        self.explained(family, &self.predict_link(x, offsets)?, y, weights, offsets)
+        self.explained(self.family()?.as_ref(), &*x.into_design()?, y, weights, offsets)
     }
 
     /// The same for any [`Response`]. Classes must be the model's own, in their order.
@@ -127,21 +130,23 @@ impl Model {
         offsets: Option<&[f64]>,
     ) -> Result<f64> {
         let Coded { y, family, .. } = response.code_for(self.family()?.clone())?;
-        self.explained(family.as_ref(), &self.predict_link(x, offsets)?, &y, weights, offsets)
+        self.explained(family.as_ref(), &*x.into_design()?, &y, weights, offsets)
     }
 
     fn explained(
         &self,
         family: &dyn Family,
-        links: &[f64],
+        x: &dyn Design,
         y: &[f64],
         weights: Option<&[f64]>,
         offsets: Option<&[f64]>,
     ) -> Result<f64> {
+        let weights = weights.map_or(vec![1.0; x.n_rows()], <[f64]>::to_vec);
+        let offsets = offsets.map(|all| finite(all, &weights));
+        let links = &self.predict_link(x, offsets.as_deref())?;
+        let y = &*scorable(y, &weights, family);
         check_response(y, links.len(), family)?;
-        let n_rows = y.len() / self.n_responses();
-        let weights = weights.map_or(vec![1.0; n_rows], <[f64]>::to_vec);
-        check_weights(&weights, n_rows)?;
+        check_weights(&weights, x.n_rows())?;
         check_class_count(family, self.n_responses())?;
         let weights = shares(&weights);
         let offsets = offsets.map_or(vec![0.0; y.len()], Vec::from);
@@ -184,8 +189,10 @@ impl Model {
 
     /// Each group's part in the predictor.
     pub fn predict_by_group<'x>(&self, x: impl IntoDesign<'x>) -> Result<Contributions> {
-        let x = self.checked(x.into_design()?, self.active_groups.len() + 1)?;
-        let x = repeated(&*x, self.metadata.sources.as_deref());
+        let x = x.into_design()?;
+        self.check_room_for(x.n_rows(), self.active_groups.len() + 1)?;
+        let x =
+            repeated(matched(std::slice::from_ref(self), &*x)?, self.metadata.sources.as_deref());
         let (predictors, groups) = (Predictors::of(self), self.groups());
         let centred = predictors.centred(&*x);
         let part = |columns: &[usize]| predictors.parts(&*centred, columns);
@@ -196,11 +203,10 @@ impl Model {
         })
     }
 
-    /// `x`, if it has the model's columns and there is room for this many predictors of it.
-    fn checked<'x>(&self, x: DesignRef<'x>, count: usize) -> Result<DesignRef<'x>> {
-        check_size("x", "columns", self.metadata.n_inputs, x.n_cols())?;
-        let n_values = x.n_rows() as f64 * (self.n_responses() * (count + SPARE_PREDICTORS)) as f64;
-        check_room("predicting so many rows at once", n_values).map(|()| x)
+    /// Refuses `count` predictors of so many rows if there is no room for them.
+    fn check_room_for(&self, n_rows: usize, count: usize) -> Result<()> {
+        let n_values = n_rows as f64 * (self.n_responses() * (count + SPARE_PREDICTORS)) as f64;
+        check_room("predicting so many rows at once", n_values)
     }
 }
 
@@ -237,7 +243,7 @@ impl ModelPath {
         is_link: bool,
         mut observer: impl FnMut() -> ControlFlow<()>,
     ) -> Result<Vec<f64>> {
-        predict(self, x.into_design()?, offsets, is_link, &mut observer)
+        predict(self, &*x.into_design()?, offsets, is_link, &mut observer)
     }
 }
 
@@ -248,14 +254,15 @@ fn never() -> ControlFlow<()> {
 /// For `models` of one regression.
 fn predict(
     models: &[Model],
-    x: DesignRef<'_>,
+    x: &dyn Design,
     offsets: Option<&[f64]>,
     is_link: bool,
     observer: &mut dyn FnMut() -> ControlFlow<()>,
 ) -> Result<Vec<f64>> {
     let Some(first) = models.first() else { return Ok(Vec::new()) };
     let family = (!is_link).then(|| first.family()).transpose()?;
-    let x = first.checked(x, models.len())?;
+    let x = matched(models, x)?;
+    first.check_room_for(x.n_rows(), models.len())?;
     let each = first.n_responses() * x.n_rows();
     let rule = "the model was fitted with offsets, so it needs offsets to predict";
     require(offsets.is_some() || !first.has_offsets(), rule)?;

@@ -14,6 +14,7 @@ use crate::fit::problem::Problem;
 use crate::fit::sample::Plan;
 use crate::fit::trainer::Trainer;
 use crate::model::fitted::Model;
+use crate::model::genotypes::{GenotypeRun, column_names};
 use crate::model::path::ModelPath;
 use crate::runtime::memory::check_fits;
 use crate::runtime::progress::FitProgress;
@@ -30,7 +31,7 @@ use crate::spec::class_weights::ClassWeights;
 use crate::spec::error_control::ErrorControl;
 use crate::spec::folds::Folds;
 use crate::spec::grid::AlphaGrid;
-use crate::spec::grouping::Grouping;
+use crate::spec::grouping::{Grouping, Ungrouped};
 use crate::spec::limits::Limits;
 use crate::spec::penalty::PenaltySpec;
 use crate::spec::score::Score;
@@ -114,11 +115,12 @@ impl<'a> Regression<'a> {
     /// A regression of a response that is [coded](Response::code) for a family of your choice.
     pub fn from_coded(x: impl IntoDesign<'a>, coded: Coded) -> Result<Self> {
         let x = x.into_design()?;
-        Self::of_rows([x.n_rows(), x.n_cols()], coded, |y| Source::Rows {
-            x: Arc::new(x),
-            y,
-            repacked: Arc::default(),
-        })
+        let (shape, genotypes) = ([x.n_rows(), x.n_cols()], GenotypeRun::all_of(&*x));
+        let source = |y| Source::Rows { x: Arc::new(x), y, repacked: Arc::default() };
+        Ok(Self::of_rows(shape, coded, source)?.set(|it| {
+            it.inputs.names = column_names(&genotypes, shape[1]);
+            it.inputs.genotypes = genotypes.into();
+        }))
     }
 
     fn of_rows(
@@ -235,7 +237,8 @@ impl<'a> Regression<'a> {
         self.set(|it| it.validation = validation)
     }
 
-    /// One weight per row. Only their ratios matter to a fit, and a row of weight 0 changes nothing.
+    /// One weight per row. Whole numbers count as repeated rows. A row of weight 0 changes nothing, and needs no
+    /// valid response or offset.
     pub fn weights(self, weights: &[f64]) -> Self {
         Self { data: Data { weights: Some(weights.into()), ..self.data }, ..self }
     }
@@ -260,7 +263,12 @@ impl<'a> Regression<'a> {
         self.set(|it| it.inputs.standardize = standardize)
     }
 
-    /// The groups. Columns in none of them are unpenalised.
+    /// What becomes of the columns that the groups leave out. By default they are refused.
+    pub fn ungrouped(self, ungrouped: Ungrouped) -> Self {
+        self.set(|it| it.ungrouped = ungrouped)
+    }
+
+    /// The groups. See [`ungrouped`](Self::ungrouped) for columns in none of them.
     pub fn groups(self, groups: Groups) -> Self {
         self.set(|it| (it.grouping.groups, it.grouping.sources) = (Some(groups), None))
     }
@@ -287,7 +295,7 @@ impl<'a> Regression<'a> {
         self.set(|it| it.grouping.names = Some(texts(names)))
     }
 
-    /// One name per column, which a model keeps.
+    /// One name per column, which a model keeps. Without groups, they name the groups too.
     pub fn column_names(self, names: impl IntoIterator<Item: Display>) -> Self {
         self.set(|it| it.inputs.names = Some(texts(names)))
     }
@@ -465,12 +473,13 @@ impl Regression<'_> {
     /// Scores each alpha on held-out rows. Centring and scaling are learned inside each fold.
     ///
     /// The default grid stops well past the best alpha. If that is its last, it is extended by a factor
-    /// of 10, at most twice. Folds are certified at 100 times `tol`, up to 0.01.
+    /// of 10, at most twice. Folds are certified at 100 times `tol`, up to 0.01, if the loss is smooth and the
+    /// penalty convex. A held-out row with a wild value is [left out](CrossValidation::left_out) of the scores.
     ///
     /// A fold without a minimiser is left out. If any other fit fails, the error
     /// names its fold and its alpha.
     pub fn cross_validate(&self) -> Result<CrossValidation> {
-        cross_validate(&self.problem()?, &self.data)
+        cross_validate(&self.problem()?, &self.data, None)
     }
 
     /// Cross-validates what `vary` makes of this regression for each of the `candidates`, such as values of
@@ -544,9 +553,13 @@ impl Regression<'_> {
     ///
     /// The ridge is on the standardised coefficients, and spares what was unpenalised. Selected
     /// groups often separate the classes; then no minimiser exists at a `ridge` of 0. The
-    /// penalty's constraints carry over.
+    /// penalty's constraints carry over. A frame's variables are matched by name.
     pub fn refit(&self, model: &Model, ridge: f64) -> Result<Model> {
-        refit(&self.problem()?, &self.data, model, ridge)
+        let data = self.data.in_order_of(model)?;
+        let is_reordered = data.variable_names() != self.data.variable_names();
+        let rule = "group_weights follow the frame's order, so a refit needs the model's order of variables";
+        require(!is_reordered || self.settings.grouping.weights.is_none(), rule)?;
+        refit(&data.problem(&self.settings)?, &data, model, ridge)
     }
 }
 

@@ -24,25 +24,16 @@ fn classes_are_coded_as_their_family_needs() {
 #[test]
 fn survival_columns_are_found_or_refused_by_name() {
     let find = |columns: &[(&str, ColumnType)]| SurvivalColumns::find(columns);
-    let found = find(&[("Strata", Numbers), ("status", Numbers), ("days", Durations)]).unwrap();
+    let found = find(&[("strata", Labels), ("status", Numbers), ("duration", Durations)]).unwrap();
     assert_eq!((found.time, found.event, found.stratum), (2, 1, Some(0)));
-    assert_eq!(find(&[("0", Flags), ("1", Numbers)]).unwrap().event, 0);
-    let late = find(&[("event", Flags), ("Start", Numbers), ("stop", Numbers)]).unwrap();
+    let late = find(&[("event", Flags), ("start", Numbers), ("stop", Numbers)]).unwrap();
     assert_eq!((late.start, late.time, late.event), (Some(1), 2, 0));
-    for (third, message) in [
-        (("t_start", Numbers), "entry times must be named"),
-        (("age_at_visit", Numbers), "may be a start"),
-        (("alive", Labels), "give its opposite"),
-        (("wait", Durations), "looks like a start"),
-    ] {
-        let refusal = find(&[("time", Numbers), ("event", Flags), third]).unwrap_err();
-        assert!(refusal.to_string().contains(message), "{refusal}");
+    for other in ["t_start", "id", "CNSR", "stop"] {
+        let refusal =
+            find(&[("time", Numbers), ("event", Flags), (other, Numbers)]).unwrap_err().to_string();
+        assert!(refusal.contains(other) && refusal.contains("Cox takes only"), "{refusal}");
     }
     assert!(find(&[("time", Dates), ("event", Flags)]).unwrap_err().to_string().contains("dates"));
-    let unnamed = find(&[("time", Numbers), ("event", Flags), ("site", Numbers)]).unwrap();
-    unnamed.check_strata(&[1.0, 2.0], &[3.0, 4.0]).unwrap();
-    let refusal = unnamed.check_strata(&[1.5, 2.0], &[3.0, 4.0]).unwrap_err();
-    assert!(refusal.to_string().contains("looks like a start"));
 }
 
 #[test]

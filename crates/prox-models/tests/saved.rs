@@ -96,7 +96,7 @@ fn damage_is_an_error_and_never_another_model() {
         Model::load(VERSION_1.replace("\"version\":1", "\"version\":7").as_bytes()).unwrap_err();
     assert_eq!(
         newer.to_string(),
-        "the saved model has format version 7, but this release reads up to 2"
+        "the saved model has format version 7, but this release reads up to 3"
     );
     assert!(Model::load(&b"[1]"[..]).unwrap_err().to_string().contains("its format is not"));
 }

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use prox_design::{BedError, Design, Genotypes};
+use prox_design::{BedError, Design, GenotypeColumns, Genotypes, Marker};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -18,6 +18,10 @@ impl BedFile {
             }
             _ => PyValueError::new_err(error.to_string()),
         })
+    }
+
+    fn marker_names(&self) -> Vec<String> {
+        self.0.markers().map_or(Vec::new(), |all| all.iter().map(Marker::name).collect())
     }
 
     #[getter]

@@ -1,5 +1,5 @@
 use numpy::{IntoPyArray, PyArray1};
-use prox_models::{Coded, ColumnType, ModelError, Regression};
+use prox_models::{Coded, ColumnType, ModelError, Regression, SurvivalColumns};
 use pyo3::prelude::*;
 
 use crate::error::refusal;
@@ -65,31 +65,19 @@ impl Response {
     }
 }
 
-#[pyclass(frozen, module = "proximal_rs._native")]
-pub struct SurvivalColumns(prox_models::SurvivalColumns);
-
-#[pymethods]
-impl SurvivalColumns {
-    /// From each column's name and NumPy's kind of its type.
-    #[new]
-    fn find(columns: Vec<(String, char)>) -> PyResult<Self> {
-        let type_of = |kind| match kind {
-            'b' => ColumnType::Flags,
-            'i' | 'u' | 'f' => ColumnType::Numbers,
-            'm' => ColumnType::Durations,
-            'M' => ColumnType::Dates,
-            _ => ColumnType::Labels,
-        };
-        let columns = Vec::from_iter(columns.iter().map(|(name, kind)| (name, type_of(*kind))));
-        prox_models::SurvivalColumns::find(&columns).map(Self).map_err(refusal)
-    }
-
-    #[getter]
-    fn places(&self) -> (Option<usize>, usize, usize, Option<usize>) {
-        (self.0.start, self.0.time, self.0.event, self.0.stratum)
-    }
-
-    fn check_strata(&self, numbers: Vector<f64>, times: Vector<f64>) -> PyResult<()> {
-        self.0.check_strata(&numbers, &times).map_err(refusal)
-    }
+/// The places of the start, the time, the event and the stratum, from each column's name and NumPy's kind of its type.
+#[pyfunction]
+pub fn survival_columns(
+    columns: Vec<(String, char)>,
+) -> PyResult<(Option<usize>, usize, usize, Option<usize>)> {
+    let type_of = |kind| match kind {
+        'b' => ColumnType::Flags,
+        'i' | 'u' | 'f' => ColumnType::Numbers,
+        'm' => ColumnType::Durations,
+        'M' => ColumnType::Dates,
+        _ => ColumnType::Labels,
+    };
+    let columns = Vec::from_iter(columns.iter().map(|(name, kind)| (name, type_of(*kind))));
+    let found = SurvivalColumns::find(&columns).map_err(refusal)?;
+    Ok((found.start, found.time, found.event, found.stratum))
 }

@@ -1,4 +1,3 @@
-use prox_core::GroupsError;
 use prox_design::DesignError;
 use prox_losses::LossError;
 use prox_models::ModelError;
@@ -7,7 +6,7 @@ use pyo3::PyErr;
 use pyo3::exceptions::PyValueError;
 
 const NO_GRID: &str = "no alpha sets every group to zero under this penalty, so there is no default grid: pass alphas";
-const OVERLAP: &str = "groups may only overlap with penalty=LatentGroupLasso()";
+const UNGROUPED: &str = r#"list them in groups, or pass ungrouped="single" for a group each, ungrouped="unpenalized" to keep them in every model, or ungrouped="drop""#;
 
 /// An `OSError`, or else a `ValueError` that names arguments as Python does.
 pub fn refusal(error: impl Into<ModelError>) -> PyErr {
@@ -21,10 +20,11 @@ pub fn refusal(error: impl Into<ModelError>) -> PyErr {
         }
         ModelError::Loss(LossError::Invalid(text)) => text.replace("delta is", "huber_delta is"),
         ModelError::Solve(SolveError::NoLambdaMax { .. }) => NO_GRID.into(),
-        ModelError::Groups(error @ GroupsError::Overlap { first, second, .. })
-            if first != second =>
-        {
-            format!("{error}, counting from 0; {OVERLAP}")
+        ModelError::Missing { name, row } => format!(
+            r#"the column {name:?} is missing (NaN) in row {row}: fill or drop it, or fit with missing="indicate""#
+        ),
+        ModelError::Ungrouped { columns } => {
+            format!("{} in no group: {UNGROUPED}", ModelError::some_columns(&columns))
         }
         ModelError::Loss(error) => error
             .to_string()

@@ -1,14 +1,19 @@
 use std::sync::Arc;
 
+use prox_models::{FactorKind, LevelType};
 use pyo3::prelude::*;
 
-use crate::error::refusal;
+use crate::error::{choose, refusal};
 use crate::matrix::Vector;
+
+const LEVEL_TYPES: [(&str, LevelType); 2] =
+    [("text", LevelType::Text), ("number", LevelType::Number)];
 
 #[derive(FromPyObject)]
 enum Values {
     Numbers(Vector<f64>),
-    Levels(Vector<i32>, Vec<String>),
+    /// Also whether the levels are text or numbers, if they are all of one type, and whether they are declared.
+    Levels(Vector<i32>, Vec<String>, Option<String>, bool),
 }
 
 #[pyclass(frozen, module = "proximal_rs._native")]
@@ -20,7 +25,17 @@ impl Frame {
     fn new(variables: Vec<(String, Values)>) -> PyResult<Self> {
         let add = |frame: prox_models::Frame, (name, values)| match values {
             Values::Numbers(numbers) => frame.numbers(name, numbers.0),
-            Values::Levels(codes, levels) => frame.coded(name, codes.0, levels),
+            Values::Levels(codes, levels, level_type, is_declared) => {
+                let level_type = level_type
+                    .map(|name| choose("a level's type", &name, &LEVEL_TYPES))
+                    .transpose()?;
+                frame.coded_as(
+                    name,
+                    codes.0,
+                    levels,
+                    FactorKind { level_type, may_be_identifier: !is_declared },
+                )
+            }
         };
         Ok(Self(variables.into_iter().try_fold(Default::default(), add).map_err(refusal)?.into()))
     }

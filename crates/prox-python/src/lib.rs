@@ -20,7 +20,7 @@ mod _native {
         bed::BedFile,
         cluster::{answer, check_width, merge},
         custom::check_penalty,
-        data::{Response, SurvivalColumns},
+        data::{Response, survival_columns},
         family::{Family, families},
         frame::Frame,
         matrix::{Encoded, marker_means, write_columns},

@@ -4,7 +4,7 @@
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyUntypedArrayMethods};
 use prox_design::faer::MatRef;
-use prox_design::{CategoricalMatrix, Design, Genotypes, Part, SideBySide};
+use prox_design::{CategoricalMatrix, Design, GenotypeColumns, Genotypes, Part, SideBySide};
 use prox_design::{DesignError, DesignRef, Element, IntoDesign, SparseIndex, SparseMatrix};
 use pyo3::exceptions::{PyMemoryError, PyTypeError};
 use pyo3::prelude::*;
@@ -85,28 +85,33 @@ impl<T: Element + numpy::Element> Source for Dense<T> {
 struct Markers(Calls, Option<Vector<f64>>);
 
 enum Calls {
-    /// With the code of a missing call.
-    Bytes(Dense<i8>, Option<i8>),
+    /// With the code of a missing call, and any file that they were copied from.
+    Bytes(Dense<i8>, Option<i8>, Option<Py<BedFile>>),
     Bed(Py<BedFile>),
 }
 
 impl Markers {
     fn borrow(x: &Bound<'_, PyAny>) -> Option<Self> {
         if let Some(bytes) = Dense::borrow(x) {
-            Some(Self(Calls::Bytes(bytes, None), None))
+            Some(Self(Calls::Bytes(bytes, None, None), None))
         } else if let Ok((_, _, file, means)) = x.extract::<(String, Shape, _, _)>() {
             Some(Self(Calls::Bed(file), means))
         } else {
-            let (_, _, calls, code, means) = x.extract::<(String, Shape, _, _, _)>().ok()?;
-            Some(Self(Calls::Bytes(Dense::borrow(&calls)?, code), means))
+            let (_, _, calls, code, file, means) =
+                x.extract::<(String, Shape, _, _, _, _)>().ok()?;
+            Some(Self(Calls::Bytes(Dense::borrow(&calls)?, code, file), means))
         }
     }
 
     fn genotypes(&self) -> Result<Genotypes<'_>, DesignError> {
         let x = match &self.0 {
-            Calls::Bytes(bytes, None) => Genotypes::from_faer(bytes.view())?,
-            Calls::Bytes(bytes, Some(code)) => {
-                Genotypes::from_faer(bytes.view())?.with_missing(*code)
+            Calls::Bytes(bytes, None, _) => Genotypes::from_faer(bytes.view())?,
+            Calls::Bytes(bytes, Some(code), file) => {
+                let calls = Genotypes::from_faer(bytes.view())?.with_missing(*code);
+                match file.as_ref().and_then(|file| file.get().0.markers()) {
+                    Some(markers) => calls.with_markers(markers.clone())?,
+                    None => calls,
+                }
             }
             Calls::Bed(file) => file.get().0.clone(),
         };

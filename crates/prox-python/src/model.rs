@@ -123,6 +123,10 @@ impl Model {
         py.detach(|| self.0.encode(&frame.0)).map(Encoded).map_err(refusal)
     }
 
+    fn unseen_levels(&self, frame: &Frame) -> PyResult<Vec<(&str, usize)>> {
+        self.0.unseen_levels(&frame.0).map_err(refusal)
+    }
+
     fn column_labels(&self, term: usize) -> PyResult<Vec<String>> {
         self.0.column_labels(term).map_err(refusal)
     }

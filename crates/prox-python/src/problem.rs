@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-use prox_core::{Groups, SparseOperator};
+use prox_core::{Groups, GroupsError, SparseOperator};
 use prox_models::{AlphaGrid, ClassWeights, Grouping, Limits, ModelError, Regression};
-use prox_models::{PenaltyShape, PenaltySpec, Standardize};
+use prox_models::{PenaltyShape, PenaltySpec, Standardize, Ungrouped};
 use pyo3::prelude::*;
 
 use crate::cluster::{Question, Relay};
@@ -24,6 +24,13 @@ const SCALINGS: [(&str, Standardize); 5] = [
     ("orthonormal", Standardize::Orthonormal),
 ];
 
+const UNGROUPED: [(&str, Ungrouped); 4] = [
+    ("refuse", Ungrouped::Refuse),
+    ("unpenalized", Ungrouped::Unpenalized),
+    ("single", Ungrouped::Single),
+    ("drop", Ungrouped::Drop),
+];
+
 #[derive(FromPyObject)]
 pub enum Data {
     Rows(Rows),
@@ -31,9 +38,10 @@ pub enum Data {
     Cluster { n_columns: usize, has_offsets: bool, holds_frames: bool, ask: Py<PyAny> },
 }
 
-/// The columns of all groups, where each group starts among them, and the groups' weights.
+/// The columns of all listed groups, where each starts among them, their weights, and the number of groups with those
+/// that `ungrouped` adds.
 #[derive(FromPyObject)]
-pub struct Members(Vector<usize>, Vector<usize>, Option<Vector<f64>>);
+pub struct Members(Vector<usize>, Vector<usize>, Option<Vector<f64>>, usize);
 
 /// A matrix's shape, and the row, column and value of each entry.
 type Entries = (Shape, Vector<usize>, Vector<usize>, Vector<f64>);
@@ -53,6 +61,7 @@ pub struct Settings {
     /// In its place, a penalty that is written in Python.
     pub custom: Option<Source>,
     may_overlap: bool,
+    ungrouped: String,
     terms: Option<Terms>,
     positive: bool,
     adaptive: bool,
@@ -100,10 +109,9 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// The penalty for one call, if it is written in Python. The package gives that a weight for each group.
+    /// The penalty for one call, if it is written in Python.
     pub fn custom(&self, py: Python<'_>) -> Option<Arc<Custom>> {
-        let n_groups = self.groups.2.as_deref().map_or(0, <[f64]>::len);
-        Some(Custom::new(py, self.settings.custom.as_ref()?, n_groups))
+        Some(Custom::new(py, self.settings.custom.as_ref()?, self.groups.3))
     }
 
     pub fn regression(
@@ -150,6 +158,7 @@ impl Problem {
             None => it.builtin_penalty(settings.penalty()?),
         };
         Ok(it
+            .ungrouped(choose("ungrouped", &settings.ungrouped, &UNGROUPED)?)
             .adaptive(settings.adaptive)
             .relax(settings.relax)
             .fit_intercept(settings.fit_intercept)
@@ -164,18 +173,40 @@ impl Problem {
         self.settings.terms.clone().map(Terms::native).into_iter().fold(it, Regression::terms)
     }
 
+    /// An overlap in the user's names, with the setting that allows it.
+    fn named(&self, error: GroupsError) -> ModelError {
+        let name = |list: usize, place: usize| {
+            self.names[list]
+                .as_ref()
+                .map_or(place.to_string(), |names| format!("{:?}", names[place]))
+        };
+        match error {
+            GroupsError::Overlap { column, first, second } if first != second => {
+                ModelError::Value {
+                    place: format!("the column {}", name(1, column)),
+                    value: format!("in the groups {} and {}", name(0, first), name(0, second)),
+                    allowed: "in only one: groups may overlap with penalty=LatentGroupLasso()"
+                        .into(),
+                }
+            }
+            error => error.into(),
+        }
+    }
+
     /// Sets the groups and the names of a matrix.
     fn with_columns<'r>(
         &self,
         it: Regression<'r>,
         n_cols: usize,
     ) -> Result<Regression<'r>, ModelError> {
-        let Members(columns, bounds, weights) = &self.groups;
+        let Members(columns, bounds, weights, _) = &self.groups;
         let lists = bounds.windows(2).map(|at| &columns[at[0]..at[1]]);
         let mut grouping = if self.settings.may_overlap {
             Grouping::overlapping(n_cols, lists)?
         } else {
-            Grouping::disjoint(Groups::from_indices(n_cols, lists)?)
+            Grouping::disjoint(
+                Groups::from_indices(n_cols, lists).map_err(|error| self.named(error))?,
+            )
         };
         grouping.names = self.names[0].clone();
         grouping.weights = weights.as_deref().map(Vec::from);

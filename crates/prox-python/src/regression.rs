@@ -26,6 +26,8 @@ pub fn check_shape(n_rows: usize, n_columns: usize) -> PyResult<()> {
 #[pyclass(frozen, module = "proximal_rs._native")]
 pub struct Regression(Problem);
 
+/// The selected groups, the frequencies, the most that a half chose, the bound, and the terms that were left out.
+type Stable = (Vec<usize>, Vec<f64>, usize, f64, Vec<usize>);
 type GivenSplit = (Vector<usize>, Vector<usize>);
 
 #[derive(FromPyObject)]
@@ -83,12 +85,12 @@ impl Regression {
         control: (f64, f64, usize, bool),
         seed: u64,
         progress: Progress<'_>,
-    ) -> Outcome<(Vec<usize>, Vec<f64>, usize, f64)> {
+    ) -> Outcome<Stable> {
         let (max_false, threshold, n_pairs, is_unimodal) = control;
         let control = ErrorControl { max_false, threshold, n_pairs, is_unimodal };
         self.0.run(py, progress, |it| {
             let found = it.seed(seed).stability_selection(&control)?;
-            Ok((found.selected, found.frequencies, found.n_per_half, found.bound))
+            Ok((found.selected, found.frequencies, found.n_per_half, found.bound, found.left_out))
         })
     }
 
@@ -139,6 +141,8 @@ fn curve(py: Python<'_>, cv: CrossValidation) -> PyResult<Bound<'_, PyDict>> {
     result.set_item("scores", cv.scores.into_pyarray(py))?;
     result.set_item("standard_errors", cv.standard_errors.into_pyarray(py))?;
     result.set_item("fold_scores", cv.fold_scores)?;
+    result.set_item("n_left_out", cv.n_left_out)?;
+    result.set_item("left_out", cv.left_out)?;
     result.set_item("is_at_edge", cv.is_at_edge)?;
     for (rule, choice) in [("best", cv.best), ("1se", cv.one_standard_error)] {
         result.set_item(rule, (choice.index, choice.out_of_fold.into_pyarray(py)))?;

@@ -91,6 +91,7 @@ def rough_problem(seed):
         "X": X,
         "y": y,
         "groups": groups,
+        "ungrouped": "unpenalized",
         "group_weights": group_weights,
         "family": family.replace("multitask", "gaussian"),
         "penalty": penalty,

@@ -58,16 +58,15 @@ def test_a_single_event_does_not_end_cross_validation(family):
 
 
 @pytest.mark.parametrize("kind", [px.GroupLassoClassifier, px.GroupLassoClassifierCV])
-def test_a_class_without_weight_is_never_predicted(kind):
+def test_a_class_without_weight_is_no_class(kind):
     X, y = responses(120)
     y = y.argmax(axis=1)
-    assert_array_equal(kind().fit(X, y > 0, y == 0).predict_proba(X), [[1, 0]] * 120)
+    with pytest.raises(ValueError, match="only one class"):
+        kind().fit(X, y > 0, y == 0)
     y = np.where(np.arange(120) < 5, 3, y)
     model = kind(tol=1e-10)
     found = model.fit(X, y, y < 3).predict_proba(X)
-    assert_allclose(
-        found, np.c_[model.fit(X[5:], y[5:]).predict_proba(X), np.zeros(120)], atol=1e-4
-    )
+    assert_allclose(found, model.fit(X[5:], y[5:]).predict_proba(X), atol=1e-4)
 
 
 def test_a_sparse_group_lasso_at_its_ends_has_their_degrees_of_freedom():
@@ -118,7 +117,9 @@ def test_fractional_weights_are_precisions_or_are_refused():
 def test_a_fold_in_which_a_free_column_separates_is_left_out():
     (X, y), is_rare = draw("binomial"), np.arange(80) < 3
     y = np.r_[1, 1, 0, y[3:]]
-    model = px.GroupLassoCV([[0, 1], [2, 3]], "binomial", cv=np.arange(80) % 5)
+    model = px.GroupLassoCV(
+        [[0, 1], [2, 3]], "binomial", cv=np.arange(80) % 5, ungrouped="unpenalized"
+    )
     model.fit(np.c_[X[:, :4], is_rare], y)
     assert np.isfinite(model.cv_scores_).all()
     assert np.array_equal(np.isnan(model.out_of_fold_), np.arange(80) % 5 == 2)

@@ -85,7 +85,7 @@ def compare(loss, groups, settings, penalty_of):
     penalty, constraints = penalty_of(coef)
     objective = cp.Minimize(loss_of(link, weights) + alpha * penalty)
     minimum = cp.Problem(objective, constraints).solve(solver="CLARABEL")
-    settings = {"standardize": False, "huber_delta": 1.345, **settings}
+    settings = {"standardize": False, "huber_delta": 1.345, "ungrouped": "unpenalized", **settings}
     for store in np.asarray, sp.csc_array:
         path = px.fit_path(
             store(X), y, groups, family, [0.1, alpha], sample_weight=weights, tol=1e-9, **settings

@@ -66,7 +66,12 @@ def assert_same_path(path, expected):
     "settings",
     [
         {"groups": 3, "standardize": "orthonormal"},
-        {"groups": [[0, 1], [4, 5]], "fit_intercept": False, "positive": True},
+        {
+            "groups": [[0, 1], [4, 5]],
+            "ungrouped": "unpenalized",
+            "fit_intercept": False,
+            "positive": True,
+        },
         {"groups": 3, "penalty": SparseGroupLasso(), "standardize": True},
         {"groups": 3, "penalty": GroupMCP(30)},
         {"groups": [[0, 1, 2], [2, 3, 4], [4, 5, 6, 7, 8]], "penalty": LatentGroupLasso()},
@@ -176,8 +181,9 @@ def test_a_few_cv_groups_get_the_folds_that_they_get_in_memory():
     assert_allclose(
         model.fit(split(X), y, cv_groups=split(sites)).fold_scores_, expected, rtol=1e-4
     )
-    with pytest.raises(ValueError, match="the 2 cv_groups"):
-        model.fit(split(X), y, cv_groups=split(sites == "c"))
+    assert len(model.fit(split(X), y, cv_groups=split(sites == "c")).fold_scores_) == 2
+    with pytest.raises(ValueError, match="at least two labels"):
+        model.fit(split(X), y, cv_groups=split(sites == "z"))
     with pytest.raises(ValueError, match=r"cv_groups\[600\] is missing"):
         model.fit(split(X), y, cv_groups=split(np.where(np.arange(N) == 600, np.nan, y)))
 
@@ -233,7 +239,9 @@ def test_a_fit_beyond_the_digits_of_the_moments_takes_more_passes():
 def test_separation_by_unpenalised_columns_is_named():
     X, _ = draw("gaussian")
     with pytest.raises(ValueError, match=r"no minimiser exists.*column 0"):
-        fit_path(split(X), X[:, 0] > 0, [[1, 2, 3, 4, 5, 6, 7, 8]], "binomial")
+        fit_path(
+            split(X), X[:, 0] > 0, [[1, 2, 3, 4, 5, 6, 7, 8]], "binomial", ungrouped="unpenalized"
+        )
 
 
 @pytest.mark.parametrize(

@@ -79,8 +79,8 @@ def test_cross_validation_and_saving(tmp_path):
 def test_what_is_refused(count):
     frame = pd.DataFrame({"x": np.arange(6000.0), "wage": np.arange(6000.0) % 7})
     for extra, terms, cause in [
-        ({"name": frame.x.astype(str)}, None, "name.*more than 4096 levels"),
-        ({"day": pd.Timestamp("2020-01-01")}, None, "'day' of X holds datetime"),
+        ({"name": "n" + frame.x.astype(str)}, None, "name.*more than 4096 levels"),
+        ({"day": pd.Timestamp("2020-01-01")}, None, "'day' of X holds dates"),
         ({}, "additive", "curves need the rows on one machine"),
     ]:
         with pytest.raises(ValueError, match=cause):

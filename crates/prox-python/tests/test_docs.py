@@ -5,6 +5,7 @@ import inspect
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import matplotlib
@@ -30,14 +31,16 @@ def test_the_manual(page, tmp_path, monkeypatch):
     exec(compile(code, page.name, "exec"), {})
 
 
-@pytest.mark.parametrize("module", ["estimators", "_variables", "path"])
+@pytest.mark.parametrize("module", ["estimators", "_variables", "path", "_input.survival"])
 def test_docstrings(module):
-    failed, attempted = doctest.testmod(getattr(proximal_rs, module))
+    failed, attempted = doctest.testmod(import_module(f"proximal_rs.{module}"))
     assert attempted and not failed
 
 
 def public_callables():
     for subject in (getattr(proximal_rs, name) for name in proximal_rs.__all__):
+        if isinstance(subject, type) and issubclass(subject, Warning):
+            continue
         if subject not in (Model, proximal_rs.Path):  # Users do not construct these.
             yield subject
         for name, method in inspect.getmembers(subject, inspect.isroutine):

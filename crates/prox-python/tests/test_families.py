@@ -89,7 +89,7 @@ def test_unpenalised_columns_that_separate_classes_are_named():
     y = y.argmax(axis=1)
     x[:, 8] = y == 2
     with pytest.raises(ValueError, match="unpenalised column 8"):
-        px.GroupLassoClassifier([range(8)]).fit(x, y)
+        px.GroupLassoClassifier([range(8)], ungrouped="unpenalized").fit(x, y)
 
 
 def test_cox_selects_scores_and_ignores_the_origin():

@@ -49,7 +49,7 @@ def test_a_column_in_no_group_is_not_penalised():
     [
         ([0, 1], "2 labels, but X has 3 columns"),
         ([0, np.nan, 1], r"groups\[1\] is nan"),
-        ([[0, 1], [1, 2]], "column 1 is in group 0 and again in group 1"),
+        ([[0, 1], [1, 2]], "column 1 is in the groups 0 and 1"),
         ([[0], []], "group 1 is empty"),
         ([[0, 2**70]], "no column of X"),
         ([[-1]], "holds -1"),

@@ -182,6 +182,8 @@ def test_cross_validation_equals_a_loop_written_by_hand():
         rows = {"sample_weight": weights[train], "offset": offset[train]}
         path = fit_path(x[train], y[train], **rows, **settings)
         errors[test] = (y[test, None] - path.predict(x[test], offset[test])) ** 2
+    assert model.left_out_.tolist() == [7]
+    weights[7] = 0
     assert_allclose(model.cv_scores_, np.average(errors, axis=0, weights=weights), rtol=1e-6)
 
 

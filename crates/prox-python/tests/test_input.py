@@ -59,10 +59,13 @@ def test_a_sparse_column_keeps_its_fill_value(fills):
         (pd.array(np.where(AT_FIVE, None, 1), "Int64"), r"X\[5, 1\] is NaN, in the column 'dose'"),
         (np.where(AT_FIVE, pd.NA, y), r"X\[5, 1\] is NaN, in the column 'dose'"),
         (pd.arrays.SparseArray(np.where(AT_FIVE, np.nan, y)), "in the column 'dose'"),
-        (np.where(AT_FIVE, "high", "1.5"), "the column 'dose' of X does not hold numbers"),
-        (pd.Categorical(np.where(y > 0, "a", "b")), "the column 'dose' of X does not hold"),
-        (pd.to_timedelta(y, unit="D"), "the column 'dose' of X holds timedelta"),
-        (pd.date_range("2020", periods=80, tz="UTC"), "the column 'dose' of X holds datetime"),
+        (np.where(AT_FIVE, "high", "1.5"), "the column 'dose' of X .* hold numbers"),
+        (pd.Categorical(np.where(y > 0, "a", "b")), "the column 'dose' of X .* hold numbers"),
+        (pd.to_timedelta(y, unit="D"), "the column 'dose' of X holds dates or durations"),
+        (
+            pd.date_range("2020", periods=80, tz="UTC"),
+            "the column 'dose' of X holds dates or durations",
+        ),
     ],
 )
 def test_a_bad_column_is_named(column, message):
@@ -145,8 +148,8 @@ def test_integer_column_names_are_names():
     for groups in [[1990, 2010], [2000]], [[0, 2], [1]], pd.Series([1, 0, 0], [2000, 2010, 1990]):
         assert_allclose(coef(years, y, groups=groups), expected)
     for frame in years, pd.DataFrame(X):
-        with pytest.raises(ValueError, match="the names and the order"):
-            GroupLasso().fit(frame, y).predict(frame.iloc[:, ::-1])
+        model = GroupLasso(alpha=0.01).fit(frame, y)
+        assert_array_equal(model.predict(frame.iloc[:, ::-1]), model.predict(frame))
     with pytest.raises(ValueError, match="names or their positions"):
         coef(pd.DataFrame(X, columns=[1, 2, 3]), y, groups=[[1, 2]])
     with pytest.raises(ValueError, match=r"(several columns|unique column names)[^']*'a'"):

@@ -70,8 +70,8 @@ def test_the_pivotal_alpha_finds_the_signal_at_any_noise(unit):
 @each_family
 @pytest.mark.parametrize("groups", [3, [[0, 1], [2, 3, 4]]])
 def test_a_path_starts_where_the_first_group_enters(family, groups):
-    top = fit_path(X, Y, groups, family, n_alphas=1)[0]
-    below = fit_path(X, Y, groups, family, [0.98 * top.alpha], tol=1e-9)[0]
+    top = fit_path(X, Y, groups, family, n_alphas=1, ungrouped="unpenalized")[0]
+    below = fit_path(X, Y, groups, family, [0.98 * top.alpha], tol=1e-9, ungrouped="unpenalized")[0]
     assert not top.active_groups and below.objective < top.objective - top.gap
 
 

@@ -92,12 +92,13 @@ def test_threads_do_not_change_the_result():
     assert_array_equal(one.fold_scores_, two.fold_scores_)
 
 
-def test_columns_in_another_order_are_refused():
+def test_columns_in_another_order_are_matched():
     X, y = draw("binomial", p=2)
     frame = pd.DataFrame(X, columns=["a", "b"])
     for model in GroupLassoClassifier().fit(frame, y), fit_path(frame, y):
-        with pytest.raises(ValueError, match="order"):
-            model.predict(frame[["b", "a"]])
+        assert_array_equal(model.predict(frame[["b", "a"]].assign(c="x")), model.predict(frame))
+        with pytest.raises(ValueError, match="'a' was in the fit, but is not in X"):
+            model.predict(frame.rename(columns={"a": "c"}))
 
 
 def test_names_in_plots_stay_text():

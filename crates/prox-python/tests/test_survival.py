@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import KFold, cross_val_score
 
 from data import survival
-from proximal_rs import GroupLasso
+from proximal_rs import GroupLasso, GroupLassoCV, Survival
 
 X, Y = survival()
 TIME, EVENT, STRATUM = Y.T
@@ -16,20 +18,22 @@ DAYS = pd.to_timedelta(TIME, unit="D")
 
 
 def fit(y, x=X, groups=None):
-    return GroupLasso(groups, 0.02, "cox", tol=1e-10).fit(x, y).coef_
+    return GroupLasso(groups, 0.02, "cox", tol=1e-10, ungrouped="unpenalized").fit(x, y).coef_
 
 
 @pytest.mark.parametrize(
     "y",
     [
         pd.DataFrame({"stratum": STRATUM, "event": EVENT == 1, "time": TIME}),
-        pd.DataFrame({"Status": EVENT, "Duration": DAYS, "site": np.where(STRATUM, "a", "b")}),
-        pd.DataFrame({"site": np.where(STRATUM, "a", "b"), "event": EVENT, "time": TIME}),
-        pd.DataFrame({"weeks": TIME / 7, "arrest": EVENT, "pair": LONG}),
+        pd.DataFrame({"status": EVENT, "duration": DAYS, "strata": np.where(STRATUM, "a", "b")}),
+        pa.table({"stratum": np.where(STRATUM, "a", "b"), "event": EVENT, "time": TIME}),
+        Survival(TIME / 7, EVENT, stratum=LONG),
+        Survival(pd.Series(DAYS), pl.Series(EVENT == 1), stratum=pd.Categorical(STRATUM)),
+        Survival(TIME.tolist(), EVENT.tolist(), start=np.zeros(80), stratum=STRATUM.tolist()),
         pd.DataFrame({"time": TIME, "event": pd.array(EVENT == 1), "strata": STRATUM / 10}),
         pl.DataFrame({"event": EVENT == 1, "stop": DAYS.to_numpy(), "stratum": LONG}),
         pd.DataFrame({"event": EVENT, "stop": TIME, "stratum": STRATUM, "start": 0}),
-        np.rec.fromarrays([EVENT == 1, TIME, LONG], names="status,survival_in_days,stratum"),
+        np.rec.fromarrays([EVENT == 1, TIME, LONG], names="status,time,stratum"),
         list(zip(TIME.tolist(), EVENT.tolist(), LONG.tolist(), strict=True)),
         np.c_[(TIME / 10 + np.arange(80) / 7) - np.arange(80) / 7, EVENT, STRATUM],
     ],
@@ -43,19 +47,19 @@ def test_every_form_gives_the_same_fit(y):
     [
         (pd.DataFrame({"start": 1, "stop": TIME, "event": EVENT}), "starts at 1 and stops at 1"),
         (pd.DataFrame({"start": 0, "stop": DAYS, "event": EVENT}), "both be numbers"),
-        (pd.DataFrame({"time": TIME, "event": EVENT, "age_at_entry": STRATUM}), "entry times"),
-        (pd.DataFrame({"time": 0, "time2": TIME, "event": EVENT}), "entry times"),
-        (pd.DataFrame({"since": STRATUM, "time": TIME, "event": EVENT}), "entry times"),
-        (np.c_[TIME, EVENT, TIME / 3], "entry times"),
-        (np.c_[TIME + 40, EVENT, np.arange(80) // 2], "entry times"),
-        (pd.DataFrame({"time": TIME, "event": EVENT, "startTime": STRATUM}), "entry times"),
-        (pd.DataFrame({"time": TIME, "right_censored": 1 - EVENT}), "its opposite"),
-        (pd.DataFrame({"time": TIME, "censored": 1 - EVENT}), "its opposite"),
-        (pd.DataFrame({"time": TIME, "stratum": STRATUM}), "time and event"),
-        (pd.DataFrame({"time": pd.Timestamp(0) + DAYS, "event": EVENT}), "must be a duration"),
+        (pd.DataFrame({"start": 0, "duration": TIME, "event": EVENT}), "not its duration"),
+        (pd.DataFrame({"time": TIME, "event": EVENT, "id": STRATUM}), r'"id".*y=Survival\('),
+        (pd.DataFrame({"time": 0, "stop": TIME, "event": EVENT}), r"y=Survival\("),
+        (pd.DataFrame({"AVAL": TIME, "CNSR": 1 - EVENT}), r'"CNSR".*y=Survival\('),
+        (pa.table({"time": TIME, "censored": 1 - EVENT}), r'"censored".*y=Survival\('),
+        (pd.DataFrame({"time": TIME, "stratum": STRATUM}), r"y=Survival\("),
+        (pd.DataFrame(Y), r"y=Survival\("),
+        (np.c_[TIME, EVENT, TIME / 3], "third column of y is the stratum"),
+        (np.c_[0 * TIME, TIME + 1, EVENT], "an event must be 0 or 1"),
+        (Survival(pd.Timestamp(0) + DAYS, EVENT), "holds dates: subtract"),
         (pd.DataFrame({"time": DAYS.where(np.arange(80) != 4), "event": EVENT}), "row 4 .* NaT"),
         (np.c_[TIME - 2, EVENT], "a time must be finite and at least 0"),
-        (np.c_[TIME, EVENT, LONG], "too long for floats"),
+        (np.c_[TIME, EVENT, LONG], "only short whole numbers"),
         (np.c_[TIME, EVENT, np.arange(80)], "a stratum of its own"),
         (np.ma.masked_equal(Y, 1), "masked"),
         (TIME, "the columns time and event"),
@@ -78,6 +82,26 @@ def test_a_free_level_without_events_is_named():
         fit(Y, frame, [["dose"]])
 
 
-def test_a_record_of_a_flag_and_a_time_is_read_by_its_types():
-    record = np.rec.fromarrays([EVENT == 1, TIME], names=["fstat", "lenfol"])
-    assert_allclose(fit(record), fit(Y[:, :2]))
+@pytest.mark.parametrize("names", [["fstat", "lenfol"], ["exit", "tenure"], ["time", "event"]])
+def test_scikit_survivals_array_is_the_event_and_then_the_time(names):
+    assert_allclose(fit(np.rec.fromarrays([EVENT == 1, TIME], names=names)), fit(Y[:, :2]))
+
+
+def test_scikit_learn_splits_a_survival():
+    model, folds = GroupLassoCV(family="cox", cv=KFold(3)), KFold(2)
+    found = cross_val_score(model, X, Survival(TIME, EVENT, stratum=STRATUM), cv=folds)
+    assert_array_equal(found, cross_val_score(model, X, Y, cv=folds))
+
+
+def test_the_columns_of_a_survival_pair_with_the_rows_of_x():
+    with pytest.raises(ValueError, match="event has 79 entries, but time has 80"):
+        Survival(TIME, EVENT[1:])
+    with pytest.raises(ValueError, match="event has the index labels of X in another order"):
+        fit(Survival(TIME, pd.Series(EVENT).sort_values()), pd.DataFrame(X))
+
+
+@pytest.mark.parametrize("origin", [1.7e9, 1.7e12])
+def test_the_origin_of_time_does_not_matter(origin):
+    starts = np.arange(80.0) % 5
+    expected = fit(Survival(starts + TIME, EVENT, start=starts))
+    assert_allclose(fit(Survival(origin + starts + TIME, EVENT, start=origin + starts)), expected)

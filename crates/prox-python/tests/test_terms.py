@@ -77,9 +77,9 @@ def test_columns_are_matched_by_name_and_levels_by_value():
     model = px.GroupLasso(alpha=0.001).fit(X, y + X.grade.astype(int))
     other = X.assign(grade=X.grade.astype(float), extra=pd.Timestamp(0)).iloc[:, ::-1]
     assert_allclose(model.predict(other), model.predict(X))
-    with pytest.raises(ValueError, match='"town" was in the fit, but is not in X'):
+    with pytest.raises(ValueError, match="'town' was in the fit, but is not in X"):
         model.predict(X.drop(columns="town"))
-    with pytest.raises(ValueError, match="'age' must hold numbers"):
+    with pytest.raises(ValueError, match="'age' of X must hold numbers"):
         model.predict(X.assign(age="old"))
 
 
@@ -91,7 +91,9 @@ def test_a_new_level_gets_the_average_effect(terms, options):
     model, new = px.GroupLasso(alpha=0.002, terms=terms, **options).fit(X, y), X.head(5)
     shares = X.town.value_counts(normalize=True)
     average = sum(share * model.predict(new.assign(town=town)) for town, share in shares.items())
-    assert_allclose(model.predict(new.assign(town="Atlantis")), average, atol=1e-10)
+    with pytest.warns(px.UnseenLevelWarning, match="'town' in 5 of 5 rows") as seen:
+        assert_allclose(model.predict(new.assign(town="Atlantis")), average, atol=1e-10)
+    assert len(seen) == 1
 
 
 def test_missing_values_are_refused_or_indicated():
@@ -102,9 +104,14 @@ def test_missing_values_are_refused_or_indicated():
     model = px.GroupLasso(alpha=0.01, missing="indicate", tol=1e-11).fit(X, y + X.age.isna())
     filled = X.assign(age=X.age.fillna(X.age.mean()), town=X.town.fillna("~"), gap=X.age.isna())
     matrix, groups = by_hand(filled)
-    expected = px.GroupLasso([*groups[:-1], "age"], 0.01, tol=1e-11).fit(matrix, y + filled.gap)
-    assert_allclose(model.predict(X), expected.predict(matrix), atol=1e-4)
-    assert model.coef_table().coef["age", "(missing)"] == pytest.approx(expected.coef_[-1], 1e-3)
+    variances = pd.Series(matrix.var(axis=0)).groupby(groups).transform("mean").to_numpy()
+    matrix /= np.sqrt(np.r_[variances[:-1], 0.25])  # The indicator is scaled as if it were even.
+    expected = px.GroupLasso([*groups[:-1], "age"], 0.01, standardize=False, tol=1e-11)
+    assert_allclose(
+        model.predict(X), expected.fit(matrix, y + filled.gap).predict(matrix), atol=1e-4
+    )
+    indicator = model.coef_table().coef["age", "(missing)"]
+    assert indicator == pytest.approx(2 * expected.coef_[-1], 1e-3)
     # The fit had no gap here, so the mean stands in.
     gaps, means = X.assign(income=np.nan), X.assign(income=X.income.mean())
     assert_allclose(model.predict(gaps), model.predict(means))
@@ -112,14 +119,15 @@ def test_missing_values_are_refused_or_indicated():
 
 def test_identifiers_are_left_out_and_dates_are_refused():
     X, y = draw()
-    model = px.GroupLassoCV().fit(X.assign(name=[f"n{i}" for i in X.index]), y)
+    with pytest.warns(px.LeftOutWarning, match="leaves out 'name'"):
+        model = px.GroupLassoCV().fit(X.assign(name=[f"n{i}" for i in X.index]), y)
     assert model.summary().form["name"] == "left out"
     assert_allclose(model.predict(X), px.GroupLassoCV().fit(X, y).predict(X), atol=1e-3)
-    with pytest.raises(ValueError, match="'born' of X holds datetime"):
+    with pytest.raises(ValueError, match="'born' of X holds dates"):
         px.GroupLasso().fit(X.assign(born=pd.Timestamp(0)), y)
 
 
-def test_a_curve_is_a_natural_spline_that_goes_on_straight():
+def test_a_curve_is_a_natural_spline_that_levels_off_beyond_the_data():
     X, y = draw()
     model = px.GroupLasso(alpha=0.001, terms=[px.Spline("age")]).fit(X, y)
 
@@ -131,8 +139,10 @@ def test_a_curve_is_a_natural_spline_that_goes_on_straight():
     assert_allclose(at(inside), spline(inside), atol=1e-10)
     assert np.ptp(at(inside) - model.effect("age")) < 1e-10
     assert np.std(at(inside) - np.sin(inside / 10)) < 0.06
-    for end, ages in (knots[0], np.array([-1e4, 0])), (knots[-1], np.array([90, 1e4])):
-        assert_allclose(at(ages), spline(end) + spline(end, 1) * (ages - end), rtol=1e-9)
+    for end, side in (knots[0], -1), (knots[-1], 1):
+        spans = side * np.ptp(knots) * np.array([0.05, 0.1, 0.2, 1e4])
+        reached = np.clip(spans, -0.1 * np.ptp(knots), 0.1 * np.ptp(knots))
+        assert_allclose(at(end + spans), spline(end) + spline(end, 1) * reached, rtol=1e-9)
 
 
 def test_a_straight_effect_stays_straight():

@@ -59,9 +59,10 @@ pub mod losses {
 pub mod design {
     pub use prox_design::{
         BedError, CategoricalMatrix, Decode, Decoded, DenseMatrix, Design, DesignError, DesignRef,
-        Element, Genotypes, InPlace, Interactions, IntoDesign, Kernels, Margin, Part,
-        Recombination, Recombined, Repacked, Repeated, Rounding, SideBySide, SparseColumn,
-        SparseIndex, SparseMatrix, Stacked, SweptColumns, Values, WithOnes, shifted_by_ones,
+        Element, GenotypeColumns, Genotypes, InPlace, Interactions, IntoDesign, Kernels, Margin,
+        Marker, Part, Recombination, Recombined, Repacked, Repeated, Rounding, SideBySide,
+        SparseColumn, SparseIndex, SparseMatrix, Stacked, SweptColumns, Values, WithOnes,
+        shifted_by_ones,
     };
 }
 
@@ -81,6 +82,7 @@ pub mod prelude {
     pub use prox_losses::{GlmLoss, LeastSquaresLoss};
     pub use prox_models::{
         Folds, Frame, Model, ModelError, Moments, Regression, Response, Score, Standardize, Terms,
+        Ungrouped,
     };
     pub use prox_solvers::{
         Admm, BlockCd, Certificate, Composite, Fista, Grid, Pd3o, Solution, SolveError, lambda_max,

@@ -226,6 +226,16 @@ impl Design for SideBySide<'_> {
         self.parts[part].design().sparse_column(j - self.starts[part])
     }
 
+    fn genotypes(&self) -> Vec<(usize, &dyn crate::GenotypeColumns)> {
+        let mut runs = Vec::new();
+        for (part, start) in self.parts.iter().zip(&self.starts) {
+            runs.extend(
+                part.design().genotypes().into_iter().map(|(first, run)| (start + first, run)),
+            );
+        }
+        runs
+    }
+
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         assert_eq!(shifts.len(), self.n_cols(), "one shift per column");
         let parts = self.parts.iter().zip(self.starts.windows(2)).map(|(part, ends)| {

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use super::affine::shifted_by_ones;
 use crate::design::vector_count;
-use crate::{Design, DesignRef, Rounding, SweptColumns};
+use crate::{Design, DesignRef, Rounding, SparseColumn, SweptColumns};
 
 /// The view `X[:, sources]`, in which a column may stand several times. Nothing is copied.
 ///
@@ -86,6 +86,10 @@ impl Design for Repeated<'_> {
 
     fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
         self.x.range(weights, &sources_of(&self.sources, columns))
+    }
+
+    fn sparse_column(&self, j: usize) -> Option<SparseColumn<'_>> {
+        self.x.sparse_column(self.sources[j])
     }
 
     fn fetch(&self, columns: &[usize]) {

@@ -7,6 +7,9 @@ use prox_design::Design;
 const SLACK: f64 = 1e-6;
 /// Where some function of a basis is not zero, it is at least about this large.
 const LEAST_HEIGHT: f64 = 0.1;
+/// A column that varies by less than this fraction of its size is a constant with rounding errors. Those of
+/// a difference, such as `(x + 0.1) − x`, are relative to `x`, so it is far above the machine's precision.
+pub const CONSTANT: f64 = 1e-11;
 
 /// The training rows, as scaling sees them.
 pub struct Columns<'c> {

@@ -52,6 +52,11 @@ pub fn n_counted(weights: &[f64]) -> usize {
     weights.iter().filter(|&&weight| weight > 0.0).count()
 }
 
+/// The total weight, if every weight is a whole number.
+pub fn whole_total(weights: &[f64]) -> Option<f64> {
+    weights.iter().map(|&weight| (weight.fract() == 0.0).then_some(weight)).sum()
+}
+
 /// Each response's `values` plus its level.
 pub fn raised(values: &[f64], levels: &[f64]) -> Vec<f64> {
     let responses = values.chunks(values.len() / levels.len()).zip(levels);

@@ -13,6 +13,7 @@ use prox_losses::checks::check_response;
 
 use super::columns::{could_be_shares, is_unit_range};
 use super::means::{means, n_counted, weighted_mean};
+use super::unweighted::scorable;
 use crate::error::{Result, check_size, check_value, checked_weights, require};
 use crate::model::fitted::Model;
 use crate::runtime::threads::in_order;
@@ -97,9 +98,10 @@ impl Moments {
     pub fn of<'x>(x: impl IntoDesign<'x>, y: &[f64], weights: Option<&[f64]>) -> Result<Self> {
         let x = x.into_design()?;
         Self::check_width(x.n_cols())?;
-        check_response(y, x.n_rows(), &Gaussian)?;
         let weights = [checked_weights(weights, x.n_rows())?];
-        Ok(Self::of_parts(&*x, y, &weights, None, 1).remove(0).with_ranges(&*x, &weights[0]))
+        let y = scorable(y, &weights[0], &Gaussian);
+        check_response(&y, x.n_rows(), &Gaussian)?;
+        Ok(Self::of_parts(&*x, &y, &weights, None, 1).remove(0).with_ranges(&*x, &weights[0]))
     }
 
     /// Adds `other`'s rows.
@@ -167,6 +169,12 @@ impl Moments {
         (0..self.shifts.len()).map(move |j| {
             [self.mean(j), covariance(j, j).max(0.0).sqrt(), covariance(j, self.shifts.len() - 1)]
         })
+    }
+
+    /// The range of a uniform distribution with the mean and the variance of column `j`.
+    pub(crate) fn uniform_range(&self, j: usize) -> [f64; 2] {
+        let half = (3.0 * self.product(j, j).max(0.0) / self.weight).sqrt();
+        [self.mean(j) - half, self.mean(j) + half]
     }
 
     fn mean(&self, j: usize) -> f64 {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use prox_core::{Family, Target};
 use prox_losses::checks::check_response;
-use prox_losses::{Builtin, Cox, Gaussian, Logistic, Multinomial};
+use prox_losses::{Builtin, Cox, Gaussian, Logistic, LossError, Multinomial};
 
 use crate::error::{ModelError, Result, check_count, check_size, require};
 use crate::runtime::memory::check_fits;
@@ -164,18 +164,30 @@ impl Response {
 }
 
 impl Coded {
-    /// Refuses a `y` that no family could score on this many rows.
+    /// Refuses a `y` of another size than so many rows need. Its values are checked once the weights are known.
     pub(crate) fn check(&self, n_rows: usize) -> Result<()> {
-        let (y, count) = (&self.y, self.n_responses);
+        let (found, count) = (self.y.len(), self.n_responses);
         check_count("the number of responses", count, MAX_RESPONSES)?;
         if count > 1 {
-            check_size("y", "entries for each response", n_rows, y.len().div_ceil(count))?;
-            if let Some(t) = y.iter().position(|value| !value.is_finite()) {
-                let place = format!("y[{}, {}]", t % n_rows, t / n_rows);
-                return Err(ModelError::value(place, y[t], "finite"));
-            }
+            check_size("y", "entries for each response", n_rows, found.div_ceil(count))?;
         }
-        Ok(check_response(y, count * n_rows, &Gaussian)?)
+        let expected = count * n_rows;
+        if found == expected {
+            Ok(())
+        } else {
+            Err(LossError::Length { argument: "y", expected, found }.into())
+        }
+    }
+}
+
+/// Refuses a `y` of `count` responses that the `family` cannot score.
+pub fn check_values(y: &[f64], count: usize, family: &dyn Family) -> Result<()> {
+    let n_rows = y.len() / count;
+    match y.iter().position(|value| !value.is_finite()) {
+        Some(t) if count > 1 => {
+            Err(ModelError::value(format!("y[{}, {}]", t % n_rows, t / n_rows), y[t], "finite"))
+        }
+        _ => Ok(check_response(y, y.len(), family)?),
     }
 }
 

@@ -43,13 +43,9 @@ impl Training<'_> {
             None => {
                 // `alpha_max` grows with the unit of `y`, but the alpha that frees a ridge does not.
                 let further = self.ridge_alpha()?.map_or(1.0, |alpha| (alpha / alpha_max).min(1.0));
-                let usual = further
-                    * self.flattening
-                    * if self.n_counted > self.problem.metadata.n_inputs {
-                        TALL_RATIO
-                    } else {
-                        WIDE_RATIO
-                    };
+                let is_tall = self.n_counted > self.problem.metadata.n_inputs;
+                let plain = if is_tall { TALL_RATIO } else { WIDE_RATIO };
+                let usual = further * self.flattening * plain * self.adaptive_ratio().max(plain);
                 let usual = usual.min(self.single_rows_alpha()? / alpha_max);
                 usual.max((MARGIN * self.outliers_alpha()? / alpha_max).min(SHORTEST))
             }
@@ -82,6 +78,15 @@ impl Training<'_> {
             .fold(0.0, f64::max);
         let alpha = self.alpha_max_of(self.penalty_by_groups())? / longest;
         Ok(if alpha.is_normal() { SINGLE_ROWS * alpha } else { f64::INFINITY })
+    }
+
+    /// The least adaptive factor over the largest, or else 1. A group with a larger factor enters that much
+    /// later, so the grid goes that much further.
+    fn adaptive_ratio(&self) -> f64 {
+        let Some(factors) = &self.problem.factors else { return 1.0 };
+        let used = factors.iter().zip(&self.group_weights).filter(|group| group.1.is_normal());
+        let extreme = |pick: fn(f64, f64) -> f64| used.clone().map(|group| *group.0).reduce(pick);
+        extreme(f64::min).zip(extreme(f64::max)).map_or(1.0, |(least, largest)| least / largest)
     }
 
     pub fn columns_per_row(&self) -> f64 {

@@ -4,6 +4,7 @@ mod adaptive;
 pub mod constraints;
 pub mod fold;
 pub mod grid;
+mod grouped;
 pub mod null_model;
 pub mod per_fold;
 pub mod pilot;

@@ -82,6 +82,7 @@ fn lasso(problem: &Problem<'_>) -> Result<Settings<'static>> {
     lasso.inputs = Inputs {
         n_cols: lasso.inputs.n_cols,
         names: None,
+        genotypes: Arc::default(),
         standardize: Standardize::Columns,
         ..own.inputs
     };

@@ -4,10 +4,11 @@ use prox_core::{BlockPenalty, Facts, Family, GroupNormL2, Groups, Target, at_str
 use prox_design::DesignRef;
 
 use super::constraints::Constraint;
+use super::grouped::layout_of_columns;
 use super::null_model::endless_sides;
 use super::whole::WholePenalty;
 use crate::data::residuals::Outline;
-use crate::error::{ModelError, Result, check_size, require};
+use crate::error::{ModelError, Result, require};
 use crate::model::encoding::Encoding;
 use crate::model::metadata::{Metadata, blocks};
 use crate::runtime::progress::Progress;
@@ -27,6 +28,8 @@ pub struct Problem<'p> {
     pub blocks: Groups,
     /// All rows of a frame, once they have been encoded.
     pub encoded: Arc<OnceLock<DesignRef<'static>>>,
+    /// `y` and the offsets, if rows of weight 0 needed other values there.
+    pub stand_ins: Arc<[OnceLock<Vec<f64>>; 2]>,
     /// The settings' own, or that at the residuals' `scale`.
     pub family: Arc<dyn Family>,
     pub scale: Option<f64>,
@@ -45,12 +48,8 @@ impl<'p> Problem<'p> {
     pub fn new(settings: &'p Settings<'p>, has_offsets: bool) -> Result<Self> {
         settings.check()?;
         require(settings.terms == Terms::default(), "terms need a frame, and X is a matrix")?;
-        Self::of(
-            settings,
-            has_offsets,
-            Layout::of_columns(checked_groups(settings)?, &settings.grouping),
-            None,
-        )
+        let (layout, names) = layout_of_columns(settings)?;
+        Self::of(settings, has_offsets, layout, names, None)
     }
 
     /// The problem on the columns of an `encoding`.
@@ -68,13 +67,14 @@ impl<'p> Problem<'p> {
         let rule = "orthonormal groups would mix an interaction with its main effects";
         require(inputs.standardize != Standardize::Orthonormal || encoding.pairs.is_empty(), rule)?;
         let layout = Layout::of_terms(&encoding, terms, grouping.weights.as_deref())?;
-        Self::of(settings, has_offsets, layout, Some(encoding))
+        Self::of(settings, has_offsets, layout, Some(encoding.names()), Some(encoding))
     }
 
     fn of(
         settings: &'p Settings<'p>,
         has_offsets: bool,
         layout: Layout,
+        group_names: Option<Vec<String>>,
         encoding: Option<Encoding>,
     ) -> Result<Self> {
         let (count, groups) = (settings.outcome.n_responses, layout.terms.clone());
@@ -87,12 +87,10 @@ impl<'p> Problem<'p> {
             family_name: settings.outcome.family.name().to_owned(),
             family: Some(settings.outcome.family.clone()),
             groups,
-            group_names: encoding
-                .as_ref()
-                .map(Encoding::names)
-                .or_else(|| settings.grouping.names.clone()),
+            group_names,
             column_names: settings.inputs.names.clone(),
             classes: settings.outcome.classes.clone(),
+            genotypes: settings.inputs.genotypes.clone(),
             has_offsets,
             steps: settings.steps,
             encoding: encoding.map(Arc::new),
@@ -109,6 +107,7 @@ impl<'p> Problem<'p> {
             metadata: Arc::new(metadata),
             layout: Arc::new(layout),
             encoded: Arc::default(),
+            stand_ins: Arc::default(),
             family: settings.outcome.family.clone(),
             scale: None,
             null_residuals: None,
@@ -232,28 +231,15 @@ impl<'p> Problem<'p> {
         let rule = "orthonormal groups are rotated, so the penalty must be a function of each group's norm alone";
         let standardize = settings.inputs.standardize;
         require(standardize != Standardize::Orthonormal || (0..groups.len()).all(can_turn), rule)?;
+        let rule = "an interaction brings its main effects only under a penalty on each group's norm: leave out the interactions, or use the group lasso, its elastic net, MCP or SCAD, without positive";
+        require(self.layout.pairs.iter().all(|&k| can_turn(k)), rule)?;
+        let is_free = |&k: &usize| Constraint::of(&*bare, k) == Constraint::None;
+        let rule = "positive coefficients do not make a curve rise: fit without positive, or without curves";
+        require(self.layout.curves.iter().all(is_free), rule)?;
         if standardize == Standardize::Auto {
             let has_units = |&k: &usize| Constraint::of(&*bare, k) == Constraint::Other;
             self.constrained = (0..groups.len()).filter(has_units).collect();
         }
         Ok(())
     }
-}
-
-fn checked_groups(settings: &Settings<'_>) -> Result<Groups> {
-    let (Settings { grouping, inputs, .. }, n_cols) = (settings, settings.inputs.n_cols);
-    let given = grouping.groups.as_ref().or(settings.given_penalty().map(|it| it.groups()));
-    let groups = given.map_or_else(|| Groups::singletons(n_cols), |groups| Ok(groups.clone()))?;
-    let n_places = grouping.sources.as_ref().map_or(n_cols, |all| all.len());
-    check_size("groups", "columns", n_places, groups.n_features())?;
-    if let Some(names) = &grouping.names {
-        check_size("group_names", "entries", groups.len(), names.len())?;
-    }
-    if let Some(names) = &inputs.names {
-        check_size("column_names", "entries", n_cols, names.len())?;
-    }
-    if let Some(weights) = &grouping.weights {
-        GroupNormL2::new(1.0, groups.clone())?.with_weights(weights)?;
-    }
-    Ok(groups)
 }

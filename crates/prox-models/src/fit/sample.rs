@@ -2,6 +2,7 @@
 
 use super::problem::Problem;
 use super::training::Training;
+use crate::data::extremes::{FarRow, Fence, Ranges};
 use crate::data::residuals::Residuals;
 use crate::error::Result;
 use crate::model::fingerprint::Fingerprint;
@@ -50,7 +51,7 @@ pub trait Sample: Sync {
         task();
     }
 
-    /// The `problem` with its terms learned from a fold's training rows, if it has terms.
+    /// The `problem` with its terms' levels, means and knots learned from a fold's training rows, if it has terms.
     fn relearned<'t>(&self, _problem: &Problem<'t>, _fold: usize) -> Result<Option<Problem<'t>>> {
         Ok(None)
     }
@@ -69,8 +70,21 @@ pub trait Sample: Sync {
         fold: Option<usize>,
     ) -> Result<Training<'t>>;
 
-    /// The score of each of a fold's `models` on its held-out rows, under the family of `problem`.
-    fn scores(&self, problem: &Problem<'_>, fold: usize, models: &[Model]) -> Result<Vec<f64>>;
+    /// The score of each of a fold's `models`, under the family of `problem`, on its held-out rows less those
+    /// that are `left_out`.
+    fn scores(
+        &self,
+        problem: &Problem<'_>,
+        fold: usize,
+        models: &[Model],
+        left_out: &[FarRow],
+    ) -> Result<Vec<f64>>;
+
+    /// The ranges in a fold of some `columns` of the problem on all rows.
+    fn ranges(&self, fold: usize, columns: &[usize]) -> Result<Vec<Ranges>>;
+
+    /// The fold's held-out rows that are beyond some of the `fences`.
+    fn far_rows(&self, fold: usize, fences: &[Fence]) -> Result<Vec<FarRow>>;
 
     /// `y` less the model's predictor, or without one less the offsets.
     fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals>;

@@ -5,13 +5,15 @@ use prox_design::Recombination;
 use prox_design::linalg::unit;
 
 use super::problem::Problem;
-use crate::data::columns::{Coding, Columns, mean_of_positive};
+use crate::data::columns::{CONSTANT, Coding, Columns, mean_of_positive};
 use crate::data::whitening::Whitening;
 use crate::error::Result;
 use crate::spec::standardize::Standardize;
+use crate::terms::layout::Layout;
 
-/// A column whose spread is below this share of its mean is a constant with rounding errors.
-const CONSTANT: f64 = 4.0 * f64::EPSILON;
+/// The indicator of a missing number is scaled as if half of the rows had it. By its own variance, a rare
+/// one would hardly be penalised.
+const INDICATOR_VARIANCE: f64 = 0.25;
 
 pub struct Scaling {
     pub recombination: Recombination,
@@ -43,11 +45,17 @@ impl Scaling {
         for (variance, &j) in variances.iter_mut().zip(groups.order()) {
             *variance *= f64::from(variance.sqrt() > centring * CONSTANT * x.means[j].abs());
         }
-        if let Some(units) =
-            problem.layout.units.as_ref().filter(|_| standardize == Standardize::Auto)
+        let Layout { units, indicators, .. } = &*problem.layout;
+        if let Some(units) = units
+            && matches!(standardize, Standardize::Auto | Standardize::Groups)
         {
             let mut by_column = vec![0.0; variances.len()];
             scatter(&variances, groups.order(), &mut by_column);
+            for &j in indicators {
+                if by_column[j] > 0.0 {
+                    by_column[j] = INDICATOR_VARIANCE;
+                }
+            }
             let is_scaled = |columns: &&[usize]| {
                 groups.group_of(columns[0]).is_some_and(|k| !problem.keeps_units(k))
             };
@@ -64,7 +72,8 @@ impl Scaling {
                 Standardize::Auto => scaling.divide(columns, variances, coding() != Coding::Other),
                 Standardize::Orthonormal => {
                     problem.progress.check_in()?;
-                    let is_basis = coding() == Coding::Basis;
+                    // A frame has no such basis, whatever the units of its numbers.
+                    let is_basis = units.is_none() && coding() == Coding::Basis;
                     scaling.whiten(k, columns, Whitening::new(x, k, columns, variances, is_basis)?);
                 }
                 _ => scaling.divide(columns, variances, standardize == Standardize::Groups),

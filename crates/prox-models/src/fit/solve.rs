@@ -67,7 +67,8 @@ impl Training<'_> {
         let penalty = self.widen(job.penalty.unwrap_or(self.penalty()), least)?;
         let mut limits = settings.limits;
         // Under a concave penalty, a rough point may lead on to another stationary one.
-        if job.is_only_scored && penalty.concavity() == 0.0 {
+        // A loss with kinks stays at a rough start that passes, so its scores would lag behind the path.
+        if job.is_only_scored && penalty.concavity() == 0.0 && !self.problem.facts().has_kinks {
             limits.tol = limits.tol.max(LOOSEST.min(FOR_A_SCORE * limits.tol));
         }
         let count = |finished| advance(finished - std::mem::replace(&mut counted, finished));
@@ -116,7 +117,14 @@ impl Training<'_> {
         }
         let SolveError::NoMinimiser { columns } = error else { return error.into() };
         let metadata = &self.problem.metadata;
+        let is_missing = |k: usize, j: usize| {
+            let variable =
+                metadata.encoding.as_ref().and_then(|encoding| encoding.variables.get(k));
+            let place = variable.and_then(|variable| variable.coding.missing_column());
+            place.is_some_and(|place| metadata.groups.group(k)[place] == j)
+        };
         let term = |j: usize| match metadata.groups.group_of(j) {
+            Some(k) if is_missing(k, j) => format!("indicator of a missing {}", metadata.name(k)),
             Some(k) => format!("group {}", metadata.name(k)),
             None => metadata
                 .column_names

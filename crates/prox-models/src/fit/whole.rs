@@ -107,6 +107,10 @@ fn check(spec: &PenaltySpec, settings: &Settings<'_>, layout: &Layout) -> Result
         (!spec.is_positive, "a penalty on the whole vector cannot be held positive"),
         (grouping.weights.is_none(), "a penalty on the whole vector takes no group_weights"),
         (
+            layout.units.is_some() || !layout.weights.contains(&Some(f64::INFINITY)),
+            "a penalty on the whole vector cannot drop columns: leave them out of X",
+        ),
+        (
             terms.unpenalised.is_empty() && layout.penalised.ungrouped().is_empty(),
             "a penalty on the whole vector leaves no column unpenalised: have no unpenalised term, and put every column in a group",
         ),

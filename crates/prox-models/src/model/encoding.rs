@@ -28,9 +28,29 @@ pub enum Coding {
     /// Itself, with its mean where it is missing; then any indicator of that; then any curve's columns.
     Number { mean: f64, range: [f64; 2], has_indicator: bool, curve: Option<Curve> },
     /// An indicator of each level, where `None` is that of a missing value.
-    Factor { levels: Vec<Option<String>>, shares: Vec<f64> },
+    Factor {
+        levels: Vec<Option<String>>,
+        shares: Vec<f64>,
+        #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+        level_type: Option<LevelType>,
+    },
     /// A factor that names its rows. It has one column of zeros.
     Identifier,
+}
+
+/// What a factor's levels are. Levels of one type never stand for those of the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
+pub enum LevelType {
+    /// Text, which matches only the same text.
+    Text,
+    /// Numbers in decimal digits, without a point if they are whole, or `False` and `True` for 0 and 1.
+    /// Fractions that are equal in single precision match.
+    Number,
 }
 
 /// Natural cubic splines, by their values at the knots.
@@ -39,6 +59,10 @@ pub enum Coding {
 pub struct Curve {
     pub knots: Vec<f64>,
     pub columns: Vec<Vec<f64>>,
+    /// A value beyond these counts as the nearer one, in all of its variable's columns. Without them, the
+    /// curve goes on straight for ever.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub limits: Option<[f64; 2]>,
 }
 
 /// The products of two variables' levels, or of their numbers less the means.
@@ -65,6 +89,15 @@ impl Coding {
         self.margin_width() + usize::from(has_indicator) + self.curve_width()
     }
 
+    /// The place among its columns of the indicator of a missing value.
+    pub fn missing_column(&self) -> Option<usize> {
+        match self {
+            Self::Number { has_indicator, .. } => has_indicator.then_some(1),
+            Self::Factor { levels, .. } => levels.iter().position(Option::is_none),
+            Self::Identifier => None,
+        }
+    }
+
     /// What tells the columns of a margin apart.
     pub fn margin_labels(&self) -> Vec<Option<&str>> {
         let Self::Factor { levels, .. } = self else { return vec![None] };
@@ -78,6 +111,23 @@ pub const MISSING: &str = "(missing)";
 impl Encoding {
     pub fn sides(&self, pair: Pair) -> [&Variable; 2] {
         pair.variables.map(|k| &self.variables[k])
+    }
+
+    /// Whether term `k` is an identifier, or a pair that is left out.
+    pub fn is_left_out(&self, k: usize) -> bool {
+        match k.checked_sub(self.variables.len()) {
+            None => self.variables[k].coding == Coding::Identifier,
+            Some(pair) => self.pairs[pair].is_left_out,
+        }
+    }
+
+    /// Whether term `k` is a number, or the product of two.
+    pub fn is_numeric(&self, k: usize) -> bool {
+        let is_number = |variable: &Variable| matches!(variable.coding, Coding::Number { .. });
+        match k.checked_sub(self.variables.len()) {
+            None => is_number(&self.variables[k]),
+            Some(pair) => self.sides(self.pairs[pair]).into_iter().all(is_number),
+        }
     }
 
     /// Each term's columns.
@@ -123,12 +173,15 @@ impl Encoding {
     #[cfg(feature = "serde")]
     pub fn is_consistent(&self, terms: &prox_core::Groups, n_cols: usize) -> bool {
         let is_whole = |variable: &Variable| match &variable.coding {
-            Coding::Number { curve: Some(Curve { knots, columns }), .. } => {
+            Coding::Number { curve: Some(Curve { knots, columns, limits }), .. } => {
                 knots.len() > 2
+                    && limits.is_none_or(|[least, largest]| least <= largest)
                     && knots.is_sorted_by(|a, b| a < b)
                     && columns.iter().all(|it| it.len() == knots.len())
             }
-            Coding::Factor { levels, shares } => !levels.is_empty() && levels.len() == shares.len(),
+            Coding::Factor { levels, shares, .. } => {
+                !levels.is_empty() && levels.len() == shares.len()
+            }
             _ => true,
         };
         let has_columns = |(span, places): (Range<usize>, &[usize])| {

@@ -4,6 +4,7 @@ use prox_core::{Family, Groups, GroupsError};
 use prox_iterates::SparseVector;
 
 use super::encoding::Encoding;
+use super::genotypes::GenotypeRun;
 use super::steps::Steps;
 
 /// What all models of one regression share.
@@ -26,6 +27,7 @@ pub struct Metadata {
     pub blocks: Groups,
     pub group_names: Option<Vec<String>>,
     pub column_names: Option<Vec<String>>,
+    pub genotypes: Arc<[GenotypeRun]>,
     pub classes: Option<Vec<String>>,
     pub has_offsets: bool,
     pub steps: Steps,

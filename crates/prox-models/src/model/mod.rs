@@ -3,6 +3,7 @@
 pub mod encoding;
 pub mod fingerprint;
 pub mod fitted;
+pub mod genotypes;
 pub mod hazard;
 pub mod metadata;
 pub mod path;

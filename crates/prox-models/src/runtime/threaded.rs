@@ -1,5 +1,5 @@
 use prox_core::vector::add_scaled;
-use prox_design::{Design, DesignRef, Rounding, SweptColumns};
+use prox_design::{Design, DesignRef, Rounding, SparseColumn, SweptColumns};
 
 use super::threads::in_order;
 
@@ -93,6 +93,10 @@ impl Design for Threaded<'_> {
 
     fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
         self.x.range(weights, columns)
+    }
+
+    fn sparse_column(&self, j: usize) -> Option<SparseColumn<'_>> {
+        self.x.sparse_column(j)
     }
 
     fn fetch(&self, columns: &[usize]) {

@@ -1,6 +1,7 @@
 //! Cross-validation of several settings on the same folds.
 
 use super::cross_validation::{CrossValidation, cross_validate};
+use super::extrapolation::{are_same_rows, union};
 use crate::error::{Result, require};
 use crate::sources::Data;
 use crate::spec::settings::Settings;
@@ -18,11 +19,18 @@ pub struct Comparison {
 pub fn compare(candidates: &[Settings<'_>], data: &Data<'_>) -> Result<Comparison> {
     require(!candidates.is_empty(), "there are no candidates to compare")?;
     // All are checked before any is fitted.
-    let problems = candidates.iter().map(|it| data.problem(it)).collect::<Result<Vec<_>>>()?;
+    let mut problems = candidates.iter().map(|it| data.problem(it)).collect::<Result<Vec<_>>>()?;
     let (progress, mut curves) = (problems[0].progress.clone(), Vec::new());
-    for mut problem in problems {
+    for problem in &mut problems {
         problem.progress = progress.clone();
-        curves.push(cross_validate(&problem, data)?);
+        curves.push(cross_validate(problem, data, None)?);
+    }
+    // Scores can be compared only on the same rows.
+    let left_out = union(curves.iter().map(|curve| &curve.far_rows[..]));
+    for (problem, curve) in problems.iter().zip(&mut curves) {
+        if !curve.far_rows.iter().zip(&left_out).all(|(own, all)| are_same_rows(own, all)) {
+            *curve = cross_validate(problem, data, Some(&left_out))?;
+        }
     }
     let score = candidates[0].validation.score;
     let loss = |k: usize| score.as_loss(curves[k].scores[curves[k].best.index]);

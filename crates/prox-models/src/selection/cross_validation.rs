@@ -1,8 +1,11 @@
+use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 use prox_core::vector::is_zero;
 
 use super::early_stop::{EarlyStop, Outlook};
+use super::extrapolation::{self, Examination};
+use crate::data::extremes::FarRow;
 use crate::data::residuals::Residuals;
 use crate::error::{ModelError, Result};
 use crate::fit::fold::Fold;
@@ -48,6 +51,16 @@ pub struct CrossValidation {
     pub fold_scores: Vec<Vec<f64>>,
     /// For each fold, the models that left it out. It is empty if its rows have no minimiser.
     pub fold_paths: Vec<ModelPath>,
+    /// How many rows count in no score, at any alpha, because a wild value would let them choose the model alone.
+    ///
+    /// Such a row lies more than twice its fold's training range outside that range, in a column that the fold's
+    /// models use. Under a log link less will do, if that changes its mean sevenfold. At most one row in twenty is
+    /// left out, and only from a fold whose scores show harm. [`Moments`](crate::Moments) give up the whole fold.
+    pub n_left_out: usize,
+    /// Those rows, ascending, if the rows are at hand.
+    pub left_out: Vec<usize>,
+    /// Each fold's own.
+    pub(crate) far_rows: Vec<Vec<FarRow>>,
 }
 
 /// One alpha of a [`CrossValidation`].
@@ -70,16 +83,29 @@ struct Curve<'f> {
     fold: Option<Fold<'f>>,
     path: ModelPath,
     scores: Vec<f64>,
+    examination: Examination,
+    /// The held-out rows that the scores leave out.
+    left_out: Vec<FarRow>,
 }
 
 impl Curve<'_> {
+    fn scores_of(&self, trainer: &Trainer<'_>, f: usize, models: &[Model]) -> Result<Vec<f64>> {
+        // All folds share one yardstick: the family as it is on all rows.
+        trainer.sample.scores(trainer.problem_on(None)?, f, models, &self.left_out)
+    }
+
     fn truncate(&mut self, len: usize) {
         self.path.truncate(len);
         self.scores.truncate(len);
     }
 }
 
-pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossValidation> {
+/// Each fold's rows that are `left_out` of the scores may be settled already.
+pub fn cross_validate(
+    problem: &Problem<'_>,
+    data: &Data<'_>,
+    left_out: Option<&[Vec<FarRow>]>,
+) -> Result<CrossValidation> {
     let (grid, score) = (&problem.settings.grid, problem.settings.validation.score);
     if !score.suits(problem.facts().target, problem.metadata.n_responses) {
         return Err(ModelError::Unsuitable(
@@ -87,15 +113,19 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
         ));
     }
     let sample = data.open(problem, Plan::Folds)?;
-    let (trainer, mut shares) = (Trainer::new(problem, &*sample), sample.shares());
-    check_scorable(&trainer, &shares)?;
+    let (trainer, held_out) = (Trainer::new(problem, &*sample), sample.shares());
+    check_scorable(&trainer, &held_out)?;
 
     let (mut whole, mut path) = (trainer.fold(None)?, ModelPath::default());
     let (mut alphas, n_rows) = whole.run(|all| Ok((all.grid()?, all.n_counted as f64)))?;
-    problem.progress.plan(alphas.len() * (shares.len() + 1));
-    let early = EarlyStop::new(grid, &shares, sample.count().unwrap_or(n_rows));
+    problem.progress.plan(alphas.len() * (held_out.len() + 1));
+    let early = EarlyStop::new(grid, &held_out, sample.count().unwrap_or(n_rows));
     // A fold without a minimiser becomes `None`, and stays so.
-    let mut curves = Vec::from_iter(shares.iter().map(|_| Some(Curve::default())));
+    let curve = |f: usize| Curve {
+        left_out: left_out.map_or(Vec::new(), |all| all[f].clone()),
+        ..Curve::default()
+    };
+    let mut curves = Vec::from_iter((0..held_out.len()).map(curve).map(Some));
     let mut extensions_left =
         if grid.alphas.is_none() && grid.n_alphas > 1 { MAX_EXTENSIONS } else { 0 };
     loop {
@@ -119,9 +149,14 @@ pub fn cross_validate(problem: &Problem<'_>, data: &Data<'_>) -> Result<CrossVal
             (end, extensions_left) = (alphas.len(), 0);
         }
         let reach = |f: usize| if f < early.n_scouts { &alphas[..] } else { &alphas[..end] };
-        curves = advance(&trainer, curves, reach)?;
+        curves = each_curve(&trainer, curves, |f, curve| advance(&trainer, f, curve, reach(f)))?;
         path.append(on_whole?.models);
-        shares.iter_mut().zip(&curves).for_each(|(share, it)| *share *= f64::from(it.is_some()));
+        if left_out.is_none() && extrapolation::is_unbounded(score) {
+            curves = leave_out_far_rows(&trainer, curves, &held_out, n_rows)?;
+        }
+        let shares = Vec::from_iter(
+            curves.iter().zip(&held_out).map(|(curve, &weight)| share(curve, weight)),
+        );
         if is_zero(&shares) {
             return Err(ModelError::Unsuitable(
                 "no fold has a minimiser: in each, the unpenalised columns fit some rows ever better",
@@ -178,38 +213,96 @@ fn check_scorable(trainer: &Trainer<'_>, shares: &[f64]) -> Result<()> {
     }
 }
 
-/// Takes each fold on to the end of its `alphas`. It is dropped if the unpenalised columns, such as a rare level,
-/// separate its rows.
-fn advance<'f, 'g>(
-    trainer: &'f Trainer<'_>,
-    curves: Vec<Option<Curve<'f>>>,
-    alphas: impl Fn(usize) -> &'g [f64] + Send + Sync,
-) -> Result<Vec<Option<Curve<'f>>>> {
+/// One for each fold, unless that has been dropped.
+type Curves<'f> = Vec<Option<Curve<'f>>>;
+
+/// What a `task` makes of each fold's curve, on that fold's thread.
+fn each_curve<'f>(
+    trainer: &Trainer<'_>,
+    curves: Curves<'f>,
+    task: impl Fn(usize, Curve<'f>) -> Result<Option<Curve<'f>>> + Send + Sync,
+) -> Result<Curves<'f>> {
     let waiting = Mutex::new(curves);
     trainer.each_fold(|f| {
         let curve = waiting.lock().unwrap_or_else(PoisonError::into_inner)[f].take();
-        let Some(curve) = curve else { return Ok(None) };
-        let alphas = &alphas(f)[curve.path.len()..];
-        if alphas.is_empty() {
-            return Ok(Some(curve));
-        }
-        let Curve { fold, mut path, mut scores } = curve;
-        let mut fold = match fold.map_or_else(|| trainer.fold(Some(f)), Ok) {
-            Err(ModelError::NoMinimiser { .. }) => return Ok(None),
-            result => result?,
-        };
-        let start = path.last().map(|model| &model.coefficients);
-        let job = Job { alphas, start, fold: Some(f), is_only_scored: true, ..Job::default() };
-        let more = match fold.run(|training| training.solve(job)) {
-            Err(ModelError::NoMinimiser { .. }) => return Ok(None),
-            result => result?,
-        };
-        fold.rest();
-        // All folds share one yardstick: the family as it is on all rows.
-        scores.extend(trainer.sample.scores(trainer.problem_on(None)?, f, &more)?);
-        path.append(more.models);
-        Ok(Some(Curve { fold: Some(fold), path, scores }))
+        curve.map_or(Ok(None), |curve| task(f, curve))
     })
+}
+
+/// Takes fold `f` on to the end of the `alphas`. It is dropped if the unpenalised columns, such as a rare level,
+/// separate its rows.
+fn advance<'f>(
+    trainer: &'f Trainer<'_>,
+    f: usize,
+    mut curve: Curve<'f>,
+    alphas: &[f64],
+) -> Result<Option<Curve<'f>>> {
+    let alphas = &alphas[curve.path.len()..];
+    if alphas.is_empty() {
+        return Ok(Some(curve));
+    }
+    let mut fold = match curve.fold.take().map_or_else(|| trainer.fold(Some(f)), Ok) {
+        Err(ModelError::NoMinimiser { .. }) => return Ok(None),
+        result => result?,
+    };
+    let start = curve.path.last().map(|model| &model.coefficients);
+    let job = Job { alphas, start, fold: Some(f), is_only_scored: true, ..Job::default() };
+    let more = match fold.run(|training| training.solve(job)) {
+        Err(ModelError::NoMinimiser { .. }) => return Ok(None),
+        result => result?,
+    };
+    fold.rest();
+    curve.scores.extend(curve.scores_of(trainer, f, &more)?);
+    curve.path.append(more.models);
+    Ok(Some(Curve { fold: Some(fold), ..curve }))
+}
+
+/// Examines the folds whose scores look distorted, and scores again those that lose other rows than before. The
+/// folds hold out these `weights` of `n_rows`.
+fn leave_out_far_rows<'f>(
+    trainer: &Trainer<'_>,
+    curves: Curves<'f>,
+    weights: &[f64],
+    n_rows: f64,
+) -> Result<Curves<'f>> {
+    let usual_best =
+        extrapolation::usual_best(curves.iter().flatten().map(|curve| &curve.scores[..]));
+    let is_suspect = |f: usize, curve: &Curve<'_>| {
+        weights[f] > 0.0 && extrapolation::is_suspect(&curve.path, &curve.scores, usual_best)
+    };
+    if !curves
+        .iter()
+        .enumerate()
+        .any(|(f, curve)| curve.as_ref().is_some_and(|curve| is_suspect(f, curve)))
+    {
+        return Ok(curves);
+    }
+    let curves = each_curve(trainer, curves, |f, mut curve| {
+        if is_suspect(f, &curve) {
+            curve.examination.update(trainer.sample, trainer.problem, f, &curve.path)?;
+        }
+        Ok(Some(curve))
+    })?;
+    let far =
+        curves.iter().map(|curve| curve.as_ref().map_or(&[][..], |it| it.examination.far_rows()));
+    let left_out = extrapolation::left_out(&Vec::from_iter(far), weights, n_rows);
+    each_curve(trainer, curves, |f, mut curve| {
+        if !extrapolation::are_same_rows(&curve.left_out, &left_out[f]) {
+            curve.left_out = left_out[f].clone();
+            curve.scores = curve.scores_of(trainer, f, &curve.path)?;
+        }
+        Ok(Some(curve))
+    })
+}
+
+/// How much a fold's score counts, if it holds out this `weight`.
+fn share(curve: &Option<Curve<'_>>, weight: f64) -> f64 {
+    match curve {
+        Some(Curve { left_out, scores, .. }) if left_out.is_empty() || !scores[0].is_nan() => {
+            weight - left_out.iter().map(|row| row.weight).sum::<f64>()
+        }
+        _ => 0.0,
+    }
 }
 
 fn conclude(
@@ -234,6 +327,11 @@ fn conclude(
         out_of_fold.map(|out_of_fold| Choice { index, model: path[index].clone(), out_of_fold })
     });
     let (best, one_standard_error) = (best?, one_standard_error?);
+    let far_rows = Vec::from_iter(
+        curves.iter().map(|curve| curve.as_ref().map_or(Vec::new(), |it| it.left_out.clone())),
+    );
+    let distinct = BTreeMap::from_iter(far_rows.iter().flatten().map(|row| (row.id, row.n_rows)));
+    let are_at_hand = !sample.splits().is_empty();
     let dropped = || (vec![f64::NAN; path.len()], ModelPath::default());
     let (fold_scores, fold_paths) = curves
         .into_iter()
@@ -250,6 +348,9 @@ fn conclude(
         one_standard_error,
         fold_scores,
         fold_paths,
+        n_left_out: distinct.values().sum(),
+        left_out: distinct.keys().filter(|_| are_at_hand).map(|id| id.1).collect(),
+        far_rows,
     })
 }
 

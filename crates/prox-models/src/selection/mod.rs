@@ -4,6 +4,7 @@ pub mod comparison;
 pub mod criteria;
 pub mod cross_validation;
 mod early_stop;
+mod extrapolation;
 pub mod freedom;
 pub mod path;
 pub mod pivotal;

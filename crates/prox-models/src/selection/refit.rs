@@ -16,7 +16,13 @@ pub fn refit(problem: &Problem<'_>, data: &Data<'_>, model: &Model, ridge: f64) 
     require(!problem.is_generalized(), "a refit would undo what the generalized lasso has fused")?;
     let groups = &problem.blocks;
     let is_same = model.metadata.blocks == problem.metadata.blocks;
-    require(is_same, "the model has other groups than the regression")?;
+    require(
+        is_same,
+        "the model has other groups than the regression, or its factors have other levels",
+    )?;
+    let names = model.metadata.column_names.as_ref().zip(problem.metadata.column_names.as_ref());
+    let rule = "a refit needs the columns or markers that the model had, in their order";
+    require(names.is_none_or(|(then, now)| then == now), rule)?;
     let rule = "a refit needs offsets if, and only if, the model had them";
     require(model.has_offsets() == data.has_offsets(), rule)?;
     problem.progress.plan(1);

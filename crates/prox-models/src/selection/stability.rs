@@ -33,6 +33,8 @@ pub struct Stability {
     pub selected: Vec<usize>,
     /// For each group, the share of halves that chose it; NaN if it is unpenalised or left out.
     pub frequencies: Vec<f64>,
+    /// A frame's terms that were [left out](crate::Model::form), ascending.
+    pub left_out: Vec<usize>,
     /// The most groups that a half chose.
     pub n_per_half: usize,
     /// A bound on the expected number of selected groups that a half chooses no more often than a draw by lot
@@ -53,7 +55,8 @@ pub fn stability_selection(
     let splits = (0..n_halves).map(halves(&table, control.n_pairs)).collect();
     let local = Local::with_splits(table, splits);
 
-    let each = if problem.metadata.encoding.is_some() { GROUPS_PER_TERM } else { 1 };
+    let encoding = problem.metadata.encoding.as_ref();
+    let each = if encoding.is_some() { GROUPS_PER_TERM } else { 1 };
     let max_active_groups = Some(each * n_per_half);
     problem.progress.plan(n_halves);
     let choose = |half: usize| {
@@ -92,6 +95,9 @@ pub fn stability_selection(
     Ok(Stability {
         selected: (0..counts.len()).filter(|&k| counts[k] >= control.least_count()).collect(),
         frequencies: (0..counts.len()).map(frequency).collect(),
+        left_out: (0..counts.len())
+            .filter(|&k| encoding.is_some_and(|it| it.is_left_out(k)))
+            .collect(),
         n_per_half,
         bound,
     })

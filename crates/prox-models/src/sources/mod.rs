@@ -3,6 +3,7 @@
 pub mod local;
 pub mod remote;
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use prox_design::{DesignRef, Repacked};
@@ -12,11 +13,13 @@ use self::local::table::Table;
 use self::remote::messages::Cluster;
 use self::remote::{Remote, learn_encoding};
 use crate::data::moments::Moments;
+use crate::data::unweighted::{finite, scorable};
 use crate::error::{ModelError, Result, checked_weights};
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample};
 use crate::fit::training::Observed;
 use crate::model::encoding::Encoding;
+use crate::model::fitted::Model;
 use crate::spec::settings::Settings;
 use crate::terms::encode::Unseen;
 use crate::terms::frame::Frame;
@@ -62,6 +65,20 @@ impl Data<'_> {
         Problem::of_frame(settings, self.has_offsets(), encoding)
     }
 
+    /// The same rows, with a frame's variables as `model` had them.
+    pub fn in_order_of(&self, model: &Model) -> Result<Self> {
+        let (Source::Frame { frame, y }, Some(encoding)) = (&self.source, &model.metadata.encoding)
+        else {
+            return Ok(self.clone());
+        };
+        let frame = frame.select(encoding.variables.iter().map(|variable| &*variable.name))?.into();
+        Ok(Self { source: Source::Frame { frame, y: y.clone() }, ..self.clone() })
+    }
+
+    pub fn variable_names(&self) -> Option<Vec<&str>> {
+        if let Source::Frame { frame, .. } = &self.source { Some(frame.names()) } else { None }
+    }
+
     pub fn has_offsets(&self) -> bool {
         match &self.source {
             Source::Cluster(cluster) => cluster.has_offsets(),
@@ -99,8 +116,20 @@ impl Data<'_> {
             }
             _ => return Err(ModelError::Unsuitable("this needs the rows on one machine")),
         };
-        let observed = Observed { y, offsets: self.offsets.as_deref() };
+        let (weights, [own_y, own_offsets]) =
+            (self.weights.as_deref().unwrap_or_default(), &*problem.stand_ins);
+        let observed = Observed {
+            y: kept_in(own_y, scorable(y, weights, &*problem.family)),
+            offsets: self.offsets.as_deref().map(|all| kept_in(own_offsets, finite(all, weights))),
+        };
         let x = || repacked.map_or(DesignRef::Borrowed(x), Repacked::design);
         Local::new(Table::new(problem, x, frame, observed, self.weights.as_deref())?, plan)
+    }
+}
+
+fn kept_in<'v>(cell: &'v OnceLock<Vec<f64>>, values: Cow<'v, [f64]>) -> &'v [f64] {
+    match values {
+        Cow::Borrowed(values) => values,
+        Cow::Owned(values) => cell.get_or_init(|| values),
     }
 }

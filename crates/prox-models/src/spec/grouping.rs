@@ -17,8 +17,33 @@ pub struct Grouping {
     pub weights: Option<Vec<f64>>,
 }
 
+/// What becomes of the columns that are in no group.
+///
+/// ```
+/// # use prox_core::Groups;
+/// # use prox_design::faer::mat;
+/// # use prox_models::{ModelError, Regression, Ungrouped};
+/// let x = mat![[1.0, 0.0], [3.0, 1.0], [2.0, 4.0]];
+/// let regression = Regression::new(&x, &[0.0, 4.0, 1.0])?.groups(Groups::from_indices(2, [[0]])?);
+/// assert!(matches!(regression.fit(0.1), Err(ModelError::Ungrouped { .. })));
+/// assert_eq!(regression.ungrouped(Ungrouped::Drop).fit(0.1)?.coefficients().indices(), [0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ungrouped {
+    /// The default: an error names them.
+    #[default]
+    Refuse,
+    /// They are in every model, and are not shrunk.
+    Unpenalized,
+    /// Each is a group of its own with the weight 1. These follow the listed groups, under their columns' names.
+    Single,
+    /// Their coefficients are zero. They are one last group, called "(dropped)", with an infinite weight.
+    Drop,
+}
+
 impl Grouping {
-    /// Groups that share no column. Columns in none of them are unpenalised.
+    /// Groups that share no column.
     pub fn disjoint(groups: Groups) -> Self {
         Self { groups: Some(groups), ..Self::default() }
     }

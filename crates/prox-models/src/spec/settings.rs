@@ -5,13 +5,14 @@ use prox_losses::Gaussian;
 
 use super::class_weights::ClassWeights;
 use super::grid::AlphaGrid;
-use super::grouping::Grouping;
+use super::grouping::{Grouping, Ungrouped};
 use super::limits::Limits;
 use super::penalty::PenaltySpec;
 use super::standardize::Standardize;
 use super::terms::Terms;
 use super::validation::Validation;
 use crate::error::{ModelError, Result, check_value, require};
+use crate::model::genotypes::GenotypeRun;
 use crate::model::steps::Steps;
 use crate::runtime::progress::Observer;
 
@@ -22,6 +23,7 @@ pub struct Settings<'a> {
     pub class_weights: Option<ClassWeights>,
     pub inputs: Inputs,
     pub grouping: Grouping,
+    pub ungrouped: Ungrouped,
     pub terms: Terms,
     pub penalty: PenaltySource<'a>,
     pub steps: Steps,
@@ -45,6 +47,8 @@ pub struct Inputs {
     pub names: Option<Vec<String>>,
     pub has_intercept: bool,
     pub standardize: Standardize,
+    /// The columns that are genotypes.
+    pub genotypes: Arc<[GenotypeRun]>,
 }
 
 type MakePenalty<'a> =
@@ -78,8 +82,10 @@ impl Settings<'_> {
                 names: None,
                 has_intercept: true,
                 standardize: Standardize::Auto,
+                genotypes: Arc::default(),
             },
             grouping: Grouping::default(),
+            ungrouped: Ungrouped::default(),
             terms: Terms::default(),
             penalty: PenaltySource::GroupLasso,
             steps: Steps::ONE,

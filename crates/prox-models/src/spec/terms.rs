@@ -22,12 +22,21 @@ pub struct Terms {
     pub interactions: Vec<[String; 2]>,
     /// The variables that are not penalised.
     pub unpenalised: Vec<String>,
-    /// Whether a missing number is filled with the mean and indicated, and a missing level is a level.
-    /// Otherwise both are refused.
+    /// Whether a missing number is filled with the mean, and a missing level is a level. Otherwise both are
+    /// refused. A number that is missing in at least ten rows, or in a tenth of them, also gets an indicator.
     pub indicates_missing: bool,
 }
 
 impl Terms {
+    /// Whether a factor is asked for by its name.
+    pub(crate) fn names(&self, name: &String) -> bool {
+        self.unpenalised.contains(name) || self.interactions.as_flattened().contains(name)
+    }
+
+    pub(crate) fn names_pair(&self, a: &String, b: &String) -> bool {
+        self.interactions.iter().any(|pair| pair.contains(a) && pair.contains(b))
+    }
+
     /// The places among `names` of the pairs that interact. Their terms follow the variables' own.
     pub fn pairs(&self, names: &[&str]) -> Result<Vec<[usize; 2]>> {
         let places = HashMap::<&str, usize>::from_iter(names.iter().copied().zip(0..));

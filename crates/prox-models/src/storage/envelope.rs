@@ -6,9 +6,13 @@ use serde_json::{Value, from_value};
 
 use crate::error::{ModelError, Result};
 
-const VERSION: u64 = 2;
-/// The optional fields of `Stored`, which version 1 lacks.
+const VERSION: u64 = 3;
+/// The optional fields of `Stored` that came with version 2.
 const SINCE_2: [&str; 4] = ["labels", "hazards", "encoding", "steps"];
+/// Those that came with version 3, and the new fields of a frame's variables.
+const SINCE_3: [&str; 1] = ["genotypes"];
+const SINCE_3_IN_VARIABLES: [&str; 2] =
+    ["/coding/factor/level_type", "/coding/number/curve/limits"];
 
 #[derive(Serialize, Deserialize)]
 struct Envelope {
@@ -30,7 +34,17 @@ pub fn seal<S: Serializer>(
 
 /// The first version that can hold `model`, so that as many releases as possible open it.
 fn version_of(model: &Value) -> u64 {
-    if SINCE_2.iter().any(|field| model.get(field).is_some()) { 2 } else { 1 }
+    let has_any = |fields: &[&str]| fields.iter().any(|field| model.get(field).is_some());
+    let is_new =
+        |variable: &Value| SINCE_3_IN_VARIABLES.iter().any(|path| variable.pointer(path).is_some());
+    let variables = model["encoding"]["variables"].as_array();
+    if has_any(&SINCE_3) || variables.is_some_and(|all| all.iter().any(is_new)) {
+        3
+    } else if has_any(&SINCE_2) {
+        2
+    } else {
+        1
+    }
 }
 
 pub fn open<T: DeserializeOwned>(format: &str, file: Value) -> Result<T> {

@@ -13,6 +13,7 @@ use crate::data::response::{MAX_RESPONSES, check_class_count};
 use crate::error::Result;
 use crate::model::encoding::Encoding;
 use crate::model::fitted::Model;
+use crate::model::genotypes::GenotypeRun;
 use crate::model::hazard::{EventTimes, Hazard};
 use crate::model::metadata::{Metadata, blocks};
 use crate::model::steps::Steps;
@@ -38,7 +39,7 @@ pub struct Stored {
     has_offsets: bool,
     entries: Vec<(usize, f64)>,
     fits: Vec<Fit>,
-    // Each field from here on is listed in the envelope's `SINCE_2`.
+    // The envelope knows the version that each field from here on came with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     labels: Option<serde_json::Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -47,6 +48,8 @@ pub struct Stored {
     encoding: Option<Arc<Encoding>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     steps: Option<Steps>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    genotypes: Arc<[GenotypeRun]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -113,6 +116,7 @@ impl Stored {
             hazards: Hazards::new(models),
             encoding: metadata.encoding.clone(),
             steps: Some(metadata.steps).filter(|&steps| steps != Steps::ONE),
+            genotypes: metadata.genotypes.clone(),
             has_offsets: metadata.has_offsets,
             entries: entries.to_vec(),
             fits: models.iter().map(Fit::new).collect(),
@@ -137,6 +141,9 @@ impl Stored {
         }
         if self.encoding.as_ref().is_some_and(|it| !it.is_consistent(&groups, self.n_features)) {
             return Err(damaged("its encoding does not match its groups"));
+        }
+        if !GenotypeRun::are_consistent(&self.genotypes, self.n_features) {
+            return Err(damaged("its genotypes do not match its columns"));
         }
         let steps = self.steps.unwrap_or(Steps::ONE);
         if !steps.is_in_range() {
@@ -165,6 +172,7 @@ impl Stored {
             labels: self.labels,
             encoding: self.encoding,
             steps,
+            genotypes: self.genotypes,
             has_offsets: self.has_offsets,
         });
         let entries: Arc<[_]> = self.entries.into();

@@ -1,6 +1,6 @@
 //! A frame's rows as a matrix: numbers and curves dense, factors as codes, and pairs as their margins.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
 
 use faer::{Mat, MatMut};
 use prox_design::{
@@ -8,6 +8,7 @@ use prox_design::{
 };
 
 use super::frame::{Frame, Values};
+use super::levels::KnownLevels;
 use crate::data::views::owned;
 use crate::error::{ModelError, Result};
 use crate::model::encoding::{Coding, Encoding, Variable};
@@ -28,7 +29,7 @@ pub enum Unseen {
 
 /// A variable in the encoding's terms.
 enum Read<'r> {
-    Numbers(&'r [f64]),
+    Numbers(Cow<'r, [f64]>),
     /// With −1 for the average.
     Codes(Vec<i32>),
     Nothing,
@@ -40,16 +41,24 @@ impl Variable {
             return Ok(Read::Nothing);
         }
         match (&self.coding, frame.values(&self.name, allows_missing)?) {
-            (Coding::Number { .. }, Values::Numbers(values, _)) => Ok(Read::Numbers(values)),
-            (Coding::Factor { levels: known, .. }, Values::Levels { codes, levels }) => {
+            (Coding::Number { curve, .. }, Values::Numbers(values, _)) => {
+                Ok(Read::Numbers(match curve.as_ref().and_then(|curve| curve.limits) {
+                    Some([least, largest]) => {
+                        values.iter().map(|x| x.clamp(least, largest)).collect()
+                    }
+                    None => values.into(),
+                }))
+            }
+            (
+                Coding::Factor { levels: known, level_type, .. },
+                Values::Levels { codes, levels, kind },
+            ) => {
                 let known =
-                    HashMap::<_, i32>::from_iter(known.iter().map(Option::as_deref).zip(0..));
+                    KnownLevels { name: &self.name, levels: known, level_type: *level_type };
+                let places = known.places(levels, kind.level_type)?;
                 let other = if unseen == Unseen::Average { -1 } else { 0 };
-                let levels = [None].into_iter().chain(levels.iter().map(|level| Some(&**level)));
-                let recoded = Vec::from_iter(
-                    levels.map(|level| known.get(&level).map_or(other, |&code| code)),
-                );
-                Ok(Read::Codes(codes.iter().map(|code| recoded[(code + 1) as usize]).collect()))
+                let recode = |code: &i32| places[(code + 1) as usize].unwrap_or(other);
+                Ok(Read::Codes(codes.iter().map(recode).collect()))
             }
             (Coding::Number { .. }, _) => Err(ModelError::variable(
                 &self.name,
@@ -110,6 +119,22 @@ impl Variable {
 }
 
 impl Encoding {
+    /// Each factor with rows in `frame` whose level the encoding has not seen, and the number of those rows.
+    pub fn unseen_levels(&self, frame: &Frame) -> Result<Vec<(&str, usize)>> {
+        let mut found = Vec::new();
+        for variable in
+            self.variables.iter().filter(|it| matches!(it.coding, Coding::Factor { .. }))
+        {
+            if let Read::Codes(codes) =
+                variable.read(frame, self.allows_missing, Unseen::Average)?
+            {
+                found.push((&*variable.name, codes.iter().filter(|&&code| code < 0).count()));
+            }
+        }
+        found.retain(|&(_, count)| count > 0);
+        Ok(found)
+    }
+
     pub fn design(&self, frame: &Frame, unseen: Unseen) -> Result<DesignRef<'static>> {
         let (n_rows, n_cols, spans) = (frame.n_rows(), self.n_cols(), Vec::from_iter(self.spans()));
         let read = |variable: &Variable| variable.read(frame, self.allows_missing, unseen);

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use prox_design::MAX_MAGNITUDE;
 
 use crate::error::{ModelError, Result};
+use crate::model::encoding::LevelType;
 
 /// A table as it comes: named variables, each of numbers or of levels, in which values may be missing.
 ///
@@ -34,7 +35,19 @@ pub enum Values {
     Levels {
         codes: Vec<i32>,
         levels: Arc<[String]>,
+        kind: FactorKind,
     },
+}
+
+/// What a factor's source knows of it beyond its levels' text. See [`Frame::coded_as`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct FactorKind {
+    /// The type of all its levels. Without one, they are matched by their text alone.
+    pub level_type: Option<LevelType>,
+    /// Whether nobody has declared it a factor, as with a column of plain text. It is then left out if
+    /// nearly every row has a level of its own, unless the [`Terms`](crate::Terms) name it.
+    pub may_be_identifier: bool,
 }
 
 impl Frame {
@@ -71,6 +84,17 @@ impl Frame {
         codes: Vec<i32>,
         levels: Vec<String>,
     ) -> Result<Self> {
+        self.coded_as(name, codes, levels, FactorKind::default())
+    }
+
+    /// The same for a column of a table whose types are known only when the program runs.
+    pub fn coded_as(
+        self,
+        name: impl Into<String>,
+        codes: Vec<i32>,
+        levels: Vec<String>,
+        kind: FactorKind,
+    ) -> Result<Self> {
         let (name, mut seen) = (name.into(), BTreeSet::new());
         if let Some(row) =
             codes.iter().position(|&code| code < -1 || i64::from(code) >= levels.len() as i64)
@@ -81,7 +105,7 @@ impl Frame {
         } else if let Some(level) = levels.iter().find(|level| !seen.insert(*level)) {
             return Err(ModelError::variable(&name, format!("has two levels that read {level:?}")));
         }
-        self.with(name, codes.len(), Values::Levels { codes, levels: levels.into() })
+        self.with(name, codes.len(), Values::Levels { codes, levels: levels.into(), kind })
     }
 
     fn with(mut self, name: String, n_rows: usize, values: Values) -> Result<Self> {
@@ -119,12 +143,14 @@ impl Frame {
             Values::Numbers(numbers, _) => numbers.iter().position(|number| number.is_nan()),
             Values::Levels { codes, .. } => codes.iter().position(|&code| code < 0),
         };
-        let cause = |row| {
-            format!(
-                "is missing (NaN) in row {row}: fill or drop it, or fit with missing values indicated"
-            )
-        };
-        gap.map_or(Ok(values), |row| Err(ModelError::variable(name, cause(row))))
+        gap.map_or(Ok(values), |row| Err(ModelError::Missing { name: name.to_owned(), row }))
+    }
+
+    /// The variables with these `names`, in that order.
+    pub(crate) fn select<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Result<Self> {
+        names.into_iter().try_fold(Self::default(), |frame, name| {
+            frame.with(name.to_owned(), self.n_rows, self.values(name, true)?.clone())
+        })
     }
 
     pub(crate) fn take(&self, rows: &[usize]) -> Self {
@@ -132,9 +158,10 @@ impl Frame {
             Values::Numbers(all, _) => {
                 Values::Numbers(rows.iter().map(|&i| all[i]).collect(), OnceLock::new())
             }
-            Values::Levels { codes, levels } => Values::Levels {
+            Values::Levels { codes, levels, kind } => Values::Levels {
                 codes: rows.iter().map(|&i| codes[i]).collect(),
                 levels: levels.clone(),
+                kind: *kind,
             },
         };
         let variables = self.variables.iter().map(|(name, values)| (name.clone(), take(values)));

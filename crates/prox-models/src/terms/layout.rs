@@ -10,7 +10,6 @@ use prox_core::{Groups, NormL1};
 use crate::error::{Result, check_size};
 use crate::model::encoding::{Coding, Encoding};
 use crate::runtime::memory::{PER_COLUMN, check_room};
-use crate::spec::grouping::Grouping;
 use crate::spec::terms::Terms;
 
 /// The groups as results show them and as the penalty has them, which differ only for a frame.
@@ -25,17 +24,28 @@ pub struct Layout {
     pub weights: Vec<Option<f64>>,
     /// The places that share a scale, if that is known without a look at them.
     pub units: Option<Groups>,
+    /// The places that indicate a missing number, ascending.
+    pub indicators: Vec<usize>,
+    /// The penalised groups that are curves, and those that are pairs. Groups that are left out are in neither.
+    pub curves: Vec<usize>,
+    pub pairs: Vec<usize>,
 }
 
 impl Layout {
-    pub fn of_columns(groups: Groups, grouping: &Grouping) -> Self {
-        let weight = |k: usize| grouping.weights.as_ref().map(|all| all[k]);
+    pub fn of_columns(
+        groups: Groups,
+        weights: Vec<Option<f64>>,
+        sources: Option<Arc<[usize]>>,
+    ) -> Self {
         Self {
-            sources: grouping.sources.clone(),
-            weights: (0..groups.len()).map(weight).collect(),
+            sources,
+            weights,
             terms: groups.clone(),
             penalised: groups,
             units: None,
+            indicators: Vec::new(),
+            curves: Vec::new(),
+            pairs: Vec::new(),
         }
     }
 
@@ -53,6 +63,8 @@ impl Layout {
         let mut sources = Vec::from_iter(0..encoding.n_cols());
         let mut places = Vec::from_iter(spans.iter().cloned().map(Vec::from_iter));
         let (mut penalised, mut weights, mut units) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut indicators, mut curves, mut pairs) = (Vec::new(), Vec::new(), Vec::new());
+        let is_excluded = |term: usize| given.is_some_and(|all| all[term] == f64::INFINITY);
         for (term, (variable, span)) in encoding.variables.iter().zip(&spans).enumerate() {
             let weight = match variable.coding {
                 Coding::Identifier => Some(f64::INFINITY),
@@ -64,9 +76,11 @@ impl Layout {
                 span.end - variable.coding.curve_width(),
             );
             units.extend([span.start..margin, margin..curve, curve..span.end]);
+            indicators.extend(margin..curve);
             penalised.push(Vec::from_iter(span.start..curve));
             weights.push(weight);
             if curve < span.end {
+                curves.extend((!is_excluded(term)).then_some(penalised.len()));
                 penalised.push(Vec::from_iter(curve..span.end));
                 weights.push(Some(weight.unwrap_or(1.0) * ((span.end - curve) as f64).sqrt()));
             }
@@ -82,18 +96,23 @@ impl Layout {
                 group.extend(copies.clone());
                 units.push(copies);
             }
-            penalised.push(group);
-            weights.push(if pair.is_left_out {
-                Some(f64::INFINITY)
+            // A pair would bring back a variable that its weight leaves out.
+            if pair.is_left_out || pair.variables.into_iter().chain([term]).any(is_excluded) {
+                weights.push(Some(f64::INFINITY));
             } else {
-                given.map(|all| all[term])
-            });
+                weights.push(given.map(|all| all[term]));
+                pairs.push(penalised.len());
+            }
+            penalised.push(group);
         }
         units.retain(|unit| !unit.is_empty());
         Ok(Self {
             terms: Groups::from_indices(sources.len(), places)?,
             penalised: Groups::from_indices(sources.len(), penalised)?,
             weights,
+            indicators,
+            curves,
+            pairs,
             units: Some(Groups::from_ranges(sources.len(), units)?),
             sources: (sources.len() > encoding.n_cols()).then(|| sources.into()),
         })

@@ -1,75 +1,133 @@
+//! Learns an encoding. Which terms exist is decided once, on all rows. A fold learns only their levels,
+//! means and knots anew, so that it scores the model that is finally fitted.
+
 use prox_core::vector::sum;
 
 use super::frame::{Frame, Values};
 use super::tally::{Levels, Numbers, Tallies, Tally};
+use crate::data::columns::CONSTANT;
 use crate::error::{ModelError, Result};
 use crate::model::encoding::{Coding, Curve, Encoding, Pair, Variable};
 use crate::spec::terms::Terms;
 
 /// With fewer distinct values, a number is more like a count or a grade than a measurement.
 const LEAST_DISTINCT: usize = 10;
-/// A factor names its rows if it has this share of levels per row, and enough rows to tell.
-const UNIQUE: f64 = 0.9;
-const ENOUGH_ROWS: usize = 20;
+/// Text names its rows if it has this many levels per observation, and enough observations to tell.
+const IDENTIFYING_RATIO: f64 = 0.9;
+const LEAST_TO_IDENTIFY: f64 = 20.0;
+/// A missing number gets an indicator if it is missing in so many observations, or in this fraction of
+/// them. Fewer would give the indicator whatever effect fits those rows exactly.
+const LEAST_MISSING: f64 = 10.0;
+const LEAST_MISSING_FRACTION: f64 = 0.1;
 
 impl Encoding {
     /// From the rows of `frame` that have a positive weight.
     pub fn learn(frame: &Frame, terms: &Terms, weights: &[f64]) -> Result<Self> {
-        let curve = |name: &str, least_distinct: usize| {
-            let Values::Numbers(values, order) = frame.values(name, true)? else { return Ok(None) };
-            let counted =
-                order.get_or_init(|| ascending(values)).iter().filter(|&&i| weights[i] > 0.0);
-            let mut distinct = Vec::from_iter(counted.map(|&i| values[i]));
-            distinct.dedup();
-            Ok((distinct.len() >= least_distinct)
-                .then(|| Curve::learn(values, weights, &distinct))
-                .flatten())
-        };
-        Self::of_tallies(Tallies::of(frame, weights, terms.indicates_missing)?, terms, curve)
+        let tallies = Tallies::of(frame, weights, terms.indicates_missing)?;
+        Self::of_tallies(&tallies, terms, |name, least_distinct| {
+            curve(frame, name, weights, least_distinct)
+        })
     }
 
     /// `curve` learns that of a variable, if it has so many distinct values.
     pub fn of_tallies(
-        Tallies { n_rows, variables }: Tallies,
+        tallies: &Tallies,
         terms: &Terms,
         curve: impl Fn(&str, usize) -> Result<Option<Curve>>,
     ) -> Result<Self> {
-        let pairs = terms.pairs(&Vec::from_iter(variables.iter().map(|it| &*it.0)))?;
-        let variable = |(name, tally): (String, Tally)| {
+        let count = tallies.count();
+        let pairs = terms.pairs(&Vec::from_iter(tallies.variables.iter().map(|it| &*it.0)))?;
+        let variable = |(name, tally): &(String, Tally)| {
             let (is_spline, is_linear) =
-                (terms.splines.contains(&name), terms.linear.contains(&name));
+                (terms.splines.contains(name), terms.linear.contains(name));
             let coding = match tally {
                 Tally::Levels(_) if is_spline || is_linear => {
                     return Err(ModelError::variable(
-                        &name,
+                        name,
                         "holds levels, but its term needs numbers",
                     ));
                 }
-                Tally::Levels(levels) => factor(levels, n_rows),
-                Tally::Numbers(it) if is_spline => number(it, curve(&name, 0)?),
-                Tally::Numbers(it) if terms.is_additive && !is_linear => {
-                    number(it, curve(&name, LEAST_DISTINCT)?)
+                Tally::Levels(levels) if is_identifier(levels, count) && !terms.names(name) => {
+                    Coding::Identifier
                 }
-                Tally::Numbers(it) => number(it, None),
+                Tally::Levels(levels) => factor(levels),
+                Tally::Numbers(numbers) => {
+                    let curve = if is_spline {
+                        curve(name, 0)?
+                    } else if terms.is_additive && !is_linear {
+                        curve(name, LEAST_DISTINCT)?
+                    } else {
+                        None
+                    };
+                    let least = LEAST_MISSING.min(LEAST_MISSING_FRACTION * count);
+                    let has_indicator =
+                        numbers.n_missing > 0 && tallies.count_missing(numbers) >= least;
+                    number(numbers, has_indicator, curve)
+                }
             };
-            Ok(Variable { name, coding })
+            Ok(Variable { name: name.clone(), coding })
         };
-        let variables = variables.into_iter().map(variable).collect::<Result<Vec<_>>>()?;
-        // With more cells than rows, a pair would be an identifier too.
+        let variables = tallies.variables.iter().map(variable).collect::<Result<Vec<_>>>()?;
         let pair = |places: [usize; 2]| {
-            let [a, b] = places.map(|k| &variables[k].coding);
-            let is_left_out =
-                !(varies(a) && varies(b)) || a.margin_width() * b.margin_width() > n_rows;
-            Pair { variables: places, is_left_out }
+            let [a, b] = places.map(|k| &variables[k]);
+            // With more cells than observations, a pair would be an identifier too.
+            let is_too_fine = a.coding.margin_width() as f64 * b.coding.margin_width() as f64
+                > count
+                && !terms.names_pair(&a.name, &b.name);
+            Pair { variables: places, is_left_out: is_too_fine || !(varies(a) && varies(b)) }
         };
         let pairs = pairs.into_iter().map(pair).collect();
         Ok(Self { variables, pairs, allows_missing: terms.indicates_missing })
     }
+
+    /// The same terms on some of the rows that this encoding was learned from.
+    pub fn relearn(&self, frame: &Frame, weights: &[f64]) -> Result<Self> {
+        let tallies = Tallies::of(frame, weights, self.allows_missing)?;
+        let variable = |(whole, (name, tally)): (&Variable, &(String, Tally))| {
+            let coding = match (&whole.coding, tally) {
+                (Coding::Factor { .. }, Tally::Levels(levels)) => factor(levels),
+                (Coding::Number { has_indicator, curve: own, .. }, Tally::Numbers(numbers)) => {
+                    let curve = if own.is_some() { curve(frame, name, weights, 0)? } else { None };
+                    number(numbers, *has_indicator, curve)
+                }
+                _ => Coding::Identifier,
+            };
+            Ok(Variable { name: name.clone(), coding })
+        };
+        let variables = self.variables.iter().zip(&tallies.variables).map(variable);
+        let variables = variables.collect::<Result<Vec<_>>>()?;
+        let pair = |pair: &Pair| {
+            let is_constant = pair.variables.iter().any(|&k| !varies(&variables[k]));
+            Pair { is_left_out: pair.is_left_out || is_constant, ..*pair }
+        };
+        let pairs = self.pairs.iter().map(pair).collect();
+        Ok(Self { variables, pairs, allows_missing: self.allows_missing })
+    }
 }
 
-fn varies(coding: &Coding) -> bool {
-    matches!(coding, Coding::Number { range: [least, largest], .. } if least < largest)
-        || coding.margin_width() > 1
+fn curve(
+    frame: &Frame,
+    name: &str,
+    weights: &[f64],
+    least_distinct: usize,
+) -> Result<Option<Curve>> {
+    let Values::Numbers(values, order) = frame.values(name, true)? else { return Ok(None) };
+    let counted = order.get_or_init(|| ascending(values)).iter().filter(|&&i| weights[i] > 0.0);
+    let mut distinct = Vec::from_iter(counted.map(|&i| values[i]));
+    distinct.dedup_by(|next, kept| !differ([*kept, *next]));
+    Ok((distinct.len() >= least_distinct)
+        .then(|| Curve::learn(values, weights, &distinct))
+        .flatten())
+}
+
+/// Whether two ascending numbers differ by more than rounding.
+fn differ([least, largest]: [f64; 2]) -> bool {
+    largest - least > CONSTANT * least.abs().max(largest.abs())
+}
+
+fn varies(variable: &Variable) -> bool {
+    matches!(variable.coding, Coding::Number { range, .. } if differ(range))
+        || variable.coding.margin_width() > 1
 }
 
 fn ascending(values: &[f64]) -> Vec<usize> {
@@ -78,15 +136,25 @@ fn ascending(values: &[f64]) -> Vec<usize> {
     order
 }
 
-fn number(Numbers { mean, weight, range, has_gaps }: Numbers, curve: Option<Curve>) -> Coding {
+fn number(
+    &Numbers { mean, weight, range, .. }: &Numbers,
+    has_indicator: bool,
+    curve: Option<Curve>,
+) -> Coding {
     let range = if weight > 0.0 { range } else { [mean; 2] };
-    Coding::Number { mean, range, has_indicator: has_gaps, curve }
+    Coding::Number { mean, range, has_indicator, curve }
 }
 
-fn factor(Levels { names, totals }: Levels, n_rows: usize) -> Coding {
-    let (total, all) = (sum(&totals), names.into_iter().map(Some).chain([None]));
-    let seen = all.zip(totals).filter(|level| level.1 > 0.0);
-    let (levels, shares): (Vec<_>, _) = seen.map(|(level, own)| (level, own / total)).unzip();
-    let is_identifier = n_rows >= ENOUGH_ROWS && levels.len() as f64 >= UNIQUE * n_rows as f64;
-    if is_identifier { Coding::Identifier } else { Coding::Factor { levels, shares } }
+fn is_identifier(levels: &Levels, count: f64) -> bool {
+    let n_levels = levels.totals.iter().filter(|&&total| total > 0.0).count();
+    levels.kind.may_be_identifier
+        && count >= LEAST_TO_IDENTIFY
+        && n_levels as f64 >= IDENTIFYING_RATIO * count
+}
+
+fn factor(Levels { names, totals, kind }: &Levels) -> Coding {
+    let (total, all) = (sum(totals), names.iter().map(Some).chain([None]));
+    let seen = all.zip(totals).filter(|level| *level.1 > 0.0);
+    let (levels, shares) = seen.map(|(level, own)| (level.cloned(), own / total)).unzip();
+    Coding::Factor { levels, shares, level_type: kind.level_type }
 }

@@ -2,6 +2,7 @@
 
 pub mod frame;
 
+mod levels;
 mod spline;
 pub mod tally;
 

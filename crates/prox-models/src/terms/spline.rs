@@ -18,6 +18,9 @@ const LEAST_GAP: f64 = 1e-5;
 const DECAY: f64 = 1.5;
 /// A column with a smaller share of the first one's variance would never be used.
 const LEAST_VARIANCE: f64 = 1e-6;
+/// A curve goes on straight for this fraction of its knots' span, and is level from there. Its slope at
+/// the last knot rests on few rows, and says nothing of far values.
+const REACH: f64 = 0.1;
 
 /// Knots that are moved to `[0, 1]`.
 struct Knots {
@@ -70,6 +73,7 @@ impl Curve {
             (0..count).map(|k| distinct[k * (distinct.len() - 1) / (count - 1).max(1)]),
         );
         let span = knots.last()? - knots[0];
+        let limits = Some([knots[0] - REACH * span, knots[0] + span + REACH * span]);
         knots.dedup_by(|next, kept| *next - *kept <= LEAST_GAP * span);
         let (len, unit_knots) = (knots.len(), (knots.len() > 2).then(|| Knots::new(&knots))?);
 
@@ -99,7 +103,11 @@ impl Curve {
         let scale = unit(used.iter().map(|&c| variances[c]).sum::<f64>() / used.len() as f64);
         let column =
             |&c: &usize| Vec::from_iter((&shapes * mixes.col(c)).iter().map(|value| scale * value));
-        (!used.is_empty()).then(|| Self { knots, columns: used.iter().map(column).collect() })
+        (!used.is_empty()).then(|| Self {
+            knots,
+            columns: used.iter().map(column).collect(),
+            limits,
+        })
     }
 
     /// Adds its columns at `values` to `out`, with zeros where one is missing.

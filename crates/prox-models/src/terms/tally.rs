@@ -5,8 +5,8 @@ use std::hint::select_unpredictable;
 
 use prox_core::vector::add_scaled;
 
-use super::frame::{Frame, Values};
-use crate::data::means::n_counted;
+use super::frame::{FactorKind, Frame, Values};
+use crate::data::means::{n_counted, whole_total};
 use crate::error::{ModelError, Result, require};
 
 #[derive(Clone, Debug)]
@@ -14,6 +14,8 @@ use crate::error::{ModelError, Result, require};
 pub struct Tallies {
     /// The rows with a positive weight. No others count.
     pub n_rows: usize,
+    /// Their total weight, if every weight is a whole number and so counts repeated rows.
+    pub whole_weight: Option<f64>,
     pub variables: Vec<(String, Tally)>,
 }
 
@@ -31,7 +33,9 @@ pub struct Numbers {
     pub mean: f64,
     pub weight: f64,
     pub range: [f64; 2],
-    pub has_gaps: bool,
+    /// The rows in which it is missing, and their weight.
+    pub n_missing: usize,
+    pub missing_weight: f64,
 }
 
 /// Each level's weight, and last that of the missing values.
@@ -40,6 +44,7 @@ pub struct Numbers {
 pub struct Levels {
     pub names: Vec<String>,
     pub totals: Vec<f64>,
+    pub kind: FactorKind,
 }
 
 impl Tallies {
@@ -47,14 +52,24 @@ impl Tallies {
         let tally = |name: &str| {
             let tally = match frame.values(name, allows_missing)? {
                 Values::Numbers(values, _) => Tally::Numbers(Numbers::of(values, weights)),
-                Values::Levels { codes, levels } => {
-                    Tally::Levels(Levels::of(codes, levels, weights))
+                Values::Levels { codes, levels, kind } => {
+                    Tally::Levels(Levels::of(codes, levels, *kind, weights))
                 }
             };
             Ok((name.to_owned(), tally))
         };
         let variables = frame.names().into_iter().map(tally).collect::<Result<_>>()?;
-        Ok(Self { n_rows: n_counted(weights), variables })
+        Ok(Self { n_rows: n_counted(weights), whole_weight: whole_total(weights), variables })
+    }
+
+    /// How many observations the rows stand for.
+    pub fn count(&self) -> f64 {
+        self.whole_weight.unwrap_or(self.n_rows as f64)
+    }
+
+    /// In how many of them a variable is missing.
+    pub fn count_missing(&self, numbers: &Numbers) -> f64 {
+        if self.whole_weight.is_some() { numbers.missing_weight } else { numbers.n_missing as f64 }
     }
 
     pub fn merge(&mut self, other: Self) -> Result<()> {
@@ -62,6 +77,7 @@ impl Tallies {
             self.variables.iter().map(|it| &it.0).eq(other.variables.iter().map(|it| &it.0));
         require(is_alike, "all shards need the same variables, in the same order")?;
         self.n_rows += other.n_rows;
+        self.whole_weight = self.whole_weight.zip(other.whole_weight).map(|(a, b)| a + b);
         for ((name, own), (_, other)) in self.variables.iter_mut().zip(other.variables) {
             match (own, other) {
                 (Tally::Numbers(own), Tally::Numbers(other)) => own.merge(other),
@@ -95,43 +111,52 @@ impl Numbers {
         let is_known = |&(value, weight): &(&f64, &f64)| (*weight > 0.0) & !value.is_nan();
         let first = values.iter().zip(weights).find(is_known).map(|row| *row.0);
         let mut range = first.map_or([f64::INFINITY, f64::NEG_INFINITY], |first| [first; 2]);
-        let (first, mut moment, mut weight, mut has_gaps) = (first.unwrap_or(0.0), 0.0, 0.0, false);
+        let (first, mut moment, mut weight) = (first.unwrap_or(0.0), 0.0, 0.0);
+        let (mut n_missing, mut missing_weight) = (0, 0.0);
         // Without branches, since a fold's rows come in no order.
         for row in values.iter().zip(weights) {
             let (value, own) = select_unpredictable(is_known(&row), (*row.0, *row.1), (first, 0.0));
             (moment, weight) = (moment + own * (value - first), weight + own);
-            has_gaps |= own != *row.1;
+            n_missing += usize::from(own != *row.1);
+            missing_weight += row.1 - own;
             if !(range[0] <= value && value <= range[1]) && own > 0.0 {
                 range = [range[0].min(value), range[1].max(value)];
             }
         }
-        Self { mean: first + moment / weight.max(f64::MIN_POSITIVE), weight, range, has_gaps }
+        let mean = first + moment / weight.max(f64::MIN_POSITIVE);
+        Self { mean, weight, range, n_missing, missing_weight }
     }
 
     fn merge(&mut self, other: Self) {
         self.weight += other.weight;
         self.mean += (other.mean - self.mean) * (other.weight / self.weight.max(f64::MIN_POSITIVE));
         self.range = [self.range[0].min(other.range[0]), self.range[1].max(other.range[1])];
-        self.has_gaps |= other.has_gaps;
+        self.n_missing += other.n_missing;
+        self.missing_weight += other.missing_weight;
     }
 }
 
 impl Levels {
-    fn of(codes: &[i32], names: &[String], weights: &[f64]) -> Self {
+    fn of(codes: &[i32], names: &[String], kind: FactorKind, weights: &[f64]) -> Self {
         let mut totals = vec![0.0; names.len() + 1];
         for (&code, weight) in codes.iter().zip(weights) {
             totals[usize::try_from(code).unwrap_or(names.len())] += weight;
         }
-        Self { names: names.into(), totals }
+        Self { names: names.into(), totals, kind }
     }
 
     /// Levels keep their order if both agree on it, and else ascend.
     fn merge(&mut self, other: Self) {
+        if self.names.is_empty() {
+            self.kind = other.kind;
+        } else if !other.names.is_empty() && self.kind.level_type != other.kind.level_type {
+            self.kind.level_type = None;
+        }
         if self.names == other.names {
             return add_scaled(&mut self.totals, 1.0, &other.totals);
         }
         let (mut all, mut missing) = (BTreeMap::new(), 0.0);
-        for Self { names, totals } in [self.clone(), other] {
+        for Self { names, totals, .. } in [self.clone(), other] {
             missing += totals[names.len()];
             names
                 .into_iter()

@@ -1,9 +1,11 @@
 """The group lasso for scikit-learn users: fast, and proven by a certificate."""
 
 from . import _native
+from ._input.survival import Survival
 from .cross_validation import GroupLassoClassifierCV, GroupLassoCV
 from .custom import BlockPenalty, check_penalty
 from .estimators import GroupLasso, GroupLassoClassifier
+from .exceptions import LeftOutWarning, UnseenLevelWarning
 from .families import NegativeBinomial, Quantile, Tweedie
 from .groups import by_variable
 from .matrices import BedFile, CategoricalMatrix, Genotypes, SideBySide
@@ -37,6 +39,7 @@ __all__ = [
     "GroupSCAD",
     "Interaction",
     "LatentGroupLasso",
+    "LeftOutWarning",
     "Linear",
     "Model",
     "NegativeBinomial",
@@ -46,8 +49,10 @@ __all__ = [
     "Slope",
     "SparseGroupLasso",
     "Spline",
+    "Survival",
     "Tweedie",
     "Unpenalized",
+    "UnseenLevelWarning",
     "by_variable",
     "check_penalty",
     "fit_path",

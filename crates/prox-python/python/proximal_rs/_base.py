@@ -5,13 +5,13 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
-from types import MappingProxyType
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
@@ -21,9 +21,9 @@ from . import _native
 from ._docs import documented
 from ._input import arrays, frames
 from ._input.arrays import Floats, PerRow, Table
-from ._input.data import Data
+from ._input.data import Data, as_counted
 from ._input.response import distinct
-from ._problem import Problem, Settings, kept, pose, progress_bar, seed
+from ._problem import Problem, Settings, kept, pose, progress_bar, seed, warn_left_out
 from .families import FamilyLike, name_of
 from .model import Model, lazily
 from .stability import Stability
@@ -43,8 +43,7 @@ class Estimator(BaseEstimator):
     missing = "refuse"
     adaptive = False
     relax: ArrayLike = 1.0
-    #: What cross-validation has chosen in place of lists among the parameters.
-    _chosen: Mapping[str, Any] = MappingProxyType({})
+    ungrouped = "unpenalized"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -62,28 +61,64 @@ class Estimator(BaseEstimator):
                 setattr(self, name, value)
 
     def _settings(self, **changes: Any) -> Settings:
-        return Settings.of({**vars(self), **self._chosen, **changes})
+        return Settings.of({**self.get_params(deep=False), **changes})
 
     def _pose(self, data: Data, settings: Settings | None = None, **folding: Any) -> Problem:
         return pose(data, settings or self._settings(), **folding)
 
     def _adopt(self: Fitted, model: Model, X: Table) -> Fitted:
-        validate_data(self, arrays.specimen(X), skip_check_array=True)
+        frame, n_columns = frames.read(X), len(model._names.features or ())
+        self.n_features_in_ = n_columns or model._native.n_features
+        for stale in ("feature_names_in_", "coef_"):
+            vars(self).pop(stale, None)
+        if frame is not None and all(isinstance(label, str) for label in frame.labels):
+            self.feature_names_in_ = np.array(frame.labels, object)
         self.model_ = model
-        self.coef_: Floats = model.coef
+        if model._native.n_features == self.n_features_in_:
+            self.coef_ = np.atleast_2d(model.coef) if is_classifier(self) else model.coef
+        model._warn_left_out()
         self.intercept_: float | Floats = model.intercept
         self.active_groups_ = model.active_groups
         self.dual_gap_ = model.gap
         self.n_iter_ = model.n_iter
         return self
 
-    def _model(self, X: Table = None) -> Model:
-        """The fitted model, once any X is known to suit it."""
+    @cached_property
+    def coef_(self) -> Floats:
+        """A coefficient for each column of X. A fit sets it, if each column has exactly one."""
         check_is_fitted(self)
-        is_by_name = self.model_._native.factors is not None and frames.column_names(X) is not None
-        if X is not None and len(getattr(X, "shape", "  ")) == 2 and not is_by_name:
-            validate_data(self, arrays.specimen(X), reset=False, skip_check_array=True)
+        raise AttributeError(
+            "coef_ has one coefficient for each column of X, but here a factor, a curve, an "
+            "interaction or a missing value has several: use coef_table() or effect(term), or "
+            "model_.coef for all of them in one vector"
+        )
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """For each column of X, the spread of its group, scaled so that they sum to 1."""
+        native, spreads = self._model()._native, np.zeros(self.n_features_in_)
+        for group, _, is_active, _, spread in native.summary():
+            if is_active and native.factors is None:
+                spreads[native.columns(group)] += spread
+            elif group < len(spreads) and is_active:
+                spreads[group] = spread
+        return spreads / (spreads.sum() or 1.0)
+
+    def _model(self, X: Table = None) -> Model:
+        """The fitted model. It matches frames and markers by name, and any other X must suit it."""
+        check_is_fitted(self)
+        is_table = X is not None and len(getattr(X, "shape", "  ")) == 2
+        if is_table and not isinstance(X, arrays.Structured):
+            has_names = self.model_._names.features is not None and frames.read(X) is not None
+            if not has_names:
+                validate_data(self, arrays.specimen(X), reset=False, skip_check_array=True)
         return self.model_
+
+    def _pose_again(self, X: Table, *vectors: Any) -> tuple[Model, Table, Problem]:
+        """The model, and X and the problem with the columns that it was fitted on."""
+        model = self._model(X)
+        X = arrays.in_order_of(model._names.features, X)
+        return model, X, self._pose(Data(X, *vectors))
 
     def summary(self) -> pd.DataFrame:
         """Describe every group; see `Model.summary`."""
@@ -126,7 +161,7 @@ class Estimator(BaseEstimator):
         ridge: float = 0.0,
     ) -> Fitted:
         """Fit the active groups again without the shrinkage, and return that as a new estimator."""
-        model, problem = self._model(X), self._pose(Data(X, y, sample_weight, offset))
+        model, X, problem = self._pose_again(X, y, sample_weight, offset)
         native = kept(problem.native.refit(model._native, arrays.number(ridge, "ridge")))
         return copy.copy(self)._adopt(Model(native, problem.names), X)
 
@@ -144,12 +179,12 @@ class Estimator(BaseEstimator):
     ) -> pd.Series[float]:
         """For each group, the share of random half-samples that select it at the fitted alpha."""
         arrays.require_at_hand(X)
-        alpha, problem = self._model(X).alpha, self._pose(Data(X, y, sample_weight, offset))
-        if self.model_._native.has_offsets and offset is None:
+        model, _, problem = self._pose_again(X, y, sample_weight, offset)
+        if model._native.has_offsets and offset is None:
             raise ValueError("the model was fitted with an offset, so this needs one too")
         draws = arrays.count(n_samples, "n_samples"), seed(random_state)
         with progress_bar(progress) as show:
-            shares = kept(problem.native.selection_frequencies(alpha, *draws, show))
+            shares = kept(problem.native.selection_frequencies(model.alpha, *draws, show))
         return _frequencies(shares, problem)
 
     @documented
@@ -183,7 +218,8 @@ class Estimator(BaseEstimator):
         control = *limits, arrays.count(n_pairs, "n_pairs"), arrays.flag(unimodal, "unimodal")
         with progress_bar(progress) as show:
             outcome = problem.native.stability_selection(control, seed(random_state), show)
-        selected, shares, n_per_half, bound = kept(outcome)
+        selected, shares, n_per_half, bound, left_out = kept(outcome)
+        warn_left_out([problem.names.groups[k] for k in left_out])
         labels = [problem.names.groups[k] for k in selected]
         return Stability(labels, _frequencies(shares, problem), n_per_half, bound)
 
@@ -239,11 +275,11 @@ class Classifier(ClassifierMixin, Estimator):
         # scikit-learn's metrics take the classes to be sorted, even if they are ordered categories.
         y, family = data.y, "binomial"
         if not arrays.is_dask(data.X):
-            y = arrays.labels(y)
+            y = arrays.labels(data.counted_y)
             if y.dtype.kind == "f":
                 check_classification_targets(y)
             family = "multinomial" if len(distinct(y)) > 2 else family
-        elif frames.categories_in_order(y) is not None:
+        elif frames.declared_order(y) is not None:
             y = y.astype(object)
         settings = replace(settings or self._settings(), family=_native.Family(family))
         problem = pose(replace(data, y=y), settings, **folding)
@@ -253,7 +289,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _adopt(self, model: Model, X: Table) -> Any:
         super()._adopt(model, X)
-        self.coef_, self.intercept_ = np.atleast_2d(model.coef), np.atleast_1d(model.intercept)
+        self.intercept_ = np.atleast_1d(model.intercept)
         self.classes_: NDArray[Any] = np.asarray(model.classes)
         return self
 
@@ -297,7 +333,12 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 def _scored(metric: Callable[..., float], predict: Callable[..., Any], data: Data) -> float:
-    predicted, y = predict(data.X, data.offset), arrays.inferred(arrays.unmasked(data.y, "y"))
+    offset, y = data.offset, data.counted_y
+    if np.ndim(offset):
+        offset = as_counted(offset, data.sample_weight)
+    if (series := frames.read_series(y)) is not None and frames.is_category(series):
+        y = arrays.labels(y)
+    predicted, y = predict(data.X, offset), arrays.inferred(arrays.unmasked(y, "y"))
     weights = arrays.unmasked(data.sample_weight, "sample_weight")
     return float(metric(y, predicted, sample_weight=weights))
 

@@ -14,16 +14,17 @@ Subject = TypeVar("Subject", bound=Callable[..., Any])
 #: Without defaults, which come from each signature.
 PARAMETERS = """\
 X : array, sparse matrix or data frame of shape (n_samples, n_features)
-    A frame's columns of text or categories are factors, unless there are `groups`.
+    A frame's columns of text or categories are factors, and need `groups` to be None.
+    A model matches a frame's columns by name.
     It is never changed. Arrays of float64 or float32 are not copied, so they may be
     memory-mapped. To fit, predict or score, it may be a Dask array or data frame, whose rows stay
     on their workers.
 y : array-like of shape (n_samples,)
     For "binomial": labels of any type, of which the larger is positive, or shares of successes.
-    For "multinomial": labels. For "cox": columns of time, event and optionally stratum, by
-    those names or in that order; a column named start makes each row the span (start, stop].
+    For "multinomial": labels. For "cox": a `Survival`, scikit-survival's array, an array with the
+    columns time, event and optionally stratum, or a frame with only those names and start.
     For "gaussian", several columns are several responses, which each group spans. A classifier
-    takes labels.
+    takes labels. A row of weight 0 may hold anything.
 times : array-like of shape (n_times,)
     In the unit of the fit's times. Durations count in days, as they do there.
 stratum : label, or array-like of shape (n_samples,)
@@ -31,15 +32,17 @@ stratum : label, or array-like of shape (n_samples,)
 groups : labels, lists, mapping, int or callable
     One label per column; lists of columns; a mapping from a name to columns; a block size; or
     a function from a column's name to its label, such as `by_variable`. Columns are indices or
-    names, and those in no group are not penalised. None gives the lasso. They are resolved at
-    every fit.
+    names. None gives the lasso. They are resolved at every fit.
+ungrouped : {"refuse", "unpenalized", "single", "drop"}
+    What becomes of a column that listed `groups` leave out: an error that names it, a place in
+    every model without a penalty, a group of its own with the weight 1, or a coefficient of 0.
 terms : str, term or list of them
     How variables enter, each as one group: "additive" gives numbers smooth curves, and "pairs"
     adds all interactions of two. A list may also hold `Spline`, `Linear`, `Interaction` and
     `Unpenalized`. Variables that it does not name stay as they are.
 missing : {"refuse", "indicate"}
-    "indicate" fills a missing number with the mean and adds an indicator to its group, and makes
-    a missing level a level.
+    "indicate" makes a missing level a level, and fills a missing number with the mean. A number
+    that is missing in ten rows or more, or in a tenth of them, also gets an indicator in its group.
 variable : label
     The name of a column of X, or its number if they have none.
 first : label
@@ -58,7 +61,7 @@ group_weights : mapping or array-like
     By label; or in the order of sorted labels, or else of the groups as given. 0 is not
     penalised, and inf is left out. The default is the root of the group's size.
 sample_weight : array-like of shape (n_samples,)
-    How much each row counts.
+    How much each row counts. Whole numbers count as repeated rows.
 class_weight : dict or "balanced"
     A factor on each row's weight, by its label; 1 for a class that is not named. "balanced" gives
     every class the same total weight. Folds are fitted and scored with the factors of all rows.
@@ -78,13 +81,14 @@ penalty : Penalty
     `SparseGroupLasso`, `GroupElasticNet`, `GroupMCP`, `GroupSCAD`, `LatentGroupLasso`, `Slope`,
     or your own `BlockPenalty`.
 positive : bool
-    Whether to keep the coefficients of all groups at or above zero.
+    Whether to keep the coefficients of all groups at or above zero. It takes no curves or
+    interactions.
 adaptive : bool
     Whether to divide each group's weight by its size in a ridge fit, so that large groups are
     shrunk less. Each fold makes its own ridge fit.
-relax : float or list of them
+relax : float, bool or list of floats
     Above 0 and at most 1. The groups that alpha selects are fitted again at this share of it, in
-    each fold anew. A CV estimator chooses from a list.
+    each fold anew. True is 0.1, and False is 1. A CV estimator chooses from a list.
 huber_delta : float
     Where the Huber loss turns linear, in the units of y. By default it is 1.345 times a robust
     scale of the residuals.
@@ -112,7 +116,8 @@ cv : int, splitter, iterable of splits, or one label per row
     A number gives shuffled folds, stratified for classes. Each label is a fold, except -1, whose
     rows always train, as in ``PredefinedSplit``.
 cv_groups : array-like of shape (n_samples,)
-    Rows with the same label stay in one fold, as in ``GroupKFold``.
+    Rows with the same label stay in one fold, as in ``GroupKFold``. With fewer labels than `cv`,
+    each label is a fold.
 scoring : str
     Or "squared_error" or "absolute_error"; for classes also "misclassification" or "auc".
     For "cox", only "concordance": Harrell's, within strata.
@@ -156,17 +161,21 @@ PASSAGES = {
     "{families}": ", ".join(f'"{name}"' for name in families()),
     "{regressor}": """\
 coef_ : ndarray of shape (n_features,) or (n_responses, n_features)
+    Only if each column of X has one coefficient. For factors and curves, see `coef_table`.
 intercept_ : float or ndarray of shape (n_responses,)""",
     "{classifier}": """\
 classes_ : ndarray
     The labels, sorted.
 coef_ : ndarray of shape (1, n_features), or (n_classes, n_features) for more than two
+    Only if each column of X has one coefficient. For factors and curves, see `coef_table`.
 intercept_ : ndarray of shape (1,) or (n_classes,)""",
     "{fitted}": """\
 active_groups_ : list
     The labels of the groups that are not zero.
 dual_gap_ : float
     A proven bound on how far the objective is above its minimum.
+feature_importances_ : ndarray of shape (n_features,)
+    The spread of each column's group, scaled so that they sum to 1.
 n_iter_ : int
 model_ : Model
 n_features_in_, feature_names_in_
@@ -183,6 +192,11 @@ cv_results_ : DataFrame
 fold_scores_ : ndarray of shape (n_folds, n_alphas)
 at_edge_ : bool
     Whether the best alpha is the smallest tried, so that a smaller one might be better.
+n_left_out_ : int
+    How many rows count in no score, because a wild value would let them choose the model alone.
+    They are still fitted.
+left_out_ : ndarray of shape (n_left_out_,)
+    Those rows' positions. It is None for a Dask X.
 out_of_fold_ : ndarray of shape (n_samples,)
     Each row's mean response at ``alpha_``, from the fits that left it out; NaN if none did.
     It is None for a Dask X.

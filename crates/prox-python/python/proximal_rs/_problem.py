@@ -19,6 +19,7 @@ from ._input.arrays import Floats, count, flag, number, optional, vector
 from ._input.data import Data
 from ._input.response import by_label, settled
 from .custom import BlockPenalty, Source
+from .exceptions import LeftOutWarning
 from .families import to_native
 from .groups import Grouping, GroupsLike, WeightsLike, resolve
 from .penalties import (
@@ -36,6 +37,9 @@ T = TypeVar("T")
 
 #: The most failures that one warning spells out.
 MAX_LISTED = 3
+#: What ``relax=True`` stands for. It takes out nine tenths of the shrinkage, and the rest keeps a
+#: minimiser where the selected groups separate the classes.
+RELAXED = 0.1
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ class Names:
 class Problem:
     native: _native.Regression
     names: Names
+    #: How many folds the blocks of a Dask X have been told of.
+    n_folds: int = 0
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,7 @@ class Settings:
     #: By label, until `pose` knows the classes.
     class_weights: Mapping[Any, float] | Floats | None = None
     groups: GroupsLike = None
+    ungrouped: str = "refuse"
     group_weights: WeightsLike = None
     penalty: Shape = GROUP_LASSO
     penalty_matrix: Entries | None = None
@@ -111,15 +118,16 @@ class Settings:
             balances_classes=is_balanced,
             class_weights=by_class if isinstance(by_class, Mapping) else None,
             groups=given["groups"],
+            ungrouped=check_scalar(given["ungrouped"], "ungrouped", str),
             group_weights=given["group_weights"],
             penalty=check_scalar(penalty, "penalty", Penalty)._shape(),
             penalty_matrix=penalty._entries() if isinstance(penalty, GeneralizedLasso) else None,
             custom=penalty._source() if isinstance(penalty, BlockPenalty) else None,
             may_overlap=isinstance(penalty, LatentGroupLasso),
-            terms=_Terms.of(given.get("terms"), given.get("missing", "refuse")),
+            terms=_Terms.of(given["terms"], given["missing"]),
             positive=flag(given["positive"], "positive"),
-            adaptive=flag(given.get("adaptive", cls.adaptive), "adaptive"),
-            relax=single(given.get("relax", cls.relax), "relax"),
+            adaptive=flag(given["adaptive"], "adaptive"),
+            relax=relaxation(given["relax"]),
             fit_intercept=flag(given["fit_intercept"], "fit_intercept"),
             standardize=scale if isinstance(scale, str) else "columns" if scale else "none",
             alphas=optional(vector, alphas, "alphas"),
@@ -134,14 +142,25 @@ class Settings:
 
 def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
     """`folding` tells the blocks of a Dask X each row's fold."""
-    family = settings.family
-    has_terms = bool(settings.terms) or (settings.groups is None and variables.has_levels(data.X))
+    family, X = settings.family, arrays.specimen(data.X)
+    frame = frames.read(X)
+    factor = None if frame is None else frame.first_factor()
+    if factor is not None and settings.groups is not None and not settings.terms:
+        raise ValueError(
+            f"the column {factor!r} of X does not hold numbers: "
+            "encode it, as get_dummies does, or fit X without groups"
+        )
+    has_terms = bool(settings.terms) or factor is not None
     if has_terms:
-        x, features, groups = _with_terms(arrays.specimen(data.X), settings)
+        x, features, groups = _with_terms(frame or X, settings)
+        labels = groups.labels
     else:
-        x, features = arrays.matrix(arrays.specimen(data.X)), frames.column_names(data.X)
-        _native.check_shape(*arrays.shape(x))
-        groups = resolve(settings.groups, arrays.shape(x)[1], features, settings.may_overlap)
+        x = arrays.matrix(frame or X)
+        features = frame.labels if frame else getattr(X, "_marker_names", None)
+        n_rows, n_columns = arrays.shape(x)
+        _native.check_shape(n_rows, n_columns)
+        groups = resolve(settings.groups, n_columns, features, settings.may_overlap)
+        labels = groups.all_labels(settings.ungrouped, n_columns, features)
     source: Any
     if arrays.is_dask(data.X):
         from ._dask.cluster import connect
@@ -159,8 +178,9 @@ def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
     weights = groups.weights(settings.group_weights)
     if settings.custom and weights is None:
         weights = np.ones(len(groups.labels))
-    members = groups.columns.astype(np.uintp), groups.bounds.astype(np.uintp), weights
-    return Problem(_native.Regression(source, members, names.as_text(), settings), names)
+    members = groups.columns.astype(np.uintp), groups.bounds.astype(np.uintp), weights, len(labels)
+    native = _native.Regression(source, members, names.as_text(), settings)
+    return Problem(native, replace(names, groups=labels), getattr(source, "n_folds", 0))
 
 
 def _with_terms(X: Any, settings: Settings) -> tuple[Any, list[Hashable] | None, Grouping]:
@@ -170,6 +190,26 @@ def _with_terms(X: Any, settings: Settings) -> tuple[Any, list[Hashable] | None,
     x, labels = variables.to_fit(X)
     pairs = [f"{labels[a]}:{labels[b]}" for a, b in x[2].pairs(settings.terms or _Terms())]
     return x, labels, Grouping([*labels, *pairs], np.arange(0), np.arange(1))
+
+
+def relaxation(relax: Any) -> float:
+    if isinstance(relax, bool | np.bool_):
+        return RELAXED if relax else 1.0
+    return single(relax, "relax")
+
+
+def warn_left_out(labels: Sequence[Hashable]) -> None:
+    """Of the terms that a fit has left out by itself."""
+    if labels:
+        more = f" and {len(labels) - MAX_LISTED} more" if len(labels) > MAX_LISTED else ""
+        warnings.warn(
+            f"the fit leaves out {', '.join(map(repr, labels[:MAX_LISTED]))}{more}. Text with "
+            "another value in nearly every row is an identifier: drop it, or keep it with "
+            '.astype("category"). A pair is left out if it is constant, or if it has more cells '
+            "than there are rows and no Interaction names it.",
+            LeftOutWarning,
+            stacklevel=3,
+        )
 
 
 def seed(random_state: Any) -> int:

@@ -8,10 +8,9 @@ from itertools import pairwise
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from ._input import arrays, frames
+from ._input import frames
 
 #: What follows a variable in the name of one of its splines or powers.
 FUNCTION = re.compile(r"_sp_\d+|\^\d+")
@@ -54,15 +53,16 @@ class by_variable:
     _levels: Mapping[str, frozenset[str]] = MappingProxyType({})
 
     def __init__(self, variables: Iterable[Hashable]) -> None:
-        labels = frames.column_labels(variables)
+        frame = frames.read(variables)
+        labels = None if frame is None else frame.labels
         self.variables = frozenset(
             [variables] if isinstance(variables, str) else labels or variables
         )
-        if labels and not arrays.is_dask(variables):
-            columns = (np.asarray(frames.column_at(variables, j)) for j in range(len(labels)))
+        if frame is not None and not frames.is_dask(variables):
+            columns = ((column.name, column.to_numpy()) for column in frame.columns())
             self._levels = {
                 str(label): frozenset(f"_{level}" for level in pd.unique(column))
-                for label, column in zip(labels, columns, strict=True)
+                for label, column in columns
                 if column.dtype.kind in "OU"
             }
 

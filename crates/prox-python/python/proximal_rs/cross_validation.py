@@ -16,7 +16,7 @@ from ._docs import documented
 from ._input import folds
 from ._input.arrays import Floats, Table, by_response, is_dask
 from ._input.data import Data
-from ._problem import kept, progress_bar, seed
+from ._problem import Settings, kept, progress_bar, relaxation, seed
 from .families import FamilyLike
 from .groups import GroupsLike, WeightsLike
 from .path import Path
@@ -32,7 +32,7 @@ Fitted = TypeVar("Fitted", bound="_CrossValidated")
 def _labels(choice: dict[str, Any]) -> dict[str, float]:
     penalty = choice["penalty"]
     ratio = {"l1_ratio": penalty.l1_ratio} if hasattr(penalty, "l1_ratio") else {}
-    return {**ratio, "relax": choice["relax"]}
+    return {**ratio, "relax": relaxation(choice["relax"])}
 
 
 def _table(choice: dict[str, Any], curve: dict[str, Any]) -> pd.DataFrame:
@@ -41,6 +41,15 @@ def _table(choice: dict[str, Any], curve: dict[str, Any]) -> pd.DataFrame:
 
 
 class _CrossValidated(Estimator):
+    def _settings(self, **changes: Any) -> Settings:
+        """What the fit has chosen from a list stands for it, for as long as the list holds it."""
+        chosen, relax = {}, getattr(self, "relax_", None)
+        if isinstance(self.penalty, Penalty):
+            chosen["penalty"] = self.penalty._with_choice(getattr(self, "l1_ratio_", None))
+        if np.ndim(self.relax) and relax in np.ravel(self.relax):
+            chosen["relax"] = relax
+        return super()._settings(**{**chosen, **changes})
+
     def _choices(self) -> list[dict[str, Any]]:
         """The parameters of each candidate."""
         penalties = (
@@ -70,16 +79,16 @@ class _CrossValidated(Estimator):
         if is_dask(X):
             if scoring == "auc":
                 raise ValueError('"auc" needs X on one machine: score "deviance" instead')
-            splits, folding = folds.for_blocks(cv, data, cv_groups, is_classifier(self))
+            folding = folds.for_blocks(cv, data, cv_groups, is_classifier(self))
             problem = self._pose(data, settings[0], **folding)
+            splits = problem.n_folds
         else:
             problem = self._pose(data, settings[0])
             splits = folds.for_rows(cv, data, cv_groups, is_classifier(self))
         with progress_bar(self.progress) as show:
             outcome = problem.native.cross_validate(candidates, splits, scoring, fold_seed, show)
         curves, best = kept(outcome)
-        result, given = curves[best], vars(self)
-        self._chosen = {name: it for name, it in choices[best].items() if it is not given.get(name)}
+        result = curves[best]
         self.l1_ratio_: float | None = _labels(choices[best]).get("l1_ratio")
         self.relax_ = settings[best].relax
         self.cv_results_ = pd.concat(map(_table, choices, curves), ignore_index=True)
@@ -89,6 +98,8 @@ class _CrossValidated(Estimator):
         self.cv_standard_errors_: Floats = result["standard_errors"]
         self.fold_scores_: Floats = np.array(result["fold_scores"])
         self.at_edge_: bool = result["is_at_edge"]
+        self.n_left_out_: int = result["n_left_out"]
+        self.left_out_ = None if is_dask(X) else np.array(result["left_out"], np.intp)
         self.alpha_best_ = float(self.alphas_[result["best"][0]])
         self.alpha_1se_ = float(self.alphas_[result["1se"][0]])
         index, means = result[self.rule]
@@ -122,7 +133,8 @@ class GroupLassoCV(Regressor, _CrossValidated):
 
     Standardising is learned inside each fold. The default grid stops well past the best alpha,
     unless `alpha_min_ratio` is set. If the best alpha is its last, it grows by a factor of 10, at
-    most twice. Folds are certified at 100 times `tol`, up to 0.01.
+    most twice. Folds are certified at 100 times `tol`, up to 0.01, if the loss is smooth and the
+    penalty convex.
 
     Attributes
     ----------
@@ -138,6 +150,7 @@ class GroupLassoCV(Regressor, _CrossValidated):
         *,
         terms: TermsLike = None,
         missing: str = "refuse",
+        ungrouped: str = "refuse",
         huber_delta: float | None = None,
         alphas: ArrayLike | None = None,
         n_alphas: int = 100,
@@ -179,6 +192,7 @@ class GroupLassoClassifierCV(Classifier, _CrossValidated):
         *,
         terms: TermsLike = None,
         missing: str = "refuse",
+        ungrouped: str = "refuse",
         class_weight: ClassWeight = None,
         alphas: ArrayLike | None = None,
         n_alphas: int = 100,

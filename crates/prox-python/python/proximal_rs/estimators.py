@@ -29,7 +29,7 @@ class _AtOneAlpha(Estimator):
         """Fit the model. Returns the estimator."""
         problem = self._pose(Data(X, y, sample_weight, offset))
         is_convex = self.penalty is None or self.penalty._is_convex
-        is_warm = self.warm_start and is_convex and hasattr(self, "coef_")
+        is_warm = self.warm_start and is_convex and "coef_" in vars(self)
         # Other rows may give a frame other levels and knots.
         is_warm = is_warm and not (hasattr(self, "model_") and self.model_._native.factors)
         start = vector(np.ravel(self.coef_, "F"), "coef_") if is_warm else None
@@ -70,6 +70,7 @@ class GroupLasso(Regressor, _AtOneAlpha):
         *,
         terms: TermsLike = None,
         missing: str = "refuse",
+        ungrouped: str = "refuse",
         huber_delta: float | None = None,
         penalty: Penalty | None = None,
         positive: bool = False,
@@ -103,6 +104,7 @@ class GroupLassoClassifier(Classifier, _AtOneAlpha):
         *,
         terms: TermsLike = None,
         missing: str = "refuse",
+        ungrouped: str = "refuse",
         class_weight: ClassWeight = None,
         penalty: Penalty | None = None,
         positive: bool = False,

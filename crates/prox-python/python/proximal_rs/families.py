@@ -1,4 +1,7 @@
-"""What ``family=`` takes beside names. A search reaches a parameter as, say, ``family__power``."""
+"""What ``family=`` takes beside names.
+
+A family's parameter changes its deviance, so scores under two values of it cannot be compared.
+"""
 
 from __future__ import annotations
 

@@ -27,8 +27,23 @@ class Grouping:
     columns: NDArray[Any]
     bounds: NDArray[Any]
 
+    def all_labels(
+        self, ungrouped: str, n_columns: int, names: list[Hashable] | None
+    ) -> Sequence[Hashable]:
+        """With those of the groups that the native module adds for the columns in none."""
+        if ungrouped not in ("single", "drop"):
+            return self.labels
+        left = np.setdiff1d(np.arange(n_columns), self.columns).tolist()
+        singles = [names[j] for j in left] if names else [f"column {j}" for j in left]
+        added = singles if ungrouped == "single" else ["(dropped)"] * bool(left)
+        if taken := set(added) & set(self.labels):
+            raise ValueError(
+                f"the group {taken.pop()!r} has the name of a column that is in no group"
+            )
+        return [*self.labels, *added]
+
     def weights(self, weights: WeightsLike) -> Floats | None:
-        """One weight per group, in order."""
+        """One weight per listed group, in order."""
         if isinstance(weights, pd.Series) and (
             not isinstance(weights.index, pd.RangeIndex) or set(weights.index) == set(self.labels)
         ):
@@ -53,7 +68,7 @@ def resolve(
         starts = np.arange(0, n_columns, count(groups, "groups, as a block size,", least=1))
         return Grouping(range(len(starts)), np.arange(n_columns), np.r_[starts, n_columns])
     if callable(groups):
-        if names is None:
+        if names is None or names == list(range(n_columns)):
             raise ValueError(
                 "these groups need column names: pass a data frame, "
                 'or call set_output(transform="pandas") on the pipeline'

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ class Genotypes(Structured):
         The code of a missing call, such as -1 or -127. Every other value stands for itself.
     means : array-like, optional
         What a missing call of each marker stands for. By default it is the mean of the marker's
-        other calls, or 0 if it has none. For new samples, give the `means` of the training samples.
+        other calls, or 0 if it has none. A model keeps those of its fit, and predicts with them.
     """
 
     def __init__(self, calls: NDArray[np.int8], missing: int, means: ArrayLike | None = None):
@@ -41,7 +41,18 @@ class Genotypes(Structured):
         if not (isinstance(calls, np.ndarray) and calls.dtype == np.int8 and calls.ndim == 2):
             raise TypeError("calls must be a NumPy array of int8 with two dimensions")
         code = arrays.integer(missing, "missing", -128, 127)
-        self._form = "calls", calls.shape, np.asarray(calls), code, _means(means)
+        self._calls, self._missing, self._means = np.asarray(calls), code, _means(means)
+        #: The file that they were copied from, which has their markers.
+        self._file: BedFile | None = None
+
+    @property
+    def _form(self) -> tuple[Any, ...]:  # type: ignore[override]
+        file = None if self._file is None else self._file._form[2]
+        return "calls", self._calls.shape, self._calls, self._missing, file, self._means
+
+    @property
+    def _marker_names(self) -> list[Hashable] | None:
+        return None if self._file is None else self._file._marker_names
 
     @property
     def means(self) -> Floats:
@@ -49,14 +60,18 @@ class Genotypes(Structured):
         return _native.marker_means(self._form)
 
     def _take(self, rows: Any) -> Genotypes:
-        _, _, calls, missing, _ = self._form
-        return Genotypes(calls[rows], missing, self.means)
+        return Genotypes(self._calls[rows], self._missing, self.means)._of(self._file)
+
+    def _of(self, file: BedFile | None) -> Genotypes:
+        self._file = file
+        return self
 
 
 class BedFile(Structured):
     """A PLINK 1 ``.bed`` file, mapped in place, with a row for each sample.
 
     An entry counts the first allele of the ``.bim`` file. The file must not change while in use.
+    A model keeps the markers and their alleles, and finds them in another file by name.
 
     Parameters
     ----------
@@ -64,7 +79,7 @@ class BedFile(Structured):
         The ``.bed`` file. Its ``.fam`` and ``.bim`` files must be beside it.
     means : array-like, optional
         What a missing call of each marker stands for. By default it is the mean of the marker's
-        other calls, or 0 if it has none. For new samples, give the `means` of the training samples.
+        other calls, or 0 if it has none. A model keeps those of its fit, and predicts with them.
     """
 
     def __init__(self, path: str | os.PathLike[str], means: ArrayLike | None = None):
@@ -73,6 +88,10 @@ class BedFile(Structured):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BedFile, (self._path, self._form[-1])
+
+    @property
+    def _marker_names(self) -> list[Hashable]:
+        return list(self._form[2].marker_names())
 
     @property
     def means(self) -> Floats:
@@ -87,7 +106,7 @@ class BedFile(Structured):
         for start in range(0, n_columns, width):
             stop = min(start + width, n_columns)
             calls[:, start:stop] = arrays.written_out(coded, start, stop)[rows]
-        return Genotypes(calls, MISSING, self.means)
+        return Genotypes(calls, MISSING, self.means)._of(self)
 
 
 def _means(means: ArrayLike | None) -> Floats | None:
@@ -158,6 +177,14 @@ class SideBySide(Structured):
         every = np.concatenate(sizes)
         return np.repeat(np.arange(len(every)), every)
 
+    @property
+    def _marker_names(self) -> list[Hashable] | None:
+        names: list[Hashable] = []
+        for part in self._parts:
+            own = part._marker_names if isinstance(part, Structured) else None
+            names += own or range(len(names), len(names) + part.shape[1])
+        return None if names == list(range(len(names))) else names
+
     def _take(self, rows: Any) -> SideBySide:
         return SideBySide([part[rows] for part in self._parts])
 
@@ -169,5 +196,5 @@ def _by_columns(part: Table) -> Table:
         return sp.csc_array(part)
     x = arrays.matrix(part)
     if isinstance(x, tuple):  # A frame of sparse columns.
-        return sp.csc_array(part.sparse.to_coo())
+        return sp.csc_array((x[4], x[3], x[2]), x[1])
     return x if x.dtype == np.int8 else np.asfortranarray(x)

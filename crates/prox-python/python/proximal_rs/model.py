@@ -18,7 +18,7 @@ from ._input import arrays, frames, survival, variables
 from ._input.arrays import Floats, PerRow, Table
 from ._input.data import Data, paired
 from ._input.response import settled
-from ._problem import Names, Settings, kept, pose
+from ._problem import Names, Settings, kept, pose, warn_left_out
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,8 +28,8 @@ def columns_to_predict(X: Table, native: _native.Model, names: Names) -> Any:
     """X for the native module, unless it has other columns than the fit had."""
     if native.factors is not None:
         return variables.to_predict(X, native, names.features or [])
-    frames.require_same_columns(X, names.features)
-    return arrays.matrix(X)
+    frame = frames.read(X)
+    return arrays.matrix(X if frame is None else frames.in_order_of(names.features, frame))
 
 
 def rows_to_predict(
@@ -98,6 +98,11 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self._native, self._names)
+
+    def _warn_left_out(self) -> None:
+        if self._native.factors is not None:
+            forms = zip(self._names.groups, self._native.forms(), strict=True)
+            warn_left_out([label for label, form in forms if form == "left out"])
 
     def __repr__(self) -> str:
         share = f"{len(self.active_groups)} of {len(self._names.groups)} groups"
@@ -182,7 +187,7 @@ class Model:
         -------
         DataFrame
             One column per active group, centred on the training rows, and ``"(baseline)"`` for
-            the rest, which includes columns in no group. A row sums to its link, less any offset.
+            the rest, which includes ungrouped columns. A row sums to its link, less any offset.
         """
         x = columns_to_predict(X, self._native, self._names)
         baselines, groups, rest = self._native.contributions(x)
@@ -290,18 +295,17 @@ class Model:
         parts, panels = self.contributions(X, response), []
         has_terms = self._native.factors is not None
         data = X if has_terms and data is None else data
-        known = frames.column_labels(data) or []
+        frame = frames.read(data, "data")
+        known = {} if frame is None else dict(zip(frame.labels, frame.columns(), strict=True))
         for place in np.argsort(-parts.iloc[:, :-1].std().to_numpy())[:max_groups]:
             label = self.active_groups[place]
             columns = self._native.columns(self._native.active_groups[place])
-            against: NDArray[Any] | None
+            against: NDArray[Any] | None = None
             if label in known:
-                has_levels = "categor" in str(data[label].dtype).lower()
-                against = np.asarray(data[label], dtype=object if has_levels else None)
-            else:
-                against = (
-                    arrays.column(X, columns[0]) if len(columns) == 1 and not has_terms else None
-                )
+                against = known[label].to_numpy()
+                against = against.astype(object) if frames.is_category(known[label]) else against
+            elif len(columns) == 1 and not has_terms:
+                against = arrays.column(arrays.in_order_of(self._names.features, X), columns[0])
             panels.append((str(label), against, parts.iloc[:, place].to_numpy()))
         return _plots.contributions(panels)
 

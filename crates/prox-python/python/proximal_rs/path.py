@@ -168,6 +168,7 @@ def fit_path(
     *,
     terms: TermsLike = None,
     missing: str = "refuse",
+    ungrouped: str = "refuse",
     penalty: Penalty | None = None,
     positive: bool = False,
     adaptive: bool = False,
@@ -201,4 +202,6 @@ def fit_path(
     settings = Settings.of(locals())
     problem = pose(Data(X, y, sample_weight, offset), settings)
     with progress_bar(progress) as show:
-        return Path(kept(problem.native.path(show)), problem.names, problem.native)
+        path = Path(kept(problem.native.path(show)), problem.names, problem.native)
+    path[0]._warn_left_out()
+    return path

@@ -41,6 +41,11 @@ class Penalty(BaseEstimator):
     def _shape(self) -> Shape:
         return GROUP_LASSO
 
+    def _with_choice(self, l1_ratio: float | None) -> Penalty:
+        """The candidate that has this ratio, if there are several."""
+        is_listed = np.ndim(getattr(self, "l1_ratio", None)) and l1_ratio in np.ravel(self.l1_ratio)
+        return copy.copy(self).set_params(l1_ratio=l1_ratio) if is_listed else self
+
     def _candidates(self) -> list[Penalty]:
         """One penalty for each of its values of `l1_ratio`."""
         if not hasattr(self, "l1_ratio") or not np.ndim(self.l1_ratio):

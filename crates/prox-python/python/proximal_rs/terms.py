@@ -12,7 +12,7 @@ from ._docs import documented
 @documented
 @dataclass(frozen=True)
 class Spline:
-    """A smooth curve in a number, beside its straight line. It goes on straight beyond the data."""
+    """A smooth curve in a number, beside its straight line. It levels off just beyond the data."""
 
     variable: Hashable
 

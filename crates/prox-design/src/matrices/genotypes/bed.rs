@@ -8,6 +8,7 @@ use memmap2::Mmap;
 
 use super::packed::{CALLS_PER_BYTE, HEADER, Packed};
 use crate::error::check_shape;
+use crate::marker::Marker;
 
 const MAGIC: [u8; 2] = [0x6c, 0x1b];
 /// The third byte says whether markers or samples are stored one after another.
@@ -46,7 +47,7 @@ fn refused<T>(path: &Path, problem: impl Into<String>) -> Result<T, BedError> {
     Err(BedError::Format { path: path.into(), problem: problem.into() })
 }
 
-pub fn open(path: &Path) -> Result<Packed, BedError> {
+pub fn open(path: &Path) -> Result<(Packed, Vec<Marker>), BedError> {
     let (file, mut header) = (File::open(path).map_err(unread(path))?, Vec::new());
     (&file).take(HEADER as u64).read_to_end(&mut header).map_err(unread(path))?;
     match header.strip_prefix(&MAGIC) {
@@ -62,7 +63,8 @@ pub fn open(path: &Path) -> Result<Packed, BedError> {
         }
     }
     let [fam, bim] = ["fam", "bim"].map(|extension| path.with_extension(extension));
-    let (n_rows, n_cols) = (count_records(&fam)?, count_records(&bim)?);
+    let (n_rows, markers) = (records(&fam, |_| ())?.len(), records(&bim, marker)?);
+    let n_cols = markers.len();
     check_shape(n_rows, n_cols).or_else(|error| refused(path, format!("is too large: {error}")))?;
     #[allow(unsafe_code)]
     // SAFETY: the map is only read, any byte is valid, and the caller is told not to change the file.
@@ -80,18 +82,31 @@ pub fn open(path: &Path) -> Result<Packed, BedError> {
             ),
         );
     }
-    Ok(Packed::new(map, (n_rows, n_cols)))
+    Ok((Packed::new(map, (n_rows, n_cols)), markers))
 }
 
-/// The lines that are not blank.
-fn count_records(path: &Path) -> Result<usize, BedError> {
-    let (lines, mut count) =
-        (BufReader::new(File::open(path).map_err(unread(path))?).split(b'\n'), 0);
+fn marker(fields: &[&str]) -> Marker {
+    let position = if fields.len() == FEWEST_FIELDS { 2 } else { 3 };
+    Marker::new(
+        fields[0],
+        fields[1],
+        fields[position],
+        [fields[position + 1], fields[position + 2]],
+    )
+}
+
+/// What `read` makes of each line's fields. As in PLINK, blank lines and those that start with `#` are skipped.
+fn records<T>(path: &Path, read: impl Fn(&[&str]) -> T) -> Result<Vec<T>, BedError> {
+    let (lines, mut records) =
+        (BufReader::new(File::open(path).map_err(unread(path))?).split(b'\n'), Vec::new());
     for (number, line) in (1..).zip(lines) {
         let line = line.map_err(unread(path))?;
-        match line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty()).count() {
+        let line = String::from_utf8_lossy(&line);
+        let fields = Vec::from_iter(line.split_ascii_whitespace());
+        match fields.len() {
             0 => {}
-            FEWEST_FIELDS.. => count += 1,
+            _ if fields[0].starts_with('#') => {}
+            FEWEST_FIELDS.. => records.push(read(&fields)),
             found => {
                 return refused(
                     path,
@@ -102,5 +117,5 @@ fn count_records(path: &Path) -> Result<usize, BedError> {
             }
         }
     }
-    if count == 0 { refused(path, "is empty") } else { Ok(count) }
+    if records.is_empty() { refused(path, "is empty") } else { Ok(records) }
 }

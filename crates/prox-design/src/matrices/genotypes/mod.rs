@@ -12,7 +12,7 @@ use faer::MatRef;
 use super::decoded::Decoded;
 use crate::element::is_admissible;
 use crate::error::{check_length, check_shape, check_slice};
-use crate::{Design, DesignError, Kernels, Rounding, SweptColumns};
+use crate::{Design, DesignError, GenotypeColumns, Kernels, Marker, Rounding, SweptColumns};
 pub use bed::BedError;
 use bytes::Bytes;
 use packed::Packed;
@@ -32,7 +32,7 @@ use packed::Packed;
 /// # Ok::<(), prox_design::DesignError>(())
 /// ```
 #[derive(Clone)]
-pub struct Genotypes<'a>(Decoded<'a>, Calls<'a>);
+pub struct Genotypes<'a>(Decoded<'a>, Calls<'a>, Option<Arc<[Marker]>>);
 
 #[derive(Clone)]
 enum Calls<'a> {
@@ -64,7 +64,7 @@ impl<'a> Genotypes<'a> {
     /// A faer view, with any strides.
     pub fn from_faer(matrix: MatRef<'a, i8>) -> Result<Self, DesignError> {
         check_shape(matrix.nrows(), matrix.ncols())?;
-        Ok(Self::of_bytes(Bytes { matrix, missing: None }))
+        Ok(Self::of_bytes(Bytes { matrix, missing: None }, None))
     }
 
     /// Maps a PLINK 1 `.bed` file, whose shape comes from the `.fam` and `.bim` files beside it, and
@@ -72,14 +72,21 @@ impl<'a> Genotypes<'a> {
     ///
     /// The file must not change while it is mapped.
     pub fn open_bed(path: impl AsRef<Path>) -> Result<Self, BedError> {
-        bed::open(path.as_ref()).map(Self::of_packed)
+        let (packed, markers) = bed::open(path.as_ref())?;
+        Ok(Self::of_packed(packed, Some(markers.into())))
+    }
+
+    /// Says which marker each column is. A model then matches other genotypes by them.
+    pub fn with_markers(self, markers: Arc<[Marker]>) -> Result<Self, DesignError> {
+        check_length("markers", self.n_cols(), markers.len())?;
+        Ok(Self(self.0, self.1, Some(markers)))
     }
 
     /// Takes the `i8` entries that equal `code` for missing calls, and reads the matrix once for the
     /// means. A `.bed` file has its own code, and stays as it is.
     pub fn with_missing(self, code: i8) -> Self {
         match &self.1 {
-            Calls::Bytes(bytes) => Self::of_bytes(Bytes::with_means(bytes.matrix, code)),
+            Calls::Bytes(bytes) => Self::of_bytes(Bytes::with_means(bytes.matrix, code), self.2),
             Calls::Packed(_) => self,
         }
     }
@@ -101,28 +108,28 @@ impl<'a> Genotypes<'a> {
         Ok(match &self.1 {
             Calls::Bytes(bytes) => {
                 let missing = bytes.missing.as_ref().map(|missing| (missing.0, means.to_vec()));
-                Self::of_bytes(Bytes { matrix: bytes.matrix, missing })
+                Self::of_bytes(Bytes { matrix: bytes.matrix, missing }, self.2)
             }
-            Calls::Packed(packed) => Self::of_packed(packed.with_means(means.to_vec())),
+            Calls::Packed(packed) => Self::of_packed(packed.with_means(means.to_vec()), self.2),
         })
     }
 
     /// Uses `kernels` in place of the widest that the processor has. It comes after the other settings.
     pub fn with_kernels(self, kernels: Kernels) -> Self {
-        Self(self.0.with_kernels(kernels), self.1)
+        Self(self.0.with_kernels(kernels), self.1, self.2)
     }
 
     // Inlined into a caller's crate, these would take the decoding with them.
     #[inline(never)]
-    fn of_bytes(bytes: Bytes<'a>) -> Self {
+    fn of_bytes(bytes: Bytes<'a>, markers: Option<Arc<[Marker]>>) -> Self {
         let bytes = Arc::new(bytes);
-        Self(Decoded::trusted(bytes.clone()), Calls::Bytes(bytes))
+        Self(Decoded::trusted(bytes.clone()), Calls::Bytes(bytes), markers)
     }
 
     #[inline(never)]
-    fn of_packed(packed: Packed) -> Self {
+    fn of_packed(packed: Packed, markers: Option<Arc<[Marker]>>) -> Self {
         let packed = Arc::new(packed);
-        Self(Decoded::trusted(packed.clone()), Calls::Packed(packed))
+        Self(Decoded::trusted(packed.clone()), Calls::Packed(packed), markers)
     }
 }
 
@@ -134,4 +141,22 @@ impl std::fmt::Debug for Genotypes<'_> {
 
 impl Design for Genotypes<'_> {
     crate::forward::same_design_as_inner!();
+
+    fn genotypes(&self) -> Vec<(usize, &dyn GenotypeColumns)> {
+        vec![(0, self)]
+    }
+}
+
+impl GenotypeColumns for Genotypes<'_> {
+    fn markers(&self) -> Option<&Arc<[Marker]>> {
+        self.2.as_ref()
+    }
+
+    fn means(&self) -> Option<&[f64]> {
+        Genotypes::means(self)
+    }
+
+    fn imputed_with(&self, means: &[f64]) -> Result<Box<dyn Design + '_>, DesignError> {
+        Ok(Box::new(self.clone().with_means(means)?))
+    }
 }

@@ -5,6 +5,7 @@ use prox_losses::Builtin;
 
 use super::picked::Picked;
 use super::table::Table;
+use crate::data::extremes::FarRow;
 use crate::data::predictors::WIDTH;
 use crate::error::Result;
 use crate::model::fitted::Model;
@@ -52,8 +53,14 @@ impl HeldOut<'_> {
         if has_score { weights.iter().sum() } else { 0.0 }
     }
 
-    pub fn scores(&self, family: &dyn Family, models: &[Model]) -> Result<Vec<f64>> {
-        let (all, mut scores) = (self.weights(), Vec::new());
+    pub fn scores(
+        &self,
+        family: &dyn Family,
+        models: &[Model],
+        left_out: &[FarRow],
+    ) -> Result<Vec<f64>> {
+        let (mut all, mut scores) = (self.weights(), Vec::new());
+        left_out.iter().for_each(|row| all[row.id.1] = 0.0);
         // A family of the user's own may know its rows by their places.
         let needs_all = family.facts().couples_rows || Builtin::saved_as(family.name()).is_none();
         let rows = Vec::from_iter((0..all.len()).filter(|&i| needs_all || all[i] > 0.0));

@@ -16,13 +16,14 @@ use self::picked::Picked;
 use self::splits::checked_splits;
 use self::table::{Table, check_room_for};
 use crate::data::columns::is_unit_range;
+use crate::data::extremes::{FarRow, Fence, Ranges};
+use crate::data::means::whole_total;
 use crate::data::predictors::WIDTH;
 use crate::data::residuals::Residuals;
 use crate::error::Result;
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample, Subset};
 use crate::fit::training::Training;
-use crate::model::encoding::Encoding;
 use crate::model::fingerprint::Fingerprint;
 use crate::model::fitted::Model;
 use crate::spec::folds::Split;
@@ -66,7 +67,7 @@ impl Sample for Local<'_> {
     }
 
     fn count(&self) -> Option<f64> {
-        self.table.weights.iter().map(|&weight| (weight.fract() == 0.0).then_some(weight)).sum()
+        whole_total(&self.table.weights)
     }
 
     fn shares(&self) -> Vec<f64> {
@@ -81,12 +82,11 @@ impl Sample for Local<'_> {
     }
 
     fn relearned<'t>(&self, problem: &Problem<'t>, fold: usize) -> Result<Option<Problem<'t>>> {
-        let Some((frame, weights)) = &self.table.frame else { return Ok(None) };
-        let encoding = Encoding::learn(
-            frame,
-            &problem.settings.terms,
-            &self.splits[fold].training_weights(weights),
-        )?;
+        let (Some((frame, weights)), Some(whole)) = (&self.table.frame, &problem.metadata.encoding)
+        else {
+            return Ok(None);
+        };
+        let encoding = whole.relearn(frame, &self.splits[fold].training_weights(weights))?;
         let mut own = Problem::of_frame(problem.settings, problem.metadata.has_offsets, encoding)?;
         own.progress = problem.progress.clone();
         Ok(Some(own))
@@ -119,9 +119,16 @@ impl Sample for Local<'_> {
         self.table.training(problem, &self.training_weights(fold))
     }
 
-    fn scores(&self, problem: &Problem<'_>, fold: usize, models: &[Model]) -> Result<Vec<f64>> {
+    fn scores(
+        &self,
+        problem: &Problem<'_>,
+        fold: usize,
+        models: &[Model],
+        left_out: &[FarRow],
+    ) -> Result<Vec<f64>> {
         if let Some(held_out) = self.summaries.as_ref().and_then(|all| all.held_out.get(fold))
             && self.table.frame.is_none()
+            && left_out.is_empty()
             && problem.settings.validation.score.is_squared()
             && self.splits[fold].test.is_sorted_by(|a, b| a < b)
             && let (scores, true) = held_out.squared_errors(models)
@@ -133,7 +140,16 @@ impl Sample for Local<'_> {
                 .map(|it| if is_root { 2.0 * it.sqrt() } else { it })
                 .collect());
         }
-        self.held_out(fold).scores(problem.family.as_ref(), models)
+        self.held_out(fold).scores(problem.family.as_ref(), models, left_out)
+    }
+
+    fn ranges(&self, fold: usize, columns: &[usize]) -> Result<Vec<Ranges>> {
+        let weights = [&*self.training_weights(Some(fold)), &self.held_out(fold).weights()];
+        Ok(Ranges::of(&self.table.x_shared, columns, weights))
+    }
+
+    fn far_rows(&self, fold: usize, fences: &[Fence]) -> Result<Vec<FarRow>> {
+        Ok(FarRow::find(&self.table.x_shared, 0, &self.held_out(fold).weights(), fences))
     }
 
     fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals> {

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use super::table::Table;
 use crate::data::means::n_counted;
-use crate::error::{ModelError, Result, check_size};
+use crate::error::{ModelError, Result, check_size, require};
 use crate::spec::folds::{Folds, Split, check_fold_count, check_training_count, deal};
 
 /// The folds, each of which leaves something to fit.
@@ -28,7 +28,11 @@ pub fn checked_splits(table: &Table<'_>) -> Result<Vec<Split>> {
                 .for_each(|(i, &label)| rows.entry(label).or_default().push(i));
             rows.into_values().map(|test| Split { train: None, test }).collect()
         }
-        Folds::Splits(splits) => splits.clone(),
+        Folds::Splits(splits) => {
+            let rule = "cv gives no splits; a generator is used up by one fit, so give a list of its splits";
+            require(!splits.is_empty(), rule)?;
+            splits.clone()
+        }
     };
     for (fold, split) in splits.iter_mut().enumerate() {
         let checked = match split.train.iter().flatten().chain(&split.test).find(|&&i| i >= n_rows)

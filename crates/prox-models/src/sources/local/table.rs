@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
 use prox_design::{Design, DesignRef};
-use prox_losses::checks::{check_offsets, check_response, check_weights};
+use prox_losses::checks::{check_offsets, check_weights};
 
 use crate::data::means::{means, means_and_marks, shares};
-use crate::data::response::check_class_count;
+use crate::data::response::{check_class_count, check_values};
 use crate::data::views::repeated;
 use crate::error::Result;
 use crate::fit::problem::Problem;
@@ -43,7 +43,7 @@ impl<'p> Table<'p> {
         let (n_rows, count) = (x().n_rows(), settings.outcome.n_responses);
         check_room_for(problem, 1, n_rows)?;
         check_class_count(family, count)?;
-        check_response(observed.y, count * n_rows, family)?;
+        check_values(observed.y, count, family)?;
         let mut weights = weights.map_or(vec![1.0; n_rows], Vec::from);
         check_weights(&weights, n_rows)?;
         let frame = frame.map(|frame| (frame, weights.clone()));

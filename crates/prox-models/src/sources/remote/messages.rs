@@ -4,6 +4,7 @@ use std::error::Error;
 
 use prox_losses::{Detail, Expansion, Recession};
 
+use crate::data::extremes::{FarRow, Fence, Ranges, RowId};
 use crate::data::moments::{MAX_COLUMNS, Moments};
 use crate::data::predictors::Predictors;
 use crate::data::residuals::Residuals;
@@ -97,6 +98,15 @@ pub enum Request {
         score: Score,
         predictors: Vec<Predictors>,
         scale: Option<f64>,
+        left_out: Vec<RowId>,
+    },
+    Ranges {
+        fold: usize,
+        columns: Vec<usize>,
+    },
+    FarRows {
+        fold: usize,
+        fences: Vec<Fence>,
     },
     Residuals {
         rows: Subset,
@@ -110,7 +120,7 @@ impl Request {
         match self {
             Self::Expand { terms, .. } | Self::Recede { terms, .. } => terms.fold.is_some(),
             Self::Residuals { rows, .. } => !matches!(rows, Subset::Training(None)),
-            Self::Survey | Self::Score { .. } => true,
+            Self::Survey | Self::Score { .. } | Self::Ranges { .. } | Self::FarRows { .. } => true,
             Self::Tally { .. } => false,
         }
     }
@@ -148,6 +158,9 @@ pub enum Reply {
     Recession(Recession),
     /// Each model's weighted sum of scores.
     Totals(Vec<f64>),
+    /// One per column.
+    Ranges(Vec<Ranges>),
+    FarRows(Vec<FarRow>),
     Residuals(Residuals),
 }
 
@@ -206,6 +219,12 @@ impl Answer {
                 (Reply::Recession(a), Reply::Recession(b)) => *a = a.merged(b),
                 (Reply::Totals(a), Reply::Totals(b)) if a.len() == b.len() => {
                     prox_core::vector::add_scaled(a, 1.0, &b);
+                }
+                (Reply::Ranges(a), Reply::Ranges(b)) if a.len() == b.len() => {
+                    a.iter_mut().zip(&b).for_each(|(a, b)| a.merge(b));
+                }
+                (Reply::FarRows(a), Reply::FarRows(b)) => {
+                    *a = FarRow::furthest([&a[..], &b].concat())
                 }
                 (Reply::Residuals(a), Reply::Residuals(b)) => {
                     *a = Residuals::joined([&*a, &b]).thinned();

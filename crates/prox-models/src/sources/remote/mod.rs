@@ -7,6 +7,7 @@ pub mod shard;
 
 use self::messages::{Cluster, MISMATCH, Part, Query, Reply, Request, Terms, span};
 use self::passes::{ClusterLoss, Passes};
+use crate::data::extremes::{FarRow, Fence, Ranges};
 use crate::data::moments::{Condensed, Moments};
 use crate::data::predictors::{Predictors, WIDTH};
 use crate::data::residuals::Residuals;
@@ -76,7 +77,7 @@ pub fn learn_encoding(cluster: &dyn Cluster, settings: &Settings<'_>) -> Result<
     require(!terms.is_additive && terms.splines.is_empty(), "curves need the rows on one machine")?;
     let request = Request::Tally { allows_missing: terms.indicates_missing };
     match Passes::new(cluster, heading(cluster, settings)).ask(request)? {
-        Reply::Tallies(tallies) => Encoding::of_tallies(tallies, terms, |_, _| Ok(None)),
+        Reply::Tallies(tallies) => Encoding::of_tallies(&tallies, terms, |_, _| Ok(None)),
         _ => Err(MISMATCH),
     }
 }
@@ -310,19 +311,66 @@ impl Sample for Remote<'_> {
         }
     }
 
-    fn scores(&self, problem: &Problem<'_>, fold: usize, models: &[Model]) -> Result<Vec<f64>> {
+    fn scores(
+        &self,
+        problem: &Problem<'_>,
+        fold: usize,
+        models: &[Model],
+        left_out: &[FarRow],
+    ) -> Result<Vec<f64>> {
         let held_out = &self.parts[fold].moments;
-        let summarised = self.is_summarised().then(|| held_out.squared_errors(models));
+        let weight = held_out.weight() - left_out.iter().map(|row| row.weight).sum::<f64>();
+        if left_out.iter().map(|row| row.n_rows).sum::<usize>() == held_out.n_rows() {
+            return Ok(vec![f64::NAN; models.len()]);
+        }
+        let summarised =
+            (self.is_summarised() && left_out.is_empty()).then(|| held_out.squared_errors(models));
         let passes = match (summarised, &self.passes) {
             (Some((scores, true)), _) | (Some((scores, _)), None) => return Ok(scores),
             (_, passes) => passes.as_ref().ok_or(ModelError::NeedsRows)?,
         };
         let predictors = models.chunks(WIDTH).map(Predictors::new).collect();
         let (score, scale) = (problem.settings.validation.score, problem.scale);
-        match passes.ask(Request::Score { fold, score, predictors, scale })? {
+        let left_out = left_out.iter().map(|row| row.id).collect();
+        match passes.ask(Request::Score { fold, score, predictors, scale, left_out })? {
             Reply::Totals(totals) if totals.len() == models.len() => {
-                Ok(totals.iter().map(|total| total / held_out.weight()).collect())
+                Ok(totals.iter().map(|total| total / weight).collect())
             }
+            _ => Err(MISMATCH),
+        }
+    }
+
+    fn ranges(&self, fold: usize, columns: &[usize]) -> Result<Vec<Ranges>> {
+        let Some(passes) = &self.passes else {
+            let (training, held_out) = (self.moments(Some(fold))?, &self.parts[fold].moments);
+            let ranges = |&j: &usize| Ranges {
+                training: training.uniform_range(j),
+                held_out: held_out.uniform_range(j),
+            };
+            return Ok(columns.iter().map(ranges).collect());
+        };
+        match passes.ask(Request::Ranges { fold, columns: columns.to_vec() })? {
+            Reply::Ranges(ranges) if ranges.len() == columns.len() => Ok(ranges),
+            _ => Err(MISMATCH),
+        }
+    }
+
+    /// Moments cannot give up one row, so there the whole fold is far.
+    fn far_rows(&self, fold: usize, fences: &[Fence]) -> Result<Vec<FarRow>> {
+        let Some(passes) = &self.passes else {
+            let held_out = &self.parts[fold].moments;
+            let ends =
+                |fence: &Fence| held_out.uniform_range(fence.column).map(|end| fence.excess(end));
+            let excess = fences.iter().flat_map(ends).fold(0.0, f64::max);
+            return Ok(vec![FarRow {
+                id: (fold, 0),
+                weight: held_out.weight(),
+                excess,
+                n_rows: held_out.n_rows(),
+            }]);
+        };
+        match passes.ask(Request::FarRows { fold, fences: fences.to_vec() })? {
+            Reply::FarRows(rows) => Ok(rows),
             _ => Err(MISMATCH),
         }
     }

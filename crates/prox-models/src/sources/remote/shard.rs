@@ -5,10 +5,12 @@ use prox_design::{Design, DesignRef, IntoDesign};
 use prox_losses::checks::{check_offsets, check_response};
 use prox_losses::{Detail, Expansion, GlmLoss, Recession};
 
-use super::messages::{Answer, Part, Query, Reply, Request, Terms, span};
+use super::messages::{Answer, MISMATCH, Part, Query, Reply, Request, Terms, span};
+use crate::data::extremes::{FarRow, Ranges};
 use crate::data::moments::{MAX_COLUMNS, Moments};
 use crate::data::predictors::Predictors;
 use crate::data::residuals::Residuals;
+use crate::data::unweighted::{finite, scorable};
 use crate::data::views::{centred, repeated, with_ones};
 use crate::error::{ModelError, Result, check_size, check_value, checked_weights, require};
 use crate::fit::null_model::about_levels;
@@ -40,6 +42,7 @@ enum Inputs<'a> {
 
 /// A shard that has been checked against a query.
 struct Rows<'a> {
+    index: usize,
     x: &'a dyn Design,
     y: &'a [f64],
     weights: Vec<f64>,
@@ -94,23 +97,25 @@ impl<'a> Shard<'a> {
             }
             _ => return Err(NEEDS_FRAMES),
         };
-        let (n_rows, y) = (x.n_rows(), self.y);
+        let n_rows = x.n_rows();
         let name = family.name();
         check_value(name == query.family, "a shard's family", name, &query.family)?;
         let rule = "a shard's family needs the parameters of the regression's";
         require(family.parameters() == query.family_parameters, rule)?;
         let rule = "shards need offsets if, and only if, the cluster has them";
         require(self.offsets.is_some() == query.has_offsets, rule)?;
-        check_response(y, n_rows, family)?;
         let mut weights = checked_weights(self.weights, n_rows)?;
+        let y = scorable(self.y, &weights, family);
+        check_response(&y, n_rows, family)?;
         if let Some(factors) = &query.class_factors {
-            ClassWeights::Given(factors.clone()).apply(y, &mut weights)?;
+            ClassWeights::Given(factors.clone()).apply(&y, &mut weights)?;
         }
-        let offsets = self.offsets.map_or_else(|| vec![0.0; n_rows], Vec::from);
+        let offsets =
+            self.offsets.map_or_else(|| vec![0.0; n_rows], |all| finite(all, &weights).into());
         check_offsets(&offsets, n_rows)?;
         let folds = self.assign(query, family.facts().target, &weights)?;
         let x = repeated(&*x, query.sources.as_deref());
-        let rows = Rows { x: &*x, y, weights, offsets, folds, family };
+        let rows = Rows { index: self.index, x: &*x, y: &y, weights, offsets, folds, family };
         let replies = query.requests.iter().map(|request| rows.reply(request, query.n_folds));
         Ok(Answer(replies.collect::<Result<_, _>>()?))
     }
@@ -143,8 +148,21 @@ impl Rows<'_> {
             Request::Survey => Reply::Survey(self.survey(n_folds)),
             Request::Expand { terms, points } => Reply::Expansions(self.expand(terms, points)?),
             Request::Recede { terms, step } => Reply::Recession(self.recede(terms, step)?),
-            Request::Score { fold, score, predictors, scale } => {
-                Reply::Totals(self.totals(*fold, *score, predictors, *scale))
+            Request::Score { fold, score, predictors, scale, left_out } => {
+                let mut weights = self.weights_where(|own| own == *fold);
+                for &(_, row) in left_out.iter().filter(|id| id.0 == self.index) {
+                    *weights.get_mut(row).ok_or(MISMATCH)? = 0.0;
+                }
+                Reply::Totals(self.totals(&weights, *score, predictors, *scale))
+            }
+            Request::Ranges { fold, columns } => {
+                let training = self.weights_where(|own| own != *fold);
+                let held_out = self.weights_where(|own| own == *fold);
+                Reply::Ranges(Ranges::of(self.x, columns, [&training, &held_out]))
+            }
+            Request::FarRows { fold, fences } => {
+                let held_out = self.weights_where(|own| own == *fold);
+                Reply::FarRows(FarRow::find(self.x, self.index, &held_out, fences))
             }
             Request::Residuals { rows, predictors } => {
                 Reply::Residuals(self.residuals(*rows, predictors.as_ref()))
@@ -176,17 +194,17 @@ impl Rows<'_> {
 
     fn totals(
         &self,
-        fold: usize,
+        weights: &[f64],
         score: Score,
         predictors: &[Predictors],
         scale: Option<f64>,
     ) -> Vec<f64> {
-        let (weights, mut totals) = (self.weights_where(|own| own == fold), Vec::new());
+        let mut totals = Vec::new();
         let scaled = scale.and_then(|scale| self.family.at_scale(scale));
         let family = scaled.as_deref().unwrap_or(self.family);
         for predictors in predictors {
             let links = predictors.links(self.x, Some(&self.offsets));
-            let total = |links| score.total(family, self.y, &weights, links);
+            let total = |links| score.total(family, self.y, weights, links);
             totals.extend(links.chunks(weights.len()).map(total));
         }
         totals

@@ -5,6 +5,7 @@ Each pass is one layer of tasks: with a ``delayed`` per block, Dask's own work w
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
@@ -23,6 +24,7 @@ from .._input.arrays import Table, is_dask, specimen, unmasked
 from .._input.data import paired
 from .._input.frames import column_labels
 from .._input.shuffles import History, require_same_blocks, require_same_index
+from ..exceptions import UnseenLevelWarning
 
 #: How many results are merged in one task: few tasks, none of which holds much.
 FAN_IN = 8
@@ -124,7 +126,12 @@ class Blocks:
         zeros = {
             name: None if pieces[0] is None else [0.0] for name, pieces in self._vectors.items()
         }
-        return self.stack(predict, predict(self.specimen, **zeros)[:0])
+        with warnings.catch_warnings():
+            warnings.simplefilter(
+                "ignore", UnseenLevelWarning
+            )  # The specimen's levels are made up.
+            meta = predict(self.specimen, **zeros)[:0]
+        return self.stack(predict, meta)
 
     def stack(self, function: Callable[..., Any], meta: Any) -> Any:
         """A Dask array of ``function(x, **vectors)``, which is `meta` for a block without rows."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._input import arrays, frames, variables
-from .._input.data import Data
+from .._input.data import Data, as_counted
 from .._input.response import distinct, encode, holds_shares, settled
 from .blocks import Blocks, as_vector
 
@@ -44,6 +44,8 @@ class Cluster:
     holds_frames: bool
     classes: NDArray[Any] | None
     ask: Callable[[bytes], bytes]
+    #: Fewer than were asked for, if there are fewer groups of rows.
+    n_folds: int
 
 
 def connect(
@@ -57,14 +59,18 @@ def connect(
     _native.check_width(n_columns := blocks.specimen.shape[1])
     classes = None
     if family.target == "binary":
-        classes = _find_classes(blocks, family) if data.classes is None else data.classes
+        classes = _find_classes(blocks, data, family) if data.classes is None else data.classes
     fold_of = None if folding.get("cv_groups") is None else _deal_groups(blocks, n_folds)
     ask = partial(_ask, blocks, Reading(holds_frames, family, classes, fold_of))
-    return Cluster(n_columns, data.offset is not None, holds_frames, classes, ask)
+    n_folds = n_folds if fold_of is None else fold_of.nunique()
+    return Cluster(n_columns, data.offset is not None, holds_frames, classes, ask, n_folds)
 
 
-def _find_classes(blocks: Blocks, family: _native.Family) -> NDArray[Any] | None:
-    labels, order = blocks.gather(_own_labels, None, _few_labels, alone="y")
+def _find_classes(blocks: Blocks, data: Data, family: _native.Family) -> NDArray[Any] | None:
+    if data.sample_weight is None:
+        labels, order = blocks.gather(_own_labels, None, _few_labels, alone="y")
+    else:
+        labels, order = blocks.gather(_counted_labels, None, _few_labels)
     if len(labels) > 2 and not holds_shares(labels):
         raise ValueError(f"y has more than two classes, which needs X {ONE_MACHINE}")
     return encode(labels if order is None else pd.Categorical(labels, order, True), family)[2]
@@ -72,7 +78,16 @@ def _find_classes(blocks: Blocks, family: _native.Family) -> NDArray[Any] | None
 
 def _own_labels(_shared: None, _index: int, first_row: int, y: Any) -> Labels:
     y = as_vector(y)
-    return _few_labels([(arrays.labels(y, first_row), frames.categories_in_order(y))])
+    return _few_labels([(arrays.labels(y, first_row), frames.declared_order(y))])
+
+
+def _counted_labels(
+    _shared: None, index: int, first_row: int, _x: Any, **vectors: Any
+) -> Labels | None:
+    weights = vectors["sample_weight"]
+    if not np.any(weights):
+        return None
+    return _own_labels(None, index, first_row, as_counted(vectors["y"], weights))
 
 
 def _few_labels(parts: list[Labels]) -> Labels:
@@ -87,8 +102,8 @@ def _deal_groups(blocks: Blocks, n_folds: int) -> pd.Series[int] | None:
     sizes = blocks.gather(_own_sizes, None, _few_sizes, alone="cv_groups")
     if len(sizes) > MAX_COUNTED:
         return None
-    if not 2 <= n_folds <= len(sizes):
-        raise ValueError(f"cv is {n_folds}, but must be from 2 to the {len(sizes)} cv_groups")
+    if (n_folds := min(n_folds, len(sizes))) < 2:
+        raise ValueError("cv must be at least 2, and cv_groups must have at least two labels")
     sizes, loads, folds = sizes.sort_values(kind="stable").iloc[::-1], np.zeros(n_folds), []
     for size in sizes:
         folds.append(loads.argmin())

@@ -11,7 +11,7 @@ import numpy as np
 from .. import _native
 from .._input import arrays
 from .._input.arrays import Floats
-from .._input.data import Data
+from .._input.data import Data, as_counted
 from .blocks import Blocks
 
 #: From a block and its offset to a prediction for each row.
@@ -40,9 +40,11 @@ def _blocks(data: Data) -> Blocks:
 
 
 def _tally(predict: Predict, _index: int, _first: int, x: Any, **vectors: Any) -> Any:
-    is_right = predict(x, vectors["offset"]) == arrays.labels(vectors["y"])
-    weights = arrays.per_row(vectors["sample_weight"], "sample_weight", len(is_right))
-    return np.dot([is_right, np.ones(len(is_right))], np.asarray(weights))
+    weights = np.asarray(arrays.per_row(vectors["sample_weight"], "sample_weight", x.shape[0]))
+    if not weights.any():
+        return np.zeros(2)
+    is_right = predict(x, vectors["offset"]) == arrays.labels(as_counted(vectors["y"], weights))
+    return np.dot([is_right, np.ones(len(is_right))], weights)
 
 
 def _scored_rows(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from numbers import Integral, Number, Real
 from typing import Any, TypeAlias, TypeVar
 
@@ -15,6 +15,7 @@ from sklearn.utils import check_array, check_scalar, column_or_1d
 
 from .. import _native
 from . import frames
+from .frames import is_dask as is_dask
 
 Floats: TypeAlias = NDArray[np.float64]
 #: An array, a sparse matrix or a data frame, or one of Dask's.
@@ -58,12 +59,17 @@ class Structured(ABC):
             raise IndexError(f"{self!r} only picks rows, by a slice, a list or a mask")
         return self._take(rows if isinstance(rows, slice) else np.asarray(rows))
 
+    @property
+    def _marker_names(self) -> list[Hashable] | None:
+        """Each column's marker, or else its number, if some column is a marker."""
+        return None
+
     @abstractmethod
     def _take(self, rows: Any) -> Structured: ...
 
 
-def is_dask(values: Any) -> bool:
-    return hasattr(values, "__dask_graph__")
+class _AnyLevel:
+    """Stands for a level of whatever type in a `specimen`."""
 
 
 def require_at_hand(X: Table) -> None:
@@ -72,13 +78,28 @@ def require_at_hand(X: Table) -> None:
 
 
 def specimen(X: Table) -> Table:
-    """X, or if it is kept by Dask, a row of zeros with the same columns."""
+    """X, or if it is kept by Dask, one row with the same columns."""
     if not is_dask(X):
         return X
     if X.ndim != 2 or np.isnan(X.shape[1]):
         raise ValueError("a Dask X must have two dimensions, and a known number of columns")
-    zeros, names = np.zeros((1, X.shape[1])), frames.column_labels(X)
-    return pd.DataFrame(zeros, columns=names) if names else zeros
+    if (frame := frames.read(X)) is None:
+        return np.zeros((1, X.shape[1]))
+    row = [_AnyLevel() if frames.contents(it) == "levels" else 0.0 for it in frame.columns()]
+    return pd.DataFrame([row], columns=index_of(frame.labels))
+
+
+def index_of(labels: Sequence[Hashable] | None) -> pd.Index[Any] | None:
+    """Tuples stay labels."""
+    return None if labels is None else pd.Index(labels, tupleize_cols=False)
+
+
+def in_order_of(labels: Sequence[Hashable] | None, X: Table) -> Table:
+    """X with the columns that a fit had, matched by name if it is a frame."""
+    if (frame := frames.read(X)) is None:
+        return X
+    ordered = frames.in_order_of(labels, frame)
+    return X if ordered is frame else X[ordered.labels] if is_dask(X) else ordered.native
 
 
 def unmasked(values: Any, name: str) -> Any:
@@ -94,22 +115,30 @@ def unmasked(values: Any, name: str) -> Any:
 
 def _floats(values: Any, name: str, **options: Any) -> Any:
     """scikit-learn's conversion, less what it misreads, and with errors that name the column."""
-    values = frame = unmasked(values, name)
-    if hasattr(type(values), "collect"):
-        raise TypeError(f"{name} is a lazy frame: pass {name}.collect()")
-    is_frame = frames.column_labels(values) is not None
-    if frames.is_temporal(kind := getattr(values, "dtype", None) if not is_frame else None):
-        raise ValueError(f"{name} holds {kind}: {frames.IN_A_UNIT}")
-    values = frames.prepared(frame, name) if is_frame else values
+    values, frame = unmasked(values, name), frames.read(values, name)
+    if frame is not None:
+        values = frame.matrix(name)
+    elif (series := frames.read_series(values)) is not None and frames.contents(series) != "levels":
+        values = frames.numbers(series, name)
+    elif getattr(getattr(values, "dtype", None), "kind", None) in ("m", "M"):
+        raise ValueError(f"{name} holds {values.dtype}: {frames.IN_A_UNIT}")
     try:
-        array = check_array(values, ensure_all_finite=False, input_name=name, **options)
+        return check_array(values, ensure_all_finite=False, input_name=name, **options)
     except (TypeError, ValueError) as error:
-        frames.require_numbers(frame, name)
         raise type(error)(f"{name} could not be read as numbers: {error}") from error
+
+
+def _require_finite(x: NDArray[Any], labels: list[Hashable]) -> None:
     with np.errstate(all="ignore"):
-        if is_frame and not np.isfinite(array.sum()):
-            frames.require_numbers(frame, name)
-    return array
+        places = [] if np.isfinite(x.sum()) else np.argwhere(~np.isfinite(x))
+    if len(places):
+        row, place = places[0]
+        is_missing = np.isnan(x[row, place])
+        remedy = ': fill or drop it, or fit without groups and with missing="indicate"'
+        raise ValueError(
+            f"X[{row}, {place}] is {'NaN' if is_missing else x[row, place]}, in the column "
+            f"{labels[place]!r}, but must be finite{remedy if is_missing else ''}"
+        )
 
 
 def matrix(X: Table) -> NDArray[Any] | tuple[Any, ...]:
@@ -125,8 +154,11 @@ def matrix(X: Table) -> NDArray[Any] | tuple[Any, ...]:
         raise ValueError(f"X has the shape {X.shape}, but the limit is 2^32 − 1 by 2^28")
     if sp.issparse(X) and X.dtype not in (np.float64, np.float32):
         X = X.copy()  # Converting would first sum repeated entries in place.
-    X = _floats(X, "X", accept_sparse=("csc", "csr"), dtype=[np.float64, np.float32])
+    frame = frames.read(X)
+    X = _floats(frame or X, "X", accept_sparse=("csc", "csr"), dtype=[np.float64, np.float32])
     if not sp.issparse(X):
+        if frame is not None:
+            _require_finite(X, frame.labels)
         return np.require(np.asarray(X), requirements="A")
     index = np.promote_types(X.indptr.dtype, X.indices.dtype)
     parts = (X.indptr, index), (X.indices[: X.nnz], index), (X.data[: X.nnz], X.dtype)
@@ -148,6 +180,8 @@ def written_out(x: tuple[Any, ...], start: int, stop: int) -> Floats:
 def column(X: Table, index: int) -> Floats:
     if isinstance(X, Structured):
         return written_out(X._form, index, index + 1)[:, 0]
+    if (frame := frames.read(X)) is not None:
+        return frames.numbers(frame.column(index), "X")
     picked = sp.csc_array(X)[:, [index]].toarray() if sp.issparse(X) else np.asarray(X)[:, index]
     return np.ravel(picked).astype(np.float64)
 
@@ -203,8 +237,11 @@ def response(y: ArrayLike) -> NDArray[Any]:
 
 def labels(y: ArrayLike, first_row: int = 0, name: str = "y") -> NDArray[Any]:
     """Labels, none of which is missing. Objects that are fractions become floats."""
-    # scikit-learn would turn pandas' nullable booleans into floats.
-    y = response(y.to_numpy() if isinstance(y, pd.Series) else unmasked(y, name))
+    if (series := frames.read_series(y)) is not None:
+        y, is_known = frames.entries(series)
+        if not is_known.all():
+            y = np.where(is_known, 0.0, np.nan)
+    y = response(unmasked(y, name))
     y = y.astype(object) if y.dtype.kind == "T" else y
     is_missing = ~np.isfinite(y) if y.dtype.kind == "f" else pd.isna(y)
     for row in np.flatnonzero(is_missing)[:1]:
@@ -223,6 +260,7 @@ def inferred(values: Any) -> Any:
 
 
 def integer(value: Any, name: str, least: int, most: int) -> int:
+    _refuse_flag(value, name)
     return int(check_scalar(value, name, Integral, min_val=least, max_val=most))
 
 
@@ -231,7 +269,14 @@ def count(value: Any, name: str, least: int = 0) -> int:
 
 
 def number(value: Any, name: str) -> float:
+    _refuse_flag(value, name)
     return float(check_scalar(value, name, Real))
+
+
+def _refuse_flag(value: Any, name: str) -> None:
+    """Python would count True as 1."""
+    if isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} is {value}, but must be a number")
 
 
 def flag(value: Any, name: str) -> bool:

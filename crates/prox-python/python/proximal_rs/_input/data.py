@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from .. import _native
-from . import arrays, survival
+from . import arrays, frames, survival
 from .arrays import Floats, Table
 from .response import encode
 
@@ -39,8 +41,14 @@ class Data:
     classes: NDArray[Any] | None = None
 
     def __post_init__(self) -> None:
-        for name, values in () if arrays.is_dask(self.X) else self.vectors.items():
-            setattr(self, name, paired(self.X, values, name))
+        if not arrays.is_dask(self.X):
+            for name, values in self.vectors.items():
+                setattr(self, name, paired(self.X, values, name))
+
+    @cached_property
+    def counted_y(self) -> Any:
+        """For an X at hand."""
+        return as_counted(self.y, self.sample_weight)
 
     @property
     def vectors(self) -> dict[str, Any]:
@@ -50,14 +58,28 @@ class Data:
         """`x` is X, if it has been converted already."""
         x = arrays.matrix(self.X) if x is None else x
         n_rows, count, classes, strata = arrays.shape(x)[0], 1, None, None
-        if family.target == "survival":
-            y, strata = survival.encode(self.y)
-        else:
-            y, count, classes = encode(self.y, family, self.classes)
         weights = arrays.per_row(self.sample_weight, "sample_weight", n_rows)
+        if family.target == "survival":
+            y, strata = survival.encode(self.counted_y)
+        elif self.classes is not None and weights is not None and not weights.any():
+            y = _native.Response.values(np.ones(n_rows), 1)  # A block of Dask's that adds nothing.
+        else:
+            y, count, classes = encode(self.counted_y, family, self.classes)
         return Rows(
             x, y, count, classes, weights, arrays.offsets(self.offset, n_rows, count), strata
         )
+
+
+def as_counted(y: Any, sample_weight: Any) -> Any:
+    """y, in which each row of weight 0 repeats a row that counts. So it may have held anything, and
+    brings no class or stratum of its own."""
+    if not (hasattr(y, "__len__") and hasattr(sample_weight, "__len__")):
+        return y
+    is_counted = arrays.vector(sample_weight, "sample_weight") != 0
+    if len(is_counted) != len(y) or is_counted.all() or not is_counted.any():
+        return y
+    rows = np.where(is_counted, np.arange(len(y)), is_counted.argmax())
+    return y[rows] if isinstance(y, survival.Survival) else frames.take_rows(y, rows)
 
 
 def paired(X: Table, values: Any, name: str) -> Any:
@@ -65,6 +87,9 @@ def paired(X: Table, values: Any, name: str) -> Any:
 
     Rows pair by position, which is surely a mistake if the labels are X's in another order.
     """
+    if isinstance(values, survival.Survival):
+        columns = values._columns.items()
+        return survival.Survival(**{role: paired(X, it, role) for role, it in columns})
     if hasattr(values, "to_delayed"):
         from .shuffles import beside_local
 

@@ -23,11 +23,11 @@ def for_rows(cv: Any, data: Data, groups: Any, has_classes: bool) -> Any:
     cv, groups = paired(data.X, cv, "cv"), paired(data.X, groups, "cv_groups")
     if isinstance(cv, Integral) and groups is None:
         return count(cv, "cv")
-    return list(_splits(cv, data.X, data.y, groups, has_classes))
+    return list(_splits(cv, data.X, data.counted_y, groups, has_classes))
 
 
-def for_blocks(cv: Any, data: Data, groups: Any, has_classes: bool) -> tuple[Any, dict[str, Any]]:
-    """A number of folds, and anything from which the blocks tell each row's."""
+def for_blocks(cv: Any, data: Data, groups: Any, has_classes: bool) -> dict[str, Any]:
+    """The number of folds, and anything from which the blocks tell each row's."""
     if is_dask(cv):
         distinct = np.asarray((cv if hasattr(cv, "unique") else cv.to_dask_dataframe()).unique())
         if groups is not None or -1 in distinct.tolist():
@@ -36,7 +36,7 @@ def for_blocks(cv: Any, data: Data, groups: Any, has_classes: bool) -> tuple[Any
             )
         cv, groups = len(distinct), cv
     if isinstance(cv, Integral) and (groups is None or is_dask(groups)):
-        return count(cv, "cv"), {"cv_groups": groups, "n_folds": int(cv)}
+        return {"cv_groups": groups, "n_folds": count(cv, "cv")}
     n_rows = data.X.shape[0]
     if not (isinstance(n_rows, Integral) and int(n_rows) <= MAX_LISTED):
         raise ValueError(
@@ -53,8 +53,12 @@ def for_blocks(cv: Any, data: Data, groups: Any, has_classes: bool) -> tuple[Any
             break
         folds[test], n_folds = min(n_folds, 127), n_folds + 1
     else:
+        if n_folds == 0:
+            raise ValueError(
+                "cv gives no splits; a generator is used up by one fit, so give a list"
+            )
         if np.all(folds >= 0):
-            return n_folds, {"folds": folds}
+            return {"folds": folds, "n_folds": n_folds}
     raise ValueError(
         "with a Dask X, cv must hold out each row once and train on all others, as a number and "
         "KFold do; other splits need X on one machine"
@@ -67,7 +71,10 @@ def _splits(
     groups = None if groups is None else labels(groups, name="cv_groups")
     cv = np.ravel(cv) if getattr(cv, "shape", ())[1:] == (1,) else cv
     if isinstance(cv, Integral):
-        cv = (StratifiedGroupKFold if has_classes else GroupKFold)(cv)
+        n_folds = min(count(cv, "cv"), len(pd.unique(np.asarray(groups))))
+        if n_folds < 2:
+            raise ValueError("cv must be at least 2, and cv_groups must have at least two labels")
+        cv = (StratifiedGroupKFold if has_classes else GroupKFold)(n_folds)
     elif _holds_labels(cv):
         cv = _predefined(labels(cv, name="cv"), np.shape(X)[0])
     if groups is None and "Group" in type(cv).__name__:

@@ -19,9 +19,11 @@ Encoded = tuple[Response, int, NDArray[Any] | None]
 def encode(y: ArrayLike, family: Family, classes: NDArray[Any] | None = None) -> Encoded:
     """For any family but one of survival. `classes` may be known."""
     if family.target == "values":
+        if (series := frames.read_series(y)) is not None:
+            return _numbers(arrays.vector(series.to_native(), "y"))
         is_table = family.is_least_squares and np.shape(np.asarray(y))[1:] > (1,)
         return _numbers(arrays.table(y, "y") if is_table else arrays.response(y))
-    order, y = frames.categories_in_order(y), arrays.labels(y)
+    order, y = frames.declared_order(y), arrays.labels(y)
     if family.target == "binary" and holds_shares(y):
         return _numbers(y)
     classes = _classes(y, order) if classes is None else classes

@@ -1,4 +1,4 @@
-"""From a table of survival data to times, events and strata."""
+"""From survival data to times, events and strata."""
 
 from __future__ import annotations
 
@@ -7,30 +7,83 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from .._native import Response, SurvivalColumns
+from .. import _native
 from . import arrays, frames
 
+CALL = "pass y=Survival(time, event, start=..., stratum=...), where an event is 1 and censoring 0"
 
-def encode(y: Any) -> tuple[Response, list[Hashable] | None]:
+
+class Survival:
+    """The ``y`` of ``family="cox"``, with each column in its role.
+
+    ``y[rows]`` picks rows, so scikit-learn's splitters work.
+
+    Parameters
+    ----------
+    time : array-like of shape (n_samples,)
+        When each row ends: numbers, or durations, which count in days.
+    event : array-like of shape (n_samples,)
+        1 or True where it ends by an event, and 0 or False where it is censored.
+    start : array-like of shape (n_samples,), optional
+        When it begins to be at risk, so that it is the span (start, time].
+    stratum : array-like of shape (n_samples,), optional
+        Labels of any type. Rows are only compared within a stratum, which has its own baseline.
+
+    Examples
+    --------
+    >>> Survival([5.0, 8.0, 2.0], [1, 0, 1], stratum=["a", "b", "a"])[:2]
+    Survival(2 rows of time, event, stratum)
+    """
+
+    ndim = 1
+
+    def __init__(
+        self,
+        time: ArrayLike,
+        event: ArrayLike,
+        *,
+        start: ArrayLike | None = None,
+        stratum: ArrayLike | None = None,
+    ) -> None:
+        optional = {"start": start, "stratum": stratum}
+        self._columns: dict[str, Any] = {"time": time, "event": event}
+        self._columns.update({role: it for role, it in optional.items() if it is not None})
+        for role, values in self._columns.items():
+            if not hasattr(values, "__len__") or isinstance(values, str) or np.ndim(values) != 1:
+                raise ValueError(f"{role} must be a vector with an entry for each row")
+            if len(values) != len(self):
+                raise ValueError(f"{role} has {len(values)} entries, but time has {len(self)}")
+
+    def __len__(self) -> int:
+        return len(self._columns["time"])
+
+    @property
+    def shape(self) -> tuple[int]:
+        """The number of rows."""
+        return (len(self),)
+
+    def __getitem__(self, key: Any) -> Survival:
+        rows = np.atleast_1d(np.arange(len(self))[key])
+        return Survival(**{role: frames.take_rows(it, rows) for role, it in self._columns.items()})
+
+    def __repr__(self) -> str:
+        return f"Survival({len(self)} rows of {', '.join(self._columns)})"
+
+
+def encode(y: Any) -> tuple[_native.Response, list[Hashable] | None]:
     """The response, and the label of each stratum that it numbers."""
-    columns = _columns(y)
-    roles = SurvivalColumns([(str(column.name), column.dtype.kind) for column in columns])
-    start, time, event, stratum = roles.places
-    times = _times(columns[time], "the time in y")
-    events, codes, strata = arrays.vector(columns[event], "the event in y"), None, None
-    if stratum is not None:
-        labels = arrays.labels(columns[stratum], name="the stratum in y")
-        if labels.dtype.kind == "f" and np.abs(labels).max() >= 2 / np.finfo(labels.dtype).eps:
-            raise ValueError("the strata in y are too long for floats: give y as a data frame")
-        places, distinct = pd.factorize(labels)
+    columns = _by_role(y)
+    _places({role: columns[role] for role in ("time", "event", "start") if role in columns})
+    codes, strata = None, None
+    if "stratum" in columns:
+        places, distinct = pd.factorize(arrays.labels(columns["stratum"], name="the stratum in y"))
         codes, strata = places.astype(np.uintp), list(pd.Index(distinct))
-    response = Response.survival(times, events, codes)
-    if start is not None:
-        response = response.with_starts(_times(columns[start], "the start in y"))
-    elif stratum is not None and labels.dtype.kind in "iuf":
-        roles.check_strata(labels.astype(np.float64), times)
+    events = arrays.vector(columns["event"], "the event in y")
+    response = _native.Response.survival(_times(columns["time"], "the time in y"), events, codes)
+    if "start" in columns:
+        response = response.with_starts(_times(columns["start"], "the start in y"))
     return response, strata
 
 
@@ -50,18 +103,61 @@ def strata_to_predict(given: Any, known: list[Hashable] | None, n_rows: int) -> 
     return codes.astype(np.uintp)
 
 
-def _columns(y: Any) -> list[pd.Series[Any]]:
-    """Each in its own type: as one array, long integers would be rounded to floats."""
+def _by_role(y: Any) -> dict[str, Any]:
+    """The time, the event, and any start and stratum."""
     arrays.require_y(y)
-    y, labels = arrays.unmasked(y, "y"), frames.column_labels(y)
-    if labels is None:
-        y = pd.DataFrame(y if isinstance(y, list) else np.atleast_1d(np.asanyarray(y)))
-        y, labels = y.infer_objects(), list(y.columns)
-    return [pd.Series(frames.column_at(y, j).to_numpy(), name=it) for j, it in enumerate(labels)]
+    if isinstance(y, Survival):
+        return y._columns
+    if (frame := frames.read(y, "y")) is not None:
+        return _by_name({str(it.name): it.to_native() for it in frame.columns()})
+    y = arrays.unmasked(y, "y")
+    if (fields := getattr(getattr(y, "dtype", None), "names", None)) is None:
+        return _by_position(y)
+    if len(fields) == 2 and y.dtype[0].kind == "b":  # As scikit-survival defines its arrays.
+        return {"event": y[fields[0]], "time": y[fields[1]]}
+    return _by_name({field: y[field] for field in fields})
 
 
-def _times(column: pd.Series[Any], name: str) -> arrays.Floats:
+def _by_name(columns: dict[str, Any]) -> dict[str, Any]:
+    places, values = _places(columns), list(columns.values())
+    roles = zip(("start", "time", "event", "stratum"), places, strict=True)
+    return {role: values[place] for role, place in roles if place is not None}
+
+
+def _places(columns: dict[str, Any]) -> tuple[int | None, int, int, int | None]:
+    """Of the start, the time, the event and the stratum, if the columns' types suit those."""
+    kinds = [(name, _as_pandas(values, name).dtype.kind) for name, values in columns.items()]
+    try:
+        return _native.survival_columns(kinds)
+    except ValueError as error:
+        raise ValueError(f"{error}; {CALL}") from None
+
+
+def _by_position(y: Any) -> dict[str, Any]:
+    # As one array, a list's long integers would be rounded to floats.
+    table = pd.DataFrame(y if isinstance(y, list) else np.atleast_1d(np.asarray(y))).infer_objects()
+    if table.shape[1] not in (2, 3):
+        raise ValueError(f"for Cox, y must have the columns time and event: {CALL}")
+    columns = dict(zip(("time", "event", "stratum"), (table[j] for j in table), strict=False))
+    if (strata := columns.get("stratum")) is not None and strata.dtype.kind in "fm":
+        is_exact = strata.dtype.kind == "f" and strata.abs() < 2 / np.finfo(strata.dtype).eps
+        if not np.all(is_exact) or np.any(strata % 1 != 0):
+            raise ValueError(
+                "the third column of y is the stratum, but holds no labels: only short whole "
+                f"numbers do in floats; {CALL}"
+            )
+    return columns
+
+
+def _as_pandas(values: Any, name: str) -> pd.Series[Any]:
+    series = frames.read_series(values)
+    values = arrays.unmasked(values, name) if series is None else series.to_numpy()
+    return pd.Series(values).infer_objects()
+
+
+def _times(values: Any, name: str) -> arrays.Floats:
     """Durations become days, so a bad one is named here, as the user wrote it."""
+    column = _as_pandas(values, name)
     if column.dtype.kind == "m":
         for row in np.flatnonzero(~(column >= pd.Timedelta(0)))[:1]:
             raise ValueError(

@@ -1,0 +1,94 @@
+"""A column as a factor: a code for each row, and the text and the type of the levels."""
+
+from __future__ import annotations
+
+import re
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from . import frames
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAYS = [
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?/\d\d?/(\d\d){1,2}",
+    r"\d\d?[-.]\d\d?[-.]\d{4}",
+    rf"\d\d?[- ]?{_MONTH}[- ]?(\d\d){{1,2}}",
+    rf"{_MONTH} \d\d?,? \d{{4}}",
+]
+DATE = re.compile(rf"({'|'.join(_DAYS)})([T ]+\d\d?:\d\d.*)?", re.IGNORECASE)
+NUMBER = re.compile(r"[-+]?[$€£]?(\d[\d,]*\.?\d*|\.\d+)([eE][-+]?\d+)?%?")
+#: Digits alone are how codes are written, and a leading zero is how no number is.
+WHOLE, PADDED = re.compile(r"-?\d+"), re.compile(r"0\d+")
+#: Text is numbers if it has more distinct ones than this, and no more other values than that or a
+#: tenth of them.
+MANY_NUMBERS, FEW_MARKS = 20, 5
+
+
+class Factor(NamedTuple):
+    """As the native module takes it."""
+
+    codes: NDArray[np.int32]
+    levels: list[str]
+    level_type: str | None
+    is_declared: bool
+
+
+def factor(column: frames.Series) -> Factor:
+    """Levels are in the order of the column's categories, or else ascend."""
+    values, is_known = frames.entries(column)
+    known_codes, distinct = pd.factorize(values)
+    levels = list(pd.Index(distinct) if distinct.dtype.kind in "mM" else distinct)
+    texts, level_type = list(map(_text, levels)), _type_of(distinct)
+    keys: list[Any] = levels if level_type == "number" else texts
+    if (listed := frames.categories(column)[0]) is not None:
+        keys = pd.Index(listed).get_indexer(pd.Index(distinct)).tolist()
+    order = sorted(range(len(levels)), key=keys.__getitem__)
+    codes = np.full(len(column), -1, np.int32)
+    codes[is_known] = np.argsort(order)[known_codes]
+    return Factor(codes, [texts[k] for k in order], level_type, frames.is_category(column))
+
+
+def _type_of(levels: NDArray[Any]) -> str | None:
+    if not len(levels):
+        return None
+    if frames.are_numbers(levels):
+        return "number"
+    return "text" if pd.api.types.infer_dtype(levels) == "string" else None
+
+
+def _text(level: Any) -> str:
+    """Equal numbers read the same, whatever their type."""
+    if not isinstance(level, float | np.floating | Decimal):
+        return str(level)
+    if np.isfinite(float(level)) and level == int(level):
+        return str(int(level))
+    return str(float(level) if isinstance(level, Decimal) else level)
+
+
+def require_factor(label: Any, levels: list[str]) -> None:
+    """Refuses plain text that spells dates or numbers, which a level for each would misread."""
+    levels, column = [level.strip() for level in levels], f"X[{label!r}]"
+    declare = f'If its values are levels, declare that: {column} = {column}.astype("category")'
+    dates = list(filter(DATE.fullmatch, levels))
+    if 2 * len(dates) > len(levels):
+        raise ValueError(
+            f"the column {label!r} holds dates as text, such as {dates[0]!r}: turn them into "
+            f"numbers, as {column} = pd.to_datetime({column}).map(pd.Timestamp.toordinal) does. "
+            + declare
+        )
+    numbers = list(filter(NUMBER.fullmatch, levels))
+    marks = [level for level in levels if not NUMBER.fullmatch(level)]
+    are_codes = all(map(WHOLE.fullmatch, levels)) or any(map(PADDED.fullmatch, numbers))
+    has_few_marks = len(marks) <= max(FEW_MARKS, len(numbers) / 10)
+    if len(numbers) > MANY_NUMBERS and has_few_marks and not are_codes:
+        beside = f", beside {', '.join(map(repr, marks[:FEW_MARKS]))}" if marks else ""
+        raise ValueError(
+            f"the column {label!r} holds numbers as text, such as {numbers[0]!r}{beside}: convert "
+            f'them, as {column} = pd.to_numeric({column}, errors="coerce") does for plain numbers, '
+            f'and fit with missing="indicate". {declare}'
+        )
