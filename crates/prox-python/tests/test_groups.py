@@ -39,9 +39,26 @@ def test_every_form_gives_the_same_fit(groups, frame):
     assert_allclose(GroupLasso(groups, **settings).fit(named, y).coef_, expected, atol=1e-6)
 
 
-def test_a_column_in_no_group_is_not_penalised():
-    path = fit_path(*draw(p=3), groups=[[0, 1]])
-    assert path.active_groups[0] == [] and path.coefs[0, 2] != 0
+def test_a_column_in_no_group_needs_a_rule():
+    X, y = draw(p=5)
+    X, listed = pd.DataFrame(X, columns=list("abcde")), {"pair": ["c", "d"]}
+    with pytest.raises(ValueError, match='"a", "b", "e" are in no group.*ungrouped="single"'):
+        fit_path(X, y, listed)
+    with pytest.raises(ValueError, match="ungrouped is"):
+        fit_path(X, y, listed, ungrouped="ignore")
+    every, options = {**listed, "a": "a", "b": "b", "e": "e"}, {"alphas": [0.05], "tol": 1e-12}
+    for rule, weight in ("unpenalized", 0), ("single", 1), ("drop", np.inf):
+        found = fit_path(X, y, listed, ungrouped=rule, **options)
+        expected = fit_path(X, y, every, group_weights=[2**0.5, *[weight] * 3], **options)
+        assert_allclose(found.coefs, expected.coefs, atol=1e-6)
+    single = fit_path(X, y, listed, ungrouped="single", **options)[0]
+    assert set(single.summary().index) == set(every) and "a" in single.active_groups
+
+
+def test_an_overlap_is_named():
+    X = pd.DataFrame(draw(p=3)[0], columns=["MYC", "TP53", "EGFR"])
+    with pytest.raises(ValueError, match='"TP53" is in the groups "death" and "repair".*Latent'):
+        fit_path(X, X.MYC, {"death": ["MYC", "TP53"], "repair": ["TP53", "EGFR"]})
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ const BENDS: std::ops::Range<f64> = 1e-20..1e20;
 const TALL_RATIO: f64 = 1e-4;
 const WIDE_RATIO: f64 = 1e-2;
 /// With more rows per column than this, the others keep the fit from passing through an outlier.
-const ROWS_PER_COLUMN: usize = 2;
+const ROWS_PER_COLUMN: f64 = 2.0;
 /// Far values of `y` may be signal, so they never end the grid above this share of `alpha_max`.
 const SHORTEST: f64 = 0.15;
 /// Outliers weigh a little more in a fold.
@@ -43,7 +43,7 @@ impl Training<'_> {
             None => {
                 // `alpha_max` grows with the unit of `y`, but the alpha that frees a ridge does not.
                 let further = self.ridge_alpha()?.map_or(1.0, |alpha| (alpha / alpha_max).min(1.0));
-                let is_tall = self.n_counted > self.problem.metadata.n_inputs;
+                let is_tall = self.columns_per_row() < 1.0;
                 let plain = if is_tall { TALL_RATIO } else { WIDE_RATIO };
                 let usual = further * self.flattening * plain * self.adaptive_ratio().max(plain);
                 let usual = usual.min(self.single_rows_alpha()? / alpha_max);
@@ -90,7 +90,7 @@ impl Training<'_> {
     }
 
     pub fn columns_per_row(&self) -> f64 {
-        self.problem.metadata.n_inputs as f64 / self.n_counted as f64
+        self.problem.metadata.n_inputs as f64 / self.problem.n_observations
     }
 
     /// The alpha at which outliers alone would bring in a group, if the family is robust and the
@@ -98,8 +98,7 @@ impl Training<'_> {
     fn outliers_alpha(&self) -> Result<f64> {
         let problem = self.problem;
         let Some(observed @ Observed { y, .. }) = self.observed else { return Ok(0.0) };
-        if !problem.facts().is_robust
-            || self.n_counted > ROWS_PER_COLUMN * self.problem.metadata.n_inputs
+        if !problem.facts().is_robust || ROWS_PER_COLUMN * self.columns_per_row() < 1.0
         {
             return Ok(0.0);
         }

@@ -53,7 +53,7 @@ pub fn pilot_scale(
     let (mut scale, mut model) = (start, None::<Model>);
     for _ in 0..MAX_FITS {
         let fit = |training: &Training<'_>| {
-            let alphas = &[scale * alpha_per_scale(training.n_counted, settings.inputs.n_cols)];
+            let alphas = &[scale * alpha_per_scale(problem.n_observations, settings.inputs.n_cols)];
             let start = model.as_ref().map(|model| &model.coefficients);
             Ok(training.solve(Job { alphas, start, is_aside: true, ..Job::default() })?[0].clone())
         };
@@ -69,9 +69,9 @@ pub fn pilot_scale(
     Ok(scale)
 }
 
-fn alpha_per_scale(n_rows: usize, n_cols: usize) -> f64 {
-    let excess = (NOISE_ODDS * n_cols as f64 / n_rows as f64).max(1.0);
-    (2.0 * excess.ln() / n_rows as f64).sqrt().max(LEAST_ALPHA)
+fn alpha_per_scale(n_rows: f64, n_cols: usize) -> f64 {
+    let excess = (NOISE_ODDS * n_cols as f64 / n_rows).max(1.0);
+    (2.0 * excess.ln() / n_rows).sqrt().max(LEAST_ALPHA)
 }
 
 /// A plain lasso on the same rows.

@@ -35,6 +35,8 @@ pub struct Problem<'p> {
     pub scale: Option<f64>,
     /// Of `y` less the offsets on one set of training rows, if the family is robust.
     pub null_residuals: Option<Outline>,
+    /// [That](super::sample::Sample::n_observations) of one set of training rows, once a trainer has set it.
+    pub n_observations: f64,
     pub progress: Arc<Progress<'p>>,
     /// What each penalised group's weight is multiplied by, once an adaptive fit has learned that.
     pub factors: Option<Arc<[f64]>>,
@@ -111,6 +113,7 @@ impl<'p> Problem<'p> {
             family: settings.outcome.family.clone(),
             scale: None,
             null_residuals: None,
+            n_observations: f64::NAN,
             progress: Arc::new(Progress::new(settings.hooks.observer.as_deref().map(|it| it as _))),
             factors: None,
             whole: None,

@@ -35,6 +35,10 @@ pub trait Sample: Sync {
     /// The total weight, if every weight is a whole number.
     fn count(&self) -> Option<f64>;
 
+    /// How many observations the rows that train a `fold` stand for: their total weight if all weights are whole
+    /// numbers, and else their number. Rules of thumb use it, so that such weights act as repeated rows do.
+    fn n_observations(&self, fold: Option<usize>) -> f64;
+
     /// How much each fold's score counts: 0 if it has none.
     fn shares(&self) -> Vec<f64>;
 

@@ -119,7 +119,7 @@ pub fn cross_validate(
     let (mut whole, mut path) = (trainer.fold(None)?, ModelPath::default());
     let (mut alphas, n_rows) = whole.run(|all| Ok((all.grid()?, all.n_counted as f64)))?;
     problem.progress.plan(alphas.len() * (held_out.len() + 1));
-    let early = EarlyStop::new(grid, &held_out, sample.count().unwrap_or(n_rows));
+    let early = EarlyStop::new(grid, &held_out, sample.n_observations(None));
     // A fold without a minimiser becomes `None`, and stays so.
     let curve = |f: usize| Curve {
         left_out: left_out.map_or(Vec::new(), |all| all[f].clone()),

@@ -22,7 +22,7 @@ use crate::spec::score::Score;
 const SUSPECT_RISE: f64 = 1.05;
 const SUSPECT_LEVEL: f64 = 2.0;
 /// A row is far if it lies this many training ranges outside that range.
-const ALLOWED_RANGES: f64 = 2.0;
+const ALLOWED_RANGES: f64 = 1.0;
 /// Under a log link it is far once that distance changes its predictor by this much, a factor of 7 in its mean,
 /// but never nearer than this many ranges.
 const ALLOWED_LOG_CHANGE: f64 = 2.0;

@@ -127,7 +127,7 @@ impl Summaries {
 
 /// The moments of a frame in a `problem`'s columns. Only the rows that have weight are encoded.
 fn of_frame(table: &Table<'_>, problem: &Problem<'_>, weights: &[f64]) -> Option<Moments> {
-    let (frame, encoding) = (table.frame.as_ref()?.0, problem.metadata.encoding.as_ref()?);
+    let (frame, encoding) = (table.frame?, problem.metadata.encoding.as_ref()?);
     let Observed { y, offsets } = table.observed;
     let mut all = Moments::default();
     for rows in Vec::from_iter((0..y.len()).filter(|&i| weights[i] > 0.0)).chunks(ROWS_AT_ONCE) {

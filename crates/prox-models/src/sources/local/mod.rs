@@ -17,7 +17,7 @@ use self::splits::checked_splits;
 use self::table::{Table, check_room_for};
 use crate::data::columns::is_unit_range;
 use crate::data::extremes::{FarRow, Fence, Ranges};
-use crate::data::means::whole_total;
+use crate::data::means::{n_counted, whole_total};
 use crate::data::predictors::WIDTH;
 use crate::data::residuals::Residuals;
 use crate::error::Result;
@@ -70,6 +70,12 @@ impl Sample for Local<'_> {
         whole_total(&self.table.weights)
     }
 
+    fn n_observations(&self, fold: Option<usize>) -> f64 {
+        let all = self.table.given_weights();
+        let weights = fold.map_or(Cow::from(all), |fold| self.splits[fold].training_weights(all).into());
+        whole_total(all).and(whole_total(&weights)).unwrap_or(n_counted(&weights) as f64)
+    }
+
     fn shares(&self) -> Vec<f64> {
         (0..self.splits.len()).map(|fold| self.held_out(fold).share()).collect()
     }
@@ -82,11 +88,11 @@ impl Sample for Local<'_> {
     }
 
     fn relearned<'t>(&self, problem: &Problem<'t>, fold: usize) -> Result<Option<Problem<'t>>> {
-        let (Some((frame, weights)), Some(whole)) = (&self.table.frame, &problem.metadata.encoding)
+        let (Some(frame), Some(whole)) = (&self.table.frame, &problem.metadata.encoding)
         else {
             return Ok(None);
         };
-        let encoding = whole.relearn(frame, &self.splits[fold].training_weights(weights))?;
+        let encoding = whole.relearn(frame, &self.splits[fold].training_weights(self.table.given_weights()))?;
         let mut own = Problem::of_frame(problem.settings, problem.metadata.has_offsets, encoding)?;
         own.progress = problem.progress.clone();
         Ok(Some(own))

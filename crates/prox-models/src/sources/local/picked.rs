@@ -17,7 +17,7 @@ pub struct Picked<'t> {
 impl<'t> Picked<'t> {
     pub fn new(table: &'t Table<'t>, rows: &'t [usize], like: &'t Model) -> Result<Self> {
         let frame = table.frame.as_ref().filter(|_| !rows.is_empty());
-        let encoded = frame.map(|frame| like.encode(&frame.0.take(rows))).transpose()?;
+        let encoded = frame.map(|frame| like.encode(&frame.take(rows))).transpose()?;
         Ok(Self {
             table,
             rows,

@@ -21,11 +21,13 @@ pub struct Table<'p> {
     pub observed: Observed<'p>,
     /// One per row, ones by default.
     pub weights: Vec<f64>,
+    /// The same without the factors of their classes, if there are any.
+    without_classes: Option<Vec<f64>>,
     /// `X` for one fit at a time, and for fits that run side by side.
     pub x: Threaded<'p>,
     pub x_shared: Threaded<'p>,
-    /// If `X` was made from a frame: that, and the rows' weights without those of their classes.
-    pub frame: Option<(&'p Frame, Vec<f64>)>,
+    /// The frame that `X` was made from, if it was.
+    pub frame: Option<&'p Frame>,
     /// Of each column, over all rows.
     pub means: Vec<f64>,
     pub fingerprint: Fingerprint,
@@ -46,7 +48,7 @@ impl<'p> Table<'p> {
         check_values(observed.y, count, family)?;
         let mut weights = weights.map_or(vec![1.0; n_rows], Vec::from);
         check_weights(&weights, n_rows)?;
-        let frame = frame.map(|frame| (frame, weights.clone()));
+        let without_classes = settings.class_weights.is_some().then(|| weights.clone());
         if let Some(class_weights) = &settings.class_weights {
             class_weights.apply(observed.y, &mut weights)?;
             check_weights(&weights, n_rows)?;
@@ -62,12 +64,17 @@ impl<'p> Table<'p> {
         let (means, marks) = means_and_marks(&x, &shares(&weights));
         let fingerprint =
             Fingerprint { sums: [&means[..], &marks].concat().into(), slacks: Arc::default() };
-        Ok(Self { problem, observed, weights, x, x_shared, frame, means, fingerprint })
+        Ok(Self { problem, observed, weights, without_classes, x, x_shared, frame, means, fingerprint })
+    }
+
+    /// The rows' weights as they were given.
+    pub fn given_weights(&self) -> &[f64] {
+        self.without_classes.as_ref().unwrap_or(&self.weights)
     }
 
     /// The columns of a `problem` that has learned terms of its own.
     pub fn own_columns<'t>(&self, problem: &'t Problem<'t>) -> Result<Option<DesignRef<'t>>> {
-        let (Some((frame, _)), Some(own)) = (&self.frame, &problem.metadata.encoding) else {
+        let (Some(frame), Some(own)) = (self.frame, &problem.metadata.encoding) else {
             return Ok(None);
         };
         if self.problem.metadata.encoding.as_ref().is_some_and(|whole| Arc::ptr_eq(whole, own)) {

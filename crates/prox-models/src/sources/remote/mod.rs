@@ -226,6 +226,11 @@ impl Sample for Remote<'_> {
         self.parts.iter().map(|part| part.moments.count()).sum()
     }
 
+    fn n_observations(&self, fold: Option<usize>) -> f64 {
+        let weight = || self.outside(fold).map(|part| part.moments.weight()).sum();
+        if self.count().is_some() { weight() } else { self.n_counted(fold) as f64 }
+    }
+
     fn fingerprint(&self) -> Fingerprint {
         let moments = self.moments(None).unwrap_or_default();
         let size = |[mean, spread, _]: [f64; 3]| mean.hypot(spread);
