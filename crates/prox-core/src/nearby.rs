@@ -17,6 +17,18 @@ pub(crate) fn value_near(penalty: &(impl Penalty + ?Sized), x: &[f64], size: f64
 
 /// `g*(v)`, likewise.
 pub(crate) fn conjugate_near(penalty: &(impl Penalty + ?Sized), v: &[f64]) -> Option<f64> {
+    let value = conjugate_shrunk(penalty, v)?;
+    // No multiple of `v` is in a domain that holds some entries at zero, as that of unpenalised ones does.
+    let noise = DUAL_SLACK * norm(v);
+    if value != f64::INFINITY || v.iter().all(|v| *v == 0.0 || v.abs() > noise) {
+        return Some(value);
+    }
+    let snapped = v.iter().map(|&v| if v.abs() <= noise { 0.0 } else { v });
+    conjugate_shrunk(penalty, &Vec::from_iter(snapped))
+}
+
+/// `g*` at `v`, or at the nearest multiple of it in the domain if that is only rounding error away.
+fn conjugate_shrunk(penalty: &(impl Penalty + ?Sized), v: &[f64]) -> Option<f64> {
     let value = penalty.conjugate(v)?;
     let is_near = |scale: &f64| (1.0 - DUAL_SLACK..1.0 + DUAL_SLACK).contains(scale);
     match (value == f64::INFINITY).then(|| penalty.dual_scale(v)).flatten().filter(is_near) {

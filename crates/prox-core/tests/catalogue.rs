@@ -175,6 +175,63 @@ fn each_conjugate_has_the_prox_that_is_left_over() -> Outcome {
     Ok(())
 }
 
+/// Where the conjugate's domain has no interior, rounding puts nearly every prox outside it.
+#[test]
+fn each_conjugate_is_finite_at_its_own_prox() -> Outcome {
+    let numbers = [0.3, -2.0, 0.0, 7.0, 0.1, -0.4];
+    let turn = |i: usize| [(i, i, 0.6), (i, i ^ 1, if i.is_multiple_of(2) { 0.8 } else { -0.8 })];
+    let rotation = SparseOperator::new(6, 6, (0..6).flat_map(turn))?;
+    let (some, pairs) = ([1.0, 0.0, 2.0, 1.0, 0.0, 0.0], || Groups::from_sizes([2; 3]).unwrap());
+    let mut all = functions(0.8)?;
+    all.extend(listed![
+        NormL1::new(1.0, 6)?.with_weights(some)?,
+        ElasticNet::new(1.0, 0.5, 6)?.with_weights(some)?,
+        GroupNormL2::new(1.0, pairs())?.with_weights([1.0, 0.0, INF])?,
+        GroupNormL2::new(1.0, Groups::from_indices(6, [[0, 3]])?)?,
+        NonNegative::new(NormL1::new(1.0, 6)?.with_weights(some)?),
+        Bounds::new(&[0.0, -INF, -1.0, -INF, 0.0, 2.0], &[INF, INF, 1.0, 0.0, 0.0, INF])?,
+        NormL2::new(0.0)?,
+    ]);
+    type Kept = &'static dyn Penalty;
+    let combined = |penalty: Kept| -> Result<Vec<(&str, Kept)>, PenaltyError> {
+        let mut all = listed![
+            Scaled::new(0.3, penalty)?,
+            Translated::new(penalty, &numbers)?,
+            Tilted::new(penalty, &numbers)?,
+            Orthogonal::new(penalty, rotation.clone())?,
+            MoreauEnvelope::new(penalty, 0.6)?,
+        ];
+        if let Ok(rescaled) = Rescaled::new(penalty, &[0.3, -2.0, 1.0, 7.0, 0.1, -0.4]) {
+            all.extend(listed![rescaled]);
+        }
+        Ok(all.into_iter().map(|(name, it)| (name, Box::leak(it) as Kept)).collect())
+    };
+    let mut faults = Vec::new();
+    for (name, penalty) in all.into_iter().filter(|it| it.1.concavity() == 0.0) {
+        for (inner, penalty) in combined(Box::leak(penalty))? {
+            for (outer, penalty) in combined(penalty)? {
+                let Ok(conjugate) = Conjugate::new(penalty) else { continue };
+                let fault = (0..60).find_map(|t| {
+                    let (size, step) =
+                        ([1e-6, 1e-2, 1.0, 1e2, 1e4][t % 5], [0.01, 1.0, 30.0][t % 3]);
+                    let mut x: [f64; 6] =
+                        std::array::from_fn(|j| size * ((6 * t + j).pow(2) as f64).sin());
+                    conjugate.prox(&mut x, step);
+                    (!conjugate.value(&x).is_finite()).then_some((size, step))
+                });
+                faults.extend(fault.map(|at| format!("{outer} of {inner} of {name} at {at:?}")));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+
+    let first_only = NormL1::new(1.0, 6)?.with_weights(some)?;
+    let (conjugate, mut x) = (Conjugate::new(Orthogonal::new(first_only, rotation)?)?, numbers);
+    conjugate.prox(&mut x, 1.0);
+    assert_eq!([conjugate.value(&x), conjugate.value(&x.map(|x| x + 1e-6))], [0.0, INF]);
+    Ok(())
+}
+
 #[test]
 fn combinators_are_exact_on_every_function() -> Outcome {
     let numbers = [0.3, -2.0, 0.0, 7.0, 0.1, -0.4];

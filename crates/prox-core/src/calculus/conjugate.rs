@@ -35,15 +35,9 @@ impl<P: Penalty> Conjugate<P> {
         require(is_known, "the penalty does not know the value of its conjugate")?;
         Ok(Self(penalty))
     }
-}
 
-impl<P: Penalty> Penalty for Conjugate<P> {
-    fn value(&self, x: &[f64]) -> f64 {
-        conjugate_near(&self.0, x).unwrap_or(f64::NAN)
-    }
-
-    fn prox(&self, x: &mut [f64], step: f64) {
-        let step = step.max(LEAST_STEP);
+    /// Replaces `x` with what the penalty's own prox leaves of it.
+    fn decompose(&self, x: &mut [f64], step: f64) {
         x.iter_mut().for_each(|x| *x /= step);
         let left = resolved_difference(x, &prox_of(&self.0, x, step.recip()));
         x.iter_mut().zip(left).for_each(|(x, left)| *x = step * left);
@@ -52,6 +46,20 @@ impl<P: Penalty> Penalty for Conjugate<P> {
             self.0.dual_scale(x).filter(|&scale| scale > 0.0 && scale < 1.0 - SLACK)
         {
             x.iter_mut().for_each(|x| *x *= scale);
+        }
+    }
+}
+
+impl<P: Penalty> Penalty for Conjugate<P> {
+    fn value(&self, x: &[f64]) -> f64 {
+        conjugate_near(&self.0, x).unwrap_or(f64::NAN)
+    }
+
+    fn prox(&self, x: &mut [f64], step: f64) {
+        self.decompose(x, step.max(LEAST_STEP));
+        // A long move leaves errors that are large beside its result. A projection takes them out.
+        if self.value(x) == f64::INFINITY {
+            self.decompose(x, LEAST_STEP);
         }
     }
 
