@@ -23,5 +23,5 @@ pub use error::LossError;
 pub use families::*;
 pub use glm::GlmLoss;
 pub use least_squares::LeastSquaresLoss;
-pub use quadratic::QuadraticLoss;
+pub use quadratic::{FactoredQuadratic, QuadraticLoss};
 pub use summed::{Detail, Expansion, Recession, SummedLoss};

@@ -1,21 +1,23 @@
 use prox_core::SmoothLoss;
-use prox_core::vector::{dot, norm};
+use prox_core::vector::{add_scaled, distance, dot, norm, norm_linf};
 use prox_design::faer::{Mat, MatRef};
 use prox_design::linalg::eigen;
-use prox_design::{DenseMatrix, Design};
+use prox_design::{DenseMatrix, Design, DesignRef, IntoDesign};
 
-use crate::{LeastSquaresLoss, LossError};
+use crate::{BlockLoss, Curvature, Evaluation, LossError};
 
 /// Eigenvalues below this share of the largest are rounding errors.
 const RESOLVED: f64 = 1e-13;
 /// A negative one beyond this share is none, even if `Q` was rounded on its way here.
 const INDEFINITE: f64 = 1e3 * RESOLVED;
+/// The columns' norms are their units, unless they would make the slopes this much more uneven than they are.
+const MAX_SPREAD: f64 = 100.0;
 
-/// The loss `½ βᵀQβ − cᵀβ + constant`, for a positive semidefinite `Q`.
+/// The loss `½ βᵀQβ − cᵀβ`, for a positive semidefinite `Q`.
 ///
-/// If `c` is in the range of `Q`, the constant makes the least value 0. Then there is a duality gap,
-/// and [`least_squares`](Self::least_squares) gives the same loss to the block solver. Otherwise the
-/// constant is 0. Only the symmetric part of `Q` counts. It is decomposed once, in cubic time.
+/// If `c` is in the range of `Q`, FISTA has a duality gap, and [`least_squares`](Self::least_squares)
+/// gives the same loss to the block solver. Only the symmetric part of `Q` counts. It is decomposed
+/// once, in cubic time.
 ///
 /// ```
 /// use prox_core::SmoothLoss;
@@ -23,16 +25,16 @@ const INDEFINITE: f64 = 1e3 * RESOLVED;
 ///
 /// let q = mat![[2.0, 0.0], [0.0, 1.0]];
 /// let loss = prox_losses::QuadraticLoss::new(q.as_ref(), &[2.0, 3.0])?;
-/// assert!((loss.value(&[1.0, 4.0]) - 0.5).abs() < 1e-12);
+/// assert!((loss.value(&[1.0, 4.0]) + 5.0).abs() < 1e-12);
 /// # Ok::<(), prox_losses::LossError>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct QuadraticLoss {
     /// `R`, with `RᵀR = Q`.
     root: Mat<f64>,
-    /// `y`, with `Rᵀy = c`, or else `c` itself.
-    target: Vec<f64>,
-    is_bounded: bool,
+    linear: Vec<f64>,
+    /// `y`, with `Rᵀy = c`, if there is one.
+    target: Option<Vec<f64>>,
 }
 
 impl QuadraticLoss {
@@ -60,72 +62,180 @@ impl QuadraticLoss {
             .collect();
         let scaled: Vec<f64> = c.iter().zip(&sizes).map(|(c, size)| c / size).collect();
         let along = |i: usize| dot(vectors.col_as_slice(i), &scaled);
-        let is_bounded =
-            (0..len).all(|i| roots[i] > 0.0 || along(i).abs() <= RESOLVED * norm(&scaled));
-        let y = (0..len).map(|i| if roots[i] > 0.0 { along(i) / roots[i] } else { 0.0 });
+        let is_bounded = (0..len).all(|j| q[(j, j)] > 0.0 || c[j] == 0.0)
+            && (0..len).all(|i| roots[i] > 0.0 || along(i).abs() <= RESOLVED * norm(&scaled));
+        let y = || (0..len).map(|i| if roots[i] > 0.0 { along(i) / roots[i] } else { 0.0 });
+        // A zero on the diagonal must stay a column of zeros, and not become one of rounding errors.
+        let length = |j: usize| q[(j, j)].max(0.0).sqrt();
         Ok(Self {
-            root: Mat::from_fn(len, len, |i, j| roots[i] * vectors[(j, i)] * sizes[j]),
-            target: if is_bounded { y.collect() } else { c.to_vec() },
-            is_bounded,
+            root: Mat::from_fn(len, len, |i, j| roots[i] * vectors[(j, i)] * length(j)),
+            linear: c.to_vec(),
+            target: is_bounded.then(|| y().collect()),
         })
     }
 
-    /// The same loss as `½‖y − Rβ‖²`, unless `c` is outside the range of `Q`.
-    pub fn least_squares(&self) -> Result<LeastSquaresLoss<'_>, LossError> {
-        if !self.is_bounded {
+    /// The same loss for the block solver, unless `c` is outside the range of `Q`.
+    pub fn least_squares(&self) -> Result<FactoredQuadratic<'_>, LossError> {
+        if self.target.is_none() {
             return Err(LossError::Invalid(
-                "c is outside the range of q, so only FISTA applies".into(),
+                "c is outside the range of q, so take Fista, Pd3o or Admm".into(),
             ));
         }
-        LeastSquaresLoss::new(&self.root, &self.target)
+        let slopes = self.root.col_iter().zip(&self.linear).map(|(it, c)| c.abs() / it.norm_l2());
+        let mut slopes = Vec::from_iter(slopes.filter(|slope| slope.is_normal()));
+        slopes.sort_by(f64::total_cmp);
+        let typical_slope = slopes.get(slopes.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
+        Ok(FactoredQuadratic { loss: self, root: (&self.root).into_design()?, typical_slope })
     }
 
-    /// `Rβ`, less `y` if there is one.
-    fn residual(&self, beta: &[f64]) -> Vec<f64> {
-        let mut residual: Vec<f64> =
-            self.target.iter().map(|y| if self.is_bounded { -y } else { 0.0 }).collect();
-        for (j, &b) in beta.iter().enumerate() {
-            prox_core::vector::add_scaled(&mut residual, b, self.root.col_as_slice(j));
-        }
-        residual
+    /// `Rβ`, for a `β` that is zero outside `columns`.
+    fn image(&self, columns: impl Iterator<Item = usize>, beta: &[f64]) -> Vec<f64> {
+        let mut image = vec![0.0; self.linear.len()];
+        columns.zip(beta).for_each(|(j, &b)| add_scaled(&mut image, b, self.root.col_as_slice(j)));
+        image
     }
+
+    /// The share of the gap at the `image` `Rβ`, which is that of `½‖Rβ − y‖²`.
+    fn gap_at(&self, image: &[f64], scale: f64) -> Option<f64> {
+        Some(((1.0 - scale) * distance(image, self.target.as_ref()?)).powi(2) / 2.0)
+    }
+}
+
+/// The ratio of the largest magnitude to the least that is not zero.
+fn spread(entries: impl Iterator<Item = f64> + Clone) -> f64 {
+    let sizes = entries.map(f64::abs).filter(|&size| size > 0.0);
+    sizes.clone().fold(0.0, f64::max) / sizes.fold(f64::INFINITY, f64::min)
 }
 
 impl SmoothLoss for QuadraticLoss {
     fn n_features(&self) -> usize {
-        self.target.len()
+        self.linear.len()
     }
 
+    // Not from `½‖Rβ − y‖²`, whose constant has no bound as `Q` nears a singular matrix.
     fn value(&self, beta: &[f64]) -> f64 {
-        norm(&self.residual(beta)).powi(2) / 2.0
-            - if self.is_bounded { 0.0 } else { dot(&self.target, beta) }
+        norm(&self.image(0.., beta)).powi(2) / 2.0 - dot(&self.linear, beta)
     }
 
     fn gradient(&self, beta: &[f64], out: &mut [f64]) {
-        let residual = self.residual(beta);
+        let image = self.image(0.., beta);
         for (j, out) in out.iter_mut().enumerate() {
-            *out = dot(self.root.col_as_slice(j), &residual)
-                - if self.is_bounded { 0.0 } else { self.target[j] };
+            *out = dot(self.root.col_as_slice(j), &image) - self.linear[j];
         }
     }
 
-    fn conjugate_gap(&self, _: &[f64], value: f64, scale: f64) -> Option<f64> {
-        self.is_bounded.then_some((1.0 - scale).powi(2) * value)
+    fn conjugate_gap(&self, beta: &[f64], _: f64, scale: f64) -> Option<f64> {
+        self.gap_at(&self.image(0.., beta), scale)
     }
 
     fn column_norms(&self) -> Option<Vec<f64>> {
         let norms: Vec<f64> =
             (0..self.n_features()).map(|j| norm(self.root.col_as_slice(j))).collect();
-        // A column without curvature may still have a slope, which a norm of 0 would magnify.
-        (self.is_bounded || !norms.contains(&0.0)).then_some(norms)
+        // A column with next to no curvature may still have a slope, which its norm would magnify.
+        let slopes = self.linear.iter().zip(&norms).map(|(c, norm)| c / norm);
+        let is_linear = !(spread(slopes) <= MAX_SPREAD * spread(self.linear.iter().copied()));
+        let largest = norm_linf(&norms);
+        (largest > 0.0).then(|| if is_linear { vec![largest; norms.len()] } else { norms })
     }
 
-    fn hessian_products(
+    fn hessian_products(&self, _: &[f64], columns: &[usize], vectors: &[f64]) -> Option<Vec<f64>> {
+        let products = vectors.chunks(columns.len().max(1)).flat_map(|vector| {
+            let image = self.image(columns.iter().copied(), vector);
+            columns.iter().map(move |&j| dot(self.root.col_as_slice(j), &image))
+        });
+        Some(products.collect())
+    }
+}
+
+/// A [`QuadraticLoss`] as `½‖Rβ‖² − cᵀβ`, which is a [`BlockLoss`] too. It has the same values.
+pub struct FactoredQuadratic<'a> {
+    loss: &'a QuadraticLoss,
+    root: DesignRef<'a>,
+    /// The median of `|cⱼ| / ‖Rⱼ‖`. The largest has no bound as a column loses its curvature.
+    typical_slope: f64,
+}
+
+impl std::fmt::Debug for FactoredQuadratic<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "FactoredQuadratic({} features)", self.n_features())
+    }
+}
+
+/// `predictors` holds each point's `Rβ`, and after those each point's `cᵀβ`.
+impl BlockLoss for FactoredQuadratic<'_> {
+    fn evaluate(
         &self,
-        beta: &[f64],
+        count: usize,
         columns: &[usize],
-        vectors: &[f64],
-    ) -> Option<Vec<f64>> {
-        self.least_squares().ok()?.hessian_products(beta, columns, vectors)
+        points: &[f64],
+        at: &mut Evaluation,
+    ) -> Result<(), LossError> {
+        at.predictors.clear();
+        at.predictors.resize(count * (self.n_features() + 1), 0.0);
+        self.advance(columns, points, at)
+    }
+
+    fn advance(
+        &self,
+        columns: &[usize],
+        steps: &[f64],
+        at: &mut Evaluation,
+    ) -> Result<(), LossError> {
+        let len = self.n_features();
+        let count = at.predictors.len() / (len + 1);
+        let (images, linear) = at.predictors.split_at_mut(count * len);
+        self.root.add_product(columns, steps, images);
+        for (sum, step) in linear.iter_mut().zip(steps.chunks(columns.len().max(1))) {
+            *sum += columns.iter().zip(step).map(|(&j, s)| self.loss.linear[j] * s).sum::<f64>();
+        }
+        at.values = images.chunks(len).zip(linear).map(|(r, c)| dot(r, r) / 2.0 - *c).collect();
+        at.rounding_scales = images.chunks(len).map(|r| norm(r).max(self.typical_slope)).collect();
+        Ok(())
+    }
+
+    fn gradients(
+        &self,
+        at: &Evaluation,
+        columns: &[usize],
+        out: &mut [f64],
+    ) -> Result<(), LossError> {
+        let images = &at.predictors[..at.values.len() * self.n_features()];
+        self.root.transpose_product(columns, images, out);
+        out.iter_mut().zip(columns.iter().cycle()).for_each(|(g, &j)| *g -= self.loss.linear[j]);
+        Ok(())
+    }
+
+    fn gap_share(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64> {
+        self.loss.gap_at(at.predictors.chunks(self.n_features()).nth(point)?, scale)
+    }
+
+    fn curvature(&self) -> Curvature<'_> {
+        Curvature { design: &*self.root, weights: None, coupling: None }
+    }
+}
+
+impl SmoothLoss for FactoredQuadratic<'_> {
+    fn n_features(&self) -> usize {
+        self.loss.n_features()
+    }
+
+    fn value(&self, beta: &[f64]) -> f64 {
+        self.loss.value(beta)
+    }
+
+    fn gradient(&self, beta: &[f64], out: &mut [f64]) {
+        self.loss.gradient(beta, out);
+    }
+
+    fn conjugate_gap(&self, beta: &[f64], value: f64, scale: f64) -> Option<f64> {
+        self.loss.conjugate_gap(beta, value, scale)
+    }
+
+    fn column_norms(&self) -> Option<Vec<f64>> {
+        self.loss.column_norms()
+    }
+
+    fn hessian_products(&self, at: &[f64], columns: &[usize], vectors: &[f64]) -> Option<Vec<f64>> {
+        self.loss.hessian_products(at, columns, vectors)
     }
 }

@@ -90,14 +90,19 @@ impl Assessment {
 
     /// The rounding error of the objective.
     pub fn rounding(&self) -> f64 {
-        ROUNDING * self.magnitude * (self.objective.abs().sqrt() + ROUNDING * self.magnitude)
+        let root = self.objective.abs().sqrt();
+        ROUNDING * self.magnitude.max(root) * (root + ROUNDING * self.magnitude)
     }
 }
 
 /// What a point's errors are measured against.
 #[derive(Clone, Copy)]
 pub struct Sizes {
+    /// Without its sign.
     pub objective: f64,
+    /// What `tol` is relative to: the same, unless most of that is a constant.
+    pub scale: f64,
+    pub null_loss: f64,
     /// As in [`Assessment`].
     pub magnitude: f64,
     /// The norm of the penalised coefficients, for normalised columns.

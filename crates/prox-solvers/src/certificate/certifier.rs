@@ -31,6 +31,8 @@ pub struct Certifier {
     pub step: f64,
     /// See `BlockLoss::summary_error`. If it is not zero, evidence must cover every group.
     pub summary_error: f64,
+    /// The loss and the penalty at the feasible point nearest to zero, if their constants are to be left out.
+    pub origin: Option<[f64; 2]>,
 }
 
 /// Whether every penalised group knows its conjugate.
@@ -60,7 +62,7 @@ pub fn ratio(error: f64, scale: f64) -> f64 {
 
 impl Certifier {
     pub fn new(tol: f64, null_loss: f64, norms: Vec<f64>) -> Self {
-        Self { tol, test: Test::Gap, null_loss, norms, step: 1.0, summary_error: 0.0 }
+        Self { tol, test: Test::Gap, null_loss, norms, step: 1.0, summary_error: 0.0, origin: None }
     }
 
     /// Switches to the KKT test, given the null model's gradient and the norms of all columns.
@@ -107,7 +109,7 @@ impl Certifier {
     /// An error that is negligible however small the objective. It is measured against what the
     /// penalised columns explain, since a large mean of `y` makes the loss at zero any size.
     pub fn floor(&self, sizes: Sizes) -> f64 {
-        self.floor_tol() * sizes.penalised.powi(2).min(self.null_loss.abs())
+        self.floor_tol() * sizes.penalised.powi(2).min(sizes.null_loss.abs())
     }
 
     /// What errors in summaries can do to a normalised column's gradient, and directly to a gap.

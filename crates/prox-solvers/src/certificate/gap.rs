@@ -27,8 +27,7 @@ impl Certifier {
         at: Evidence<'_>,
         sizes: Sizes,
     ) -> Verdict {
-        let (objective, size) =
-            (sizes.objective.abs(), at.rounding_scale.unwrap_or(sizes.magnitude));
+        let (objective, size) = (sizes.scale, at.rounding_scale.unwrap_or(sizes.magnitude));
         let most = f64::from(self.is_flat(at.working_set.free(), at.gradient, size));
         let residual_error = (TERM_ERROR * sizes.magnitude).powi(2);
         let allowance = TERM_ERROR * objective + residual_error + at.free_excess;
@@ -61,22 +60,23 @@ impl Certifier {
             gap = gap.min(gap_at(penalty, at, &dual, most) + allowance);
         }
 
-        let is_tiny = gap <= self.floor_tol() * self.null_loss
-            && objective <= NEARLY_PERFECT * self.null_loss;
+        let is_tiny = gap <= self.floor_tol() * sizes.null_loss
+            && objective <= NEARLY_PERFECT * sizes.null_loss;
         // The point passes for the residual as it was rounded, or that residual is all rounding.
         let is_rounded = (plain <= self.tol * objective || objective <= sizes.perfect())
             && at.free_excess <= residual_error
             && self.summary_error == 0.0;
-        let is_negligible = gap <= ROUNDING.powi(2) * sizes.penalised.powi(2).min(self.null_loss);
+        let is_negligible = gap <= ROUNDING.powi(2) * sizes.penalised.powi(2).min(sizes.null_loss);
         let certificate = if gap <= self.tol * objective {
             Some(Certificate::DualityGap)
         } else {
             // A gap this small is the square of a rounding error: there is nothing to gain.
             let is_done = (is_rounded || is_negligible)
-                && gap <= self.tol.min(ROUNDING.powi(2)) * self.null_loss;
+                && gap <= self.tol.min(ROUNDING.powi(2)) * sizes.null_loss;
             is_done.then_some(Certificate::RoundingFloor)
         };
-        let is_at_floor = is_tiny && (is_rounded || gap <= self.floor(sizes));
+        let is_at_floor = (is_tiny && (is_rounded || gap <= self.floor(sizes)))
+            || gap <= self.tol * sizes.objective;
         Verdict { error: gap, relative_error: ratio(gap, objective), certificate, is_at_floor }
     }
 }

@@ -22,8 +22,7 @@ impl Certifier {
         null_gradient: f64,
         passed: Certificate,
     ) -> Verdict {
-        let (objective, [of_free, of_groups]) =
-            (sizes.objective.abs(), self.violations(penalty, at));
+        let (objective, [of_free, of_groups]) = (sizes.scale, self.violations(penalty, at));
         let violation = worst(of_free, of_groups) + self.summary_bounds(at).0;
         // The gradient is rounded too, unless the point is the null model and optimal.
         let is_exact = violation == 0.0 && is_zero(at.beta);
@@ -46,12 +45,13 @@ impl Certifier {
         // By convexity that is at most the violation times the way left, for which `β`'s length stands.
         let is_convex = passed == Certificate::KktResidual;
         let gain = (violation - NOISES * noise).max(0.0) * (sizes.penalised + violation);
-        let is_near = !is_convex || gain.min(objective) <= self.floor(sizes);
+        // An objective of 0 proves nothing by itself, since a loss may be negative elsewhere.
+        let is_near = !is_convex || gain <= self.floor(sizes) || objective < self.floor(sizes);
         let relative_error = residual.max(if is_near { 0.0 } else { ratio(gain, objective) });
 
         let null_size = (2.0 * self.null_loss.abs()).sqrt();
         let terms = null_size.max(at.rounding_scale.unwrap_or(0.0));
-        // A loss with a rounding scale is never negative, so a perfect fit is a minimiser.
+        // A loss with a rounding scale knows its least value, so a perfect fit is a minimiser.
         let is_perfect = at.rounding_scale.is_some()
             && objective <= (PERFECT * noise).powi(2).min(self.floor_tol() * self.null_loss);
         // Large terms excuse the unpenalised columns, which are minimised apart, but not the groups.

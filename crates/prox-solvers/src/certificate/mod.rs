@@ -1,28 +1,38 @@
 //! The tests that end a run. `docs/certificates.md` derives them.
 
 mod assessment;
+mod barrier;
 mod certifier;
 mod gap;
 mod kkt;
+mod scale;
 
 use prox_core::BlockPenalty;
 use prox_core::vector::norm_of;
 
 pub use assessment::{Assessment, Evidence, MIN_CURVATURE, ROUNDING};
 use assessment::{Sizes, Verdict};
+pub use barrier::{is_lost_at_barrier, projection};
 use certifier::Test;
 pub use certifier::{Certifier, has_dual, null_scale};
 pub use gap::{MARGINS, gap_at};
+pub use scale::{loss_size, objective_scale};
 
 impl Certifier {
     pub fn assess(&self, penalty: &dyn BlockPenalty, at: Evidence<'_>) -> Assessment {
-        let objective = at.loss + at.working_set.penalty_at(penalty, at.beta);
+        let price = at.working_set.penalty_at(penalty, at.beta);
+        let (objective, terms) = (at.loss + price, loss_size(at.loss, at.loss_gap) + price.abs());
+        let change =
+            self.origin.map_or(f64::INFINITY, |[f, g]| (at.loss - f).abs() + (price - g).abs());
+        let scale = objective_scale(objective, terms, change, self.tol);
+        // A quadratic that is 0 at zero has fallen by what a sum of squares would have started from.
+        let null_loss = if at.loss < 0.0 { self.null_loss.max(-at.loss) } else { self.null_loss };
         let magnitude = self
             .normalised_length(at.working_set, at.beta.iter().copied())
             .hypot((2.0 * self.null_loss.abs()).sqrt().max(at.rounding_scale.unwrap_or(0.0)));
         let entries = at.working_set.columns().iter().zip(at.beta).skip(at.working_set.n_free());
         let penalised = norm_of(entries.map(|(&j, b)| self.norms[j] * b));
-        let sizes = Sizes { objective, magnitude, penalised };
+        let sizes = Sizes { objective: objective.abs(), scale, null_loss, magnitude, penalised };
         let Verdict { error, relative_error, certificate, is_at_floor } = match self.test {
             Test::Gap => self.by_gap(penalty, at, sizes),
             Test::Kkt { null_gradient, passed } => {

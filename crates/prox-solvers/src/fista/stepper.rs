@@ -6,9 +6,9 @@ use prox_core::{BlockPenalty, Penalty, Separable, SmoothLoss};
 use prox_iterates::{SparseVector, WorkingSet};
 
 use super::iteration::Iteration;
-use crate::certificate::{Assessment, Certifier, Evidence, has_dual};
+use crate::certificate::{Assessment, Certifier, Evidence, has_dual, is_lost_at_barrier};
 use crate::driver::Stepper;
-use crate::results::{Reason, Result};
+use crate::results::{Certificate, Reason, Result};
 use crate::unpenalised::{FreeLoss, MAX_FREE, PseudoInverse, minimise};
 
 /// A step this short, beside the terms of the residual, may be all rounding error.
@@ -64,8 +64,11 @@ impl<'a> FistaStepper<'a> {
         let certifier = Certifier::new(tol, null.loss, norms.unwrap_or(vec![guess; start.len()]));
 
         // No relative test is met by only approaching a minimiser of zero.
+        let value = loss.value(&start);
+        // A loss of 0 with a slope is no scale for a start.
+        let has_scale = null.loss != 0.0 || !value.is_finite();
         if is_zero(&null.gradient)
-            || certifier.is_absurd(loss.value(&start), Separable(penalty).value(&start))
+            || (has_scale && certifier.is_absurd(value, Separable(penalty).value(&start)))
         {
             start.clone_from(&null.beta);
         }
@@ -97,6 +100,9 @@ impl Stepper for FistaStepper<'_> {
 
     fn check(&mut self, penalty: &dyn BlockPenalty) -> Result<(Assessment, bool)> {
         let Self { iteration, checker, best, .. } = self;
+        if best.is_none() {
+            checker.certifier.origin = Some(at_origin(checker.loss, penalty));
+        }
         checker.at = Point::new(checker.loss, iteration.beta.clone());
         let free_excess = checker.minimise_free()?;
         let Checker { loss, columns, certifier, at, .. } = checker;
@@ -111,7 +117,13 @@ impl Stepper for FistaStepper<'_> {
             rounding_scale: None,
             free_excess,
         };
-        let assessment = certifier.assess(penalty, evidence);
+        let mut assessment = certifier.assess(penalty, evidence);
+        let size = at.loss.abs() + (assessment.objective - at.loss).abs();
+        if assessment.certificate == Some(Certificate::KktResidual)
+            && is_lost_at_barrier(&Separable(penalty), &at.beta, size)
+        {
+            assessment.certificate = None;
+        }
         if best.as_ref().is_none_or(|best| assessment.is_better_than(&best.1)) {
             *best = Some((std::mem::take(at), assessment));
         }
@@ -183,6 +195,15 @@ impl FreeLoss for Checker<'_> {
     fn recedes(&self, _: usize, step: &[f64]) -> Result<bool> {
         Ok(self.loss.falls_without_end(self.columns.free(), step))
     }
+}
+
+/// The loss and the penalty at the feasible point nearest to zero.
+fn at_origin(loss: &dyn SmoothLoss, penalty: &dyn BlockPenalty) -> [f64; 2] {
+    let (penalty, mut origin) = (Separable(penalty), vec![0.0; loss.n_features()]);
+    if penalty.value(&origin) == f64::INFINITY {
+        penalty.prox(&mut origin, 0.0);
+    }
+    [loss.value(&origin), penalty.value(&origin)]
 }
 
 fn factorise(loss: &dyn SmoothLoss, beta: &[f64], columns: &[usize]) -> Option<Rc<PseudoInverse>> {

@@ -15,7 +15,10 @@ const FLOOR_TOL: f64 = 1e-12;
 /// The loss at a point.
 #[derive(Default)]
 pub struct Expansion {
+    /// With a value that is never negative.
     pub at: Evaluation,
+    /// The loss's own value, which may be a constant below that.
+    pub value: f64,
     pub gradient: Vec<f64>,
     /// The size of the terms in a normalised column's gradient.
     pub magnitude: f64,
@@ -47,7 +50,8 @@ pub fn assess(
     let (image, largest) = (resolved(system.matrix, &point.beta), norm_linf(&point.dual));
     let (price, scale) =
         (lambda * norm_l1(&image), if largest > lambda { lambda / largest } else { 1.0 });
-    let objective = here.at.values[0] + price;
+    let (objective, height) = (here.value + price, here.at.values[0] + price);
+    let size = objective.abs().min(height);
     let of_loss =
         loss.gap_share(&here.at, 0, scale).filter(|_| imbalance(system, point, here) <= 1.0);
     let terms =
@@ -56,20 +60,20 @@ pub fn assess(
         * loss.summary_error()
         * ((2.0 * null_loss).sqrt() + terms.clone().sum::<f64>()).powi(2);
     let allowance =
-        4.0 * f64::EPSILON * objective + (4.0 * f64::EPSILON * here.magnitude).powi(2) + of_summary;
-    // No objective is negative, so it is a gap itself.
+        4.0 * f64::EPSILON * size + (4.0 * f64::EPSILON * here.magnitude).powi(2) + of_summary;
+    // No height is negative, so it is a gap itself.
     let gap = of_loss
-        .map_or(objective, |it| it.abs() + (price - scale * dot(&point.dual, &image)).abs())
+        .map_or(height, |it| it.abs() + (price - scale * dot(&point.dual, &image)).abs())
         + allowance;
     let gap = if gap.is_nan() { f64::INFINITY } else { gap };
     let is_at_floor =
-        gap <= tol.min(FLOOR_TOL) * null_loss.min(norm_of(terms).powi(2)) || objective == 0.0;
+        gap <= tol.min(FLOOR_TOL) * null_loss.min(norm_of(terms).powi(2)) || height == 0.0;
     Assessment {
         objective,
         error: gap,
         is_gap: true,
-        relative_error: gap / objective.max(f64::MIN_POSITIVE),
-        certificate: (gap <= tol * objective && gap.is_finite()).then_some(Certificate::DualityGap),
+        relative_error: gap / size.max(f64::MIN_POSITIVE),
+        certificate: (gap <= tol * size && gap.is_finite()).then_some(Certificate::DualityGap),
         is_at_floor: is_at_floor && loss.summary_error() == 0.0,
         magnitude: here.magnitude,
     }

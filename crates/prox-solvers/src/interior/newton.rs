@@ -34,6 +34,8 @@ pub struct Newton<'a> {
     here: Expansion,
     /// The loss at zero.
     null_loss: f64,
+    /// Whether the loss can be negative. It is then measured from its least value.
+    is_signed: bool,
 }
 
 impl<'a> Newton<'a> {
@@ -52,11 +54,21 @@ impl<'a> Newton<'a> {
             &penalty.matrix,
             Hessian::new(loss.curvature_at(&at, 0).unwrap_or(loss.curvature())),
         )?;
-        let (point, null_loss) =
-            (Iterate::at(&penalty.matrix, vec![0.0; columns.len()]), at.values[0]);
+        let height = loss.gap_share(&at, 0, 0.0).filter(|&it| at.values[0] == 0.0 && it > 0.0);
+        let (null_loss, is_signed) = (height.unwrap_or(at.values[0]), height.is_some());
+        let point = Iterate::at(&penalty.matrix, vec![0.0; columns.len()]);
         let here = Expansion::default();
-        let mut solver =
-            Self { loss, lambda: penalty.lambda, tol, columns, system, point, here, null_loss };
+        let mut solver = Self {
+            loss,
+            lambda: penalty.lambda,
+            tol,
+            columns,
+            system,
+            point,
+            here,
+            null_loss,
+            is_signed,
+        };
         solver.expand()?;
         Ok(solver)
     }
@@ -92,6 +104,10 @@ impl<'a> Newton<'a> {
         loss.evaluate(1, columns, &point.beta, &mut here.at)?;
         here.gradient.resize(columns.len(), 0.0);
         loss.gradients(&here.at, columns, &mut here.gradient)?;
+        here.value = here.at.values[0];
+        if self.is_signed {
+            here.at.values[0] = loss.gap_share(&here.at, 0, 0.0).unwrap_or(f64::NAN);
+        }
         let terms =
             norm_of(point.beta.iter().zip(&system.hessian.norms).map(|(beta, norm)| beta * norm));
         here.magnitude = terms.hypot((2.0 * self.null_loss).sqrt().max(here.at.rounding_scales[0]));
@@ -163,7 +179,7 @@ impl<'a> Newton<'a> {
     fn step(&mut self, lambda: f64, meter: &mut Meter<'_, '_>) -> Result<Result<f64, Reason>> {
         self.follow();
         let (before, origin) = (self.objective(lambda), self.point.beta.clone());
-        let Expansion { at, gradient, magnitude } = &self.here;
+        let Expansion { at, gradient, magnitude, .. } = &self.here;
         let model = Model { origin: &origin, gradient, value: at.values[0], magnitude: *magnitude };
         let may_step = &mut || meter.iterate(None);
         self.point = match minimise(
