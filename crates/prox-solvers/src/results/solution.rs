@@ -53,7 +53,7 @@ pub struct Report {
 /// has a point `z`, and a subgradient `y` there.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Residuals {
-    /// The largest `‖Lx − z‖`.
+    /// The largest `‖Lx − z‖`, or violation of a constraint by one entry.
     pub primal: f64,
     /// `‖∇f(x) + Σ Lᵀy‖`.
     pub dual: f64,
@@ -83,6 +83,7 @@ pub enum Certificate {
     /// Rounding errors exceed `tol` times the objective, or under the KKT test times the null
     /// model's gradient. The error is then at most 1e-12 of what the penalised columns explain, or
     /// the point passes for the residual as it was rounded, or that residual is all rounding.
+    /// Or the gap passes only for an objective that is mostly a constant, and no step can help.
     RoundingFloor,
 }
 

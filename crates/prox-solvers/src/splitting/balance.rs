@@ -6,6 +6,7 @@ use prox_core::vector::{distance, is_zero, norm};
 
 use super::composite::Composite;
 use super::point::Point;
+use super::residuals::{VANISHED, Yardsticks};
 
 /// The most that a weight changes at once.
 const MAX_CHANGE: f64 = 100.0;
@@ -29,7 +30,7 @@ pub fn rebalance(
     problem: &Composite<'_>,
     then: &Point,
     now: &Point,
-    objective: f64,
+    Yardsticks { objective, peaks, .. }: &Yardsticks,
     against: Against,
     weights: &mut [f64],
 ) {
@@ -51,10 +52,14 @@ pub fn rebalance(
         };
         // If nothing has moved, the primal step was too short.
         let mut ratio = (distance(&old.y, &new.y) / moved).max(0.0);
-        let usual = force / term.norm() / size;
+        let by_objective = (force / term.norm()).powi(2) / objective;
+        let mut usual = force / term.norm() / size;
+        // At a minimiser of zero the step would vanish with `x`, and rounding errors would swamp the duals.
+        if by_objective.is_normal() && size < VANISHED * norm(&peaks[k]) {
+            usual = usual.min(MAX_OFFSET * by_objective);
+        }
         if usual.is_normal() {
             // A large offset in `x` does not show in the objective.
-            let by_objective = (force / term.norm()).powi(2) / objective;
             let most = if by_objective.is_normal() {
                 by_objective.clamp(usual, MAX_OFFSET * usual)
             } else {

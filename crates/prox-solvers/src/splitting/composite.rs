@@ -12,7 +12,7 @@ const NORM_TOL: f64 = 1e-2;
 /// must be convex, and any may be left out.
 ///
 /// The result comes from the prox of the first plain [`penalty`](Self::penalty), so it has that one's zeros
-/// and meets its constraint exactly. It meets any other constraint to the tolerance.
+/// and meets its constraint exactly. It meets any other constraint to the tolerance, entry by entry.
 ///
 /// ```
 /// use prox_core::{Bounds, Differences, NormL1, SquaredError};

@@ -79,7 +79,7 @@ impl Units {
 }
 
 /// Has `solve` minimise the problem in good units, from a start. It also gets the units that the entries of `x`
-/// should have had, if some penalty did not allow them, and what turns each `Lx` back into the caller's units.
+/// should have had if some penalty did not allow them, or else the caller's; and what turns each `Lx` back into the caller's units.
 pub fn in_equilibrium(
     problem: &Composite<'_>,
     start: &[f64],
@@ -126,10 +126,12 @@ pub fn in_equilibrium(
             multipliers.iter_mut().zip(factors).for_each(|(it, factor)| *it /= factor);
         }
     };
+    let longest = norm_linf(&units.columns);
+    let own = || units.columns.iter().map(|unit| longest / unit).collect();
     let mut result = solve(
         &scaled,
         start.iter().zip(&units.columns).map(|(x, unit)| x / unit).collect(),
-        wanted,
+        wanted.or_else(|| (!is_even(&units.columns)).then(own)),
         factors.clone(),
     );
     match &mut result {

@@ -1,13 +1,14 @@
 //! A search for a point that meets all constraints, or a proof that none is within reach.
 //!
 //! It minimises `φ(x) = ½ Σ dist(Lx, dom h)² / ‖L‖²` by accelerated gradient steps. That is convex, so where
-//! its gradient is `G`, no zero of it is nearer than `φ / ‖G‖`.
+//! its gradient is `G`, no zero of it is nearer than `φ / ‖G‖`. `G` must also be down to rounding error, since
+//! constraints that are nearly parallel meet far away.
 
-use prox_core::vector::{add_scaled, difference, dot, norm, norm_linf};
-use prox_core::{rough_column_norms, rough_row_norms};
+use prox_core::vector::{self, add_scaled, difference, dot, norm, norm_linf};
+use prox_core::{FnOperator, rough_column_norms, rough_row_norms};
 
-use super::composite::Composite;
-use crate::certificate::ROUNDING;
+use super::composite::{Composite, Term};
+use crate::certificate::{ROUNDING, projection};
 use crate::results::{Result, SolveError};
 
 /// The constraints count as infeasible if any point that meets them is this many times further away than
@@ -16,6 +17,9 @@ const FURTHER: f64 = 1e8;
 const LONGER: f64 = 1e3;
 
 pub struct Search {
+    start: Vec<f64>,
+    /// For each term, the size of what each entry of `Lx` sums up at the start.
+    row_sizes: Vec<Vec<f64>>,
     x: Vec<f64>,
     ahead: Vec<f64>,
     /// The steps since the momentum was last dropped.
@@ -35,7 +39,9 @@ impl Search {
         let spreads =
             operators.map(|it| spread(rough_row_norms(it)).max(spread(rough_column_norms(it))));
         let further = FURTHER * spreads.fold(1.0, f64::max);
-        Self { x: x.to_vec(), ahead: x.to_vec(), age: 0.0, has_found: false, further }
+        let row_sizes = problem.terms.iter().map(|term| row_sizes(term, x)).collect();
+        let [start, x, ahead] = [(); 3].map(|()| x.to_vec());
+        Self { start, row_sizes, x, ahead, age: 0.0, has_found: false, further }
     }
 
     /// One step. It fails once it has the proof.
@@ -43,19 +49,28 @@ impl Search {
         if self.has_found {
             return Ok(());
         }
-        let (mut gradient, mut squares) = (vec![0.0; self.x.len()], 0.0);
-        for term in &problem.terms {
+        let (mut gradient, mut squares, mut sizes) = (vec![0.0; self.x.len()], 0.0, 0.0);
+        let gone = vector::distance(&self.ahead, &self.start);
+        for (term, terms) in problem.terms.iter().zip(&self.row_sizes) {
             let image = term.image(&self.ahead);
-            let mut nearest = image.clone();
-            term.penalty.prox(&mut nearest, 0.0);
-            let (excess, weight) = (difference(&image, &nearest), term.norm().powi(-2));
+            // Within the domain, a prox could only add rounding errors, which would pass for a constraint.
+            if term.penalty.value(&image) < f64::INFINITY {
+                continue;
+            }
+            let excess = difference(&image, &projection(term.penalty, &image));
+            let weight = term.norm().powi(-2);
             squares += weight * dot(&excess, &excess);
+            let own: f64 = excess.iter().zip(terms).map(|(excess, size)| excess.abs() * size).sum();
+            sizes += weight * own + norm(&excess) / term.norm() * gone;
             add_scaled(&mut gradient, weight, &term.adjoint_image(&excess));
         }
-        let (distance, length) = (squares.sqrt(), norm(&self.ahead));
-        self.has_found = distance <= ROUNDING * length;
+        // The length of `x`, without the entries that no broken constraint involves.
+        let (distance, length) = (squares.sqrt(), sizes / squares.sqrt());
+        self.has_found = !squares.is_normal() || distance <= ROUNDING * length;
+        let slope = norm(&gradient);
         if !self.has_found
-            && squares / 2.0 > norm(&gradient) * (self.further * distance + LONGER * length)
+            && slope <= ROUNDING * (distance + length)
+            && squares / 2.0 > slope * (self.further * distance + LONGER * length)
         {
             return Err(SolveError::Infeasible { distance });
         }
@@ -66,4 +81,12 @@ impl Search {
         add_scaled(&mut self.ahead, self.age / (self.age + 3.0), &moved);
         Ok(())
     }
+}
+
+/// About the row norms of `L · diag(x)`.
+fn row_sizes(term: &Term<'_>, x: &[f64]) -> Vec<f64> {
+    let apply = |shares: &[f64], out: &mut [f64]| {
+        term.apply(&Vec::from_iter(shares.iter().zip(x).map(|(share, x)| share * x)), out);
+    };
+    rough_row_norms(&FnOperator::new(term.len, x.len(), apply, |_, _| {}))
 }

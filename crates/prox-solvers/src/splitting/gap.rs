@@ -5,43 +5,8 @@ use prox_core::vector::{add_scaled, dot, norm};
 
 use super::composite::Composite;
 use super::point::Point;
+use super::values::Values;
 use crate::certificate::{MARGINS, ROUNDING};
-
-/// The objective's terms at a point.
-pub struct Values {
-    losses: Vec<f64>,
-    pub penalties: Vec<f64>,
-    /// Whether some `Lx` breaks a constraint. That term then has its value at `z`.
-    pub is_outside: bool,
-}
-
-impl Values {
-    pub fn new(problem: &Composite<'_>, at: &Point) -> Self {
-        let mut is_outside = false;
-        let value = |k: usize| match problem.terms[k].penalty.value(&at.images[k]) {
-            f64::INFINITY => {
-                is_outside = true;
-                problem.terms[k].penalty.value(&at.pairs[k].z)
-            }
-            value => value,
-        };
-        let penalties = (0..at.pairs.len()).map(value).collect();
-        Self {
-            losses: problem.losses().iter().map(|loss| loss.value(&at.x)).collect(),
-            penalties,
-            is_outside,
-        }
-    }
-
-    pub fn objective(&self) -> f64 {
-        self.losses.iter().chain(&self.penalties).sum()
-    }
-
-    /// The same where no term is negative. Otherwise it does not vanish where they cancel.
-    pub fn magnitude(&self) -> f64 {
-        self.losses.iter().chain(&self.penalties).map(|value| value.abs()).sum()
-    }
-}
 
 /// The least gap that is finite, or the first within `enough`. `balanced` may hold other duals, which are meant
 /// to balance as they are.
@@ -52,7 +17,7 @@ pub fn gap(
     balanced: Option<Vec<Vec<f64>>>,
     enough: f64,
 ) -> Option<f64> {
-    if values.is_outside {
+    if !values.broken.is_empty() {
         return None;
     }
     let duals = || Vec::from_iter(at.pairs.iter().map(|pair| &pair.y[..]));
@@ -124,7 +89,7 @@ fn gap_at(
         } else {
             0.0
         };
-        Some(gap + of_losses.abs() + 4.0 * f64::EPSILON * values.magnitude())
+        Some(gap + of_losses.abs() + 4.0 * f64::EPSILON * values.magnitude)
             .filter(|gap| gap.is_finite())
     })
 }

@@ -3,12 +3,14 @@
 //! - `pd3o` and `admm` are the two methods, each a step on a state;
 //! - `equilibrium` puts the problem in good units;
 //! - `run` takes those steps under the limits, and says when to check and when to rebalance;
-//! - `judge` holds a `point` to its `residuals` and its `gap`, `balance` chooses steps from it, and `feasibility` looks for a
-//!   proof that the constraints cannot be met.
+//! - `judge` holds a `point` and its `values` to the `gap`, or else to the `residuals`, the `violations` of constraints
+//!   and the signs of `divergence`;
+//! - `balance` chooses steps, and `feasibility` looks for a proof that the constraints cannot be met.
 
 mod admm;
 mod balance;
 mod composite;
+mod divergence;
 mod equilibrium;
 mod feasibility;
 mod gap;
@@ -17,6 +19,8 @@ mod pd3o;
 mod point;
 mod residuals;
 mod run;
+mod values;
+mod violations;
 
 pub use admm::Admm;
 pub use composite::Composite;

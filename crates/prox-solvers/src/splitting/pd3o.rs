@@ -1,13 +1,14 @@
 //! Yan 2018, *A new primal–dual algorithm for minimizing the sum of three functions with a linear operator*.
 //! Here each step is over-relaxed, each term has its own dual step, and the loss's curvature is learned on the way.
 
+use prox_core::SmoothLoss;
 use prox_core::vector::{add_scaled, difference, dot};
 
 use super::balance::{Against, rebalance};
 use super::composite::Composite;
 use super::point::{Pair, Point};
+use super::residuals::Yardsticks;
 use super::run::{DEFAULT_MAX_STEPS, DEFAULT_TOL, Splitting, solve};
-use crate::certificate::ROUNDING;
 use crate::driver::{Settings, impl_settings};
 use crate::results::{Result, Solution};
 
@@ -17,6 +18,8 @@ const LONGEST: f64 = 1.5;
 const RELAXED: f64 = 0.95;
 /// The curvature is taken to be this much above the most that a step has met.
 const MARGIN: f64 = 1.1;
+/// A change of this share has the digits to measure it by. Under a large offset, no change is much larger.
+const RESOLVED: f64 = 1e-11;
 /// The steps between two measurements of it, once as many have gone by without a surprise.
 const STEPS_PER_MEASURE: usize = 8;
 
@@ -112,8 +115,12 @@ impl<'p> State<'p> {
             has_risen: false,
         };
         state.land();
-        // For a loss that is not negative, this is a lower bound, and it has the right units.
-        let value: f64 = problem.losses().iter().map(|loss| loss.value(&state.x)).sum();
+        // With each loss's height above its least value, this is a lower bound, and it has the right units.
+        let height = |loss: &&dyn SmoothLoss| match loss.value(&state.x) {
+            value if value > 0.0 => value,
+            value => loss.conjugate_gap(&state.x, value, 0.0).unwrap_or(value),
+        };
+        let value: f64 = problem.losses().iter().map(height).sum();
         let guess = dot(&state.gradient, &state.gradient) / (2.0 * value.abs());
         if guess.is_normal() {
             state.curvature = guess;
@@ -153,8 +160,8 @@ impl<'p> State<'p> {
         let (moved, turned) =
             (difference(&self.x, &self.before[0]), difference(&self.gradient, &self.before[1]));
         let (square, along) = (dot(&turned, &turned), dot(&turned, &moved));
-        let is_resolved = square > ROUNDING * dot(&self.gradient, &self.gradient)
-            && dot(&moved, &moved) > ROUNDING * dot(&self.x, &self.x);
+        let is_resolved = square > RESOLVED.powi(2) * dot(&self.gradient, &self.gradient)
+            && dot(&moved, &moved) > RESOLVED.powi(2) * dot(&self.x, &self.x);
         if !square.is_finite() || (is_resolved && self.step * square > 4.0 * along) {
             // That step was far too long, or left the loss's domain, and is taken back.
             let met = square / along;
@@ -226,8 +233,8 @@ impl Splitting for State<'_> {
         Point::new(self.problem, &self.x, pairs)
     }
 
-    fn rebalance(&mut self, then: &Point, now: &Point, objective: f64) {
-        rebalance(self.problem, then, now, objective, Against::Primal, &mut self.weights);
+    fn rebalance(&mut self, then: &Point, now: &Point, sizes: &Yardsticks) {
+        rebalance(self.problem, then, now, sizes, Against::Primal, &mut self.weights);
         // The curvature may have fallen since it was met. If it has not, the next steps will show that.
         if !std::mem::take(&mut self.has_risen) && self.step * self.curvature >= 0.99 * LONGEST {
             (self.curvature, self.calm) = (self.curvature / 2.0, 0);

@@ -9,6 +9,13 @@ use crate::results::Residuals;
 
 /// The relative rounding error that a residual is allowed at first, and at most.
 pub const ROUNDINGS: [f64; 2] = [16.0 * f64::EPSILON, 1024.0 * f64::EPSILON];
+/// The same for a residual's worth.
+const LAST_DIGIT: f64 = 2.0 * f64::EPSILON;
+/// An entry passes for rounding error only below this share of its peak. Otherwise the rounding
+/// of one huge entry would excuse all the others.
+pub const FALLEN: f64 = 1e-4;
+/// `Lx` counts as zero below this share of the largest residual so far.
+pub const VANISHED: f64 = 1e-3;
 
 /// What a residual is measured against where its own terms vanish at the minimiser.
 pub struct Yardsticks {
@@ -19,10 +26,32 @@ pub struct Yardsticks {
     pub rounding: f64,
     /// The losses' gradient at zero.
     pub gradient: Vec<f64>,
-    /// The units that the entries of `x` should have, if they do not.
+    /// Other units for the entries of `x`: those that they should have, or else the caller's.
     pub units: Option<Vec<f64>>,
     /// What turns each `Lx` back into the caller's units, if they have been changed.
     pub rows: Vec<Vec<f64>>,
+    /// The largest `|Lx − z|` that each entry of each term has had.
+    pub peaks: Vec<Vec<f64>>,
+    /// The same for the imbalance, at zero and over the first steps. Later, a short step may fill it with noise.
+    pub imbalances: Vec<f64>,
+}
+
+impl Yardsticks {
+    /// The caller's unit of entry `i` of term `k`.
+    pub fn unit(&self, k: usize, i: usize) -> f64 {
+        self.rows.get(k).map_or(1.0, |factors| factors[i].recip())
+    }
+
+    pub fn record(&mut self, at: &Point, is_first: bool) {
+        for (peak, now) in self.imbalances.iter_mut().zip(&at.imbalance).filter(|_| is_first) {
+            *peak = peak.max(now.abs());
+        }
+        for ((peaks, image), pair) in self.peaks.iter_mut().zip(&at.images).zip(&at.pairs) {
+            for ((peak, image), z) in peaks.iter_mut().zip(image).zip(&pair.z) {
+                *peak = peak.max((image - z).abs());
+            }
+        }
+    }
 }
 
 /// What is left of an `error` after its `noise`, as a share of `size`.
@@ -40,7 +69,7 @@ pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> Res
     {
         let (reach, z, y) = (term.norm() * length, norm(&pair.z), norm(&pair.y));
         // Where `Lx` vanishes, what counts is the residual's worth in the objective.
-        let floor = reach.min(sizes.objective / y);
+        let floor = reach.max(VANISHED * norm(&sizes.peaks[k])).min(sizes.objective / y);
         let size = norm(image).max(z).max(floor);
         if let Some(rows) = sizes.rows.get(k).filter(|_| term.operator.is_some()) {
             let own = |v: &[f64]| norm_of(v.iter().zip(rows).map(|(v, unit)| v * unit));
@@ -61,6 +90,8 @@ pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> Res
         pull += term.norm() * y;
         stiffness += term.norm() * z / pair.step;
     }
+    let entries = at.imbalance.iter().zip(&sizes.imbalances);
+    let unexcused = Vec::from_iter(entries.map(|(now, peak)| (now.abs() - FALLEN * peak).max(0.0)));
     let dual = |of_dual: &dyn Fn(&[f64]) -> f64, length: f64| {
         let (first, forces) = (of_dual(&sizes.gradient), at.pulls.iter().chain([&at.gradient]));
         let size = forces.map(|it| of_dual(it)).fold(first.min(sizes.objective / length), f64::max);
@@ -68,7 +99,8 @@ pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> Res
         // Under a step that is too short to move `x`, rounding would hide any imbalance.
         let blur = f64::EPSILON * stiffness * f64::from(sizes.objective > 0.0);
         let hidden = share(blur, 0.0, size).min(share(blur * length, 0.0, sizes.largest_objective));
-        share(of_dual(&at.imbalance), sizes.rounding * noise, size) + hidden
+        let of_all = share(of_dual(&at.imbalance), sizes.rounding * noise, size);
+        of_all.max(share(of_dual(&unexcused), 0.0, size)) + hidden
     };
     // Otherwise a long column would set the scale for the short ones.
     let in_units = sizes.units.as_ref().map_or(0.0, |units| {
@@ -78,15 +110,34 @@ pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> Res
     Residuals { primal: norm_linf(&primals), dual: norm_linf(&[dual(&norm, length), in_units]) }
 }
 
-/// What each `Lx − z` is worth, as a share of the objective. Beside a large offset in `Lx`, a residual can be small
+/// Whether the imbalance is only the rounding error of its terms.
+pub fn is_balanced_to_rounding(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> bool {
+    let terms = problem.terms.iter().zip(&at.pairs);
+    let pulls: f64 =
+        terms.map(|(term, it)| term.norm() * (norm(&it.y) + norm(&it.z) / it.step)).sum();
+    norm(&at.imbalance) <= sizes.rounding * (norm(&sizes.gradient) + norm(&at.gradient) + pulls)
+}
+
+/// What all `Lx − z` are worth in the objective. Beside a large offset in `Lx`, a residual can be small
 /// and yet cost much. `values` are the penalties at `Lx`.
-pub fn worth(problem: &Composite<'_>, at: &Point, values: &[f64], sizes: &Yardsticks) -> f64 {
-    let mut total = 0.0;
-    for (((term, pair), image), value) in
-        problem.terms.iter().zip(&at.pairs).zip(&at.images).zip(values)
-    {
+pub fn worth(
+    problem: &Composite<'_>,
+    at: &Point,
+    values: &[f64],
+    sizes: &Yardsticks,
+    tol: f64,
+) -> f64 {
+    // Only a fit that is perfect to rounding keeps the whole allowance. Under an offset, that would cost digits.
+    let is_perfect = sizes.objective <= sizes.rounding * sizes.largest_objective;
+    let (mut total, rounding) = (0.0, if is_perfect { sizes.rounding } else { LAST_DIGIT });
+    for (k, value) in values.iter().enumerate() {
+        let (term, pair, image) = (&problem.terms[k], &at.pairs[k], &at.images[k]);
         let noise = term.norm() * norm(&at.x) + norm(&pair.z) + pair.step * norm(&pair.y);
-        if distance(image, &pair.z) > sizes.rounding * noise {
+        let is_visible = |i: usize| {
+            let excused = FALLEN * sizes.peaks[k][i] + sizes.rounding * image[i].abs();
+            (image[i] - pair.z[i]).abs() > excused + tol * sizes.unit(k, i)
+        };
+        if distance(image, &pair.z) > rounding * noise || (0..term.len).any(is_visible) {
             let prices = image
                 .iter()
                 .zip(&pair.z)
@@ -95,6 +146,5 @@ pub fn worth(problem: &Composite<'_>, at: &Point, values: &[f64], sizes: &Yardst
             total += prices.sum::<f64>().max((value - term.penalty.value(&pair.z)).abs());
         }
     }
-    // Without an objective, only the constraints count.
-    if sizes.objective > 0.0 { total / sizes.objective } else { 0.0 }
+    total
 }

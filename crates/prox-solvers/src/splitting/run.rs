@@ -29,7 +29,7 @@ pub trait Splitting {
     fn point(&self) -> Point;
 
     /// Changes the step sizes to suit the move from `then` to `now`, which is its own point.
-    fn rebalance(&mut self, then: &Point, now: &Point, objective: f64);
+    fn rebalance(&mut self, then: &Point, now: &Point, sizes: &Yardsticks);
 
     /// Other duals, at which the point's imbalance may vanish.
     fn balanced_duals(&self) -> Option<Vec<Vec<f64>>> {
@@ -56,9 +56,11 @@ pub fn solve(problem: &Composite<'_>, settings: &Settings<'_>, start: Start) -> 
                 objective: 0.0,
                 largest_objective: 0.0,
                 rounding: ROUNDINGS[0],
+                imbalances: gradient.iter().map(|slope| slope.abs()).collect(),
                 gradient,
                 units,
                 rows,
+                peaks: problem.terms.iter().map(|term| vec![0.0; term.len]).collect(),
             };
             run(problem, settings, start(problem, x), sizes)
         },
@@ -79,7 +81,7 @@ fn run(
     sizes: Yardsticks,
 ) -> Result<Solution> {
     let mut point = method.point();
-    let mut judge = Judge::new(problem, sizes, settings.tol);
+    let mut judge = Judge::new(problem, &point, sizes, settings.tol);
     let report = judge.report(&point, method.balanced_duals(), 0);
     let mut meter = Meter { budget: &mut Budget::new(settings.clone()), lambda: None, report };
     let (mut anchor, mut search, mut ended) = ((0, point.clone()), None, None);
@@ -95,6 +97,7 @@ fn run(
             search.iter_mut().try_for_each(|search: &mut Search| search.step(problem))?;
         }
         point = method.point();
+        judge.sizes.record(&point, meter.report.iterations <= LEAST_STEPS);
         let (count, found) = (meter.report.iterations, residuals(problem, &point, &judge.sizes));
         let is_milestone = count >= 2 * milestone.count;
         if !norm(&point.x).hypot(norm(&point.imbalance)).is_finite() {
@@ -102,18 +105,19 @@ fn run(
         }
         if is_milestone || ended.is_some() || found.largest() <= judge.threshold {
             meter.report = judge.report(&point, method.balanced_duals(), count);
+            ended = ended.or(judge.is_lost.then_some(Reason::Stalled));
         }
         if is_milestone {
+            let found = meter.report.residuals.unwrap_or(found);
             let is_stuck = count >= FIRST_SUSPICION
                 && judge.is_outside
                 && found.primal > milestone.primal / 2.0;
             search = is_stuck.then(|| search.unwrap_or_else(|| Search::new(problem, &point.x)));
-            let left = meter.report.residuals.unwrap_or(found).largest();
-            judge.review(milestone.largest, left);
-            milestone = Milestone { count, primal: found.primal, largest: left };
+            judge.review(&point.x, milestone.largest, found.largest());
+            milestone = Milestone { count, primal: found.primal, largest: found.largest() };
         }
         if count - anchor.0 > anchor.0 / BALANCE_SHARE {
-            method.rebalance(&anchor.1, &point, judge.sizes.objective);
+            method.rebalance(&anchor.1, &point, &judge.sizes);
             anchor = (count, point.clone());
         }
     }

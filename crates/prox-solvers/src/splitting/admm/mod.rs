@@ -12,6 +12,7 @@ use self::coupling::Coupling;
 use super::balance::{Against, rebalance};
 use super::composite::Composite;
 use super::point::{Pair, Point};
+use super::residuals::Yardsticks;
 use super::run::{DEFAULT_MAX_STEPS, DEFAULT_TOL, Splitting, solve};
 use crate::driver::{Settings, impl_settings};
 use crate::results::{Result, Solution};
@@ -126,8 +127,8 @@ impl Splitting for State<'_> {
         Point::new(self.problem, &self.coupling.x, pairs)
     }
 
-    fn rebalance(&mut self, then: &Point, now: &Point, objective: f64) {
-        rebalance(self.problem, then, now, objective, Against::Image, &mut self.wanted);
+    fn rebalance(&mut self, then: &Point, now: &Point, sizes: &Yardsticks) {
+        rebalance(self.problem, then, now, sizes, Against::Image, &mut self.wanted);
         let is_off = |k: usize| (self.wanted[k] / self.weights[k]).ln().abs() > WORTH_A_CHANGE.ln();
         if !self.coupling.split().any(is_off) {
             return;
