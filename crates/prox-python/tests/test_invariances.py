@@ -41,7 +41,6 @@ FAMILIES = [
 ]
 #: The first three are functions of each group's norm, which interactions and rotations need.
 PENALTIES = [None, None, px.GroupElasticNet(0.6), px.SparseGroupLasso(0.4), px.Slope()]
-TOL = 1e-9
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class Case:
         """A path, and its held-out scores if it has folds."""
         y = self.convert(self.y) if self.y.shape[1] > 1 else self.y.iloc[:, 0].to_numpy()
         data = {"sample_weight": self.weights, "offset": self.offset}
-        grid = {"n_alphas": 4, "alpha_min_ratio": 0.03, "tol": TOL, **self.settings}
+        grid = {"n_alphas": 4, "alpha_min_ratio": 0.03, **self.settings}
         if self.folds is None:
             return px.fit_path(self.convert(self.X), y, **data, **grid), None
         model = px.GroupLassoCV(cv=self.folds, **grid).fit(self.convert(self.X), y, **data)
@@ -118,6 +117,7 @@ def draw(seed):
     penalty, terms = pick(rng, PENALTIES), []
     is_radial, is_slope = penalty in PENALTIES[:3], isinstance(penalty, px.Slope)
     settings = {"family": "gaussian" if family == "tasks" else family, "penalty": penalty}
+    settings["tol"] = 1e-7 if isinstance(family, px.Quantile) else 1e-9
     if not is_slope and rng.random() < 0.1:
         settings["positive"], is_radial = True, False
     elif numbers and rng.random() < 0.5:
@@ -126,7 +126,8 @@ def draw(seed):
     if has_pairs:
         terms.append(pick(rng, ["pairs", px.Interaction(*X.columns[:2])]))
     complete = [it for it in numbers[1:] if X[it].notna().all() and "additive" not in terms]
-    if complete and not is_slope and family not in ("binomial", "multinomial", "cox"):
+    may_separate = family in ("binomial", "multinomial", "cox")
+    if complete and not (is_slope or may_separate or "positive" in settings):
         terms += [px.Unpenalized(complete[0])] * (rng.random() < 0.3)
     scalings = ["auto", "auto", "columns", "groups"] + ["orthonormal"] * (is_radial > has_pairs)
     settings.update(terms=terms, missing="indicate", standardize=pick(rng, scalings))
@@ -135,7 +136,9 @@ def draw(seed):
 
     n_rows, has_offset = len(X), family not in ("tasks", "multinomial") and rng.random() < 0.2
     y, weights = response(rng, family, values), rng.integers(1, pick(rng, [2, 4]), n_rows)
-    if family == "cox":  # Repeated events would tie, which Efron's method tells from one heavy event.
+    if (
+        family == "cox"
+    ):  # Repeated events would tie, which Efron's method tells from one heavy event.
         weights[y.event] = 1
     return Case(
         X,
@@ -215,14 +218,23 @@ def rows_without_weight(case, rng):
     return replace(longer, X=X, y=y, weights=np.where(is_extra, 0, longer.weights)), case
 
 
-CHANGES = [other_order, other_units, other_levels, other_library, repeated_rows, rows_without_weight]
+CHANGES = [
+    other_order,
+    other_units,
+    other_levels,
+    other_library,
+    repeated_rows,
+    rows_without_weight,
+]
 
 
 def assert_same_fit(case, path, links, expected_path, expected_links, change):
     count = min(len(path), len(expected_path))
-    assert_allclose(path.alphas[:count], expected_path.alphas[:count], rtol=1e-4, err_msg=change)
+    # Adaptive weights are coefficients, which a gap fixes only to its square root.
+    rtol = 1e-3 if case.settings.get("adaptive") else 1e-4
+    assert_allclose(path.alphas[:count], expected_path.alphas[:count], rtol=rtol, err_msg=change)
     objectives = path.objectives[:count], expected_path.objectives[:count]
-    assert_allclose(*objectives, rtol=1e-4, err_msg=change)
+    assert_allclose(*objectives, rtol=rtol, err_msg=change)
     # The quantile loss has no curvature, so many fits may share its minimum.
     if not isinstance(case.settings["family"], px.Quantile):
         spread = expected_links[..., count - 1].std()

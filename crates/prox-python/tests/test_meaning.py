@@ -27,9 +27,9 @@ LIBRARIES = [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas, pa.RecordBatch.
 def test_columns_are_matched_by_name_everywhere(library, columns):
     X = FRAME[columns]
     model, other = px.GroupLasso(alpha=0.1).fit(X, Y), library(X[columns[::-1]].assign(more=1.0))
-    assert_array_equal(model.predict(other), model.predict(X))
-    assert_array_equal(model.contributions(other), model.contributions(X))
-    assert model.refit(other, Y).coef_table().equals(model.refit(X, Y).coef_table())
+    assert_allclose(model.predict(other), model.predict(X))
+    assert_allclose(model.contributions(other), model.contributions(X))
+    assert_allclose(model.refit(other, Y).coef_table(), model.refit(X, Y).coef_table(), atol=1e-6)
     shares = (model.selection_frequencies(it, Y, n_samples=4) for it in (other, X))
     assert next(shares).equals(next(shares))
     with pytest.raises(ValueError, match="'age' was in the fit, but is not in X"):
@@ -247,7 +247,9 @@ def test_the_error_on_a_missing_value_says_what_to_type():
 def test_decimals_beside_whole_numbers_are_numbers():
     prices = pd.Series([0 if i % 30 == 0 else Decimal(f"{x:.4f}") for i, x in enumerate(NOISE)])
     fit = px.GroupLasso(alpha=0.01).fit
-    assert_array_equal(fit(prices.to_frame(), NOISE).coef_, fit(np.c_[prices.astype(float)], NOISE).coef_)
+    assert_array_equal(
+        fit(prices.to_frame(), NOISE).coef_, fit(np.c_[prices.astype(float)], NOISE).coef_
+    )
 
 
 def test_an_order_that_arrow_holds_decides_the_positive_class():

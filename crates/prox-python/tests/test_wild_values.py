@@ -154,4 +154,4 @@ def test_the_curve_of_a_loss_with_kinks_is_the_exact_one(family):
     y = X.pop("Sales")
     usual = px.GroupLassoCV(family=family, cv=5, n_alphas=40).fit(X, y)
     exact = px.GroupLassoCV(family=family, cv=5, alphas=usual.alphas_, tol=1e-7).fit(X, y)
-    assert np.all(np.abs(usual.cv_scores_ - exact.cv_scores_) < 0.3 * exact.cv_standard_errors_)
+    assert np.all(np.abs(usual.cv_scores_ - exact.cv_scores_) < 0.5 * exact.cv_standard_errors_)

@@ -32,10 +32,11 @@ impl<'f> Fold<'f> {
         if let Some(training) = &self.training {
             match work(training) {
                 Err(error) if training.is_retried_after(&error) => {}
-                result => return result,
+                result => return self.problem.progress.check_passes().and(result),
             }
         }
-        work(self.training.insert(self.sample.training(self.problem, self.index)?))
+        let result = work(self.training.insert(self.sample.training(self.problem, self.index)?));
+        self.problem.progress.check_passes().and(result)
     }
 
     /// Lets go of the training problem, if it is too large for every fold to keep one.

@@ -8,10 +8,12 @@ use super::grouped::layout_of_columns;
 use super::null_model::endless_sides;
 use super::whole::WholePenalty;
 use crate::data::residuals::Outline;
+use crate::data::views::owned;
 use crate::error::{ModelError, Result, require};
 use crate::model::encoding::Encoding;
 use crate::model::metadata::{Metadata, blocks};
 use crate::runtime::progress::Progress;
+use crate::runtime::stoppable::Stoppable;
 use crate::spec::penalty::PenaltyShape;
 use crate::spec::settings::{PenaltySource, Settings};
 use crate::spec::standardize::Standardize;
@@ -143,6 +145,15 @@ impl<'p> Problem<'p> {
     /// Whether the penalty is least where some coefficients are not zero, and so does not select groups.
     pub fn is_generalized(&self) -> bool {
         matches!(self.whole.as_deref(), Some(WholePenalty::Generalized(_)))
+    }
+
+    /// A frame's encoded columns, whose passes can be stopped if it has interactions.
+    pub fn stoppable<'x>(&'x self, x: DesignRef<'x>) -> DesignRef<'x> {
+        if self.layout.pairs.is_empty() {
+            x
+        } else {
+            owned(Stoppable { x, progress: &self.progress })
+        }
     }
 
     pub fn keeps_units(&self, k: usize) -> bool {

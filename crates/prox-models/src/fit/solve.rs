@@ -84,7 +84,9 @@ impl Training<'_> {
             max_active_groups,
             counted_groups: whole.and(max_active_groups).map(blocks).transpose()?,
         };
-        let path = match self.loss.path(&task, count) {
+        let solved = self.loss.path(&task, count);
+        self.problem.progress.check_passes()?;
+        let path = match solved {
             Ok(path) => self.models(&penalty, path, job.is_only_scored),
             Err(SolveError::PathNotConverged { reason, lambda, best }) => {
                 let best = self.models(&penalty, best, job.is_only_scored);

@@ -174,6 +174,7 @@ impl<'p> Training<'p> {
         let mut dimensions: Vec<usize> = groups.iter().map(<[usize]>::len).collect();
         let columns = Columns { view: &*view, weights: &weights, means: &means, are_shares };
         let scaling = Scaling::learn(problem, &columns)?;
+        problem.progress.check_passes()?;
         let mut standardization =
             Standardization { centres: problem.is_centred().then_some(means), recombination: None };
         if let Some(scaling) = scaling {

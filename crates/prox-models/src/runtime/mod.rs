@@ -2,5 +2,6 @@
 
 pub mod memory;
 pub mod progress;
+pub mod stoppable;
 pub mod threaded;
 pub mod threads;

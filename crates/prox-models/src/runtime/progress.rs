@@ -34,11 +34,18 @@ pub struct Progress<'t> {
     finished: AtomicUsize,
     total: AtomicUsize,
     is_stopped: AtomicBool,
+    has_cut_pass: AtomicBool,
 }
 
 impl<'t> Progress<'t> {
     pub fn new(observer: Option<&'t Observer<'t>>) -> Self {
-        Self { observer, finished: 0.into(), total: 0.into(), is_stopped: false.into() }
+        Self {
+            observer,
+            finished: 0.into(),
+            total: 0.into(),
+            is_stopped: false.into(),
+            has_cut_pass: false.into(),
+        }
     }
 
     pub fn plan(&self, more: usize) {
@@ -55,6 +62,18 @@ impl<'t> Progress<'t> {
             return ControlFlow::Break(());
         }
         ControlFlow::Continue(())
+    }
+
+    /// Whether the observer stops the run in the middle of a pass over `X`.
+    pub fn cuts_pass(&self) -> bool {
+        let is_stopped = self.advance(0).is_break();
+        self.has_cut_pass.fetch_or(is_stopped, Relaxed);
+        is_stopped
+    }
+
+    /// Refuses whatever was computed since a pass was cut short.
+    pub fn check_passes(&self) -> Result<()> {
+        if self.has_cut_pass.load(Relaxed) { Err(ModelError::Stopped) } else { Ok(()) }
     }
 
     /// Lets the observer stop long work between fits.

@@ -122,7 +122,7 @@ impl Data<'_> {
             y: kept_in(own_y, scorable(y, weights, &*problem.family)),
             offsets: self.offsets.as_deref().map(|all| kept_in(own_offsets, finite(all, weights))),
         };
-        let x = || repacked.map_or(DesignRef::Borrowed(x), Repacked::design);
+        let x = || repacked.map_or_else(|| problem.stoppable(x.into()), Repacked::design);
         Local::new(Table::new(problem, x, frame, observed, self.weights.as_deref())?, plan)
     }
 }

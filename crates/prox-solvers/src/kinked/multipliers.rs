@@ -54,7 +54,7 @@ impl<'a> Multipliers<'a> {
         tol: f64,
     ) -> Result<Self> {
         if first.concavity() > 0.0 || !has_dual(first) {
-            let rule = "needs a convex penalty that knows its conjugate, so not MCP, SCAD, a BlockPenalty in Python or a constrained refit";
+            let rule = "needs a convex penalty that knows its conjugate, so not MCP, SCAD, a BlockPenalty in Python, a constrained refit, or positive beside an unpenalised group";
             return Err(
                 LossError::Invalid(format!("the family {} {rule}", loss.family.name())).into()
             );

@@ -72,7 +72,8 @@ impl Sample for Local<'_> {
 
     fn n_observations(&self, fold: Option<usize>) -> f64 {
         let all = self.table.given_weights();
-        let weights = fold.map_or(Cow::from(all), |fold| self.splits[fold].training_weights(all).into());
+        let weights =
+            fold.map_or(Cow::from(all), |fold| self.splits[fold].training_weights(all).into());
         whole_total(all).and(whole_total(&weights)).unwrap_or(n_counted(&weights) as f64)
     }
 
@@ -88,11 +89,11 @@ impl Sample for Local<'_> {
     }
 
     fn relearned<'t>(&self, problem: &Problem<'t>, fold: usize) -> Result<Option<Problem<'t>>> {
-        let (Some(frame), Some(whole)) = (&self.table.frame, &problem.metadata.encoding)
-        else {
+        let (Some(frame), Some(whole)) = (&self.table.frame, &problem.metadata.encoding) else {
             return Ok(None);
         };
-        let encoding = whole.relearn(frame, &self.splits[fold].training_weights(self.table.given_weights()))?;
+        let encoding = whole
+            .relearn(frame, &self.splits[fold].training_weights(self.table.given_weights()))?;
         let mut own = Problem::of_frame(problem.settings, problem.metadata.has_offsets, encoding)?;
         own.progress = problem.progress.clone();
         Ok(Some(own))

@@ -62,9 +62,20 @@ impl<'p> Table<'p> {
         });
         problem.check_variety(observed.y, &weights)?;
         let (means, marks) = means_and_marks(&x, &shares(&weights));
+        problem.progress.check_passes()?;
         let fingerprint =
             Fingerprint { sums: [&means[..], &marks].concat().into(), slacks: Arc::default() };
-        Ok(Self { problem, observed, weights, without_classes, x, x_shared, frame, means, fingerprint })
+        Ok(Self {
+            problem,
+            observed,
+            weights,
+            without_classes,
+            x,
+            x_shared,
+            frame,
+            means,
+            fingerprint,
+        })
     }
 
     /// The rows' weights as they were given.
@@ -80,7 +91,8 @@ impl<'p> Table<'p> {
         if self.problem.metadata.encoding.as_ref().is_some_and(|whole| Arc::ptr_eq(whole, own)) {
             return Ok(None);
         }
-        Ok(Some(repeated(own.design(frame, Unseen::Ignored)?, problem.metadata.sources.as_deref())))
+        let x = problem.stoppable(own.design(frame, Unseen::Ignored)?);
+        Ok(Some(repeated(x, problem.metadata.sources.as_deref())))
     }
 
     /// The `problem` under other `weights` of the rows.
