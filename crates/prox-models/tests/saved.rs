@@ -6,6 +6,7 @@ mod common;
 
 use common::{Case, KINDS, Kind, parameters};
 use prox_core::{Family, Rows};
+use prox_design::{Genotypes, Marker};
 use prox_models::{Model, ModelError, Regression, Standardize};
 
 /// Saved by the first release. It must keep opening, so it is never regenerated.
@@ -162,5 +163,27 @@ fn version_2_keeps_opening_with_its_encoding() {
         &[6.257357903770282, 800.6374996381918, 20.003615230579335],
         1e-12,
     );
+    assert_eq!(saved(&model), file.as_bytes());
+}
+
+#[test]
+fn version_3_keeps_opening_with_its_limits_and_types() {
+    let file = include_str!("models/version-3-frame.json");
+    let model = Model::load(file.as_bytes()).unwrap();
+    let frame = prox_models::Frame::default().numbers("age", vec![50.0, 500.0]).unwrap();
+    let frame = frame.factor("flag", [1, 0].map(Some)).unwrap();
+    let frame = frame.factor("zone", ["02", "01"].map(Some)).unwrap();
+    let predicted = model.predict(model.encode(&frame).unwrap(), None).unwrap();
+    common::assert_close(&predicted, &[9.19478376757726, 17.90492284234762], 1e-12);
+    assert_eq!(saved(&model), file.as_bytes());
+}
+
+#[test]
+fn version_3_keeps_opening_with_its_markers() {
+    let file = include_str!("models/version-3-genotypes.json");
+    let model = Model::load(file.as_bytes()).unwrap();
+    let calls = Genotypes::from_column_major(&[0, -1], 2, 1).unwrap().with_missing(-1);
+    let swapped = calls.with_markers([Marker::new("1", "rs1", "100", ["C", "A"])].into()).unwrap();
+    common::assert_close(&model.predict(&swapped, None).unwrap(), &[4.0, 2.0], 1e-12);
     assert_eq!(saved(&model), file.as_bytes());
 }

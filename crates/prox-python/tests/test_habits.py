@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
@@ -63,17 +64,21 @@ def terminal_sigint():
     signal.signal(signal.SIGINT, previous)
 
 
-def test_ctrl_c_ends_a_fit_that_has_released_the_gil(terminal_sigint):
-    X, y = draw(n=500, p=5000)
+@pytest.mark.parametrize(
+    ("shape", "settings", "delay"),
+    [((500, 5000), {"cv": 500}, 0.3), ((3000, 500), {"terms": "pairs"}, 1.5)],
+)
+def test_ctrl_c_ends_a_fit_that_has_released_the_gil(terminal_sigint, shape, settings, delay):
+    X, y = draw("gaussian", *shape)
     sent = []
 
     def interrupt():
         sent.append(time.monotonic())
         os.kill(os.getpid(), signal.SIGINT)
 
-    threading.Timer(0.3, interrupt).start()
+    threading.Timer(delay, interrupt).start()
     with pytest.raises(KeyboardInterrupt):
-        GroupLassoCV(cv=500).fit(X, y)
+        GroupLassoCV(**settings).fit(X, y)
     assert time.monotonic() - sent[0] < 1
 
 
@@ -91,7 +96,7 @@ def test_a_forked_child_fits_after_its_parent():
 JUNK = [-1, 10**30, np.nan, "junk", [[1, 2], [-3]], object(), 1j]
 SETTINGS = "groups family alphas n_alphas alpha_min_ratio max_active_groups cv scoring rule"
 SETTINGS += " random_state group_weights fit_intercept standardize tol max_iter n_threads"
-SETTINGS += " penalty positive"
+SETTINGS += " penalty positive ungrouped"
 
 
 @pytest.mark.parametrize("setting", SETTINGS.split())
@@ -115,3 +120,14 @@ def test_the_first_releases_pickle_keeps_opening():
     assert model.predict([[1, 0], [-1, 0]]).tolist() == ["well", "ill"]
     assert model.predict_proba([[1, 0]])[0, 1] == pytest.approx(0.7, abs=1e-6)
     assert model.active_groups_ == ["dose"] and model.path_[0].summary().index[0] == "dose"
+
+
+@pytest.mark.parametrize(("version", "far"), [(2, 161.50953429148453), (3, 17.90492284234762)])
+def test_a_pickle_of_a_frame_keeps_its_own_curve(version, far):
+    """The files are never made again. Since version 3 a curve levels off."""
+    file = Path(__file__).parent / "pickles" / f"version-{version}.pickle"
+    model = pickle.loads(file.read_bytes())
+    new = pd.DataFrame({"age": [50.0, 500.0], "flag": [True, False], "zone": ["02", "01"]})
+    assert model.predict(new) == pytest.approx([9.19478376757726, far], rel=1e-12)
+    assert model.l1_ratio_ == 0.9 and model.get_params()["terms"] == "additive"
+    assert len(model.coef_) == 12 if version == 2 else not hasattr(model, "coef_")

@@ -1,7 +1,7 @@
 /// The scale on which coefficients are penalised: the penalty sees `θ`, where `β = Tθ`.
 ///
 /// Variances are weighted by row and divide by `n`. Without an intercept they are taken about zero.
-/// A column without variance gets a coefficient of exactly 0.
+/// A column without variance, or with a spread below 1e-11 of its mean, gets a coefficient of exactly 0.
 ///
 /// ```
 /// # use prox_design::faer::mat;

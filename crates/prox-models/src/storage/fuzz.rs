@@ -2,6 +2,7 @@
 //! `FUZZ=count` sets their number.
 
 use faer::Mat;
+use prox_design::{Genotypes, Marker};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -11,7 +12,7 @@ use super::envelope::seal;
 use super::files::MODEL;
 use crate::error::{ModelError, Result};
 use crate::model::fitted::Model;
-use crate::{Frame, Regression, Response, Terms};
+use crate::{Frame, Regression, Response, Terms, Ungrouped};
 
 const N_COLS: usize = 4;
 
@@ -21,15 +22,24 @@ fn frame(x: &Mat<f64>) -> Result<Frame> {
         .factor("b", (0..x.nrows()).map(|i| Some(i % 3)))
 }
 
+fn genotypes(bytes: &[i8]) -> Result<Genotypes<'_>> {
+    let markers = (0..N_COLS).map(|j| Marker::new("1", ".", &j.to_string(), ["A", "G"]));
+    let calls = Genotypes::from_column_major(bytes, bytes.len() / N_COLS, N_COLS)?;
+    Ok(calls.with_missing(-1).with_markers(markers.collect())?)
+}
+
 fn originals(x: &Mat<f64>) -> Result<Vec<Model>> {
     let labels = |count: usize| Vec::from_iter((0..x.nrows()).map(|i| i % count));
     let (y, events) = (x.col_as_slice(0), vec![true; x.nrows()]);
     let times = Vec::from_iter(y.iter().map(|y| y.exp()));
+    let bytes = Vec::from_iter((0..x.nrows() * N_COLS).map(|t| (t * t % 7 % 3) as i8));
+    let calls = genotypes(&bytes)?;
     let regressions = [
         Regression::new(x, y)?.group_labels(&["a", "b", "a", "c"])?.column_names(0..N_COLS),
         Regression::new(x, y)?.family(prox_losses::Huber::new(1.0)?).offsets(x.col_as_slice(1)),
         Regression::new(x, &times)?.family(prox_losses::Cox::new(&times, &events, None)?),
-        Regression::classifier(x, &labels(2))?.overlapping_groups([[0, 1], [1, 2]])?,
+        Regression::classifier(x, &labels(2))?.overlapping_groups([[0, 1], [1, 2]])?.ungrouped(Ungrouped::Unpenalized),
+        Regression::new(&calls, y)?,
         Regression::classifier(x, &labels(3))?,
         Regression::from_frame(frame(x)?, Response::Values { values: y.into(), n_responses: 1 })?
             .terms(Terms { is_additive: true, has_all_pairs: true, ..Terms::default() }),
@@ -71,6 +81,7 @@ fn exercise(model: &Model, x: &Mat<f64>) {
     (0..model.groups().len()).for_each(|k| drop(model.columns(k)));
     (0..model.groups().len()).for_each(|k| drop((model.effect(k), model.column_labels(k))));
     let _ = frame(x).and_then(|frame| model.predict(model.encode(&frame)?, offsets));
+    let _ = genotypes(&[1, -1, 0, 2]).and_then(|calls| model.predict(&calls, None));
     let saved = serde_json::to_string(model).unwrap();
     assert_eq!(serde_json::to_string(&Model::load(saved.as_bytes()).unwrap()).unwrap(), saved);
 }
