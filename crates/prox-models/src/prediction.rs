@@ -195,7 +195,7 @@ impl Model {
             repeated(matched(std::slice::from_ref(self), &*x)?, self.metadata.sources.as_deref());
         let (predictors, groups) = (Predictors::of(self), self.groups());
         let centred = predictors.centred(&*x);
-        let part = |columns: &[usize]| predictors.parts(&*centred, columns);
+        let part = |columns: &[usize]| predictors.parts(&*x, &*centred, columns);
         Ok(Contributions {
             baselines: self.baselines.clone(),
             groups: self.active_groups.iter().map(|&k| (k, part(groups.group(k)))).collect(),

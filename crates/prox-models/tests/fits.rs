@@ -257,6 +257,7 @@ fn bad_settings_are_named_before_any_work() {
     assert!(good.fit(-1.0).unwrap_err().to_string().starts_with("alpha is -1"));
     assert!(
         Regression::new(&case.x, &with(f64::NAN))
+            .and_then(|regression| regression.path())
             .unwrap_err()
             .to_string()
             .starts_with("y[19] is NaN")

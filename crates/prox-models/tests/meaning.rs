@@ -70,7 +70,9 @@ fn a_refit_matches_a_frames_variables_by_name() {
 fn levels_match_by_type_and_value() {
     let frame = |levels: [&str; 2], level_type| {
         let kind = FactorKind { level_type: Some(level_type), may_be_identifier: false };
-        Frame::default().coded_as("f", vec![0, 1, 1], levels.map(String::from).into(), kind).unwrap()
+        Frame::default()
+            .coded_as("f", vec![0, 1, 1], levels.map(String::from).into(), kind)
+            .unwrap()
     };
     let flags = frame(["False", "True"], LevelType::Number);
     let model = Regression::from_frame(flags, values(&[0.0, 3.0, 3.0])).unwrap().fit(1e-6).unwrap();

@@ -157,7 +157,7 @@ fn bad_folds_are_named() {
         refusal(&case, Folds::Splits(vec![Split { train: None, test: vec![30] }])),
         "in fold 0: a row is 30, but must be below 30"
     );
-    assert!(refusal(&case, Folds::Splits(Vec::new())).starts_with("no fold can be scored"));
+    assert!(refusal(&case, Folds::Splits(Vec::new())).starts_with("cv gives no splits"));
     let case = Case { kind: Kind::Gaussian, ..case };
     assert!(matches!(
         case.regression().score(Score::Auc).cross_validate(),

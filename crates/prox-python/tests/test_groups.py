@@ -42,7 +42,7 @@ def test_every_form_gives_the_same_fit(groups, frame):
 def test_a_column_in_no_group_needs_a_rule():
     X, y = draw(p=5)
     X, listed = pd.DataFrame(X, columns=list("abcde")), {"pair": ["c", "d"]}
-    with pytest.raises(ValueError, match='"a", "b", "e" are in no group.*ungrouped="single"'):
+    with pytest.raises(ValueError, match=r'"a", "b", "e" are in no group.*ungrouped="single"'):
         fit_path(X, y, listed)
     with pytest.raises(ValueError, match="ungrouped is"):
         fit_path(X, y, listed, ungrouped="ignore")
@@ -57,7 +57,7 @@ def test_a_column_in_no_group_needs_a_rule():
 
 def test_an_overlap_is_named():
     X = pd.DataFrame(draw(p=3)[0], columns=["MYC", "TP53", "EGFR"])
-    with pytest.raises(ValueError, match='"TP53" is in the groups "death" and "repair".*Latent'):
+    with pytest.raises(ValueError, match=r'"TP53" is in the groups "death" and "repair".*Latent'):
         fit_path(X, X.MYC, {"death": ["MYC", "TP53"], "repair": ["TP53", "EGFR"]})
 
 

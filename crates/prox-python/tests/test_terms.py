@@ -150,6 +150,10 @@ def test_a_straight_effect_stays_straight():
     model = px.GroupLassoCV(terms="additive", rule="1se").fit(X, y + X.income / X.income.std())
     forms = model.summary().query("active").form
     assert (forms["age"], forms["income"], forms["town"]) == ("curve", "linear", "factor")
+    far = X.iloc[[0] * 3].assign(income=[1e7, 2e7, 3e7], age=1e3)
+    assert_allclose(np.diff(model.predict(far)), 1e7 * model.coef_table().coef["income", ""])
+    assert_allclose(model.contributions(far).sum(axis=1), model.predict(far))
+    assert_allclose(model.path_.predict(far).T, [each.predict(far) for each in model.path_])
 
 
 def test_curves_explain_the_strength_of_concrete():

@@ -3,6 +3,7 @@
 pub mod columns;
 pub mod extremes;
 pub mod genotypes;
+mod levelling;
 pub mod means;
 pub mod moments;
 pub mod predictors;

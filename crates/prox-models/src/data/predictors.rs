@@ -2,6 +2,7 @@ use std::ops::ControlFlow;
 
 use prox_design::{Design, DesignRef};
 
+use super::levelling::Levelling;
 use super::views::stacked;
 use crate::model::fitted::Model;
 
@@ -22,6 +23,7 @@ pub struct Predictors {
     coefficients: Vec<Vec<f64>>,
     /// For each model, each response's predictor at the centres.
     baselines: Vec<Vec<f64>>,
+    levellings: Vec<Levelling>,
 }
 
 impl Predictors {
@@ -47,6 +49,7 @@ impl Predictors {
         Self {
             baselines: models.iter().map(baselines).collect(),
             coefficients: models.iter().map(|model| model.coefficients.gather(&places)).collect(),
+            levellings: Levelling::all_of(models),
             centres,
             places,
         }
@@ -97,11 +100,12 @@ impl Predictors {
             let values = self.coefficients.iter().flat_map(|all| &all[first..][..places.len()]);
             centred.add_product(places, &Vec::from_iter(values.copied()), &mut links);
         }
+        self.levellings.iter().for_each(|number| number.apply(x, &mut links));
         Some(links)
     }
 
-    /// The part of some `columns` in the [`links`](Self::links).
-    pub fn parts(&self, centred: &dyn Design, columns: &[usize]) -> Vec<f64> {
+    /// The part of some `columns` in the [`links`](Self::links) of `x`, which is also given [`centred`](Self::centred).
+    pub fn parts(&self, x: &dyn Design, centred: &dyn Design, columns: &[usize]) -> Vec<f64> {
         let count = self.n_responses();
         let own = columns.iter().flat_map(|j| j * count..(j + 1) * count);
         let (places, positions): (Vec<usize>, Vec<usize>) =
@@ -109,6 +113,8 @@ impl Predictors {
         let values = self.coefficients.iter().flat_map(|all| positions.iter().map(|&at| all[at]));
         let mut parts = vec![0.0; self.len() * centred.n_rows()];
         centred.add_product(&places, &Vec::from_iter(values), &mut parts);
+        let own = self.levellings.iter().filter(|number| columns.contains(&number.column));
+        own.for_each(|number| number.apply(x, &mut parts));
         parts
     }
 }

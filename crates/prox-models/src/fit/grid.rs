@@ -98,8 +98,7 @@ impl Training<'_> {
     fn outliers_alpha(&self) -> Result<f64> {
         let problem = self.problem;
         let Some(observed @ Observed { y, .. }) = self.observed else { return Ok(0.0) };
-        if !problem.facts().is_robust || ROWS_PER_COLUMN * self.columns_per_row() < 1.0
-        {
+        if !problem.facts().is_robust || ROWS_PER_COLUMN * self.columns_per_row() < 1.0 {
             return Ok(0.0);
         }
         let (weights, zeros) = (&self.weights, vec![0.0; y.len()]);

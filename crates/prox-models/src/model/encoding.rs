@@ -59,8 +59,8 @@ pub enum LevelType {
 pub struct Curve {
     pub knots: Vec<f64>,
     pub columns: Vec<Vec<f64>>,
-    /// A value beyond these counts as the nearer one, in all of its variable's columns. Without them, the
-    /// curve goes on straight for ever.
+    /// A value beyond these counts as the nearer one: in the curve's columns, in pairs, and in the variable's own
+    /// column if a model bends it. Without them, the curve goes on straight for ever.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub limits: Option<[f64; 2]>,
 }
@@ -75,6 +75,14 @@ pub struct Pair {
 }
 
 impl Coding {
+    /// The values between which a number's curve may change.
+    pub fn limits(&self) -> [f64; 2] {
+        match self {
+            Self::Number { curve: Some(Curve { limits: Some(limits), .. }), .. } => *limits,
+            _ => UNLIMITED,
+        }
+    }
+
     /// The columns that enter a pair.
     pub fn margin_width(&self) -> usize {
         if let Self::Factor { levels, .. } = self { levels.len() } else { 1 }
@@ -105,6 +113,7 @@ impl Coding {
     }
 }
 
+pub const UNLIMITED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 /// What results call a missing value.
 pub const MISSING: &str = "(missing)";
 

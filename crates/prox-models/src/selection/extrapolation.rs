@@ -8,8 +8,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use prox_core::Target;
-
 use crate::data::extremes::{FarRow, Fence, MAX_FAR_ROWS, Ranges, RowId};
 use crate::error::Result;
 use crate::fit::problem::Problem;
@@ -22,7 +20,7 @@ use crate::spec::score::Score;
 const SUSPECT_RISE: f64 = 1.05;
 const SUSPECT_LEVEL: f64 = 2.0;
 /// A row is far if it lies this many training ranges outside that range.
-const ALLOWED_RANGES: f64 = 1.0;
+const ALLOWED_RANGES: f64 = 2.0;
 /// Under a log link it is far once that distance changes its predictor by this much, a factor of 7 in its mean,
 /// but never nearer than this many ranges.
 const ALLOWED_LOG_CHANGE: f64 = 2.0;
@@ -83,9 +81,7 @@ impl Examination {
         if !new.is_empty() {
             self.ranges.extend(new.iter().copied().zip(sample.ranges(fold, &new)?));
         }
-        let facts = whole.facts();
-        let has_log_link =
-            !facts.is_of_residuals && matches!(facts.target, Target::Values | Target::Survival);
+        let has_log_link = (whole.family.mean(1.0).ln() - 1.0).abs() < 1e-9;
         let crossed_fence = |(column, slope): (usize, f64)| {
             let Ranges { training: range, held_out } = self.ranges[&column];
             let width = range[1] - range[0];

@@ -38,7 +38,9 @@ fn originals(x: &Mat<f64>) -> Result<Vec<Model>> {
         Regression::new(x, y)?.group_labels(&["a", "b", "a", "c"])?.column_names(0..N_COLS),
         Regression::new(x, y)?.family(prox_losses::Huber::new(1.0)?).offsets(x.col_as_slice(1)),
         Regression::new(x, &times)?.family(prox_losses::Cox::new(&times, &events, None)?),
-        Regression::classifier(x, &labels(2))?.overlapping_groups([[0, 1], [1, 2]])?.ungrouped(Ungrouped::Unpenalized),
+        Regression::classifier(x, &labels(2))?
+            .overlapping_groups([[0, 1], [1, 2]])?
+            .ungrouped(Ungrouped::Unpenalized),
         Regression::new(&calls, y)?,
         Regression::classifier(x, &labels(3))?,
         Regression::from_frame(frame(x)?, Response::Values { values: y.into(), n_responses: 1 })?

@@ -1,7 +1,5 @@
 //! A frame's rows as a matrix: numbers and curves dense, factors as codes, and pairs as their margins.
 
-use std::borrow::Cow;
-
 use faer::{Mat, MatMut};
 use prox_design::{
     CategoricalMatrix, DesignRef, Interactions, IntoDesign, Margin, Part, Repeated, SideBySide,
@@ -29,7 +27,7 @@ pub enum Unseen {
 
 /// A variable in the encoding's terms.
 enum Read<'r> {
-    Numbers(Cow<'r, [f64]>),
+    Numbers(&'r [f64]),
     /// With −1 for the average.
     Codes(Vec<i32>),
     Nothing,
@@ -41,14 +39,7 @@ impl Variable {
             return Ok(Read::Nothing);
         }
         match (&self.coding, frame.values(&self.name, allows_missing)?) {
-            (Coding::Number { curve, .. }, Values::Numbers(values, _)) => {
-                Ok(Read::Numbers(match curve.as_ref().and_then(|curve| curve.limits) {
-                    Some([least, largest]) => {
-                        values.iter().map(|x| x.clamp(least, largest)).collect()
-                    }
-                    None => values.into(),
-                }))
-            }
+            (Coding::Number { .. }, Values::Numbers(values, _)) => Ok(Read::Numbers(values)),
             (
                 Coding::Factor { levels: known, level_type, .. },
                 Values::Levels { codes, levels, kind },
@@ -103,11 +94,12 @@ impl Variable {
     }
 
     fn margin(&self, read: &Read<'_>, n_rows: usize) -> Margin {
+        let [least, largest] = self.coding.limits();
         match (&self.coding, read) {
             (Coding::Number { mean, .. }, Read::Numbers(values)) => Margin::numbers(
                 values
                     .iter()
-                    .map(|&value| if value.is_nan() { 0.0 } else { value - mean })
+                    .map(|&value| if value.is_nan() { 0.0 } else { value.clamp(least, largest) - mean })
                     .collect(),
             ),
             (Coding::Factor { shares, .. }, Read::Codes(codes)) => {

@@ -7,7 +7,7 @@
 use faer::Mat;
 use prox_design::linalg::{eigen, unit};
 
-use crate::model::encoding::Curve;
+use crate::model::encoding::{Curve, UNLIMITED};
 
 /// They are evenly spread over the distinct values, from the least to the largest. So many allow a bend and
 /// a plateau, at about the cost of the usual hand-made basis.
@@ -112,9 +112,9 @@ impl Curve {
 
     /// Adds its columns at `values` to `out`, with zeros where one is missing.
     pub fn write(&self, values: &[f64], mut out: faer::MatMut<'_, f64>) {
-        let knots = Knots::new(&self.knots);
+        let (knots, [least, largest]) = (Knots::new(&self.knots), self.limits.unwrap_or(UNLIMITED));
         let located = Vec::from_iter(
-            values.iter().map(|&x| if x.is_nan() { (0, [0.0; 4]) } else { knots.locate(x) }),
+            values.iter().map(|&x| if x.is_nan() { (0, [0.0; 4]) } else { knots.locate(x.clamp(least, largest)) }),
         );
         for (column, out) in self.columns.iter().zip(out.as_mut().col_iter_mut()) {
             let numbers = knots.with_bends(column);

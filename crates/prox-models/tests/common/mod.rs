@@ -86,6 +86,7 @@ impl Case {
         let mut regression =
             Regression::new(x, &self.y).unwrap().groups(groups).weights(&self.weights);
         regression = regression.fit_intercept(self.has_intercept).standardize(self.standardize);
+        regression = regression.ungrouped(prox_models::Ungrouped::Unpenalized);
         if let Some(offsets) = &self.offsets {
             regression = regression.offsets(offsets);
         }

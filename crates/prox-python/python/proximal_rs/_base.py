@@ -70,7 +70,7 @@ class Estimator(BaseEstimator):
         frame, n_columns = frames.read(X), len(model._names.features or ())
         self.n_features_in_ = n_columns or model._native.n_features
         for stale in ("feature_names_in_", "coef_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if frame is not None and all(isinstance(label, str) for label in frame.labels):
             self.feature_names_in_ = np.array(frame.labels, object)
         self.model_ = model

@@ -43,7 +43,8 @@ def _table(choice: dict[str, Any], curve: dict[str, Any]) -> pd.DataFrame:
 class _CrossValidated(Estimator):
     def _settings(self, **changes: Any) -> Settings:
         """What the fit has chosen from a list stands for it, for as long as the list holds it."""
-        chosen, relax = {}, getattr(self, "relax_", None)
+        chosen: dict[str, Any] = {}
+        relax = getattr(self, "relax_", None)
         if isinstance(self.penalty, Penalty):
             chosen["penalty"] = self.penalty._with_choice(getattr(self, "l1_ratio_", None))
         if np.ndim(self.relax) and relax in np.ravel(self.relax):

@@ -43,7 +43,8 @@ class Penalty(BaseEstimator):
 
     def _with_choice(self, l1_ratio: float | None) -> Penalty:
         """The candidate that has this ratio, if there are several."""
-        is_listed = np.ndim(getattr(self, "l1_ratio", None)) and l1_ratio in np.ravel(self.l1_ratio)
+        ratios: ArrayLike = getattr(self, "l1_ratio", 0.0)
+        is_listed = np.ndim(ratios) and l1_ratio in np.ravel(ratios)
         return copy.copy(self).set_params(l1_ratio=l1_ratio) if is_listed else self
 
     def _candidates(self) -> list[Penalty]:

@@ -130,15 +130,15 @@ def _floats(values: Any, name: str, **options: Any) -> Any:
 
 def _require_finite(x: NDArray[Any], labels: list[Hashable]) -> None:
     with np.errstate(all="ignore"):
-        places = [] if np.isfinite(x.sum()) else np.argwhere(~np.isfinite(x))
-    if len(places):
-        row, place = places[0]
-        is_missing = np.isnan(x[row, place])
-        remedy = ': fill or drop it, or fit without groups and with missing="indicate"'
-        raise ValueError(
-            f"X[{row}, {place}] is {'NaN' if is_missing else x[row, place]}, in the column "
-            f"{labels[place]!r}, but must be finite{remedy if is_missing else ''}"
-        )
+        if np.isfinite(x.sum()) or np.isfinite(x).all():
+            return
+    row, place = np.argwhere(~np.isfinite(x))[0]
+    is_missing = np.isnan(x[row, place])
+    remedy = ': fill or drop it, or fit without groups and with missing="indicate"'
+    raise ValueError(
+        f"X[{row}, {place}] is {'NaN' if is_missing else x[row, place]}, in the column "
+        f"{labels[place]!r}, but must be finite{remedy if is_missing else ''}"
+    )
 
 
 def matrix(X: Table) -> NDArray[Any] | tuple[Any, ...]:

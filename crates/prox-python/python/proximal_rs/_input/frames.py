@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from numbers import Number
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -47,10 +47,10 @@ class Frame:
         return places
 
     def column(self, place: int) -> Series:
-        return next(self._frame[:, [place]].iter_columns())
+        return self._frame[:, place]
 
     def columns(self) -> list[Series]:
-        return list(self._frame.iter_columns())
+        return cast("list[Series]", list(self._frame.iter_columns()))
 
     def select(self, places: list[int]) -> Frame:
         return self if places == list(range(len(self.labels))) else Frame(self._frame[:, places])
