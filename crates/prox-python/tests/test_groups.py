@@ -65,7 +65,7 @@ def test_an_overlap_is_named():
     ("groups", "message"),
     [
         ([0, 1], "2 labels, but X has 3 columns"),
-        ([0, np.nan, 1], r"groups\[1\] is nan"),
+        ([0, np.nan, 1], 'column "1" is in no group'),
         ([[0, 1], [1, 2]], "column 1 is in the groups 0 and 1"),
         ([[0], []], "group 1 is empty"),
         ([[0, 2**70]], "no column of X"),

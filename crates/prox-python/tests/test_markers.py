@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.model_selection import cross_val_score
@@ -99,3 +100,26 @@ def test_groups_may_name_markers_and_splits_keep_them(bed):
 
 def test_comments_are_no_samples_or_markers(bed):
     assert bed(CALLS[:7], header="#FID IID PAT MAT SEX PHENO1\n").shape == (7, 12)
+
+
+def test_a_frame_beside_genotypes_is_matched_by_name(bed):
+    frame = pd.DataFrame({"age": AGES[:, 0], "weight": AGES[::-1, 0]})
+    model = px.GroupLasso(alpha=0.1).fit(px.SideBySide([frame, bed()]), Y)
+    assert model.active_groups_ == ["age", "rs3", "rs7"]
+    other = px.SideBySide([frame[["weight", "age"]], bed()])
+    assert_allclose(model.predict(other[:9]), model.predict(px.SideBySide([frame, bed()]))[:9])
+    assert model.refit(other, Y).active_groups_ == model.active_groups_
+    with pytest.raises(ValueError, match="'years', which was not in the fit"):
+        model.predict(px.SideBySide([frame.rename(columns={"age": "years"}), bed()]))
+    with pytest.raises(ValueError, match="in the order that they had"):
+        model.predict(px.SideBySide([frame[["weight"]], frame[["age"]], bed()]))
+
+
+def test_markers_cannot_be_matched_to_plain_columns_in_another_order(bed):
+    frame = pd.DataFrame(np.asarray(bed())).add_prefix("rs")
+    model = px.GroupLasso(alpha=0.1).fit(frame, Y)
+    assert_allclose(model.predict(bed()), model.predict(frame))
+    with pytest.raises(ValueError, match='"rs11" was another column in the fit'):
+        model.predict(bed(CALLS[:, ::-1], MARKERS[::-1]))
+    with pytest.raises(ValueError, match="y has the index labels of X in another order"):
+        model.fit(px.SideBySide([frame, bed()]), pd.Series(Y).sort_values())

@@ -36,6 +36,27 @@ def test_columns_are_matched_by_name_everywhere(library, columns):
         model.refit(library(X.rename(columns={"age": "years"})), Y)
 
 
+def test_a_refit_takes_rows_with_other_levels_and_no_gaps():
+    X, terms = FRAME.assign(income=FRAME.income.mask(NOISE > 1)), ["additive", px.Linear("income")]
+    model = px.GroupLasso(alpha=0.15, terms=terms, missing="indicate").fit(X, Y)
+    rows = X.income.notna() & (X.city != "Oslo")
+    assert model.active_groups_ == ["age", "city"]
+    free = px.GroupLasso(alpha=0, terms="additive").fit(X.loc[rows, ["age", "city"]], Y[rows])
+    assert_allclose(
+        model.refit(X[rows], Y[rows]).predict(X[rows]), free.predict(X[rows]), atol=1e-6
+    )
+    with pytest.raises(ValueError, match='"city" held numbers in one of the fit and the refit'):
+        model.refit(X.assign(city=1), Y)
+
+
+def test_the_advice_on_dates_can_be_typed():
+    X = pd.DataFrame({"x": DAYS.dt.strftime("%F").shift()})
+    with pytest.raises(ValueError, match="holds dates as text") as refusal:
+        px.GroupLasso(missing="indicate").fit(X, Y)
+    exec(str(refusal.value).split("in pandas by ")[1].split(". If")[0])
+    assert np.isnan(X.x[0]) and np.all(X.x.diff()[2:50] == 1)
+
+
 @pytest.mark.parametrize("terms", [None, "additive"])
 def test_numbers_are_names_too(terms):
     X, y = draw(p=3)
@@ -96,9 +117,22 @@ def test_near_whole_numbers_are_other_levels():
 def test_a_dask_frame_of_known_levels_is_predicted_in_silence():
     model = px.GroupLasso(alpha=0.01).fit(FRAME, Y)
     assert_allclose(model.predict(dd.from_pandas(FRAME, 2)).compute(), model.predict(FRAME))
+    years = FRAME.assign(age=FRAME.age.round())
+    lazy = dd.from_pandas(years.astype({"age": "category"}), 2)
+    assert_allclose(model.predict(lazy).compute(), model.predict(years))
+
+
+def test_a_missing_value_in_an_arrow_dictionary_is_missing():
+    levels, fit = (
+        pa.array(["a", None, "b"] * 100),
+        px.GroupLasso(alpha=0.01, missing="indicate").fit,
+    )
+    encoded = pa.table({"x": levels.dictionary_encode(null_encoding="encode")})
+    assert fit(encoded, Y).coef_table().equals(fit(pa.table({"x": levels}), Y).coef_table())
 
 
 DAYS = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(N) % 50, "D"))
+MONTHS = pd.Series(np.resize(pd.date_range("2010", periods=60, freq="MS"), N))
 POWERS = pd.Series(46 + np.arange(N) % 90).astype(str)
 
 
@@ -108,12 +142,28 @@ POWERS = pd.Series(46 + np.arange(N) % 90).astype(str)
     [
         *[
             (DAYS.dt.strftime(style), "dates")
-            for style in ["%F", "%FT%TZ", "%d/%m/%Y", "%m/%d/%y %H:%M", "%d.%m.%Y", "%d%b%Y"]
+            for style in [
+                "%F",
+                "%FT%TZ",
+                "%d/%m/%Y",
+                "%m/%d/%y %H:%M",
+                "%d.%m.%Y",
+                "%d%b%Y",
+                "%d.%m.%y",
+                "%Y-%b-%d",
+                "%b-%d-%Y",
+                "%a, %d %b %Y",
+                "%d%b%Y:%T",
+                "%c",
+            ]
         ],
         (DAYS.dt.strftime("%F").mask(POWERS == "50", "unknown"), "dates"),
         (POWERS.mask(POWERS == "50", "?"), "numbers as text.*beside '[?]'"),
-        (POWERS + ".5", "numbers"),
-        ("1," + POWERS + "0", "numbers"),
+        *[(MONTHS.dt.strftime(style), "dates") for style in ["%Y-%m", "%b %Y", "%b-%y", "%m/%Y"]],
+        ((POWERS + ".5").mask(POWERS == "50", "00"), "numbers"),
+        ("1." + POWERS.str[:2] + "0,50 €", "numbers"),
+        ("-" + POWERS, "numbers"),
+        ("1," + POWERS.str[:2] + "0", "numbers"),
     ],
 )
 def test_text_that_is_no_factor_is_refused_unless_it_is_declared(library, text, holds):

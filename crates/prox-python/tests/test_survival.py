@@ -98,6 +98,10 @@ def test_the_columns_of_a_survival_pair_with_the_rows_of_x():
         Survival(TIME, EVENT[1:])
     with pytest.raises(ValueError, match="event has the index labels of X in another order"):
         fit(Survival(TIME, pd.Series(EVENT).sort_values()), pd.DataFrame(X))
+    with pytest.raises(TypeError, match="picks rows by position"):
+        Survival(TIME, EVENT)[pd.Index([3, 1])]
+    with pytest.raises(TypeError, match='family="cox"'):
+        GroupLasso().fit(X, Survival(TIME, EVENT))
 
 
 @pytest.mark.parametrize("origin", [1.7e9, 1.7e12])

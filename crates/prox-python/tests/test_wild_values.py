@@ -69,6 +69,33 @@ def test_the_scores_are_those_of_the_other_rows(n):
         assert_allclose(model.cv_scores_, np.delete(errors, [5, 9, 10], 0).mean(0), rtol=1e-4)
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "cox"])
+def test_wild_values_of_several_sizes_do_not_swing_a_curve(family):
+    X, y = draw(family, n=600)
+    wild = X[:200].copy()
+    wild[:3, 0] = 50, 500, 5e4
+    model = px.GroupLassoCV(family=family, terms="additive").fit(wild, y[:200])
+    clean = px.GroupLassoCV(family=family).fit(X[:200], y[:200])
+    assert model.score(X[200:], y[200:]) > clean.score(X[200:], y[200:]) - 0.07
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sp.csc_array, FORMS["dask"][0]])
+def test_a_sentinel_that_occurs_in_both_classes_is_found(convert):
+    X, y = draw("binomial", n=200)
+    X[:2, 0], y[:2] = 999, [True, False]
+    model = px.GroupLassoClassifierCV(
+        [[1], [2], [3]], ungrouped="unpenalized", cv=np.arange(200) % 5
+    )
+    assert model.fit(convert(X), y).active_groups_ == [0, 1, 2] and model.n_left_out_ > 0
+
+
+def test_a_site_that_codes_a_column_as_a_sentinel_is_not_scored():
+    (X, y), sites = draw(n=200), np.arange(200) % 10
+    X[sites == 3, 0] = 9999
+    model = px.GroupLassoCV().fit(X, y, cv_groups=sites)
+    assert model.n_left_out_ == 20 and {1, 2, 3} <= set(model.active_groups_)
+
+
 def test_a_log_link_minds_a_nearer_value():
     rng = np.random.default_rng(0)
     X = np.c_[rng.uniform(0, 1, 500), rng.standard_normal((500, 2))]
@@ -122,6 +149,25 @@ def test_a_few_missing_values_get_the_mean_and_no_effect(n_missing):
         model = px.GroupLassoCV(family="poisson", terms=terms, missing="indicate").fit(X, y)
         low, usual = model.predict([[np.nan, 0, 0, 0], [np.nanmean(X[:, 0]), 0, 0, 0]])
         assert low == pytest.approx(usual)
+
+
+def test_a_few_missing_levels_get_the_average_effect():
+    X, y = draw("poisson")
+    X = pd.DataFrame({"x": X[:, 0], "f": np.where(X[:, 1] > 0, "u", "v")})
+    X.loc[np.flatnonzero(y == 0)[:2], "f"] = None
+    model = px.GroupLassoCV(family="poisson", missing="indicate").fit(X, y)
+    low, middle, high = model.predict(pd.DataFrame({"x": 0.0, "f": ["v", None, "u"]}))
+    assert low < middle < high
+
+
+@pytest.mark.parametrize("convert", [np.asarray, np.float64, pd.DataFrame])
+@pytest.mark.parametrize("terms", [None, "additive"])
+def test_a_sum_of_shares_in_single_precision_has_no_effect(convert, terms):
+    X, y = draw(n=200)
+    parts = np.float32(np.exp(X))
+    X = np.c_[np.float32(X), (parts / parts.sum(axis=1, keepdims=True)).sum(axis=1)]
+    model = px.GroupLasso(alpha=1e-4, terms=terms).fit(convert(X), y)
+    assert np.ptp(X[:, 4]) > 0 and model.active_groups_ == [0, 1, 2, 3]
 
 
 def test_missing_values_that_separate_are_named():

@@ -10,6 +10,8 @@ const LEAST_HEIGHT: f64 = 0.1;
 /// A column that varies by less than this fraction of its size is a constant with rounding errors. Those of
 /// a difference, such as `(x + 0.1) − x`, are relative to `x`, so it is far above the machine's precision.
 pub const CONSTANT: f64 = 1e-11;
+/// The same in single precision, which has few digits to spare: eight units in the last place.
+pub const SINGLE_CONSTANT: f64 = 8.0 * f32::EPSILON as f64;
 
 /// The training rows, as scaling sees them.
 pub struct Columns<'c> {
@@ -18,11 +20,11 @@ pub struct Columns<'c> {
     /// A weighted sum over the rows is their mean.
     pub weights: &'c [f64],
     pub means: &'c [f64],
-    pub are_shares: AreShares<'c>,
+    pub bounds: Bounds<'c>,
 }
 
-/// Whether some columns have all their entries in `[0, 1]`, which may cost a pass over them.
-pub type AreShares<'c> = &'c dyn Fn(&[usize]) -> bool;
+/// Bounds on the entries of some columns, if they can be had. That may cost a pass over them.
+pub type Bounds<'c> = &'c dyn Fn(&[usize]) -> Option<[f64; 2]>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Coding {
@@ -42,6 +44,14 @@ pub fn is_unit_range([least, largest]: [f64; 2]) -> bool {
     least >= -SLACK && largest <= 1.0 + SLACK
 }
 
+/// Whether two ascending numbers differ by no more than rounding, in the precision that holds them both. Whole
+/// numbers are exact.
+pub fn is_rounding([least, largest]: [f64; 2]) -> bool {
+    let (width, size) = (largest - least, least.abs().max(largest.abs()));
+    let is_single = [least, largest].iter().all(|&end| f64::from(end as f32) == end);
+    width <= CONSTANT * size || is_single && width <= SINGLE_CONSTANT * size && width < 1.0
+}
+
 impl Coding {
     /// The moments settle most groups, without a look at the entries.
     pub fn of(x: &Columns<'_>, columns: &[usize], variances: &[f64], is_centred: bool) -> Self {
@@ -57,7 +67,7 @@ impl Coding {
         } else if any(|mean, square| square > (LEAST_HEIGHT - SLACK) * mean)
             // A spread above the mean is that of a column which is mostly near zero.
             && any(|mean, square| square > (2.0 + SLACK) * mean * mean)
-            && (x.are_shares)(&Vec::from_iter(varying.map(|column| *column.0)))
+            && (x.bounds)(&Vec::from_iter(varying.map(|column| *column.0))).is_some_and(is_unit_range)
         {
             Self::Basis
         } else {

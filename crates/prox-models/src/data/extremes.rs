@@ -6,12 +6,19 @@ use prox_design::{Design, Values, for_each_fetched};
 pub const MAX_FAR_ROWS: usize = 1001;
 /// The range of no rows.
 const EMPTY: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
+/// The most training rows at each end of a column that may be isolated from the others.
+const MAX_ISOLATED: usize = 2;
 
-/// A column's least and largest entry, on a fold's training rows and on its held-out rows.
+/// A column's few least entries, ascending, and the same of its negation. Whole weights repeat an entry.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Extremes([[f64; MAX_ISOLATED + 1]; 2]);
+
+/// A column's ends on a fold's training rows, and its least and largest entry on the held-out rows.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Ranges {
-    pub training: [f64; 2],
+    pub training: Extremes,
     pub held_out: [f64; 2],
 }
 
@@ -46,6 +53,59 @@ impl Fence {
     }
 }
 
+impl Extremes {
+    /// Of a column that has many entries at both ends of this range.
+    pub fn between([least, largest]: [f64; 2]) -> Self {
+        Self([[least; MAX_ISOLATED + 1], [-largest; MAX_ISOLATED + 1]])
+    }
+
+    /// Of entries with positive weights.
+    fn of(entries: impl Iterator<Item = (f64, f64)>) -> Self {
+        let mut all = Self::between(EMPTY);
+        for (entry, weight) in entries {
+            for (side, value) in [entry, -entry].into_iter().enumerate() {
+                if value < all.0[side][MAX_ISOLATED] {
+                    let repeats = if weight.fract() == 0.0 {
+                        (weight as usize).min(MAX_ISOLATED + 1)
+                    } else {
+                        1
+                    };
+                    (0..repeats).for_each(|_| all.insert(side, value));
+                }
+            }
+        }
+        all
+    }
+
+    fn insert(&mut self, side: usize, mut value: f64) {
+        for kept in &mut self.0[side] {
+            if value < *kept {
+                std::mem::swap(kept, &mut value);
+            }
+        }
+    }
+
+    pub fn range(&self) -> [f64; 2] {
+        [self.0[0][0], -self.0[1][0]]
+    }
+
+    /// The range without the entries at each end that are over `gap` times its width from the others.
+    pub fn range_without_isolated(&self, gap: f64) -> [f64; 2] {
+        let mut ends = self.0.map(|side| side[MAX_ISOLATED]);
+        if !(ends[0] < -ends[1]) {
+            return self.range();
+        }
+        for rank in (0..MAX_ISOLATED).rev() {
+            for side in 0..2 {
+                if ends[side] - self.0[side][rank] <= gap * (-ends[1] - ends[0]) {
+                    ends[side] = self.0[side][rank];
+                }
+            }
+        }
+        [ends[0], -ends[1]]
+    }
+}
+
 impl Ranges {
     /// Of each of the `columns`, over the rows that have a positive weight in training and when held out.
     pub fn of(x: &dyn Design, columns: &[usize], weights: [&[f64]; 2]) -> Vec<Self> {
@@ -54,12 +114,14 @@ impl Ranges {
         for_each_fetched(x, &Vec::from_iter(columns.chunks(1)), |run| {
             for &j in &columns[run] {
                 let [training, held_out] = if let Some(entries) = stored_entries(x, j) {
-                    [0, 1].map(|side| entries.range(weights[side], counted[side].len()))
+                    [0, 1].map(|side| entries.extremes(weights[side], counted[side].len()))
                 } else {
                     write_column(x, j, &mut dense);
-                    counted.each_ref().map(|rows| range_of(rows.iter().map(|&i| dense[i])))
+                    [0, 1].map(|side| {
+                        Extremes::of(counted[side].iter().map(|&i| (dense[i], weights[side][i])))
+                    })
                 };
-                all.push(Self { training, held_out });
+                all.push(Self { training, held_out: held_out.range() });
             }
         });
         all
@@ -67,9 +129,11 @@ impl Ranges {
 
     /// Adds the ranges of other rows.
     pub fn merge(&mut self, other: &Self) {
-        let union = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
-        self.training = union(self.training, other.training);
-        self.held_out = union(self.held_out, other.held_out);
+        for (side, values) in other.training.0.iter().enumerate() {
+            values.iter().for_each(|&value| self.training.insert(side, value));
+        }
+        self.held_out =
+            [self.held_out[0].min(other.held_out[0]), self.held_out[1].max(other.held_out[1])];
     }
 }
 
@@ -102,12 +166,6 @@ fn write_column(x: &dyn Design, j: usize, out: &mut [f64]) {
     x.add_product(&[j], &[1.0], out);
 }
 
-fn range_of(entries: impl Iterator<Item = f64>) -> [f64; 2] {
-    entries.fold(EMPTY, |[least, largest], entry| {
-        [if entry < least { entry } else { least }, if entry > largest { entry } else { largest }]
-    })
-}
-
 /// A sparse column, whose range costs only its stored entries.
 struct StoredEntries {
     /// Each row once.
@@ -136,9 +194,11 @@ fn stored_entries(x: &dyn Design, j: usize) -> Option<StoredEntries> {
 }
 
 impl StoredEntries {
-    fn range(&self, weights: &[f64], n_counted: usize) -> [f64; 2] {
-        let stored = self.by_row.iter().filter(|entry| weights[entry.0 as usize] > 0.0);
-        let unstored = (stored.clone().count() < n_counted).then_some(0.0);
-        range_of(stored.map(|entry| entry.1).chain(unstored)).map(|end| end - self.shift)
+    fn extremes(&self, weights: &[f64], n_counted: usize) -> Extremes {
+        let stored =
+            self.by_row.iter().map(|&(row, value)| (value - self.shift, weights[row as usize]));
+        let counted = stored.filter(|entry| entry.1 > 0.0);
+        let n_unstored = n_counted - counted.clone().count();
+        Extremes::of(counted.chain((n_unstored > 0).then_some((-self.shift, n_unstored as f64))))
     }
 }

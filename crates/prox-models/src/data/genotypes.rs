@@ -1,6 +1,6 @@
 //! New genotypes in the columns of a model: by its markers, counting its alleles, and with its means.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use prox_design::{
     Design, DesignRef, Marker, Part, Recombination, Recombined, Repeated, SideBySide,
@@ -25,6 +25,9 @@ struct Found {
 /// `x` in the columns of some `models` of one regression, of which there is at least one.
 pub fn matched<'x>(models: &[Model], x: &'x dyn Design) -> Result<DesignRef<'x>> {
     let (known, n_cols) = (&*models[0].metadata.genotypes, models[0].metadata.n_inputs);
+    if let Some(names) = models[0].column_names().filter(|_| !has_markers(known)) {
+        require_places(names, x)?;
+    }
     let given = if known.is_empty() { Vec::new() } else { GenotypeRun::all_of(x) };
     let found = if has_markers(known) && has_markers(&given) && known != given {
         by_marker(
@@ -68,6 +71,23 @@ pub fn matched<'x>(models: &[Model], x: &'x dyn Design) -> Result<DesignRef<'x>>
         Vec::from_iter(found.iter().map(|found| places[found.unwrap_or_default().column]));
     let ordered = owned(Repeated::new(owned(SideBySide::new(parts)?), sources));
     Ok(owned(Recombined::new(ordered.into_shifted(&shifts), signs.into())))
+}
+
+/// Refuses markers of `x` that a model has as plain columns with these `names`, in other places. It does not know
+/// which allele those count, so they cannot be matched.
+fn require_places(names: &[String], x: &dyn Design) -> Result<()> {
+    for (first, run) in x.genotypes() {
+        let known = HashSet::<&str>::from_iter(names.iter().map(String::as_str));
+        for (j, name) in
+            (first..).zip(run.markers().into_iter().flat_map(|all| all.iter().map(Marker::name)))
+        {
+            if known.contains(&*name) && names.get(j) != Some(&name) {
+                let cause = "was another column in the fit, which had no alleles to match it by: give X as it was there";
+                return Err(ModelError::Marker { name, cause: cause.into() });
+            }
+        }
+    }
+    Ok(())
 }
 
 /// For each of the `known` columns that some model uses, its place among the `given` ones. Columns that are no

@@ -3,11 +3,14 @@
 //! The models of a path share their columns, and only some of them bend a number. So its own column is never
 //! clamped, and a model that bends it takes back what that column adds beyond the limits.
 
-use prox_core::vector::is_zero;
+use prox_core::vector::{add_scaled, is_zero};
 use prox_design::Design;
 
-use crate::model::encoding::UNLIMITED;
+use crate::model::encoding::{Coding, Curve};
 use crate::model::fitted::Model;
+
+/// An effect counts as straight while its bends are below this fraction of its line's rise over the knots.
+const STRAIGHT: f64 = 0.1;
 
 /// A number that some of a path's models bend.
 #[derive(Clone, Debug)]
@@ -22,22 +25,29 @@ pub struct Levelling {
 impl Levelling {
     /// For `models` of one regression.
     pub fn all_of(models: &[Model]) -> Vec<Self> {
-        let (Some(encoding), count) = (&models[0].metadata.encoding, models[0].n_responses()) else {
+        let (Some(encoding), count) = (&models[0].metadata.encoding, models[0].n_responses())
+        else {
             return Vec::new();
         };
         let mut all = Vec::new();
         for (variable, span) in encoding.variables.iter().zip(encoding.spans()) {
-            let limits = variable.coding.limits();
-            if limits == UNLIMITED {
+            let Coding::Number { curve: Some(curve @ Curve { limits: Some(limits), .. }), .. } =
+                &variable.coding
+            else {
                 continue;
-            }
-            let line = Vec::from_iter(span.start * count..(span.start + 1) * count);
-            let curve = Vec::from_iter((span.end - variable.coding.curve_width()) * count..span.end * count);
-            let slopes = |model: &Model| {
-                let beta = model.coefficients();
-                if is_zero(&beta.gather(&curve)) { vec![0.0; count] } else { beta.gather(&line) }
             };
-            all.push(Self { column: span.start, limits, slopes: models.iter().flat_map(slopes).collect() });
+            let mut slopes = Vec::new();
+            for (model, response) in
+                models.iter().flat_map(|model| (0..count).map(move |k| (model, k)))
+            {
+                let own = model
+                    .coefficients()
+                    .gather(&Vec::from_iter(span.clone().map(|j| j * count + response)));
+                let is_straight =
+                    is_straight(curve, own[0], &own[own.len() - curve.columns.len()..]);
+                slopes.push(if is_straight { 0.0 } else { own[0] });
+            }
+            all.push(Self { column: span.start, limits: *limits, slopes });
         }
         all.retain(|number| !is_zero(&number.slopes));
         all
@@ -55,4 +65,17 @@ impl Levelling {
             }
         }
     }
+}
+
+/// Whether a line with this `slope`, plus a `curve` with these `coefficients`, is next to straight.
+fn is_straight(curve: &Curve, slope: f64, coefficients: &[f64]) -> bool {
+    let mut bends = vec![0.0; curve.knots.len()];
+    for (column, &coefficient) in curve.columns.iter().zip(coefficients) {
+        add_scaled(&mut bends, coefficient, column);
+    }
+    let width = |values: &[f64]| {
+        values.iter().fold(f64::MIN, |a, &b| a.max(b))
+            - values.iter().fold(f64::MAX, |a, &b| a.min(b))
+    };
+    width(&bends) <= STRAIGHT * slope.abs() * width(&curve.knots)
 }

@@ -82,8 +82,9 @@ pub struct Condensed {
 }
 
 impl Condensed {
-    pub fn are_shares(&self, columns: &[usize]) -> bool {
-        columns.iter().all(|&j| self.are_shares[j])
+    /// All that is known of the entries of `columns`.
+    pub fn bounds(&self, columns: &[usize]) -> Option<[f64; 2]> {
+        columns.iter().all(|&j| self.are_shares[j]).then_some([0.0, 1.0])
     }
 }
 

@@ -100,7 +100,11 @@ impl Response {
         if let Some(row) = times.iter().position(|time| !(0.0..f64::INFINITY).contains(time)) {
             refuse(row, times[row], "a time must be finite and at least 0")
         } else if let Some(row) = events.iter().position(|&event| event != 0.0 && event != 1.0) {
-            refuse(row, events[row], "an event must be 0 or 1")
+            refuse(
+                row,
+                events[row],
+                "an event must be 0 or 1: compare the column with the code of an event, as in status == 2",
+            )
         } else {
             let events = events.iter().map(|&event| event == 1.0).collect();
             Ok(Self::Survival { starts: None, times, events, strata })

@@ -5,7 +5,9 @@ use prox_design::Recombination;
 use prox_design::linalg::unit;
 
 use super::problem::Problem;
-use crate::data::columns::{CONSTANT, Coding, Columns, mean_of_positive};
+use crate::data::columns::{
+    CONSTANT, Coding, Columns, SINGLE_CONSTANT, is_rounding, mean_of_positive,
+};
 use crate::data::whitening::Whitening;
 use crate::error::Result;
 use crate::spec::standardize::Standardize;
@@ -41,9 +43,10 @@ impl Scaling {
         };
         let mut variances = vec![0.0; groups.order().len()];
         x.view.squared_norms(Some(x.weights), groups.order(), &mut variances);
-        let centring = f64::from(problem.is_centred());
         for (variance, &j) in variances.iter_mut().zip(groups.order()) {
-            *variance *= f64::from(variance.sqrt() > centring * CONSTANT * x.means[j].abs());
+            if problem.is_centred() && is_constant(problem, x, j, variance.sqrt()) {
+                *variance = 0.0;
+            }
         }
         let Layout { units, indicators, .. } = &*problem.layout;
         if let Some(units) = units
@@ -97,4 +100,15 @@ impl Scaling {
         self.inverse.set(columns, columns, &whitening.inverse);
         self.dimensions[k] = whitening.rank;
     }
+}
+
+/// Whether column `j`, which has this standard deviation, is a constant with rounding errors.
+fn is_constant(problem: &Problem<'_>, x: &Columns<'_>, j: usize, spread: f64) -> bool {
+    let size = x.means[j].abs();
+    let bounds = || match &problem.metadata.encoding {
+        Some(encoding) => encoding.range(problem.metadata.groups.group_of(j)?),
+        None => (x.bounds)(&[j]),
+    };
+    spread <= CONSTANT * size
+        || spread <= SINGLE_CONSTANT * size && bounds().is_some_and(is_rounding)
 }

@@ -11,7 +11,7 @@ use super::null_model::{about, about_levels, flattening, null_intercepts};
 use super::problem::Problem;
 use super::scaling::Scaling;
 use super::solver::Loss;
-use crate::data::columns::{AreShares, Columns, is_unit_range};
+use crate::data::columns::{Bounds, Columns};
 use crate::data::means::n_counted;
 use crate::data::moments::Condensed;
 use crate::data::views::{Standardization, centred, stacked, with_ones};
@@ -61,18 +61,18 @@ struct Centred<'p, 'c> {
     weights: Vec<f64>,
     means: Vec<f64>,
     n_counted: usize,
-    are_shares: AreShares<'c>,
+    bounds: Bounds<'c>,
 }
 
 impl<'p, 'c> Centred<'p, 'c> {
-    fn of(data: &'p Condensed, are_shares: AreShares<'c>) -> Result<Self> {
+    fn of(data: &'p Condensed, bounds: Bounds<'c>) -> Result<Self> {
         let n_cols = data.rows.ncols() - 1;
         Ok(Self {
             view: data.rows.subcols(0, n_cols).into_design()?,
             weights: vec![1.0; data.rows.nrows()],
             means: data.means[..n_cols].to_vec(),
             n_counted: data.n_counted,
-            are_shares,
+            bounds,
         })
     }
 }
@@ -105,9 +105,7 @@ impl<'p> Training<'p> {
         let rows = Centred {
             view,
             n_counted: n_counted(&weights),
-            are_shares: &|columns| {
-                raw.is_some_and(|x| is_unit_range(x.range(own_weights, columns)))
-            },
+            bounds: &|columns| raw.map(|x| x.range(own_weights, columns)),
             weights,
             means,
         };
@@ -130,11 +128,11 @@ impl<'p> Training<'p> {
     pub fn condensed(
         problem: &'p Problem<'p>,
         data: &'p Condensed,
-        are_shares: AreShares<'_>,
+        bounds: Bounds<'_>,
     ) -> Result<Self> {
         let level = data.means.last().copied().filter(|_| problem.is_centred()).unwrap_or(0.0);
         let y = data.rows.col_as_slice(data.rows.ncols() - 1);
-        let rows = Centred::of(data, are_shares)?;
+        let rows = Centred::of(data, bounds)?;
         Self::scale(problem, rows, vec![level], |view, _, magnification| {
             let error = data.error * magnification;
             if problem.facts().is_root_of_squares {
@@ -154,8 +152,8 @@ impl<'p> Training<'p> {
         null_intercept: f64,
         loss: impl FnOnce(Standardization) -> L,
     ) -> Result<Self> {
-        let are_shares = |columns: &[usize]| data.are_shares(columns);
-        let rows = Centred::of(data, &are_shares)?;
+        let bounds = |columns: &[usize]| data.bounds(columns);
+        let rows = Centred::of(data, &bounds)?;
         Self::scale(problem, rows, vec![null_intercept], |view, standardization, _| {
             Ok(Loss::InPasses { loss: Box::new(loss(standardization.clone())), view })
         })
@@ -165,14 +163,14 @@ impl<'p> Training<'p> {
     /// in `XᵀX`.
     fn scale(
         problem: &'p Problem<'p>,
-        Centred { view, weights, means, n_counted, are_shares }: Centred<'p, '_>,
+        Centred { view, weights, means, n_counted, bounds }: Centred<'p, '_>,
         null_intercepts: Vec<f64>,
         loss: impl FnOnce(DesignRef<'p>, &Standardization, f64) -> Result<Loss<'p>>,
     ) -> Result<Self> {
         let (settings, groups) = (problem.settings, &problem.layout.penalised);
         let (mut inverse, mut magnification) = (None, 1.0);
         let mut dimensions: Vec<usize> = groups.iter().map(<[usize]>::len).collect();
-        let columns = Columns { view: &*view, weights: &weights, means: &means, are_shares };
+        let columns = Columns { view: &*view, weights: &weights, means: &means, bounds };
         let scaling = Scaling::learn(problem, &columns)?;
         problem.progress.check_passes()?;
         let mut standardization =

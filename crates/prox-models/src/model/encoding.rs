@@ -59,8 +59,8 @@ pub enum LevelType {
 pub struct Curve {
     pub knots: Vec<f64>,
     pub columns: Vec<Vec<f64>>,
-    /// A value beyond these counts as the nearer one: in the curve's columns, in pairs, and in the variable's own
-    /// column if a model bends it. Without them, the curve goes on straight for ever.
+    /// A value beyond these counts as the nearer one, in pairs and in the variable's own column if a model bends it.
+    /// With them, the splines are level a short way beyond their knots. Without them, they go on straight for ever.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub limits: Option<[f64; 2]>,
 }
@@ -75,7 +75,7 @@ pub struct Pair {
 }
 
 impl Coding {
-    /// The values between which a number's curve may change.
+    /// The [limits](Curve::limits) of a number that has a curve.
     pub fn limits(&self) -> [f64; 2] {
         match self {
             Self::Number { curve: Some(Curve { limits: Some(limits), .. }), .. } => *limits,
@@ -127,6 +127,15 @@ impl Encoding {
         match k.checked_sub(self.variables.len()) {
             None => self.variables[k].coding == Coding::Identifier,
             Some(pair) => self.pairs[pair].is_left_out,
+        }
+    }
+
+    /// The range of term `k`, if it is a number.
+    pub fn range(&self, k: usize) -> Option<[f64; 2]> {
+        if let Coding::Number { range, .. } = self.variables.get(k)?.coding {
+            Some(range)
+        } else {
+            None
         }
     }
 

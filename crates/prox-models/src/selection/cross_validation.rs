@@ -54,8 +54,8 @@ pub struct CrossValidation {
     /// How many rows count in no score, at any alpha, because a wild value would let them choose the model alone.
     ///
     /// Such a row lies outside its fold's training range by more than twice that range's width, in a column that the fold's
-    /// models use. Under a log link less will do, if that changes its mean sevenfold. At most one row in twenty is
-    /// left out, and only from a fold whose scores show harm. [`Moments`](crate::Moments) give up the whole fold.
+    /// models use. Under a log link less will do, if that changes its mean sevenfold. Such rows must be
+    /// rare, and their fold's scores must show harm. [`Moments`](crate::Moments) give up the whole fold.
     pub n_left_out: usize,
     /// Those rows, ascending, if the rows are at hand.
     pub left_out: Vec<usize>,

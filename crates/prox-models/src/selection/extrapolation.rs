@@ -29,6 +29,8 @@ const LEAST_ALLOWED_RANGES: f64 = 0.25;
 /// Then only those are left out that are this many times as far as the rest.
 const MAX_FRACTION: f64 = 0.05;
 const STANDING_OUT: f64 = 2.0;
+/// Rows that are this many times as far as is allowed are no tail of the data, however many they are.
+const SURELY_WILD: f64 = 50.0;
 
 /// What is known of one fold's held-out rows.
 #[derive(Default)]
@@ -83,7 +85,14 @@ impl Examination {
         }
         let has_log_link = (whole.family.mean(1.0).ln() - 1.0).abs() < 1e-9;
         let crossed_fence = |(column, slope): (usize, f64)| {
-            let Ranges { training: range, held_out } = self.ranges[&column];
+            let Ranges { training, held_out } = self.ranges[&column];
+            // A loss of residuals pins the fit to a wild training row, and so predicts its twin well. Others let
+            // that row's predictor run off, if its response is at that end.
+            let range = if whole.facts().is_of_residuals {
+                training.range()
+            } else {
+                training.range_without_isolated(ALLOWED_RANGES)
+            };
             let width = range[1] - range[0];
             let mut allowance = ALLOWED_RANGES * width;
             if has_log_link {
@@ -133,12 +142,13 @@ pub fn left_out(far: &[&[FarRow]], shares: &[f64], n_rows: f64) -> Vec<Vec<FarRo
     all.sort_by(|a, b| b.1.excess.total_cmp(&a.1.excess));
     // Repeated folds hold a row out several times.
     let mut distinct = BTreeSet::new();
-    let most = ((MAX_FRACTION * n_rows) as usize).clamp(1, MAX_FAR_ROWS - 1);
+    let rare = ((MAX_FRACTION * n_rows) as usize).max(1);
     let mut weight_left = shares.iter().sum::<f64>() / 2.0;
     let first_kept = all.iter().find(|(_, row)| {
         distinct.insert(row.id);
         weight_left -= row.weight;
-        distinct.len() > most || weight_left < 0.0
+        let is_common = distinct.len() > rare && row.excess < SURELY_WILD;
+        is_common || distinct.len() == MAX_FAR_ROWS || weight_left < 0.0
     });
     let least_excess = first_kept.map_or(0.0, |(_, row)| STANDING_OUT * row.excess);
     let of_fold = |rows: &&[FarRow]| {

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use prox_core::vector::{dot, is_zero};
 use prox_core::{BlockPenalty, Groups, NormL1, RadialSlope, at_strength};
 
@@ -9,20 +11,16 @@ use crate::fit::solve::Job;
 use crate::fit::trainer::Trainer;
 use crate::fit::training::Training;
 use crate::model::fitted::Model;
+use crate::model::metadata::blocks;
 use crate::sources::Data;
+use crate::spec::terms::Terms;
+use crate::terms::layout::Layout;
 
 pub fn refit(problem: &Problem<'_>, data: &Data<'_>, model: &Model, ridge: f64) -> Result<Model> {
     check_strength("ridge", ridge)?;
     require(!problem.is_generalized(), "a refit would undo what the generalized lasso has fused")?;
     let groups = &problem.blocks;
-    let is_same = model.metadata.blocks == problem.metadata.blocks;
-    require(
-        is_same,
-        "the model has other groups than the regression, or its factors have other levels",
-    )?;
-    let names = model.metadata.column_names.as_ref().zip(problem.metadata.column_names.as_ref());
-    let rule = "a refit needs the columns or markers that the model had, in their order";
-    require(names.is_none_or(|(then, now)| then == now), rule)?;
+    let selected = selected_groups(problem, model)?;
     let rule = "a refit needs offsets if, and only if, the model had them";
     require(model.has_offsets() == data.has_offsets(), rule)?;
     problem.progress.plan(1);
@@ -30,7 +28,7 @@ pub fn refit(problem: &Problem<'_>, data: &Data<'_>, model: &Model, ridge: f64) 
     let refit = Trainer::new(problem, &*sample).fold(None)?.run(|training| {
         let unit = at_strength(training.penalty_by_groups(), 1.0);
         let mut ridges = vec![f64::INFINITY; groups.len()];
-        model.coefficients.active_groups(groups).iter().for_each(|&k| ridges[k] = ridge);
+        selected.iter().for_each(|&k| ridges[k] = ridge);
         (0..groups.len()).filter(|&k| unit.is_constraint(k)).for_each(|k| ridges[k] = 0.0);
 
         let constraints = at_strength(training.penalty_by_groups(), 0.0);
@@ -44,6 +42,31 @@ pub fn refit(problem: &Problem<'_>, data: &Data<'_>, model: &Model, ridge: f64) 
     })?;
     let (alpha, entries) = (model.alpha, model.entries.clone());
     Ok(Model { alpha, refit_ridge: Some(ridge), entries, ..refit })
+}
+
+/// The problem's penalised groups that the `model` has selected. Other rows may give a frame's terms other columns.
+fn selected_groups(problem: &Problem<'_>, model: &Model) -> Result<Vec<usize>> {
+    let (then, now) = (&model.metadata, &problem.metadata);
+    let other_groups = "the model has other groups than the regression";
+    let (Some(before), Some(after)) = (&then.encoding, &now.encoding) else {
+        require(then.blocks == now.blocks, other_groups)?;
+        let names = then.column_names.as_ref().zip(now.column_names.as_ref());
+        let rule = "a refit needs the columns or markers that the model had, in their order";
+        require(names.is_none_or(|(then, now)| then == now), rule)?;
+        return Ok(model.coefficients.active_groups(&problem.blocks));
+    };
+    require(before.names() == after.names() && then.n_responses == now.n_responses, other_groups)?;
+    if let Some(k) =
+        (0..before.variables.len()).find(|&k| before.is_numeric(k) != after.is_numeric(k))
+    {
+        let cause = "held numbers in one of the fit and the refit, and levels in the other";
+        return Err(ModelError::variable(&before.variables[k].name, cause));
+    }
+    let layout = Layout::of_terms(before, &Terms::default(), None)?;
+    require(layout.terms == then.groups, other_groups)?;
+    let active = model.coefficients.active_groups(&blocks(&layout.penalised, then.n_responses)?);
+    let roles = BTreeSet::from_iter(active.into_iter().map(|k| layout.role(k)));
+    Ok((0..problem.blocks.len()).filter(|&k| roles.contains(&problem.layout.role(k))).collect())
 }
 
 /// Refuses a refit that is on its way along an endless ray within the constraints.

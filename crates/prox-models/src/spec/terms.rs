@@ -22,8 +22,8 @@ pub struct Terms {
     pub interactions: Vec<[String; 2]>,
     /// The variables that are not penalised.
     pub unpenalised: Vec<String>,
-    /// Whether a missing number is filled with the mean, and a missing level is a level. Otherwise both are
-    /// refused. A number that is missing in at least ten rows, or in a tenth of them, also gets an indicator.
+    /// Whether missing values are accepted. A number gets its mean, and a factor the average of its levels. One that
+    /// is missing in at least ten rows, or in a tenth of them, also gets an indicator or a level for that.
     pub indicates_missing: bool,
 }
 

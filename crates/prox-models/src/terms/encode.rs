@@ -46,7 +46,9 @@ impl Variable {
             ) => {
                 let known =
                     KnownLevels { name: &self.name, levels: known, level_type: *level_type };
-                let places = known.places(levels, kind.level_type)?;
+                let mut places = known.places(levels, kind.level_type)?;
+                // Rows that count may be missing, without a level of their own.
+                places[0].get_or_insert(-1);
                 let other = if unseen == Unseen::Average { -1 } else { 0 };
                 let recode = |code: &i32| places[(code + 1) as usize].unwrap_or(other);
                 Ok(Read::Codes(codes.iter().map(recode).collect()))
@@ -99,7 +101,11 @@ impl Variable {
             (Coding::Number { mean, .. }, Read::Numbers(values)) => Margin::numbers(
                 values
                     .iter()
-                    .map(|&value| if value.is_nan() { 0.0 } else { value.clamp(least, largest) - mean })
+                    .map(
+                        |&value| {
+                            if value.is_nan() { 0.0 } else { value.clamp(least, largest) - mean }
+                        },
+                    )
                     .collect(),
             ),
             (Coding::Factor { shares, .. }, Read::Codes(codes)) => {
@@ -120,7 +126,14 @@ impl Encoding {
             if let Read::Codes(codes) =
                 variable.read(frame, self.allows_missing, Unseen::Average)?
             {
-                found.push((&*variable.name, codes.iter().filter(|&&code| code < 0).count()));
+                let n_averaged = codes.iter().filter(|&&code| code < 0).count();
+                let is_missing_averaged = variable.coding.missing_column().is_none();
+                let n_missing = if is_missing_averaged {
+                    frame.values(&variable.name, true)?.n_missing()
+                } else {
+                    0
+                };
+                found.push((&*variable.name, n_averaged - n_missing));
             }
         }
         found.retain(|&(_, count)| count > 0);

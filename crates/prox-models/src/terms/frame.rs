@@ -50,6 +50,15 @@ pub struct FactorKind {
     pub may_be_identifier: bool,
 }
 
+impl Values {
+    pub fn n_missing(&self) -> usize {
+        match self {
+            Self::Numbers(numbers, _) => numbers.iter().filter(|number| number.is_nan()).count(),
+            Self::Levels { codes, .. } => codes.iter().filter(|&&code| code < 0).count(),
+        }
+    }
+}
+
 impl Frame {
     /// Adds a variable of numbers, in which NaN is missing.
     pub fn numbers(self, name: impl Into<String>, values: Vec<f64>) -> Result<Self> {

@@ -49,6 +49,12 @@ impl Layout {
         }
     }
 
+    /// What penalised group `k` is, in any layout of the same terms: its term, and whether it is that term's curve.
+    pub fn role(&self, k: usize) -> (Option<usize>, bool) {
+        let term_of = |k: usize| self.terms.group_of(*self.penalised.group(k).first()?);
+        (term_of(k), k > 0 && term_of(k - 1) == term_of(k))
+    }
+
     /// `given` has a weight for each term.
     pub fn of_terms(encoding: &Encoding, terms: &Terms, given: Option<&[f64]>) -> Result<Self> {
         let spans = Vec::from_iter(encoding.spans());

@@ -1,11 +1,11 @@
 //! Learns an encoding. Which terms exist is decided once, on all rows. A fold learns only their levels,
 //! means and knots anew, so that it scores the model that is finally fitted.
 
-use prox_core::vector::sum;
+use prox_core::vector::is_zero;
 
 use super::frame::{Frame, Values};
-use super::tally::{Levels, Numbers, Tallies, Tally};
-use crate::data::columns::CONSTANT;
+use super::tally::{Levels, Missing, Numbers, Tallies, Tally};
+use crate::data::columns::is_rounding;
 use crate::error::{ModelError, Result};
 use crate::model::encoding::{Coding, Curve, Encoding, Pair, Variable};
 use crate::spec::terms::Terms;
@@ -15,7 +15,7 @@ const LEAST_DISTINCT: usize = 10;
 /// Text names its rows if it has this many levels per observation, and enough observations to tell.
 const IDENTIFYING_RATIO: f64 = 0.9;
 const LEAST_TO_IDENTIFY: f64 = 20.0;
-/// A missing number gets an indicator if it is missing in so many observations, or in this fraction of
+/// A missing value gets an indicator or a level if it occurs in so many observations, or in this fraction of
 /// them. Fewer would give the indicator whatever effect fits those rows exactly.
 const LEAST_MISSING: f64 = 10.0;
 const LEAST_MISSING_FRACTION: f64 = 0.1;
@@ -36,6 +36,11 @@ impl Encoding {
         curve: impl Fn(&str, usize) -> Result<Option<Curve>>,
     ) -> Result<Self> {
         let count = tallies.count();
+        let is_indicated = |missing: Missing| {
+            missing.n_rows > 0
+                && tallies.count_missing(missing)
+                    >= LEAST_MISSING.min(LEAST_MISSING_FRACTION * count)
+        };
         let pairs = terms.pairs(&Vec::from_iter(tallies.variables.iter().map(|it| &*it.0)))?;
         let variable = |(name, tally): &(String, Tally)| {
             let (is_spline, is_linear) =
@@ -50,7 +55,7 @@ impl Encoding {
                 Tally::Levels(levels) if is_identifier(levels, count) && !terms.names(name) => {
                     Coding::Identifier
                 }
-                Tally::Levels(levels) => factor(levels),
+                Tally::Levels(levels) => factor(levels, is_indicated(levels.missing)),
                 Tally::Numbers(numbers) => {
                     let curve = if is_spline {
                         curve(name, 0)?
@@ -59,10 +64,7 @@ impl Encoding {
                     } else {
                         None
                     };
-                    let least = LEAST_MISSING.min(LEAST_MISSING_FRACTION * count);
-                    let has_indicator =
-                        numbers.n_missing > 0 && tallies.count_missing(numbers) >= least;
-                    number(numbers, has_indicator, curve)
+                    number(numbers, is_indicated(numbers.missing), curve)
                 }
             };
             Ok(Variable { name: name.clone(), coding })
@@ -85,7 +87,9 @@ impl Encoding {
         let tallies = Tallies::of(frame, weights, self.allows_missing)?;
         let variable = |(whole, (name, tally)): (&Variable, &(String, Tally))| {
             let coding = match (&whole.coding, tally) {
-                (Coding::Factor { .. }, Tally::Levels(levels)) => factor(levels),
+                (Coding::Factor { .. }, Tally::Levels(levels)) => {
+                    factor(levels, whole.coding.missing_column().is_some())
+                }
                 (Coding::Number { has_indicator, curve: own, .. }, Tally::Numbers(numbers)) => {
                     let curve = if own.is_some() { curve(frame, name, weights, 0)? } else { None };
                     number(numbers, *has_indicator, curve)
@@ -114,19 +118,14 @@ fn curve(
     let Values::Numbers(values, order) = frame.values(name, true)? else { return Ok(None) };
     let counted = order.get_or_init(|| ascending(values)).iter().filter(|&&i| weights[i] > 0.0);
     let mut distinct = Vec::from_iter(counted.map(|&i| values[i]));
-    distinct.dedup_by(|next, kept| !differ([*kept, *next]));
+    distinct.dedup_by(|next, kept| is_rounding([*kept, *next]));
     Ok((distinct.len() >= least_distinct)
         .then(|| Curve::learn(values, weights, &distinct))
         .flatten())
 }
 
-/// Whether two ascending numbers differ by more than rounding.
-fn differ([least, largest]: [f64; 2]) -> bool {
-    largest - least > CONSTANT * least.abs().max(largest.abs())
-}
-
 fn varies(variable: &Variable) -> bool {
-    matches!(variable.coding, Coding::Number { range, .. } if differ(range))
+    matches!(variable.coding, Coding::Number { range, .. } if !is_rounding(range))
         || variable.coding.margin_width() > 1
 }
 
@@ -152,9 +151,14 @@ fn is_identifier(levels: &Levels, count: f64) -> bool {
         && n_levels as f64 >= IDENTIFYING_RATIO * count
 }
 
-fn factor(Levels { names, totals, kind }: &Levels) -> Coding {
-    let (total, all) = (sum(totals), names.iter().map(Some).chain([None]));
-    let seen = all.zip(totals).filter(|level| *level.1 > 0.0);
-    let (levels, shares) = seen.map(|(level, own)| (level.cloned(), own / total)).unzip();
+/// Without a level of its own, a missing value is the average of the others, if there are any.
+fn factor(Levels { names, totals, missing, kind }: &Levels, has_missing_level: bool) -> Coding {
+    let mut seen = Vec::from_iter(names.iter().cloned().map(Some).zip(totals.iter().copied()));
+    if has_missing_level || is_zero(totals) {
+        seen.push((None, missing.weight));
+    }
+    seen.retain(|level| level.1 > 0.0);
+    let total: f64 = seen.iter().map(|level| level.1).sum();
+    let (levels, shares) = seen.into_iter().map(|(level, own)| (level, own / total)).unzip();
     Coding::Factor { levels, shares, level_type: kind.level_type }
 }

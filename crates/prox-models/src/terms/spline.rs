@@ -9,7 +9,7 @@ use prox_design::linalg::{eigen, unit};
 
 use crate::model::encoding::{Curve, UNLIMITED};
 
-/// They are evenly spread over the distinct values, from the least to the largest. So many allow a bend and
+/// They are evenly spread over the distinct values, less any isolated ones. So many allow a bend and
 /// a plateau, at about the cost of the usual hand-made basis.
 const N_KNOTS: usize = 8;
 /// Knots closer than this share of their span would make the splines between the others overshoot.
@@ -21,6 +21,10 @@ const LEAST_VARIANCE: f64 = 1e-6;
 /// A curve goes on straight for this fraction of its knots' span, and is level from there. Its slope at
 /// the last knot rests on few rows, and says nothing of far values.
 const REACH: f64 = 0.1;
+/// A value is isolated if it lies this many times the width of the others outside them. It gets no knot, since a
+/// spline would swing wildly in the empty stretch. At most this fraction of the distinct values is, at each end.
+const ISOLATING_GAP: f64 = 1.0;
+const MAX_ISOLATED: f64 = 0.1;
 
 /// Knots that are moved to `[0, 1]`.
 struct Knots {
@@ -50,6 +54,11 @@ impl Knots {
         values.iter().zip(bends).flat_map(|(&value, bend)| [value, bend]).collect()
     }
 
+    /// The values beyond which a curve on them is level.
+    fn reach(&self) -> [f64; 2] {
+        reached([self.first, self.first + self.span])
+    }
+
     /// Where the four numbers of [`with_bends`](Self::with_bends) start that a spline at `x` depends on,
     /// and their factors. Beyond the knots that is a straight line.
     #[inline]
@@ -68,16 +77,19 @@ impl Curve {
     /// For `values` under `weights`, of which the `distinct` ones that count are ascending.
     /// Its columns have a mean variance of 1. `None` if there is no room for a bend.
     pub fn learn(values: &[f64], weights: &[f64], distinct: &[f64]) -> Option<Self> {
+        let (all, limits) = (distinct, Some(reached([*distinct.first()?, *distinct.last()?])));
+        let distinct = without_isolated(all);
         let count = N_KNOTS.min(distinct.len());
         let mut knots = Vec::from_iter(
             (0..count).map(|k| distinct[k * (distinct.len() - 1) / (count - 1).max(1)]),
         );
         let span = knots.last()? - knots[0];
-        let limits = Some([knots[0] - REACH * span, knots[0] + span + REACH * span]);
         knots.dedup_by(|next, kept| *next - *kept <= LEAST_GAP * span);
         let (len, unit_knots) = (knots.len(), (knots.len() > 2).then(|| Knots::new(&knots))?);
 
         let gram = cardinal_gram(&unit_knots, values, weights);
+        // Isolated values decide the variable's own column, so the curve then holds the line through the others.
+        let n_removed = if distinct.len() == all.len() { 2 } else { 1 };
         let product = |a: &[f64], b: &[f64]| {
             faer::ColRef::from_slice(a).transpose() * &gram * faer::ColRef::from_slice(b)
         };
@@ -88,7 +100,7 @@ impl Curve {
         };
         let mut shapes = vec![vec![1.0; len], unit_knots.places.clone()];
         shapes.extend((1..len).map(|c| Vec::from_iter((0..len).map(|k| cosine(c, k)))));
-        for line in 0..2 {
+        for line in 0..n_removed {
             let (lines, others) = shapes.split_at_mut(line + 1);
             for other in others {
                 let share = product(other, &lines[line])
@@ -99,7 +111,7 @@ impl Curve {
         let shapes = Mat::from_fn(len, len - 1, |k, c| shapes[c + 2][k]);
         let (variances, mixes) = eigen((shapes.transpose() * &gram * &shapes).as_ref())?;
         let is_used = |&c: &usize| variances[c] > LEAST_VARIANCE * variances[len - 2];
-        let used = Vec::from_iter((1..len - 1).rev().filter(is_used));
+        let used = Vec::from_iter((n_removed - 1..len - 1).rev().filter(is_used));
         let scale = unit(used.iter().map(|&c| variances[c]).sum::<f64>() / used.len() as f64);
         let column =
             |&c: &usize| Vec::from_iter((&shapes * mixes.col(c)).iter().map(|value| scale * value));
@@ -112,10 +124,11 @@ impl Curve {
 
     /// Adds its columns at `values` to `out`, with zeros where one is missing.
     pub fn write(&self, values: &[f64], mut out: faer::MatMut<'_, f64>) {
-        let (knots, [least, largest]) = (Knots::new(&self.knots), self.limits.unwrap_or(UNLIMITED));
-        let located = Vec::from_iter(
-            values.iter().map(|&x| if x.is_nan() { (0, [0.0; 4]) } else { knots.locate(x.clamp(least, largest)) }),
-        );
+        let knots = Knots::new(&self.knots);
+        let [least, largest] = if self.limits.is_some() { knots.reach() } else { UNLIMITED };
+        let located = Vec::from_iter(values.iter().map(|&x| {
+            if x.is_nan() { (0, [0.0; 4]) } else { knots.locate(x.clamp(least, largest)) }
+        }));
         for (column, out) in self.columns.iter().zip(out.as_mut().col_iter_mut()) {
             let numbers = knots.with_bends(column);
             for (out, (first, factors)) in out.iter_mut().zip(&located) {
@@ -125,12 +138,33 @@ impl Curve {
     }
 }
 
+fn reached([least, largest]: [f64; 2]) -> [f64; 2] {
+    [least - REACH * (largest - least), largest + REACH * (largest - least)]
+}
+
+/// The middle of the `ascending` values, and those that follow on from it without an isolating gap.
+fn without_isolated(ascending: &[f64]) -> &[f64] {
+    let each_end = (MAX_ISOLATED * ascending.len() as f64) as usize;
+    let (mut first, mut last) = (each_end, ascending.len() - 1 - each_end);
+    loop {
+        let allowed = ISOLATING_GAP * (ascending[last] - ascending[first]);
+        if first > 0 && ascending[first] - ascending[first - 1] <= allowed {
+            first -= 1;
+        } else if ascending.get(last + 1).is_some_and(|next| next - ascending[last] <= allowed) {
+            last += 1;
+        } else {
+            return &ascending[first..=last];
+        }
+    }
+}
+
 /// The weighted mean products of the splines that are 1 at one knot and 0 at the others.
 fn cardinal_gram(knots: &Knots, values: &[f64], weights: &[f64]) -> Mat<f64> {
     let (len, mut total) = (knots.places.len(), 0.0);
+    let [least, largest] = knots.reach();
     let mut blocks = vec![[[0.0; 4]; 4]; len - 1];
     for (&x, &weight) in values.iter().zip(weights).filter(|row| !row.0.is_nan() && *row.1 > 0.0) {
-        let (first, factors) = knots.locate(x);
+        let (first, factors) = knots.locate(x.clamp(least, largest));
         for (line, a) in blocks[first / 2].iter_mut().zip(factors) {
             line.iter_mut().zip(factors).for_each(|(sum, b)| *sum += weight * a * b);
         }

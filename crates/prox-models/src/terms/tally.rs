@@ -33,17 +33,24 @@ pub struct Numbers {
     pub mean: f64,
     pub weight: f64,
     pub range: [f64; 2],
-    /// The rows in which it is missing, and their weight.
-    pub n_missing: usize,
-    pub missing_weight: f64,
+    pub missing: Missing,
 }
 
-/// Each level's weight, and last that of the missing values.
+/// The rows in which a variable is missing, and their weight.
+#[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Missing {
+    pub n_rows: usize,
+    pub weight: f64,
+}
+
+/// Each level's weight.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Levels {
     pub names: Vec<String>,
     pub totals: Vec<f64>,
+    pub missing: Missing,
     pub kind: FactorKind,
 }
 
@@ -68,8 +75,8 @@ impl Tallies {
     }
 
     /// In how many of them a variable is missing.
-    pub fn count_missing(&self, numbers: &Numbers) -> f64 {
-        if self.whole_weight.is_some() { numbers.missing_weight } else { numbers.n_missing as f64 }
+    pub fn count_missing(&self, missing: Missing) -> f64 {
+        if self.whole_weight.is_some() { missing.weight } else { missing.n_rows as f64 }
     }
 
     pub fn merge(&mut self, other: Self) -> Result<()> {
@@ -106,47 +113,60 @@ impl Tallies {
     }
 }
 
+impl Missing {
+    fn add_row(&mut self, weight: f64) {
+        self.merge(Self { n_rows: usize::from(weight > 0.0), weight });
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.n_rows += other.n_rows;
+        self.weight += other.weight;
+    }
+}
+
 impl Numbers {
     fn of(values: &[f64], weights: &[f64]) -> Self {
         let is_known = |&(value, weight): &(&f64, &f64)| (*weight > 0.0) & !value.is_nan();
         let first = values.iter().zip(weights).find(is_known).map(|row| *row.0);
         let mut range = first.map_or([f64::INFINITY, f64::NEG_INFINITY], |first| [first; 2]);
         let (first, mut moment, mut weight) = (first.unwrap_or(0.0), 0.0, 0.0);
-        let (mut n_missing, mut missing_weight) = (0, 0.0);
+        let mut missing = Missing::default();
         // Without branches, since a fold's rows come in no order.
         for row in values.iter().zip(weights) {
             let (value, own) = select_unpredictable(is_known(&row), (*row.0, *row.1), (first, 0.0));
             (moment, weight) = (moment + own * (value - first), weight + own);
-            n_missing += usize::from(own != *row.1);
-            missing_weight += row.1 - own;
+            missing.add_row(row.1 - own);
             if !(range[0] <= value && value <= range[1]) && own > 0.0 {
                 range = [range[0].min(value), range[1].max(value)];
             }
         }
         let mean = first + moment / weight.max(f64::MIN_POSITIVE);
-        Self { mean, weight, range, n_missing, missing_weight }
+        Self { mean, weight, range, missing }
     }
 
     fn merge(&mut self, other: Self) {
         self.weight += other.weight;
         self.mean += (other.mean - self.mean) * (other.weight / self.weight.max(f64::MIN_POSITIVE));
         self.range = [self.range[0].min(other.range[0]), self.range[1].max(other.range[1])];
-        self.n_missing += other.n_missing;
-        self.missing_weight += other.missing_weight;
+        self.missing.merge(other.missing);
     }
 }
 
 impl Levels {
     fn of(codes: &[i32], names: &[String], kind: FactorKind, weights: &[f64]) -> Self {
-        let mut totals = vec![0.0; names.len() + 1];
-        for (&code, weight) in codes.iter().zip(weights) {
-            totals[usize::try_from(code).unwrap_or(names.len())] += weight;
+        let (mut totals, mut missing) = (vec![0.0; names.len()], Missing::default());
+        for (&code, &weight) in codes.iter().zip(weights) {
+            match usize::try_from(code) {
+                Ok(level) => totals[level] += weight,
+                Err(_) => missing.add_row(weight),
+            }
         }
-        Self { names: names.into(), totals, kind }
+        Self { names: names.into(), totals, missing, kind }
     }
 
     /// Levels keep their order if both agree on it, and else ascend.
     fn merge(&mut self, other: Self) {
+        self.missing.merge(other.missing);
         if self.names.is_empty() {
             self.kind = other.kind;
         } else if !other.names.is_empty() && self.kind.level_type != other.kind.level_type {
@@ -155,15 +175,13 @@ impl Levels {
         if self.names == other.names {
             return add_scaled(&mut self.totals, 1.0, &other.totals);
         }
-        let (mut all, mut missing) = (BTreeMap::new(), 0.0);
+        let mut all = BTreeMap::new();
         for Self { names, totals, .. } in [self.clone(), other] {
-            missing += totals[names.len()];
             names
                 .into_iter()
                 .zip(totals)
                 .for_each(|(name, own)| *all.entry(name).or_insert(0.0) += own);
         }
         (self.names, self.totals) = all.into_iter().unzip();
-        self.totals.push(missing);
     }
 }

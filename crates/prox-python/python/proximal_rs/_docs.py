@@ -34,15 +34,15 @@ groups : labels, lists, mapping, int or callable
     a function from a column's name to its label, such as `by_variable`. Columns are indices or
     names. None gives the lasso. They are resolved at every fit.
 ungrouped : {"refuse", "unpenalized", "single", "drop"}
-    What becomes of a column that listed `groups` leave out: an error that names it, a place in
+    What becomes of a column that `groups` leave out or label as missing: an error, a place in
     every model without a penalty, a group of its own with the weight 1, or a coefficient of 0.
 terms : str, term or list of them
     How variables enter, each as one group: "additive" gives numbers smooth curves, and "pairs"
     adds all interactions of two. A list may also hold `Spline`, `Linear`, `Interaction` and
     `Unpenalized`. Variables that it does not name stay as they are.
 missing : {"refuse", "indicate"}
-    "indicate" makes a missing level a level, and fills a missing number with the mean. A number
-    that is missing in ten rows or more, or in a tenth of them, also gets an indicator in its group.
+    "indicate" gives a missing number the mean, and a missing level the average effect. A variable
+    that is missing in ten rows or more, or in a tenth of them, also gets a column for that.
 variable : label
     The name of a column of X, or its number if they have none.
 first : label

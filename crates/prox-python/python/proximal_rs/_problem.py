@@ -156,7 +156,7 @@ def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
         labels = groups.labels
     else:
         x = arrays.matrix(frame or X)
-        features = frame.labels if frame else getattr(X, "_marker_names", None)
+        features = frame.labels if frame else getattr(X, "_column_names", None)
         n_rows, n_columns = arrays.shape(x)
         _native.check_shape(n_rows, n_columns)
         groups = resolve(settings.groups, n_columns, features, settings.may_overlap)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -102,15 +103,14 @@ def _from_labels(labels: list[Any] | NDArray[Any]) -> Grouping:
     if not isinstance(labels, np.ndarray):
         labels = np.fromiter(labels, dtype=object, count=len(labels))
     codes, distinct = pd.factorize(labels)
-    for column in np.flatnonzero(codes < 0)[:1]:
-        raise ValueError(f"groups[{column}] is {labels[column]}, but must be a label")
+    labelled = np.flatnonzero(codes >= 0)  # The others are in no group.
     try:
         order = np.argsort(distinct)
     except TypeError:
         order = np.argsort([f"{type(label).__name__} {label!r}" for label in distinct])
-    codes = np.argsort(order)[codes]
+    codes = np.argsort(order)[codes[labelled]]
     bounds = np.r_[0, np.cumsum(np.bincount(codes))]
-    return Grouping(distinct[order].tolist(), np.argsort(codes, kind="stable"), bounds)
+    return Grouping(distinct[order].tolist(), labelled[np.argsort(codes, kind="stable")], bounds)
 
 
 def _from_lists(
@@ -122,8 +122,14 @@ def _from_lists(
     for label, members in zip(labels, lists, strict=True):
         for member in members:
             if (place := place_of(member)) is None:
-                raise ValueError(f"the group {label!r} holds {member!r}, which is no column of X")
+                raise ValueError(
+                    f"the group {label!r} holds {member!r}, which is no column of X: "
+                    "list only the members that X has"
+                )
             columns.append(place)
+        if len(set(columns[bounds[-1] :])) < len(members):
+            repeated = Counter(members).most_common(1)[0][0]
+            raise ValueError(f"the group {label!r} holds a column twice, such as {repeated!r}")
         if len(columns) == bounds[-1]:
             raise ValueError(f"the group {label!r} is empty")
         bounds.append(len(columns))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._input import arrays
+from ._input import arrays, frames
 from ._input.arrays import Floats, Structured, Table
 
 #: The calls of a .bed file that are held as floats at a time, while rows are copied from it.
@@ -51,8 +51,8 @@ class Genotypes(Structured):
         return "calls", self._calls.shape, self._calls, self._missing, file, self._means
 
     @property
-    def _marker_names(self) -> list[Hashable] | None:
-        return None if self._file is None else self._file._marker_names
+    def _column_names(self) -> list[Hashable] | None:
+        return None if self._file is None else self._file._column_names
 
     @property
     def means(self) -> Floats:
@@ -90,7 +90,7 @@ class BedFile(Structured):
         return BedFile, (self._path, self._form[-1])
 
     @property
-    def _marker_names(self) -> list[Hashable]:
+    def _column_names(self) -> list[Hashable]:
         return list(self._form[2].marker_names())
 
     @property
@@ -148,13 +148,21 @@ class SideBySide(Structured):
     parts : list
         Arrays, sparse matrices, and any of `CategoricalMatrix`, `Genotypes` and `BedFile`, all with
         the same rows. Floats that are stored by rows are copied, unless they are a memory map.
+        A data frame of numbers keeps its columns' names, by which a model matches them.
     """
 
     def __init__(self, parts: Iterable[Table]):
         if hasattr(parts, "shape"):
             raise TypeError("parts must be a list of matrices, but it is one matrix")
-        nested = (part._parts if isinstance(part, SideBySide) else [part] for part in parts)
-        self._parts: list[Table] = [_by_columns(part) for some in nested for part in some]
+        self._parts: list[Table] = []
+        #: Those of each part that was a frame.
+        self._labels: list[list[Hashable] | None] = []
+        for part in parts:
+            is_nested = isinstance(part, SideBySide)
+            self._parts += part._parts if is_nested else [_by_columns(part)]
+            self._labels += part._labels if is_nested else [frames.column_labels(part)]
+            if self._index is None:
+                self._index = arrays.row_labels(part)
         if not self._parts:
             raise ValueError("parts is empty")
 
@@ -178,15 +186,45 @@ class SideBySide(Structured):
         return np.repeat(np.arange(len(every)), every)
 
     @property
-    def _marker_names(self) -> list[Hashable] | None:
+    def _column_names(self) -> list[Hashable] | None:
         names: list[Hashable] = []
-        for part in self._parts:
-            own = part._marker_names if isinstance(part, Structured) else None
+        for part, labels in zip(self._parts, self._labels, strict=True):
+            own = part._column_names if isinstance(part, Structured) else _named(labels)
             names += own or range(len(names), len(names) + part.shape[1])
         return None if names == list(range(len(names))) else names
 
+    def _in_order_of(self, names: Sequence[Hashable]) -> SideBySide:
+        given = [label for labels in self._labels for label in _named(labels) or []]
+        places = {name: place for place, name in enumerate(names)}
+        n_unnamed = sum(name == place for place, name in enumerate(names))
+        if n_unnamed >= len(given) and not any(label in places for label in given):
+            return self
+        if strays := [label for label in given if label not in places]:
+            raise ValueError(f"X has the column {strays[0]!r}, which was not in the fit")
+        ordered = self._with(list(self._parts))
+        for k, labels in enumerate(map(_named, self._labels)):
+            if labels:
+                order = np.argsort([places[label] for label in labels])
+                ordered._parts[k] = self._parts[k][:, order]
+                ordered._labels[k] = [labels[j] for j in order]
+        if not np.all(
+            np.diff([places[it] for part in ordered._labels for it in _named(part) or []]) > 0
+        ):
+            raise ValueError("the frames in X must come in the order that they had in the fit")
+        return ordered
+
     def _take(self, rows: Any) -> SideBySide:
-        return SideBySide([part[rows] for part in self._parts])
+        return self._with([part[rows] for part in self._parts])
+
+    def _with(self, parts: list[Table]) -> SideBySide:
+        other = SideBySide(parts)
+        other._labels = list(self._labels)
+        return other
+
+
+def _named(labels: list[Hashable] | None) -> list[Hashable] | None:
+    """A frame's labels, unless they only count its columns, as those of other parts would too."""
+    return None if labels is None or labels == list(range(len(labels))) else labels
 
 
 def _by_columns(part: Table) -> Table:

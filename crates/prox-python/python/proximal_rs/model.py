@@ -28,8 +28,7 @@ def columns_to_predict(X: Table, native: _native.Model, names: Names) -> Any:
     """X for the native module, unless it has other columns than the fit had."""
     if native.factors is not None:
         return variables.to_predict(X, native, names.features or [])
-    frame = frames.read(X)
-    return arrays.matrix(X if frame is None else frames.in_order_of(names.features, frame))
+    return arrays.matrix(arrays.in_order_of(names.features, X))
 
 
 def rows_to_predict(

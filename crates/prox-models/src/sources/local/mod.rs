@@ -15,7 +15,6 @@ use self::held_out::HeldOut;
 use self::picked::Picked;
 use self::splits::checked_splits;
 use self::table::{Table, check_room_for};
-use crate::data::columns::is_unit_range;
 use crate::data::extremes::{FarRow, Fence, Ranges};
 use crate::data::means::{n_counted, whole_total};
 use crate::data::predictors::WIDTH;
@@ -112,10 +111,10 @@ impl Sample for Local<'_> {
                 Some(kept) => summaries.condensed(fold, problem.is_centred(), Some(&kept), range),
                 None => summaries.condensed_anew(&self.table, problem, fold, &weights),
             };
-            return Training::condensed(problem, rows?, &|_| false).ok();
+            return Training::condensed(problem, rows?, &|_| None).ok();
         }
         let rows = summaries.condensed(fold, problem.is_centred(), None, range)?;
-        Training::condensed(problem, rows, &|columns| is_unit_range(range(columns))).ok()
+        Training::condensed(problem, rows, &|columns| Some(range(columns))).ok()
     }
 
     fn training<'t>(

@@ -7,7 +7,7 @@ pub mod shard;
 
 use self::messages::{Cluster, MISMATCH, Part, Query, Reply, Request, Terms, span};
 use self::passes::{ClusterLoss, Passes};
-use crate::data::extremes::{FarRow, Fence, Ranges};
+use crate::data::extremes::{Extremes, FarRow, Fence, Ranges};
 use crate::data::moments::{Condensed, Moments};
 use crate::data::predictors::{Predictors, WIDTH};
 use crate::data::residuals::Residuals;
@@ -270,7 +270,7 @@ impl Sample for Remote<'_> {
     ) -> Option<Training<'t>> {
         let is_choice = self.passes.is_some() && problem.facts().is_least_squares;
         let rows = is_choice.then(|| self.condensed(fold))?.ok()?;
-        Training::condensed(problem, rows, &|columns| rows.are_shares(columns)).ok()
+        Training::condensed(problem, rows, &|columns| rows.bounds(columns)).ok()
     }
 
     fn training<'t>(
@@ -280,7 +280,7 @@ impl Sample for Remote<'_> {
     ) -> Result<Training<'t>> {
         let rows = self.condensed(fold)?;
         let Some(passes) = &self.passes else {
-            return Training::condensed(problem, rows, &|columns| rows.are_shares(columns));
+            return Training::condensed(problem, rows, &|columns| rows.bounds(columns));
         };
         let (has_ones, total_weight) = (problem.fits_intercept(), rows.weight);
         let mut terms = Terms {
@@ -349,7 +349,7 @@ impl Sample for Remote<'_> {
         let Some(passes) = &self.passes else {
             let (training, held_out) = (self.moments(Some(fold))?, &self.parts[fold].moments);
             let ranges = |&j: &usize| Ranges {
-                training: training.uniform_range(j),
+                training: Extremes::between(training.uniform_range(j)),
                 held_out: held_out.uniform_range(j),
             };
             return Ok(columns.iter().map(ranges).collect());

@@ -33,6 +33,8 @@ class Structured(ABC):
     """A matrix in a form of its own. ``X[rows]`` picks rows, and ``np.asarray(X)`` gives floats."""
 
     ndim = 2
+    #: The rows' labels, if some of the columns came from pandas.
+    _index: pd.Index[Any] | None = None
     #: For the native module: the kind, the shape, and the data.
     _form: tuple[Any, ...]
 
@@ -60,9 +62,13 @@ class Structured(ABC):
         return self._take(rows if isinstance(rows, slice) else np.asarray(rows))
 
     @property
-    def _marker_names(self) -> list[Hashable] | None:
-        """Each column's marker, or else its number, if some column is a marker."""
+    def _column_names(self) -> list[Hashable] | None:
+        """Each column's marker or label, or else its number, if some column has a name."""
         return None
+
+    def _in_order_of(self, names: Sequence[Hashable]) -> Structured:
+        """With the frames among its parts matched to a fit's columns. Rust matches the markers."""
+        return self
 
     @abstractmethod
     def _take(self, rows: Any) -> Structured: ...
@@ -85,8 +91,21 @@ def specimen(X: Table) -> Table:
         raise ValueError("a Dask X must have two dimensions, and a known number of columns")
     if (frame := frames.read(X)) is None:
         return np.zeros((1, X.shape[1]))
-    row = [_AnyLevel() if frames.contents(it) == "levels" else 0.0 for it in frame.columns()]
-    return pd.DataFrame([row], columns=index_of(frame.labels))
+    row = pd.DataFrame(dict(enumerate(map(_one_value, frame.columns()))))
+    return row.set_axis(index_of(frame.labels), axis=1)
+
+
+def _one_value(column: frames.Series) -> Any:
+    if frames.contents(column) != "levels":
+        return [0.0]
+    listed = (frames.categories(column)[0] or [])[:1]
+    return pd.Categorical(listed) if listed and isinstance(listed[0], Real) else [_AnyLevel()]
+
+
+def row_labels(X: Any) -> pd.Index[Any] | None:
+    if isinstance(X, pd.Series | pd.DataFrame):
+        return X.index
+    return X._index if isinstance(X, Structured) else None
 
 
 def index_of(labels: Sequence[Hashable] | None) -> pd.Index[Any] | None:
@@ -96,6 +115,8 @@ def index_of(labels: Sequence[Hashable] | None) -> pd.Index[Any] | None:
 
 def in_order_of(labels: Sequence[Hashable] | None, X: Table) -> Table:
     """X with the columns that a fit had, matched by name if it is a frame."""
+    if isinstance(X, Structured) and labels is not None:
+        return X._in_order_of(labels)
     if (frame := frames.read(X)) is None:
         return X
     ordered = frames.in_order_of(labels, frame)
@@ -115,6 +136,8 @@ def unmasked(values: Any, name: str) -> Any:
 
 def _floats(values: Any, name: str, **options: Any) -> Any:
     """scikit-learn's conversion, less what it misreads, and with errors that name the column."""
+    if type(values) is dict:
+        raise TypeError(f"{name} is a mapping: pass pd.DataFrame({name}), or an array")
     values, frame = unmasked(values, name), frames.read(values, name)
     if frame is not None:
         values = frame.matrix(name)

@@ -94,8 +94,8 @@ def paired(X: Table, values: Any, name: str) -> Any:
         from .shuffles import beside_local
 
         values = beside_local(values, name)
-    have_labels = isinstance(X, pd.DataFrame) and isinstance(values, pd.Series | pd.DataFrame)
-    if have_labels and _is_reordering(values.index, X.index):
+    ours, theirs = arrays.row_labels(X), arrays.row_labels(values)
+    if ours is not None and theirs is not None and _is_reordering(theirs, ours):
         raise ValueError(
             f"{name} has the index labels of X in another order: pass {name}.loc[X.index] "
             f"to pair the rows by label, or {name}.to_numpy() to pair them by position"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from numbers import Number
@@ -17,7 +18,10 @@ from numpy.typing import NDArray
 Series: TypeAlias = "nw.Series[Any]"
 Contents: TypeAlias = Literal["numbers", "levels", "times", "other"]
 
-IN_A_UNIT = "turn it into numbers in a unit of your choice, as dividing by a day does"
+IN_A_UNIT = (
+    "turn it into numbers in a unit of your choice: "
+    "subtract an origin from dates, and divide by pd.Timedelta(days=1)"
+)
 #: What pandas calls objects that are all numbers, and all points or spans of time.
 NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 TIMES = {"date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period"}
@@ -139,10 +143,14 @@ def places_of(wanted: Sequence[Hashable], frame: Frame) -> list[int]:
     by_label = {label: place for place, label in enumerate(frame.labels)}
     by_text = {str(label): place for label, place in by_label.items()}
     places = [by_label.get(label, by_text.get(str(label), -1)) for label in wanted]
+    if set(places) == {-1} and list(wanted) == list(range(len(frame.labels))):
+        message = "the fit had only numbers for its columns, so those of X pair by position"
+        warnings.warn(message, UserWarning, stacklevel=2)
+        return list(range(len(wanted)))
     if -1 in places:
         raise ValueError(
             f"the column {wanted[places.index(-1)]!r} was in the fit, but is not in X. Columns "
-            "are matched by name: to pair them by position, pass X.to_numpy()"
+            "are matched by name, so add it, or give another column its name"
         )
     return places
 
@@ -171,7 +179,7 @@ def entries(column: Series) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     if column.dtype == nw.String:
         return column.to_numpy()[is_known], is_known
     # Beside a missing value, NumPy would turn whole numbers into floats.
-    values = (column if is_known.all() else column.drop_nulls()).to_numpy()
+    values = (column if is_known.all() else column.filter(~column.is_null())).to_numpy()
     if values.dtype.kind in "fO" and (is_nan := pd.isna(values)).any():
         is_known[np.flatnonzero(is_known)[is_nan]] = False
         values = values[~is_nan]

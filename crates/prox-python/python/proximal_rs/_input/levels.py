@@ -17,13 +17,22 @@ _DAYS = [
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
     r"\d\d?/\d\d?/(\d\d){1,2}",
     r"\d\d?[-.]\d\d?[-.]\d{4}",
-    rf"\d\d?[- ]?{_MONTH}[- ]?(\d\d){{1,2}}",
-    rf"{_MONTH} \d\d?,? \d{{4}}",
+    rf"\d{{1,4}}[-/ ]?{_MONTH}[-/ ]?\d{{2,4}}",
+    rf"{_MONTH}[-/ ]+\d\d?(,? |[-/]| [\d:]+ )\d{{2,4}}",
 ]
-DATE = re.compile(rf"({'|'.join(_DAYS)})([T ]+\d\d?:\d\d.*)?", re.IGNORECASE)
-NUMBER = re.compile(r"[-+]?[$€£]?(\d[\d,]*\.?\d*|\.\d+)([eE][-+]?\d+)?%?")
+#: Months, times of day and short dates. A few of them make a factor, or may be codes.
+_PERIODS = [
+    r"\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|\d\d[-.]\d\d[-.]\d\d",
+    rf"{_MONTH}[-/ ]?\d{{2,4}}|\d{{2,4}}[-/ ]?{_MONTH}",
+    r"\d\d?:\d\d(:[\d.]+)? ?([ap]m)?",
+]
+_WEEKDAY, _CLOCK = r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?", r"([T :]+\d\d?:\d\d.*)?"
+DATE = re.compile(f"{_WEEKDAY}({'|'.join(_DAYS)}){_CLOCK}", re.IGNORECASE)
+PERIOD = re.compile("|".join(_PERIODS), re.IGNORECASE)
+_DIGITS = r"(\d{1,3}([,.'\s]\d{3})+([.,]\d+)?|\d*[.,]?\d+|\d+\.)([eE][-+]?\d+)?"
+NUMBER = re.compile(rf"[-+−]?[$€£]?\s?[-−]?{_DIGITS}\s?[%€]?")
 #: Digits alone are how codes are written, and a leading zero is how no number is.
-WHOLE, PADDED = re.compile(r"-?\d+"), re.compile(r"0\d+")
+WHOLE, PADDED = re.compile(r"\d+"), re.compile(r"0\d+")
 #: Text is numbers if it has more distinct ones than this, and no more other values than that or a
 #: tenth of them.
 MANY_NUMBERS, FEW_MARKS = 20, 5
@@ -75,20 +84,31 @@ def require_factor(label: Any, levels: list[str]) -> None:
     levels, column = [level.strip() for level in levels], f"X[{label!r}]"
     declare = f'If its values are levels, declare that: {column} = {column}.astype("category")'
     dates = list(filter(DATE.fullmatch, levels))
+    if len(levels) > MANY_NUMBERS:
+        dates += filter(PERIOD.fullmatch, levels)
     if 2 * len(dates) > len(levels):
+        style = '"ISO8601"' if re.match(r"\d{4}-\d", dates[0]) else '<yours, such as "%d/%m/%Y">'
         raise ValueError(
             f"the column {label!r} holds dates as text, such as {dates[0]!r}: turn them into "
-            f"numbers, as {column} = pd.to_datetime({column}).map(pd.Timestamp.toordinal) does. "
-            + declare
+            f"days, in pandas by {column} = (pd.to_datetime({column}, format={style}, utc=True) - "
+            f"pd.Timestamp(0, tz='UTC')) / pd.Timedelta(days=1). {declare}"
         )
     numbers = list(filter(NUMBER.fullmatch, levels))
     marks = [level for level in levels if not NUMBER.fullmatch(level)]
-    are_codes = all(map(WHOLE.fullmatch, levels)) or any(map(PADDED.fullmatch, numbers))
+    are_codes = all(map(WHOLE.fullmatch, numbers)) and (
+        not marks or any(map(PADDED.fullmatch, numbers))
+    )
     has_few_marks = len(marks) <= max(FEW_MARKS, len(numbers) / 10)
     if len(numbers) > MANY_NUMBERS and has_few_marks and not are_codes:
         beside = f", beside {', '.join(map(repr, marks[:FEW_MARKS]))}" if marks else ""
+        if decorated := list(filter(re.compile(r"[^-+.\deE]").search, numbers)):
+            example = decorated[0]
+            remedy = "remove its units, and read it with read_csv's thousands= or decimal="
+        else:
+            example = numbers[0]
+            remedy = f'in pandas, write {column} = pd.to_numeric({column}, errors="coerce")'
+        remedy += ', and fit with missing="indicate"' if marks else ""
         raise ValueError(
-            f"the column {label!r} holds numbers as text, such as {numbers[0]!r}{beside}: convert "
-            f'them, as {column} = pd.to_numeric({column}, errors="coerce") does for plain numbers, '
-            f'and fit with missing="indicate". {declare}'
+            f"the column {label!r} holds numbers as text, such as {example!r}{beside}: {remedy}. "
+            + declare
         )

@@ -18,7 +18,7 @@ CALL = "pass y=Survival(time, event, start=..., stratum=...), where an event is 
 class Survival:
     """The ``y`` of ``family="cox"``, with each column in its role.
 
-    ``y[rows]`` picks rows, so scikit-learn's splitters work.
+    ``y[rows]`` picks rows by position, so scikit-learn's splitters work.
 
     Parameters
     ----------
@@ -65,8 +65,17 @@ class Survival:
         return (len(self),)
 
     def __getitem__(self, key: Any) -> Survival:
+        if isinstance(key, pd.Index):
+            raise TypeError(
+                "a Survival picks rows by position: build it from the rows with those labels"
+            )
         rows = np.atleast_1d(np.arange(len(self))[key])
         return Survival(**{role: frames.take_rows(it, rows) for role, it in self._columns.items()})
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        raise TypeError(
+            'a Survival is no array: it is the y of family="cox", with unstratified folds'
+        )
 
     def __repr__(self) -> str:
         return f"Survival({len(self)} rows of {', '.join(self._columns)})"
