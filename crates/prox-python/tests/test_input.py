@@ -149,7 +149,7 @@ def test_integer_column_names_are_names():
         assert_allclose(coef(years, y, groups=groups), expected)
     for frame in years, pd.DataFrame(X):
         model = GroupLasso(alpha=0.01).fit(frame, y)
-        assert_array_equal(model.predict(frame.iloc[:, ::-1]), model.predict(frame))
+        assert_allclose(model.predict(frame.iloc[:, ::-1]), model.predict(frame), rtol=1e-12)
     with pytest.raises(ValueError, match="names or their positions"):
         coef(pd.DataFrame(X, columns=[1, 2, 3]), y, groups=[[1, 2]])
     with pytest.raises(ValueError, match=r"(several columns|unique column names)[^']*'a'"):

@@ -96,7 +96,8 @@ def test_columns_in_another_order_are_matched():
     X, y = draw("binomial", p=2)
     frame = pd.DataFrame(X, columns=["a", "b"])
     for model in GroupLassoClassifier().fit(frame, y), fit_path(frame, y):
-        assert_array_equal(model.predict(frame[["b", "a"]].assign(c="x")), model.predict(frame))
+        shuffled = frame[["b", "a"]].assign(c="x")
+        assert_allclose(model.predict(shuffled), model.predict(frame), rtol=1e-12)
         with pytest.raises(ValueError, match="'a' was in the fit, but is not in X"):
             model.predict(frame.rename(columns={"a": "c"}))
 

@@ -217,7 +217,11 @@ def contents(column: Series) -> Contents:
 def numbers(column: Series, name: str) -> NDArray[np.float64]:
     """A column of the frame `name` as floats, with NaN where a value is missing."""
     if _is_number(column.dtype):
-        return np.asarray(column.cast(nw.Float64).to_numpy(), np.float64)
+        cast = column.cast(nw.Float64).to_numpy()
+        # pandas 2.1 gives the gaps of a column that Arrow backs as objects.
+        return np.asarray(
+            np.where(pd.isna(cast), np.nan, cast) if cast.dtype == object else cast, float
+        )
     holds = contents(column)
     if holds in ("numbers", "levels"):
         values, is_known = entries(column)
