@@ -12,6 +12,7 @@ use crate::data::response::{Coded, Response};
 use crate::error::{ModelError, Result, check_size, require};
 use crate::fit::problem::Problem;
 use crate::fit::sample::Plan;
+use crate::fit::solve::Start;
 use crate::fit::trainer::Trainer;
 use crate::model::fitted::Model;
 use crate::model::genotypes::{GenotypeRun, column_names};
@@ -453,15 +454,15 @@ impl Regression<'_> {
         if let Some(j) = start.iter().position(|value| !value.is_finite()) {
             return Err(ModelError::value(format!("start[{j}]"), start[j], "finite"));
         }
-        let start = problem.metadata.unfold(start);
-        fit_beside(&problem, &self.data, &ModelPath::default(), Some(&start), alpha)
+        let start = Start { coefficients: &problem.metadata.unfold(start), baselines: &[] };
+        fit_beside(&problem, &self.data, &ModelPath::default(), Some(start), alpha)
     }
 
     /// The model at an alpha off the grid, starting from its neighbour on this regression's `path`.
     pub fn fit_near(&self, path: &ModelPath, alpha: f64) -> Result<Model> {
         // From above, since a penalty that is not convex would keep a denser model's groups.
         let above = path.iter().filter(|model| model.alpha >= alpha);
-        let start = above.min_by(|a, b| a.alpha.total_cmp(&b.alpha)).map(|it| &it.coefficients);
+        let start = above.min_by(|a, b| a.alpha.total_cmp(&b.alpha)).map(Start::at);
         fit_beside(&self.problem()?, &self.data, path, start, alpha)
     }
 

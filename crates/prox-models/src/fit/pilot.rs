@@ -11,7 +11,7 @@ use prox_core::Groups;
 use super::fold::Fold;
 use super::problem::Problem;
 use super::sample::{Sample, Subset};
-use super::solve::Job;
+use super::solve::{Job, Start};
 use super::training::Training;
 use crate::data::residuals::Outline;
 use crate::error::Result;
@@ -54,7 +54,7 @@ pub fn pilot_scale(
     for _ in 0..MAX_FITS {
         let fit = |training: &Training<'_>| {
             let alphas = &[scale * alpha_per_scale(problem.n_observations, settings.inputs.n_cols)];
-            let start = model.as_ref().map(|model| &model.coefficients);
+            let start = model.as_ref().map(Start::at);
             Ok(training.solve(Job { alphas, start, is_aside: true, ..Job::default() })?[0].clone())
         };
         let fitted = Fold::new(sample, &pilot.at_scale(scale), fold).run(fit)?;

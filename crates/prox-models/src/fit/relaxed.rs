@@ -3,7 +3,7 @@
 
 use prox_core::at_strength;
 
-use super::solve::Job;
+use super::solve::{Job, Start};
 use super::training::Training;
 use crate::error::Result;
 use crate::model::fitted::Model;
@@ -29,7 +29,7 @@ impl Training<'_> {
             let second = self.solve_once(Job {
                 alphas: &Vec::from_iter(run.iter().map(|model| share * model.alpha)),
                 penalty: Some(&*self.problem.own_penalty(&Vec::from_iter(weights))?),
-                start: Some(&run[0].coefficients),
+                start: Some(Start::at(&run[0])),
                 max_active_groups: None,
                 is_aside: true,
                 ..job

@@ -10,6 +10,7 @@ use super::solver::PathTask;
 use super::training::Training;
 use super::widened::Widened;
 use crate::error::{ModelError, Result};
+use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
 
 /// Unpenalised columns whose correlations have a smaller eigenvalue need the rows themselves.
@@ -62,7 +63,8 @@ impl Training<'_> {
         let advance =
             |fits: usize| self.problem.progress.advance(fits * usize::from(!job.is_aside));
         let (settings, mut counted) = (self.problem.settings, 0);
-        let start = job.start.map(|start| self.scaled(start, &[]).to_vec());
+        let start =
+            job.start.map(|start| self.scaled(start.coefficients, start.baselines).to_vec());
         let least = job.alphas.iter().copied().fold(f64::MAX, f64::min);
         let penalty = self.widen(job.penalty.unwrap_or(self.penalty()), least)?;
         let mut limits = settings.limits;
@@ -146,14 +148,28 @@ impl Training<'_> {
     }
 }
 
+/// A warm start, in the caller's units.
+#[derive(Clone, Copy)]
+pub struct Start<'s> {
+    pub coefficients: &'s SparseVector,
+    /// Empty if unknown. Large coefficients without their intercepts saturate a link, where solvers crawl.
+    pub baselines: &'s [f64],
+}
+
+impl<'s> Start<'s> {
+    /// At a model of the same rows.
+    pub fn at(model: &'s Model) -> Self {
+        Self { coefficients: &model.coefficients, baselines: &model.baselines }
+    }
+}
+
 /// One call to the solver.
 #[derive(Clone, Copy, Default)]
 pub struct Job<'j> {
     pub alphas: &'j [f64],
     /// In place of the problem's own.
     pub penalty: Option<&'j dyn BlockPenalty>,
-    /// In the caller's units.
-    pub start: Option<&'j SparseVector>,
+    pub start: Option<Start<'j>>,
     /// The fold or half-sample, to name it in a warning.
     pub fold: Option<usize>,
     pub max_active_groups: Option<usize>,

@@ -11,7 +11,7 @@ use crate::error::{ModelError, Result};
 use crate::fit::fold::Fold;
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Subset};
-use crate::fit::solve::Job;
+use crate::fit::solve::{Job, Start};
 use crate::fit::trainer::Trainer;
 use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
@@ -133,7 +133,7 @@ pub fn cross_validate(
         let next =
             early.checkpoints.iter().find(|&&stop| stop > path.len() && sample.restarts_cheaply());
         let mut end = next.copied().unwrap_or(alphas.len());
-        let start = path.last().map(|model| &model.coefficients);
+        let start = path.last().map(Start::at);
         let job = Job {
             alphas: &alphas[path.len()..end],
             start,
@@ -245,7 +245,7 @@ fn advance<'f>(
         Err(ModelError::NoMinimiser { .. }) => return Ok(None),
         result => result?,
     };
-    let start = curve.path.last().map(|model| &model.coefficients);
+    let start = curve.path.last().map(Start::at);
     let job = Job { alphas, start, fold: Some(f), is_only_scored: true, ..Job::default() };
     let more = match fold.run(|training| training.solve(job)) {
         Err(ModelError::NoMinimiser { .. }) => return Ok(None),

@@ -1,11 +1,9 @@
 //! The models to choose from: a path on all rows, and single fits beside it.
 
-use prox_iterates::SparseVector;
-
 use crate::error::{Result, check_size, check_strength, require};
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample};
-use crate::fit::solve::Job;
+use crate::fit::solve::{Job, Start};
 use crate::fit::trainer::Trainer;
 use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
@@ -26,7 +24,7 @@ pub fn fit_beside(
     problem: &Problem<'_>,
     data: &Data<'_>,
     path: &ModelPath,
-    start: Option<&SparseVector>,
+    start: Option<Start<'_>>,
     alpha: f64,
 ) -> Result<Model> {
     check_strength("alpha", alpha)?;
