@@ -20,6 +20,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import proximal_rs as px
 
 SEEDS = range(*map(int, os.environ.get("INVARIANCES", "0:150").split(":")))
+FAR_ROW_WITH_A_WEIGHT = 11293
 #: Each with a positive number to predict. Several have gaps, rare levels or far values.
 TABLES = [
     ("ISLR", "Carseats", "Price"),
@@ -133,6 +134,8 @@ def draw(seed):
     settings.update(terms=terms, missing="indicate", standardize=pick(rng, scalings))
     if not is_slope:
         settings.update(adaptive=rng.random() < 0.15, relax=pick(rng, [1.0] * 5 + [0.3]))
+    if settings.get("adaptive"):
+        settings["tol"] = min(settings["tol"], 1e-8)
 
     n_rows, has_offset = len(X), family not in ("tasks", "multinomial") and rng.random() < 0.2
     y, weights = response(rng, family, values), rng.integers(1, pick(rng, [2, 4]), n_rows)
@@ -239,12 +242,12 @@ def assert_same_fit(case, path, links, expected_path, expected_links, change):
     if not isinstance(case.settings["family"], px.Quantile):
         spread = expected_links[..., count - 1].std()
         both = links[..., :count], expected_links[..., :count]
-        assert_allclose(*both, rtol=0, atol=2e-3 * spread, err_msg=change)
+        assert_allclose(*both, rtol=1e-14, atol=2e-3 * spread, err_msg=change)
 
 
 @pytest.mark.filterwarnings("ignore::proximal_rs.LeftOutWarning")
 @pytest.mark.filterwarnings("error::proximal_rs.UnseenLevelWarning")
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", [*SEEDS, FAR_ROW_WITH_A_WEIGHT])
 def test_predictions_survive(seed, tmp_path):
     case, rng = draw(seed), np.random.default_rng([seed, 1])
     path, scores = case.fit()

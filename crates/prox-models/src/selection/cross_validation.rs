@@ -117,9 +117,10 @@ pub fn cross_validate(
     check_scorable(&trainer, &held_out)?;
 
     let (mut whole, mut path) = (trainer.fold(None)?, ModelPath::default());
-    let (mut alphas, n_rows) = whole.run(|all| Ok((all.grid()?, all.n_counted as f64)))?;
+    let (mut alphas, rows) = whole.run(|all| Ok((all.grid()?, all.n_counted as f64)))?;
+    let count = extrapolation::RowCount { rows, observations: sample.n_observations(None) };
     problem.progress.plan(alphas.len() * (held_out.len() + 1));
-    let early = EarlyStop::new(grid, &held_out, sample.n_observations(None));
+    let early = EarlyStop::new(grid, &held_out, count.observations);
     // A fold without a minimiser becomes `None`, and stays so.
     let curve = |f: usize| Curve {
         left_out: left_out.map_or(Vec::new(), |all| all[f].clone()),
@@ -152,7 +153,7 @@ pub fn cross_validate(
         curves = each_curve(&trainer, curves, |f, curve| advance(&trainer, f, curve, reach(f)))?;
         path.append(on_whole?.models);
         if left_out.is_none() && extrapolation::is_unbounded(score) {
-            curves = leave_out_far_rows(&trainer, curves, &held_out, n_rows)?;
+            curves = leave_out_far_rows(&trainer, curves, &held_out, count)?;
         }
         let shares = Vec::from_iter(
             curves.iter().zip(&held_out).map(|(curve, &weight)| share(curve, weight)),
@@ -258,12 +259,12 @@ fn advance<'f>(
 }
 
 /// Examines the folds whose scores look distorted, and scores again those that lose other rows than before. The
-/// folds hold out these `weights` of `n_rows`.
+/// folds hold out these `weights`.
 fn leave_out_far_rows<'f>(
     trainer: &Trainer<'_>,
     curves: Curves<'f>,
     weights: &[f64],
-    n_rows: f64,
+    count: extrapolation::RowCount,
 ) -> Result<Curves<'f>> {
     let usual_best =
         extrapolation::usual_best(curves.iter().flatten().map(|curve| &curve.scores[..]));
@@ -285,7 +286,7 @@ fn leave_out_far_rows<'f>(
     })?;
     let far =
         curves.iter().map(|curve| curve.as_ref().map_or(&[][..], |it| it.examination.far_rows()));
-    let left_out = extrapolation::left_out(&Vec::from_iter(far), weights, n_rows);
+    let left_out = extrapolation::left_out(&Vec::from_iter(far), weights, count);
     each_curve(trainer, curves, |f, mut curve| {
         if !extrapolation::are_same_rows(&curve.left_out, &left_out[f]) {
             curve.left_out = left_out[f].clone();

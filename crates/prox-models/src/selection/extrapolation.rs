@@ -133,21 +133,30 @@ fn largest_slopes(whole: &Problem<'_>, models: &[Model]) -> BTreeMap<usize, f64>
     own.groups.iter().enumerate().filter_map(of_term).collect()
 }
 
-/// For each fold, those of its `far` rows that are left out, ascending. The folds' scores have these `shares`,
-/// and there are `n_rows` in all.
-pub fn left_out(far: &[&[FarRow]], shares: &[f64], n_rows: f64) -> Vec<Vec<FarRow>> {
+/// How many rows have a positive weight, and how many they stand for if whole weights repeat them.
+#[derive(Clone, Copy)]
+pub struct RowCount {
+    pub rows: f64,
+    pub observations: f64,
+}
+
+/// For each fold, those of its `far` rows that are left out, ascending. The folds' scores have these `shares`.
+pub fn left_out(far: &[&[FarRow]], shares: &[f64], count: RowCount) -> Vec<Vec<FarRow>> {
     let folds = far.iter().enumerate();
     let mut all =
         Vec::from_iter(folds.flat_map(|(fold, rows)| rows.iter().map(move |row| (fold, row))));
     all.sort_by(|a, b| b.1.excess.total_cmp(&a.1.excess));
     // Repeated folds hold a row out several times.
-    let mut distinct = BTreeSet::new();
-    let rare = ((MAX_FRACTION * n_rows) as usize).max(1);
+    let (mut distinct, mut n_far) = (BTreeSet::new(), 0.0);
+    let are_repeats = count.observations > count.rows;
+    let rare = (MAX_FRACTION * count.observations.max(count.rows)).max(1.0);
     let mut weight_left = shares.iter().sum::<f64>() / 2.0;
     let first_kept = all.iter().find(|(_, row)| {
-        distinct.insert(row.id);
+        if distinct.insert(row.id) {
+            n_far += if are_repeats { row.weight / row.n_rows as f64 } else { 1.0 };
+        }
         weight_left -= row.weight;
-        let is_common = distinct.len() > rare && row.excess < SURELY_WILD;
+        let is_common = n_far > rare && row.excess < SURELY_WILD;
         is_common || distinct.len() == MAX_FAR_ROWS || weight_left < 0.0
     });
     let least_excess = first_kept.map_or(0.0, |(_, row)| STANDING_OUT * row.excess);
