@@ -20,7 +20,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import proximal_rs as px
 
 SEEDS = range(*map(int, os.environ.get("INVARIANCES", "0:150").split(":")))
-FAR_ROW_WITH_A_WEIGHT = 11293
+FAR_ROW_WITH_A_WEIGHT, ROW_ON_THE_LIMIT = 11293, 20232
 #: Each with a positive number to predict. Several have gaps, rare levels or far values.
 TABLES = [
     ("ISLR", "Carseats", "Price"),
@@ -247,7 +247,7 @@ def assert_same_fit(case, path, links, expected_path, expected_links, change):
 
 @pytest.mark.filterwarnings("ignore::proximal_rs.LeftOutWarning")
 @pytest.mark.filterwarnings("error::proximal_rs.UnseenLevelWarning")
-@pytest.mark.parametrize("seed", [*SEEDS, FAR_ROW_WITH_A_WEIGHT])
+@pytest.mark.parametrize("seed", [*SEEDS, FAR_ROW_WITH_A_WEIGHT, ROW_ON_THE_LIMIT])
 def test_predictions_survive(seed, tmp_path):
     case, rng = draw(seed), np.random.default_rng([seed, 1])
     path, scores = case.fit()

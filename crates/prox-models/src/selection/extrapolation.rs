@@ -19,16 +19,18 @@ use crate::spec::score::Score;
 /// fold's best.
 const SUSPECT_RISE: f64 = 1.05;
 const SUSPECT_LEVEL: f64 = 2.0;
+/// Whole numbers often lie exactly on a limit, where the rounding of their units would decide.
+const PAST_A_TIE: f64 = 1.0 + 1e-5;
 /// A row is far if it lies this many training ranges outside that range.
-const ALLOWED_RANGES: f64 = 2.0;
+const ALLOWED_RANGES: f64 = 2.0 * PAST_A_TIE;
 /// Under a log link it is far once that distance changes its predictor by this much, a factor of 7 in its mean,
 /// but never nearer than this many ranges.
 const ALLOWED_LOG_CHANGE: f64 = 2.0;
-const LEAST_ALLOWED_RANGES: f64 = 0.25;
+const LEAST_ALLOWED_RANGES: f64 = 0.25 * PAST_A_TIE;
 /// Where more than this fraction of the rows are far, new rows will be too, and a model must cope with them.
 /// Then only those are left out that are this many times as far as the rest.
 const MAX_FRACTION: f64 = 0.05;
-const STANDING_OUT: f64 = 2.0;
+const STANDING_OUT: f64 = 2.0 * PAST_A_TIE;
 /// Rows that are this many times as far as is allowed are no tail of the data, however many they are.
 const SURELY_WILD: f64 = 50.0;
 
