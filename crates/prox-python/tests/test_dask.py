@@ -138,7 +138,7 @@ def test_only_summaries_travel(monkeypatch):
     monkeypatch.setattr(_native, "merge", lambda all: sizes.extend(map(len, all)) or merge(all))
     X, y = draw("binomial", n=40_000)
     fit_path(da.from_array(X, chunks=(20_000, 4)), y, 3, "binomial", n_alphas=3)
-    assert 0 < max(sizes) <= 8 * 10 * 14
+    assert 0 < max(sizes) <= 8 * 10 * 14 + 1  # The last byte counts the nearly constant columns.
 
 
 @pytest.mark.parametrize(

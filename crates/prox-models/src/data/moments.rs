@@ -4,6 +4,8 @@
 
 use std::iter::successors;
 
+use std::collections::BTreeMap;
+
 use faer::{Mat, MatRef};
 use prox_core::vector::{dot, sum};
 use prox_design::linalg::JitteredCholesky;
@@ -11,7 +13,7 @@ use prox_design::{Design, IntoDesign, Kernels};
 use prox_losses::Gaussian;
 use prox_losses::checks::check_response;
 
-use super::columns::{could_be_shares, is_unit_range};
+use super::columns::{SINGLE_CONSTANT, could_be_shares, is_unit_range};
 use super::means::{means, n_counted, weighted_mean};
 use super::unweighted::scorable;
 use crate::error::{Result, check_size, check_value, checked_weights, require};
@@ -66,6 +68,9 @@ pub struct Moments {
     sizes: Vec<f64>,
     /// For each column, whether it is known to have all its entries in `[0, 1]`.
     are_shares: Vec<bool>,
+    /// The ranges of the columns that are nearly constant, which tell whether that is rounding.
+    #[cfg_attr(feature = "serde", serde(default))]
+    narrow_ranges: BTreeMap<usize, [f64; 2]>,
 }
 
 /// `p + 1` rows that have the products of all the rows, over their total weight.
@@ -79,11 +84,17 @@ pub struct Condensed {
     pub n_counted: usize,
     pub weight: f64,
     are_shares: Vec<bool>,
+    narrow_ranges: BTreeMap<usize, [f64; 2]>,
 }
 
 impl Condensed {
     /// All that is known of the entries of `columns`.
     pub fn bounds(&self, columns: &[usize]) -> Option<[f64; 2]> {
+        if let [j] = columns
+            && let Some(range) = self.narrow_ranges.get(j)
+        {
+            return Some(*range);
+        }
         columns.iter().all(|&j| self.are_shares[j]).then_some([0.0, 1.0])
     }
 }
@@ -145,16 +156,20 @@ impl Moments {
             [&self.shifts, &self.offsets, &self.sizes].map(|all| kept().map(|j| all[j]).collect());
         let products = kept().flat_map(|j| kept().map(move |i| self.product(i, j))).collect();
         let are_shares = kept().map(|j| self.are_shares[j]).collect();
-        Self { shifts, offsets, sizes, products, are_shares, ..*self }
+        let renumbered = |(new, j)| Some((new, *self.narrow_ranges.get(&j)?));
+        let narrow_ranges = kept().enumerate().filter_map(renumbered).collect();
+        Self { shifts, offsets, sizes, products, are_shares, narrow_ranges, ..*self }
     }
 
-    /// Looks at the entries of the columns that could be in `[0, 1]`, for when the rows are gone.
+    /// Looks at the entries of the columns that could be in `[0, 1]` or constant, for when the rows are gone.
     pub(crate) fn with_ranges(mut self, x: &dyn Design, weights: &[f64]) -> Self {
         for j in 0..self.shifts.len().saturating_sub(1) {
-            let mean = self.mean(j);
-            self.are_shares[j] =
-                could_be_shares(mean, self.product(j, j) / self.weight + mean * mean)
-                    && is_unit_range(x.range(weights, &[j]));
+            let (mean, variance) = (self.mean(j), self.product(j, j) / self.weight);
+            self.are_shares[j] = could_be_shares(mean, variance + mean * mean)
+                && is_unit_range(x.range(weights, &[j]));
+            if variance < (SINGLE_CONSTANT * mean).powi(2) {
+                self.narrow_ranges.insert(j, x.range(weights, &[j]));
+            }
         }
         self
     }
@@ -238,6 +253,7 @@ impl Moments {
                 n_rows: n_counted(weights),
                 has_fractional_weights: weights.iter().any(|weight| weight.fract() != 0.0),
                 are_shares: vec![false; offsets.len()],
+                narrow_ranges: BTreeMap::new(),
                 weight,
                 products: (0..offsets.len().pow(2)).map(centred).collect(),
                 sizes: (0..=n_cols).map(|j| about_shifts(j, j)).collect(),
@@ -273,6 +289,11 @@ impl Moments {
         self.weight += added;
         self.has_fractional_weights |= other.has_fractional_weights;
         self.are_shares.iter_mut().zip(&other.are_shares).for_each(|(own, other)| *own &= other);
+        self.narrow_ranges.retain(|j, own| {
+            let Some([least, largest]) = other.narrow_ranges.get(j) else { return false };
+            *own = [own[0].min(*least), own[1].max(*largest)];
+            true
+        });
         self.n_rows = self.n_rows.saturating_add_signed(sign as isize * other.n_rows as isize);
     }
 
@@ -310,6 +331,7 @@ impl Moments {
             n_counted: self.n_rows,
             weight: self.weight,
             are_shares: self.are_shares.clone(),
+            narrow_ranges: self.narrow_ranges.clone(),
         })
     }
 
