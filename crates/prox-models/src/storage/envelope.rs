@@ -8,9 +8,9 @@ use crate::error::{ModelError, Result};
 
 const VERSION: u64 = 3;
 /// The optional fields of `Stored` that came with version 2.
-const SINCE_2: [&str; 4] = ["labels", "hazards", "encoding", "steps"];
+const SINCE_2: [&str; 4] = ["/labels", "/hazards", "/encoding", "/steps"];
 /// Those that came with version 3, and the new fields of a frame's variables.
-const SINCE_3: [&str; 1] = ["genotypes"];
+const SINCE_3: [&str; 2] = ["/genotypes", "/labels/responses"];
 const SINCE_3_IN_VARIABLES: [&str; 2] =
     ["/coding/factor/level_type", "/coding/number/curve/limits"];
 
@@ -34,7 +34,7 @@ pub fn seal<S: Serializer>(
 
 /// The first version that can hold `model`, so that as many releases as possible open it.
 fn version_of(model: &Value) -> u64 {
-    let has_any = |fields: &[&str]| fields.iter().any(|field| model.get(field).is_some());
+    let has_any = |fields: &[&str]| fields.iter().any(|field| model.pointer(field).is_some());
     let is_new =
         |variable: &Value| SINCE_3_IN_VARIABLES.iter().any(|path| variable.pointer(path).is_some());
     let variables = model["encoding"]["variables"].as_array();

@@ -114,11 +114,11 @@ class Estimator(BaseEstimator):
                 validate_data(self, arrays.specimen(X), reset=False, skip_check_array=True)
         return self.model_
 
-    def _pose_again(self, X: Table, *vectors: Any) -> tuple[Model, Table, Problem]:
+    def _pose_again(self, X: Table, y: Any, *vectors: Any) -> tuple[Model, Table, Problem]:
         """The model, and X and the problem with the columns that it was fitted on."""
         model = self._model(X)
         X = arrays.in_order_of(model._names.features, X)
-        return model, X, self._pose(Data(X, *vectors))
+        return model, X, self._pose(Data(X, model._names.responses_in_order(y), *vectors))
 
     def summary(self) -> pd.DataFrame:
         """Describe every group; see `Model.summary`."""
@@ -259,7 +259,7 @@ class Regressor(RegressorMixin, Estimator):
         model = self._model(X)
         if not model._native.family.is_least_squares:
             return model.score(X, y, sample_weight, offset)
-        data = Data(X, y, sample_weight, offset)
+        data = Data(X, model._names.responses_in_order(y), sample_weight, offset)
         if arrays.is_dask(X):
             return model._score_in_blocks(data, null_has_offset=False)
         return _scored(r2_score, self.predict, data)

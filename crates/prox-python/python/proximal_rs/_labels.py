@@ -38,8 +38,9 @@ def dumps(names: Names) -> str:
     lists = {"groups": names.groups, "columns": names.features, "classes": names.classes}
     typed = {key: _plain(list(labels)) for key, labels in lists.items() if labels is not None}
     kept = {key: all_ for key, all_ in typed.items() if any(type(it) is not str for it in all_)}
-    if names.strata is not None:  # The native module has no text for these.
-        kept["strata"] = _plain(names.strata)
+    for key in ("strata", "responses"):  # The native module has no text for these.
+        if (labels := getattr(names, key)) is not None:
+            kept[key] = _plain(labels)
     return json.dumps(kept or None)
 
 
@@ -55,7 +56,8 @@ def loads(text: str | None, as_text: dict[str, Any]) -> Names:
     if classes is not None:
         is_text = classes is as_text["classes"]
         classes = np.array(classes) if is_text else pd.Series(classes).to_numpy()
-    return Names(lists["groups"], lists["columns"], classes, lists.get("strata"))
+    strata, responses = lists.get("strata"), lists.get("responses")
+    return Names(lists["groups"], lists["columns"], classes, strata, responses)
 
 
 def _plain(label: Any) -> Any:

@@ -53,6 +53,17 @@ class Names:
     features: list[Hashable] | None
     classes: NDArray[Any] | None
     strata: list[Hashable] | None = None
+    #: The columns of y, if it was a frame of several responses.
+    responses: list[Hashable] | None = None
+
+    def responses_in_order(self, y: Any) -> Any:
+        """A frame that has any of the fit's responses is matched by name."""
+        absent = set(self.responses or ()) - set(frames.column_labels(y) or ())
+        if len(absent) == len(self.responses or ()):
+            return y
+        if absent:
+            raise ValueError(f"the response {absent.pop()!r} was in the fit, but is not in y")
+        return arrays.in_order_of(self.responses, y)
 
     def as_text(self) -> tuple[list[str] | None, ...]:
         """Groups that are only numbered need no names."""
@@ -170,7 +181,10 @@ def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
         raise ValueError("offset needs a column for each class, since a common one would cancel")
     else:
         source = data.rows(family, x)
-    names = Names(groups.labels, features, source.classes, getattr(source, "strata", None))
+    has_tasks = family.target == "values" and getattr(source, "n_responses", 1) > 1
+    responses = frames.column_labels(data.y) if has_tasks else None
+    strata = getattr(source, "strata", None)
+    names = Names(groups.labels, features, source.classes, strata, responses)
     if isinstance(settings.class_weights, Mapping):
         settings = replace(
             settings, class_weights=by_label(settings.class_weights, settled(source.classes))

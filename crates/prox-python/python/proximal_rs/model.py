@@ -150,6 +150,7 @@ class Model:
         offset: ArrayLike | None = None,
     ) -> float:
         """The share of the deviance of `y` that is explained: R² for one Gaussian response."""
+        y = self._names.responses_in_order(y)
         data = Data(X, y, sample_weight, offset, settled(self.classes))
         if arrays.is_dask(X):
             return self._score_in_blocks(data, null_has_offset=True)
