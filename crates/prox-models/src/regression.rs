@@ -556,11 +556,7 @@ impl Regression<'_> {
     /// groups often separate the classes; then no minimiser exists at a `ridge` of 0. The
     /// penalty's constraints carry over. A frame's variables are matched by name.
     pub fn refit(&self, model: &Model, ridge: f64) -> Result<Model> {
-        let data = self.data.in_order_of(model)?;
-        let is_reordered = data.variable_names() != self.data.variable_names();
-        let rule = "group_weights follow the frame's order, so a refit needs the model's order of variables";
-        require(!is_reordered || self.settings.grouping.weights.is_none(), rule)?;
-        refit(&data.problem(&self.settings)?, &data, model, ridge)
+        refit(&self.settings, &self.data, model, ridge)
     }
 }
 

@@ -20,7 +20,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import proximal_rs as px
 
 SEEDS = range(*map(int, os.environ.get("INVARIANCES", "0:150").split(":")))
-FAR_ROW_WITH_A_WEIGHT, ROW_ON_THE_LIMIT = 11293, 20232
+#: A far row with a weight, a row on the limit of far, and a value on that of isolated.
+PAST_FAULTS = 11293, 20232, 34600
 #: Each with a positive number to predict. Several have gaps, rare levels or far values.
 TABLES = [
     ("ISLR", "Carseats", "Price"),
@@ -118,7 +119,10 @@ def draw(seed):
     penalty, terms = pick(rng, PENALTIES), []
     is_radial, is_slope = penalty in PENALTIES[:3], isinstance(penalty, px.Slope)
     settings = {"family": "gaussian" if family == "tasks" else family, "penalty": penalty}
-    settings["tol"] = 1e-7 if isinstance(family, px.Quantile) else 1e-9
+    # Non-smooth losses have fewer digits to give, the square root where it fits exactly.
+    settings["tol"] = (
+        1e-7 if isinstance(family, px.Quantile) else 1e-8 if family == "sqrt" else 1e-9
+    )
     if not is_slope and rng.random() < 0.1:
         settings["positive"], is_radial = True, False
     elif numbers and rng.random() < 0.5:
@@ -242,12 +246,13 @@ def assert_same_fit(case, path, links, expected_path, expected_links, change):
     if not isinstance(case.settings["family"], px.Quantile):
         spread = expected_links[..., count - 1].std()
         both = links[..., :count], expected_links[..., :count]
-        assert_allclose(*both, rtol=1e-14, atol=2e-3 * spread, err_msg=change)
+        # An empty model has no spread, and its intercept is only as accurate as the fit.
+        assert_allclose(*both, rtol=case.settings["tol"], atol=2e-3 * spread, err_msg=change)
 
 
 @pytest.mark.filterwarnings("ignore::proximal_rs.LeftOutWarning")
 @pytest.mark.filterwarnings("error::proximal_rs.UnseenLevelWarning")
-@pytest.mark.parametrize("seed", [*SEEDS, FAR_ROW_WITH_A_WEIGHT, ROW_ON_THE_LIMIT])
+@pytest.mark.parametrize("seed", [*SEEDS, *PAST_FAULTS])
 def test_predictions_survive(seed, tmp_path):
     case, rng = draw(seed), np.random.default_rng([seed, 1])
     path, scores = case.fit()

@@ -170,6 +170,24 @@ def test_a_sum_of_shares_in_single_precision_has_no_effect(convert, terms):
     assert np.ptp(X[:, 4]) > 0 and model.active_groups_ == [0, 1, 2, 3]
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_a_sum_of_shares_in_single_precision_has_no_effect_on_dask(family):
+    X, y = draw(family, n=200)
+    parts = np.float32(np.exp(X))
+    X = np.c_[np.float32(X), (parts / parts.sum(axis=1, keepdims=True)).sum(axis=1)]
+    model = px.GroupLasso(alpha=1e-4, family=family).fit(da.from_array(X, chunks=(70, -1)), y)
+    assert model.active_groups_ == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("form", ["array", "dask"])
+def test_a_far_row_that_the_models_predict_is_scored(form):
+    (X, y), convert = draw(), FORMS[form][0]
+    X[900], y[900] = 100 * np.abs(X[900]), 50 * np.abs(X[900]).sum()
+    assert px.GroupLassoCV().fit(convert(X), y).n_left_out_ == 0
+    y[900] = 0
+    assert px.GroupLassoCV().fit(convert(X), y).n_left_out_ == 1
+
+
 def test_missing_values_that_separate_are_named():
     X, y = draw("binomial", n=200)
     X[np.flatnonzero(y)[:12], 0] = np.nan

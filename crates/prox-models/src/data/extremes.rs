@@ -4,12 +4,15 @@ use prox_design::{Design, Values, for_each_fetched};
 
 /// The most far rows that are listed. One more than may ever be left out.
 pub const MAX_FAR_ROWS: usize = 1001;
+/// A factor for every limit on a ratio of distances in a column. Rounded data often lie exactly on a round
+/// limit, where the rounding of their units would decide.
+pub const PAST_A_TIE: f64 = 1.0 + 1e-5;
 /// The range of no rows.
 const EMPTY: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
 /// The most training rows at each end of a column that may be isolated from the others.
 const MAX_ISOLATED: usize = 2;
 
-/// A column's few least entries, ascending, and the same of its negation. Whole weights repeat an entry.
+/// A column's few least entries, ascending, and the same of its negation. An entry counts once for each observation.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Extremes([[f64; MAX_ISOLATED + 1]; 2]);
@@ -40,6 +43,8 @@ pub type RowId = (usize, usize);
 pub struct FarRow {
     pub id: RowId,
     pub weight: f64,
+    /// The [`observations`](super::means::observations) that each of its rows stands for.
+    pub n_observations: f64,
     /// Its largest [`Fence::excess`].
     pub excess: f64,
     /// 1, unless the rows are known only by their moments and it stands for a whole fold.
@@ -59,18 +64,15 @@ impl Extremes {
         Self([[least; MAX_ISOLATED + 1], [-largest; MAX_ISOLATED + 1]])
     }
 
-    /// Of entries with positive weights.
+    /// Of entries, each with its number of observations.
     fn of(entries: impl Iterator<Item = (f64, f64)>) -> Self {
         let mut all = Self::between(EMPTY);
-        for (entry, weight) in entries {
+        for (entry, count) in entries {
             for (side, value) in [entry, -entry].into_iter().enumerate() {
                 if value < all.0[side][MAX_ISOLATED] {
-                    let repeats = if weight.fract() == 0.0 {
-                        (weight as usize).min(MAX_ISOLATED + 1)
-                    } else {
-                        1
-                    };
-                    (0..repeats).for_each(|_| all.insert(side, value));
+                    for _ in 0..(count as usize).min(MAX_ISOLATED + 1) {
+                        all.insert(side, value);
+                    }
                 }
             }
         }
@@ -107,18 +109,18 @@ impl Extremes {
 }
 
 impl Ranges {
-    /// Of each of the `columns`, over the rows that have a positive weight in training and when held out.
-    pub fn of(x: &dyn Design, columns: &[usize], weights: [&[f64]; 2]) -> Vec<Self> {
-        let counted = weights.map(|all| Vec::from_iter((0..all.len()).filter(|&i| all[i] > 0.0)));
+    /// Of each of the `columns`, for each row's number of observations in training and when held out.
+    pub fn of(x: &dyn Design, columns: &[usize], counts: [&[f64]; 2]) -> Vec<Self> {
+        let counted = counts.map(|all| Vec::from_iter((0..all.len()).filter(|&i| all[i] > 0.0)));
         let (mut all, mut dense) = (Vec::new(), vec![0.0; x.n_rows()]);
         for_each_fetched(x, &Vec::from_iter(columns.chunks(1)), |run| {
             for &j in &columns[run] {
                 let [training, held_out] = if let Some(entries) = stored_entries(x, j) {
-                    [0, 1].map(|side| entries.extremes(weights[side], counted[side].len()))
+                    [0, 1].map(|side| entries.extremes(counts[side], counted[side].len()))
                 } else {
                     write_column(x, j, &mut dense);
                     [0, 1].map(|side| {
-                        Extremes::of(counted[side].iter().map(|&i| (dense[i], weights[side][i])))
+                        Extremes::of(counted[side].iter().map(|&i| (dense[i], counts[side][i])))
                     })
                 };
                 all.push(Self { training, held_out: held_out.range() });
@@ -138,8 +140,15 @@ impl Ranges {
 }
 
 impl FarRow {
-    /// The rows of a `shard` that have a positive weight and are beyond some of the `fences`.
-    pub fn find(x: &dyn Design, shard: usize, weights: &[f64], fences: &[Fence]) -> Vec<Self> {
+    /// The rows of a `shard` that have a positive weight and are beyond some of the `fences`. `counts` has
+    /// each row's number of observations.
+    pub fn find(
+        x: &dyn Design,
+        shard: usize,
+        weights: &[f64],
+        counts: &[f64],
+        fences: &[Fence],
+    ) -> Vec<Self> {
         let (mut excesses, mut column) = (vec![0.0f64; x.n_rows()], vec![0.0; x.n_rows()]);
         for fence in fences {
             write_column(x, fence.column, &mut column);
@@ -148,8 +157,13 @@ impl FarRow {
             }
         }
         let far = (0..weights.len()).filter(|&i| weights[i] > 0.0 && excesses[i] > 1.0);
-        let row =
-            |i: usize| Self { id: (shard, i), weight: weights[i], excess: excesses[i], n_rows: 1 };
+        let row = |i: usize| Self {
+            id: (shard, i),
+            weight: weights[i],
+            n_observations: counts[i],
+            excess: excesses[i],
+            n_rows: 1,
+        };
         Self::furthest(far.map(row).collect())
     }
 
@@ -194,9 +208,9 @@ fn stored_entries(x: &dyn Design, j: usize) -> Option<StoredEntries> {
 }
 
 impl StoredEntries {
-    fn extremes(&self, weights: &[f64], n_counted: usize) -> Extremes {
+    fn extremes(&self, counts: &[f64], n_counted: usize) -> Extremes {
         let stored =
-            self.by_row.iter().map(|&(row, value)| (value - self.shift, weights[row as usize]));
+            self.by_row.iter().map(|&(row, value)| (value - self.shift, counts[row as usize]));
         let counted = stored.filter(|entry| entry.1 > 0.0);
         let n_unstored = n_counted - counted.clone().count();
         Extremes::of(counted.chain((n_unstored > 0).then_some((-self.shift, n_unstored as f64))))

@@ -57,6 +57,11 @@ pub fn whole_total(weights: &[f64]) -> Option<f64> {
     weights.iter().map(|&weight| (weight.fract() == 0.0).then_some(weight)).sum()
 }
 
+/// How many observations each row stands for: its weight if all weights `are_whole`, and else one or none.
+pub fn observations(weights: &[f64], are_whole: bool) -> Vec<f64> {
+    weights.iter().map(|&weight| if are_whole || weight == 0.0 { weight } else { 1.0 }).collect()
+}
+
 /// Each response's `values` plus its level.
 pub fn raised(values: &[f64], levels: &[f64]) -> Vec<f64> {
     let responses = values.chunks(values.len() / levels.len()).zip(levels);

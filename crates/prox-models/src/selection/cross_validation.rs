@@ -55,7 +55,7 @@ pub struct CrossValidation {
     ///
     /// Such a row lies outside its fold's training range by more than twice that range's width, in a column that the fold's
     /// models use. Under a log link less will do, if that changes its mean sevenfold. Such rows must be
-    /// rare, and their fold's scores must show harm. [`Moments`](crate::Moments) give up the whole fold.
+    /// rare, and be predicted worse than by the empty model. [`Moments`](crate::Moments) give up the whole fold.
     pub n_left_out: usize,
     /// Those rows, ascending, if the rows are at hand.
     pub left_out: Vec<usize>,
@@ -117,10 +117,9 @@ pub fn cross_validate(
     check_scorable(&trainer, &held_out)?;
 
     let (mut whole, mut path) = (trainer.fold(None)?, ModelPath::default());
-    let (mut alphas, rows) = whole.run(|all| Ok((all.grid()?, all.n_counted as f64)))?;
-    let count = extrapolation::RowCount { rows, observations: sample.n_observations(None) };
+    let (mut alphas, n_observations) = (whole.run(|all| all.grid())?, sample.n_observations(None));
     problem.progress.plan(alphas.len() * (held_out.len() + 1));
-    let early = EarlyStop::new(grid, &held_out, count.observations);
+    let early = EarlyStop::new(grid, &held_out, n_observations);
     // A fold without a minimiser becomes `None`, and stays so.
     let curve = |f: usize| Curve {
         left_out: left_out.map_or(Vec::new(), |all| all[f].clone()),
@@ -153,7 +152,7 @@ pub fn cross_validate(
         curves = each_curve(&trainer, curves, |f, curve| advance(&trainer, f, curve, reach(f)))?;
         path.append(on_whole?.models);
         if left_out.is_none() && extrapolation::is_unbounded(score) {
-            curves = leave_out_far_rows(&trainer, curves, &held_out, count)?;
+            curves = leave_out_far_rows(&trainer, curves, &held_out, n_observations)?;
         }
         let shares = Vec::from_iter(
             curves.iter().zip(&held_out).map(|(curve, &weight)| share(curve, weight)),
@@ -264,29 +263,27 @@ fn leave_out_far_rows<'f>(
     trainer: &Trainer<'_>,
     curves: Curves<'f>,
     weights: &[f64],
-    count: extrapolation::RowCount,
+    n_observations: f64,
 ) -> Result<Curves<'f>> {
     let usual_best =
         extrapolation::usual_best(curves.iter().flatten().map(|curve| &curve.scores[..]));
-    let is_suspect = |f: usize, curve: &Curve<'_>| {
-        weights[f] > 0.0 && extrapolation::is_suspect(&curve.path, &curve.scores, usual_best)
-    };
-    if !curves
-        .iter()
-        .enumerate()
-        .any(|(f, curve)| curve.as_ref().is_some_and(|curve| is_suspect(f, curve)))
-    {
+    let is_suspect = Vec::from_iter(curves.iter().zip(weights).map(|(curve, &weight)| {
+        curve.as_ref().is_some_and(|curve| {
+            weight > 0.0 && extrapolation::is_suspect(&curve.path, &curve.scores, usual_best)
+        })
+    }));
+    if !is_suspect.contains(&true) {
         return Ok(curves);
     }
     let curves = each_curve(trainer, curves, |f, mut curve| {
-        if is_suspect(f, &curve) {
-            curve.examination.update(trainer.sample, trainer.problem, f, &curve.path)?;
+        if is_suspect[f] {
+            curve.examination.update(trainer, f, weights[f], &curve.path)?;
         }
         Ok(Some(curve))
     })?;
     let far =
         curves.iter().map(|curve| curve.as_ref().map_or(&[][..], |it| it.examination.far_rows()));
-    let left_out = extrapolation::left_out(&Vec::from_iter(far), weights, count);
+    let left_out = extrapolation::left_out(&Vec::from_iter(far), weights, n_observations);
     each_curve(trainer, curves, |f, mut curve| {
         if !extrapolation::are_same_rows(&curve.left_out, &left_out[f]) {
             curve.left_out = left_out[f].clone();

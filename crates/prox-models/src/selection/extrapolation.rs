@@ -8,10 +8,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::data::extremes::{FarRow, Fence, MAX_FAR_ROWS, Ranges, RowId};
+use prox_iterates::SparseVector;
+
+use crate::data::extremes::{FarRow, Fence, MAX_FAR_ROWS, PAST_A_TIE, Ranges, RowId};
 use crate::error::Result;
 use crate::fit::problem::Problem;
-use crate::fit::sample::Sample;
+use crate::fit::trainer::Trainer;
 use crate::model::fitted::Model;
 use crate::spec::score::Score;
 
@@ -19,8 +21,6 @@ use crate::spec::score::Score;
 /// fold's best.
 const SUSPECT_RISE: f64 = 1.05;
 const SUSPECT_LEVEL: f64 = 2.0;
-/// Whole numbers often lie exactly on a limit, where the rounding of their units would decide.
-const PAST_A_TIE: f64 = 1.0 + 1e-5;
 /// A row is far if it lies this many training ranges outside that range.
 const ALLOWED_RANGES: f64 = 2.0 * PAST_A_TIE;
 /// Under a log link it is far once that distance changes its predictor by this much, a factor of 7 in its mean,
@@ -72,14 +72,15 @@ pub fn is_suspect(models: &[Model], scores: &[f64], usual_best: f64) -> bool {
 }
 
 impl Examination {
-    /// Finds the far rows of a `fold` that has these `models`. `whole` is the problem on all rows.
+    /// Finds the far rows of a `fold` that has these `models` and holds out this `weight`.
     pub fn update(
         &mut self,
-        sample: &dyn Sample,
-        whole: &Problem<'_>,
+        trainer: &Trainer<'_>,
         fold: usize,
+        weight: f64,
         models: &[Model],
     ) -> Result<()> {
+        let (sample, whole) = (trainer.sample, trainer.problem);
         let slopes = largest_slopes(whole, models);
         let new = Vec::from_iter(slopes.keys().copied().filter(|j| !self.ranges.contains_key(j)));
         if !new.is_empty() {
@@ -107,6 +108,9 @@ impl Examination {
         let fences = Vec::from_iter(slopes.into_iter().filter_map(crossed_fence));
         if !fences.is_empty() {
             self.far_rows = sample.far_rows(fold, &fences)?;
+            if are_predicted_well(trainer, fold, weight, models, &self.far_rows)? {
+                self.far_rows.clear();
+            }
         }
         Ok(())
     }
@@ -114,6 +118,25 @@ impl Examination {
     pub fn far_rows(&self) -> &[FarRow] {
         &self.far_rows
     }
+}
+
+/// Whether none of a fold's `models` predicts its `far` rows much worse than the empty model does. Then their
+/// values are real, as those of a large city among towns, and they weigh no more than their responses make them.
+fn are_predicted_well(
+    trainer: &Trainer<'_>,
+    fold: usize,
+    weight: f64,
+    models: &[Model],
+    far: &[FarRow],
+) -> Result<bool> {
+    let coefficients = SparseVector::from_entries(models[0].coefficients.n_features(), []);
+    let empty = Model { coefficients, centres: Vec::new(), folded: None, ..models[0].clone() };
+    let (problem, models) = (trainer.problem_on(None)?, [&[empty], models].concat());
+    let with = trainer.sample.scores(problem, fold, &models, &[])?;
+    let without = trainer.sample.scores(problem, fold, &models, far)?;
+    let other_weight = weight - far.iter().map(|row| row.weight).sum::<f64>();
+    let loss = |i: usize| weight * with[i] - other_weight * without[i];
+    Ok((1..models.len()).all(|i| loss(i) <= SUSPECT_RISE * loss(0)))
 }
 
 /// The columns of the `whole` problem that some of a fold's `models` use, each with its largest coefficient. A
@@ -135,27 +158,19 @@ fn largest_slopes(whole: &Problem<'_>, models: &[Model]) -> BTreeMap<usize, f64>
     own.groups.iter().enumerate().filter_map(of_term).collect()
 }
 
-/// How many rows have a positive weight, and how many they stand for if whole weights repeat them.
-#[derive(Clone, Copy)]
-pub struct RowCount {
-    pub rows: f64,
-    pub observations: f64,
-}
-
 /// For each fold, those of its `far` rows that are left out, ascending. The folds' scores have these `shares`.
-pub fn left_out(far: &[&[FarRow]], shares: &[f64], count: RowCount) -> Vec<Vec<FarRow>> {
+pub fn left_out(far: &[&[FarRow]], shares: &[f64], n_observations: f64) -> Vec<Vec<FarRow>> {
     let folds = far.iter().enumerate();
     let mut all =
         Vec::from_iter(folds.flat_map(|(fold, rows)| rows.iter().map(move |row| (fold, row))));
     all.sort_by(|a, b| b.1.excess.total_cmp(&a.1.excess));
     // Repeated folds hold a row out several times.
     let (mut distinct, mut n_far) = (BTreeSet::new(), 0.0);
-    let are_repeats = count.observations > count.rows;
-    let rare = (MAX_FRACTION * count.observations.max(count.rows)).max(1.0);
+    let rare = (MAX_FRACTION * n_observations).max(1.0);
     let mut weight_left = shares.iter().sum::<f64>() / 2.0;
     let first_kept = all.iter().find(|(_, row)| {
         if distinct.insert(row.id) {
-            n_far += if are_repeats { row.weight / row.n_rows as f64 } else { 1.0 };
+            n_far += row.n_observations;
         }
         weight_left -= row.weight;
         let is_common = n_far > rare && row.excess < SURELY_WILD;

@@ -13,10 +13,22 @@ use crate::fit::training::Training;
 use crate::model::fitted::Model;
 use crate::model::metadata::blocks;
 use crate::sources::Data;
+use crate::spec::settings::Settings;
 use crate::spec::terms::Terms;
 use crate::terms::layout::Layout;
 
-pub fn refit(problem: &Problem<'_>, data: &Data<'_>, model: &Model, ridge: f64) -> Result<Model> {
+pub fn refit(
+    settings: &Settings<'_>,
+    given: &Data<'_>,
+    model: &Model,
+    ridge: f64,
+) -> Result<Model> {
+    let data = given.in_order_of(model)?;
+    let is_reordered = data.variable_names() != given.variable_names();
+    let rule =
+        "group_weights follow the frame's order, so a refit needs the model's order of variables";
+    require(!is_reordered || settings.grouping.weights.is_none(), rule)?;
+    let problem = &data.problem(settings)?;
     check_strength("ridge", ridge)?;
     require(!problem.is_generalized(), "a refit would undo what the generalized lasso has fused")?;
     let groups = &problem.blocks;

@@ -7,13 +7,14 @@
 use faer::Mat;
 use prox_design::linalg::{eigen, unit};
 
+use crate::data::extremes::PAST_A_TIE;
 use crate::model::encoding::{Curve, UNLIMITED};
 
 /// They are evenly spread over the distinct values, less any isolated ones. So many allow a bend and
 /// a plateau, at about the cost of the usual hand-made basis.
 const N_KNOTS: usize = 8;
 /// Knots closer than this share of their span would make the splines between the others overshoot.
-const LEAST_GAP: f64 = 1e-5;
+const LEAST_GAP: f64 = 1e-5 * PAST_A_TIE;
 /// A shape that is `c` times as wavy as the first is smaller by `c` to this power.
 const DECAY: f64 = 1.5;
 /// A column with a smaller share of the first one's variance would never be used.
@@ -21,9 +22,9 @@ const LEAST_VARIANCE: f64 = 1e-6;
 /// A curve goes on straight for this fraction of its knots' span, and is level from there. Its slope at
 /// the last knot rests on few rows, and says nothing of far values.
 const REACH: f64 = 0.1;
-/// A value is isolated if it lies this many times the width of the others outside them. It gets no knot, since a
+/// A value is isolated if it lies more than the width of the others outside them. It gets no knot, since a
 /// spline would swing wildly in the empty stretch. At most this fraction of the distinct values is, at each end.
-const ISOLATING_GAP: f64 = 1.0;
+const ISOLATING_GAP: f64 = PAST_A_TIE;
 const MAX_ISOLATED: f64 = 0.1;
 
 /// Knots that are moved to `[0, 1]`.

@@ -8,6 +8,7 @@ pub mod table;
 
 use std::borrow::Cow;
 
+use prox_core::vector::sum;
 use prox_design::Design;
 
 use self::condensing::Summaries;
@@ -16,7 +17,7 @@ use self::picked::Picked;
 use self::splits::checked_splits;
 use self::table::{Table, check_room_for};
 use crate::data::extremes::{FarRow, Fence, Ranges};
-use crate::data::means::{n_counted, whole_total};
+use crate::data::means::{observations, whole_total};
 use crate::data::predictors::WIDTH;
 use crate::data::residuals::Residuals;
 use crate::error::Result;
@@ -54,6 +55,14 @@ impl<'p> Local<'p> {
         let all = &self.table.weights;
         fold.map_or(all.into(), |fold| self.splits[fold].training_weights(all).into())
     }
+
+    /// How many observations each row stands for in training a `fold`. Class weights do not count.
+    fn observations(&self, fold: Option<usize>) -> Vec<f64> {
+        let all = self.table.given_weights();
+        let weights =
+            fold.map_or(Cow::from(all), |fold| self.splits[fold].training_weights(all).into());
+        observations(&weights, whole_total(all).is_some())
+    }
 }
 
 impl Sample for Local<'_> {
@@ -70,10 +79,7 @@ impl Sample for Local<'_> {
     }
 
     fn n_observations(&self, fold: Option<usize>) -> f64 {
-        let all = self.table.given_weights();
-        let weights =
-            fold.map_or(Cow::from(all), |fold| self.splits[fold].training_weights(all).into());
-        whole_total(all).and(whole_total(&weights)).unwrap_or(n_counted(&weights) as f64)
+        sum(&self.observations(fold))
     }
 
     fn shares(&self) -> Vec<f64> {
@@ -150,12 +156,13 @@ impl Sample for Local<'_> {
     }
 
     fn ranges(&self, fold: usize, columns: &[usize]) -> Result<Vec<Ranges>> {
-        let weights = [&*self.training_weights(Some(fold)), &self.held_out(fold).weights()];
-        Ok(Ranges::of(&self.table.x_shared, columns, weights))
+        let held_out = observations(&self.held_out(fold).weights(), false);
+        Ok(Ranges::of(&self.table.x_shared, columns, [&self.observations(Some(fold)), &held_out]))
     }
 
     fn far_rows(&self, fold: usize, fences: &[Fence]) -> Result<Vec<FarRow>> {
-        Ok(FarRow::find(&self.table.x_shared, 0, &self.held_out(fold).weights(), fences))
+        let weights = self.held_out(fold).weights();
+        Ok(FarRow::find(&self.table.x_shared, 0, &weights, &self.observations(None), fences))
     }
 
     fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals> {

@@ -103,10 +103,13 @@ pub enum Request {
     Ranges {
         fold: usize,
         columns: Vec<usize>,
+        /// Whether the weights of all shards are whole numbers.
+        are_whole: bool,
     },
     FarRows {
         fold: usize,
         fences: Vec<Fence>,
+        are_whole: bool,
     },
     Residuals {
         rows: Subset,

@@ -354,7 +354,11 @@ impl Sample for Remote<'_> {
             };
             return Ok(columns.iter().map(ranges).collect());
         };
-        match passes.ask(Request::Ranges { fold, columns: columns.to_vec() })? {
+        match passes.ask(Request::Ranges {
+            fold,
+            columns: columns.to_vec(),
+            are_whole: self.count().is_some(),
+        })? {
             Reply::Ranges(ranges) if ranges.len() == columns.len() => Ok(ranges),
             _ => Err(MISMATCH),
         }
@@ -370,11 +374,18 @@ impl Sample for Remote<'_> {
             return Ok(vec![FarRow {
                 id: (fold, 0),
                 weight: held_out.weight(),
+                n_observations: self
+                    .count()
+                    .map_or(1.0, |_| held_out.weight() / held_out.n_rows() as f64),
                 excess,
                 n_rows: held_out.n_rows(),
             }]);
         };
-        match passes.ask(Request::FarRows { fold, fences: fences.to_vec() })? {
+        match passes.ask(Request::FarRows {
+            fold,
+            fences: fences.to_vec(),
+            are_whole: self.count().is_some(),
+        })? {
             Reply::FarRows(rows) => Ok(rows),
             _ => Err(MISMATCH),
         }

@@ -7,6 +7,7 @@ use prox_losses::{Detail, Expansion, GlmLoss, Recession};
 
 use super::messages::{Answer, MISMATCH, Part, Query, Reply, Request, Terms, span};
 use crate::data::extremes::{FarRow, Ranges};
+use crate::data::means::observations;
 use crate::data::moments::{MAX_COLUMNS, Moments};
 use crate::data::predictors::Predictors;
 use crate::data::residuals::Residuals;
@@ -155,14 +156,15 @@ impl Rows<'_> {
                 }
                 Reply::Totals(self.totals(&weights, *score, predictors, *scale))
             }
-            Request::Ranges { fold, columns } => {
-                let training = self.weights_where(|own| own != *fold);
-                let held_out = self.weights_where(|own| own == *fold);
+            Request::Ranges { fold, columns, are_whole } => {
+                let training = observations(&self.weights_where(|own| own != *fold), *are_whole);
+                let held_out = observations(&self.weights_where(|own| own == *fold), *are_whole);
                 Reply::Ranges(Ranges::of(self.x, columns, [&training, &held_out]))
             }
-            Request::FarRows { fold, fences } => {
+            Request::FarRows { fold, fences, are_whole } => {
                 let held_out = self.weights_where(|own| own == *fold);
-                Reply::FarRows(FarRow::find(self.x, self.index, &held_out, fences))
+                let counts = observations(&held_out, *are_whole);
+                Reply::FarRows(FarRow::find(self.x, self.index, &held_out, &counts, fences))
             }
             Request::Residuals { rows, predictors } => {
                 Reply::Residuals(self.residuals(*rows, predictors.as_ref()))
