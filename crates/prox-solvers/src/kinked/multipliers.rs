@@ -1,7 +1,7 @@
 use std::ops::ControlFlow;
 
-use prox_core::BlockPenalty;
 use prox_core::vector::{is_zero, sum};
+use prox_core::{BlockPenalty, Rows};
 use prox_design::DesignRef;
 use prox_iterates::{SparseVector, WorkingSet};
 use prox_losses::{GlmLoss, LossError};
@@ -60,11 +60,7 @@ impl<'a> Multipliers<'a> {
             );
         }
         let rows = loss.rows();
-        let counted = rows.iter().filter(|&(y, w)| y != 0.0 && w > 0.0);
-        let mut sizes = Vec::from_iter(counted.map(|(y, _)| y.abs()));
-        sizes.extend(sizes.is_empty().then_some(1.0));
-        let middle = sizes.len() / 2;
-        let typical = *sizes.select_nth_unstable_by(middle, f64::total_cmp).1;
+        let typical = median_magnitude(rows);
         let point = Point::new(loss, start, loss.family, rows.y, 0.0);
         Ok(Self { loss, point, tol, typical, width: WIDEST * typical, damping: DAMPINGS[0] })
     }
@@ -160,6 +156,23 @@ impl<'a> Multipliers<'a> {
         self.point = Point::new(loss, beta, &*family, &y, width.recip());
         Ok(ended)
     }
+}
+
+/// Of the entries of `y` that are not zero, or 1. It is weighted, since the width decides among dual points that tie,
+/// and so `λ_max`, which whole weights and repeated rows must share.
+fn median_magnitude(rows: Rows<'_>) -> f64 {
+    let counted = rows.iter().filter(|&(y, weight)| y != 0.0 && weight > 0.0);
+    let mut sizes = Vec::from_iter(counted.map(|(y, weight)| (y.abs(), weight)));
+    sizes.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    // The margin keeps rounding from deciding where exactly half of the weight is passed.
+    let mut weight_left = (0.5 + 1e-9) * sizes.iter().map(|row| row.1).sum::<f64>();
+    for (size, weight) in sizes {
+        weight_left -= weight;
+        if weight_left < 0.0 {
+            return size;
+        }
+    }
+    1.0
 }
 
 impl Solver for Multipliers<'_> {
