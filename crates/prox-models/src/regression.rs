@@ -214,13 +214,12 @@ impl<'a> Regression<'a> {
 
     /// A built-in penalty in place of the group lasso.
     pub fn builtin_penalty(self, penalty: PenaltySpec) -> Self {
-        let n_responses = self.settings.outcome.n_responses;
         if penalty == PenaltySpec::default() {
             return self.set(|it| it.penalty = PenaltySource::GroupLasso);
         } else if penalty.is_whole() {
             return self.set(|it| it.penalty = PenaltySource::Whole(penalty));
         }
-        self.penalty_from(move |base| penalty.make(base, n_responses))
+        self.set(|it| it.penalty = PenaltySource::Builtin(penalty))
     }
 
     /// All settings of a path's strengths.

@@ -20,8 +20,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import proximal_rs as px
 
 SEEDS = range(*map(int, os.environ.get("INVARIANCES", "0:150").split(":")))
-#: A far row with a weight, a row on the limit of far, and a value on that of isolated.
-PAST_FAULTS = 11293, 20232, 34600
+#: A far row with a weight, a row on the limit of far, a value on that of isolated, and adaptive
+#: weights from coefficients of the forbidden sign.
+PAST_FAULTS = 11293, 20232, 34600, 43400
 #: Each with a positive number to predict. Several have gaps, rare levels or far values.
 TABLES = [
     ("ISLR", "Carseats", "Price"),

@@ -24,9 +24,11 @@ pub fn adaptive_factors(
     problem: &Problem<'_>,
     fold: Option<usize>,
 ) -> Result<Arc<[f64]>> {
-    let ridge =
-        PenaltySpec { shape: PenaltyShape::ElasticNet { l1_ratio: 0.0 }, is_positive: false };
-    let penalty = PenaltySource::Made(Arc::new(move |base| ridge.make(base, 1)));
+    // A coefficient that the signs forbid must not earn its group a low weight.
+    let is_positive =
+        matches!(&problem.settings.penalty, PenaltySource::Builtin(spec) if spec.is_positive);
+    let shape = PenaltyShape::ElasticNet { l1_ratio: 0.0 };
+    let penalty = PenaltySource::Builtin(PenaltySpec { shape, is_positive });
     let settings = Settings { penalty, ..problem.settings.clone() };
     let factors = |training: &Training<'_>| {
         // The best ridge if signal and noise are equally strong. It fades as the rows grow.

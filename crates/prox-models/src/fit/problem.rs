@@ -213,6 +213,9 @@ impl<'p> Problem<'p> {
     pub fn own_penalty(&self, weights: &[f64]) -> Result<Box<dyn BlockPenalty>> {
         let group_lasso = GroupNormL2::new(1.0, self.blocks.clone())?.with_weights(weights)?;
         match &self.settings.penalty {
+            PenaltySource::Builtin(spec) => {
+                spec.make(group_lasso, self.metadata.n_responses).map_err(ModelError::Penalty)
+            }
             PenaltySource::Made(make) => make(group_lasso).map_err(ModelError::Penalty),
             _ => Ok(Box::new(group_lasso)),
         }

@@ -57,6 +57,7 @@ type MakePenalty<'a> =
 #[derive(Clone)]
 pub enum PenaltySource<'a> {
     GroupLasso,
+    Builtin(PenaltySpec),
     /// With its own groups and weights.
     Given(&'a dyn BlockPenalty),
     /// For each fit, from the group lasso that it replaces.
