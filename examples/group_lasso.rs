@@ -28,7 +28,10 @@ fn main() -> Result<()> {
         for whole in [&by_fista.coefficients, beta, &simulated_truth()] {
             print!("  {:>7.4}", norm(&part(whole)));
         }
-        println!("   {:.1e}", penalty.block_kkt_violation(k, &part(&gradient), &part(beta)));
+        println!(
+            "   {:.1e}",
+            proximal::penalties::block_kkt_violation(&penalty, k, &part(&gradient), &part(beta))
+        );
     }
 
     let violation = penalty.kkt_violation(&gradient, beta);

@@ -1,5 +1,5 @@
-use crate::Groups;
 use crate::vector::norm_of;
+use crate::{BatchPenalty, BlockProperties, Groups};
 
 /// A penalty that is a sum over groups, `g(β) = Σₖ gₖ(β[Gₖ])`.
 ///
@@ -18,7 +18,8 @@ use crate::vector::norm_of;
 /// | `concavity` | right steps and reports if it is not convex | it must be convex |
 /// | `blocks_with_strength` | paths on which the shape changes | multiples of the penalty |
 /// | `block_lambda_max` | a grid at once | bisection on the prox |
-/// | `prefers_batches`, with `batch_values` and `batch_prox` | few calls, where each is costly | a call for each block |
+/// | `properties` | in a model: bounds in the caller's units, and a default grid for a ridge | neither |
+/// | `batches` | few calls, where each is costly | a call for each block |
 ///
 /// A block is a slice with the entries of group `k`, in the order of [`Groups::group`]. Methods
 /// may panic on any other length, or if there is no group `k`.
@@ -42,7 +43,7 @@ use crate::vector::norm_of;
 /// }
 ///
 /// let ridge = Ridge(Groups::from_sizes([2])?);
-/// assert_eq!(ridge.block_kkt_violation(0, &[-1.0, 2.0], &[1.0, -2.0]), 0.0);
+/// assert_eq!(prox_core::block_kkt_violation(&ridge, 0, &[-1.0, 2.0], &[1.0, -2.0]), 0.0);
 /// # Ok::<(), prox_core::GroupsError>(())
 /// ```
 pub trait BlockPenalty: Send + Sync {
@@ -112,37 +113,29 @@ pub trait BlockPenalty: Send + Sync {
         None
     }
 
-    /// Whether a call costs so much, as one into another language does, that the block solver should ask
-    /// about many blocks at once. It then also moves them at once, which takes more steps.
-    fn prefers_batches(&self) -> bool {
-        false
+    /// What it declares about block `k`.
+    fn properties(&self, _k: usize) -> BlockProperties {
+        BlockProperties::default()
     }
 
-    /// Writes the value of each of `groups`, whose blocks stand one after another in `x`.
-    fn batch_values(&self, groups: &[usize], mut x: &[f64], out: &mut [f64]) {
-        for (&k, out) in groups.iter().zip(out) {
-            let block =
-                x.split_off(..self.groups().group(k).len()).expect("a block for each group");
-            *out = self.block_value(k, block);
-        }
+    /// Itself, if it is much faster on many blocks at once.
+    fn batches(&self) -> Option<&dyn BatchPenalty> {
+        None
     }
+}
 
-    /// Replaces each of those blocks with its prox, at a step of its own.
-    fn batch_prox(&self, groups: &[usize], mut x: &mut [f64], steps: &[f64]) {
-        for (&k, &step) in groups.iter().zip(steps) {
-            let block = x.split_off_mut(..self.groups().group(k).len());
-            self.block_prox(k, block.expect("a block for each group"), step);
-        }
-    }
-
-    /// How far block `k` is from optimal, given its part of the loss's gradient.
-    ///
-    /// This is the [distance to the subdifferential](Self::block_subdifferential_distance)
-    /// where the penalty knows it, and otherwise `‖x − prox(x − gradient, 1)‖`.
-    fn block_kkt_violation(&self, k: usize, gradient: &[f64], x: &[f64]) -> f64 {
-        self.block_subdifferential_distance(k, gradient, x)
-            .unwrap_or_else(|| prox_residual(gradient, x, |z| self.block_prox(k, z, 1.0)))
-    }
+/// How far block `k` is from optimal, given its part of the loss's gradient.
+///
+/// This is the [distance to the subdifferential](BlockPenalty::block_subdifferential_distance)
+/// where the penalty knows it, and otherwise `‖x − prox(x − gradient, 1)‖`.
+pub fn block_kkt_violation(
+    penalty: &dyn BlockPenalty,
+    k: usize,
+    gradient: &[f64],
+    x: &[f64],
+) -> f64 {
+    let exact = penalty.block_subdifferential_distance(k, gradient, x);
+    exact.unwrap_or_else(|| prox_residual(gradient, x, |z| penalty.block_prox(k, z, 1.0)))
 }
 
 /// The derivatives `φ′(t)` and `φ″(t)` of a block penalty `φ(‖x‖₂)` at `t = ‖x‖₂`.

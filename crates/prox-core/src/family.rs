@@ -1,4 +1,4 @@
-use crate::Survival;
+use crate::{NonSmooth, Survival};
 
 /// The responses that a [`Family`] scores, and their weights.
 #[derive(Clone, Copy, Debug)]
@@ -127,14 +127,8 @@ pub trait Family: Send + Sync {
         furthest
     }
 
-    /// If it [has kinks](Facts::has_kinks): its Moreau envelope `min_z F(z) + Σ wᵢ (zᵢ − ηᵢ)² / (2·width)`.
-    /// A row in which that is straight claims the share `damping` of its slope over its residual as curvature.
-    fn smoothed(&self, _width: f64, _damping: f64) -> Option<Box<dyn Family>> {
-        None
-    }
-
-    /// If it [has kinks](Facts::has_kinks): a constant predictor with the least loss.
-    fn best_constant(&self, _rows: Rows<'_>) -> Option<f64> {
+    /// Itself, if it has no gradient where residuals are zero.
+    fn nonsmooth(&self) -> Option<&dyn NonSmooth> {
         None
     }
 
@@ -170,17 +164,17 @@ pub struct Facts {
     pub is_shift_invariant: bool,
     /// It compares observations, so it is no sum over them, and held-out ones score what they add.
     pub couples_rows: bool,
-    /// It is a loss of residuals that doubles with them, as a norm does, so it has no gradient at 0.
-    /// `evaluate` gives a subgradient, and `smoothed` and `best_constant` must answer.
-    pub has_kinks: bool,
+}
+
+impl dyn Family + '_ {
+    /// Whether the loss is a smooth sum over rows of one number each, which may be on many machines.
+    pub fn can_shard(&self) -> bool {
+        let facts = self.facts();
+        !facts.couples_rows && self.nonsmooth().is_none() && facts.target != Target::Classes
+    }
 }
 
 impl Facts {
-    /// Whether the loss is a smooth sum over rows of one number each, which may be on many machines.
-    pub fn can_shard(self) -> bool {
-        !self.couples_rows && !self.has_kinks && self.target != Target::Classes
-    }
-
     /// Whether an intercept can change the loss. Those of several classes can differ.
     pub fn has_intercept(self) -> bool {
         !self.is_shift_invariant || self.target == Target::Classes

@@ -16,6 +16,7 @@
 
 #![forbid(unsafe_code)]
 
+mod batches;
 mod block_penalty;
 mod calculus;
 mod entrywise;
@@ -25,11 +26,13 @@ mod linear;
 mod loss;
 mod named;
 mod nearby;
+mod nonsmooth;
 mod norms;
 mod parameters;
 mod penalties;
 mod penalty;
 mod probes;
+mod properties;
 mod separable;
 mod sets;
 mod single_block;
@@ -52,7 +55,8 @@ pub mod catalogue {
     pub use crate::{calculus::*, entrywise::*, named::*, norms::*, penalties::*, sets::*};
 }
 
-pub use block_penalty::{BlockPenalty, RadialSlope};
+pub use batches::BatchPenalty;
+pub use block_penalty::{BlockPenalty, RadialSlope, block_kkt_violation};
 #[doc(no_inline)]
 pub use catalogue::*;
 pub use family::{Facts, Family, RowHessian, Rows, Target};
@@ -61,8 +65,10 @@ pub use linear::{
     Differences, FnOperator, LinearOperator, SparseOperator, rough_column_norms, rough_row_norms,
 };
 pub use loss::SmoothLoss;
+pub use nonsmooth::NonSmooth;
 pub use parameters::PenaltyError;
 pub use penalty::Penalty;
+pub use properties::{BlockProperties, Constraint};
 pub use separable::Separable;
 pub use single_block::SingleBlock;
 #[cfg(feature = "faer")]

@@ -1,4 +1,4 @@
-use crate::{BlockPenalty, Groups, RadialSlope};
+use crate::{BatchPenalty, BlockPenalty, BlockProperties, Groups, RadialSlope};
 
 /// `penalty` at the finite strength `lambda ≥ 0`, as a path sees it.
 ///
@@ -40,6 +40,7 @@ impl Multiple<'_> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl BlockPenalty for Multiple<'_> {
     fn groups(&self) -> &Groups {
         self.penalty.groups()
@@ -51,20 +52,6 @@ impl BlockPenalty for Multiple<'_> {
 
     fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
         self.penalty.block_prox(k, x, step * self.factor);
-    }
-
-    fn prefers_batches(&self) -> bool {
-        self.penalty.prefers_batches()
-    }
-
-    fn batch_values(&self, groups: &[usize], x: &[f64], out: &mut [f64]) {
-        self.penalty.batch_values(groups, x, out);
-        out.iter_mut().for_each(|value| *value = times(self.factor, *value));
-    }
-
-    fn batch_prox(&self, groups: &[usize], x: &mut [f64], steps: &[f64]) {
-        let steps = Vec::from_iter(steps.iter().map(|step| step * self.factor));
-        self.penalty.batch_prox(groups, x, &steps);
     }
 
     fn block_conjugate(&self, k: usize, v: &[f64]) -> Option<f64> {
@@ -101,5 +88,35 @@ impl BlockPenalty for Multiple<'_> {
 
     fn concavity(&self) -> f64 {
         times(self.factor, self.penalty.concavity())
+    }
+
+    fn blocks_with_strength(&self, _: f64) -> Option<Box<dyn BlockPenalty + '_>> {
+        None
+    }
+
+    /// The penalty's own refers to its own strengths, which need not be multiples.
+    fn block_lambda_max(&self, _: usize, _: &[f64]) -> Option<f64> {
+        None
+    }
+
+    fn properties(&self, k: usize) -> BlockProperties {
+        let own = self.penalty.properties(k);
+        BlockProperties { ridge: self.factor * own.ridge, ..own }
+    }
+
+    fn batches(&self) -> Option<&dyn BatchPenalty> {
+        self.penalty.batches().and(Some(self))
+    }
+}
+
+impl BatchPenalty for Multiple<'_> {
+    fn batch_values(&self, groups: &[usize], x: &[f64], out: &mut [f64]) {
+        self.penalty.batches().expect("only then is it offered").batch_values(groups, x, out);
+        out.iter_mut().for_each(|value| *value = times(self.factor, *value));
+    }
+
+    fn batch_prox(&self, groups: &[usize], x: &mut [f64], steps: &[f64]) {
+        let steps = Vec::from_iter(steps.iter().map(|step| step * self.factor));
+        self.penalty.batches().expect("only then is it offered").batch_prox(groups, x, &steps);
     }
 }

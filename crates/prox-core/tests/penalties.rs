@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use prox_core::testkit::TestKit;
-use prox_core::{BlockPenalty, GroupNormL2, Groups, NormL1, Penalty};
+use prox_core::{GroupNormL2, Groups, NormL1, Penalty};
 
 const INF: f64 = f64::INFINITY;
 
@@ -47,8 +47,9 @@ fn kkt_violation_is_the_distance_to_the_subdifferential() {
     let beta = [6.0, 8.0, 0.0, 0.0, 0.0, 0.0, 9.0];
     // The first gradient has the right length, 5, but points the wrong way.
     let gradient = [3.0, -4.0, 4.2, 5.6, 6.0, 0.0, -3.0];
-    let by_group = [0, 1, 2]
-        .map(|k| penalty.block_kkt_violation(k, &gradient[2 * k..][..2], &beta[2 * k..][..2]));
+    let by_group = [0, 1, 2].map(|k| {
+        prox_core::block_kkt_violation(&penalty, k, &gradient[2 * k..][..2], &beta[2 * k..][..2])
+    });
     for (found, expected) in by_group.into_iter().zip([6.0, 2.0, 0.0]) {
         assert!((found - expected).abs() < 1e-14, "{by_group:?}");
     }

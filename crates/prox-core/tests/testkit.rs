@@ -3,6 +3,7 @@
 use prox_core::testkit::TestKit;
 use prox_core::vector::{dot, norm};
 use prox_core::*;
+use prox_core::{BatchPenalty, BlockProperties, Constraint};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fault {
@@ -71,9 +72,12 @@ impl BlockPenalty for ElasticNet {
     fn block_lambda_max(&self, _: usize, gradient: &[f64]) -> Option<f64> {
         Some(norm(gradient) * self.off(Fault::LambdaMax))
     }
-    fn prefers_batches(&self) -> bool {
-        true
+    fn batches(&self) -> Option<&dyn BatchPenalty> {
+        Some(self)
     }
+}
+
+impl BatchPenalty for ElasticNet {
     fn batch_prox(&self, groups: &[usize], x: &mut [f64], steps: &[f64]) {
         for (i, block) in x.chunks_mut(self.0.group(groups[0]).len()).enumerate() {
             self.block_prox(groups[i], block, steps[if self.1 == Fault::Batch { 0 } else { i }]);
@@ -213,4 +217,41 @@ fn slope_as_a_block_keeps_the_laws() {
     let weights = Vec::from_iter((0..40).map(|i| f64::from(40 - i).sqrt()));
     let block = SlopeBlock::new(Slope::new(0.7, &weights).unwrap()).unwrap();
     TestKit::default().check_blocks(&block).unwrap();
+}
+
+#[test]
+fn the_sign_constraint_passes_on_batches() {
+    let positive =
+        prox_core::NonNegative::new(ElasticNet(Groups::from_sizes([3]).unwrap(), Fault::None));
+    assert!(prox_core::at_strength(&positive, 2.0).batches().is_some());
+    TestKit::default().check_blocks(&positive).unwrap();
+}
+
+/// The box `[−1, 1]`, under any declaration.
+struct UnitBox(Groups, Constraint);
+
+impl BlockPenalty for UnitBox {
+    fn groups(&self) -> &Groups {
+        &self.0
+    }
+    fn block_value(&self, _: usize, x: &[f64]) -> f64 {
+        if x.iter().all(|x| x.abs() <= 1.0) { 0.0 } else { f64::INFINITY }
+    }
+    fn block_prox(&self, _: usize, x: &mut [f64], _: f64) {
+        x.iter_mut().for_each(|x| *x = x.clamp(-1.0, 1.0));
+    }
+    fn properties(&self, _: usize) -> BlockProperties {
+        BlockProperties { constraint: self.1, ridge: 0.0 }
+    }
+}
+
+#[test]
+fn a_wrong_declaration_breaks_its_law() {
+    let check = |constraint| {
+        TestKit::default().check_blocks(&UnitBox(Groups::from_sizes([2]).unwrap(), constraint))
+    };
+    check(Constraint::Bounds).unwrap();
+    for wrong in [Constraint::None, Constraint::Signs] {
+        assert_eq!(check(wrong).unwrap_err().law, "declared constraint");
+    }
 }

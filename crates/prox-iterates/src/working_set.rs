@@ -119,7 +119,7 @@ impl WorkingSet {
     /// The members' penalty at a compact vector.
     #[inline]
     pub fn penalty_at(&self, penalty: &dyn BlockPenalty, beta: &[f64]) -> f64 {
-        if penalty.prefers_batches() {
+        if let Some(penalty) = penalty.batches() {
             let (groups, blocks) = (self.members.as_slice(), &beta[self.n_free()..]);
             let mut values = vec![0.0; groups.len()];
             penalty.batch_values(groups, blocks, &mut values);

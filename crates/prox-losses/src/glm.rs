@@ -55,8 +55,11 @@ impl<'a> GlmLoss<'a> {
     ) -> Result<Self, LossError> {
         let design = x.into_design()?;
         check_response(y, design.n_rows(), family)?;
-        if family.facts().has_kinks {
-            return Err(LossError::Invalid(format!("{} has kinks: use KinkedLoss", family.name())));
+        if family.nonsmooth().is_some() {
+            return Err(LossError::Invalid(format!(
+                "{} is not smooth: use NonSmoothLoss",
+                family.name()
+            )));
         }
         let (weights, offsets) = (vec![1.0; y.len()], vec![0.0; y.len()]);
         let (all_columns, typical_curvatures) = ((0..design.n_cols()).collect(), Arc::default());
@@ -278,7 +281,7 @@ impl BlockLoss for GlmLoss<'_> {
     fn recedes(&self, at: &Evaluation, point: usize, columns: &[usize], step: &[f64]) -> bool {
         let mut moves = vec![0.0; self.y.len()];
         self.design.add_product(columns, step, &mut moves);
-        if self.family.facts().can_shard() {
+        if self.family.can_shard() {
             // An outlier with nothing left to gain outruns all other rows on any step.
             let rows = moves.iter_mut().zip(&self.y).zip(&at.derivatives[point * self.y.len()..]);
             for ((moved, &y), _) in rows.filter(|row| *row.1 == 0.0) {

@@ -76,7 +76,10 @@ fn passes(name: &str, loss: &dyn SmoothLoss) {
 fn every_family_passes_and_so_does_its_smoothed_form() -> Result<(), LossError> {
     for family in families()? {
         let (y, weights) = rows_for(&*family);
-        let (rows, smoothed) = (Rows { y: &y, weights: &weights }, family.smoothed(0.5, 0.1));
+        let (rows, smoothed) = (
+            Rows { y: &y, weights: &weights },
+            family.nonsmooth().map(|loss| loss.smoothed(0.5, 0.1)),
+        );
         for (form, kit) in smoothed
             .as_deref()
             .into_iter()
@@ -98,7 +101,7 @@ fn every_family_passes_and_so_does_its_smoothed_form() -> Result<(), LossError> 
 #[test]
 fn every_smooth_family_passes_as_a_loss_of_coefficients() -> Result<(), LossError> {
     let x = design();
-    for family in families()?.iter().filter(|family| !family.facts().has_kinks) {
+    for family in families()?.iter().filter(|family| family.nonsmooth().is_none()) {
         let (y, weights) = rows_for(&**family);
         let x = Stacked::new((&x).into_design()?, n_responses(&**family));
         let offsets = Vec::from_iter((0..y.len()).map(|i| (i as f64).cos()));

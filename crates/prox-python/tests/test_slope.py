@@ -69,7 +69,7 @@ def test_wide_weighted_fits_with_offsets(family, storage):
 
 
 @pytest.mark.parametrize("family", ["sqrt", Quantile(0.3)], ids=["sqrt", "quantile"])
-def test_losses_with_kinks(family):
+def test_nonsmooth_losses(family):
     X, y = draw()
     weights, coef, intercept = np.linspace(2, 0, 9), cp.Variable(9), cp.Variable()
     fit = GroupLasso(alpha=0.02, family=family, penalty=Slope(weights), standardize=False, tol=1e-8)

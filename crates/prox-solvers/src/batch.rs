@@ -1,6 +1,6 @@
-use prox_core::BlockPenalty;
+use prox_core::BatchPenalty;
 
-/// Blocks side by side, for a penalty that [prefers](BlockPenalty::prefers_batches) them in one call.
+/// Blocks side by side, for a penalty that takes them in one call.
 #[derive(Default)]
 pub struct Batch {
     groups: Vec<usize>,
@@ -26,14 +26,14 @@ impl Batch {
         self.ends.iter().map(move |&end| &self.entries[std::mem::replace(&mut start, end)..end])
     }
 
-    pub fn values(&self, penalty: &dyn BlockPenalty) -> Vec<f64> {
+    pub fn values(&self, penalty: &dyn BatchPenalty) -> Vec<f64> {
         let mut values = vec![0.0; self.groups.len()];
         penalty.batch_values(&self.groups, &self.entries, &mut values);
         values
     }
 
     /// Each block's prox, at the `step` of its position.
-    pub fn prox(mut self, penalty: &dyn BlockPenalty, step: impl Fn(usize) -> f64) -> Self {
+    pub fn prox(mut self, penalty: &dyn BatchPenalty, step: impl Fn(usize) -> f64) -> Self {
         let steps = Vec::from_iter((0..self.groups.len()).map(step));
         penalty.batch_prox(&self.groups, &mut self.entries, &steps);
         self

@@ -60,14 +60,22 @@ impl BlockPenalty for Batched {
         self.1.fetch_add(1, Ordering::Relaxed);
         self.0.block_prox(k, x, step);
     }
-    fn prefers_batches(&self) -> bool {
-        true
+    fn batches(&self) -> Option<&dyn prox_core::BatchPenalty> {
+        Some(self)
     }
+}
+
+/// All its groups have one size.
+impl prox_core::BatchPenalty for Batched {
     fn batch_values(&self, groups: &[usize], x: &[f64], out: &mut [f64]) {
-        self.0.batch_values(groups, x, out);
+        for (i, block) in x.chunks(self.groups().group(0).len()).enumerate() {
+            out[i] = self.0.block_value(groups[i], block);
+        }
     }
     fn batch_prox(&self, groups: &[usize], x: &mut [f64], steps: &[f64]) {
-        self.0.batch_prox(groups, x, steps);
+        for (i, block) in x.chunks_mut(self.groups().group(0).len()).enumerate() {
+            self.0.block_prox(groups[i], block, steps[i]);
+        }
     }
 }
 

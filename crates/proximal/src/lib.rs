@@ -33,8 +33,9 @@ pub mod penalties {
     #[cfg(feature = "testkit")]
     pub use prox_core::testkit;
     pub use prox_core::{
-        BlockPenalty, Groups, GroupsError, Penalty, PenaltyError, RadialSlope, Separable,
-        SingleBlock, at_strength, multiple, vector,
+        BatchPenalty, BlockPenalty, BlockProperties, Constraint, Groups, GroupsError, Penalty,
+        PenaltyError, RadialSlope, Separable, SingleBlock, at_strength, block_kkt_violation,
+        multiple, vector,
     };
 }
 
@@ -46,7 +47,7 @@ pub mod linear {
 /// Losses, families, and what one of your own needs.
 pub mod losses {
     pub use prox_core::{
-        Facts, Family, RowHessian, Rows, SmoothLoss, SquaredError, Survival, Target,
+        Facts, Family, NonSmooth, RowHessian, Rows, SmoothLoss, SquaredError, Survival, Target,
     };
     pub use prox_losses::families::*;
     pub use prox_losses::{

@@ -1,6 +1,6 @@
 use super::Slope;
 use crate::parameters::PenaltyError;
-use crate::{BlockPenalty, Groups, Penalty};
+use crate::{BlockPenalty, BlockProperties, Groups, Penalty};
 
 /// [`Slope`] as a [`BlockPenalty`] with one group. Columns outside that are unpenalised.
 ///
@@ -67,6 +67,10 @@ impl BlockPenalty for SlopeBlock {
 
     fn is_unpenalised(&self, _: usize) -> bool {
         self.slope.lambda() == 0.0
+    }
+
+    fn properties(&self, _: usize) -> BlockProperties {
+        BlockProperties::UNCONSTRAINED
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {

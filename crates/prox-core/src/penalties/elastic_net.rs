@@ -46,23 +46,23 @@ impl Mix {
 
 impl Profile for Mix {
     fn value(self, level: f64, t: f64) -> f64 {
-        let (kink, ridge) = self.split(level);
-        t * (kink + ridge * t / 2.0)
+        let (threshold, ridge) = self.split(level);
+        t * (threshold + ridge * t / 2.0)
     }
 
     fn slope(self, level: f64, t: f64) -> RadialSlope {
-        let (kink, ridge) = self.split(level);
-        RadialSlope { first: kink + ridge * t, second: ridge }
+        let (threshold, ridge) = self.split(level);
+        RadialSlope { first: threshold + ridge * t, second: ridge }
     }
 
     fn prox(self, level: f64, t: f64, step: f64) -> f64 {
-        let (kink, ridge) = self.split(level);
-        (t - step * kink).max(0.0) / (1.0 + step * ridge)
+        let (threshold, ridge) = self.split(level);
+        (t - step * threshold).max(0.0) / (1.0 + step * ridge)
     }
 
     fn conjugate(self, level: f64, s: f64) -> Option<(f64, f64)> {
-        let (kink, ridge) = self.split(level);
-        let value = if s <= kink { 0.0 } else { (s - kink).powi(2) / (2.0 * ridge) };
-        Some((value, if ridge > 0.0 { f64::INFINITY } else { kink }))
+        let (threshold, ridge) = self.split(level);
+        let value = if s <= threshold { 0.0 } else { (s - threshold).powi(2) / (2.0 * ridge) };
+        Some((value, if ridge > 0.0 { f64::INFINITY } else { threshold }))
     }
 }

@@ -1,8 +1,11 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::separable::impl_penalty_by_blocks;
 use crate::vector::{norm, norm_of};
-use crate::{BlockPenalty, Groups, RadialSlope, at_strength};
+use crate::{
+    BatchPenalty, BlockPenalty, BlockProperties, Constraint, Groups, RadialSlope, at_strength,
+};
 
 /// The most rounds of alternating proxes. They converge linearly, and usually in a few.
 const MAX_ROUNDS: usize = 100_000;
@@ -41,6 +44,15 @@ impl<'a> NonNegative<'a> {
     fn dual(&self, k: usize, v: &[f64]) -> Option<Vec<f64>> {
         (self.ignores_signs && !self.is_constraint(k))
             .then(|| v.iter().map(|v| v.max(0.0)).collect())
+    }
+
+    /// Where each of `groups` stands in a batch.
+    fn spans(&self, groups: &[usize]) -> impl Iterator<Item = Range<usize>> {
+        groups.iter().scan(0, |end, &k| {
+            let start = *end;
+            *end += self.groups().group(k).len();
+            Some(start..*end)
+        })
     }
 
     fn alternate(&self, k: usize, x: &mut [f64], step: f64) {
@@ -84,6 +96,7 @@ impl<'a> From<Box<dyn BlockPenalty + 'a>> for NonNegative<'a> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl BlockPenalty for NonNegative<'_> {
     fn groups(&self) -> &Groups {
         self.penalty.groups()
@@ -119,9 +132,17 @@ impl BlockPenalty for NonNegative<'_> {
         self.penalty.block_subdifferential_distance(k, &left.collect::<Vec<_>>(), x)
     }
 
+    fn radial_slope(&self, _: usize, _: f64) -> Option<RadialSlope> {
+        None
+    }
+
     fn support_slope(&self, k: usize, x: &[f64], linear: &mut [f64]) -> Option<RadialSlope> {
         linear.fill(0.0);
         self.penalty.radial_slope(k, norm(x)).or_else(|| self.penalty.support_slope(k, x, linear))
+    }
+
+    fn is_unpenalised(&self, _: usize) -> bool {
+        false
     }
 
     fn is_constraint(&self, k: usize) -> bool {
@@ -140,6 +161,44 @@ impl BlockPenalty for NonNegative<'_> {
 
     fn concavity(&self) -> f64 {
         self.penalty.concavity()
+    }
+
+    fn properties(&self, k: usize) -> BlockProperties {
+        let own = self.penalty.properties(k);
+        let is_free = own.constraint == Constraint::None;
+        BlockProperties {
+            constraint: if is_free { Constraint::Signs } else { own.constraint },
+            ..own
+        }
+    }
+
+    fn batches(&self) -> Option<&dyn BatchPenalty> {
+        self.penalty.batches().and(Some(self))
+    }
+}
+
+impl BatchPenalty for NonNegative<'_> {
+    fn batch_values(&self, groups: &[usize], x: &[f64], out: &mut [f64]) {
+        self.penalty.batches().expect("only then is it offered").batch_values(groups, x, out);
+        for (span, value) in self.spans(groups).zip(out) {
+            if !x[span].iter().all(|&x| x >= 0.0) {
+                *value = f64::INFINITY;
+            }
+        }
+    }
+
+    /// The first round of alternating is taken together. It settles every block that ignores signs.
+    fn batch_prox(&self, groups: &[usize], x: &mut [f64], steps: &[f64]) {
+        let targets = x.to_vec();
+        x.iter_mut().for_each(|x| *x = x.max(0.0));
+        self.penalty.batches().expect("only then is it offered").batch_prox(groups, x, steps);
+        for (i, span) in self.spans(groups).enumerate() {
+            let (block, target) = (&mut x[span.clone()], &targets[span]);
+            if !block.iter().zip(target).all(|(&x, &target)| x == 0.0 || x > 0.0 && target >= 0.0) {
+                block.copy_from_slice(target);
+                self.alternate(groups[i], block, steps[i]);
+            }
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use crate::separable::impl_penalty_by_blocks;
 use crate::strength::times;
 use crate::thresholding::{indicator, scale_within, soft};
 use crate::vector::{norm, norm_of};
-use crate::{BlockPenalty, Groups, RadialSlope};
+use crate::{BlockPenalty, BlockProperties, Groups, RadialSlope};
 
 /// A function `φ(t)` of a group's norm, for a finite `level = λwₖ > 0`.
 pub trait Profile: Copy + Send + Sync + 'static {
@@ -195,6 +195,14 @@ impl<P: Profile, const SINGLE: bool> BlockPenalty for Radial<P, SINGLE> {
 
     fn is_unpenalised(&self, k: usize) -> bool {
         self.level(k) == 0.0
+    }
+
+    fn properties(&self, k: usize) -> BlockProperties {
+        // A profile's curvature at zero is positive only if it has a ridge.
+        BlockProperties {
+            ridge: self.slope(k, 0.0).second.max(0.0),
+            ..BlockProperties::UNCONSTRAINED
+        }
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {

@@ -9,7 +9,7 @@ use crate::separable::impl_penalty_by_blocks;
 use crate::strength::times;
 use crate::thresholding::{indicator, shrink, soft};
 use crate::vector::{norm, norm_of};
-use crate::{BlockPenalty, Groups, RadialSlope};
+use crate::{BlockPenalty, BlockProperties, Groups, RadialSlope};
 
 /// The sparse group lasso, `λ (s Σⱼ vⱼ|βⱼ| + (1 − s) Σₖ wₖ‖β[Gₖ]‖)`, with `s = l1_ratio`.
 ///
@@ -129,6 +129,10 @@ impl BlockPenalty for SparseGroupLasso {
     fn is_unpenalised(&self, k: usize) -> bool {
         let (mut entries, level) = self.own(k);
         level == 0.0 && entries.all(|entry| entry == 0.0)
+    }
+
+    fn properties(&self, _: usize) -> BlockProperties {
+        BlockProperties::UNCONSTRAINED
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {

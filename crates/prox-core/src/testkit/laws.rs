@@ -2,12 +2,12 @@ use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::vector::{distance, dot, is_zero, norm};
-use crate::{BlockPenalty, at_strength};
+use crate::{BlockPenalty, Constraint, at_strength};
 
 pub type Verdict = Result<(), String>;
 type Law = fn(Block<'_>, &mut Draws) -> Verdict;
 
-pub const ALL: [(&str, Law); 10] = [
+pub const ALL: [(&str, Law); 11] = [
     ("finite at zero", finite_at_zero),
     ("firm non-expansiveness", firmly_non_expansive),
     ("prox optimality", prox_is_optimal),
@@ -17,6 +17,7 @@ pub const ALL: [(&str, Law); 10] = [
     ("support slope", support_matches),
     ("unpenalised", unpenalised_matches),
     ("lambda max", lambda_max_matches),
+    ("declared constraint", constraint_matches),
     ("batch against block", batch_matches),
 ];
 
@@ -197,7 +198,7 @@ fn distance_matches(block: Block<'_>, draws: &mut Draws) -> Verdict {
         };
         let size = norm(&gradient) + slope_size;
         let reach = if is_zero(&p) { draws.scale } else { norm(&p) };
-        // No one step is short enough for every kink and long enough for every rounding error.
+        // No one step is short enough for every corner and long enough for every rounding error.
         let residuals = [1e-5, 1e-7, 1e-9, 1e-11].map(|share| {
             let step = share * reach / size.max(draws.scale);
             distance(&p, &block.prox(&combine(1.0, &p, -step, &gradient), step)) / step
@@ -263,12 +264,23 @@ fn lambda_max_matches(block: Block<'_>, draws: &mut Draws) -> Verdict {
     require(holds, || format!("it is {lambda} for the gradient {gradient:?}"))
 }
 
+/// A penalty that allows one point other than zero allows all, or all with the same signs.
+fn constraint_matches(block: Block<'_>, draws: &mut Draws) -> Verdict {
+    let (allowed, any) = (block.prox_pair(draws).p, block.point(draws));
+    let other = match block.penalty.properties(block.k).constraint {
+        Constraint::None => any,
+        Constraint::Signs => allowed.iter().map(|x| x * draws.magnitude()).collect(),
+        _ => return Ok(()),
+    };
+    require(is_zero(&allowed) || block.value(&other).is_finite(), || {
+        format!("{allowed:?} is allowed, but {other:?} is not")
+    })
+}
+
 /// On two blocks, since a batch of one would not show that they get mixed up.
 fn batch_matches(block: Block<'_>, draws: &mut Draws) -> Verdict {
     let Block { penalty, k } = block;
-    if !penalty.prefers_batches() {
-        return Ok(());
-    }
+    let Some(penalty) = penalty.batches() else { return Ok(()) };
     let [a, b] = [(); 2].map(|()| block.prox_pair(draws));
     let (x, p) = ([&a.x[..], &b.x].concat(), [&a.p[..], &b.p].concat());
     let (mut found, mut values, steps) = (x.clone(), [0.0; 2], [a.step, b.step]);

@@ -183,7 +183,10 @@ impl TestKit {
         let raised = |values: &[f64], by: f64| Vec::from_iter(values.iter().map(|it| it + by));
         self.try_law("curvature", |draw| {
             let eta = draw(len);
-            if facts.couples_rows || facts.has_kinks || family.hessian(rows, &eta).is_some() {
+            if facts.couples_rows
+                || family.nonsmooth().is_some()
+                || family.hessian(rows, &eta).is_some()
+            {
                 return Ok(());
             }
             let (step, (_, slopes, claimed)) = (STEPS[1] * self.scale, derivatives(&eta));

@@ -1,7 +1,7 @@
 //! Koenker and Bassett 1978, *Regression quantiles*.
 
 use prox_core::vector::sum;
-use prox_core::{Facts, Family, Rows};
+use prox_core::{Facts, Family, NonSmooth, Rows};
 
 use super::{huber, rowwise};
 use crate::LossError;
@@ -63,11 +63,21 @@ impl Family for Quantile {
         vec![self.q]
     }
 
-    fn smoothed(&self, width: f64, damping: f64) -> Option<Box<dyn Family>> {
-        Some(Box::new(Smoothed { q: self.q, width, damping }))
+    fn nonsmooth(&self) -> Option<&dyn NonSmooth> {
+        Some(self)
     }
 
-    fn best_constant(&self, rows: Rows<'_>) -> Option<f64> {
+    fn facts(&self) -> Facts {
+        Facts { is_of_residuals: true, is_robust: true, ..Facts::default() }
+    }
+}
+
+impl NonSmooth for Quantile {
+    fn smoothed(&self, width: f64, damping: f64) -> Box<dyn Family> {
+        Box::new(Smoothed { q: self.q, width, damping })
+    }
+
+    fn best_constant(&self, rows: Rows<'_>) -> f64 {
         let mut counted = Vec::from_iter(rows.iter().filter(|row| row.1 > 0.0));
         counted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let mut left = self.q * sum(rows.weights);
@@ -75,11 +85,7 @@ impl Family for Quantile {
             left -= weight;
             left <= 0.0
         });
-        found.or(counted.last()).map(|row| row.0)
-    }
-
-    fn facts(&self) -> Facts {
-        Facts { is_of_residuals: true, is_robust: true, has_kinks: true, ..Facts::default() }
+        found.or(counted.last()).map_or(0.0, |row| row.0)
     }
 }
 

@@ -2,7 +2,7 @@
 //! programming*.
 
 use prox_core::vector::{dot, sum};
-use prox_core::{Facts, Family, RowHessian, Rows};
+use prox_core::{Facts, Family, NonSmooth, RowHessian, Rows};
 
 use super::{huber, rowwise};
 
@@ -46,25 +46,26 @@ impl Family for Sqrt {
         "sqrt"
     }
 
-    fn smoothed(&self, width: f64, _damping: f64) -> Option<Box<dyn Family>> {
-        Some(Box::new(Smoothed { width }))
+    fn nonsmooth(&self) -> Option<&dyn NonSmooth> {
+        Some(self)
     }
 
-    fn best_constant(&self, rows: Rows<'_>) -> Option<f64> {
+    fn facts(&self) -> Facts {
+        Facts { is_root_of_squares: true, is_of_residuals: true, ..Facts::default() }
+    }
+}
+
+impl NonSmooth for Sqrt {
+    fn smoothed(&self, width: f64, _damping: f64) -> Box<dyn Family> {
+        Box::new(Smoothed { width })
+    }
+
+    fn best_constant(&self, rows: Rows<'_>) -> f64 {
         // The second pass makes it exact for a constant `y`.
         let mean_about =
             |level| rows.iter().map(|(y, w)| w * (y - level)).sum::<f64>() / sum(rows.weights);
         let rough = mean_about(0.0);
-        Some(rough + mean_about(rough))
-    }
-
-    fn facts(&self) -> Facts {
-        Facts {
-            is_root_of_squares: true,
-            is_of_residuals: true,
-            has_kinks: true,
-            ..Facts::default()
-        }
+        rough + mean_about(rough)
     }
 }
 

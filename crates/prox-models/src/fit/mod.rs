@@ -14,6 +14,7 @@ pub mod sample;
 pub mod scaling;
 pub mod solve;
 pub mod solver;
+mod summarised;
 pub mod trainer;
 pub mod training;
 pub mod unscale;

@@ -56,8 +56,8 @@ pub fn null_intercepts(
     if facts.is_least_squares {
         let left = difference(y, offsets);
         return Ok(left.chunks(n_rows).map(|left| weighted_mean(left, weights)).collect());
-    } else if facts.has_kinks {
-        let level = |y| family.best_constant(Rows { y, weights }).unwrap_or(0.0);
+    } else if let Some(loss) = family.nonsmooth() {
+        let level = |y| loss.best_constant(Rows { y, weights });
         return Ok(difference(y, offsets).chunks(n_rows).map(level).collect());
     } else if !facts.has_intercept() {
         return Ok(vec![0.0; count]);

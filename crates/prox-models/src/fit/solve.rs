@@ -69,8 +69,11 @@ impl Training<'_> {
         let penalty = self.widen(job.penalty.unwrap_or(self.penalty()), least)?;
         let mut limits = settings.limits;
         // Under a concave penalty, a rough point may lead on to another stationary one.
-        // A loss with kinks stays at a rough start that passes, so its scores would lag behind the path.
-        if job.is_only_scored && penalty.concavity() == 0.0 && !self.problem.facts().has_kinks {
+        // A non-smooth loss stays at a rough start that passes, so its scores would lag behind the path.
+        if job.is_only_scored
+            && penalty.concavity() == 0.0
+            && self.problem.family.nonsmooth().is_none()
+        {
             limits.tol = limits.tol.max(LOOSEST.min(FOR_A_SCORE * limits.tol));
         }
         let count = |finished| advance(finished - std::mem::replace(&mut counted, finished));

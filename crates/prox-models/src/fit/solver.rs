@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 use prox_core::{BlockPenalty, Groups, NormL1, SlopeBlock};
 use prox_design::{Design, DesignRef};
 use prox_losses::{BlockLoss, Detail, Evaluation, LossError, SummedLoss};
-use prox_solvers::{BlockCd, InteriorPoint, KinkedLoss, Path, SlopeCd, SolveError};
-use prox_solvers::{lambda_max, lambda_max_in_passes, lambda_max_with_kinks};
+use prox_solvers::{BlockCd, InteriorPoint, NonSmoothLoss, Path, SlopeCd, SolveError};
+use prox_solvers::{lambda_max, lambda_max_in_passes, lambda_max_nonsmooth};
 
 use super::whole::WholePenalty;
 use crate::error::Result;
@@ -15,7 +15,7 @@ use crate::spec::limits::Limits;
 /// The mean loss of some training rows, by where those are.
 pub enum Loss<'p> {
     AtHand(Box<dyn BlockLoss + 'p>),
-    Kinked(KinkedLoss<'p>),
+    NonSmooth(NonSmoothLoss<'p>),
     /// With a few rows that have the products of all.
     InPasses {
         loss: Box<dyn SummedLoss + Send + 'p>,
@@ -28,7 +28,7 @@ impl Loss<'_> {
     pub fn view(&self) -> &dyn Design {
         match self {
             Self::AtHand(loss) => loss.curvature().design,
-            Self::Kinked(loss) => loss.design(),
+            Self::NonSmooth(loss) => loss.design(),
             Self::InPasses { view, .. } => &**view,
         }
     }
@@ -36,7 +36,7 @@ impl Loss<'_> {
     /// The number of coefficients, with any of a column of ones.
     pub fn n_features(&self) -> usize {
         match self {
-            Self::AtHand(_) | Self::Kinked(_) => self.view().n_cols(),
+            Self::AtHand(_) | Self::NonSmooth(_) => self.view().n_cols(),
             Self::InPasses { loss, .. } => loss.n_features(),
         }
     }
@@ -48,7 +48,7 @@ impl Loss<'_> {
                 loss.curvature().column_norms(columns).iter().map(|norm| norm * norm).collect()
             }
             // Its slope turns over a distance of about the mean loss.
-            Self::Kinked(loss) => {
+            Self::NonSmooth(loss) => {
                 let distance = loss.at_zero() / loss.rows().weights.iter().sum::<f64>();
                 loss.squared_norms(columns).iter().map(|square| square / distance).collect()
             }
@@ -61,7 +61,7 @@ impl Loss<'_> {
 
     pub fn is_summary(&self) -> bool {
         matches!(self, Self::AtHand(loss) if loss.summary_error() > 0.0)
-            || matches!(self, Self::Kinked(loss) if loss.summary_error() > 0.0)
+            || matches!(self, Self::NonSmooth(loss) if loss.summary_error() > 0.0)
     }
 
     pub fn at_zero(&self) -> Result<f64, LossError> {
@@ -71,7 +71,7 @@ impl Loss<'_> {
                 loss.evaluate(1, &[], &[], &mut at)?;
                 Ok(at.values[0])
             }
-            Self::Kinked(loss) => Ok(loss.at_zero()),
+            Self::NonSmooth(loss) => Ok(loss.at_zero()),
             Self::InPasses { loss, .. } => {
                 // In the detail that a solver will ask for, so that one pass can serve both.
                 Ok(loss.expand(&vec![0.0; loss.n_features()], Detail::Norms)?.value)
@@ -99,7 +99,7 @@ impl Loss<'_> {
         }
         match self {
             Self::AtHand(loss) => lambda_max(loss.as_ref(), penalty),
-            Self::Kinked(loss) => lambda_max_with_kinks(loss, penalty),
+            Self::NonSmooth(loss) => lambda_max_nonsmooth(loss, penalty),
             Self::InPasses { loss, .. } => lambda_max_in_passes(loss.as_ref(), penalty),
         }
     }
@@ -136,7 +136,7 @@ impl Loss<'_> {
                 )
             }
             (Self::AtHand(loss), _) => set_up!(BlockCd).path(loss.as_ref(), penalty, lambdas),
-            (Self::Kinked(loss), _) => set_up!(BlockCd).path_with_kinks(loss, penalty, lambdas),
+            (Self::NonSmooth(loss), _) => set_up!(BlockCd).path_nonsmooth(loss, penalty, lambdas),
             (Self::InPasses { loss, .. }, _) => {
                 set_up!(BlockCd).path_in_passes(loss.as_ref(), penalty, lambdas)
             }

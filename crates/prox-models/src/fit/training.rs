@@ -2,10 +2,9 @@ use std::sync::Arc;
 
 use prox_core::BlockPenalty;
 use prox_core::vector::{difference, dot};
-use prox_design::{DesignRef, IntoDesign, Recombination};
+use prox_design::{DesignRef, Recombination};
 use prox_iterates::SparseVector;
-use prox_losses::{LeastSquaresLoss, SummedLoss};
-use prox_solvers::KinkedLoss;
+use prox_solvers::NonSmoothLoss;
 
 use super::null_model::{about, about_levels, flattening, null_intercepts};
 use super::problem::Problem;
@@ -13,7 +12,6 @@ use super::scaling::Scaling;
 use super::solver::Loss;
 use crate::data::columns::{Bounds, Columns};
 use crate::data::means::n_counted;
-use crate::data::moments::Condensed;
 use crate::data::views::{Standardization, centred, stacked, with_ones};
 use crate::error::Result;
 
@@ -56,25 +54,12 @@ impl Observed<'_> {
 }
 
 /// Rows about their centres, or a few that stand for them.
-struct Centred<'p, 'c> {
-    view: DesignRef<'p>,
-    weights: Vec<f64>,
-    means: Vec<f64>,
-    n_counted: usize,
-    bounds: Bounds<'c>,
-}
-
-impl<'p, 'c> Centred<'p, 'c> {
-    fn of(data: &'p Condensed, bounds: Bounds<'c>) -> Result<Self> {
-        let n_cols = data.rows.ncols() - 1;
-        Ok(Self {
-            view: data.rows.subcols(0, n_cols).into_design()?,
-            weights: vec![1.0; data.rows.nrows()],
-            means: data.means[..n_cols].to_vec(),
-            n_counted: data.n_counted,
-            bounds,
-        })
-    }
+pub(super) struct Centred<'p, 'c> {
+    pub view: DesignRef<'p>,
+    pub weights: Vec<f64>,
+    pub means: Vec<f64>,
+    pub n_counted: usize,
+    pub bounds: Bounds<'c>,
 }
 
 impl<'p> Training<'p> {
@@ -112,9 +97,9 @@ impl<'p> Training<'p> {
         let has_ones = problem.fits_intercept() && !family.facts().is_least_squares;
         let training = Self::scale(problem, rows, levels.clone(), |view, _, _| {
             let view = stacked(with_ones(view, has_ones), count);
-            if family.facts().has_kinks {
-                let loss = KinkedLoss::new(view, &about(y, &offsets, &levels), family)?;
-                return Ok(Loss::Kinked(loss.with_weights(&all_weights)?));
+            if family.nonsmooth().is_some() {
+                let loss = NonSmoothLoss::new(view, &about(y, &offsets, &levels), family)?;
+                return Ok(Loss::NonSmooth(loss.with_weights(&all_weights)?));
             }
             Ok(Loss::AtHand(about_levels(view, y, family, &all_weights, &offsets, &levels)?))
         })?;
@@ -124,44 +109,9 @@ impl<'p> Training<'p> {
         Ok(Self { observed: Some(observed), flattening, ..training })
     }
 
-    /// Least squares, or its root, on a few rows that stand for all.
-    pub fn condensed(
-        problem: &'p Problem<'p>,
-        data: &'p Condensed,
-        bounds: Bounds<'_>,
-    ) -> Result<Self> {
-        let level = data.means.last().copied().filter(|_| problem.is_centred()).unwrap_or(0.0);
-        let y = data.rows.col_as_slice(data.rows.ncols() - 1);
-        let rows = Centred::of(data, bounds)?;
-        Self::scale(problem, rows, vec![level], |view, _, magnification| {
-            let error = data.error * magnification;
-            if problem.facts().is_root_of_squares {
-                // Under these weights the loss is the norm of the residual.
-                let weights = vec![(y.len() as f64).sqrt().recip(); y.len()];
-                let loss = KinkedLoss::new(view, y, &*problem.family)?.with_weights(&weights)?;
-                return Ok(Loss::Kinked(loss.with_summary_error(error)));
-            }
-            Ok(Loss::AtHand(Box::new(LeastSquaresLoss::new(view, y)?.with_summary_error(error))))
-        })
-    }
-
-    /// A `loss` in passes over the rows, which are centred and scaled as their condensed `data` say.
-    pub fn in_passes<L: SummedLoss + Send + 'p>(
-        problem: &'p Problem<'p>,
-        data: &'p Condensed,
-        null_intercept: f64,
-        loss: impl FnOnce(Standardization) -> L,
-    ) -> Result<Self> {
-        let bounds = |columns: &[usize]| data.bounds(columns);
-        let rows = Centred::of(data, &bounds)?;
-        Self::scale(problem, rows, vec![null_intercept], |view, standardization, _| {
-            Ok(Loss::InPasses { loss: Box::new(loss(standardization.clone())), view })
-        })
-    }
-
     /// Standardises the rows. `loss` gets the result, the way to it, and how that magnifies errors
     /// in `XᵀX`.
-    fn scale(
+    pub(super) fn scale(
         problem: &'p Problem<'p>,
         Centred { view, weights, means, n_counted, bounds }: Centred<'p, '_>,
         null_intercepts: Vec<f64>,

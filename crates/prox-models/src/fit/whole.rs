@@ -54,7 +54,7 @@ impl WholePenalty {
         )?;
         let rule =
             "the generalized lasso needs a smooth loss, so not the quantile or the square root";
-        require(!settings.outcome.family.facts().has_kinks, rule)?;
+        require(settings.outcome.family.nonsmooth().is_none(), rule)?;
         check_size("D", "columns", layout.penalised.n_features(), matrix.n_inputs())?;
         let count = settings.outcome.n_responses;
         let each = matrix

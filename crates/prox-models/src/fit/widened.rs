@@ -1,4 +1,4 @@
-use prox_core::{BlockPenalty, Groups, RadialSlope, at_strength};
+use prox_core::{BatchPenalty, BlockPenalty, BlockProperties, Groups, RadialSlope, at_strength};
 
 use crate::error::Result;
 
@@ -25,6 +25,7 @@ macro_rules! forward {
     )+};
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl BlockPenalty for Widened<'_> {
     forward! {
         block_value(k: usize, x: &[f64]) -> f64;
@@ -37,9 +38,8 @@ impl BlockPenalty for Widened<'_> {
         is_unpenalised(k: usize) -> bool;
         is_constraint(k: usize) -> bool;
         concavity() -> f64;
-        prefers_batches() -> bool;
-        batch_values(groups: &[usize], x: &[f64], out: &mut [f64]);
-        batch_prox(groups: &[usize], x: &mut [f64], steps: &[f64]);
+        properties(k: usize) -> BlockProperties;
+        batches() -> Option<&dyn BatchPenalty>;
     }
 
     fn groups(&self) -> &Groups {

@@ -65,7 +65,7 @@ pub fn losses_and_freedom(
             })
         };
         let (value, hessian) = match &training.loss {
-            Loss::Kinked(_) => {
+            Loss::NonSmooth(_) => {
                 return Err(ModelError::Unsuitable("AIC and BIC need a smooth loss"));
             }
             Loss::InPasses { loss, .. } => {

@@ -1,5 +1,6 @@
 //! Paths, and the ways to choose among their models and to trust them.
 
+mod candidates;
 pub mod comparison;
 pub mod criteria;
 pub mod cross_validation;

@@ -3,7 +3,7 @@
 
 use prox_core::testkit::{BrokenLaw, TestKit, agree};
 use prox_core::vector::{is_zero, norm};
-use prox_core::{BlockPenalty, Groups};
+use prox_core::{BatchPenalty, BlockPenalty, Groups};
 use pyo3::exceptions::PyValueError;
 
 use super::script::Script;
@@ -91,10 +91,16 @@ impl BlockPenalty for Alone<'_> {
         self.script.prox(self.k, &Vec::from(&*x), step, x);
     }
 
-    fn prefers_batches(&self) -> bool {
-        self.script.is_batched
+    fn batches(&self) -> Option<&dyn BatchPenalty> {
+        self.script.is_batched.then_some(self)
     }
 
+    fn concavity(&self) -> f64 {
+        self.script.concavity
+    }
+}
+
+impl BatchPenalty for Alone<'_> {
     fn batch_values(&self, groups: &[usize], x: &[f64], out: &mut [f64]) {
         self.script.values(&vec![self.k; groups.len()], x, out);
         out.iter_mut().for_each(|value| *value += PEDESTAL);
@@ -102,10 +108,6 @@ impl BlockPenalty for Alone<'_> {
 
     fn batch_prox(&self, groups: &[usize], x: &mut [f64], steps: &[f64]) {
         self.script.proxes(&vec![self.k; groups.len()], &Vec::from(&*x), steps, x);
-    }
-
-    fn concavity(&self) -> f64 {
-        self.script.concavity
     }
 }
 

@@ -3,7 +3,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use prox_core::vector::is_zero;
-use prox_core::{BlockPenalty, GroupNormL2, Groups, PenaltyError, RadialSlope};
+use prox_core::{BatchPenalty, BlockPenalty, GroupNormL2, Groups, PenaltyError, RadialSlope};
 
 use super::audited::Custom;
 
@@ -87,10 +87,24 @@ impl BlockPenalty for Weighted {
         }
     }
 
-    fn prefers_batches(&self) -> bool {
-        self.custom.script.is_batched
+    fn batches(&self) -> Option<&dyn BatchPenalty> {
+        self.custom.script.is_batched.then_some(self)
     }
 
+    fn radial_slope(&self, k: usize, _: f64) -> Option<RadialSlope> {
+        (!self.asks_python(k)).then(|| RadialSlope { first: self.weights[k], second: 0.0 })
+    }
+
+    fn is_unpenalised(&self, k: usize) -> bool {
+        self.weights[k] == 0.0
+    }
+
+    fn concavity(&self) -> f64 {
+        self.concavity
+    }
+}
+
+impl BatchPenalty for Weighted {
     fn batch_values(&self, groups: &[usize], x: &[f64], out: &mut [f64]) {
         let (by_size, others) = self.sort(groups, x);
         others.into_iter().for_each(|(i, span)| out[i] = self.block_value(groups[i], &x[span]));
@@ -118,17 +132,5 @@ impl BlockPenalty for Weighted {
                 x[places[row].1.clone()].copy_from_slice(result);
             }
         }
-    }
-
-    fn radial_slope(&self, k: usize, _: f64) -> Option<RadialSlope> {
-        (!self.asks_python(k)).then(|| RadialSlope { first: self.weights[k], second: 0.0 })
-    }
-
-    fn is_unpenalised(&self, k: usize) -> bool {
-        self.weights[k] == 0.0
-    }
-
-    fn concavity(&self) -> f64 {
-        self.concavity
     }
 }

@@ -157,9 +157,9 @@ fn each_violation(
     block: &mut Vec<f64>,
     mut visit: impl FnMut(usize, f64),
 ) {
-    if !penalty.prefers_batches() {
+    let Some(penalty) = penalty.batches() else {
         return groups.iter().for_each(|&k| visit(k, violation(penalty, k, &gradient, block)));
-    }
+    };
     let pull = |k: usize| penalty.groups().group(k).iter().map(|&j| -gradient(j));
     let moved = Batch::from_iter(groups.iter().map(|&k| (k, pull(k)))).prox(penalty, |_| 1.0);
     for (&k, moved) in groups.iter().zip(moved.blocks()) {

@@ -77,7 +77,7 @@ impl Certifier {
             .iter()
             .zip(at.gradient)
             .map(|(&j, g)| g.abs() / self.block_norm(&[j]));
-        if penalty.prefers_batches() {
+        if let Some(penalty) = penalty.batches() {
             return [free.fold(0.0, worst), self.largest_residual(penalty, at)];
         }
         let (mut gradient, mut scratch) = (Vec::new(), Vec::new());
@@ -141,7 +141,7 @@ impl Certifier {
     }
 
     /// The same for all groups in one batch, by their prox-gradient residuals.
-    fn largest_residual(&self, penalty: &dyn BlockPenalty, at: Evidence<'_>) -> f64 {
+    fn largest_residual(&self, penalty: &dyn prox_core::BatchPenalty, at: Evidence<'_>) -> f64 {
         let (members, columns) = (at.working_set.members(), at.working_set.columns());
         let scales = Vec::from_iter(
             members.clone().map(|it| self.shortest_and_step(penalty, &columns[it.1])),

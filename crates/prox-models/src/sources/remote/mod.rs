@@ -45,7 +45,7 @@ fn checked_fold_count(problem: &Problem<'_>, plan: Plan) -> Result<usize> {
     Moments::check_width(problem.metadata.groups.n_features())?;
     let Validation { folds, score, .. } = &problem.settings.validation;
     let rule = "multinomial, Cox, square-root and quantile fits need the rows on one machine, where they may be memory-mapped";
-    require(problem.facts().can_shard(), rule)?;
+    require(problem.family.can_shard(), rule)?;
     if plan != Plan::Folds {
         return Ok(1);
     }

@@ -207,9 +207,7 @@ impl<'a> QuadraticModel<'a> {
 
     /// The value at `point` of each slot in which the trial differs, if the penalty prefers batches.
     fn batch_values(&self, penalty: &dyn BlockPenalty, point: &Point) -> Option<Vec<f64>> {
-        if !penalty.prefers_batches() {
-            return None;
-        }
+        let penalty = penalty.batches()?;
         let span = |slot: usize| self.slots[slot].span.clone();
         let differs = |&slot: &usize| self.block(slot) != &self.trial.beta()[span(slot)];
         let slots = Vec::from_iter((self.n_free_slots..self.slots.len()).filter(differs));

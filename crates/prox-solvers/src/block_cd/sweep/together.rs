@@ -31,7 +31,7 @@ impl Together {
     /// Whether it is this method's turn. Sweeps gain far more on correlated blocks, so they get a fair share of
     /// the calls. Under a concave penalty they also reach better points.
     pub fn takes_turn(&mut self, penalty: &dyn BlockPenalty, n_blocks: usize) -> bool {
-        if !penalty.prefers_batches() || penalty.concavity() > 0.0 || n_blocks < MIN_BLOCKS {
+        if penalty.batches().is_none() || penalty.concavity() > 0.0 || n_blocks < MIN_BLOCKS {
             return false;
         }
         self.n_steps = if self.n_steps < n_blocks { self.n_steps + 1 } else { 0 };
@@ -83,7 +83,8 @@ impl Together {
             let pairs = model.block(slot).iter().zip(&gradient[model.slots[slot].span.clone()]);
             (model.slots[slot].block, pairs.map(move |(beta, g)| beta - length(position) * g))
         });
-        let landed = Batch::from_iter(ahead).prox(penalty, length);
+        let landed = Batch::from_iter(ahead)
+            .prox(penalty.batches().expect("only then is it its turn"), length);
 
         let (mut square, mut step, mut slope) = (0.0, Vec::new(), Vec::new());
         model.hold();

@@ -1,4 +1,4 @@
-"""The losses with kinks under penalties of groups, against CVXPY."""
+"""The non-smooth losses under penalties of groups, against CVXPY."""
 
 import cvxpy as cp
 import numpy as np

@@ -3,22 +3,22 @@ use prox_design::{Design, DesignRef, IntoDesign};
 use prox_losses::LossError;
 use prox_losses::checks::{check_response, check_weights};
 
-/// The loss `F(Xβ)` of a family that [has kinks](prox_core::Facts::has_kinks): a weighted sum, not a mean.
+/// The loss `F(Xβ)` of a family that is [not smooth](prox_core::NonSmooth): a weighted sum, not a mean.
 ///
 /// `X` is borrowed. There is no intercept, unless `X` has a column of ones. Take offsets out of `y`.
 ///
 /// ```
 /// # use prox_core::NormL1;
 /// # use prox_design::faer::mat;
-/// use prox_solvers::{BlockCd, KinkedLoss};
+/// use prox_solvers::{BlockCd, NonSmoothLoss};
 ///
 /// let (x, median) = (mat![[1.0], [1.0], [1.0]], prox_losses::Quantile::default());
-/// let loss = KinkedLoss::new(&x, &[1.0, 2.0, 90.0], &median)?;
-/// let path = BlockCd::default().path_with_kinks(&loss, &NormL1::new(1.0, 1)?, [0.1])?;
+/// let loss = NonSmoothLoss::new(&x, &[1.0, 2.0, 90.0], &median)?;
+/// let path = BlockCd::default().path_nonsmooth(&loss, &NormL1::new(1.0, 1)?, [0.1])?;
 /// assert!((path[0].coefficients.values()[0] - 2.0).abs() < 1e-6);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct KinkedLoss<'a> {
+pub struct NonSmoothLoss<'a> {
     design: DesignRef<'a>,
     pub(super) family: &'a dyn Family,
     y: Vec<f64>,
@@ -26,7 +26,7 @@ pub struct KinkedLoss<'a> {
     summary_error: f64,
 }
 
-impl<'a> KinkedLoss<'a> {
+impl<'a> NonSmoothLoss<'a> {
     /// The loss of a faer matrix, dense or sparse, or of any [`Design`].
     pub fn new(
         x: impl IntoDesign<'a>,
@@ -35,7 +35,7 @@ impl<'a> KinkedLoss<'a> {
     ) -> Result<Self, LossError> {
         let design = x.into_design()?;
         check_response(y, design.n_rows(), family)?;
-        if family.smoothed(1.0, 1.0).is_none() {
+        if family.nonsmooth().is_none() {
             return Err(LossError::Invalid(format!("{} has no smoothed form", family.name())));
         }
         Ok(Self { design, family, y: y.to_vec(), weights: vec![1.0; y.len()], summary_error: 0.0 })
@@ -90,8 +90,14 @@ impl<'a> KinkedLoss<'a> {
     }
 }
 
-impl std::fmt::Debug for KinkedLoss<'_> {
+impl std::fmt::Debug for NonSmoothLoss<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "KinkedLoss({}, {} × {})", self.family.name(), self.y.len(), self.design.n_cols())
+        write!(
+            f,
+            "NonSmoothLoss({}, {} × {})",
+            self.family.name(),
+            self.y.len(),
+            self.design.n_cols()
+        )
     }
 }

@@ -6,7 +6,7 @@ use prox_design::DesignRef;
 use prox_iterates::{SparseVector, WorkingSet};
 use prox_losses::{GlmLoss, LossError};
 
-use super::loss::KinkedLoss;
+use super::loss::NonSmoothLoss;
 use super::point::Point;
 use crate::block_cd::BlockCd;
 use crate::certificate::{Assessment, has_dual};
@@ -36,7 +36,7 @@ const COARSE: f64 = 1e-4;
 const ROUND_SHARE: f64 = 0.3;
 
 pub struct Multipliers<'a> {
-    loss: &'a KinkedLoss<'a>,
+    loss: &'a NonSmoothLoss<'a>,
     point: Point,
     tol: f64,
     /// The size of a typical `y`, whatever its outliers.
@@ -48,7 +48,7 @@ pub struct Multipliers<'a> {
 
 impl<'a> Multipliers<'a> {
     pub fn new(
-        loss: &'a KinkedLoss<'a>,
+        loss: &'a NonSmoothLoss<'a>,
         first: &dyn BlockPenalty,
         start: Vec<f64>,
         tol: f64,
@@ -136,7 +136,8 @@ impl<'a> Multipliers<'a> {
         let shift =
             |((y, w), dual): ((f64, f64), &f64)| if w > 0.0 { y - width * (dual / w) } else { y };
         let y = Vec::from_iter(rows.iter().zip(&self.point.dual).map(shift));
-        let family = loss.family.smoothed(width, self.damping).expect("the loss has checked it");
+        let family =
+            loss.family.nonsmooth().expect("the loss has checked it").smoothed(width, self.damping);
         let smooth = GlmLoss::new(DesignRef::Borrowed(loss.design()), &y, &*family)?
             .with_weights(rows.weights)?;
         let mut ended = None;

@@ -7,7 +7,7 @@ use prox_core::vector::{dot, sum};
 use prox_core::{BlockPenalty, Family};
 use prox_iterates::WorkingSet;
 
-use super::loss::KinkedLoss;
+use super::loss::NonSmoothLoss;
 use crate::certificate::{Assessment, Evidence, ROUNDING, gap_at};
 use crate::results::Certificate;
 
@@ -34,7 +34,7 @@ pub struct Point {
 impl Point {
     /// Its dual point is the gradient of `family` for the response `y`, at a curvature of at most `bend`.
     pub fn new(
-        loss: &KinkedLoss<'_>,
+        loss: &NonSmoothLoss<'_>,
         beta: Vec<f64>,
         family: &dyn Family,
         y: &[f64],
@@ -69,7 +69,7 @@ impl Point {
 
     /// Summaries move the loss's square by at most `ηM²`, where `M` sums the norms of the residual's
     /// terms. As for least squares, three times the effect of that is allowed for.
-    fn summary_gap(&self, loss: &KinkedLoss<'_>, total: f64) -> f64 {
+    fn summary_gap(&self, loss: &NonSmoothLoss<'_>, total: f64) -> f64 {
         if loss.summary_error() == 0.0 {
             return 0.0;
         }
@@ -83,7 +83,7 @@ impl Point {
     /// `set` has every column.
     pub fn assess(
         &self,
-        loss: &KinkedLoss<'_>,
+        loss: &NonSmoothLoss<'_>,
         penalty: &dyn BlockPenalty,
         set: &WorkingSet,
         tol: f64,

@@ -13,7 +13,7 @@ use prox_core::BlockPenalty;
 use crate::block_cd::BlockCd;
 use crate::driver::{Call, Grid, PathRun};
 use crate::results::{Path, Result};
-pub use loss::KinkedLoss;
+pub use loss::NonSmoothLoss;
 use multipliers::Multipliers;
 
 /// `λ_max` only needs some dual point at the null model, so it must not fail for want of digits.
@@ -21,10 +21,10 @@ const NULL_TOL: f64 = 1e-4;
 
 impl BlockCd<'_> {
     /// As [`path`](Self::path), for a loss with kinks and a convex penalty that knows its conjugate.
-    /// See [`KinkedLoss`] for an example.
-    pub fn path_with_kinks(
+    /// See [`NonSmoothLoss`] for an example.
+    pub fn path_nonsmooth(
         &self,
-        loss: &KinkedLoss<'_>,
+        loss: &NonSmoothLoss<'_>,
         penalty: &dyn BlockPenalty,
         grid: impl Into<Grid>,
     ) -> Result<Path> {
@@ -34,13 +34,13 @@ impl BlockCd<'_> {
 
 /// As [`lambda_max`](crate::lambda_max), for a loss with kinks. If the null model fits many rows exactly,
 /// as it does tied quantiles, every group may be zero at smaller strengths too.
-pub fn lambda_max_with_kinks(loss: &KinkedLoss<'_>, penalty: &dyn BlockPenalty) -> Result<f64> {
+pub fn lambda_max_nonsmooth(loss: &NonSmoothLoss<'_>, penalty: &dyn BlockPenalty) -> Result<f64> {
     Ok(call(&BlockCd::default().tol(NULL_TOL), loss, penalty)?.lambda_max()?.0)
 }
 
 fn call<'a>(
     solver: &BlockCd<'a>,
-    loss: &'a KinkedLoss<'_>,
+    loss: &'a NonSmoothLoss<'_>,
     penalty: &'a dyn BlockPenalty,
 ) -> Result<Call<'a>> {
     Call::new(loss.design().n_cols(), penalty, &solver.settings, move |first, start, tol| {
