@@ -58,11 +58,7 @@ def objective(X, y, D, family, weights, alpha, coef, level):
 def test_no_point_of_cvxpy_is_below_the_certified_bound(seed):
     X, y, D, family, weights = draw(seed)
     options = {"penalty": px.GeneralizedLasso(D), "family": family, "tol": 1e-7}
-    try:
-        path = px.fit_path(X, y, sample_weight=weights, n_alphas=12, **options)
-    except ValueError as error:
-        assert family == "binomial" and "no minimiser" in str(error)
-        pytest.skip("the null space of D separates the classes")
+    path = px.fit_path(X, y, sample_weight=weights, n_alphas=12, **options)
     centred = X - X.mean(axis=0)
     for model in path[1], path[6], path[11]:
         coef, level = cp.Variable(X.shape[1]), cp.Variable()
@@ -74,3 +70,19 @@ def test_no_point_of_cvxpy_is_below_the_certified_bound(seed):
         assert own <= total.value * (1 + 1e-7) + slack
         alone = px.GroupLasso(alpha=model.alpha, **options).fit(X, y, sample_weight=weights)
         assert alone.model_.objective == pytest.approx(own, rel=2e-7, abs=slack)
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+def test_only_separation_along_the_null_space_leaves_no_minimiser(order):
+    X = np.random.default_rng(order).normal(size=(100, 6))
+    # Differences of a higher order than the polynomial's degree are zero, and the others are not.
+    polynomial = np.linspace(-1, 1, 6) ** (order - 1)
+    y = 1.0 * (X @ polynomial > 0)
+
+    def fit(order):
+        penalty = px.GeneralizedLasso(np.diff(np.eye(6), order, axis=0))
+        return px.fit_path(X, y, family="binomial", penalty=penalty, alphas=[0.01])
+
+    with pytest.raises(ValueError, match="no minimiser"):
+        fit(order)
+    assert fit(order - 1).converged.all()
