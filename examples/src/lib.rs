@@ -61,14 +61,6 @@ pub fn simulated() -> Result<Data> {
     Ok(Data { x: matrix(&columns), y, groups, names })
 }
 
-/// The coefficients from which [`simulated`] was drawn.
-pub fn simulated_truth() -> Vec<f64> {
-    let mut beta = vec![0.0; 30];
-    beta[3..8].copy_from_slice(&[1.0, -1.0, 0.5, 0.5, -0.5]);
-    beta[20..24].fill(2.0);
-    beta
-}
-
 /// The diabetes data: a standardised cubic in each variable, and the progression.
 pub fn diabetes() -> Result<Data> {
     let (mut names, variables) = read(include_str!("../data/diabetes.csv"))?;

@@ -25,6 +25,7 @@ mod lanczos;
 pub mod linalg;
 mod marker;
 mod matrices;
+pub mod normal_matrix;
 mod operator;
 mod sparse_column;
 mod swept;

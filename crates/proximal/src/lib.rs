@@ -23,6 +23,13 @@
 //!
 //! This crate only re-exports its layers, each of which can be used alone. Start from the [`prelude`].
 //! The root also has the other names that the manual shows.
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `models` | on | `Regression`: scaling, data frames, cross-validation and prediction |
+//! | `serde` | on | saved models; it turns on `models` |
+//! | `splitting` | on | `Composite`, `Pd3o`, `Admm` and `GraphicalLasso` |
+//! | `testkit` | off | checks of a penalty, a loss or a matrix of your own |
 
 #![forbid(unsafe_code)]
 
@@ -67,8 +74,20 @@ pub mod design {
     };
 }
 
+/// Solvers, their results and their errors.
+pub mod solvers {
+    #[doc(inline)]
+    pub use prox_solvers::*;
+    #[cfg(feature = "splitting")]
+    #[doc(inline)]
+    pub use prox_splitting::*;
+}
+
 #[doc(inline)]
-pub use {prox_iterates as iterates, prox_models as models, prox_solvers as solvers};
+pub use prox_iterates as iterates;
+#[cfg(feature = "models")]
+#[doc(inline)]
+pub use prox_models as models;
 
 /// What most programs need: `use proximal::prelude::*`.
 pub mod prelude {
@@ -81,13 +100,14 @@ pub mod prelude {
     // The table of families is the one list of them.
     pub use prox_losses::families::*;
     pub use prox_losses::{GlmLoss, LeastSquaresLoss};
+    #[cfg(feature = "models")]
     pub use prox_models::{
         Folds, Frame, Model, ModelError, Moments, Regression, Response, Score, Standardize, Terms,
         Ungrouped,
     };
-    pub use prox_solvers::{
-        Admm, BlockCd, Certificate, Composite, Fista, Grid, Pd3o, Solution, SolveError, lambda_max,
-    };
+    pub use prox_solvers::{BlockCd, Certificate, Fista, Grid, Solution, SolveError, lambda_max};
+    #[cfg(feature = "splitting")]
+    pub use prox_splitting::{Admm, Composite, Pd3o};
 }
 
 /// Checks of a penalty, a family, a loss, an operator or a matrix of your own: `use proximal::testkit::*`.
@@ -97,12 +117,14 @@ pub mod testkit {
     pub use prox_design::testkit::CheckDesign;
 }
 
+#[cfg(feature = "models")]
+#[doc(no_inline)]
+pub use models::{Answer, Cluster, Criteria, ModelPath, Query, Shard};
 #[doc(no_inline)]
 pub use {
     design::{Recombined, Repeated, Stacked, WithOnes},
     iterates::ActiveSet,
     losses::{BlockLoss, Family, QuadraticLoss, Rows, SummedLoss},
-    models::{Answer, Cluster, Criteria, ModelPath, Query, Shard},
     penalties::{
         BallL1, BallL2, BoundedGroupNormL2, Bounds, ElasticNet, FusedLasso, Mcp, NormL2,
         NuclearNorm, Scad, Scaled, SeparableSum, Simplex, SingleBlock, Slope, SlopeBlock,

@@ -16,7 +16,7 @@ mod sweep;
 use prox_core::BlockPenalty;
 use prox_losses::BlockLoss;
 
-use crate::driver::{Call, Engine, Grid, PathRun, Settings, impl_settings};
+use crate::driver::{Call, DEFAULT_TOL, Engine, Grid, PathRun, Settings, impl_settings};
 use crate::results::{Path, Result, Solution};
 pub use batches::Batches;
 pub use hessian::copy_budget;
@@ -62,22 +62,15 @@ pub const DEFAULT_MAX_SWEEPS: usize = 100_000;
 #[derive(Clone, Debug)]
 pub struct BlockCd<'a> {
     pub(crate) settings: Settings<'a>,
-    engine: Option<Engine>,
 }
 
-impl Default for BlockCd<'_> {
-    fn default() -> Self {
-        Self { settings: Settings::new(DEFAULT_MAX_SWEEPS), engine: None }
-    }
-}
-
-impl_settings!(BlockCd);
+impl_settings!(BlockCd, DEFAULT_TOL, DEFAULT_MAX_SWEEPS);
 
 impl<'a> BlockCd<'a> {
     /// Sweeps with this engine, for tests and comparisons. It still gives way to `ResidualF64` where it
     /// lacks the digits or the memory; [`Progress`](crate::Progress) says which is running.
     pub fn engine(mut self, engine: Engine) -> Self {
-        self.engine = Some(engine);
+        self.settings.engine = Some(engine);
         self
     }
 
@@ -110,7 +103,7 @@ impl<'a> BlockCd<'a> {
     }
 
     fn call(&self, loss: &'a dyn BlockLoss, penalty: &'a dyn BlockPenalty) -> Result<Call<'a>> {
-        let (n_features, engine) = (loss.curvature().design.n_cols(), self.engine);
+        let (n_features, engine) = (loss.curvature().design.n_cols(), self.settings.engine);
         Call::new(n_features, penalty, &self.settings, move |first, start, tol| {
             Batches::new(loss, first, start, tol, engine)
         })

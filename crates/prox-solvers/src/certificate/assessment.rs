@@ -1,17 +1,10 @@
 use prox_iterates::WorkingSet;
 
+use super::rounding::{ROUNDING, TYPICAL_ROUNDING};
 use crate::results::{Certificate, Report};
 
-pub const EPSILON: f64 = f64::EPSILON;
-/// A generous bound on the relative rounding error of a gradient or a step.
-pub const ROUNDING: f64 = 256.0 * EPSILON;
-/// The typical relative error of one rounding: half of its bound.
-const TYPICAL_ROUNDING: f64 = EPSILON / 4.0;
 /// Stands in for the curvature of a block of zero columns, whose step is then all prox.
 pub const MIN_CURVATURE: f64 = 1e-200;
-
-/// Only a loss below this share of the null model's can be at the rounding floor.
-pub const NEARLY_PERFECT: f64 = 1e-2;
 
 /// A point and what the loss says of it, as compact vectors.
 ///

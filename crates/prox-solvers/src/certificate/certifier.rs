@@ -2,13 +2,12 @@ use prox_core::BlockPenalty;
 use prox_core::vector::norm_of;
 use prox_iterates::WorkingSet;
 
-use super::assessment::{Evidence, MIN_CURVATURE, ROUNDING, Sizes};
+use super::assessment::{Evidence, MIN_CURVATURE, Sizes};
+use super::rounding::{ROUNDING, floor_tol, summary_gap};
 use crate::results::Certificate;
 
-/// At the rounding floor no looser tolerance counts, so that the floor is never a shortcut.
-const FLOOR_TOL: f64 = 1e-12;
 /// A start this many times worse than zero has rounding errors that would outlast the run.
-const ABSURD: f64 = 1e6;
+const MAX_START_RATIO: f64 = 1e6;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Test {
@@ -102,14 +101,10 @@ impl Certifier {
         norm_of(working_set.columns().iter().zip(entries).map(|(&j, x)| self.norms[j] * x))
     }
 
-    pub fn floor_tol(&self) -> f64 {
-        self.tol.min(FLOOR_TOL)
-    }
-
     /// An error that is negligible however small the objective. It is measured against what the
     /// penalised columns explain, since a large mean of `y` makes the loss at zero any size.
     pub fn floor(&self, sizes: Sizes) -> f64 {
-        self.floor_tol() * sizes.penalised.powi(2).min(sizes.null_loss.abs())
+        floor_tol(self.tol) * sizes.penalised.powi(2).min(sizes.null_loss.abs())
     }
 
     /// What errors in summaries can do to a normalised column's gradient, and directly to a gap.
@@ -120,12 +115,12 @@ impl Certifier {
         let terms =
             at.working_set.columns().iter().zip(at.beta).map(|(&j, b)| self.norms[j] * b.abs());
         let size = (2.0 * self.null_loss).sqrt() + terms.sum::<f64>();
-        (self.summary_error * size, 3.0 * self.summary_error * size * size)
+        (self.summary_error * size, summary_gap(self.summary_error, size))
     }
 
     /// Whether a start with this loss and penalty is to be ignored.
     pub fn is_absurd(&self, loss: f64, penalty: f64) -> bool {
         let objective = loss + if penalty.is_finite() { penalty } else { 0.0 };
-        !(objective <= ABSURD * self.null_loss.abs())
+        !(objective <= MAX_START_RATIO * self.null_loss.abs())
     }
 }

@@ -6,19 +6,15 @@ use std::cell::Cell;
 use prox_core::BlockPenalty;
 use prox_core::vector::dot;
 
-use super::assessment::{EPSILON, Evidence, NEARLY_PERFECT, ROUNDING, Sizes, Verdict};
+use super::assessment::{Evidence, Sizes, Verdict};
 use super::certifier::{Certifier, ratio};
+use super::rounding::{
+    DUAL_MARGINS, FLOOR_LOSS_FRACTION, PRODUCT_ERROR, ROUNDING, TERM_ERROR, floor_tol,
+};
 use crate::results::Certificate;
 
-/// The relative error of the gap's own terms, and of the residual.
-const TERM_ERROR: f64 = 4.0 * EPSILON;
-/// The relative error of a column's product with the residual.
-const PRODUCT_ERROR: f64 = 8.0 * EPSILON;
-/// On the boundary, rounding may put a dual point just outside the conjugate's domain. It is then
-/// shrunk by these many last digits in turn.
-pub const MARGINS: [f64; 3] = [4.0, 64.0, 4096.0];
-/// Dual scales that differ by this share of their distance from 1 have about the same gap.
-const SAME_SCALE: f64 = 1e-3;
+/// Dual scales that differ by this fraction of their distance from 1 have about the same gap.
+const SCALE_RESOLUTION: f64 = 1e-3;
 
 impl Certifier {
     pub(super) fn by_gap(
@@ -28,15 +24,15 @@ impl Certifier {
         sizes: Sizes,
     ) -> Verdict {
         let (objective, size) = (sizes.scale, at.rounding_scale.unwrap_or(sizes.magnitude));
-        let most = f64::from(self.is_flat(at.working_set.free(), at.gradient, size));
+        let most = if self.is_flat(at.working_set.free(), at.gradient, size) { 1.0 } else { 0.0 };
         let residual_error = (TERM_ERROR * sizes.magnitude).powi(2);
         let allowance = TERM_ERROR * objective + residual_error + at.free_excess;
 
-        // The loss's share falls as the scale rises, so one at a slightly lower scale is a bound.
+        // The loss's part of the gap falls as the scale rises, so one at a slightly lower scale is a bound.
         let known = Cell::new((f64::INFINITY, None));
         let loss_gap = |scale: f64| {
             let (earlier, _) = known.get();
-            if !(0.0..=SAME_SCALE * (1.0 - scale)).contains(&(scale - earlier)) {
+            if !(0.0..=SCALE_RESOLUTION * (1.0 - scale)).contains(&(scale - earlier)) {
                 known.set((scale, (at.loss_gap)(scale)));
             }
             known.get().1
@@ -60,8 +56,8 @@ impl Certifier {
             gap = gap.min(gap_at(penalty, at, &dual, most) + allowance);
         }
 
-        let is_tiny = gap <= self.floor_tol() * sizes.null_loss
-            && objective <= NEARLY_PERFECT * sizes.null_loss;
+        let is_tiny = gap <= floor_tol(self.tol) * sizes.null_loss
+            && objective <= FLOOR_LOSS_FRACTION * sizes.null_loss;
         // The point passes for the residual as it was rounded, or that residual is all rounding.
         let is_rounded = (plain <= self.tol * objective || objective <= sizes.perfect())
             && at.free_excess <= residual_error
@@ -86,16 +82,16 @@ impl Certifier {
 pub fn gap_at(penalty: &dyn BlockPenalty, at: Evidence<'_>, dual: &[f64], most: f64) -> f64 {
     let scales = at.working_set.members().map(|(k, span)| penalty.block_dual_scale(k, &dual[span]));
     let feasible = scales.fold(f64::INFINITY, |least, scale| least.min(scale.unwrap_or(0.0)));
-    let mut gaps = MARGINS.into_iter().map(|ulps| {
-        let scale = most.min(feasible * (1.0 - ulps * EPSILON));
+    let mut gaps = DUAL_MARGINS.into_iter().map(|margin| {
+        let scale = most.min(feasible * (1.0 - margin));
         let scaled: Vec<f64> = dual.iter().map(|v| scale * v).collect();
-        let shares = at.working_set.members().map(|(k, span)| {
+        let terms = at.working_set.members().map(|(k, span)| {
             let (beta, v) = (&at.beta[span.clone()], &scaled[span]);
             let conjugate = penalty.block_conjugate(k, v).unwrap_or(f64::INFINITY);
-            // Only rounding, or a wrong conjugate, can make a share negative.
+            // Only rounding, or a wrong conjugate, can make a term negative.
             (penalty.block_value(k, beta) + conjugate - dot(v, beta)).abs()
         });
-        shares.sum::<f64>() + (at.loss_gap)(scale).unwrap_or(f64::INFINITY).abs()
+        terms.sum::<f64>() + (at.loss_gap)(scale).unwrap_or(f64::INFINITY).abs()
     });
     gaps.find(|gap| gap.is_finite()).unwrap_or(f64::INFINITY)
 }

@@ -3,15 +3,13 @@
 use prox_core::BlockPenalty;
 use prox_core::vector::{is_zero, norm, norm_of};
 
-use super::assessment::{EPSILON, Evidence, NEARLY_PERFECT, Sizes, Verdict};
+use super::assessment::{Evidence, Sizes, Verdict};
 use super::certifier::{Certifier, ratio, worst};
+use super::rounding::{
+    EPSILON, FLOOR_LOSS_FRACTION, KKT_NOISE_FACTOR, PERFECT_FIT_FACTOR, floor_tol,
+};
 use crate::batch::Batch;
 use crate::results::Certificate;
-
-/// A violation of this many rounding errors promises no gain.
-const NOISES: f64 = 16.0;
-/// A residual of this many rounding errors is a perfect fit.
-const PERFECT: f64 = 4.0;
 
 impl Certifier {
     pub(super) fn by_kkt(
@@ -42,9 +40,9 @@ impl Certifier {
         );
 
         // At a small strength, a gradient that is small beside the null model's can still gain much.
-        // By convexity that is at most the violation times the way left, for which `β`'s length stands.
+        // By convexity that is at most the violation times the distance left, for which `β`'s length stands.
         let is_convex = passed == Certificate::KktResidual;
-        let gain = (violation - NOISES * noise).max(0.0) * (sizes.penalised + violation);
+        let gain = (violation - KKT_NOISE_FACTOR * noise).max(0.0) * (sizes.penalised + violation);
         // An objective of 0 proves nothing by itself, since a loss may be negative elsewhere.
         let is_near = !is_convex || gain <= self.floor(sizes) || objective < self.floor(sizes);
         let relative_error = residual.max(if is_near { 0.0 } else { ratio(gain, objective) });
@@ -53,12 +51,13 @@ impl Certifier {
         let terms = null_size.max(at.rounding_scale.unwrap_or(0.0));
         // A loss with a rounding scale knows its least value, so a perfect fit is a minimiser.
         let is_perfect = at.rounding_scale.is_some()
-            && objective <= (PERFECT * noise).powi(2).min(self.floor_tol() * self.null_loss);
+            && objective
+                <= (PERFECT_FIT_FACTOR * noise).powi(2).min(floor_tol(self.tol) * self.null_loss);
         // Large terms excuse the unpenalised columns, which are minimised apart, but not the groups.
         let negligible = (self.tol * objective).max(sizes.perfect()).max(self.floor(sizes));
-        let is_at_floor = (is_perfect || violation + noise <= self.floor_tol() * terms)
+        let is_at_floor = (is_perfect || violation + noise <= floor_tol(self.tol) * terms)
             && of_groups.powi(2) <= negligible
-            && null_gradient <= NEARLY_PERFECT * null_size;
+            && null_gradient <= FLOOR_LOSS_FRACTION * null_size;
         // Where rounding alone rules the tolerance out, further steps could only wander.
         let is_done = is_at_floor
             && (is_perfect || violation <= noise)
@@ -144,7 +143,7 @@ impl Certifier {
     fn largest_residual(&self, penalty: &dyn prox_core::BatchPenalty, at: Evidence<'_>) -> f64 {
         let (members, columns) = (at.working_set.members(), at.working_set.columns());
         let scales = Vec::from_iter(
-            members.clone().map(|it| self.shortest_and_step(penalty, &columns[it.1])),
+            members.clone().map(|(_, span)| self.shortest_and_step(penalty, &columns[span])),
         );
         let ahead = members.clone().zip(&scales).map(|((k, span), &(_, step))| {
             (k, span.map(move |i| at.beta[i] - step * at.gradient[i]))

@@ -1,29 +1,35 @@
 //! The tests that end a run. `docs/certificates.md` derives them.
+//!
+//! The public items are for a solver in another crate, as those of `prox-splitting` are.
 
 mod assessment;
 mod barrier;
 mod certifier;
 mod gap;
 mod kkt;
+mod rounding;
 mod scale;
 
 use prox_core::BlockPenalty;
 use prox_core::vector::norm_of;
 
-pub use assessment::{Assessment, Evidence, MIN_CURVATURE, ROUNDING};
+pub(crate) use assessment::{Assessment, Evidence, MIN_CURVATURE};
 use assessment::{Sizes, Verdict};
 pub use barrier::{is_lost_at_barrier, projection};
 use certifier::Test;
-pub use certifier::{Certifier, has_dual, null_scale};
-pub use gap::{MARGINS, gap_at};
+pub(crate) use certifier::{Certifier, has_dual, null_scale};
+pub(crate) use gap::gap_at;
+pub use rounding::*;
 pub use scale::{loss_size, objective_scale};
 
 impl Certifier {
     pub fn assess(&self, penalty: &dyn BlockPenalty, at: Evidence<'_>) -> Assessment {
-        let price = at.working_set.penalty_at(penalty, at.beta);
-        let (objective, terms) = (at.loss + price, loss_size(at.loss, at.loss_gap) + price.abs());
-        let change =
-            self.origin.map_or(f64::INFINITY, |[f, g]| (at.loss - f).abs() + (price - g).abs());
+        let of_penalty = at.working_set.penalty_at(penalty, at.beta);
+        let (objective, terms) =
+            (at.loss + of_penalty, loss_size(at.loss, at.loss_gap) + of_penalty.abs());
+        let change = self
+            .origin
+            .map_or(f64::INFINITY, |[f, g]| (at.loss - f).abs() + (of_penalty - g).abs());
         let scale = objective_scale(objective, terms, change, self.tol);
         // A quadratic that is 0 at zero has fallen by what a sum of squares would have started from.
         let null_loss = if at.loss < 0.0 { self.null_loss.max(-at.loss) } else { self.null_loss };

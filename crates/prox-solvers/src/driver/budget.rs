@@ -2,35 +2,42 @@ use std::time::Instant;
 
 use super::progress::{Engine, Progress};
 use super::settings::Settings;
+use crate::certificate::Assessment;
 use crate::results::{Reason, Report};
 
 /// The limits of one call.
 pub struct Budget<'a> {
-    pub settings: Settings<'a>,
+    pub(crate) settings: Settings<'a>,
     /// How many strengths are finished.
-    pub finished: usize,
+    pub(crate) finished: usize,
     /// What has ended the whole call, and not just the work at one strength.
-    pub interruption: Option<Reason>,
+    pub(crate) interruption: Option<Reason>,
     started: Option<Instant>,
 }
 
 /// Counts the iterations at one strength.
 pub struct Meter<'b, 'a> {
-    pub budget: &'b mut Budget<'a>,
-    pub lambda: Option<f64>,
+    pub(crate) budget: &'b mut Budget<'a>,
+    pub(crate) lambda: Option<f64>,
     /// The latest measurement, for the observer.
     pub report: Report,
 }
 
 impl<'a> Budget<'a> {
+    /// Starts the clock.
     pub fn new(settings: Settings<'a>) -> Self {
         let started = settings.max_time.map(|_| Instant::now());
         Self { settings, finished: 0, interruption: None, started }
     }
+
+    /// A meter at no iterations yet, for the strength `lambda` if there is a path.
+    pub fn meter(&mut self, lambda: Option<f64>) -> Meter<'_, 'a> {
+        Meter { budget: self, lambda, report: Assessment::unknown().report(0) }
+    }
 }
 
 impl Meter<'_, '_> {
-    /// Asks leave for one more iteration, and counts it.
+    /// Counts one more iteration, unless a limit or the observer forbids it.
     pub fn iterate(&mut self, engine: Option<Engine>) -> Result<(), Reason> {
         let Budget { settings, finished, interruption, started } = &mut *self.budget;
         if started.zip(settings.max_time).is_some_and(|(at, most)| at.elapsed() >= most) {

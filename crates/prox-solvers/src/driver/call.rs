@@ -72,11 +72,6 @@ impl<'a> Call<'a> {
         let fit = solver.advance(&[Stage::Alone(penalty)], 0, &mut self.budget)?;
         let fit = fit.expect("only an interruption keeps a stage from being begun");
         let active_groups = fit.point.active_groups(penalty.groups());
-        let (coefficients, multipliers) = (fit.point.to_vec(), Vec::new());
-        let best = Solution { coefficients, active_groups, multipliers, report: fit.report };
-        match fit.failure {
-            None => Ok(best),
-            Some(reason) => Err(SolveError::NotConverged { reason, best: Box::new(best) }),
-        }
+        Solution::conclude(fit.point.to_vec(), active_groups, Vec::new(), fit.report, fit.failure)
     }
 }

@@ -1,8 +1,11 @@
-//! What is the same for every solver: settings, limits, the observer, stalls, the grid and reports.
+//! What is the same for every solver: settings, limits, the observer, the loop, stalls and paths.
+//!
+//! The public items are for a solver in another crate, as those of `prox-splitting` are.
 
 mod budget;
 mod call;
 mod grid;
+mod iterate;
 mod lambda_max;
 mod path_run;
 mod progress;
@@ -12,13 +15,16 @@ mod stall;
 mod stepper;
 
 pub use budget::{Budget, Meter};
-pub use call::Call;
+pub(crate) use call::Call;
 pub use grid::Grid;
-pub use lambda_max::{HeldAtZero, smallest_strength_for_zero};
+pub use iterate::{Check, iterate};
+pub(crate) use lambda_max::HeldAtZero;
+pub use lambda_max::smallest_strength_for_zero;
 pub use path_run::PathRun;
 pub use progress::{Engine, Progress};
-pub use settings::Settings;
-pub(crate) use settings::impl_settings;
-pub use solver::{Fit, Solver, Stage};
+pub use settings::{DEFAULT_TOL, Settings};
+pub(crate) use solver::{Fit, Solver, Stage};
 pub use stall::Stall;
-pub use stepper::Stepper;
+pub(crate) use stepper::Stepper;
+
+pub use crate::impl_settings;

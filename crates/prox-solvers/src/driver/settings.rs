@@ -5,15 +5,17 @@ use std::time::Duration;
 use prox_core::Groups;
 use prox_design::MAX_MAGNITUDE;
 
-use super::progress::Progress;
+use super::progress::{Engine, Progress};
 use crate::results::{Result, SolveError};
 
 type Observer<'a> = dyn Fn(&Progress) -> ControlFlow<()> + Send + Sync + 'a;
 
-const DEFAULT_TOL: f64 = 1e-8;
+/// The tolerance of a solver that gains its last digits quickly.
+pub const DEFAULT_TOL: f64 = 1e-8;
 
-/// What every solver can be told.
+/// What every solver can be told. The solvers' methods of the same names describe the fields.
 #[derive(Clone)]
+#[allow(missing_docs)]
 pub struct Settings<'a> {
     pub tol: f64,
     pub max_iter: usize,
@@ -21,28 +23,33 @@ pub struct Settings<'a> {
     pub max_active_groups: Option<usize>,
     pub counted_groups: Option<Groups>,
     pub warm_start: Option<Vec<f64>>,
-    pub observer: Option<Arc<Observer<'a>>>,
+    pub(crate) engine: Option<Engine>,
+    pub(crate) observer: Option<Arc<Observer<'a>>>,
 }
 
 impl<'a> Settings<'a> {
-    pub fn new(max_iter: usize) -> Self {
+    /// With nothing else set.
+    pub fn new(tol: f64, max_iter: usize) -> Self {
         Self {
-            tol: DEFAULT_TOL,
+            tol,
             max_iter,
             max_time: None,
             max_active_groups: None,
             counted_groups: None,
             warm_start: None,
+            engine: None,
             observer: None,
         }
     }
 
+    /// Sets the observer.
     pub fn observe(&mut self, observer: impl FnMut(&Progress) -> ControlFlow<()> + Send + 'a) {
         let shared = Mutex::new(observer);
         let call = move |at: &Progress| shared.lock().unwrap_or_else(PoisonError::into_inner)(at);
         self.observer = Some(Arc::new(call));
     }
 
+    /// Fails if a setting is out of range, or is not for this many columns.
     pub fn check(&self, n_features: usize) -> Result<()> {
         if !(self.tol > 0.0 && self.tol < 1.0) {
             let allowed = "above 0 and below 1";
@@ -76,10 +83,12 @@ impl std::fmt::Debug for Settings<'_> {
     }
 }
 
-/// The builder methods of a solver that has a field `settings`.
+/// `Default` and the builder methods, for a solver whose only field is `settings`.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! impl_settings {
-    ($solver:ident) => {
-        impl_settings!($solver, without paths);
+    ($solver:ident, $tol:expr, $max_iter:expr) => {
+        $crate::impl_settings!($solver, $tol, $max_iter, without paths);
 
         impl $solver<'_> {
             /// The groups that [`max_active_groups`](Self::max_active_groups) counts, in place of the penalty's.
@@ -95,9 +104,15 @@ macro_rules! impl_settings {
             }
         }
     };
-    ($solver:ident, without paths) => {
+    ($solver:ident, $tol:expr, $max_iter:expr, without paths) => {
+        impl Default for $solver<'_> {
+            fn default() -> Self {
+                Self { settings: $crate::driver::Settings::new($tol, $max_iter) }
+            }
+        }
+
         impl<'a> $solver<'a> {
-            /// The relative tolerance of the [certificate](crate::Certificate), between 0 and 1.
+            /// The relative tolerance of the certificate, between 0 and 1.
             pub fn tol(mut self, tol: f64) -> Self {
                 self.settings.tol = tol;
                 self
@@ -133,4 +148,3 @@ macro_rules! impl_settings {
         }
     };
 }
-pub(crate) use impl_settings;

@@ -1,4 +1,4 @@
-/// An error has fallen if it is below this share of the least so far.
+/// An error has fallen if it is below this fraction of the least so far.
 const PROGRESS: f64 = 0.9;
 
 /// Tells when rounding errors, and not slow convergence, keep an error from falling.
@@ -9,6 +9,7 @@ pub struct Stall {
 }
 
 impl Stall {
+    /// It gives up after `patience` idle steps without progress.
     pub fn new(patience: usize) -> Self {
         Self { best: f64::INFINITY, strikes: 0, patience }
     }
@@ -24,6 +25,7 @@ impl Stall {
         self.strikes >= self.patience
     }
 
+    /// Whether a step has been idle since the last progress.
     pub fn is_suspected(&self) -> bool {
         self.strikes > 0
     }

@@ -7,7 +7,7 @@ mod stepper;
 
 use prox_core::{BlockPenalty, Penalty, SingleBlock, SmoothLoss};
 
-use crate::driver::{Call, Grid, PathRun, Settings, impl_settings};
+use crate::driver::{Call, DEFAULT_TOL, Grid, PathRun, Settings, impl_settings};
 use crate::results::{Path, Result, Solution};
 use stepper::FistaStepper;
 
@@ -47,13 +47,7 @@ pub struct Fista<'a> {
     settings: Settings<'a>,
 }
 
-impl Default for Fista<'_> {
-    fn default() -> Self {
-        Self { settings: Settings::new(DEFAULT_MAX_STEPS) }
-    }
-}
-
-impl_settings!(Fista);
+impl_settings!(Fista, DEFAULT_TOL, DEFAULT_MAX_STEPS);
 
 impl<'a> Fista<'a> {
     /// Minimises `loss + penalty`.

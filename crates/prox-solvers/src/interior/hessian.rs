@@ -4,9 +4,8 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 use prox_core::vector::{add_scaled, dot};
 use prox_design::linalg::JitteredCholesky;
+use prox_design::normal_matrix::{Base, NormalMatrix};
 use prox_losses::Curvature;
-
-use crate::normal_matrix::{Base, NormalMatrix};
 
 /// Up to so many columns, the whole Hessian is always cheap. Up to the second number it is formed unless the rows
 /// are few or hold one entry each, and beyond that only its diagonal is factorised.

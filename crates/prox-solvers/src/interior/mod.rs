@@ -18,7 +18,7 @@ use prox_losses::BlockLoss;
 
 use self::newton::Newton;
 pub use self::penalty::GeneralizedLasso;
-use crate::driver::{Call, Grid, PathRun, Settings, impl_settings};
+use crate::driver::{Call, DEFAULT_TOL, Grid, PathRun, Settings, impl_settings};
 use crate::results::{Path, Result, Solution};
 
 const DEFAULT_MAX_STEPS: usize = 1000;
@@ -54,13 +54,7 @@ pub struct InteriorPoint<'a> {
     settings: Settings<'a>,
 }
 
-impl Default for InteriorPoint<'_> {
-    fn default() -> Self {
-        Self { settings: Settings::new(DEFAULT_MAX_STEPS) }
-    }
-}
-
-impl_settings!(InteriorPoint);
+impl_settings!(InteriorPoint, DEFAULT_TOL, DEFAULT_MAX_STEPS);
 
 impl InteriorPoint<'_> {
     /// Minimises `loss + penalty`.

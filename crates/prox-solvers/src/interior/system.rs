@@ -10,10 +10,10 @@
 
 use prox_core::vector::{add_scaled, difference, dot, norm};
 use prox_core::{LinearOperator, SparseOperator};
+use prox_design::normal_matrix::NormalMatrix;
 
 use super::gmres;
 use super::hessian::Hessian;
-use crate::normal_matrix::NormalMatrix;
 use crate::results::{Reason, Result, SolveError};
 
 /// The relative error of a sum of a few terms.

@@ -78,7 +78,7 @@ pub enum SolveError {
         /// Its own.
         found: usize,
     },
-    /// A part of a [`Composite`](crate::Composite) does not take the vectors that it would be given.
+    /// A part of a `Composite` does not take the vectors that it would be given.
     #[error("{part} takes {found} entries, but would be given {expected}")]
     Mismatch {
         /// Which, with penalties counted from 0.
@@ -88,7 +88,7 @@ pub enum SolveError {
         /// The length that it takes.
         found: usize,
     },
-    /// A penalty of a [`Composite`](crate::Composite) is not convex.
+    /// A penalty of a `Composite` is not convex.
     #[error(
         "penalty {penalty} is not convex, so a splitting method could prove nothing: Fista takes one such"
     )]
@@ -96,7 +96,7 @@ pub enum SolveError {
         /// Its place among the penalties, from 0.
         penalty: usize,
     },
-    /// The constraints of a [`Composite`](crate::Composite) cannot all be met.
+    /// The constraints of a `Composite` cannot all be met.
     #[error(
         "the constraints are infeasible: the point that comes nearest to them all misses by {distance:.3e}"
     )]

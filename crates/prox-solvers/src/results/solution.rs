@@ -1,5 +1,7 @@
 use std::fmt;
 
+use super::error::{Reason, Result, SolveError};
+
 /// A minimiser `β` of `f(β) + g(β)`, with the evidence for it.
 ///
 /// ```
@@ -22,16 +24,34 @@ pub struct Solution {
     pub coefficients: Vec<f64>,
     /// The non-zero groups, ascending. A penalty without groups counts as group 0.
     pub active_groups: Vec<usize>,
-    /// For each penalty of a [`Composite`](crate::Composite), its subgradient at `Lx`: the Lagrange multipliers, if
+    /// For each penalty of a `Composite`, its subgradient at `Lx`: the Lagrange multipliers, if
     /// it is a constraint. Otherwise empty.
     pub multipliers: Vec<Vec<f64>>,
     /// The objective, the certificate and the work done.
     pub report: Report,
 }
 
+impl Solution {
+    /// A solver's result: the solution if its report has a certificate, and otherwise the error for what `ended` the run.
+    pub fn conclude(
+        coefficients: Vec<f64>,
+        active_groups: Vec<usize>,
+        multipliers: Vec<Vec<f64>>,
+        report: Report,
+        ended: Option<Reason>,
+    ) -> Result<Self> {
+        let best = Self { coefficients, active_groups, multipliers, report };
+        if report.certificate.is_some() {
+            return Ok(best);
+        }
+        let reason = ended.unwrap_or(Reason::Stalled);
+        Err(SolveError::NotConverged { reason, best: Box::new(best) })
+    }
+}
+
 /// How good a point is, and what it cost. See [`Solution`] for an example.
 ///
-/// A [`Composite`](crate::Composite) has `residuals`, and a `gap` if one is finite. For any other problem,
+/// A `Composite` has `residuals`, and a `gap` if one is finite. For any other problem,
 /// exactly one of `gap` and `kkt_residual` is set.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Report {
@@ -49,7 +69,7 @@ pub struct Report {
     pub iterations: usize,
 }
 
-/// The optimality conditions of a [`Composite`](crate::Composite), each relative to its own terms. Each penalty
+/// The optimality conditions of a `Composite`, each relative to its own terms. Each penalty
 /// has a point `z`, and a subgradient `y` there.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Residuals {

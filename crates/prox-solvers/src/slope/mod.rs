@@ -20,7 +20,7 @@ use prox_core::SlopeBlock;
 use prox_losses::BlockLoss;
 
 use crate::block_cd::{Batches, DEFAULT_MAX_SWEEPS};
-use crate::driver::{Call, Grid, PathRun, Settings, Solver, impl_settings};
+use crate::driver::{Call, DEFAULT_TOL, Grid, PathRun, Settings, Solver, impl_settings};
 use crate::results::{Path, Result, Solution};
 use stages::Stages;
 
@@ -52,13 +52,7 @@ pub struct SlopeCd<'a> {
     settings: Settings<'a>,
 }
 
-impl Default for SlopeCd<'_> {
-    fn default() -> Self {
-        Self { settings: Settings::new(DEFAULT_MAX_SWEEPS) }
-    }
-}
-
-impl_settings!(SlopeCd);
+impl_settings!(SlopeCd, DEFAULT_TOL, DEFAULT_MAX_SWEEPS);
 
 impl<'a> SlopeCd<'a> {
     /// Minimises `loss + penalty`.

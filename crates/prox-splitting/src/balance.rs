@@ -4,9 +4,9 @@
 
 use prox_core::vector::{distance, is_zero, norm};
 
-use super::composite::Composite;
-use super::point::Point;
-use super::residuals::{VANISHED, Yardsticks};
+use crate::composite::Composite;
+use crate::primal_dual::PrimalDual;
+use crate::residuals::{ResidualScales, ZERO_IMAGE_FRACTION};
 
 /// The most that a weight changes at once.
 const MAX_CHANGE: f64 = 100.0;
@@ -28,9 +28,9 @@ pub enum Against {
 /// Moves each term's weight half way, on a logarithmic scale, to what the move from `then` to `now` suggests.
 pub fn rebalance(
     problem: &Composite<'_>,
-    then: &Point,
-    now: &Point,
-    Yardsticks { objective, peaks, .. }: &Yardsticks,
+    then: &PrimalDual,
+    now: &PrimalDual,
+    ResidualScales { objective, peaks, .. }: &ResidualScales,
     against: Against,
     weights: &mut [f64],
 ) {
@@ -38,7 +38,7 @@ pub fn rebalance(
         problem.terms.iter().zip(&now.pairs).map(|(term, pair)| term.norm() * norm(&pair.y));
     let force = forces.fold(norm(&now.gradient), f64::max);
     // The first weights know nothing of the units.
-    let share = if is_zero(&then.x) { 1.0 } else { 0.5 };
+    let exponent = if is_zero(&then.x) { 1.0 } else { 0.5 };
     for (k, (term, weight)) in problem.terms.iter().zip(weights).enumerate() {
         let (old, new) = (&then.pairs[k], &now.pairs[k]);
         let (moved, size) = match against {
@@ -55,7 +55,7 @@ pub fn rebalance(
         let by_objective = (force / term.norm()).powi(2) / objective;
         let mut usual = force / term.norm() / size;
         // At a minimiser of zero the step would vanish with `x`, and rounding errors would swamp the duals.
-        if by_objective.is_normal() && size < VANISHED * norm(&peaks[k]) {
+        if by_objective.is_normal() && size < ZERO_IMAGE_FRACTION * norm(&peaks[k]) {
             usual = usual.min(MAX_OFFSET * by_objective);
         }
         if usual.is_normal() {
@@ -67,6 +67,6 @@ pub fn rebalance(
             };
             ratio = ratio.clamp(usual / MAX_STRAY, most * MAX_STRAY);
         }
-        *weight *= (ratio / *weight).powf(share).clamp(MAX_CHANGE.recip(), MAX_CHANGE);
+        *weight *= (ratio / *weight).powf(exponent).clamp(MAX_CHANGE.recip(), MAX_CHANGE);
     }
 }

@@ -1,6 +1,6 @@
 use prox_core::vector::add_scaled;
 
-use super::composite::Composite;
+use crate::composite::Composite;
 
 /// What a prox step proves of a penalty: `y ∈ ∂h(z)`.
 #[derive(Clone)]
@@ -20,29 +20,29 @@ impl Pair {
 
 /// A primal and dual point. It is optimal if each `Lx` is its `z`, and the `imbalance` vanishes.
 #[derive(Clone)]
-pub struct Point {
+pub struct PrimalDual {
     pub x: Vec<f64>,
     /// For each term: its pair, `Lx` and `Lᵀy`.
     pub pairs: Vec<Pair>,
     pub images: Vec<Vec<f64>>,
-    pub pulls: Vec<Vec<f64>>,
+    pub adjoints: Vec<Vec<f64>>,
     pub gradient: Vec<f64>,
     /// `∇f(x) + Σ Lᵀy`.
     pub imbalance: Vec<f64>,
 }
 
-impl Point {
+impl PrimalDual {
     /// At `x`, unless a plain penalty's prox has a point to offer.
     pub fn new(problem: &Composite<'_>, x: &[f64], pairs: Vec<Pair>) -> Self {
         let x = problem.first_plain().map_or(x, |first| &pairs[first].z).to_vec();
         let images = problem.terms.iter().map(|term| term.image(&x)).collect();
-        let pulls = Vec::from_iter(
-            problem.terms.iter().zip(&pairs).map(|(term, it)| term.adjoint_image(&it.y)),
+        let adjoints = Vec::from_iter(
+            problem.terms.iter().zip(&pairs).map(|(term, pair)| term.adjoint_image(&pair.y)),
         );
         let mut gradient = vec![0.0; x.len()];
         problem.gradient(&x, &mut gradient);
         let mut imbalance = gradient.clone();
-        pulls.iter().for_each(|pull| add_scaled(&mut imbalance, 1.0, pull));
-        Self { x, pairs, images, pulls, gradient, imbalance }
+        adjoints.iter().for_each(|adjoint| add_scaled(&mut imbalance, 1.0, adjoint));
+        Self { x, pairs, images, adjoints, gradient, imbalance }
     }
 }

@@ -2,8 +2,9 @@ use std::sync::OnceLock;
 
 use prox_core::{LinearOperator, Penalty, SmoothLoss};
 use prox_design::largest_eigenvalue_within;
+use prox_solvers::SolveError;
 
-use crate::results::{Result, SolveError};
+use crate::Result;
 
 /// A step size needs no more digits of an operator's squared norm.
 const NORM_TOL: f64 = 1e-2;
@@ -16,7 +17,7 @@ const NORM_TOL: f64 = 1e-2;
 ///
 /// ```
 /// use prox_core::{Bounds, Differences, NormL1, SquaredError};
-/// use prox_solvers::{Composite, Pd3o};
+/// use prox_splitting::{Composite, Pd3o};
 ///
 /// let (error, jumps) = (SquaredError::to(&[-1.0, 0.0, 4.0])?, Differences::line(3, 1)?);
 /// let (range, size) = (Bounds::new(&[0.0; 3], &[2.0; 3])?, NormL1::new(0.5, 2)?);
@@ -153,7 +154,8 @@ impl Term<'_> {
             let square = |x: &[f64], out: &mut [f64]| operator.adjoint(&operator.image(x), out);
             largest_eigenvalue_within(NORM_TOL, operator.n_inputs(), square).sqrt()
         };
-        let norm = || self.operator.map(|it| it.norm().unwrap_or_else(|| estimate(it)));
+        let norm =
+            || self.operator.map(|operator| operator.norm().unwrap_or_else(|| estimate(operator)));
         *self.norm.get_or_init(|| norm().filter(|&norm| norm != 0.0).unwrap_or(1.0))
     }
 }

@@ -7,6 +7,7 @@ use prox_core::vector::distance;
 use prox_core::*;
 use prox_losses::{GlmLoss, LeastSquaresLoss, Logistic, Poisson};
 use prox_solvers::*;
+use prox_splitting::*;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 

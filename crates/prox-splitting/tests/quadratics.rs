@@ -6,6 +6,7 @@ use prox_core::vector::{distance, dot};
 use prox_core::*;
 use prox_losses::{LeastSquaresLoss, QuadraticLoss};
 use prox_solvers::*;
+use prox_splitting::*;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 

@@ -6,21 +6,22 @@ mod anderson;
 mod coupling;
 
 use prox_design::Kernels;
+use prox_solvers::Solution;
+use prox_solvers::driver::{Settings, impl_settings};
 
 use self::anderson::Anderson;
 use self::coupling::Coupling;
-use super::balance::{Against, rebalance};
-use super::composite::Composite;
-use super::point::{Pair, Point};
-use super::residuals::Yardsticks;
-use super::run::{DEFAULT_MAX_STEPS, DEFAULT_TOL, Splitting, solve};
-use crate::driver::{Settings, impl_settings};
-use crate::results::{Result, Solution};
+use crate::Result;
+use crate::balance::{Against, rebalance};
+use crate::composite::Composite;
+use crate::primal_dual::{Pair, PrimalDual};
+use crate::residuals::ResidualScales;
+use crate::run::{DEFAULT_MAX_STEPS, DEFAULT_TOL, Splitting, solve};
 
 /// Over-relaxation, within the range that Eckstein and Bertsekas found best.
 const RELAXATION: f64 = 1.6;
 /// New weights cost a factorisation and the acceleration's memory, so they wait until one is off by this factor.
-const WORTH_A_CHANGE: f64 = 2.0;
+const MIN_WEIGHT_RATIO: f64 = 2.0;
 
 /// The alternating direction method of multipliers, for a [`Composite`]. A step takes each prox once, and
 /// minimises the loss plus a quadratic in `x`: by a sparse Cholesky factor where the operators give their
@@ -31,7 +32,7 @@ const WORTH_A_CHANGE: f64 = 2.0;
 ///
 /// ```
 /// use prox_core::{NormL1, Slab};
-/// use prox_solvers::{Admm, Composite};
+/// use prox_splitting::{Admm, Composite};
 ///
 /// // The sparsest way to meet an equation.
 /// let (size, equation) = (NormL1::new(1.0, 3)?, Slab::hyperplane(&[1.0, 4.0, 2.0], 8.0)?);
@@ -44,13 +45,7 @@ pub struct Admm<'a> {
     settings: Settings<'a>,
 }
 
-impl Default for Admm<'_> {
-    fn default() -> Self {
-        Self { settings: Settings { tol: DEFAULT_TOL, ..Settings::new(DEFAULT_MAX_STEPS) } }
-    }
-}
-
-impl_settings!(Admm, without paths);
+impl_settings!(Admm, DEFAULT_TOL, DEFAULT_MAX_STEPS, without paths);
 
 impl Admm<'_> {
     /// Minimises the sum.
@@ -78,8 +73,10 @@ impl<'p> State<'p> {
         let splits =
             coupling.split().map(|k| [(); 3].map(|()| problem.terms[k].image(&coupling.x)));
         let (splits, wanted) = (Vec::from_iter(splits), weights.clone());
-        let scaled =
-            coupling.split().zip(&splits).flat_map(|(k, it)| it[0].iter().map(move |w| (k, w)));
+        let scaled = coupling
+            .split()
+            .zip(&splits)
+            .flat_map(|(k, split)| split[0].iter().map(move |w| (k, w)));
         let next = scaled.map(|(k, w)| w * weights[k].sqrt()).collect();
         let mut state = Self {
             problem,
@@ -116,7 +113,7 @@ impl Splitting for State<'_> {
         Kernels::default().vectorised(|| self.anderson.advance(&mut self.next, change));
     }
 
-    fn point(&self) -> Point {
+    fn point(&self) -> PrimalDual {
         let pair = |(k, [input, z, _]): (usize, &[Vec<f64>; 3])| {
             Pair::new(input, z, self.weights[k].recip())
         };
@@ -124,12 +121,13 @@ impl Splitting for State<'_> {
         if let Some(own) = self.coupling.own_pair() {
             pairs.insert(0, own);
         }
-        Point::new(self.problem, &self.coupling.x, pairs)
+        PrimalDual::new(self.problem, &self.coupling.x, pairs)
     }
 
-    fn rebalance(&mut self, then: &Point, now: &Point, sizes: &Yardsticks) {
+    fn rebalance(&mut self, then: &PrimalDual, now: &PrimalDual, sizes: &ResidualScales) {
         rebalance(self.problem, then, now, sizes, Against::Image, &mut self.wanted);
-        let is_off = |k: usize| (self.wanted[k] / self.weights[k]).ln().abs() > WORTH_A_CHANGE.ln();
+        let is_off =
+            |k: usize| (self.wanted[k] / self.weights[k]).ln().abs() > MIN_WEIGHT_RATIO.ln();
         if !self.coupling.split().any(is_off) {
             return;
         }

@@ -1,31 +1,34 @@
-use super::composite::Composite;
-use super::divergence::{gain_by_descending, gain_by_moving, gain_by_stretching};
-use super::gap::gap;
-use super::point::Point;
-use super::residuals::{ROUNDINGS, Yardsticks, residuals, worth};
-use super::values::Values;
-use super::violations::violation;
-use crate::certificate::is_lost_at_barrier;
-use crate::driver::Stall;
-use crate::results::{Certificate, Report, Residuals};
+//! The termination test. The duality gap can need an SVD. So after a failed test we estimate the residual at which it
+//! would pass, and test again only then.
 
-/// After a gap that fails, the residuals must fall to this share at least before the next.
-const FALL: f64 = 0.8;
+use prox_solvers::certificate::{RESIDUAL_ROUNDINGS, VALUE_RESOLUTION, is_lost_at_barrier};
+use prox_solvers::driver::Stall;
+use prox_solvers::{Certificate, Report, Residuals};
+
+use crate::composite::Composite;
+use crate::divergence::{gain_by_descending, gain_by_moving, gain_by_stretching};
+use crate::gap::gap;
+use crate::primal_dual::PrimalDual;
+use crate::residuals::{ResidualScales, residual_cost, residuals};
+use crate::values::Values;
+use crate::violations::violation;
+
+/// After a gap that fails, the residuals must fall to this fraction at least before the next.
+const MAX_RESIDUAL_RATIO: f64 = 0.8;
 /// A relative gap this many times below the residuals seems to fall with their square.
-const FAR_BELOW: f64 = 10.0;
-/// Residuals this small are about rounding error. After so many checks there, a gap counts as out of reach.
-const SETTLED: f64 = 1e-13;
+const QUADRATIC_GAP_RATIO: f64 = 10.0;
+/// After so many checks at which the residuals pass, a gap counts as out of reach.
 const PATIENCE: usize = 3;
 /// What the allowance for rounding grows by, while the residuals do not fall.
-const LENIENCE: f64 = 4.0;
+const ALLOWANCE_GROWTH: f64 = 4.0;
 /// A trial step is to gain this many times the tolerance, so that it fails the point if it gains a part of that.
-const AMPLE: f64 = 10.0;
+const TRIAL_GAIN: f64 = 10.0;
 
 /// The costly check, and when the next is worth making.
-pub struct Judge<'p> {
+pub struct Termination<'p> {
     problem: &'p Composite<'p>,
     tol: f64,
-    pub sizes: Yardsticks,
+    pub sizes: ResidualScales,
     /// The residual at which the next may pass.
     pub threshold: f64,
     pub is_outside: bool,
@@ -39,8 +42,13 @@ pub struct Judge<'p> {
     last_strike: usize,
 }
 
-impl<'p> Judge<'p> {
-    pub fn new(problem: &'p Composite<'p>, start: &Point, mut sizes: Yardsticks, tol: f64) -> Self {
+impl<'p> Termination<'p> {
+    pub fn new(
+        problem: &'p Composite<'p>,
+        start: &PrimalDual,
+        mut sizes: ResidualScales,
+        tol: f64,
+    ) -> Self {
         sizes.record(start, true);
         Self {
             problem,
@@ -60,14 +68,14 @@ impl<'p> Judge<'p> {
     pub fn review(&mut self, x: &[f64], then: f64, now: f64) {
         self.milestones.swap(0, 1);
         self.milestones[1].copy_from_slice(x);
-        let rounding = if now > then / 2.0 { LENIENCE * self.sizes.rounding } else { 0.0 };
-        self.sizes.rounding = rounding.clamp(ROUNDINGS[0], ROUNDINGS[1]);
+        let rounding = if now > then / 2.0 { ALLOWANCE_GROWTH * self.sizes.rounding } else { 0.0 };
+        self.sizes.rounding = rounding.clamp(RESIDUAL_ROUNDINGS[0], RESIDUAL_ROUNDINGS[1]);
     }
 
     /// `balanced` are as for [`gap`].
     pub fn report(
         &mut self,
-        at: &Point,
+        at: &PrimalDual,
         balanced: Option<Vec<Vec<f64>>>,
         iterations: usize,
     ) -> Report {
@@ -83,26 +91,29 @@ impl<'p> Judge<'p> {
         let is_early = iterations == 0 && found.largest() > self.tol.sqrt();
         let gap = (!is_early).then(|| gap(self.problem, at, &values, balanced, enough)).flatten();
         let next = |gap: f64| {
-            let power =
-                if gap < found.largest() * values.magnitude / FAR_BELOW { 0.5 } else { 1.0 };
-            found.largest() * (enough / gap).powf(power).min(FALL)
+            let power = if gap < found.largest() * values.magnitude / QUADRATIC_GAP_RATIO {
+                0.5
+            } else {
+                1.0
+            };
+            found.largest() * (enough / gap).powf(power).min(MAX_RESIDUAL_RATIO)
         };
         self.threshold = gap.map_or(if is_early { self.tol.sqrt() } else { self.tol }, next);
         // A gap that is finite gets several doublings of the steps to fall, unless the residuals are at rounding.
-        let is_due = found.largest() <= SETTLED
+        let is_due = found.largest() <= VALUE_RESOLUTION
             || (found.largest() <= self.tol && iterations >= 2 * self.last_strike);
         self.last_strike = if is_due { iterations } else { self.last_strike };
         // A gap that may pass only for a constant in the objective needs the residuals to agree.
         let is_small = gap.is_some_and(|gap| gap <= self.tol * values.size(self.tol));
         let is_out_of_reach = gap.is_none_or(|gap| {
-            gap <= SETTLED * objective.abs() || (is_due && self.stall.record(gap, true))
+            gap <= VALUE_RESOLUTION * objective.abs() || (is_due && self.stall.record(gap, true))
         });
         let is_proven = gap.is_some_and(|gap| gap <= enough);
         let is_asked = !is_proven && (is_small || is_out_of_reach);
         if is_asked && found.largest() <= self.tol {
             let before = found.largest();
             found = self.tightened(found, at, &values, scale);
-            self.threshold = before * (self.tol / found.largest()).min(FALL);
+            self.threshold = before * (self.tol / found.largest()).min(MAX_RESIDUAL_RATIO);
         } else if is_asked {
             self.threshold = self.threshold.max(self.tol);
         }
@@ -122,26 +133,38 @@ impl<'p> Judge<'p> {
     }
 
     /// The residuals with what their norms can hide: an offset, a large entry, or a slow fall without end.
-    fn tightened(&self, found: Residuals, at: &Point, values: &Values, scale: f64) -> Residuals {
+    fn tightened(
+        &self,
+        found: Residuals,
+        at: &PrimalDual,
+        values: &Values,
+        scale: f64,
+    ) -> Residuals {
         let Self { problem, sizes, .. } = self;
         let violations = values.broken.iter().map(|&k| violation(problem, at, k, sizes));
         let primal = violations.fold(found.primal, f64::max);
         // Without an objective, only the constraints count.
-        let share = |cost: f64, size: f64| if size > 0.0 { cost / size } else { 0.0 };
+        let relative = |cost: f64, size: f64| if size > 0.0 { cost / size } else { 0.0 };
         let size = values.size(self.tol);
-        let moving = share(gain_by_moving(at, sizes, &self.milestones[0]), size);
-        let stretching = share(gain_by_stretching(problem, at, sizes, values.objective()), scale);
-        let goal = [values.objective(), AMPLE * self.tol * size];
-        let descending = share(gain_by_descending(problem, at, sizes, goal), size);
+        let moving = relative(gain_by_moving(at, sizes, &self.milestones[0]), size);
+        let stretching =
+            relative(gain_by_stretching(problem, at, sizes, values.objective()), scale);
+        let goal = [values.objective(), TRIAL_GAIN * self.tol * size];
+        let descending = relative(gain_by_descending(problem, at, sizes, goal), size);
         Residuals {
-            primal: primal.max(share(worth(problem, at, &values.penalties, sizes, self.tol), size)),
+            primal: primal.max(relative(
+                residual_cost(problem, at, &values.penalties, sizes, self.tol),
+                size,
+            )),
             dual: found.dual.max(moving).max(stretching).max(descending),
         }
     }
 
-    fn is_at_barrier(&self, at: &Point, values: &Values) -> bool {
-        let first = Some(self.origin.magnitude).filter(|it| it.is_finite()).unwrap_or(0.0);
+    fn is_at_barrier(&self, at: &PrimalDual, values: &Values) -> bool {
+        let first = Some(self.origin.magnitude).filter(|size| size.is_finite()).unwrap_or(0.0);
         let mut terms = self.problem.terms.iter().zip(&at.pairs);
-        terms.any(|(term, it)| is_lost_at_barrier(term.penalty, &it.z, values.magnitude.max(first)))
+        terms.any(|(term, pair)| {
+            is_lost_at_barrier(term.penalty, &pair.z, values.magnitude.max(first))
+        })
     }
 }

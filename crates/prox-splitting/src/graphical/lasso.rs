@@ -3,8 +3,8 @@
 use prox_core::vector::{dot, norm_l1};
 use prox_design::linalg::JitteredCholesky;
 
-/// It is done once a pass gains this share of the first, or after so many.
-const LAST_SHARE: f64 = 1e-6;
+/// It is done once a pass gains this fraction of the first, or after so many.
+const LAST_GAIN_RATIO: f64 = 1e-6;
 const MAX_PASSES: usize = 1000;
 /// A Newton step costs at least this many passes, or one for every so many coefficients.
 const PASSES_PER_STEP: usize = 8;
@@ -18,14 +18,14 @@ pub fn minimise(gram: &[f64], target: &[f64], lambda: f64, variance: f64, beta: 
         let mut gain = 0.0;
         for k in 0..len {
             let column = &gram[k * len..][..len];
-            let pull = target[k] - dot(column, beta) + column[k] * beta[k];
-            let next = (pull - pull.clamp(-lambda, lambda)) / column[k];
+            let correlation = target[k] - dot(column, beta) + column[k] * beta[k];
+            let next = (correlation - correlation.clamp(-lambda, lambda)) / column[k];
             gain += column[k] * (next - std::mem::replace(&mut beta[k], next)).powi(2);
         }
         let noise = (len as f64 * f64::EPSILON).powi(2)
             * (0..len).map(|k| gram[k * (len + 1)] * beta[k].powi(2)).sum::<f64>();
         let left = (variance - dot(target, beta) + lambda * norm_l1(beta)).max(0.0);
-        let enough = LAST_SHARE * first.get_or_insert(gain).min(left * left / variance);
+        let enough = LAST_GAIN_RATIO * first.get_or_insert(gain).min(left * left / variance);
         if !(gain > noise.max(enough)) {
             return;
         } else if pass.is_multiple_of(PASSES_PER_STEP.max(len / PASSES_PER_STEP)) {

@@ -1,11 +1,23 @@
 //! The group lasso on simulated data, by FISTA and by block coordinate descent.
 
+use proximal::faer::Mat;
 use proximal::prelude::*;
 use proximal::vector::{gather, norm};
-use proximal_examples::{Data, Result, simulated, simulated_truth};
 
-fn main() -> Result<()> {
-    let Data { x, y, groups, names } = simulated()?;
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    // After a header, each line has y and the 30 columns of X.
+    let lines = include_str!("../data/group_lasso.csv").lines().skip(1);
+    let rows = lines.map(|line| line.split(',').map(str::parse).collect());
+    let rows: Vec<Vec<f64>> = rows.collect::<Result<_, _>>()?;
+    let x = Mat::from_fn(rows.len(), 30, |i, j| rows[i][j + 1]);
+    let y: Vec<f64> = rows.iter().map(|row| row[0]).collect();
+    let groups = Groups::from_sizes([3, 5, 2, 10, 4, 6])?;
+
+    // The coefficients from which y was drawn.
+    let mut truth = vec![0.0; 30];
+    truth[3..8].copy_from_slice(&[1.0, -1.0, 0.5, 0.5, -0.5]);
+    truth[20..24].fill(2.0);
+
     let loss = LeastSquaresLoss::new(&x, &y)?;
     let penalty = GroupNormL2::new(30.0, groups.clone())?;
 
@@ -24,8 +36,8 @@ fn main() -> Result<()> {
     println!("\ngroup  columns    FISTA   blocks    truth   KKT violation");
     for (k, columns) in groups.iter().enumerate() {
         let part = |whole: &[f64]| gather(whole, columns, &mut Vec::new()).to_vec();
-        print!("{k:>5}  {:>7}", names[k]);
-        for whole in [&by_fista.coefficients, beta, &simulated_truth()] {
+        print!("{k:>5}  {:>7}", format!("{:?}", groups.span(k)));
+        for whole in [&by_fista.coefficients, beta, &truth] {
             print!("  {:>7.4}", norm(&part(whole)));
         }
         println!(

@@ -5,6 +5,7 @@ use faer::Mat;
 use prox_core::vector::{add_scaled, distance, dot, norm};
 use prox_core::*;
 use prox_solvers::*;
+use prox_splitting::*;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 

@@ -1,4 +1,4 @@
-//! Units for the entries of `x` and of each `Lx`, in which the columns and the rows are about equally long: the
+//! Equilibration: units for the entries of `x` and of each `Lx`, in which the columns and the rows are about equally long: the
 //! alternation of Sinkhorn and Knopp 1967, *Concerning nonnegative matrices and doubly stochastic matrices*.
 //!
 //! Only a penalty that is a sum over entries has a prox in such units. They are powers of two, so no digit changes.
@@ -8,22 +8,23 @@ use prox_core::{
     LinearOperator, Penalty, Rescaled, SmoothLoss, SparseOperator, rough_column_norms,
     rough_row_norms,
 };
+use prox_solvers::{Solution, SolveError};
 
-use super::composite::{Composite, Term};
-use crate::results::{Result, Solution};
+use crate::Result;
+use crate::composite::{Composite, Term};
 
 /// Norms within this factor of each other are left alone. It is well above the error of their estimates.
-const EVEN: f64 = 12.0;
+const MAX_NORM_RATIO: f64 = 12.0;
 /// Two or three alternations find the orders of magnitude.
 const ROUNDS: usize = 3;
 
-/// One over each of `norms` as a power of two, beside the largest; or `None` if they are about even.
+/// One over each of `norms` as a power of two, beside the largest; or `None` if they are about equal.
 fn units(norms: &[f64]) -> Option<Vec<f64>> {
     let top = norm_linf(norms);
     let unit = |&norm: &f64| if norm > 0.0 { (top / norm).log2().round().exp2() } else { 1.0 };
     norms
         .iter()
-        .any(|&norm| norm > 0.0 && EVEN * norm < top)
+        .any(|&norm| norm > 0.0 && MAX_NORM_RATIO * norm < top)
         .then(|| norms.iter().map(unit).collect())
 }
 
@@ -56,7 +57,8 @@ impl Units {
         for _ in 0..ROUNDS {
             let mut sum = vec![0.0; problem.len];
             for (k, term) in problem.terms.iter().enumerate() {
-                let more = found.operator(term, k).and_then(|it| units(&rough_row_norms(&it)));
+                let more =
+                    found.operator(term, k).and_then(|scaled| units(&rough_row_norms(&scaled)));
                 if let Some(more) = more.filter(|_| is_entrywise(term)) {
                     found.rows[k] = times(&found.rows[k], &more);
                 }
@@ -73,26 +75,30 @@ impl Units {
         found
     }
 
-    fn operator<'u>(&'u self, term: &Term<'u>, k: usize) -> Option<InUnits<'u>> {
-        Some(InUnits { operator: term.operator?, rows: &self.rows[k], columns: &self.columns })
+    fn operator<'u>(&'u self, term: &Term<'u>, k: usize) -> Option<ScaledOperator<'u>> {
+        Some(ScaledOperator {
+            operator: term.operator?,
+            rows: &self.rows[k],
+            columns: &self.columns,
+        })
     }
 }
 
-/// Has `solve` minimise the problem in good units, from a start. It also gets the units that the entries of `x`
+/// Has `solve` minimise the problem in equilibrated units, from a start. It also gets the units that the entries of `x`
 /// should have had if some penalty did not allow them, or else the caller's; and what turns each `Lx` back into the caller's units.
-pub fn in_equilibrium(
+pub fn equilibrated(
     problem: &Composite<'_>,
     start: &[f64],
     solve: impl FnOnce(&Composite<'_>, Vec<f64>, Option<Vec<f64>>, Vec<Vec<f64>>) -> Result<Solution>,
 ) -> Result<Solution> {
-    let is_even = |units: &[f64]| units.iter().all(|&unit| unit == 1.0);
+    let are_ones = |units: &[f64]| units.iter().all(|&unit| unit == 1.0);
     let (mut units, mut wanted) = (Units::find(problem, true), None);
-    if !is_even(&units.columns)
+    if !are_ones(&units.columns)
         && !problem.terms.iter().filter(|term| term.operator.is_none()).all(is_entrywise)
     {
         wanted = Some(std::mem::replace(&mut units, Units::find(problem, false)).columns);
     }
-    if is_even(&units.columns) && units.rows.iter().all(|rows| is_even(rows)) {
+    if are_ones(&units.columns) && units.rows.iter().all(|rows| are_ones(rows)) {
         return solve(problem, start.to_vec(), wanted, Vec::new());
     }
     let factors = |(term, rows): (&Term<'_>, &Vec<f64>)| match term.operator {
@@ -109,11 +115,14 @@ pub fn in_equilibrium(
     let operators =
         Vec::from_iter(problem.terms.iter().enumerate().map(|(k, term)| units.operator(term, k)));
     let losses = Vec::from_iter(
-        problem.losses().iter().map(|&loss| LossInUnits { loss, columns: &units.columns }),
+        problem.losses().iter().map(|&loss| ScaledLoss { loss, columns: &units.columns }),
     );
-    let mut scaled = losses.iter().fold(Composite::new(problem.len), |sum, loss| sum.loss(loss));
+    let mut scaled = Composite::new(problem.len);
+    for loss in &losses {
+        scaled = scaled.loss(loss);
+    }
     for ((term, penalty), operator) in problem.terms.iter().zip(&penalties).zip(&operators) {
-        let penalty = penalty.as_ref().map_or(term.penalty, |it| it as &dyn Penalty);
+        let penalty = penalty.as_ref().map_or(term.penalty, |scaled| scaled as &dyn Penalty);
         scaled = if let Some(operator) = operator {
             scaled.penalty_of(penalty, operator)
         } else {
@@ -123,7 +132,7 @@ pub fn in_equilibrium(
     let restore = |solution: &mut Solution| {
         solution.coefficients = times(&solution.coefficients, &units.columns);
         for (multipliers, factors) in solution.multipliers.iter_mut().zip(&factors) {
-            multipliers.iter_mut().zip(factors).for_each(|(it, factor)| *it /= factor);
+            multipliers.iter_mut().zip(factors).for_each(|(y, factor)| *y /= factor);
         }
     };
     let longest = norm_linf(&units.columns);
@@ -131,24 +140,24 @@ pub fn in_equilibrium(
     let mut result = solve(
         &scaled,
         start.iter().zip(&units.columns).map(|(x, unit)| x / unit).collect(),
-        wanted.or_else(|| (!is_even(&units.columns)).then(own)),
+        wanted.or_else(|| (!are_ones(&units.columns)).then(own)),
         factors.clone(),
     );
     match &mut result {
         Ok(solution) => restore(solution),
-        Err(crate::SolveError::NotConverged { best, .. }) => restore(best),
+        Err(SolveError::NotConverged { best, .. }) => restore(best),
         Err(_) => {}
     }
     result
 }
 
-struct InUnits<'u> {
+struct ScaledOperator<'u> {
     operator: &'u dyn LinearOperator,
     rows: &'u [f64],
     columns: &'u [f64],
 }
 
-impl LinearOperator for InUnits<'_> {
+impl LinearOperator for ScaledOperator<'_> {
     fn n_inputs(&self) -> usize {
         self.columns.len()
     }
@@ -175,12 +184,12 @@ impl LinearOperator for InUnits<'_> {
     }
 }
 
-struct LossInUnits<'u> {
+struct ScaledLoss<'u> {
     loss: &'u dyn SmoothLoss,
     columns: &'u [f64],
 }
 
-impl SmoothLoss for LossInUnits<'_> {
+impl SmoothLoss for ScaledLoss<'_> {
     fn n_features(&self) -> usize {
         self.columns.len()
     }
@@ -209,7 +218,7 @@ impl SmoothLoss for LossInUnits<'_> {
     fn hessian_products(&self, x: &[f64], columns: &[usize], vectors: &[f64]) -> Option<Vec<f64>> {
         let scaled = |all: &[f64]| {
             Vec::from_iter(
-                all.iter().zip(columns.iter().cycle()).map(|(it, &j)| it * self.columns[j]),
+                all.iter().zip(columns.iter().cycle()).map(|(entry, &j)| entry * self.columns[j]),
             )
         };
         Some(scaled(&self.loss.hessian_products(

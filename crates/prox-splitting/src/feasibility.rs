@@ -6,17 +6,18 @@
 
 use prox_core::vector::{self, add_scaled, difference, dot, norm, norm_linf};
 use prox_core::{FnOperator, rough_column_norms, rough_row_norms};
+use prox_solvers::SolveError;
+use prox_solvers::certificate::{ROUNDING, projection};
 
-use super::composite::{Composite, Term};
-use crate::certificate::{ROUNDING, projection};
-use crate::results::{Result, SolveError};
+use crate::Result;
+use crate::composite::{Composite, Term};
 
-/// The constraints count as infeasible if any point that meets them is this many times further away than
+/// The constraints count as infeasible if any point that meets them is this many times distance_ratio away than
 /// each of them alone is, and so many times longer than `x`.
-const FURTHER: f64 = 1e8;
-const LONGER: f64 = 1e3;
+const DISTANCE_RATIO: f64 = 1e8;
+const LENGTH_RATIO: f64 = 1e3;
 
-pub struct Search {
+pub struct FeasibilitySearch {
     start: Vec<f64>,
     /// For each term, the size of what each entry of `Lx` sums up at the start.
     row_sizes: Vec<Vec<f64>>,
@@ -25,23 +26,24 @@ pub struct Search {
     /// The steps since the momentum was last dropped.
     age: f64,
     has_found: bool,
-    /// [`FURTHER`], times the most that a short row or column could account for.
-    further: f64,
+    /// [`DISTANCE_RATIO`], times the most that a short row or column could account for.
+    distance_ratio: f64,
 }
 
-impl Search {
+impl FeasibilitySearch {
     pub fn new(problem: &Composite<'_>, x: &[f64]) -> Self {
         let spread = |norms: Vec<f64>| {
             norm_linf(&norms)
-                / norms.iter().copied().filter(|&it| it > 0.0).fold(f64::MAX, f64::min)
+                / norms.iter().copied().filter(|&norm| norm > 0.0).fold(f64::MAX, f64::min)
         };
         let operators = problem.terms.iter().filter_map(|term| term.operator);
-        let spreads =
-            operators.map(|it| spread(rough_row_norms(it)).max(spread(rough_column_norms(it))));
-        let further = FURTHER * spreads.fold(1.0, f64::max);
+        let spreads = operators.map(|operator| {
+            spread(rough_row_norms(operator)).max(spread(rough_column_norms(operator)))
+        });
+        let distance_ratio = DISTANCE_RATIO * spreads.fold(1.0, f64::max);
         let row_sizes = problem.terms.iter().map(|term| row_sizes(term, x)).collect();
         let [start, x, ahead] = [(); 3].map(|()| x.to_vec());
-        Self { start, row_sizes, x, ahead, age: 0.0, has_found: false, further }
+        Self { start, row_sizes, x, ahead, age: 0.0, has_found: false, distance_ratio }
     }
 
     /// One step. It fails once it has the proof.
@@ -70,7 +72,7 @@ impl Search {
         let slope = norm(&gradient);
         if !self.has_found
             && slope <= ROUNDING * (distance + length)
-            && squares / 2.0 > slope * (self.further * distance + LONGER * length)
+            && squares / 2.0 > slope * (self.distance_ratio * distance + LENGTH_RATIO * length)
         {
             return Err(SolveError::Infeasible { distance });
         }
@@ -85,8 +87,8 @@ impl Search {
 
 /// About the row norms of `L · diag(x)`.
 fn row_sizes(term: &Term<'_>, x: &[f64]) -> Vec<f64> {
-    let apply = |shares: &[f64], out: &mut [f64]| {
-        term.apply(&Vec::from_iter(shares.iter().zip(x).map(|(share, x)| share * x)), out);
+    let apply = |factors: &[f64], out: &mut [f64]| {
+        term.apply(&Vec::from_iter(factors.iter().zip(x).map(|(factor, x)| factor * x)), out);
     };
     rough_row_norms(&FnOperator::new(term.len, x.len(), apply, |_, _| {}))
 }

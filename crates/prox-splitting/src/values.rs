@@ -1,6 +1,7 @@
-use super::composite::Composite;
-use super::point::Point;
-use crate::certificate::{loss_size, objective_scale, projection};
+use prox_solvers::certificate::{loss_size, objective_scale, projection};
+
+use crate::composite::Composite;
+use crate::primal_dual::PrimalDual;
 
 /// The objective's terms at a point.
 pub struct Values {
@@ -13,7 +14,7 @@ pub struct Values {
 }
 
 impl Values {
-    pub fn new(problem: &Composite<'_>, at: &Point) -> Self {
+    pub fn new(problem: &Composite<'_>, at: &PrimalDual) -> Self {
         Self::at(problem, &at.x, &at.images, |k| at.pairs[k].z.clone())
     }
 

@@ -2,23 +2,17 @@
 //! via the alternating direction method of multipliers*, without its absolute tolerance, which has units.
 
 use prox_core::vector::{difference, distance, norm, norm_linf, norm_of};
+use prox_solvers::Residuals;
+use prox_solvers::certificate::{PEAK_FRACTION, RESIDUAL_COST_ROUNDING, RESIDUAL_ROUNDINGS};
 
-use super::composite::Composite;
-use super::point::Point;
-use crate::results::Residuals;
+use crate::composite::Composite;
+use crate::primal_dual::PrimalDual;
 
-/// The relative rounding error that a residual is allowed at first, and at most.
-pub const ROUNDINGS: [f64; 2] = [16.0 * f64::EPSILON, 1024.0 * f64::EPSILON];
-/// The same for a residual's worth.
-const LAST_DIGIT: f64 = 2.0 * f64::EPSILON;
-/// An entry passes for rounding error only below this share of its peak. Otherwise the rounding
-/// of one huge entry would excuse all the others.
-pub const FALLEN: f64 = 1e-4;
-/// `Lx` counts as zero below this share of the largest residual so far.
-pub const VANISHED: f64 = 1e-3;
+/// `Lx` counts as zero below this fraction of the largest residual so far.
+pub const ZERO_IMAGE_FRACTION: f64 = 1e-3;
 
 /// What a residual is measured against where its own terms vanish at the minimiser.
-pub struct Yardsticks {
+pub struct ResidualScales {
     /// The sum of the magnitudes of the objective's terms, and the largest that this has been.
     pub objective: f64,
     pub largest_objective: f64,
@@ -36,13 +30,29 @@ pub struct Yardsticks {
     pub imbalances: Vec<f64>,
 }
 
-impl Yardsticks {
+impl ResidualScales {
+    pub fn new(problem: &Composite<'_>, units: Option<Vec<f64>>, rows: Vec<Vec<f64>>) -> Self {
+        let mut gradient = vec![0.0; problem.len];
+        problem.gradient(&vec![0.0; problem.len], &mut gradient);
+        gradient.iter_mut().filter(|slope| !slope.is_finite()).for_each(|slope| *slope = 0.0);
+        Self {
+            objective: 0.0,
+            largest_objective: 0.0,
+            rounding: RESIDUAL_ROUNDINGS[0],
+            imbalances: gradient.iter().map(|slope| slope.abs()).collect(),
+            gradient,
+            units,
+            rows,
+            peaks: problem.terms.iter().map(|term| vec![0.0; term.len]).collect(),
+        }
+    }
+
     /// The caller's unit of entry `i` of term `k`.
     pub fn unit(&self, k: usize, i: usize) -> f64 {
         self.rows.get(k).map_or(1.0, |factors| factors[i].recip())
     }
 
-    pub fn record(&mut self, at: &Point, is_first: bool) {
+    pub fn record(&mut self, at: &PrimalDual, is_first: bool) {
         for (peak, now) in self.imbalances.iter_mut().zip(&at.imbalance).filter(|_| is_first) {
             *peak = peak.max(now.abs());
         }
@@ -54,53 +64,56 @@ impl Yardsticks {
     }
 }
 
-/// What is left of an `error` after its `noise`, as a share of `size`.
-fn share(error: f64, noise: f64, size: f64) -> f64 {
+/// What is left of an `error` after its `noise`, relative to `size`.
+fn relative(error: f64, noise: f64, size: f64) -> f64 {
     if error <= noise { 0.0 } else { (error - noise) / size }
 }
 
 /// Each is relative to the terms that it is the difference of, once their rounding errors are taken off.
-pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> Residuals {
+pub fn residuals(problem: &Composite<'_>, at: &PrimalDual, sizes: &ResidualScales) -> Residuals {
     let (length, mut primals) = (norm(&at.x), Vec::new());
-    // The size of the duals' pulls, and how those change with `x`.
-    let (mut pull, mut stiffness) = (0.0, 0.0);
+    // The size of the terms `Lᵀy`, and how those change with `x`.
+    let (mut dual_size, mut stiffness) = (0.0, 0.0);
     for (k, ((term, pair), image)) in
         problem.terms.iter().zip(&at.pairs).zip(&at.images).enumerate()
     {
         let (reach, z, y) = (term.norm() * length, norm(&pair.z), norm(&pair.y));
-        // Where `Lx` vanishes, what counts is the residual's worth in the objective.
-        let floor = reach.max(VANISHED * norm(&sizes.peaks[k])).min(sizes.objective / y);
+        // Where `Lx` vanishes, what counts is the residual's cost in the objective.
+        let floor = reach.max(ZERO_IMAGE_FRACTION * norm(&sizes.peaks[k])).min(sizes.objective / y);
         let size = norm(image).max(z).max(floor);
         if let Some(rows) = sizes.rows.get(k).filter(|_| term.operator.is_some()) {
             let own = |v: &[f64]| norm_of(v.iter().zip(rows).map(|(v, unit)| v * unit));
             let least = rows.iter().copied().fold(1.0, f64::min);
             let size = own(image).max(own(&pair.z));
             let noise = size + least * reach + pair.step * own(&pair.y);
-            primals.push(share(
+            primals.push(relative(
                 own(&difference(image, &pair.z)),
                 sizes.rounding * noise,
                 size.max(least * floor),
             ));
         }
-        primals.push(share(
+        primals.push(relative(
             distance(image, &pair.z),
             sizes.rounding * (reach + z + pair.step * y),
             size,
         ));
-        pull += term.norm() * y;
+        dual_size += term.norm() * y;
         stiffness += term.norm() * z / pair.step;
     }
     let entries = at.imbalance.iter().zip(&sizes.imbalances);
-    let unexcused = Vec::from_iter(entries.map(|(now, peak)| (now.abs() - FALLEN * peak).max(0.0)));
+    let unexcused =
+        Vec::from_iter(entries.map(|(now, peak)| (now.abs() - PEAK_FRACTION * peak).max(0.0)));
     let dual = |of_dual: &dyn Fn(&[f64]) -> f64, length: f64| {
-        let (first, forces) = (of_dual(&sizes.gradient), at.pulls.iter().chain([&at.gradient]));
-        let size = forces.map(|it| of_dual(it)).fold(first.min(sizes.objective / length), f64::max);
-        let noise = first + size + pull + stiffness * (of_dual(&at.x) / norm(&at.x)).max(1.0);
+        let (first, forces) = (of_dual(&sizes.gradient), at.adjoints.iter().chain([&at.gradient]));
+        let size =
+            forces.map(|force| of_dual(force)).fold(first.min(sizes.objective / length), f64::max);
+        let noise = first + size + dual_size + stiffness * (of_dual(&at.x) / norm(&at.x)).max(1.0);
         // Under a step that is too short to move `x`, rounding would hide any imbalance.
-        let blur = f64::EPSILON * stiffness * f64::from(sizes.objective > 0.0);
-        let hidden = share(blur, 0.0, size).min(share(blur * length, 0.0, sizes.largest_objective));
-        let of_all = share(of_dual(&at.imbalance), sizes.rounding * noise, size);
-        of_all.max(share(of_dual(&unexcused), 0.0, size)) + hidden
+        let blur = if sizes.objective > 0.0 { f64::EPSILON * stiffness } else { 0.0 };
+        let hidden =
+            relative(blur, 0.0, size).min(relative(blur * length, 0.0, sizes.largest_objective));
+        let of_all = relative(of_dual(&at.imbalance), sizes.rounding * noise, size);
+        of_all.max(relative(of_dual(&unexcused), 0.0, size)) + hidden
     };
     // Otherwise a long column would set the scale for the short ones.
     let in_units = sizes.units.as_ref().map_or(0.0, |units| {
@@ -111,39 +124,44 @@ pub fn residuals(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> Res
 }
 
 /// Whether the imbalance is only the rounding error of its terms.
-pub fn is_balanced_to_rounding(problem: &Composite<'_>, at: &Point, sizes: &Yardsticks) -> bool {
+pub fn is_balanced_to_rounding(
+    problem: &Composite<'_>,
+    at: &PrimalDual,
+    sizes: &ResidualScales,
+) -> bool {
     let terms = problem.terms.iter().zip(&at.pairs);
-    let pulls: f64 =
-        terms.map(|(term, it)| term.norm() * (norm(&it.y) + norm(&it.z) / it.step)).sum();
-    norm(&at.imbalance) <= sizes.rounding * (norm(&sizes.gradient) + norm(&at.gradient) + pulls)
+    let adjoints: f64 =
+        terms.map(|(term, pair)| term.norm() * (norm(&pair.y) + norm(&pair.z) / pair.step)).sum();
+    norm(&at.imbalance) <= sizes.rounding * (norm(&sizes.gradient) + norm(&at.gradient) + adjoints)
 }
 
-/// What all `Lx − z` are worth in the objective. Beside a large offset in `Lx`, a residual can be small
+/// What all `Lx − z` cost in the objective. Beside a large offset in `Lx`, a residual can be small
 /// and yet cost much. `values` are the penalties at `Lx`.
-pub fn worth(
+pub fn residual_cost(
     problem: &Composite<'_>,
-    at: &Point,
+    at: &PrimalDual,
     values: &[f64],
-    sizes: &Yardsticks,
+    sizes: &ResidualScales,
     tol: f64,
 ) -> f64 {
     // Only a fit that is perfect to rounding keeps the whole allowance. Under an offset, that would cost digits.
     let is_perfect = sizes.objective <= sizes.rounding * sizes.largest_objective;
-    let (mut total, rounding) = (0.0, if is_perfect { sizes.rounding } else { LAST_DIGIT });
+    let (mut total, rounding) =
+        (0.0, if is_perfect { sizes.rounding } else { RESIDUAL_COST_ROUNDING });
     for (k, value) in values.iter().enumerate() {
         let (term, pair, image) = (&problem.terms[k], &at.pairs[k], &at.images[k]);
         let noise = term.norm() * norm(&at.x) + norm(&pair.z) + pair.step * norm(&pair.y);
         let is_visible = |i: usize| {
-            let excused = FALLEN * sizes.peaks[k][i] + sizes.rounding * image[i].abs();
+            let excused = PEAK_FRACTION * sizes.peaks[k][i] + sizes.rounding * image[i].abs();
             (image[i] - pair.z[i]).abs() > excused + tol * sizes.unit(k, i)
         };
         if distance(image, &pair.z) > rounding * noise || (0..term.len).any(is_visible) {
-            let prices = image
+            let costs = image
                 .iter()
                 .zip(&pair.z)
                 .zip(&pair.y)
                 .map(|((image, z), y)| (y * (image - z)).abs());
-            total += prices.sum::<f64>().max((value - term.penalty.value(&pair.z)).abs());
+            total += costs.sum::<f64>().max((value - term.penalty.value(&pair.z)).abs());
         }
     }
     total

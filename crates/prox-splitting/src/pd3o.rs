@@ -1,25 +1,27 @@
 //! Yan 2018, *A new primal–dual algorithm for minimizing the sum of three functions with a linear operator*.
 //! Here each step is over-relaxed, each term has its own dual step, and the loss's curvature is learned on the way.
+//! Anderson's acceleration would cost more than a step does, so it is not used.
 
 use prox_core::SmoothLoss;
 use prox_core::vector::{add_scaled, difference, dot};
+use prox_solvers::Solution;
+use prox_solvers::driver::{Settings, impl_settings};
 
-use super::balance::{Against, rebalance};
-use super::composite::Composite;
-use super::point::{Pair, Point};
-use super::residuals::Yardsticks;
-use super::run::{DEFAULT_MAX_STEPS, DEFAULT_TOL, Splitting, solve};
-use crate::driver::{Settings, impl_settings};
-use crate::results::{Result, Solution};
+use crate::Result;
+use crate::balance::{Against, rebalance};
+use crate::composite::Composite;
+use crate::primal_dual::{Pair, PrimalDual};
+use crate::residuals::ResidualScales;
+use crate::run::{DEFAULT_MAX_STEPS, DEFAULT_TOL, Splitting, solve};
 
 /// The longest primal step, times the loss's curvature. Near the limit of 2 there would be no room to over-relax.
-const LONGEST: f64 = 1.5;
-/// The share of the largest over-relaxation that is used.
-const RELAXED: f64 = 0.95;
+const MAX_PRIMAL_STEP: f64 = 1.5;
+/// The fraction of the largest over-relaxation that is used.
+const RELAXATION_FRACTION: f64 = 0.95;
 /// The curvature is taken to be this much above the most that a step has met.
-const MARGIN: f64 = 1.1;
-/// A change of this share has the digits to measure it by. Under a large offset, no change is much larger.
-const RESOLVED: f64 = 1e-11;
+const CURVATURE_MARGIN: f64 = 1.1;
+/// A relative change of this size has the digits to measure it by. Under a large offset, no change is much larger.
+const MIN_RELATIVE_CHANGE: f64 = 1e-11;
 /// The steps between two measurements of it, once as many have gone by without a surprise.
 const STEPS_PER_MEASURE: usize = 8;
 
@@ -39,13 +41,7 @@ pub struct Pd3o<'a> {
     settings: Settings<'a>,
 }
 
-impl Default for Pd3o<'_> {
-    fn default() -> Self {
-        Self { settings: Settings { tol: DEFAULT_TOL, ..Settings::new(DEFAULT_MAX_STEPS) } }
-    }
-}
-
-impl_settings!(Pd3o, without paths);
+impl_settings!(Pd3o, DEFAULT_TOL, DEFAULT_MAX_STEPS, without paths);
 
 impl Pd3o<'_> {
     /// Minimises the sum.
@@ -65,13 +61,13 @@ struct State<'p> {
     /// One for each of the other terms.
     duals: Vec<Dual>,
     /// `Σ Lᵀs`, and room for two more such vectors.
-    pulls: [Vec<f64>; 3],
+    adjoints: [Vec<f64>; 3],
     /// For each term, the dual step that balance asks for.
     weights: Vec<f64>,
     step: f64,
     curvature: f64,
     /// The steps since that last rose.
-    calm: usize,
+    n_steady_steps: usize,
     /// Whether it has since the last balancing.
     has_risen: bool,
 }
@@ -98,7 +94,8 @@ impl<'p> State<'p> {
         let duals =
             (0..weights.len()).filter(|&k| Some(k) != problem.first_plain()).map(dual).collect();
         let zeros = || vec![0.0; x.len()];
-        let (gradient, before, pulls) = (zeros(), [zeros(), zeros()], [zeros(), zeros(), zeros()]);
+        let (gradient, before, adjoints) =
+            (zeros(), [zeros(), zeros()], [zeros(), zeros(), zeros()]);
         let input = x.clone();
         let mut state = Self {
             problem,
@@ -107,11 +104,11 @@ impl<'p> State<'p> {
             gradient,
             before,
             duals,
-            pulls,
+            adjoints,
             weights,
             step: 1.0,
             curvature: 0.0,
-            calm: 0,
+            n_steady_steps: 0,
             has_risen: false,
         };
         state.land();
@@ -147,8 +144,8 @@ impl<'p> State<'p> {
         let load =
             |dual: &Dual| self.weights[dual.term] * self.problem.terms[dual.term].norm().powi(2);
         let load: f64 = self.duals.iter().map(load).sum();
-        let step = Some(load.max(self.curvature / LONGEST).recip())
-            .filter(|it| it.is_finite())
+        let step = Some(load.max(self.curvature / MAX_PRIMAL_STEP).recip())
+            .filter(|step| step.is_finite())
             .unwrap_or(self.step);
         self.duals.iter_mut().for_each(|dual| dual.step = self.weights[dual.term] / (step * load));
         let ratio = step / std::mem::replace(&mut self.step, step);
@@ -160,8 +157,9 @@ impl<'p> State<'p> {
         let (moved, turned) =
             (difference(&self.x, &self.before[0]), difference(&self.gradient, &self.before[1]));
         let (square, along) = (dot(&turned, &turned), dot(&turned, &moved));
-        let is_resolved = square > RESOLVED.powi(2) * dot(&self.gradient, &self.gradient)
-            && dot(&moved, &moved) > RESOLVED.powi(2) * dot(&self.x, &self.x);
+        let is_resolved = square
+            > MIN_RELATIVE_CHANGE.powi(2) * dot(&self.gradient, &self.gradient)
+            && dot(&moved, &moved) > MIN_RELATIVE_CHANGE.powi(2) * dot(&self.x, &self.x);
         if !square.is_finite() || (is_resolved && self.step * square > 4.0 * along) {
             // That step was far too long, or left the loss's domain, and is taken back.
             let met = square / along;
@@ -170,9 +168,10 @@ impl<'p> State<'p> {
             self.x.copy_from_slice(&self.before[0]);
             self.choose_steps();
             self.land();
-            (self.calm, self.has_risen) = (0, true);
+            (self.n_steady_steps, self.has_risen) = (0, true);
         } else if is_resolved && square > self.curvature * along {
-            (self.curvature, self.calm, self.has_risen) = (MARGIN * square / along, 0, true);
+            (self.curvature, self.n_steady_steps, self.has_risen) =
+                (CURVATURE_MARGIN * square / along, 0, true);
             self.choose_steps();
         }
     }
@@ -180,12 +179,13 @@ impl<'p> State<'p> {
 
 impl Splitting for State<'_> {
     fn step(&mut self) {
-        let (step, relaxation) = (self.step, RELAXED * (2.0 - self.step * self.curvature / 2.0));
-        let [pull, next, ahead] = &mut self.pulls;
+        let (step, relaxation) =
+            (self.step, RELAXATION_FRACTION * (2.0 - self.step * self.curvature / 2.0));
+        let [adjoint, next, ahead] = &mut self.adjoints;
         let len = self.x.len();
         let (x, input, gradient) = (&self.x[..len], &mut self.input[..len], &self.gradient[..len]);
-        for (j, (ahead, pull)) in ahead[..len].iter_mut().zip(&pull[..len]).enumerate() {
-            *ahead = 2.0 * x[j] - input[j] - step * (gradient[j] + pull);
+        for (j, (ahead, adjoint)) in ahead[..len].iter_mut().zip(&adjoint[..len]).enumerate() {
+            *ahead = 2.0 * x[j] - input[j] - step * (gradient[j] + adjoint);
         }
         for dual in &mut self.duals {
             let (term, inverse) = (&self.problem.terms[dual.term], dual.step.recip());
@@ -206,16 +206,17 @@ impl Splitting for State<'_> {
                 add_scaled(next, 1.0, ahead);
             }
         }
-        for (j, (pull, next)) in pull[..len].iter().zip(&next[..len]).enumerate() {
-            input[j] +=
-                relaxation * (x[j] - input[j] - step * (gradient[j] + pull)) - step * (next - pull);
+        for (j, (adjoint, next)) in adjoint[..len].iter().zip(&next[..len]).enumerate() {
+            input[j] += relaxation * (x[j] - input[j] - step * (gradient[j] + adjoint))
+                - step * (next - adjoint);
         }
-        std::mem::swap(pull, next);
+        std::mem::swap(adjoint, next);
         std::mem::swap(&mut self.x, &mut self.before[0]);
         std::mem::swap(&mut self.gradient, &mut self.before[1]);
         self.land();
-        self.calm += 1;
-        let is_due = self.calm < STEPS_PER_MEASURE || self.calm.is_multiple_of(STEPS_PER_MEASURE);
+        self.n_steady_steps += 1;
+        let is_due = self.n_steady_steps < STEPS_PER_MEASURE
+            || self.n_steady_steps.is_multiple_of(STEPS_PER_MEASURE);
         if !self.problem.losses().is_empty()
             && (is_due || !dot(&self.gradient, &self.gradient).is_finite())
         {
@@ -223,21 +224,23 @@ impl Splitting for State<'_> {
         }
     }
 
-    fn point(&self) -> Point {
+    fn point(&self) -> PrimalDual {
         let mut pairs = Vec::from_iter(
-            self.duals.iter().map(|it| Pair::new(&it.input, &it.z, it.taken.recip())),
+            self.duals.iter().map(|dual| Pair::new(&dual.input, &dual.z, dual.taken.recip())),
         );
         if let Some(first) = self.problem.first_plain() {
             pairs.insert(first, Pair::new(&self.input, &self.x, self.step));
         }
-        Point::new(self.problem, &self.x, pairs)
+        PrimalDual::new(self.problem, &self.x, pairs)
     }
 
-    fn rebalance(&mut self, then: &Point, now: &Point, sizes: &Yardsticks) {
+    fn rebalance(&mut self, then: &PrimalDual, now: &PrimalDual, sizes: &ResidualScales) {
         rebalance(self.problem, then, now, sizes, Against::Primal, &mut self.weights);
         // The curvature may have fallen since it was met. If it has not, the next steps will show that.
-        if !std::mem::take(&mut self.has_risen) && self.step * self.curvature >= 0.99 * LONGEST {
-            (self.curvature, self.calm) = (self.curvature / 2.0, 0);
+        if !std::mem::take(&mut self.has_risen)
+            && self.step * self.curvature >= 0.99 * MAX_PRIMAL_STEP
+        {
+            (self.curvature, self.n_steady_steps) = (self.curvature / 2.0, 0);
         }
         self.choose_steps();
     }

@@ -7,15 +7,17 @@ use faer::MatRef;
 use prox_core::vector::{add_scaled, dot, scatter};
 use prox_design::Kernels;
 use prox_design::linalg::{eigen, ln_det};
+use prox_solvers::certificate::TERM_ERROR;
+use prox_solvers::driver::{Budget, Check, DEFAULT_TOL, Settings, impl_settings, iterate};
+use prox_solvers::{Certificate, Report, Solution, SolveError};
 
-use crate::driver::{Budget, Meter, Settings, Stall, impl_settings};
-use crate::results::{Certificate, Reason, Report, Result, Solution, SolveError};
+use crate::Result;
 
 const DEFAULT_MAX_SWEEPS: usize = 10_000;
 /// Sweeps without progress before a tolerance counts as out of reach.
 const PATIENCE: usize = 100;
 /// How far the entries of a covariance may be from symmetric, or beyond a correlation of 1.
-const ROUNDED: f64 = 1e-10;
+const INPUT_TOL: f64 = 1e-10;
 
 /// The sparse inverse of a covariance matrix `S`:
 ///
@@ -28,7 +30,7 @@ const ROUNDED: f64 = 1e-10;
 /// are a `tol` of 1e-8 and 10,000 sweeps. A warm start is not used.
 ///
 /// ```
-/// let precision = prox_solvers::GraphicalLasso::default().solve(&[1.0, 0.8, 0.8, 1.0], 0.3)?.coefficients;
+/// let precision = prox_splitting::GraphicalLasso::default().solve(&[1.0, 0.8, 0.8, 1.0], 0.3)?.coefficients;
 /// assert!((precision[1] + 0.5 / 0.75).abs() < 1e-9);
 /// # Ok::<(), prox_solvers::SolveError>(())
 /// ```
@@ -37,13 +39,7 @@ pub struct GraphicalLasso<'a> {
     settings: Settings<'a>,
 }
 
-impl Default for GraphicalLasso<'_> {
-    fn default() -> Self {
-        Self { settings: Settings::new(DEFAULT_MAX_SWEEPS) }
-    }
-}
-
-impl_settings!(GraphicalLasso, without paths);
+impl_settings!(GraphicalLasso, DEFAULT_TOL, DEFAULT_MAX_SWEEPS, without paths);
 
 impl GraphicalLasso<'_> {
     /// `Θ`, column by column as `covariance` is, at a finite `lambda > 0`.
@@ -51,36 +47,33 @@ impl GraphicalLasso<'_> {
         self.settings.check(covariance.len())?;
         let mut state = State::new(covariance, lambda)?;
         let enough = self.settings.tol * state.len as f64;
-        let (mut best, mut stall) = (state.solution(enough, 0).0, Stall::new(PATIENCE));
-        let mut meter = Meter {
-            budget: &mut Budget::new(self.settings.clone()),
-            lambda: None,
-            report: best.report,
-        };
-        let mut bound = f64::NEG_INFINITY;
-        while best.report.certificate.is_none() {
-            let before = bound;
-            meter.iterate(None).map_err(|reason| SolveError::NotConverged {
-                reason,
-                best: Box::new(best.clone()),
-            })?;
+        let (mut best, mut bound) = (state.estimate(enough), f64::NEG_INFINITY);
+        let mut budget = Budget::new(self.settings.clone());
+        let (mut meter, start) = (budget.meter(None), Check::new(best.report, false, None));
+        let ended = iterate(&mut meter, PATIENCE, start, |meter, _| {
+            if let Err(reason) = meter.iterate(None) {
+                return Ok(Check::new(best.report, false, Some(reason)));
+            }
             Kernels::default().vectorised(|| (0..state.len).for_each(|j| state.update(j)));
-            let latest;
-            (latest, bound) = state.solution(enough, meter.report.iterations);
-            meter.report = latest.report;
+            let latest = state.estimate(enough);
+            let check = Check::new(latest.report, !(latest.dual_ln_det > bound), None);
+            bound = latest.dual_ln_det;
             // Far from the minimiser, the columns need not make up a definite matrix.
             if latest.report.gap < best.report.gap {
                 best = latest;
             }
-            if stall.record(best.report.gap.unwrap_or(f64::INFINITY), !(bound > before)) {
-                return Err(SolveError::NotConverged {
-                    reason: Reason::Stalled,
-                    best: Box::new(best),
-                });
-            }
-        }
-        Ok(best)
+            Ok(check)
+        })?;
+        let report = Report { iterations: meter.report.iterations, ..best.report };
+        Solution::conclude(best.precision, vec![0], Vec::new(), report, ended)
     }
+}
+
+struct Estimate {
+    precision: Vec<f64>,
+    report: Report,
+    /// `ln det W`, which every sweep raises.
+    dual_ln_det: f64,
 }
 
 struct State<'s> {
@@ -106,21 +99,25 @@ impl<'s> State<'s> {
             let (argument, value) = ("the length of covariance", covariance.len() as f64);
             return Err(SolveError::Setting { argument, value, allowed: "a square above 0" });
         }
-        let (spreads, mut largest) =
-            (Vec::from_iter(covariance.iter().step_by(len + 1).map(|it| it.sqrt())), lambda);
+        let (spreads, mut largest) = (
+            Vec::from_iter(covariance.iter().step_by(len + 1).map(|variance| variance.sqrt())),
+            lambda,
+        );
         for (i, j) in
             (0..len).map(|j| (j, j)).chain((0..len).flat_map(|j| (0..j).map(move |i| (i, j))))
         {
             let (index, value, most) =
                 (i + j * len, covariance[i + j * len], spreads[i] * spreads[j]);
             if !(most.is_normal()
-                && value.abs() <= most * (1.0 + ROUNDED)
-                && (value - covariance[j + i * len]).abs() <= ROUNDED * most)
+                && value.abs() <= most * (1.0 + INPUT_TOL)
+                && (value - covariance[j + i * len]).abs() <= INPUT_TOL * most)
             {
-                let allowed = "a positive variance, or a covariance that its variances allow and its mirror image shares";
+                let allowed = "a positive variance, or a covariance that its variances allow and that equals its mirror image";
                 return Err(SolveError::Entry { argument, index, value, allowed });
             }
-            largest = largest.max(value.abs() * f64::from(i != j));
+            if i != j {
+                largest = largest.max(value.abs());
+            }
         }
         let mut dual =
             Vec::from_iter(covariance.iter().map(|entry| entry * (1.0 - lambda / largest)));
@@ -128,7 +125,7 @@ impl<'s> State<'s> {
         let start = MatRef::from_column_major_slice(&dual, len, len);
         if ln_det(start.to_owned()).is_none() {
             let value = eigen(MatRef::from_column_major_slice(covariance, len, len))
-                .map_or(f64::NAN, |it| it.0[0]);
+                .map_or(f64::NAN, |(values, _)| values[0]);
             let allowed = "at least 0, and not lost in rounding beside lambda";
             return Err(SolveError::Setting {
                 argument: "the least eigenvalue of covariance",
@@ -181,8 +178,8 @@ impl<'s> State<'s> {
         }
     }
 
-    /// With `ln det W`, which every sweep raises.
-    fn solution(&self, enough: f64, iterations: usize) -> (Solution, f64) {
+    /// The estimate is certified if its gap is at most `enough`.
+    fn estimate(&self, enough: f64) -> Estimate {
         let Self { len, lambda, dual, regressions, .. } = self;
         let columns = || dual.chunks(*len).zip(regressions.chunks(*len)).enumerate();
         let diagonal =
@@ -203,7 +200,7 @@ impl<'s> State<'s> {
                 .unwrap_or(f64::NEG_INFINITY)
         });
         let objective = dot(self.covariance, &precision) - of_primal + lambda * edges;
-        let gap = (objective - of_dual - *len as f64).abs() + 4.0 * f64::EPSILON * of_dual.abs();
+        let gap = (objective - of_dual - *len as f64).abs() + TERM_ERROR * of_dual.abs();
         let certificate = (gap <= enough).then_some(Certificate::DualityGap);
         let report = Report {
             certificate,
@@ -211,16 +208,8 @@ impl<'s> State<'s> {
             gap: Some(gap),
             kkt_residual: None,
             residuals: None,
-            iterations,
+            iterations: 0,
         };
-        (
-            Solution {
-                coefficients: precision,
-                active_groups: vec![0],
-                multipliers: Vec::new(),
-                report,
-            },
-            of_dual,
-        )
+        Estimate { precision, report, dual_ln_det: of_dual }
     }
 }

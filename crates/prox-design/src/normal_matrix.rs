@@ -5,19 +5,23 @@ use faer::sparse::linalg::cholesky::{LltRef, SymbolicCholesky, factorize_symboli
 use faer::sparse::{SparseColMatRef, SymbolicSparseColMatRef};
 use faer::{Conj, Par, Side};
 use prox_core::{LinearOperator, SparseOperator};
-use prox_design::kernels::vector_mut;
+
+use crate::kernels::vector_mut;
 
 /// The most entries of a factor: 1 GB.
 const MAX_ENTRIES: usize = 1 << 27;
-/// The shares by which the diagonal is raised, in turn, until a singular matrix can be factorised.
+/// The fractions by which the diagonal is raised, in turn, until a singular matrix can be factorised.
 const JITTERS: [f64; 5] = [1e-15, 1e-13, 1e-11, 1e-8, 1e-4];
 
 /// `B`, by its diagonal or whole, column by column.
 pub enum Base {
+    /// Its diagonal.
     Diagonal(Vec<f64>),
+    /// All its entries.
     Dense(Vec<f64>),
 }
 
+/// The factor for one operator `L`.
 pub struct NormalMatrix {
     rows: SparseOperator,
     columns: SparseOperator,
@@ -73,7 +77,9 @@ impl NormalMatrix {
                 later.for_each(|&(k, other)| column[k] += weights[i] * own * other);
             }
             // Nothing depends on such a column, so any pivot will do.
-            column[j] += f64::from(column[j] == 0.0);
+            if column[j] == 0.0 {
+                column[j] = 1.0;
+            }
             let places = &self.places[self.starts[j]..self.starts[j + 1]];
             values.extend(places.iter().map(|&k| std::mem::take(&mut column[k])));
         }

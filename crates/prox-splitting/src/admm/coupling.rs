@@ -4,17 +4,17 @@ use std::ops::Range;
 
 use prox_core::vector::{add_scaled, difference, distance, dot, norm};
 use prox_core::{LinearOperator, SparseOperator};
+use prox_design::normal_matrix::{Base, NormalMatrix};
+use prox_solvers::certificate::ROUNDING;
 
-use crate::certificate::ROUNDING;
-use crate::normal_matrix::{Base, NormalMatrix};
-use crate::splitting::composite::Composite;
-use crate::splitting::point::Pair;
+use crate::composite::Composite;
+use crate::primal_dual::Pair;
 
 /// Up to so many columns, the loss's whole Hessian is factorised, and beyond that its diagonal.
 const MAX_DENSE: usize = 1024;
-/// An update is done once its gradient is this share of the first. That falls with the outer steps, so the
+/// An update is done once its gradient is this fraction of the first. That falls with the outer steps, so the
 /// errors have a finite sum.
-const ENOUGH: f64 = 1e-3;
+const GRADIENT_REDUCTION: f64 = 1e-3;
 /// The outer steps make up for one that is not done after so many.
 const MAX_STEPS: usize = 100;
 /// A step that leaves the loss's domain, or overshoots by more than it gains, is cut at most so often.
@@ -100,7 +100,7 @@ impl<'p> Coupling<'p> {
                 self.weights[1..]
                     .iter()
                     .zip(targets)
-                    .for_each(|(weight, it)| add_scaled(input, weight * *step, it));
+                    .for_each(|(weight, target)| add_scaled(input, weight * *step, target));
                 self.x.copy_from_slice(input);
                 self.problem.terms[0].penalty.prox(&mut self.x, *step);
             }
@@ -115,7 +115,7 @@ impl Descent {
     fn new(problem: &Composite<'_>, x: &[f64]) -> Self {
         let (len, mut gradient) = (x.len(), vec![0.0; x.len()]);
         problem.gradient(&vec![0.0; len], &mut gradient);
-        let first_slope = Some(norm(&gradient)).filter(|it| it.is_finite()).unwrap_or(0.0);
+        let first_slope = Some(norm(&gradient)).filter(|slope| slope.is_finite()).unwrap_or(0.0);
         problem.gradient(x, &mut gradient);
         let (mut rows, mut n_rows, mut is_listed) = (Vec::new(), 0, Vec::new());
         for term in &problem.terms {
@@ -173,19 +173,21 @@ impl Descent {
             problem.terms.iter().zip(weights).map(|(term, weight)| weight * term.norm().powi(2));
         let noise = ROUNDING / 64.0
             * (self.first_slope + norm(&self.gradient) + terms.sum::<f64>() * norm(x));
-        let enough = (ENOUGH * norm(&residual)).max(noise);
+        let enough = (GRADIENT_REDUCTION * norm(&residual)).max(noise);
         let (mut direction, mut before) = (vec![0.0; x.len()], None::<(Vec<f64>, f64)>);
         for _ in 0..MAX_STEPS {
             let mut scaled = residual.clone();
-            self.matrix.iter_mut().for_each(|matrix| matrix.solve(&mut scaled));
+            if let Some(matrix) = &mut self.matrix {
+                matrix.solve(&mut scaled);
+            }
             let square = dot(&scaled, &residual);
-            // Polak and Ribière's share, which drops the old direction where the loss is far from quadratic.
-            let share =
+            // Polak and Ribière's factor, which drops the old direction where the loss is far from quadratic.
+            let conjugation =
                 before.map_or(0.0, |(old, last)| ((square - dot(&scaled, &old)) / last).max(0.0));
             direction
                 .iter_mut()
                 .zip(&scaled)
-                .for_each(|(direction, scaled)| *direction = share * *direction - scaled);
+                .for_each(|(direction, scaled)| *direction = conjugation * *direction - scaled);
             let (descent, mut length) = (-dot(&residual, &direction), 1.0);
             if !(descent > 0.0) {
                 return;
@@ -218,7 +220,7 @@ fn steepness(problem: &Composite<'_>, x: &[f64]) -> Option<f64> {
         let (image, mut moved) = (term.image(x), term.image(x));
         term.penalty.prox(&mut moved, 1.0);
         let square = (term.norm() * distance(&image, &moved)).powi(2);
-        Some(square / term.penalty.value(&image).abs()).filter(|it| it.is_normal())
+        Some(square / term.penalty.value(&image).abs()).filter(|ratio| ratio.is_normal())
     })
 }
 
@@ -229,7 +231,8 @@ fn hessian(problem: &Composite<'_>, x: &[f64]) -> Vec<f64> {
     let (mut diagonal, mut whole) = (vec![0.0; len], Vec::new());
     for loss in problem.losses() {
         let norms = loss.column_norms();
-        let identity = || Vec::from_iter((0..len * len).map(|t| f64::from(t % (len + 1) == 0)));
+        let identity =
+            || Vec::from_iter((0..len * len).map(|t| if t % (len + 1) == 0 { 1.0 } else { 0.0 }));
         let own = (len <= MAX_DENSE).then(|| loss.hessian_products(x, &all, &identity())).flatten();
         match own.filter(|own| {
             own.iter().enumerate().any(|(t, &entry)| t % (len + 1) != 0 && entry != 0.0)

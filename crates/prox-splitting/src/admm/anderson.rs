@@ -58,7 +58,7 @@ impl Anderson {
         let right = &self.right;
         self.last = Some((point.clone(), change));
         let factors = JitteredCholesky::new(right.len(), |i, j| self.products[i][j], JITTERS)
-            .map(|it| it.solve(right));
+            .map(|factor| factor.solve(right));
         for (factor, end) in
             factors.filter(|all| norm(all) <= MAX_FACTOR).iter().flatten().zip(&self.ends)
         {

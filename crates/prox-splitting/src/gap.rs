@@ -2,17 +2,17 @@
 //! some part takes up what is left, and then all is scaled into the conjugates' domains.
 
 use prox_core::vector::{add_scaled, dot, norm};
+use prox_solvers::certificate::{DUAL_MARGINS, ROUNDING, TERM_ERROR};
 
-use super::composite::Composite;
-use super::point::Point;
-use super::values::Values;
-use crate::certificate::{MARGINS, ROUNDING};
+use crate::composite::Composite;
+use crate::primal_dual::PrimalDual;
+use crate::values::Values;
 
 /// The least gap that is finite, or the first within `enough`. `balanced` may hold other duals, which are meant
 /// to balance as they are.
 pub fn gap(
     problem: &Composite<'_>,
-    at: &Point,
+    at: &PrimalDual,
     values: &Values,
     balanced: Option<Vec<Vec<f64>>>,
     enough: f64,
@@ -29,7 +29,9 @@ pub fn gap(
         // Not from the imbalance, in which a large dual of its own would have drowned the others.
         let (mut own, mut duals) =
             (Vec::from_iter(at.gradient.iter().map(|slope| -slope)), duals());
-        (0..duals.len()).filter(|&i| i != k).for_each(|i| add_scaled(&mut own, -1.0, &at.pulls[i]));
+        (0..duals.len())
+            .filter(|&i| i != k)
+            .for_each(|i| add_scaled(&mut own, -1.0, &at.adjoints[i]));
         duals[k] = &own;
         gap_at(&duals, 0.0)
     });
@@ -47,7 +49,7 @@ pub fn gap(
 }
 
 /// The norm of the imbalance, if that is only rounding error.
-fn rounded_imbalance(problem: &Composite<'_>, at: &Point, duals: &[Vec<f64>]) -> Option<f64> {
+fn rounded_imbalance(problem: &Composite<'_>, at: &PrimalDual, duals: &[Vec<f64>]) -> Option<f64> {
     let (mut left, mut size) = (at.gradient.clone(), norm(&at.gradient));
     for (((term, dual), pair), image) in
         problem.terms.iter().zip(duals).zip(&at.pairs).zip(&at.images)
@@ -61,21 +63,21 @@ fn rounded_imbalance(problem: &Composite<'_>, at: &Point, duals: &[Vec<f64>]) ->
 /// A sum of Fenchel–Young gaps. With a positive `convexity`, the loss takes up the imbalance.
 fn gap_at(
     problem: &Composite<'_>,
-    at: &Point,
+    at: &PrimalDual,
     values: &Values,
     duals: &[&[f64]],
     convexity: f64,
 ) -> Option<f64> {
     let scales = problem.terms.iter().zip(duals).filter_map(|(term, y)| term.penalty.dual_scale(y));
     let feasible = Some(scales.fold(f64::INFINITY, f64::min)).filter(|&scale| scale > 0.0)?;
-    let mut scales = MARGINS.map(|ulps| (feasible * (1.0 - ulps * f64::EPSILON)).min(1.0)).to_vec();
+    let mut scales = DUAL_MARGINS.map(|margin| (feasible * (1.0 - margin)).min(1.0)).to_vec();
     scales.dedup();
     scales.into_iter().find_map(|scale| {
         let mut gap = 0.0;
         for (k, (term, dual)) in problem.terms.iter().zip(duals).enumerate() {
             let y = Vec::from_iter(dual.iter().map(|y| scale * y));
             let conjugate = term.penalty.conjugate(&y).filter(|value| value.is_finite())?;
-            // Only rounding, or a wrong conjugate, can make a share negative.
+            // Only rounding, or a wrong conjugate, can make a term negative.
             gap += (values.penalties[k] + conjugate - dot(&y, &at.images[k])).abs();
         }
         let losses = problem.losses().iter().zip(&values.losses);
@@ -89,7 +91,6 @@ fn gap_at(
         } else {
             0.0
         };
-        Some(gap + of_losses.abs() + 4.0 * f64::EPSILON * values.magnitude)
-            .filter(|gap| gap.is_finite())
+        Some(gap + of_losses.abs() + TERM_ERROR * values.magnitude).filter(|gap| gap.is_finite())
     })
 }
