@@ -1,4 +1,4 @@
-//! The examples of sums against CVXPY's minima, which `benches/race/toolbox.py --minima` writes.
+//! The examples of sums against CVXPY's minima, which `benches/run sums --minima` writes.
 
 #![allow(dead_code)]
 
