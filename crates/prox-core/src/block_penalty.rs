@@ -124,6 +124,13 @@ pub trait BlockPenalty: Send + Sync {
     }
 }
 
+/// Whether block `k` is a function of its Euclidean norm alone. A penalty says so by having a
+/// [`radial_slope`](BlockPenalty::radial_slope).
+#[inline]
+pub fn is_radial(penalty: &dyn BlockPenalty, k: usize) -> bool {
+    penalty.radial_slope(k, 0.0).is_some()
+}
+
 /// How far block `k` is from optimal, given its part of the loss's gradient.
 ///
 /// This is the [distance to the subdifferential](BlockPenalty::block_subdifferential_distance)

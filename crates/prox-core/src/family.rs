@@ -1,4 +1,4 @@
-use crate::{NonSmooth, Survival};
+use crate::{Facts, Survival, Target};
 
 /// The responses that a [`Family`] scores, and their weights.
 #[derive(Clone, Copy, Debug)]
@@ -16,14 +16,23 @@ impl Rows<'_> {
     }
 }
 
-/// A function that replaces a vector `v` with `∇²F · v`. See [`Family::hessian`].
+/// A function that replaces a vector `v` with `∇²F · v`. See [`Coupled::hessian`].
 pub type RowHessian<'a> = Box<dyn Fn(&mut [f64]) + 'a>;
 
 /// A convex loss `F(η) ≥ 0` of the linear predictor `η`: half the weighted deviance.
 ///
 /// One method is enough for both solvers, paths and cross-validation. It sees the whole predictor,
 /// so rows may interact. The block solver refuses a negative value: add the constant that makes a
-/// perfect fit score 0. The provided methods are optional knowledge.
+/// perfect fit score 0.
+///
+/// The provided methods are optional knowledge. Four of them offer a capability, by returning `Some(self)`:
+///
+/// | Method | Trait | For a loss that |
+/// |---|---|---|
+/// | `coupled` | [`Coupled`] | has a Hessian that is not diagonal |
+/// | `nonsmooth` | [`NonSmooth`] | has no gradient where a residual is zero |
+/// | `scalable` | [`Scalable`] | has a parameter in the units of the residuals |
+/// | `survival` | [`Survival`] | is about times to an event |
 ///
 /// ```
 /// use prox_core::{Family, Rows};
@@ -73,30 +82,9 @@ pub trait Family: Send + Sync {
         None
     }
 
-    /// Replaces a whole predictor with its [`mean`](Self::mean)s, where rows depend on each other.
-    fn means(&self, eta: &mut [f64]) {
-        eta.iter_mut().for_each(|eta| *eta = self.mean(*eta));
-    }
-
     /// The numbers that a saved model records beside the name.
     fn parameters(&self) -> Vec<f64> {
         Vec::new()
-    }
-
-    /// Refuses responses, or their weights if those are known, that it cannot score together.
-    fn check_together(&self, _y: &[f64], _weights: Option<&[f64]>) -> Result<(), &'static str> {
-        Ok(())
-    }
-
-    /// This family for residuals with the standard deviation `scale`, if it has a parameter that is
-    /// to follow that. A model then estimates the scale robustly, on each set of training rows.
-    fn at_scale(&self, _scale: f64) -> Option<Box<dyn Family>> {
-        None
-    }
-
-    /// `∇²F(η)`, where that is not diagonal. It lets slow problems take true Newton steps.
-    fn hessian<'a>(&'a self, _rows: Rows<'a>, _eta: &[f64]) -> Option<RowHessian<'a>> {
-        None
     }
 
     /// Refuses a finite response that it cannot score, by saying what it must be.
@@ -110,21 +98,20 @@ pub trait Family: Send + Sync {
         None
     }
 
-    /// 1 or −1 if the loss of a row with this response keeps falling as `η` goes to `∞` or `−∞`,
-    /// and otherwise 0. It lets solvers tell that no minimiser exists.
-    fn falls_towards(&self, _y: f64) -> f64 {
+    /// The direction of recession of a row with this response: 1 or −1 if its loss keeps falling as `η` goes
+    /// to `∞` or `−∞`, and otherwise 0. It lets solvers detect separation, under which there is no minimiser.
+    fn recession_sign(&self, _y: f64) -> f64 {
         0.0
     }
 
-    /// The furthest that `moves` in `η` take a row in the direction in which its loss falls for
-    /// ever, and in any other. Only a family whose rows interact needs its own.
-    fn recession(&self, rows: Rows<'_>, moves: &[f64]) -> [f64; 2] {
-        let mut furthest = [0f64; 2];
-        for ((y, _), moved) in rows.iter().zip(moves).filter(|row| row.0.1 > 0.0) {
-            let side = &mut furthest[usize::from(!(moved * self.falls_towards(y) > 0.0))];
-            *side = side.max(moved.abs());
-        }
-        furthest
+    /// Itself, if the entries of `η` interact.
+    fn coupled(&self) -> Option<&dyn Coupled> {
+        None
+    }
+
+    /// Itself, if it has a parameter that a model should set from the scale of its residuals.
+    fn scalable(&self) -> Option<&dyn Scalable> {
+        None
     }
 
     /// Itself, if it has no gradient where residuals are zero.
@@ -143,55 +130,81 @@ pub trait Family: Send + Sync {
     }
 }
 
-/// What a [`Family`] states about itself. The default claims nothing, which is right for any loss
-/// that is a sum over rows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Facts {
-    /// What `y` holds.
-    pub target: Target,
-    /// It is `½ Σ wᵢ (yᵢ − ηᵢ)²` itself, so it needs no Newton steps, and only the rows' moments.
-    pub is_least_squares: bool,
-    /// It is `√(Σ wᵢ · Σ wᵢ (yᵢ − ηᵢ)²)` itself, so the rows' moments will do, and it has a pivotal alpha.
-    pub is_root_of_squares: bool,
-    /// It depends on `y − η` alone, so a large level can be taken out of both.
-    pub is_of_residuals: bool,
-    /// It is a loss of residuals that expects outliers, which then must not decide the first
-    /// intercept, the grid, a standard error or the dispersion.
-    pub is_robust: bool,
-    /// Its deviance is known only up to a factor, which AIC and BIC estimate. Otherwise that is 1.
-    pub has_dispersion: bool,
-    /// Adding one number to all of `η` changes nothing.
-    pub is_shift_invariant: bool,
-    /// It compares observations, so it is no sum over them, and held-out ones score what they add.
-    pub couples_rows: bool,
+/// A [`Family`] in which the entries of `η` interact, as the classes of one observation do, or the rows at
+/// risk in Cox's loss.
+pub trait Coupled: Family {
+    /// `∇²F(η)`, or `None` where that is diagonal. It lets slow problems take true Newton steps.
+    fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>>;
+
+    /// Replaces a whole predictor with its predictions on the response's scale.
+    fn means(&self, eta: &mut [f64]) {
+        eta.iter_mut().for_each(|eta| *eta = self.mean(*eta));
+    }
+
+    /// Refuses responses, or their weights if those are known, that it cannot score together.
+    fn check_together(&self, _y: &[f64], _weights: Option<&[f64]>) -> Result<(), &'static str> {
+        Ok(())
+    }
+
+    /// How far `moves` in `η` go along a direction of recession, and how far against one.
+    fn recession(&self, _rows: Rows<'_>, _moves: &[f64]) -> [f64; 2] {
+        [0.0; 2]
+    }
 }
 
+/// What solvers need of a loss without a gradient, such as the quantile loss. See [`Family::nonsmooth`].
+///
+/// The loss must be a function of the residuals that is positively homogeneous, as a norm is. Its
+/// [`evaluate`](Family::evaluate) gives a subgradient.
+pub trait NonSmooth {
+    /// The Moreau envelope `min_z F(z) + Σ wᵢ (zᵢ − ηᵢ)² / (2·width)`.
+    ///
+    /// Where the envelope is linear, it reports the curvature `damping · |gradient / residual|` instead of 0.
+    fn smoothed(&self, width: f64, damping: f64) -> Box<dyn Family>;
+
+    /// A constant predictor with the least loss.
+    fn best_constant(&self, rows: Rows<'_>) -> f64;
+}
+
+/// A [`Family`] with a parameter in the units of the residuals, such as Huber's threshold. A model estimates
+/// their scale robustly, on each set of training rows.
+pub trait Scalable {
+    /// The family for residuals with the standard deviation `scale`.
+    fn at_scale(&self, scale: f64) -> Box<dyn Family>;
+}
+
+/// What can be asked of every family, whichever capabilities it has.
 impl dyn Family + '_ {
     /// Whether the loss is a smooth sum over rows of one number each, which may be on many machines.
     pub fn can_shard(&self) -> bool {
         let facts = self.facts();
         !facts.couples_rows && self.nonsmooth().is_none() && facts.target != Target::Classes
     }
-}
 
-impl Facts {
-    /// Whether an intercept can change the loss. Those of several classes can differ.
-    pub fn has_intercept(self) -> bool {
-        !self.is_shift_invariant || self.target == Target::Classes
+    /// [`Scalable::at_scale`], if the family is scalable.
+    pub fn at_scale(&self, scale: f64) -> Option<Box<dyn Family>> {
+        Some(self.scalable()?.at_scale(scale))
     }
-}
 
-/// What a [`Family`]'s `y` holds, which decides how a response is coded, how folds are drawn and
-/// which scores apply.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Target {
-    /// Numbers, which the family's mean predicts.
-    #[default]
-    Values,
-    /// Shares of a positive class.
-    Binary,
-    /// One response per class, each 0 or 1.
-    Classes,
-    /// Times to an event or to censoring.
-    Survival,
+    /// [`Coupled::means`], or else the [`mean`](Family::mean) of each entry.
+    pub fn means(&self, eta: &mut [f64]) {
+        match self.coupled() {
+            Some(coupled) => coupled.means(eta),
+            None => eta.iter_mut().for_each(|eta| *eta = self.mean(*eta)),
+        }
+    }
+
+    /// [`Coupled::recession`], or else the largest move of a row with its
+    /// [`recession_sign`](Family::recession_sign), and the largest move of any other row.
+    pub fn recession(&self, rows: Rows<'_>, moves: &[f64]) -> [f64; 2] {
+        if let Some(coupled) = self.coupled() {
+            return coupled.recession(rows, moves);
+        }
+        let (mut along, mut against) = (0f64, 0f64);
+        for ((y, _), moved) in rows.iter().zip(moves).filter(|((_, weight), _)| *weight > 0.0) {
+            let side = if moved * self.recession_sign(y) > 0.0 { &mut along } else { &mut against };
+            *side = side.max(moved.abs());
+        }
+        [along, against]
+    }
 }

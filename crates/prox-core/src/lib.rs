@@ -19,14 +19,18 @@
 mod batches;
 mod block_penalty;
 mod calculus;
+#[cfg(feature = "faer")]
+#[doc(hidden)]
+pub mod decompose;
 mod entrywise;
+mod facts;
 mod family;
+mod forward;
 mod groups;
 mod linear;
 mod loss;
 mod named;
 mod nearby;
-mod nonsmooth;
 mod norms;
 mod parameters;
 mod penalties;
@@ -35,7 +39,6 @@ mod probes;
 mod properties;
 mod separable;
 mod sets;
-mod single_block;
 #[cfg(feature = "faer")]
 mod spectral;
 mod squared_error;
@@ -56,23 +59,20 @@ pub mod catalogue {
 }
 
 pub use batches::BatchPenalty;
-pub use block_penalty::{BlockPenalty, RadialSlope, block_kkt_violation};
+pub use block_penalty::{BlockPenalty, RadialSlope, block_kkt_violation, is_radial};
 #[doc(no_inline)]
 pub use catalogue::*;
-pub use family::{Facts, Family, RowHessian, Rows, Target};
+pub use facts::{Facts, SumOfSquares, Target};
+pub use family::{Coupled, Family, NonSmooth, RowHessian, Rows, Scalable};
 pub use groups::{Groups, GroupsError};
 pub use linear::{
     Differences, FnOperator, LinearOperator, SparseOperator, rough_column_norms, rough_row_norms,
 };
 pub use loss::SmoothLoss;
-pub use nonsmooth::NonSmooth;
 pub use parameters::PenaltyError;
 pub use penalty::Penalty;
 pub use properties::{BlockProperties, Constraint};
 pub use separable::Separable;
-pub use single_block::SingleBlock;
-#[cfg(feature = "faer")]
-pub use spectral::{cholesky, eigen};
 pub use squared_error::SquaredError;
 pub use strength::{at_strength, multiple};
 pub use survival::Survival;

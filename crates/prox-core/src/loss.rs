@@ -75,9 +75,9 @@ pub trait SmoothLoss: Send + Sync {
         None
     }
 
-    /// Whether `step`, a Newton step on `columns` that gains next to nothing, still moves the fit
-    /// along a ray on which the loss falls for ever. Then there is no minimiser.
-    fn falls_without_end(&self, _columns: &[usize], _step: &[f64]) -> bool {
+    /// Whether `step`, a Newton step on `columns` that hardly lowers the loss, is a direction of recession: one
+    /// along which the loss keeps falling, as under perfect separation. Then there is no minimiser.
+    fn recedes(&self, _columns: &[usize], _step: &[f64]) -> bool {
         false
     }
 }

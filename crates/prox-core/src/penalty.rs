@@ -1,4 +1,5 @@
 use crate::block_penalty::{BlockPenalty, prox_residual};
+use crate::{BlockProperties, forward};
 
 /// A penalty `g` on the whole vector, known by its value and its proximal operator
 ///
@@ -73,6 +74,11 @@ pub trait Penalty: Send + Sync {
         self.as_blocks().map_or(0.0, BlockPenalty::concavity)
     }
 
+    /// What it declares about itself. A sum over groups declares that [by block](BlockPenalty::properties).
+    fn properties(&self) -> BlockProperties {
+        BlockProperties::default()
+    }
+
     /// The same function as a sum over groups, if it is one.
     fn as_blocks(&self) -> Option<&dyn BlockPenalty> {
         None
@@ -83,47 +89,52 @@ pub trait Penalty: Send + Sync {
     /// This is the [distance to the subdifferential](Self::subdifferential_distance) where the
     /// penalty knows it, and otherwise `‖x − prox(x − gradient, 1)‖`.
     fn kkt_violation(&self, gradient: &[f64], x: &[f64]) -> f64 {
-        self.subdifferential_distance(gradient, x)
-            .unwrap_or_else(|| prox_residual(gradient, x, |z| self.prox(z, 1.0)))
+        kkt_violation(self, gradient, x)
     }
+}
+
+pub(crate) fn kkt_violation(penalty: &(impl Penalty + ?Sized), gradient: &[f64], x: &[f64]) -> f64 {
+    let exact = penalty.subdifferential_distance(gradient, x);
+    exact.unwrap_or_else(|| prox_residual(gradient, x, |z| penalty.prox(z, 1.0)))
 }
 
 /// A reference or a box is the penalty that it points to, so that combinators can take either.
 macro_rules! impl_for_pointer {
     ($pointer:ty) => {
+        #[deny(clippy::missing_trait_methods)]
         impl<P: Penalty + ?Sized> Penalty for $pointer {
-            fn value(&self, x: &[f64]) -> f64 {
-                P::value(self, x)
-            }
-            fn prox(&self, x: &mut [f64], step: f64) {
-                P::prox(self, x, step);
-            }
-            fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
-                P::prox_by_entry(self, x, steps)
-            }
-            fn n_features(&self) -> Option<usize> {
-                P::n_features(self)
-            }
-            fn conjugate(&self, v: &[f64]) -> Option<f64> {
-                P::conjugate(self, v)
-            }
-            fn dual_scale(&self, v: &[f64]) -> Option<f64> {
-                P::dual_scale(self, v)
-            }
-            fn subdifferential_distance(&self, gradient: &[f64], x: &[f64]) -> Option<f64> {
-                P::subdifferential_distance(self, gradient, x)
-            }
-            fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-                P::with_strength(self, lambda)
-            }
-            fn concavity(&self) -> f64 {
-                P::concavity(self)
-            }
-            fn as_blocks(&self) -> Option<&dyn BlockPenalty> {
-                P::as_blocks(self)
+            forward! { self => **self;
+                fn value(&Self, x: &[f64]) -> f64;
+                fn prox(&Self, x: &mut [f64], step: f64);
+                fn prox_by_entry(&Self, x: &mut [f64], steps: &[f64]) -> bool;
+                fn n_features(&Self) -> Option<usize>;
+                fn conjugate(&Self, v: &[f64]) -> Option<f64>;
+                fn dual_scale(&Self, v: &[f64]) -> Option<f64>;
+                fn subdifferential_distance(&Self, gradient: &[f64], x: &[f64]) -> Option<f64>;
+                fn with_strength(&Self, lambda: f64) -> Option<Box<dyn Penalty + '_>>;
+                fn concavity(&Self) -> f64;
+                fn properties(&Self) -> BlockProperties;
+                fn as_blocks(&Self) -> Option<&dyn BlockPenalty>;
+                fn kkt_violation(&Self, gradient: &[f64], x: &[f64]) -> f64;
             }
         }
     };
 }
 impl_for_pointer!(&P);
 impl_for_pointer!(Box<P>);
+
+/// Implements `with_strength` and `properties` for a penalty that is proportional to its field `lambda`.
+macro_rules! proportional_to_lambda {
+    ($self:ident => $properties:expr) => {
+        fn with_strength(&self, lambda: f64) -> Option<Box<dyn $crate::Penalty + '_>> {
+            let mut other = self.clone();
+            other.lambda = lambda;
+            Some(Box::new(other))
+        }
+
+        fn properties(&$self) -> $crate::BlockProperties {
+            $properties
+        }
+    };
+}
+pub(crate) use proportional_to_lambda;

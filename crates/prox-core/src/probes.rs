@@ -1,4 +1,6 @@
-//! Fixed trial points, by which a combinator finds out whether its rule would be exact.
+//! Whether a combinator's rule would be exact for a penalty.
+//!
+//! What the penalty [declares](crate::BlockProperties) decides. Anything else is tested at fixed trial points.
 
 use crate::Penalty;
 use crate::parameters::PenaltyError;
@@ -6,8 +8,8 @@ use crate::vector::{distance, norm};
 
 /// A penalty may show its shape at only one of these sizes.
 const SIZES: [f64; 7] = [1e-9, 1e-4, 0.1, 1.0, 10.0, 1e4, 1e9];
-/// Relative, and far above rounding.
-const SAME: f64 = 1e-9;
+/// The relative distance within which two results count as equal. It is far above rounding.
+const EQUALITY_TOL: f64 = 1e-9;
 
 /// Points without a pattern, one of each size.
 pub(crate) fn probes(len: usize) -> impl Iterator<Item = Vec<f64>> {
@@ -16,7 +18,7 @@ pub(crate) fn probes(len: usize) -> impl Iterator<Item = Vec<f64>> {
 }
 
 pub(crate) fn is_same(a: &[f64], b: &[f64], size: f64) -> bool {
-    distance(a, b) <= SAME * size
+    distance(a, b) <= EQUALITY_TOL * size
 }
 
 pub(crate) fn prox_of(penalty: &(impl Penalty + ?Sized), x: &[f64], step: f64) -> Vec<f64> {
@@ -39,13 +41,20 @@ fn ignores(penalty: &impl Penalty, len: usize, change: impl Fn(&mut [f64])) -> b
     })
 }
 
-pub(crate) fn ignores_signs(penalty: &impl Penalty, len: usize) -> bool {
-    let flip = |x: &mut [f64], period| x.iter_mut().step_by(period).for_each(|x| *x = -*x);
-    [1, 2, 3].into_iter().all(|period| ignores(penalty, len, |x| flip(x, period)))
+/// The changes of sign that are tried: of every entry, of every second and of every third.
+pub(crate) fn sign_changes() -> [impl Fn(&mut [f64]); 3] {
+    [1, 2, 3].map(|period| move |x: &mut [f64]| x.iter_mut().step_by(period).for_each(|x| *x = -*x))
 }
 
-/// A swap and a rotation make up every order.
+pub(crate) fn ignores_signs(penalty: &impl Penalty, len: usize) -> bool {
+    let passes_trials = || sign_changes().iter().all(|change| ignores(penalty, len, change));
+    penalty.properties().ignores_signs.unwrap_or_else(passes_trials)
+}
+
+/// A swap and a rotation generate every permutation.
 #[cfg(feature = "faer")]
 pub(crate) fn ignores_order(penalty: &impl Penalty, len: usize) -> bool {
-    ignores(penalty, len, |x| x.swap(0, len - 1)) && ignores(penalty, len, |x| x.rotate_left(1))
+    penalty.properties().ignores_order.unwrap_or_else(|| {
+        ignores(penalty, len, |x| x.swap(0, len - 1)) && ignores(penalty, len, |x| x.rotate_left(1))
+    })
 }

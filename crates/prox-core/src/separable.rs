@@ -1,5 +1,5 @@
 use crate::vector::{gather, norm_of, scatter};
-use crate::{BlockPenalty, Penalty};
+use crate::{BlockPenalty, BlockProperties, Penalty, decline};
 
 /// A [`BlockPenalty`] as a [`Penalty`] on the whole vector: `g(β) = Σₖ gₖ(β[Gₖ])`.
 ///
@@ -51,6 +51,7 @@ pub(crate) fn prox_by_blocks(penalty: &(impl BlockPenalty + ?Sized), x: &mut [f6
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl Penalty for Separable<'_> {
     fn value(&self, x: &[f64]) -> f64 {
         self.map_blocks(x, |k, x| self.0.block_value(k, x)).fold(0.0, |sum, value| sum + value)
@@ -98,32 +99,36 @@ impl Penalty for Separable<'_> {
     fn as_blocks(&self) -> Option<&dyn BlockPenalty> {
         Some(self.0)
     }
+
+    fn concavity(&self) -> f64 {
+        self.0.concavity()
+    }
+
+    fn kkt_violation(&self, gradient: &[f64], x: &[f64]) -> f64 {
+        crate::penalty::kkt_violation(self, gradient, x)
+    }
+
+    // Callers find these through `as_blocks`.
+    decline! {
+        fn with_strength(&Self, f64) -> Option<Box<dyn Penalty + '_>>;
+        fn properties(&Self) -> BlockProperties;
+    }
 }
 
 /// Implements [`Penalty`] for a [`BlockPenalty`] by way of [`Separable`]. Generics follow the type.
 macro_rules! impl_penalty_by_blocks {
     ($name:ty $(, $($generics:tt)+)?) => {
         impl$(<$($generics)+>)? $crate::Penalty for $name {
-            fn value(&self, x: &[f64]) -> f64 {
-                $crate::Separable(self).value(x)
+            $crate::forward! { self => $crate::Separable(self);
+                fn value(&Self, x: &[f64]) -> f64;
+                fn prox_by_entry(&Self, x: &mut [f64], steps: &[f64]) -> bool;
+                fn n_features(&Self) -> Option<usize>;
+                fn conjugate(&Self, v: &[f64]) -> Option<f64>;
+                fn dual_scale(&Self, v: &[f64]) -> Option<f64>;
+                fn subdifferential_distance(&Self, gradient: &[f64], x: &[f64]) -> Option<f64>;
             }
             fn prox(&self, x: &mut [f64], step: f64) {
                 $crate::separable::prox_by_blocks(self, x, step)
-            }
-            fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
-                $crate::Separable(self).prox_by_entry(x, steps)
-            }
-            fn n_features(&self) -> Option<usize> {
-                $crate::Separable(self).n_features()
-            }
-            fn conjugate(&self, v: &[f64]) -> Option<f64> {
-                $crate::Separable(self).conjugate(v)
-            }
-            fn dual_scale(&self, v: &[f64]) -> Option<f64> {
-                $crate::Separable(self).dual_scale(v)
-            }
-            fn subdifferential_distance(&self, gradient: &[f64], x: &[f64]) -> Option<f64> {
-                $crate::Separable(self).subdifferential_distance(gradient, x)
             }
             fn as_blocks(&self) -> Option<&dyn $crate::BlockPenalty> {
                 Some(self)

@@ -42,8 +42,10 @@ impl Multiple<'_> {
 
 #[deny(clippy::missing_trait_methods)]
 impl BlockPenalty for Multiple<'_> {
-    fn groups(&self) -> &Groups {
-        self.penalty.groups()
+    crate::forward! { self => self.penalty;
+        fn groups(&Self) -> &Groups;
+        fn is_unpenalised(&Self, k: usize) -> bool;
+        fn is_constraint(&Self, k: usize) -> bool;
     }
 
     fn block_value(&self, k: usize, x: &[f64]) -> f64 {
@@ -78,25 +80,14 @@ impl BlockPenalty for Multiple<'_> {
         Some(RadialSlope { first: times(self.factor, first), second: self.factor * second })
     }
 
-    fn is_unpenalised(&self, k: usize) -> bool {
-        self.penalty.is_unpenalised(k)
-    }
-
-    fn is_constraint(&self, k: usize) -> bool {
-        self.penalty.is_constraint(k)
-    }
-
     fn concavity(&self) -> f64 {
         times(self.factor, self.penalty.concavity())
     }
 
-    fn blocks_with_strength(&self, _: f64) -> Option<Box<dyn BlockPenalty + '_>> {
-        None
-    }
-
-    /// The penalty's own refers to its own strengths, which need not be multiples.
-    fn block_lambda_max(&self, _: usize, _: &[f64]) -> Option<f64> {
-        None
+    // The penalty's own answers refer to its own strengths, which need not be multiples.
+    crate::decline! {
+        fn blocks_with_strength(&Self, f64) -> Option<Box<dyn BlockPenalty + '_>>;
+        fn block_lambda_max(&Self, usize, &[f64]) -> Option<f64>;
     }
 
     fn properties(&self, k: usize) -> BlockProperties {

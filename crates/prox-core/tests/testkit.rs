@@ -3,7 +3,6 @@
 use prox_core::testkit::TestKit;
 use prox_core::vector::{dot, norm};
 use prox_core::*;
-use prox_core::{BatchPenalty, BlockProperties, Constraint};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fault {
@@ -176,18 +175,24 @@ impl Family for Squares {
         let value = self.evaluate(rows, eta, &mut eta.to_vec(), &mut eta.to_vec());
         Some((1.0 - scale).powi(2) * value * self.off("conjugate gap"))
     }
-    fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<prox_core::RowHessian<'a>> {
-        let factor =
-            if eta[0] == 0.0 { self.off("high hessian").recip() } else { self.off("low hessian") };
-        let product =
-            move |v: &mut [f64]| v.iter_mut().zip(rows.weights).for_each(|(v, w)| *v *= factor * w);
-        self.0.ends_with("hessian").then(|| Box::new(product) as _)
+    fn coupled(&self) -> Option<&dyn Coupled> {
+        self.0.ends_with("hessian").then_some(self)
     }
     fn link(&self, mean: f64) -> Option<f64> {
         Some(mean * self.off("link"))
     }
     fn facts(&self) -> Facts {
         Facts { is_of_residuals: true, is_shift_invariant: self.0 == "facts", ..Facts::default() }
+    }
+}
+
+impl Coupled for Squares {
+    fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<prox_core::RowHessian<'a>> {
+        let factor =
+            if eta[0] == 0.0 { self.off("high hessian").recip() } else { self.off("low hessian") };
+        let product =
+            move |v: &mut [f64]| v.iter_mut().zip(rows.weights).for_each(|(v, w)| *v *= factor * w);
+        Some(Box::new(product))
     }
 }
 
@@ -241,7 +246,7 @@ impl BlockPenalty for UnitBox {
         x.iter_mut().for_each(|x| *x = x.clamp(-1.0, 1.0));
     }
     fn properties(&self, _: usize) -> BlockProperties {
-        BlockProperties { constraint: self.1, ridge: 0.0 }
+        BlockProperties::confined(self.1)
     }
 }
 

@@ -33,7 +33,7 @@ mod swept;
 pub mod testkit;
 mod views;
 
-pub use design::{Design, DesignRef, GenotypeColumns, InPlace, Repacked, for_each_fetched};
+pub use design::{Design, DesignRef, GenotypeColumns, Hints, InPlace, Repacked, for_each_fetched};
 pub use element::{Element, MAX_MAGNITUDE};
 pub use error::DesignError;
 pub use faer;

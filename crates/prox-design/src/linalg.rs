@@ -1,6 +1,9 @@
-//! Decompositions of small symmetric matrices, given by their lower triangles.
+//! Decompositions of small symmetric matrices, given by their lower triangles. They always run on the calling
+//! thread, whatever faer's global setting is.
 //!
-//! faer's own short forms read its global parallelism. These always run on the calling thread.
+//! Dependent columns make a Gram matrix or a Hessian singular, and rounding can then make it indefinite. So
+//! a Cholesky factorisation raises the diagonal by a small relative amount, the *jitter*. Every factorisation in
+//! the workspace, dense or sparse, tries the sequence of [`jitters`].
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt;
@@ -8,10 +11,29 @@ use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
 use faer::{Mat, MatMut, Par};
-use prox_core::cholesky;
-pub use prox_core::eigen;
+use prox_core::decompose::cholesky;
+pub use prox_core::decompose::{eigen, product};
 
 use crate::kernels::vector_mut;
+
+/// The first jitter for a matrix whose entries are accurate to rounding.
+pub const ROUNDING_JITTER: f64 = 1e-14;
+/// The ratio of one jitter to the one before.
+const JITTER_GROWTH: f64 = 100.0;
+/// A matrix that needs more than this is not semidefinite.
+const MAX_JITTER: f64 = 2e-4;
+
+/// The jitters to try in turn, starting with `first ≥ 0`.
+///
+/// ```
+/// let all = Vec::from_iter(prox_design::linalg::jitters(0.0));
+/// assert_eq!((all[0], all[1], all.len()), (0.0, 1e-14, 7));
+/// ```
+pub fn jitters(first: f64) -> impl Iterator<Item = f64> {
+    std::iter::successors(Some(first), |jitter| {
+        Some((JITTER_GROWTH * jitter).max(ROUNDING_JITTER)).filter(|&next| next <= MAX_JITTER)
+    })
+}
 
 /// The factor that normalises a column with this squared norm, or 0 for a column of zeros.
 #[inline]
@@ -21,7 +43,14 @@ pub fn unit(square: f64) -> f64 {
 
 /// The logarithm of the determinant, unless the matrix is not positive definite.
 pub fn ln_det(matrix: Mat<f64>) -> Option<f64> {
-    Some(2.0 * cholesky(matrix)?.diagonal().column_vector().iter().map(|it| it.ln()).sum::<f64>())
+    Some(
+        2.0 * cholesky(matrix)?
+            .diagonal()
+            .column_vector()
+            .iter()
+            .map(|pivot| pivot.ln())
+            .sum::<f64>(),
+    )
 }
 
 /// Replaces `right` with `matrix⁻¹ · right`, unless the matrix is not positive definite.
@@ -44,14 +73,11 @@ pub struct JitteredCholesky {
 }
 
 impl JitteredCholesky {
-    /// With the first of `jitters` that is enough. `entry` is asked for the lower triangle.
-    pub fn new(
-        len: usize,
-        entry: impl Fn(usize, usize) -> f64,
-        jitters: impl IntoIterator<Item = f64>,
-    ) -> Option<Self> {
+    /// With the least of the [`jitters`] from `first_jitter` on that is enough. `entry` is asked for the lower
+    /// triangle.
+    pub fn new(len: usize, entry: impl Fn(usize, usize) -> f64, first_jitter: f64) -> Option<Self> {
         let units: Vec<f64> = (0..len).map(|j| unit(entry(j, j))).collect();
-        let (factor, jitter) = jitters.into_iter().find_map(|jitter| {
+        let (factor, jitter) = jitters(first_jitter).find_map(|jitter| {
             let mut scaled = Mat::zeros(len, len);
             for j in 0..len {
                 scaled[(j, j)] = 1.0 + jitter;

@@ -7,11 +7,12 @@ use faer::{Conj, Par, Side};
 use prox_core::{LinearOperator, SparseOperator};
 
 use crate::kernels::vector_mut;
+use crate::linalg::jitters;
 
 /// The most entries of a factor: 1 GB.
 const MAX_ENTRIES: usize = 1 << 27;
-/// The fractions by which the diagonal is raised, in turn, until a singular matrix can be factorised.
-const JITTERS: [f64; 5] = [1e-15, 1e-13, 1e-11, 1e-8, 1e-4];
+/// A sparse factor only preconditions or steers, and does so best with next to no jitter.
+const FIRST_JITTER: f64 = 1e-15;
 
 /// `B`, by its diagonal or whole, column by column.
 pub enum Base {
@@ -85,7 +86,7 @@ impl NormalMatrix {
         }
         let pattern =
             SymbolicSparseColMatRef::new_checked(len, len, &self.starts, None, &self.places);
-        JITTERS.iter().any(|jitter| {
+        jitters(FIRST_JITTER).any(|jitter| {
             self.starts[..len].iter().for_each(|&first| values[first] *= 1.0 + jitter);
             let (matrix, stack) =
                 (SparseColMatRef::new(pattern, &values), MemStack::new(&mut self.scratch));

@@ -1,5 +1,6 @@
-//! Every public matrix and view as a [`LinearOperator`].
+//! Every public matrix and view as a [`LinearOperator`], and its `Debug` form.
 
+use std::fmt;
 use std::ops::Deref;
 
 use prox_core::{LinearOperator, SparseOperator};
@@ -29,7 +30,8 @@ fn entries(x: &dyn Design) -> Option<SparseOperator> {
         }));
     }
 
-    let n_stored = if x.is_sparse() { x.n_stored(&all) } else { 0 };
+    let hints = x.hints(&all);
+    let n_stored = if hints.is_sparse { hints.n_stored } else { 0 };
     let limit = n_stored.saturating_mul(SCANNED_PER_STORED).max(MAX_SCANNED);
     if n_rows.saturating_mul(dense.len()) > limit {
         return None;
@@ -47,9 +49,9 @@ fn entries(x: &dyn Design) -> Option<SparseOperator> {
 
 /// The trait is foreign, so no blanket impl can cover every [`Design`].
 macro_rules! operators {
-    ($($matrix:ty $(where $($name:ident: $bound:ident),+)? $(as $deref:ident)?;)*) => {$(
+    ($($matrix:ident $(<$($argument:tt),+>)? $(where $($name:ident: $bound:ident),+)? $(as $deref:ident)?;)*) => {$(
         /// It has [`entries`](LinearOperator::entries), unless that means reading millions of them from dense columns.
-        impl$(<$($name: $bound),+>)? LinearOperator for $matrix {
+        impl$(<$($name: $bound),+>)? LinearOperator for $matrix$(<$($argument),+>)? {
             fn n_inputs(&self) -> usize {
                 self.n_cols()
             }
@@ -69,6 +71,12 @@ macro_rules! operators {
 
             fn entries(&self) -> Option<SparseOperator> {
                 entries(self$(.$deref())?)
+            }
+        }
+
+        impl$(<$($name: $bound),+>)? fmt::Debug for $matrix$(<$($argument),+>)? {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, "{}({} × {})", stringify!($matrix), self.n_rows(), self.n_cols())
             }
         }
     )*};

@@ -463,7 +463,7 @@ fn a_product_that_may_be_split_has_the_same_bits_in_pieces() {
                 design.transpose_product(columns, &vectors, &mut out);
                 out
             };
-            let Some(least) = design.narrowest_piece(columns) else { continue };
+            let Some(least) = design.hints(columns).narrowest_piece else { continue };
             for piece in [0..least, 8..13 + least, 41..columns.len()] {
                 let (whole, part) = (products(columns), products(&columns[piece.clone()]));
                 let mut pairs = whole.chunks(columns.len()).zip(part.chunks(piece.len()));

@@ -77,8 +77,8 @@ impl Design for Faulty<'_> {
         Some(SparseColumn { rows: vec![row as u32].into(), values: Values::Same(1.0), shift: 0.0 })
     }
 
-    fn narrowest_piece(&self, _: &[usize]) -> Option<usize> {
-        (self.1 == "bits").then_some(1)
+    fn hints(&self, columns: &[usize]) -> Hints {
+        Hints { narrowest_piece: (self.1 == "bits").then_some(1), ..Hints::dense(N, columns) }
     }
 
     fn fetch(&self, columns: &[usize]) {

@@ -69,7 +69,7 @@ pub trait BlockLoss: Send + Sync {
         None
     }
 
-    /// As [`SmoothLoss::falls_without_end`](prox_core::SmoothLoss::falls_without_end), from one point of `at`.
+    /// As [`SmoothLoss::recedes`](prox_core::SmoothLoss::recedes), from one point of `at`.
     fn recedes(&self, _at: &Evaluation, _point: usize, _columns: &[usize], _step: &[f64]) -> bool {
         false
     }

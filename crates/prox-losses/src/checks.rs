@@ -57,12 +57,21 @@ pub fn check_response(y: &[f64], n_rows: usize, family: &dyn Family) -> Result<(
             allowed,
         })?;
     }
-    family.check_together(y, None).map_err(|cause| LossError::Invalid(cause.into()))?;
+    check_together(family, y, None)?;
     let limit = LEAST_RESPONSE;
     if largest != 0.0 && largest < limit {
         return Err(LossError::TooSmall { argument: "y", largest, limit });
     }
     Ok(())
+}
+
+pub(crate) fn check_together(
+    family: &dyn Family,
+    y: &[f64],
+    weights: Option<&[f64]>,
+) -> Result<(), LossError> {
+    let Some(coupled) = family.coupled() else { return Ok(()) };
+    coupled.check_together(y, weights).map_err(|cause| LossError::Invalid(cause.into()))
 }
 
 /// One weight per row, none negative and not all zero.

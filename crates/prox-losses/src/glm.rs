@@ -6,7 +6,7 @@ use prox_core::{Family, Rows, SmoothLoss};
 use prox_design::linalg::unit;
 use prox_design::{DesignRef, IntoDesign, Kernels};
 
-use crate::checks::{check_offsets, check_response, check_weights};
+use crate::checks::{check_offsets, check_response, check_together, check_weights};
 use crate::{BlockLoss, Curvature, Evaluation, LossError, Recession};
 
 /// No row's quadratic model may promise to gain more than this many times the whole loss.
@@ -79,8 +79,7 @@ impl<'a> GlmLoss<'a> {
     /// Sets the row weights: none negative, and not all zero.
     pub fn with_weights(self, weights: &[f64]) -> Result<Self, LossError> {
         check_weights(weights, self.y.len())?;
-        let together = self.family.check_together(&self.y, Some(weights));
-        together.map_err(|cause| LossError::Invalid(cause.into()))?;
+        check_together(self.family, &self.y, Some(weights))?;
         Ok(Self { weights: weights.to_vec(), ..self }.measured())
     }
 
@@ -204,7 +203,7 @@ impl SmoothLoss for GlmLoss<'_> {
         Some(vectors.chunks(len).flat_map(|v| hessian.chunks(len).map(|row| dot(row, v))).collect())
     }
 
-    fn falls_without_end(&self, columns: &[usize], step: &[f64]) -> bool {
+    fn recedes(&self, columns: &[usize], step: &[f64]) -> bool {
         self.recession(columns, step).is_endless()
     }
 }
@@ -274,7 +273,8 @@ impl BlockLoss for GlmLoss<'_> {
     fn curvature_at(&self, at: &Evaluation, point: usize) -> Option<Curvature<'_>> {
         let [weights, eta] =
             [&at.curvatures, &at.predictors].map(|all| all.chunks(self.y.len()).nth(point));
-        let coupling = self.family.hessian(self.rows(), eta?).map(Rc::new);
+        let (coupled, eta) = (self.family.coupled(), eta?);
+        let coupling = coupled.and_then(|family| family.hessian(self.rows(), eta)).map(Rc::new);
         Some(Curvature { design: &*self.design, weights: Some(weights?.into()), coupling })
     }
 
@@ -285,7 +285,7 @@ impl BlockLoss for GlmLoss<'_> {
             // An outlier with nothing left to gain outruns all other rows on any step.
             let rows = moves.iter_mut().zip(&self.y).zip(&at.derivatives[point * self.y.len()..]);
             for ((moved, &y), _) in rows.filter(|row| *row.1 == 0.0) {
-                *moved *= f64::from(*moved * self.family.falls_towards(y) <= 0.0);
+                *moved *= f64::from(*moved * self.family.recession_sign(y) <= 0.0);
             }
         }
         let [along, against] = self.family.recession(self.rows(), &moves);

@@ -214,28 +214,17 @@ impl BlockLoss for FactoredQuadratic<'_> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl SmoothLoss for FactoredQuadratic<'_> {
-    fn n_features(&self) -> usize {
-        self.loss.n_features()
-    }
-
-    fn value(&self, beta: &[f64]) -> f64 {
-        self.loss.value(beta)
-    }
-
-    fn gradient(&self, beta: &[f64], out: &mut [f64]) {
-        self.loss.gradient(beta, out);
-    }
-
-    fn conjugate_gap(&self, beta: &[f64], value: f64, scale: f64) -> Option<f64> {
-        self.loss.conjugate_gap(beta, value, scale)
-    }
-
-    fn column_norms(&self) -> Option<Vec<f64>> {
-        self.loss.column_norms()
-    }
-
-    fn hessian_products(&self, at: &[f64], columns: &[usize], vectors: &[f64]) -> Option<Vec<f64>> {
-        self.loss.hessian_products(at, columns, vectors)
+    prox_core::forward! { self => self.loss;
+        fn n_features(&Self) -> usize;
+        fn value(&Self, beta: &[f64]) -> f64;
+        fn gradient(&Self, beta: &[f64], out: &mut [f64]);
+        fn value_and_gradient(&Self, beta: &[f64], out: &mut [f64]) -> f64;
+        fn conjugate_gap(&Self, beta: &[f64], value: f64, scale: f64) -> Option<f64>;
+        fn strong_convexity(&Self) -> f64;
+        fn column_norms(&Self) -> Option<Vec<f64>>;
+        fn hessian_products(&Self, at: &[f64], columns: &[usize], v: &[f64]) -> Option<Vec<f64>>;
+        fn recedes(&Self, columns: &[usize], step: &[f64]) -> bool;
     }
 }

@@ -1,6 +1,6 @@
 //! Cox's times, and its gap against the definition.
 
-use prox_core::{Family, Rows, Survival};
+use prox_core::{Coupled, Family, Rows, Survival};
 use prox_losses::Cox;
 
 const EVENTS: [bool; 8] = [true, true, false, true, true, true, false, true];

@@ -358,8 +358,8 @@ fn a_robust_family_may_lose_a_fold_that_has_no_minimiser() {
         fn evaluate(&self, rows: Rows<'_>, eta: &[f64], g: &mut [f64], h: &mut [f64]) -> f64 {
             prox_losses::Logistic.evaluate(rows, eta, g, h)
         }
-        fn falls_towards(&self, y: f64) -> f64 {
-            prox_losses::Logistic.falls_towards(y)
+        fn recession_sign(&self, y: f64) -> f64 {
+            prox_losses::Logistic.recession_sign(y)
         }
         fn facts(&self) -> Facts {
             Facts { is_robust: true, ..Facts::default() }

@@ -35,7 +35,7 @@ impl Family {
             Target::Survival => "survival",
         };
         let parameters = Vec::from_iter(parameter);
-        let is_least_squares = facts.is_least_squares;
+        let is_least_squares = facts.is_quadratic();
         let can_shard = builtin.build(&[]).is_ok_and(|family| family.can_shard());
         Ok(Self { builtin, parameters, name: builtin.name, target, is_least_squares, can_shard })
     }

@@ -41,7 +41,7 @@ pub mod penalties {
     pub use prox_core::testkit;
     pub use prox_core::{
         BatchPenalty, BlockPenalty, BlockProperties, Constraint, Groups, GroupsError, Penalty,
-        PenaltyError, RadialSlope, Separable, SingleBlock, at_strength, block_kkt_violation,
+        PenaltyError, RadialSlope, Separable, at_strength, block_kkt_violation, forward, is_radial,
         multiple, vector,
     };
 }
@@ -54,7 +54,8 @@ pub mod linear {
 /// Losses, families, and what one of your own needs.
 pub mod losses {
     pub use prox_core::{
-        Facts, Family, NonSmooth, RowHessian, Rows, SmoothLoss, SquaredError, Survival, Target,
+        Coupled, Facts, Family, NonSmooth, RowHessian, Rows, Scalable, SmoothLoss, SquaredError,
+        SumOfSquares, Survival, Target,
     };
     pub use prox_losses::families::*;
     pub use prox_losses::{
@@ -67,8 +68,8 @@ pub mod losses {
 pub mod design {
     pub use prox_design::{
         BedError, CategoricalMatrix, Decode, Decoded, DenseMatrix, Design, DesignError, DesignRef,
-        Element, GenotypeColumns, Genotypes, InPlace, Interactions, IntoDesign, Kernels, Margin,
-        Marker, Part, Recombination, Recombined, Repacked, Repeated, Rounding, SideBySide,
+        Element, GenotypeColumns, Genotypes, Hints, InPlace, Interactions, IntoDesign, Kernels,
+        Margin, Marker, Part, Recombination, Recombined, Repacked, Repeated, Rounding, SideBySide,
         SparseColumn, SparseIndex, SparseMatrix, Stacked, SweptColumns, Values, WithOnes,
         shifted_by_ones,
     };

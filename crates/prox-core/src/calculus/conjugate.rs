@@ -1,11 +1,11 @@
 //! The prox follows from the decomposition of Moreau 1965, *Proximité et dualité dans un espace hilbertien*.
 
-use crate::Penalty;
 use crate::nearby::{conjugate_near, resolved_difference, value_near};
 use crate::parameters::PenaltyError;
 use crate::probes::{prox_of, require};
 use crate::thresholding::SLACK;
 use crate::vector::norm;
+use crate::{BlockProperties, Constraint, Penalty};
 
 /// Stands for a step of zero, by which the decomposition cannot divide.
 const LEAST_STEP: f64 = 1e-75;
@@ -50,6 +50,7 @@ impl<P: Penalty> Conjugate<P> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl<P: Penalty> Penalty for Conjugate<P> {
     fn value(&self, x: &[f64]) -> f64 {
         conjugate_near(&self.0, x).unwrap_or(f64::NAN)
@@ -70,4 +71,16 @@ impl<P: Penalty> Penalty for Conjugate<P> {
     fn conjugate(&self, v: &[f64]) -> Option<f64> {
         Some(value_near(&self.0, v, norm(v)))
     }
+
+    fn properties(&self) -> BlockProperties {
+        BlockProperties { constraint: Constraint::Undeclared, ridge: 0.0, ..self.0.properties() }
+    }
+
+    crate::forward::combinator_without!(
+        prox_by_entry,
+        dual_scale,
+        subdifferential_distance,
+        with_strength,
+        concavity
+    );
 }

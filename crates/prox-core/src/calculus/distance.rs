@@ -1,8 +1,8 @@
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_size};
 use crate::probes::{is_same, probes, prox_of, require};
 use crate::thresholding::{DUAL_SLACK, indicator, scale_within};
 use crate::vector::{distance, norm};
+use crate::{BlockProperties, Penalty};
 
 /// The length at which a set of any length is tried.
 const TRIED_LEN: usize = 3;
@@ -35,6 +35,7 @@ impl<P: Penalty> Distance<P> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl<P: Penalty> Penalty for Distance<P> {
     fn value(&self, x: &[f64]) -> f64 {
         self.lambda * distance(x, &prox_of(&self.set, x, 1.0))
@@ -62,4 +63,15 @@ impl<P: Penalty> Penalty for Distance<P> {
         let scale = self.set.dual_scale(v)?.min(scale_within(self.lambda, norm(v)));
         (self.lambda > 0.0).then_some(scale)
     }
+
+    fn properties(&self) -> BlockProperties {
+        BlockProperties::UNCONSTRAINED
+    }
+
+    crate::forward::combinator_without!(
+        prox_by_entry,
+        subdifferential_distance,
+        with_strength,
+        concavity
+    );
 }

@@ -1,7 +1,7 @@
 use crate::parameters::{PenaltyError, check_length, check_positive};
 use crate::probes::{prox_of, require};
 use crate::vector::{distance, dot};
-use crate::{Penalty, SmoothLoss};
+use crate::{BlockProperties, Constraint, Penalty, SmoothLoss};
 
 /// The Moreau envelope of a convex penalty, `min_z g(z) + ‖z − x‖² / (2·width)`: a smooth stand-in.
 ///
@@ -37,6 +37,7 @@ impl<P: Penalty> MoreauEnvelope<P> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl<P: Penalty> Penalty for MoreauEnvelope<P> {
     fn value(&self, x: &[f64]) -> f64 {
         let z = prox_of(&self.penalty, x, self.width);
@@ -59,6 +60,17 @@ impl<P: Penalty> Penalty for MoreauEnvelope<P> {
     fn dual_scale(&self, v: &[f64]) -> Option<f64> {
         self.penalty.dual_scale(v)
     }
+
+    fn properties(&self) -> BlockProperties {
+        BlockProperties { constraint: Constraint::None, ridge: 0.0, ..self.penalty.properties() }
+    }
+
+    crate::forward::combinator_without!(
+        prox_by_entry,
+        subdifferential_distance,
+        with_strength,
+        concavity
+    );
 }
 
 struct AsLoss<P>(MoreauEnvelope<P>, usize);

@@ -2,7 +2,7 @@ use crate::nearby::{conjugate_near, value_near};
 use crate::parameters::{PenaltyError, check_length};
 use crate::probes::{ignores_signs, prox_of, require};
 use crate::vector::{norm, norm_of};
-use crate::{Groups, Penalty};
+use crate::{BlockProperties, Groups, Penalty};
 
 /// A penalty on the groups' norms, `g(‖β[G₁]‖, ‖β[G₂]‖, …)`. Columns in no group are unpenalised.
 ///
@@ -37,6 +37,7 @@ impl<P: Penalty> OfGroupNorms<P> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl<P: Penalty> Penalty for OfGroupNorms<P> {
     fn value(&self, x: &[f64]) -> f64 {
         value_near(&self.penalty, &self.norms(x), norm(x))
@@ -74,4 +75,13 @@ impl<P: Penalty> Penalty for OfGroupNorms<P> {
     fn concavity(&self) -> f64 {
         self.penalty.concavity()
     }
+
+    fn properties(&self) -> BlockProperties {
+        BlockProperties {
+            ignores_signs: Some(true),
+            ..self.penalty.properties().in_other_coordinates()
+        }
+    }
+
+    crate::forward::combinator_without!(prox_by_entry, subdifferential_distance);
 }

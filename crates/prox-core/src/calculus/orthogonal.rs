@@ -2,7 +2,7 @@ use crate::nearby::{conjugate_near, value_near};
 use crate::parameters::{PenaltyError, check_length};
 use crate::probes::{is_same, probes, prox_of, require};
 use crate::vector::{add_scaled, difference, dot, norm};
-use crate::{LinearOperator, Penalty};
+use crate::{BlockProperties, LinearOperator, Penalty};
 
 /// A penalty in other coordinates, `g(Qx)`, where the rows of `Q` are orthogonal and of one length.
 ///
@@ -46,6 +46,7 @@ impl<P: Penalty, L: LinearOperator> Orthogonal<P, L> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl<P: Penalty, L: LinearOperator> Penalty for Orthogonal<P, L> {
     fn value(&self, x: &[f64]) -> f64 {
         value_near(&self.penalty, &self.operator.image(x), self.gain.sqrt() * norm(x))
@@ -78,4 +79,10 @@ impl<P: Penalty, L: LinearOperator> Penalty for Orthogonal<P, L> {
     fn concavity(&self) -> f64 {
         self.gain * self.penalty.concavity()
     }
+
+    fn properties(&self) -> BlockProperties {
+        self.penalty.properties().in_other_coordinates()
+    }
+
+    crate::forward::combinator_without!(prox_by_entry, subdifferential_distance, with_strength);
 }

@@ -1,6 +1,6 @@
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_positive};
 use crate::vector::dot;
+use crate::{BlockProperties, Penalty};
 
 /// A penalty plus a ridge, `g(x) + ridge · ‖x‖²/2`. If `g` is convex, it has a duality gap even where `g` has none.
 ///
@@ -27,6 +27,7 @@ impl<P: Penalty> Regularised<P> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl<P: Penalty> Penalty for Regularised<P> {
     fn value(&self, x: &[f64]) -> f64 {
         self.penalty.value(x) + self.ridge * dot(x, x) / 2.0
@@ -65,4 +66,11 @@ impl<P: Penalty> Penalty for Regularised<P> {
     fn concavity(&self) -> f64 {
         (self.penalty.concavity() - self.ridge).max(0.0)
     }
+
+    fn properties(&self) -> BlockProperties {
+        let own = self.penalty.properties();
+        BlockProperties { ridge: own.ridge + self.ridge, ..own }
+    }
+
+    crate::forward::combinator_without!(subdifferential_distance, with_strength);
 }

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use crate::Penalty;
 use crate::nearby::{conjugate_near, value_near};
 use crate::parameters::{PenaltyError, check_entries, checked_for};
 use crate::probes::require;
 use crate::vector::{norm, norm_linf};
+use crate::{BlockProperties, Penalty};
 
 /// A sum over entries in other units, `g(factors ∘ x)`.
 ///
@@ -38,6 +38,7 @@ impl<P: Penalty> Rescaled<P> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl<P: Penalty> Penalty for Rescaled<P> {
     fn value(&self, x: &[f64]) -> f64 {
         let own = Vec::from_iter(x.iter().zip(&*self.factors).map(|(x, factor)| x * factor));
@@ -79,4 +80,10 @@ impl<P: Penalty> Penalty for Rescaled<P> {
     fn concavity(&self) -> f64 {
         norm_linf(&self.factors).powi(2) * self.penalty.concavity()
     }
+
+    fn properties(&self) -> BlockProperties {
+        BlockProperties { ridge: 0.0, ignores_order: None, ..self.penalty.properties() }
+    }
+
+    crate::forward::combinator_without!(subdifferential_distance, with_strength);
 }

@@ -1,5 +1,5 @@
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_positive};
+use crate::{BlockProperties, Penalty};
 
 /// A multiple of a penalty, `c · g(β)`. For a block penalty, [`multiple`](crate::multiple) keeps
 /// the blocks.
@@ -29,6 +29,7 @@ impl<P: Penalty> Scaled<P> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl<P: Penalty> Penalty for Scaled<P> {
     fn value(&self, x: &[f64]) -> f64 {
         self.factor * self.penalty.value(x)
@@ -61,4 +62,11 @@ impl<P: Penalty> Penalty for Scaled<P> {
     fn concavity(&self) -> f64 {
         self.factor * self.penalty.concavity()
     }
+
+    fn properties(&self) -> BlockProperties {
+        let own = self.penalty.properties();
+        BlockProperties { ridge: self.factor * own.ridge, ..own }
+    }
+
+    crate::forward::combinator_without!(with_strength);
 }

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
-use crate::Penalty;
 use crate::nearby::{conjugate_near, resolved_difference};
 use crate::parameters::{PenaltyError, checked_for};
 use crate::vector::{add_scaled, dot};
+use crate::{BlockProperties, Penalty};
 
 /// A penalty plus a linear term, `g(x) + ⟨slopes, x⟩`.
 ///
@@ -28,6 +28,7 @@ impl<P: Penalty> Tilted<P> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl<P: Penalty> Penalty for Tilted<P> {
     fn value(&self, x: &[f64]) -> f64 {
         self.penalty.value(x) + dot(&self.slopes, x)
@@ -58,4 +59,10 @@ impl<P: Penalty> Penalty for Tilted<P> {
     fn concavity(&self) -> f64 {
         self.penalty.concavity()
     }
+
+    fn properties(&self) -> BlockProperties {
+        BlockProperties { ignores_signs: None, ignores_order: None, ..self.penalty.properties() }
+    }
+
+    crate::forward::combinator_without!(dual_scale, subdifferential_distance, with_strength);
 }

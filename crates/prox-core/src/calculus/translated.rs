@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
-use crate::Penalty;
 use crate::nearby::value_near;
 use crate::parameters::{PenaltyError, checked_for};
 use crate::vector::{add_scaled, difference, dot, norm};
+use crate::{BlockProperties, Penalty};
 
 /// A penalty about another centre, `g(x − shift)`.
 ///
@@ -28,6 +28,7 @@ impl<P: Penalty> Translated<P> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl<P: Penalty> Penalty for Translated<P> {
     fn value(&self, x: &[f64]) -> f64 {
         value_near(&self.penalty, &difference(x, &self.shift), norm(x) + norm(&self.shift))
@@ -61,4 +62,10 @@ impl<P: Penalty> Penalty for Translated<P> {
     fn concavity(&self) -> f64 {
         self.penalty.concavity()
     }
+
+    fn properties(&self) -> BlockProperties {
+        self.penalty.properties().in_other_coordinates()
+    }
+
+    crate::forward::combinator_without!(subdifferential_distance, with_strength);
 }

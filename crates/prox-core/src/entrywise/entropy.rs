@@ -1,6 +1,6 @@
 use super::sum::{Entrywise, Scalar};
-use crate::PenaltyError;
 use crate::thresholding::indicator;
+use crate::{BlockProperties, Constraint, PenaltyError};
 
 /// Newton's method falls to the root from above, and needs about six.
 const MAX_STEPS: usize = 50;
@@ -28,6 +28,8 @@ impl NegativeEntropy {
 }
 
 impl Scalar for Information {
+    const PROPERTIES: BlockProperties = BlockProperties::confined(Constraint::Signs);
+
     fn value(&self, _: usize, x: f64) -> f64 {
         if x > 0.0 { x * x.ln() } else { indicator(x == 0.0) }
     }

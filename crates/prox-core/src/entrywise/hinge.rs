@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use super::sum::{Entrywise, Scalar};
+use crate::BlockProperties;
 use crate::parameters::{PenaltyError, checked_list};
 
 /// The support vector machine's loss, `λ Σⱼ max(0, 1 − yⱼxⱼ)`, for labels of ±1.
@@ -35,6 +36,8 @@ impl<const SQUARED: bool> Entrywise<Shortfall<SQUARED>> {
 }
 
 impl<const SQUARED: bool> Scalar for Shortfall<SQUARED> {
+    const PROPERTIES: BlockProperties = BlockProperties::UNCONSTRAINED;
+
     fn value(&self, j: usize, x: f64) -> f64 {
         (1.0 - self.0[j] * x).max(0.0).powi(1 + i32::from(SQUARED))
     }

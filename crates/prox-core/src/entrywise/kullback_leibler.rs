@@ -4,6 +4,7 @@ use super::negative_log::Barrier;
 use super::sum::{Entrywise, Scalar};
 use crate::parameters::{PenaltyError, check_positive, checked_sizes};
 use crate::thresholding::indicator;
+use crate::{BlockProperties, Constraint};
 
 /// The Poisson loss of means `x ≥ 0`: `λ Σⱼ (xⱼ − bⱼ + bⱼ ln(bⱼ/xⱼ))`, for counts `b`.
 ///
@@ -27,6 +28,7 @@ impl KullbackLeibler {
 }
 
 impl Scalar for Divergence {
+    const PROPERTIES: BlockProperties = BlockProperties::confined(Constraint::Signs);
     const IS_SCALABLE: bool = true;
 
     fn value(&self, j: usize, x: f64) -> f64 {

@@ -1,5 +1,6 @@
 use super::sum::{Entrywise, Scalar};
 use crate::parameters::{PenaltyError, check_positive};
+use crate::{BlockProperties, Constraint};
 
 /// The barrier `−λ Σⱼ ln xⱼ`.
 ///
@@ -24,6 +25,8 @@ impl NegativeLog {
 }
 
 impl Scalar for Barrier {
+    const PROPERTIES: BlockProperties = BlockProperties::confined(Constraint::Signs);
+
     fn value(&self, _: usize, x: f64) -> f64 {
         -x.max(0.0).ln()
     }

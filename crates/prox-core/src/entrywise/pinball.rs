@@ -1,4 +1,5 @@
 use super::sum::{Entrywise, Scalar};
+use crate::BlockProperties;
 use crate::parameters::{PenaltyError, check};
 
 /// The quantile's check function, `λ Σⱼ max(q·xⱼ, (q − 1)·xⱼ)`. At `q = 1` it sums the positive parts.
@@ -22,6 +23,8 @@ impl Pinball {
 }
 
 impl Scalar for Check {
+    const PROPERTIES: BlockProperties = BlockProperties::UNCONSTRAINED;
+
     fn value(&self, _: usize, x: f64) -> f64 {
         (self.0 * x).max((self.0 - 1.0) * x)
     }

@@ -1,7 +1,7 @@
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_size};
 use crate::strength::times;
 use crate::thresholding::DUAL_SLACK;
+use crate::{BlockProperties, Penalty};
 
 pub const EVERYWHERE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
@@ -9,6 +9,8 @@ pub const EVERYWHERE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 pub trait Scalar: Clone + Send + Sync {
     /// Whether [`Self::dual_range`] holds zero strictly, so that any dual point can be scaled into it.
     const IS_SCALABLE: bool = false;
+    /// Those of the sum. The default suits a function that is finite, even, and the same for every entry.
+    const PROPERTIES: BlockProperties = BlockProperties::SYMMETRIC;
 
     fn value(&self, j: usize, x: f64) -> f64;
 
@@ -100,9 +102,7 @@ impl<S: Scalar> Penalty for Entrywise<S> {
         (S::IS_SCALABLE && self.has_dual()).then(|| scales.fold(f64::INFINITY, f64::min))
     }
 
-    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-        Some(Box::new(Self { lambda, scalar: self.scalar.clone() }))
-    }
+    crate::penalty::proportional_to_lambda!(self => S::PROPERTIES);
 
     fn concavity(&self) -> f64 {
         times(self.lambda, self.scalar.concavity())

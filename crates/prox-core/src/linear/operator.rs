@@ -65,28 +65,16 @@ pub trait LinearOperator: Send + Sync {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl<L: LinearOperator + ?Sized> LinearOperator for &L {
-    fn n_inputs(&self) -> usize {
-        L::n_inputs(self)
-    }
-
-    fn n_outputs(&self) -> usize {
-        L::n_outputs(self)
-    }
-
-    fn apply(&self, x: &[f64], out: &mut [f64]) {
-        L::apply(self, x, out);
-    }
-
-    fn adjoint(&self, y: &[f64], out: &mut [f64]) {
-        L::adjoint(self, y, out);
-    }
-
-    fn norm(&self) -> Option<f64> {
-        L::norm(self)
-    }
-
-    fn entries(&self) -> Option<SparseOperator> {
-        L::entries(self)
+    crate::forward! { self => **self;
+        fn n_inputs(&Self) -> usize;
+        fn n_outputs(&Self) -> usize;
+        fn apply(&Self, x: &[f64], out: &mut [f64]);
+        fn adjoint(&Self, y: &[f64], out: &mut [f64]);
+        fn norm(&Self) -> Option<f64>;
+        fn entries(&Self) -> Option<SparseOperator>;
+        fn image(&Self, x: &[f64]) -> Vec<f64>;
+        fn adjoint_image(&Self, y: &[f64]) -> Vec<f64>;
     }
 }

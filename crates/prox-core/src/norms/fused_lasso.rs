@@ -2,9 +2,9 @@
 //! lasso*.
 
 use super::total_variation::TotalVariation;
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_ratio, check_size};
 use crate::thresholding::soft;
+use crate::{BlockProperties, Penalty};
 
 /// The fused lasso, `λ (s‖β‖₁ + (1 − s) Σⱼ |βⱼ₊₁ − βⱼ|)`, with `s = l1_ratio`.
 ///
@@ -45,7 +45,5 @@ impl Penalty for FusedLasso {
         x.iter_mut().for_each(|x| *x = soft(*x, step * self.lambda * self.l1_ratio));
     }
 
-    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-        Some(Box::new(Self { lambda, ..*self }))
-    }
+    crate::penalty::proportional_to_lambda!(self => BlockProperties::UNCONSTRAINED);
 }

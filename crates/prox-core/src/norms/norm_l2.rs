@@ -1,7 +1,7 @@
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_size};
 use crate::thresholding::{indicator, scale_within, shrink};
 use crate::vector::norm;
+use crate::{BlockProperties, Penalty};
 
 /// The Euclidean norm of the whole vector, `λ‖β‖₂`.
 ///
@@ -42,7 +42,5 @@ impl Penalty for NormL2 {
         (self.lambda > 0.0).then(|| scale_within(self.lambda, norm(v)))
     }
 
-    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-        Some(Box::new(Self { lambda }))
-    }
+    crate::penalty::proportional_to_lambda!(self => BlockProperties::SYMMETRIC);
 }

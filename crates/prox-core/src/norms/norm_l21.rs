@@ -1,7 +1,7 @@
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_count, check_size};
 use crate::thresholding::{indicator, scale_within};
 use crate::vector::{norm_linf, sum};
+use crate::{BlockProperties, Penalty};
 
 /// The rows that are worked on together, so that loops run along columns.
 const TILE: usize = 256;
@@ -82,7 +82,5 @@ impl Penalty for NormL21 {
         Some(scale_within(self.lambda, self.dual_norm(v)?))
     }
 
-    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-        Some(Box::new(Self { lambda, ..*self }))
-    }
+    crate::penalty::proportional_to_lambda!(self => BlockProperties::ABSOLUTE);
 }

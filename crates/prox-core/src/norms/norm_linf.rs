@@ -1,7 +1,7 @@
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_size};
 use crate::thresholding::{indicator, largest_over_top_sums, scale_within};
 use crate::vector::{norm_l1, norm_linf};
+use crate::{BlockProperties, Penalty};
 
 /// The largest magnitude, `λ maxⱼ |βⱼ|`.
 ///
@@ -43,7 +43,5 @@ impl Penalty for NormLinf {
         (self.lambda > 0.0).then(|| scale_within(self.lambda, norm_l1(v)))
     }
 
-    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-        Some(Box::new(Self { lambda }))
-    }
+    crate::penalty::proportional_to_lambda!(self => BlockProperties::SYMMETRIC);
 }

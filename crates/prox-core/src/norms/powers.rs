@@ -1,6 +1,6 @@
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_size};
 use crate::vector::norm;
+use crate::{BlockProperties, Penalty};
 
 /// The ridge, `λ‖β‖₂² / 2`.
 ///
@@ -61,7 +61,5 @@ impl<const CUBED: bool> Penalty for PowerOfNorm<CUBED> {
         (self.lambda > 0.0).then_some(f64::INFINITY)
     }
 
-    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-        Some(Box::new(Self { lambda }))
-    }
+    crate::penalty::proportional_to_lambda!(self => BlockProperties { ridge: if CUBED { 0.0 } else { self.lambda }, ..BlockProperties::SYMMETRIC });
 }

@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_entries, check_size, checked_sizes};
 use crate::thresholding::{descending, indicator, pooled, scale_within};
 use crate::vector::norm_linf;
+use crate::{BlockProperties, Penalty};
 
 /// The sorted ℓ1 norm, `λ Σᵢ wᵢ |β|₍ᵢ₎`, where `|β|₍₁₎` is the largest magnitude.
 ///
@@ -121,7 +121,5 @@ impl Penalty for Slope {
         (self.lambda > 0.0).then(|| scale_within(self.lambda, self.dual_norm(v)))
     }
 
-    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-        Some(Box::new(self.at(lambda)))
-    }
+    crate::penalty::proportional_to_lambda!(self => BlockProperties::SYMMETRIC);
 }

@@ -70,7 +70,7 @@ impl BlockPenalty for SlopeBlock {
     }
 
     fn properties(&self, _: usize) -> BlockProperties {
-        BlockProperties::UNCONSTRAINED
+        self.slope.properties()
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {

@@ -1,7 +1,7 @@
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_size};
 use crate::thresholding::{largest_over_top_sums, soft};
 use crate::vector::{norm_l1, norm_linf};
+use crate::{BlockProperties, Penalty};
 
 /// `λ‖β‖₁² / 2`, under which entries compete but never all vanish.
 ///
@@ -44,7 +44,5 @@ impl Penalty for SquaredNormL1 {
         (self.lambda > 0.0).then_some(f64::INFINITY)
     }
 
-    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-        Some(Box::new(Self { lambda }))
-    }
+    crate::penalty::proportional_to_lambda!(self => BlockProperties::SYMMETRIC);
 }

@@ -1,7 +1,7 @@
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check, check_size};
 use crate::thresholding::{DUAL_SLACK, descending, indicator, pooled};
 use crate::vector::sum;
+use crate::{BlockProperties, Penalty};
 
 /// `λ` times the sum of the `count` largest entries, with their signs. For one, that is the maximum.
 ///
@@ -46,7 +46,5 @@ impl Penalty for SumLargest {
             .then(|| indicator(is_within && (sum(v) - total).abs() <= DUAL_SLACK * total))
     }
 
-    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-        Some(Box::new(Self { lambda, ..*self }))
-    }
+    crate::penalty::proportional_to_lambda!(self => BlockProperties { ignores_signs: None, ..BlockProperties::SYMMETRIC });
 }

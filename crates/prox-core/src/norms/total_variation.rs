@@ -3,9 +3,9 @@
 
 use std::collections::VecDeque;
 
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_size};
 use crate::thresholding::{DUAL_SLACK, indicator};
+use crate::{BlockProperties, Penalty};
 
 /// One-dimensional total variation, `λ Σⱼ |βⱼ₊₁ − βⱼ|`. Its prox is direct and takes linear time.
 ///
@@ -85,7 +85,5 @@ impl Penalty for TotalVariation {
         (self.lambda > 0.0).then(|| indicator(is_within && sum.abs() <= slack))
     }
 
-    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-        Some(Box::new(Self { lambda }))
-    }
+    crate::penalty::proportional_to_lambda!(self => BlockProperties::UNCONSTRAINED);
 }

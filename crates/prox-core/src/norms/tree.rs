@@ -7,7 +7,7 @@ use crate::parameters::{PenaltyError, check_size, checked_list};
 use crate::probes::require;
 use crate::thresholding::{indicator, scale_within, shrink};
 use crate::vector::{gather, is_zero, norm_of, scatter};
-use crate::{Groups, Penalty};
+use crate::{BlockProperties, Groups, Penalty};
 
 /// `λ Σₖ wₖ ‖β[Gₖ]‖₂` over groups that nest as a tree, with `wₖ = 1` by default. A group that is zero takes all
 /// those within it along.
@@ -118,7 +118,5 @@ impl Penalty for TreeNormL2 {
         Some(scale_within(self.lambda, self.dual_norm(v)?))
     }
 
-    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-        Some(Box::new(Self { lambda, ..self.clone() }))
-    }
+    crate::penalty::proportional_to_lambda!(self => BlockProperties::ABSOLUTE);
 }

@@ -4,7 +4,7 @@ use crate::separable::impl_penalty_by_blocks;
 use crate::sets::Bounds;
 use crate::strength::times;
 use crate::vector::norm_of;
-use crate::{BlockPenalty, BlockProperties, Constraint, Groups};
+use crate::{BlockPenalty, BlockProperties, Groups};
 
 /// A prox that shrinks by more gives zero. The square of this is still a normal number.
 const LEAST_FACTOR: f64 = 1e-150;
@@ -109,16 +109,7 @@ impl BlockPenalty for BoundedGroupNormL2 {
     }
 
     fn properties(&self, k: usize) -> BlockProperties {
-        let mut finite =
-            self.ranges(k).flat_map(<[f64; 2]>::from).filter(|end| end.is_finite()).peekable();
-        let constraint = if finite.peek().is_none() {
-            Constraint::None
-        } else if finite.all(|end| end == 0.0) {
-            Constraint::Signs
-        } else {
-            Constraint::Bounds
-        };
-        BlockProperties { constraint, ridge: 0.0 }
+        BlockProperties::of_box(self.ranges(k))
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {

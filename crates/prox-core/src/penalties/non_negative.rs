@@ -1,18 +1,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::probes::{probes, sign_changes};
 use crate::separable::impl_penalty_by_blocks;
 use crate::vector::{norm, norm_of};
 use crate::{
     BatchPenalty, BlockPenalty, BlockProperties, Constraint, Groups, RadialSlope, at_strength,
+    decline, forward, is_radial,
 };
 
 /// The most rounds of alternating proxes. They converge linearly, and usually in a few.
 const MAX_ROUNDS: usize = 100_000;
-/// A relative change that is only rounding.
-const SETTLED: f64 = 4.0 * f64::EPSILON;
-/// The sizes at which a penalty is asked whether it minds signs, since a bound may show at only one.
-const PROBES: [f64; 4] = [1e-9, 1e-3, 1.0, 1e6];
+/// They end when the relative change is only rounding.
+const ROUND_TOL: f64 = 4.0 * f64::EPSILON;
 
 /// A penalty with the constraint `β ≥ 0` on its groups: `g(β) + δ(β ≥ 0)`.
 ///
@@ -63,7 +63,7 @@ impl<'a> NonNegative<'a> {
             x.iter_mut().zip(&target).zip(&clipped).for_each(|((x, t), clipped)| *x = t - clipped);
             self.penalty.block_prox(k, x, step);
             let changes = x.iter().zip(&clipped).map(|(x, clipped)| x.min(-clipped));
-            let has_settled = !(norm_of(changes) > SETTLED * size);
+            let has_settled = !(norm_of(changes) > ROUND_TOL * size);
             for (x, clipped) in x.iter_mut().zip(&mut clipped) {
                 (*x, *clipped) = ((*x + *clipped).max(0.0), (*x + *clipped).min(0.0));
             }
@@ -74,17 +74,20 @@ impl<'a> NonNegative<'a> {
     }
 }
 
-/// Whether group `k` is least at zero, and has the same value with some signs changed.
+/// Whether block `k` is zero at zero, and keeps its value when entries change sign.
 fn ignores_signs(penalty: &dyn BlockPenalty, k: usize) -> bool {
-    let len = penalty.groups().group(k).len();
-    let value = |size: f64, period: usize| {
-        let entry =
-            |i: usize| size * (2 + i) as f64 * if i.is_multiple_of(period) { -1.0 } else { 1.0 };
-        penalty.block_value(k, &Vec::from_iter((1..=len).map(entry)))
+    let (len, value) = (penalty.groups().group(k).len(), |x: &[f64]| penalty.block_value(k, x));
+    let is_even_at = |mut x: Vec<f64>| {
+        let before = value(&x);
+        sign_changes().iter().all(|change| {
+            change(&mut x);
+            value(&x) == before
+        })
     };
-    let is_even = |size: f64| [1, 2, 3].iter().all(|&at| value(size, at) == value(size, len + 1));
-    penalty.radial_slope(k, 0.0).is_some()
-        || (value(0.0, 1) == 0.0 && PROBES.into_iter().all(is_even))
+    let declared = penalty.properties(k).ignores_signs;
+    is_radial(penalty, k)
+        || (value(&vec![0.0; len]) == 0.0
+            && declared.unwrap_or_else(|| probes(len).all(is_even_at)))
 }
 
 impl<'a> From<Box<dyn BlockPenalty + 'a>> for NonNegative<'a> {
@@ -98,8 +101,10 @@ impl<'a> From<Box<dyn BlockPenalty + 'a>> for NonNegative<'a> {
 
 #[deny(clippy::missing_trait_methods)]
 impl BlockPenalty for NonNegative<'_> {
-    fn groups(&self) -> &Groups {
-        self.penalty.groups()
+    forward! { self => self.penalty;
+        fn groups(&Self) -> &Groups;
+        fn is_constraint(&Self, k: usize) -> bool;
+        fn concavity(&Self) -> f64;
     }
 
     fn block_value(&self, k: usize, x: &[f64]) -> f64 {
@@ -107,7 +112,7 @@ impl BlockPenalty for NonNegative<'_> {
     }
 
     fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
-        if self.penalty.radial_slope(k, 0.0).is_none() {
+        if !is_radial(self.penalty.as_ref(), k) {
             return self.alternate(k, x, step);
         }
         x.iter_mut().for_each(|x| *x = x.max(0.0));
@@ -132,21 +137,15 @@ impl BlockPenalty for NonNegative<'_> {
         self.penalty.block_subdifferential_distance(k, &left.collect::<Vec<_>>(), x)
     }
 
-    fn radial_slope(&self, _: usize, _: f64) -> Option<RadialSlope> {
-        None
+    // The constraint is neither radial nor zero.
+    decline! {
+        fn radial_slope(&Self, usize, f64) -> Option<RadialSlope>;
+        fn is_unpenalised(&Self, usize) -> bool;
     }
 
     fn support_slope(&self, k: usize, x: &[f64], linear: &mut [f64]) -> Option<RadialSlope> {
         linear.fill(0.0);
         self.penalty.radial_slope(k, norm(x)).or_else(|| self.penalty.support_slope(k, x, linear))
-    }
-
-    fn is_unpenalised(&self, _: usize) -> bool {
-        false
-    }
-
-    fn is_constraint(&self, k: usize) -> bool {
-        self.penalty.is_constraint(k)
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {
@@ -155,12 +154,8 @@ impl BlockPenalty for NonNegative<'_> {
     }
 
     fn block_lambda_max(&self, k: usize, gradient: &[f64]) -> Option<f64> {
-        let pull: Vec<f64> = gradient.iter().map(|g| g.min(0.0)).collect();
-        self.penalty.block_lambda_max(k, &pull).filter(|_| self.ignores_signs)
-    }
-
-    fn concavity(&self) -> f64 {
-        self.penalty.concavity()
+        let clipped: Vec<f64> = gradient.iter().map(|g| g.min(0.0)).collect();
+        self.penalty.block_lambda_max(k, &clipped).filter(|_| self.ignores_signs)
     }
 
     fn properties(&self, k: usize) -> BlockProperties {
@@ -168,6 +163,7 @@ impl BlockPenalty for NonNegative<'_> {
         let is_free = own.constraint == Constraint::None;
         BlockProperties {
             constraint: if is_free { Constraint::Signs } else { own.constraint },
+            ignores_signs: None,
             ..own
         }
     }

@@ -199,10 +199,7 @@ impl<P: Profile, const SINGLE: bool> BlockPenalty for Radial<P, SINGLE> {
 
     fn properties(&self, k: usize) -> BlockProperties {
         // A profile's curvature at zero is positive only if it has a ridge.
-        BlockProperties {
-            ridge: self.slope(k, 0.0).second.max(0.0),
-            ..BlockProperties::UNCONSTRAINED
-        }
+        BlockProperties { ridge: self.slope(k, 0.0).second.max(0.0), ..BlockProperties::SYMMETRIC }
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {

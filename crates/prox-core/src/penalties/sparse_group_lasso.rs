@@ -132,7 +132,7 @@ impl BlockPenalty for SparseGroupLasso {
     }
 
     fn properties(&self, _: usize) -> BlockProperties {
-        BlockProperties::UNCONSTRAINED
+        BlockProperties::ABSOLUTE
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {

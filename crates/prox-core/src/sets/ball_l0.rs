@@ -23,6 +23,7 @@ impl BallL0 {
 
 impl Set for BallL0 {
     const IS_CONVEX: bool = false;
+    const IS_SYMMETRIC: bool = true;
 
     fn project(&self, x: &mut [f64]) {
         if self.count < x.len() {

@@ -1,9 +1,9 @@
 //! The magnitudes are projected onto a simplex, as in Duchi et al. 2008, which `simplex` cites.
 
+use super::set::{Set, impl_penalty_for_set};
 use super::simplex::project;
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_size};
-use crate::thresholding::{SLACK, indicator};
+use crate::thresholding::SLACK;
 use crate::vector::{norm_l1, norm_linf};
 
 /// The constraint `‖β‖₁ ≤ radius`.
@@ -28,12 +28,15 @@ impl BallL1 {
     }
 }
 
-impl Penalty for BallL1 {
-    fn value(&self, x: &[f64]) -> f64 {
-        indicator(norm_l1(x) <= self.radius * (1.0 + SLACK))
+impl Set for BallL1 {
+    const IS_BOUNDED: bool = true;
+    const IS_SYMMETRIC: bool = true;
+
+    fn contains(&self, x: &[f64]) -> bool {
+        norm_l1(x) <= self.radius * (1.0 + SLACK)
     }
 
-    fn prox(&self, x: &mut [f64], _: f64) {
+    fn project(&self, x: &mut [f64]) {
         let mut sizes: Vec<f64> = x.iter().map(|x| x.abs()).collect();
         if sizes.iter().sum::<f64>() > self.radius {
             project(&mut sizes, self.radius);
@@ -41,11 +44,9 @@ impl Penalty for BallL1 {
         }
     }
 
-    fn conjugate(&self, v: &[f64]) -> Option<f64> {
-        Some(self.radius * norm_linf(v))
-    }
-
-    fn dual_scale(&self, _: &[f64]) -> Option<f64> {
-        Some(f64::INFINITY)
+    fn support(&self, v: &[f64]) -> f64 {
+        self.radius * norm_linf(v)
     }
 }
+
+impl_penalty_for_set!(BallL1);

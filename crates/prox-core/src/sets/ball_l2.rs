@@ -1,6 +1,6 @@
-use crate::Penalty;
+use super::set::{Set, impl_penalty_for_set};
 use crate::parameters::{PenaltyError, check_size};
-use crate::thresholding::{SLACK, indicator};
+use crate::thresholding::SLACK;
 use crate::vector::norm;
 
 /// The constraint `‖β‖₂ ≤ radius`.
@@ -25,23 +25,24 @@ impl BallL2 {
     }
 }
 
-impl Penalty for BallL2 {
-    fn value(&self, x: &[f64]) -> f64 {
-        indicator(norm(x) <= self.radius * (1.0 + SLACK))
+impl Set for BallL2 {
+    const IS_BOUNDED: bool = true;
+    const IS_SYMMETRIC: bool = true;
+
+    fn contains(&self, x: &[f64]) -> bool {
+        norm(x) <= self.radius * (1.0 + SLACK)
     }
 
-    fn prox(&self, x: &mut [f64], _: f64) {
+    fn project(&self, x: &mut [f64]) {
         let length = norm(x);
         if length > self.radius {
             x.iter_mut().for_each(|x| *x *= self.radius / length);
         }
     }
 
-    fn conjugate(&self, v: &[f64]) -> Option<f64> {
-        Some(self.radius * norm(v))
-    }
-
-    fn dual_scale(&self, _: &[f64]) -> Option<f64> {
-        Some(f64::INFINITY)
+    fn support(&self, v: &[f64]) -> f64 {
+        self.radius * norm(v)
     }
 }
+
+impl_penalty_for_set!(BallL2);

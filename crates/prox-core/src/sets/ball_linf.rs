@@ -27,6 +27,7 @@ impl BallLinf {
 impl Set for BallLinf {
     const IS_BOUNDED: bool = true;
     const IS_ENTRYWISE: bool = true;
+    const IS_SYMMETRIC: bool = true;
 
     fn project(&self, x: &mut [f64]) {
         x.iter_mut().for_each(|x| *x = x.clamp(-self.radius, self.radius));

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_entries, checked_list};
 use crate::thresholding::{DUAL_SLACK, indicator};
 use crate::vector::norm_linf;
+use crate::{BlockProperties, Penalty};
 
 /// The box constraint `lower ≤ β ≤ upper`. It has a dual scale if all bounds are finite.
 ///
@@ -35,7 +35,7 @@ impl Bounds {
         Ok(Self { lower, upper })
     }
 
-    fn ranges(&self) -> impl Iterator<Item = (f64, f64)> {
+    fn ranges(&self) -> impl Iterator<Item = (f64, f64)> + Clone {
         self.lower.iter().copied().zip(self.upper.iter().copied())
     }
 
@@ -74,5 +74,9 @@ impl Penalty for Bounds {
 
     fn dual_scale(&self, _: &[f64]) -> Option<f64> {
         self.is_finite().then_some(f64::INFINITY)
+    }
+
+    fn properties(&self) -> BlockProperties {
+        BlockProperties::of_box(self.ranges())
     }
 }

@@ -7,6 +7,8 @@ pub trait Set {
     /// Then its support function is finite.
     const IS_BOUNDED: bool = false;
     const IS_ENTRYWISE: bool = false;
+    /// Whether it ignores the signs and the order of the entries.
+    const IS_SYMMETRIC: bool = false;
 
     fn project(&self, x: &mut [f64]);
 
@@ -52,6 +54,11 @@ macro_rules! impl_penalty_for_set {
             }
             fn concavity(&self) -> f64 {
                 $crate::thresholding::indicator(Self::IS_CONVEX)
+            }
+            fn properties(&self) -> $crate::BlockProperties {
+                use $crate::{BlockProperties as Known, Constraint::Bounds};
+                let known = if Self::IS_SYMMETRIC { Known::SYMMETRIC } else { Known::default() };
+                Known { constraint: Bounds, ..known }
             }
         }
     };

@@ -2,9 +2,9 @@
 //! projections onto the ℓ1-ball for learning in high dimensions*. Here the result is rescaled to
 //! its exact sum.
 
-use crate::Penalty;
+use super::set::{Set, impl_penalty_for_set};
 use crate::parameters::{PenaltyError, check_size};
-use crate::thresholding::{SLACK, indicator};
+use crate::thresholding::SLACK;
 
 /// The constraint `β ≥ 0` and `Σⱼ βⱼ = total`.
 ///
@@ -28,24 +28,24 @@ impl Simplex {
     }
 }
 
-impl Penalty for Simplex {
-    fn value(&self, x: &[f64]) -> f64 {
+impl Set for Simplex {
+    const IS_BOUNDED: bool = true;
+
+    fn contains(&self, x: &[f64]) -> bool {
         let excess = x.iter().sum::<f64>() - self.total;
-        indicator(x.iter().all(|&x| x >= 0.0) && excess.abs() <= SLACK * self.total)
+        x.iter().all(|&x| x >= 0.0) && excess.abs() <= SLACK * self.total
     }
 
-    fn prox(&self, x: &mut [f64], _: f64) {
+    fn project(&self, x: &mut [f64]) {
         project(x, self.total);
     }
 
-    fn conjugate(&self, v: &[f64]) -> Option<f64> {
-        Some(self.total * v.iter().copied().fold(f64::NEG_INFINITY, f64::max))
-    }
-
-    fn dual_scale(&self, _: &[f64]) -> Option<f64> {
-        Some(f64::INFINITY)
+    fn support(&self, v: &[f64]) -> f64 {
+        self.total * v.iter().copied().fold(f64::NEG_INFINITY, f64::max)
     }
 }
+
+impl_penalty_for_set!(Simplex);
 
 /// Lowers all entries by the one amount that makes the positive parts sum to `total`.
 pub(super) fn project(x: &mut [f64], total: f64) {

@@ -26,6 +26,7 @@ impl Sphere {
 
 impl Set for Sphere {
     const IS_CONVEX: bool = false;
+    const IS_SYMMETRIC: bool = true;
 
     fn project(&self, x: &mut [f64]) {
         match norm(x) {

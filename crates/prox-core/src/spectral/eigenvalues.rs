@@ -1,12 +1,12 @@
 use faer::{Mat, MatMut};
 
-use super::decompose::{eigen, eigenvalues, scaled_columns, symmetric_product};
+use crate::decompose::{eigen, eigenvalues, scaled_columns, symmetric_product};
 use crate::nearby::{conjugate_near, value_near};
 use crate::parameters::{PenaltyError, check_count, check_length};
 use crate::probes::{ignores_order, require};
 use crate::thresholding::{DUAL_SLACK, SLACK, indicator};
 use crate::vector::{norm, norm_of};
-use crate::{Bounds, NegativeLog, Penalty};
+use crate::{BlockProperties, Bounds, Constraint, NegativeLog, Penalty};
 
 /// A penalty on the eigenvalues of a matrix, with the constraint that it is symmetric. It needs the feature `faer`.
 ///
@@ -78,6 +78,7 @@ impl<P: Penalty> OfEigenvalues<P> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl<P: Penalty> Penalty for OfEigenvalues<P> {
     fn value(&self, x: &[f64]) -> f64 {
         let skew = norm_of((0..x.len()).map(|t| x[t] - x[t / self.len + t % self.len * self.len]));
@@ -118,4 +119,10 @@ impl<P: Penalty> Penalty for OfEigenvalues<P> {
     fn concavity(&self) -> f64 {
         self.penalty.concavity()
     }
+
+    fn properties(&self) -> BlockProperties {
+        BlockProperties::confined(Constraint::Bounds)
+    }
+
+    crate::forward::combinator_without!(prox_by_entry, subdifferential_distance, with_strength);
 }

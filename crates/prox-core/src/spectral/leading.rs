@@ -4,7 +4,7 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 
-use super::decompose::{eigen, is_below, scaled_columns, symmetric_product};
+use crate::decompose::{eigen, is_below, product, scaled_columns, symmetric_product};
 
 /// The subspace has this share of the dimensions, at which a step costs a twentieth of a full decomposition.
 const SHARE: usize = 8;
@@ -13,12 +13,6 @@ const NARROWEST: usize = 4;
 const MAX_STEPS: i32 = 12;
 /// The residual of a pair that counts as found, beside the largest eigenvalue.
 const FOUND: f64 = 1e-13;
-
-fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
-    let mut out = Mat::zeros(a.nrows(), b.ncols());
-    matmul(&mut out, Accum::Replace, a, b, 1.0, Par::Seq);
-    out
-}
 
 /// Gram–Schmidt, twice, since once loses orthogonality.
 fn orthonormalise(vectors: &mut Mat<f64>) {

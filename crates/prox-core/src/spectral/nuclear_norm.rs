@@ -4,14 +4,14 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-use super::decompose::{
+use super::leading::leading_eigen;
+use crate::decompose::{
     change_singular_values, eigen, eigenvalues, is_below, scaled_columns, singular_values,
     symmetric_product,
 };
-use super::leading::leading_eigen;
-use crate::Penalty;
 use crate::parameters::{PenaltyError, check_count, check_size};
 use crate::thresholding::{SLACK, indicator, scale_within, soft};
+use crate::{BlockProperties, Penalty};
 
 /// The prox comes from `BᵀB`, at a third of the cost, if the threshold is at least this share of `B`'s norm. Squaring
 /// then costs it at most three digits.
@@ -103,7 +103,5 @@ impl Penalty for NuclearNorm {
         Some(scale_within(self.lambda, self.dual_norm(v)?))
     }
 
-    fn with_strength(&self, lambda: f64) -> Option<Box<dyn Penalty + '_>> {
-        Some(Box::new(Self { lambda, ..self.clone() }))
-    }
+    crate::penalty::proportional_to_lambda!(self => BlockProperties::UNCONSTRAINED);
 }

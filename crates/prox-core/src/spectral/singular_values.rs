@@ -1,11 +1,11 @@
 use faer::{MatMut, MatRef};
 
-use super::decompose::{change_singular_values, singular_values};
-use crate::Penalty;
+use crate::decompose::{change_singular_values, singular_values};
 use crate::nearby::{conjugate_near, value_near};
 use crate::parameters::{PenaltyError, check_count, check_length};
 use crate::probes::{ignores_order, ignores_signs, require};
 use crate::vector::norm;
+use crate::{BlockProperties, Penalty};
 
 /// A singular value below this share of the largest is rounding error, and does not count towards a rank.
 const NOISE: f64 = 1e-14;
@@ -55,6 +55,7 @@ impl<P: Penalty> OfSingularValues<P> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl<P: Penalty> Penalty for OfSingularValues<P> {
     fn value(&self, x: &[f64]) -> f64 {
         value_near(&self.penalty, &self.spectrum(x), norm(x))
@@ -85,4 +86,10 @@ impl<P: Penalty> Penalty for OfSingularValues<P> {
     fn concavity(&self) -> f64 {
         self.penalty.concavity()
     }
+
+    fn properties(&self) -> BlockProperties {
+        self.penalty.properties().in_other_coordinates()
+    }
+
+    crate::forward::combinator_without!(prox_by_entry, subdifferential_distance);
 }

@@ -7,7 +7,7 @@ use crate::{BlockPenalty, Constraint, at_strength};
 pub type Verdict = Result<(), String>;
 type Law = fn(Block<'_>, &mut Draws) -> Verdict;
 
-pub const ALL: [(&str, Law); 11] = [
+pub const ALL: [(&str, Law); 12] = [
     ("finite at zero", finite_at_zero),
     ("firm non-expansiveness", firmly_non_expansive),
     ("prox optimality", prox_is_optimal),
@@ -18,6 +18,7 @@ pub const ALL: [(&str, Law); 11] = [
     ("unpenalised", unpenalised_matches),
     ("lambda max", lambda_max_matches),
     ("declared constraint", constraint_matches),
+    ("declared symmetry", symmetry_matches),
     ("batch against block", batch_matches),
 ];
 
@@ -274,6 +275,21 @@ fn constraint_matches(block: Block<'_>, draws: &mut Draws) -> Verdict {
     };
     require(is_zero(&allowed) || block.value(&other).is_finite(), || {
         format!("{allowed:?} is allowed, but {other:?} is not")
+    })
+}
+
+fn symmetry_matches(block: Block<'_>, draws: &mut Draws) -> Verdict {
+    let (declared, x) = (block.penalty.properties(block.k), block.prox_pair(draws).p);
+    let (mut other, j) = (x.clone(), draws.rng.random_range(0..x.len()));
+    if declared.ignores_signs == Some(true) {
+        other[j] = -other[j];
+    }
+    if declared.ignores_order == Some(true) {
+        other.swap(0, j);
+    }
+    let [before, after] = [block.value(&x), block.value(&other)];
+    require(before == after || (before - after).abs() <= TOL * before.abs(), || {
+        format!("the value is {before} at {x:?}, but {after} at {other:?}")
     })
 }
 

@@ -66,7 +66,7 @@ impl SmoothLoss for OfPredictor<'_> {
 
     fn hessian_products(&self, eta: &[f64], _: &[usize], vector: &[f64]) -> Option<Vec<f64>> {
         let mut product = vector.to_vec();
-        self.0.hessian(self.1, eta)?(&mut product);
+        self.0.coupled()?.hessian(self.1, eta)?(&mut product);
         Some(product)
     }
 }
@@ -183,10 +183,7 @@ impl TestKit {
         let raised = |values: &[f64], by: f64| Vec::from_iter(values.iter().map(|it| it + by));
         self.try_law("curvature", |draw| {
             let eta = draw(len);
-            if facts.couples_rows
-                || family.nonsmooth().is_some()
-                || family.hessian(rows, &eta).is_some()
-            {
+            if facts.couples_rows || family.nonsmooth().is_some() || family.coupled().is_some() {
                 return Ok(());
             }
             let (step, (_, slopes, claimed)) = (STEPS[1] * self.scale, derivatives(&eta));

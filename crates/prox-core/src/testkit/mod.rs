@@ -45,6 +45,8 @@ pub struct BrokenLaw {
 /// | support slope | the same plus the linear part, on the non-zero entries of `p` |
 /// | unpenalised | the prox of such a block is the identity |
 /// | lambda max | a zero block stays just above it, and moves just below |
+/// | declared constraint | the value is finite wherever its `properties` say so |
+/// | declared symmetry | the value ignores signs or order, if its `properties` say so |
 /// | batch against block | a batch has the values and the proxes of its blocks |
 /// | prox by entry | each entry is that of the prox with its own step |
 /// | block against whole | the value and the prox are those of the blocks together |

@@ -7,11 +7,10 @@ use faer::MatMut;
 use prox_core::vector::{add_scaled, dot, is_zero, sum};
 
 use super::categorical::tabulate;
-use super::deferred::Deferred;
 use super::tiles::{self, Tiles};
 use crate::design::{total_shifts, vector_count};
 use crate::kernels::column_mut;
-use crate::{Design, Kernels, Rounding, SweptColumns};
+use crate::{Design, Hints, Kernels};
 
 /// One side of a block of [`Interactions`]: each row has one value, in one of its columns.
 #[derive(Clone, Debug)]
@@ -172,12 +171,8 @@ impl Design for Interactions {
         self.starts[self.pairs.len()]
     }
 
-    fn n_stored(&self, columns: &[usize]) -> usize {
-        self.n_rows() * self.runs(columns).count()
-    }
-
-    fn is_sparse(&self) -> bool {
-        true
+    fn hints(&self, columns: &[usize]) -> Hints {
+        Hints::sparse(self.n_rows() * self.runs(columns).count())
     }
 
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
@@ -244,10 +239,6 @@ impl Design for Interactions {
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         let shifts = total_shifts(self.shifts.as_deref(), shifts, self.n_cols());
         Box::new(Self { shifts: Some(shifts.into()), ..self.clone() })
-    }
-
-    fn swept(&self, weights: Option<&[f64]>, _: Option<Rounding>) -> Box<dyn SweptColumns + '_> {
-        Box::new(Deferred::new(self, weights))
     }
 }
 

@@ -23,62 +23,29 @@ fn owned<'a>(design: impl Design + 'a) -> DesignRef<'a> {
     DesignRef::Owned(Box::new(design))
 }
 
-impl<'a, D: Design> IntoDesign<'a> for &'a D {
-    fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
-        Ok(DesignRef::Borrowed(self))
-    }
+/// Each line has the generic parameters, the type, and its conversion.
+macro_rules! conversions {
+    ($([$($generics:tt)*] $matrix:ty => $convert:expr;)*) => {$(
+        impl<$($generics)*> IntoDesign<'a> for $matrix {
+            fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
+                let convert: fn(Self) -> _ = $convert;
+                convert(self)
+            }
+        }
+    )*};
 }
 
-impl<'a, 'b: 'a> IntoDesign<'a> for &'a (dyn Design + 'b) {
-    fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
-        Ok(DesignRef::Borrowed(self))
-    }
-}
-
-impl<'a> IntoDesign<'a> for DesignRef<'a> {
-    fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
-        Ok(self)
-    }
-}
-
-impl<'a> IntoDesign<'a> for Box<dyn Design + 'a> {
-    fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
-        Ok(DesignRef::Owned(self))
-    }
-}
-
-impl<'a, T: Element> IntoDesign<'a> for MatRef<'a, T> {
-    fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
-        DenseMatrix::from_faer(self).map(owned)
-    }
-}
-
-impl<'a, T: Element> IntoDesign<'a> for &'a Mat<T> {
-    fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
-        self.as_ref().into_design()
-    }
-}
-
-impl<'a, I: SparseIndex + Index, T: Element> IntoDesign<'a> for SparseColMatRef<'a, I, T> {
-    fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
-        SparseMatrix::from_faer(self).map(owned)
-    }
-}
-
-impl<'a, I: SparseIndex + Index, T: Element> IntoDesign<'a> for &'a SparseColMat<I, T> {
-    fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
-        self.as_ref().into_design()
-    }
-}
-
-impl<'a, I: SparseIndex + Index, T: Element> IntoDesign<'a> for SparseRowMatRef<'a, I, T> {
-    fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
-        SparseMatrix::from_faer_rows(self).map(owned)
-    }
-}
-
-impl<'a, I: SparseIndex + Index, T: Element> IntoDesign<'a> for &'a SparseRowMat<I, T> {
-    fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
-        self.as_ref().into_design()
-    }
+conversions! {
+    ['a, D: Design] &'a D => |x| Ok(DesignRef::Borrowed(x));
+    ['a, 'b: 'a] &'a (dyn Design + 'b) => |x| Ok(DesignRef::Borrowed(x));
+    ['a] DesignRef<'a> => Ok;
+    ['a] Box<dyn Design + 'a> => |x| Ok(DesignRef::Owned(x));
+    ['a, T: Element] MatRef<'a, T> => |x| DenseMatrix::from_faer(x).map(owned);
+    ['a, T: Element] &'a Mat<T> => |x| x.as_ref().into_design();
+    ['a, I: SparseIndex + Index, T: Element] SparseColMatRef<'a, I, T>
+        => |x| SparseMatrix::from_faer(x).map(owned);
+    ['a, I: SparseIndex + Index, T: Element] &'a SparseColMat<I, T> => |x| x.as_ref().into_design();
+    ['a, I: SparseIndex + Index, T: Element] SparseRowMatRef<'a, I, T>
+        => |x| SparseMatrix::from_faer_rows(x).map(owned);
+    ['a, I: SparseIndex + Index, T: Element] &'a SparseRowMat<I, T> => |x| x.as_ref().into_design();
 }

@@ -5,7 +5,6 @@
 
 mod categorical;
 mod decoded;
-mod deferred;
 mod dense;
 mod genotypes;
 mod interactions;

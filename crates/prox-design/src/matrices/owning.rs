@@ -3,49 +3,50 @@
 use faer::Mat;
 use self_cell::self_cell;
 
-use crate::{Design, DesignError, DesignRef, IntoDesign, Rounding, SweptColumns};
+use crate::{Design, DesignError, DesignRef, GenotypeColumns, IntoDesign};
 
-/// A design that is a view of its `$owner`.
-macro_rules! owning {
-    ($name:ident $(<$life:lifetime>)?, $cell:ident, $owner:ty) => {
-        self_cell! {
-            struct $cell$(<$life>)? {
-                owner: $owner,
-                #[covariant]
-                dependent: DesignRef,
-            }
-        }
-
-        impl$(<$life>)? $cell$(<$life>)? {
-            fn design(&self) -> &dyn Design {
-                &**self.borrow_dependent()
-            }
-        }
-
-        struct $name$(<$life>)?($cell$(<$life>)?);
-
-        impl$(<$life>)? Design for $name$(<$life>)? {
-            crate::forward::same_design_as_inner!();
-        }
-    };
+enum Owner<'a> {
+    Entries(Mat<f64>),
+    Design(DesignRef<'a>),
 }
 
-owning!(OwnEntries, EntriesCell, Mat<f64>);
-owning!(OwnDesign<'a>, DesignCell, DesignRef<'a>);
+self_cell! {
+    struct Owning<'a> {
+        owner: Owner<'a>,
+        #[covariant]
+        dependent: DesignRef,
+    }
+}
+
+impl Owner<'_> {
+    fn view(&self, shifts: &[f64]) -> Result<DesignRef<'_>, DesignError> {
+        match self {
+            Self::Entries(entries) => entries.into_design(),
+            Self::Design(x) => x.shifted(shifts).into_design(),
+        }
+    }
+}
+
+#[deny(clippy::missing_trait_methods)]
+impl Design for Owning<'_> {
+    crate::forward::forward_design!(self => self.borrow_dependent());
+    prox_core::decline! { fn genotypes(&Self) -> Vec<(usize, &dyn GenotypeColumns)>; }
+}
 
 impl<'a> IntoDesign<'a> for Mat<f64> {
     fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
-        let cell = EntriesCell::try_new(self, |entries| entries.into_design())?;
-        Ok(DesignRef::Owned(Box::new(OwnEntries(cell))))
+        let owning = Owning::try_new(Owner::Entries(self), |owner| owner.view(&[]))?;
+        Ok(DesignRef::Owned(Box::new(owning)))
     }
 }
 
 impl DesignRef<'_> {
     /// As [`Design::shifted`], but the view keeps this matrix.
     pub fn into_shifted(self, shifts: &[f64]) -> Self {
-        Self::Owned(match self {
-            Self::Borrowed(x) => x.shifted(shifts),
-            x => Box::new(OwnDesign(DesignCell::new(x, |x| DesignRef::Owned(x.shifted(shifts))))),
-        })
+        if let Self::Borrowed(x) = self {
+            return Self::Owned(x.shifted(shifts));
+        }
+        let owning = Owning::try_new(Owner::Design(self), |owner| owner.view(shifts));
+        Self::Owned(Box::new(owning.expect("a design is not checked again")))
     }
 }

@@ -3,10 +3,9 @@
 use faer::MatRef;
 
 use super::categorical::CategoricalMatrix;
-use super::deferred::Deferred;
 use crate::design::{NO_RANGE, vector_count};
 use crate::error::check_shape;
-use crate::{Design, DesignError, DesignRef, Rounding, SweptColumns};
+use crate::{Design, DesignError, DesignRef, Hints, InPlace, Repacked, Rounding, SweptColumns};
 
 /// The columns that are written out for one product, which is as many as the kernels serve in a pass.
 const WRITTEN: usize = 8;
@@ -50,7 +49,7 @@ pub struct SideBySide<'a> {
 }
 
 /// The columns of a list that one part has: their numbers there, and their places in the list.
-struct Share<'s> {
+struct Selection<'s> {
     part: &'s Part<'s>,
     columns: Vec<usize>,
     places: Vec<usize>,
@@ -76,15 +75,15 @@ impl<'a> SideBySide<'a> {
         self.starts.partition_point(|&start| start <= j) - 1
     }
 
-    fn shares(&self, columns: &[usize]) -> Vec<Share<'_>> {
+    fn selections(&self, columns: &[usize]) -> Vec<Selection<'_>> {
         let mut places = Vec::from_iter(columns.iter().map(|&j| self.part_of(j)).zip(0..));
         places.sort();
-        let share = |run: &[(usize, usize)]| Share {
+        let selection = |run: &[(usize, usize)]| Selection {
             part: &self.parts[run[0].0],
             columns: run.iter().map(|&(part, place)| columns[place] - self.starts[part]).collect(),
             places: run.iter().map(|entry| entry.1).collect(),
         };
-        places.chunk_by(|a, b| a.0 == b.0).map(share).collect()
+        places.chunk_by(|a, b| a.0 == b.0).map(selection).collect()
     }
 
     /// Fills `out`, a number per column for each of some vectors, from each part's own numbers.
@@ -94,21 +93,22 @@ impl<'a> SideBySide<'a> {
         out: &mut [f64],
         fill: impl Fn(&dyn Design, &[usize], &mut [f64]),
     ) {
-        for share in self.shares(columns) {
-            let mut own = vec![0.0; out.len() / columns.len() * share.columns.len()];
-            fill(share.part.design(), &share.columns, &mut own);
-            for (own, out) in own.chunks(share.columns.len()).zip(out.chunks_mut(columns.len())) {
-                prox_core::vector::scatter(own, &share.places, out);
+        for selection in self.selections(columns) {
+            let mut own = vec![0.0; out.len() / columns.len() * selection.columns.len()];
+            fill(selection.part.design(), &selection.columns, &mut own);
+            for (own, out) in own.chunks(selection.columns.len()).zip(out.chunks_mut(columns.len()))
+            {
+                prox_core::vector::scatter(own, &selection.places, out);
             }
         }
     }
 }
 
-impl Share<'_> {
-    /// In a Gram block, the share that has more of this takes its products with the other's columns.
+impl Selection<'_> {
+    /// In a Gram block, the selection that has more of this takes its products with the other's columns.
     fn precedence(&self) -> (bool, usize) {
         match self.part {
-            Part::Factor(x) => (true, x.n_stored(&self.columns)),
+            Part::Factor(x) => (true, x.hints(&self.columns).n_stored),
             Part::Matrix(_) => (false, self.columns.len()),
         }
     }
@@ -148,6 +148,7 @@ impl Share<'_> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl Design for SideBySide<'_> {
     fn n_rows(&self) -> usize {
         self.parts[0].design().n_rows()
@@ -157,23 +158,24 @@ impl Design for SideBySide<'_> {
         self.starts[self.parts.len()]
     }
 
-    fn n_stored(&self, columns: &[usize]) -> usize {
-        self.shares(columns).iter().map(|share| share.part.design().n_stored(&share.columns)).sum()
-    }
-
-    fn is_sparse(&self) -> bool {
-        self.parts.iter().any(|part| part.design().is_sparse())
+    fn hints(&self, columns: &[usize]) -> Hints {
+        let selections = self.selections(columns);
+        Hints {
+            n_stored: selections.iter().map(|own| own.part.design().n_stored(&own.columns)).sum(),
+            is_sparse: self.parts.iter().any(|part| part.design().hints(&[]).is_sparse),
+            narrowest_piece: None,
+        }
     }
 
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
         vector_count(self.n_rows(), out.len(), columns.len(), coefficients.len());
-        for share in self.shares(columns) {
+        for selection in self.selections(columns) {
             let vectors = coefficients.chunks(columns.len());
             let own = Vec::from_iter(
-                vectors.flat_map(|all| share.places.iter().map(|&place| all[place])),
+                vectors.flat_map(|all| selection.places.iter().map(|&place| all[place])),
             );
             if !prox_core::vector::is_zero(&own) {
-                share.part.design().add_product(&share.columns, &own, out);
+                selection.part.design().add_product(&selection.columns, &own, out);
             }
         }
     }
@@ -185,7 +187,8 @@ impl Design for SideBySide<'_> {
 
     fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
         assert_eq!(out.len(), left.len() * right.len(), "one output per pair of columns");
-        let (lefts, rights, is_symmetric) = (self.shares(left), self.shares(right), left == right);
+        let (lefts, rights, is_symmetric) =
+            (self.selections(left), self.selections(right), left == right);
         for (k, b) in rights.iter().enumerate() {
             for a in &lefts[if is_symmetric { k } else { 0 }..] {
                 let (height, width) = (a.columns.len(), b.columns.len());
@@ -215,8 +218,8 @@ impl Design for SideBySide<'_> {
     }
 
     fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
-        self.shares(columns).iter().fold(NO_RANGE, |range, share| {
-            let own = share.part.design().range(weights, &share.columns);
+        self.selections(columns).iter().fold(NO_RANGE, |range, selection| {
+            let own = selection.part.design().range(weights, &selection.columns);
             [range[0].min(own[0]), range[1].max(own[1])]
         })
     }
@@ -236,6 +239,19 @@ impl Design for SideBySide<'_> {
         runs
     }
 
+    fn fetch(&self, columns: &[usize]) {
+        for (part, ends) in self.parts.iter().zip(self.starts.windows(2)) {
+            let own = columns.iter().filter(|j| (ends[0]..ends[1]).contains(j));
+            part.design().fetch(&Vec::from_iter(own.map(|j| j - ends[0])));
+        }
+    }
+
+    prox_core::decline! { fn repacked(&Self) -> Option<Repacked>; }
+
+    fn swept(&self, weights: Option<&[f64]>, _: Option<Rounding>) -> Box<dyn SweptColumns + '_> {
+        Box::new(InPlace::new(self, weights))
+    }
+
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         assert_eq!(shifts.len(), self.n_cols(), "one shift per column");
         let parts = self.parts.iter().zip(self.starts.windows(2)).map(|(part, ends)| {
@@ -246,15 +262,5 @@ impl Design for SideBySide<'_> {
             }
         });
         Box::new(SideBySide { parts: parts.collect(), starts: self.starts.clone() })
-    }
-
-    fn swept(&self, weights: Option<&[f64]>, _: Option<Rounding>) -> Box<dyn SweptColumns + '_> {
-        Box::new(Deferred::new(self, weights))
-    }
-}
-
-impl std::fmt::Debug for SideBySide<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "SideBySide({} × {})", self.n_rows(), self.n_cols())
     }
 }

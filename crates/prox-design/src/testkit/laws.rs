@@ -112,7 +112,7 @@ fn sparse_column(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
 
 fn narrowest_piece(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
     let (columns, vector) = (entries.draw_columns(draw), draw(x.n_rows()));
-    let Some(least) = x.narrowest_piece(&columns).filter(|&it| it <= columns.len()) else {
+    let Some(least) = x.hints(&columns).narrowest_piece.filter(|&it| it <= columns.len()) else {
         return Ok(());
     };
     let start = draw_below(columns.len() + 1 - least, draw);

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use super::affine::shifted_by_ones;
 use crate::design::vector_count;
-use crate::{Design, DesignRef, Rounding, SparseColumn, SweptColumns};
+use crate::{Design, DesignRef, Hints, Rounding, SparseColumn, SweptColumns};
 
 /// The view `X[:, sources]`, in which a column may stand several times. Nothing is copied.
 ///
@@ -27,12 +27,13 @@ impl<'a> Repeated<'a> {
     pub fn new(x: DesignRef<'a>, sources: impl Into<Cow<'a, [usize]>>) -> Self {
         Self { x, sources: sources.into() }
     }
+
+    fn sources_of(&self, columns: &[usize]) -> Vec<usize> {
+        columns.iter().map(|&j| self.sources[j]).collect()
+    }
 }
 
-fn sources_of(sources: &[usize], columns: &[usize]) -> Vec<usize> {
-    columns.iter().map(|&j| sources[j]).collect()
-}
-
+#[deny(clippy::missing_trait_methods)]
 impl Design for Repeated<'_> {
     fn n_rows(&self) -> usize {
         self.x.n_rows()
@@ -42,23 +43,19 @@ impl Design for Repeated<'_> {
         self.sources.len()
     }
 
-    fn n_stored(&self, columns: &[usize]) -> usize {
-        self.x.n_stored(&sources_of(&self.sources, columns))
-    }
-
-    fn is_sparse(&self) -> bool {
-        self.x.is_sparse()
+    fn hints(&self, columns: &[usize]) -> Hints {
+        self.x.hints(&self.sources_of(columns))
     }
 
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
-        self.x.add_product(&sources_of(&self.sources, columns), coefficients, out);
+        self.x.add_product(&self.sources_of(columns), coefficients, out);
     }
 
     fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
         let (count, n_cols) =
             (vector_count(self.n_rows(), vectors.len(), columns.len(), out.len()), self.x.n_cols());
         if columns.len() < n_cols {
-            return self.x.transpose_product(&sources_of(&self.sources, columns), vectors, out);
+            return self.x.transpose_product(&self.sources_of(columns), vectors, out);
         }
         let mut all = vec![0.0; count * n_cols];
         self.x.transpose_product(&Vec::from_iter(0..n_cols), vectors, &mut all);
@@ -68,32 +65,29 @@ impl Design for Repeated<'_> {
     }
 
     fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
-        self.x.gram(
-            weights,
-            &sources_of(&self.sources, left),
-            &sources_of(&self.sources, right),
-            out,
-        );
+        self.x.gram(weights, &self.sources_of(left), &self.sources_of(right), out);
     }
 
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
-        self.x.squared_norms(weights, &sources_of(&self.sources, columns), out);
-    }
-
-    fn narrowest_piece(&self, columns: &[usize]) -> Option<usize> {
-        self.x.narrowest_piece(&sources_of(&self.sources, columns))
+        self.x.squared_norms(weights, &self.sources_of(columns), out);
     }
 
     fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
-        self.x.range(weights, &sources_of(&self.sources, columns))
+        self.x.range(weights, &self.sources_of(columns))
     }
 
     fn sparse_column(&self, j: usize) -> Option<SparseColumn<'_>> {
         self.x.sparse_column(self.sources[j])
     }
 
+    // Both are about the whole matrix, whose columns this view has renumbered.
+    prox_core::decline! {
+        fn genotypes(&Self) -> Vec<(usize, &dyn crate::GenotypeColumns)>;
+        fn repacked(&Self) -> Option<crate::Repacked>;
+    }
+
     fn fetch(&self, columns: &[usize]) {
-        self.x.fetch(&sources_of(&self.sources, columns));
+        self.x.fetch(&self.sources_of(columns));
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
@@ -110,27 +104,25 @@ impl Design for Repeated<'_> {
         weights: Option<&[f64]>,
         rounding: Option<Rounding>,
     ) -> Box<dyn SweptColumns + '_> {
-        Box::new(Swept { inner: self.x.swept(weights, rounding), sources: &self.sources })
+        Box::new(Swept { inner: self.x.swept(weights, rounding), view: self })
     }
 }
 
 struct Swept<'a> {
     inner: Box<dyn SweptColumns + 'a>,
-    sources: &'a [usize],
+    view: &'a Repeated<'a>,
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl SweptColumns for Swept<'_> {
     fn push(&mut self, columns: &[usize]) -> usize {
-        self.inner.push(&sources_of(self.sources, columns))
+        self.inner.push(&self.view.sources_of(columns))
     }
 
-    fn add(&mut self, block: usize, step: &[f64], change: &mut [f64]) {
-        self.inner.add(block, step, change);
+    prox_core::forward! { self => self.inner;
+        fn add(&mut Self, block: usize, step: &[f64], change: &mut [f64]);
+        fn product(&mut Self, block: usize, change: &[f64], out: &mut [f64]);
     }
 
-    fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
-        self.inner.product(block, change, out);
-    }
-
-    crate::forward::same_changes_as_inner!();
+    crate::forward::forward_changes!();
 }

@@ -1,6 +1,6 @@
 use super::affine::shifted_by_ones;
 use crate::design::vector_count;
-use crate::{Design, DesignRef, Rounding, SweptColumns};
+use crate::{Design, DesignRef, Hints, Rounding, SweptColumns};
 
 /// The view `X ⊗ I` for `K` responses that share `X`, which is never expanded.
 ///
@@ -82,6 +82,7 @@ impl<'a> Stacked<'a> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl Design for Stacked<'_> {
     fn n_rows(&self) -> usize {
         self.count * self.x.n_rows()
@@ -91,12 +92,9 @@ impl Design for Stacked<'_> {
         self.count * self.x.n_cols()
     }
 
-    fn n_stored(&self, columns: &[usize]) -> usize {
-        self.x.n_stored(&Vec::from_iter(columns.iter().map(|j| j / self.count)))
-    }
-
-    fn is_sparse(&self) -> bool {
-        self.x.is_sparse()
+    fn hints(&self, columns: &[usize]) -> Hints {
+        let sources = Vec::from_iter(columns.iter().map(|j| j / self.count));
+        Hints { narrowest_piece: None, ..self.x.hints(&sources) }
     }
 
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
@@ -150,9 +148,7 @@ impl Design for Stacked<'_> {
         self.x.fetch(&Table::new(columns, self.count).sources);
     }
 
-    fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
-        shifted_by_ones(self, shifts)
-    }
+    crate::forward::derived_columns!();
 
     fn swept(
         &self,
@@ -180,6 +176,7 @@ struct Swept<'a> {
     lines: Vec<f64>,
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl SweptColumns for Swept<'_> {
     fn change_len(&self) -> usize {
         self.len * self.stores.len()

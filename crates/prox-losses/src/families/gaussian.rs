@@ -1,4 +1,4 @@
-use prox_core::{Facts, Family, Rows};
+use prox_core::{Facts, Family, Rows, SumOfSquares};
 
 /// Least squares: `F(η) = ½ Σ wᵢ (yᵢ − ηᵢ)²`, with the identity link.
 ///
@@ -41,7 +41,7 @@ impl Family for Gaussian {
 
     fn facts(&self) -> Facts {
         Facts {
-            is_least_squares: true,
+            sum_of_squares: Some(SumOfSquares::Half),
             is_of_residuals: true,
             has_dispersion: true,
             ..Facts::default()

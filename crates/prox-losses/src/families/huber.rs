@@ -1,6 +1,6 @@
 //! Huber 1964, *Robust estimation of a location parameter*.
 
-use prox_core::{Facts, Family, Rows};
+use prox_core::{Facts, Family, Rows, Scalable};
 
 use super::rowwise;
 use crate::LossError;
@@ -78,9 +78,8 @@ impl Family for Huber {
         vec![self.delta]
     }
 
-    fn at_scale(&self, scale: f64) -> Option<Box<dyn Family>> {
-        let scaled = Self { delta: self.delta * scale, follows_scale: false };
-        self.follows_scale.then(|| Box::new(scaled) as _)
+    fn scalable(&self) -> Option<&dyn Scalable> {
+        self.follows_scale.then_some(self)
     }
 
     fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
@@ -90,6 +89,12 @@ impl Family for Huber {
             #[inline(always)]
             |y, eta| gap(eta - y, (eta - y).max(-self.delta).min(self.delta), scale),
         ))
+    }
+}
+
+impl Scalable for Huber {
+    fn at_scale(&self, scale: f64) -> Box<dyn Family> {
+        Box::new(Self { delta: self.delta * scale, follows_scale: false })
     }
 }
 

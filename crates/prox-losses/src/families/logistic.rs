@@ -115,7 +115,7 @@ impl Family for Logistic {
         Some(divergences(rows, eta, 1.0 - scale))
     }
 
-    fn falls_towards(&self, y: f64) -> f64 {
+    fn recession_sign(&self, y: f64) -> f64 {
         f64::from(y == 1.0) - f64::from(y == 0.0)
     }
 

@@ -1,5 +1,5 @@
 use prox_core::vector::sum;
-use prox_core::{Facts, Family, RowHessian, Rows, Target};
+use prox_core::{Coupled, Facts, Family, RowHessian, Rows, Target};
 use prox_design::Kernels;
 
 use super::elementary::{divergence, exp, ln_1p};
@@ -125,26 +125,43 @@ impl Family for Multinomial {
         vec![self.n_classes as f64]
     }
 
-    fn means(&self, eta: &mut [f64]) {
-        eta.copy_from_slice(&self.all_probabilities(eta)[0]);
-    }
-
-    fn check_together(&self, y: &[f64], weights: Option<&[f64]>) -> Result<(), &'static str> {
-        let n_rows = y.len() / self.n_classes;
-        let is_in_one_class = |i: usize| y[i..].iter().step_by(n_rows).sum::<f64>() == 1.0;
-        if !(y.len().is_multiple_of(self.n_classes) && (0..n_rows).all(is_in_one_class)) {
-            Err("a multinomial y needs one response per class, and a single 1 in each row")
-        } else if weights.is_some_and(|all| all[n_rows..] != all[..all.len() - n_rows]) {
-            Err("a multinomial row needs the same weight for every class")
-        } else {
-            Ok(())
-        }
-    }
-
     fn check(&self, y: f64) -> Result<(), &'static str> {
         if y == 0.0 || y == 1.0 { Ok(()) } else { Err("0 or 1") }
     }
 
+    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
+        let [p, q, mut terms] = self.all_probabilities(eta);
+        Kernels::default().vectorised(
+            #[inline(always)]
+            || {
+                let [p, q, y, w] = [&p, &q, rows.y, rows.weights].map(|all| &all[..terms.len()]);
+                for (i, term) in terms.iter_mut().enumerate() {
+                    *term = w[i]
+                        * divergence(
+                            p[i],
+                            *term,
+                            (1.0 - scale) * (y[i] * q[i] - (1.0 - y[i]) * p[i]),
+                        );
+                }
+            },
+        );
+        Some(sum(&terms))
+    }
+
+    fn recession_sign(&self, y: f64) -> f64 {
+        2.0 * y - 1.0
+    }
+
+    fn facts(&self) -> Facts {
+        Facts { target: Target::Classes, is_shift_invariant: true, ..Facts::default() }
+    }
+
+    fn coupled(&self) -> Option<&dyn Coupled> {
+        Some(self)
+    }
+}
+
+impl Coupled for Multinomial {
     fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
         let [mut p, q, ln_p] = self.all_probabilities(eta);
         lift_own_class(rows, &mut p, &q, &ln_p, eta.len() / self.n_classes);
@@ -176,27 +193,20 @@ impl Family for Multinomial {
         }))
     }
 
-    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
-        let [p, q, mut terms] = self.all_probabilities(eta);
-        Kernels::default().vectorised(
-            #[inline(always)]
-            || {
-                let [p, q, y, w] = [&p, &q, rows.y, rows.weights].map(|all| &all[..terms.len()]);
-                for (i, term) in terms.iter_mut().enumerate() {
-                    *term = w[i]
-                        * divergence(
-                            p[i],
-                            *term,
-                            (1.0 - scale) * (y[i] * q[i] - (1.0 - y[i]) * p[i]),
-                        );
-                }
-            },
-        );
-        Some(sum(&terms))
+    fn means(&self, eta: &mut [f64]) {
+        eta.copy_from_slice(&self.all_probabilities(eta)[0]);
     }
 
-    fn falls_towards(&self, y: f64) -> f64 {
-        2.0 * y - 1.0
+    fn check_together(&self, y: &[f64], weights: Option<&[f64]>) -> Result<(), &'static str> {
+        let n_rows = y.len() / self.n_classes;
+        let is_in_one_class = |i: usize| y[i..].iter().step_by(n_rows).sum::<f64>() == 1.0;
+        if !(y.len().is_multiple_of(self.n_classes) && (0..n_rows).all(is_in_one_class)) {
+            Err("a multinomial y needs one response per class, and a single 1 in each row")
+        } else if weights.is_some_and(|all| all[n_rows..] != all[..all.len() - n_rows]) {
+            Err("a multinomial row needs the same weight for every class")
+        } else {
+            Ok(())
+        }
     }
 
     fn recession(&self, rows: Rows<'_>, moves: &[f64]) -> [f64; 2] {
@@ -205,10 +215,6 @@ impl Family for Multinomial {
         let n_rows = own.len();
         (0..moves.len()).filter(|&t| rows.y[t] == 1.0).for_each(|t| own[t % n_rows] = moves[t]);
         let leads = moves.iter().zip(own.iter().cycle()).map(|(moved, own)| moved - own);
-        Logistic.recession(rows, &Vec::from_iter(leads))
-    }
-
-    fn facts(&self) -> Facts {
-        Facts { target: Target::Classes, is_shift_invariant: true, ..Facts::default() }
+        <dyn Family>::recession(&Logistic, rows, &Vec::from_iter(leads))
     }
 }

@@ -101,7 +101,7 @@ impl Family for NegativeBinomial {
         ))
     }
 
-    fn falls_towards(&self, y: f64) -> f64 {
-        super::Poisson.falls_towards(y)
+    fn recession_sign(&self, y: f64) -> f64 {
+        super::Poisson.recession_sign(y)
     }
 }

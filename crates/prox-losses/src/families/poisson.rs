@@ -60,7 +60,7 @@ impl Family for Poisson {
         ))
     }
 
-    fn falls_towards(&self, y: f64) -> f64 {
+    fn recession_sign(&self, y: f64) -> f64 {
         -f64::from(y == 0.0)
     }
 }

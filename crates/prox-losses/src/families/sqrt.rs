@@ -2,7 +2,7 @@
 //! programming*.
 
 use prox_core::vector::{dot, sum};
-use prox_core::{Facts, Family, NonSmooth, RowHessian, Rows};
+use prox_core::{Coupled, Facts, Family, NonSmooth, RowHessian, Rows, SumOfSquares};
 
 use super::{huber, rowwise};
 
@@ -51,7 +51,8 @@ impl Family for Sqrt {
     }
 
     fn facts(&self) -> Facts {
-        Facts { is_root_of_squares: true, is_of_residuals: true, ..Facts::default() }
+        let sum_of_squares = Some(SumOfSquares::Root);
+        Facts { sum_of_squares, is_of_residuals: true, ..Facts::default() }
     }
 }
 
@@ -83,6 +84,21 @@ impl Family for Smoothed {
         total * (cut / self.width) * (rho - cut / 2.0)
     }
 
+    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
+        let (total, rho) = spread(rows, eta);
+        Some(total * huber::gap(rho, rho.min(self.width), scale) / self.width)
+    }
+
+    fn facts(&self) -> Facts {
+        Facts { is_of_residuals: true, ..Facts::default() }
+    }
+
+    fn coupled(&self) -> Option<&dyn Coupled> {
+        Some(self)
+    }
+}
+
+impl Coupled for Smoothed {
     /// Beyond the width it is flat along the residual.
     fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
         let (total, rho) = spread(rows, eta);
@@ -95,14 +111,5 @@ impl Family for Smoothed {
                 rows.for_each(|((v, r), w)| *v = bend * w * (*v - along * r));
             })
         })
-    }
-
-    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
-        let (total, rho) = spread(rows, eta);
-        Some(total * huber::gap(rho, rho.min(self.width), scale) / self.width)
-    }
-
-    fn facts(&self) -> Facts {
-        Facts { is_of_residuals: true, ..Facts::default() }
     }
 }

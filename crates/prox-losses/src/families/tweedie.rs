@@ -118,8 +118,8 @@ impl Family for Tweedie {
         ))
     }
 
-    fn falls_towards(&self, y: f64) -> f64 {
-        super::Poisson.falls_towards(y)
+    fn recession_sign(&self, y: f64) -> f64 {
+        super::Poisson.recession_sign(y)
     }
 
     fn facts(&self) -> Facts {

@@ -2,8 +2,6 @@
 //! for computing the sample variance: analysis and recommendations*. Here rows have weights and can be
 //! taken out again, and a bound on the rounding errors is carried along.
 
-use std::iter::successors;
-
 use std::collections::BTreeMap;
 
 use faer::{Mat, MatRef};
@@ -24,9 +22,8 @@ use crate::runtime::threads::in_order;
 const ERROR: f64 = 128.0 * f64::EPSILON;
 /// The largest relative error with which moments still stand for the rows, in a fit or a score.
 const MAX_ERROR: f64 = 1e-6;
-/// The first jitter of their factorisation beside that bound, which is generous, and its growth.
+/// The first jitter of their factorisation beside that bound, which is generous.
 const FIRST_JITTER: f64 = 1.0 / 64.0;
-const JITTER_GROWTH: f64 = 32.0;
 /// A sum of squares that is this far below its terms has lost two digits.
 const CANCELLED: f64 = 100.0;
 /// The products of this many columns take 128 MB.
@@ -319,9 +316,7 @@ impl Moments {
         let product = |i: usize, j: usize| self.product(i, j) / self.weight + level(i) * level(j);
         let loss = |j: usize| self.sizes[j] / self.weight / product(j, j).max(0.0);
         let error = ERROR * (0..len).filter(|&j| self.sizes[j] > 0.0).map(loss).fold(1.0, f64::max);
-        let jitters = successors(Some(error * FIRST_JITTER), |jitter| Some(JITTER_GROWTH * jitter));
-        let cholesky =
-            JitteredCholesky::new(len, product, jitters.take_while(|&at| at < MAX_ERROR))?;
+        let cholesky = JitteredCholesky::new(len, product, error * FIRST_JITTER)?;
         // The jitter counts as error too.
         let error = Some(error.max(2.0 * cholesky.jitter)).filter(|&error| error < MAX_ERROR)?;
         Some(Condensed {

@@ -2,9 +2,8 @@
 //!
 //! Here a group may lack full rank, and a spline basis is not stretched where the rows hardly reach.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatRef, Par};
-use prox_design::linalg::{eigen, unit};
+use faer::Mat;
+use prox_design::linalg::{eigen, product, unit};
 
 use super::columns::{Columns, mean_of_positive};
 use crate::error::{ModelError, Result, check_value};
@@ -96,10 +95,4 @@ fn by_rows(
     let (values, left) = eigen(product(z.as_ref(), z.transpose()).as_ref())?;
     let left = Mat::from_fn(rows.len(), rows.len(), |i, j| left[(i, j)] * unit(values[j]));
     Some((values, product(z.transpose(), left.as_ref())))
-}
-
-fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
-    let mut out = Mat::zeros(a.nrows(), b.ncols());
-    matmul(&mut out, Accum::Replace, a, b, 1.0, Par::Seq);
-    out
 }

@@ -19,7 +19,7 @@ const ENDLESS: f64 = 1e3;
 pub fn endless_sides(family: &dyn Family, y: &[f64], weights: &[f64]) -> Vec<f64> {
     let side = |y: &[f64]| {
         let counted = y.iter().zip(weights).filter(|row| *row.1 > 0.0);
-        let mut sides = counted.map(|row| family.falls_towards(*row.0));
+        let mut sides = counted.map(|row| family.recession_sign(*row.0));
         sides.next().filter(|&first| first != 0.0 && sides.all(|side| side == first)).unwrap_or(0.0)
     };
     y.chunks(weights.len()).map(side).collect()
@@ -53,7 +53,7 @@ pub fn null_intercepts(
     median: Option<f64>,
 ) -> Result<Vec<f64>> {
     let (n_rows, count, facts) = (weights.len(), y.len() / weights.len(), family.facts());
-    if facts.is_least_squares {
+    if facts.is_quadratic() {
         let left = difference(y, offsets);
         return Ok(left.chunks(n_rows).map(|left| weighted_mean(left, weights)).collect());
     } else if let Some(loss) = family.nonsmooth() {
@@ -99,7 +99,7 @@ pub fn about_levels<'a>(
     offsets: &[f64],
     levels: &[f64],
 ) -> Result<Box<dyn BlockLoss + 'a>, LossError> {
-    if family.facts().is_least_squares {
+    if family.facts().is_quadratic() {
         let left = about(y, offsets, levels);
         return Ok(Box::new(LeastSquaresLoss::new(x, &left)?.with_weights(weights)?));
     }

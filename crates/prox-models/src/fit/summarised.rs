@@ -37,7 +37,7 @@ impl<'p> Training<'p> {
         let rows = Centred::of(data, bounds)?;
         Self::scale(problem, rows, vec![level], |view, _, magnification| {
             let error = data.error * magnification;
-            if problem.facts().is_root_of_squares {
+            if problem.facts().is_residual_norm() {
                 // Under these weights the loss is the norm of the residual.
                 let weights = vec![(y.len() as f64).sqrt().recip(); y.len()];
                 let loss = NonSmoothLoss::new(view, y, &*problem.family)?.with_weights(&weights)?;

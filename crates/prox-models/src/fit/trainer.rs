@@ -36,7 +36,7 @@ impl<'p> Trainer<'p> {
                 fold.map(|fold| self.sample.relearned(self.problem, fold)).transpose()?;
             let mut problem = relearned.flatten().unwrap_or_else(|| self.problem.clone());
             problem.n_observations = self.sample.n_observations(fold);
-            let follows_scale = problem.family.at_scale(1.0).is_some();
+            let follows_scale = problem.family.scalable().is_some();
             if follows_scale || problem.facts().is_robust {
                 problem.null_residuals = Some(self.null_residuals(fold)?);
             }

@@ -94,7 +94,7 @@ impl<'p> Training<'p> {
             weights,
             means,
         };
-        let has_ones = problem.fits_intercept() && !family.facts().is_least_squares;
+        let has_ones = problem.fits_intercept() && !family.facts().is_quadratic();
         let training = Self::scale(problem, rows, levels.clone(), |view, _, _| {
             let view = stacked(with_ones(view, has_ones), count);
             if family.nonsmooth().is_some() {

@@ -2,7 +2,7 @@
 //!
 //! Groups then only name and scale. All else that asks for the penalty sees one block.
 
-use prox_core::{BlockPenalty, LinearOperator, SingleBlock, SlopeBlock, SparseOperator};
+use prox_core::{BlockPenalty, Groups, LinearOperator, OnEachGroup, SlopeBlock, SparseOperator};
 use prox_iterates::SparseVector;
 use prox_solvers::GeneralizedLasso;
 
@@ -23,7 +23,7 @@ pub type Direction = Vec<(usize, f64)>;
 /// At the strength 1. [`Loss::path`](super::solver::Loss::path) has each one's solver.
 pub enum WholePenalty {
     Slope(SlopeBlock),
-    Generalized(SingleBlock<Box<GeneralizedLasso>>),
+    Generalized(OnEachGroup<GeneralizedLasso>),
 }
 
 impl WholePenalty {
@@ -61,16 +61,16 @@ impl WholePenalty {
             .triplets()
             .flat_map(|(i, j, it)| (0..count).map(move |k| (i * count + k, j * count + k, it)));
         let all = SparseOperator::new(count * matrix.n_outputs(), count * matrix.n_inputs(), each)?;
-        Ok(Self::Generalized(SingleBlock::owning(
+        Ok(Self::Generalized(OnEachGroup::of(
             GeneralizedLasso::new(1.0, all)?,
-            count * matrix.n_inputs(),
+            Groups::from_sizes([count * matrix.n_inputs()])?,
         )?))
     }
 
     /// The generalized lasso for a solver with `n_features` columns, if it is that.
     pub fn as_generalized(&self, n_features: usize) -> Option<GeneralizedLasso> {
         let Self::Generalized(block) = self else { return None };
-        let matrix = block.penalty().matrix();
+        let matrix = block.term(0).matrix();
         GeneralizedLasso::new(
             1.0,
             SparseOperator::new(matrix.n_outputs(), n_features, matrix.triplets()).ok()?,

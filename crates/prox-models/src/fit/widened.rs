@@ -16,30 +16,21 @@ impl<'a> Widened<'a> {
     }
 }
 
-/// Methods that pass on to `self.penalty`.
-macro_rules! forward {
-    ($($method:ident($($name:ident: $kind:ty),*) $(-> $result:ty)?;)+) => {$(
-        fn $method(&self, $($name: $kind),*) $(-> $result)? {
-            self.penalty.$method($($name),*)
-        }
-    )+};
-}
-
 #[deny(clippy::missing_trait_methods)]
 impl BlockPenalty for Widened<'_> {
-    forward! {
-        block_value(k: usize, x: &[f64]) -> f64;
-        block_prox(k: usize, x: &mut [f64], step: f64);
-        block_conjugate(k: usize, v: &[f64]) -> Option<f64>;
-        block_dual_scale(k: usize, v: &[f64]) -> Option<f64>;
-        block_subdifferential_distance(k: usize, gradient: &[f64], x: &[f64]) -> Option<f64>;
-        radial_slope(k: usize, norm: f64) -> Option<RadialSlope>;
-        support_slope(k: usize, x: &[f64], linear: &mut [f64]) -> Option<RadialSlope>;
-        is_unpenalised(k: usize) -> bool;
-        is_constraint(k: usize) -> bool;
-        concavity() -> f64;
-        properties(k: usize) -> BlockProperties;
-        batches() -> Option<&dyn BatchPenalty>;
+    prox_core::forward! { self => self.penalty;
+        fn block_value(&Self, k: usize, x: &[f64]) -> f64;
+        fn block_prox(&Self, k: usize, x: &mut [f64], step: f64);
+        fn block_conjugate(&Self, k: usize, v: &[f64]) -> Option<f64>;
+        fn block_dual_scale(&Self, k: usize, v: &[f64]) -> Option<f64>;
+        fn block_subdifferential_distance(&Self, k: usize, gradient: &[f64], x: &[f64]) -> Option<f64>;
+        fn radial_slope(&Self, k: usize, norm: f64) -> Option<RadialSlope>;
+        fn support_slope(&Self, k: usize, x: &[f64], linear: &mut [f64]) -> Option<RadialSlope>;
+        fn is_unpenalised(&Self, k: usize) -> bool;
+        fn is_constraint(&Self, k: usize) -> bool;
+        fn concavity(&Self) -> f64;
+        fn properties(&Self, k: usize) -> BlockProperties;
+        fn batches(&Self) -> Option<&dyn BatchPenalty>;
     }
 
     fn groups(&self) -> &Groups {

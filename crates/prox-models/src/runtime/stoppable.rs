@@ -1,4 +1,6 @@
-use prox_design::{Design, DesignRef, Rounding, SparseColumn, SweptColumns};
+use prox_design::{
+    Design, DesignRef, GenotypeColumns, Hints, Repacked, Rounding, SparseColumn, SweptColumns,
+};
 
 use super::progress::Progress;
 
@@ -22,7 +24,7 @@ impl Stoppable<'_> {
         fill: impl Fn(&[usize], &mut [f64]),
     ) {
         let is_few = self.n_rows() * count * columns.len() <= PIECE;
-        let n_pieces = if is_few { 1 } else { self.n_stored(columns) * count / PIECE };
+        let n_pieces = if is_few { 1 } else { self.x.n_stored(columns) * count / PIECE };
         if n_pieces < 2 {
             return fill(columns, out);
         }
@@ -41,25 +43,24 @@ impl Stoppable<'_> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl Design for Stoppable<'_> {
-    fn n_rows(&self) -> usize {
-        self.x.n_rows()
+    prox_core::forward! { self => self.x;
+        fn n_rows(&Self) -> usize;
+        fn n_cols(&Self) -> usize;
+        fn add_product(&Self, columns: &[usize], coefficients: &[f64], out: &mut [f64]);
+        fn gram(&Self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]);
+        fn range(&Self, weights: &[f64], columns: &[usize]) -> [f64; 2];
+        fn sparse_column(&Self, j: usize) -> Option<SparseColumn<'_>>;
+        fn fetch(&Self, columns: &[usize]);
+        fn genotypes(&Self) -> Vec<(usize, &dyn GenotypeColumns)>;
+        fn repacked(&Self) -> Option<Repacked>;
+        fn swept(&Self, weights: Option<&[f64]>, rounding: Option<Rounding>) -> Box<dyn SweptColumns + '_>;
     }
 
-    fn n_cols(&self) -> usize {
-        self.x.n_cols()
-    }
-
-    fn n_stored(&self, columns: &[usize]) -> usize {
-        self.x.n_stored(columns)
-    }
-
-    fn is_sparse(&self) -> bool {
-        self.x.is_sparse()
-    }
-
-    fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
-        self.x.add_product(columns, coefficients, out);
+    /// A pass is cut into pieces here already, and threads must not change those.
+    fn hints(&self, columns: &[usize]) -> Hints {
+        Hints { narrowest_piece: None, ..self.x.hints(columns) }
     }
 
     fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
@@ -69,31 +70,11 @@ impl Design for Stoppable<'_> {
         });
     }
 
-    fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
-        self.x.gram(weights, left, right, out);
-    }
-
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
         self.in_pieces(columns, 1, out, |piece, out| self.x.squared_norms(weights, piece, out));
     }
 
-    fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
-        self.x.range(weights, columns)
-    }
-
-    fn sparse_column(&self, j: usize) -> Option<SparseColumn<'_>> {
-        self.x.sparse_column(j)
-    }
-
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         Box::new(Stoppable { x: DesignRef::Owned(self.x.shifted(shifts)), progress: self.progress })
-    }
-
-    fn swept(
-        &self,
-        weights: Option<&[f64]>,
-        rounding: Option<Rounding>,
-    ) -> Box<dyn SweptColumns + '_> {
-        self.x.swept(weights, rounding)
     }
 }

@@ -1,5 +1,7 @@
 use prox_core::vector::add_scaled;
-use prox_design::{Design, DesignRef, Rounding, SparseColumn, SweptColumns};
+use prox_design::{
+    Design, DesignRef, GenotypeColumns, Hints, Repacked, Rounding, SparseColumn, SweptColumns,
+};
 
 use super::threads::in_order;
 
@@ -22,33 +24,28 @@ pub struct Threaded<'a> {
     pub n_threads: usize,
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl Design for Threaded<'_> {
-    fn n_rows(&self) -> usize {
-        self.x.n_rows()
-    }
-
-    fn n_cols(&self) -> usize {
-        self.x.n_cols()
-    }
-
-    fn n_stored(&self, columns: &[usize]) -> usize {
-        self.x.n_stored(columns)
-    }
-
-    fn is_sparse(&self) -> bool {
-        self.x.is_sparse()
-    }
-
-    fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
-        self.x.add_product(columns, coefficients, out);
+    prox_core::forward! { self => self.x;
+        fn n_rows(&Self) -> usize;
+        fn n_cols(&Self) -> usize;
+        fn add_product(&Self, columns: &[usize], coefficients: &[f64], out: &mut [f64]);
+        fn hints(&Self, columns: &[usize]) -> Hints;
+        fn squared_norms(&Self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]);
+        fn range(&Self, weights: &[f64], columns: &[usize]) -> [f64; 2];
+        fn sparse_column(&Self, j: usize) -> Option<SparseColumn<'_>>;
+        fn fetch(&Self, columns: &[usize]);
+        fn genotypes(&Self) -> Vec<(usize, &dyn GenotypeColumns)>;
+        fn repacked(&Self) -> Option<Repacked>;
+        fn swept(&Self, weights: Option<&[f64]>, rounding: Option<Rounding>) -> Box<dyn SweptColumns + '_>;
     }
 
     fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
         let count = vectors.len() / self.n_rows();
-        let is_large = self.n_threads > 1
-            && self.n_rows() * columns.len() >= PIECE
-            && (!self.is_sparse() || count > 1 && self.n_stored(columns) >= SPARSE_PIECE);
-        let narrowest = is_large.then(|| self.x.narrowest_piece(columns)).flatten();
+        let is_large = self.n_threads > 1 && self.n_rows() * columns.len() >= PIECE;
+        let pays = |hints: &Hints| !hints.is_sparse || count > 1 && hints.n_stored >= SPARSE_PIECE;
+        let hints = is_large.then(|| self.hints(columns)).filter(pays);
+        let narrowest = hints.and_then(|hints| hints.narrowest_piece);
         let n_pieces = narrowest.map_or(1, |width| self.n_threads.min(columns.len() / width));
         if n_pieces < 2 {
             return self.x.transpose_product(columns, vectors, out);
@@ -72,7 +69,7 @@ impl Design for Threaded<'_> {
     fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
         let n_rows = self.n_rows();
         let n_parts = (n_rows / (PART_ROWS_PER_COLUMN * left.len()).max(PART_ROWS)).min(MAX_PARTS);
-        if n_parts < 2 || n_rows * out.len() < GRAM_PIECE || self.is_sparse() {
+        if n_parts < 2 || n_rows * out.len() < GRAM_PIECE || self.hints(&[]).is_sparse {
             return self.x.gram(weights, left, right, out);
         }
         let parts = in_order(self.n_threads, n_parts, |part| {
@@ -87,34 +84,10 @@ impl Design for Threaded<'_> {
         parts.iter().for_each(|part| add_scaled(out, 1.0, part));
     }
 
-    fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
-        self.x.squared_norms(weights, columns, out);
-    }
-
-    fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
-        self.x.range(weights, columns)
-    }
-
-    fn sparse_column(&self, j: usize) -> Option<SparseColumn<'_>> {
-        self.x.sparse_column(j)
-    }
-
-    fn fetch(&self, columns: &[usize]) {
-        self.x.fetch(columns);
-    }
-
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         Box::new(Threaded {
             x: DesignRef::Owned(self.x.shifted(shifts)),
             n_threads: self.n_threads,
         })
-    }
-
-    fn swept(
-        &self,
-        weights: Option<&[f64]>,
-        rounding: Option<Rounding>,
-    ) -> Box<dyn SweptColumns + '_> {
-        self.x.swept(weights, rounding)
     }
 }

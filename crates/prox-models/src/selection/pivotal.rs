@@ -25,7 +25,7 @@ const MARGIN: f64 = 1.1;
 const DRAWS: usize = 256;
 
 pub fn pivotal_alpha(problem: &Problem<'_>, data: &Data<'_>) -> Result<f64> {
-    require(problem.facts().is_root_of_squares, "only the family sqrt has a pivotal alpha")?;
+    require(problem.facts().is_residual_norm(), "only the family sqrt has a pivotal alpha")?;
     require(
         !problem.settings.steps.is_adaptive,
         "adaptive weights follow the noise, so no alpha is pivotal: give one",

@@ -1,6 +1,6 @@
 use prox_core::BlockPenalty;
 use prox_core::vector::add_scaled;
-use prox_design::linalg::JitteredCholesky;
+use prox_design::linalg::{JitteredCholesky, ROUNDING_JITTER};
 use prox_losses::LeastSquaresLoss;
 
 use super::point::Point;
@@ -11,8 +11,6 @@ use crate::results::{Result, SolveError};
 const TOL: f64 = 1e-14;
 /// The model only steers, so the next step goes on where these sweeps end.
 const MAX_SWEEPS: usize = 5000;
-/// What lets dependent columns be factorised. A summed Hessian may need more than a local one.
-const JITTERS: [f64; 4] = [1e-14, 1e-12, 1e-9, 1e-6];
 
 /// The minimiser of `gᵀδ + damping/2 · δᵀHδ + penalty(β + δ)`, or `beta` if `H` is not finite.
 ///
@@ -25,7 +23,7 @@ pub fn minimise(
 ) -> Result<Vec<f64>> {
     let len = beta.len();
     let entry = |i: usize, j: usize| damping * hessian[i + j * len];
-    let Some(cholesky) = JitteredCholesky::new(len, entry, JITTERS) else {
+    let Some(cholesky) = JitteredCholesky::new(len, entry, ROUNDING_JITTER) else {
         return Ok(beta.to_vec());
     };
     let (root, mut y) = (cholesky.root(), cholesky.half_solve(&at.gradient));

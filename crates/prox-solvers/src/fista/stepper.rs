@@ -193,7 +193,7 @@ impl FreeLoss for Checker<'_> {
     }
 
     fn recedes(&self, _: usize, step: &[f64]) -> Result<bool> {
-        Ok(self.loss.falls_without_end(self.columns.free(), step))
+        Ok(self.loss.recedes(self.columns.free(), step))
     }
 }
 

@@ -110,8 +110,8 @@ impl<'a> Hessian<'a> {
         let (mut solved, mut inner) = (few.clone(), Mat::identity(few.ncols(), few.ncols()));
         (0..few.ncols()).for_each(|i| matrix.solve(solved.col_as_slice_mut(i)));
         matmul(&mut inner, Accum::Add, few.transpose(), &solved, 1.0, Par::Seq);
-        self.correction = JitteredCholesky::new(few.ncols(), |i, j| inner[(i, j)], [0.0, 1e-10])
-            .map(|it| (solved, it));
+        self.correction =
+            JitteredCholesky::new(few.ncols(), |i, j| inner[(i, j)], 0.0).map(|it| (solved, it));
         self.correction.is_some()
     }
 

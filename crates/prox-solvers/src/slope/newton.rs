@@ -19,7 +19,7 @@ const MAX_CLUSTERS: usize = 3000;
 /// The clusters whose columns of the Hessian share a pass over `X`.
 const WIDTH: usize = 16;
 /// With more clusters than rows the Hessian is singular. The step is then long, and ends in merges.
-const JITTERS: [f64; 3] = [1e-11, 1e-8, 1e-5];
+const FIRST_JITTER: f64 = 1e-11;
 /// Clusters could pass each other quadratically often, so after this many passes for each they only merge.
 const PASSES_EACH: usize = 4;
 
@@ -90,7 +90,7 @@ impl Face {
         columns: &[usize],
     ) -> Option<Vec<f64>> {
         let (hessian, len) = (self.hessian(curvature, columns), self.spans.len());
-        let factor = JitteredCholesky::new(len, |i, j| hessian[j][i - j], JITTERS)?;
+        let factor = JitteredCholesky::new(len, |i, j| hessian[j][i - j], FIRST_JITTER)?;
         drop(hessian);
         let pull = |span: &Range<usize>| {
             let ranks = span.start.saturating_sub(at.n_free)..span.end.saturating_sub(at.n_free);

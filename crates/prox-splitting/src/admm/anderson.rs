@@ -7,7 +7,7 @@ use prox_design::linalg::JitteredCholesky;
 /// More steps seldom pay for their memory.
 const MEMORY: usize = 8;
 /// The normal equations square the condition of nearly parallel steps.
-const JITTERS: [f64; 2] = [1e-10, 1e-6];
+const FIRST_JITTER: f64 = 1e-10;
 /// Where the residual hardly changes, as on a straight stretch, the fit would leap any distance.
 const MAX_FACTOR: f64 = 1e3;
 
@@ -57,7 +57,7 @@ impl Anderson {
         add_scaled(&mut self.right, 1.0, &self.products[self.changes.len() - 1]);
         let right = &self.right;
         self.last = Some((point.clone(), change));
-        let factors = JitteredCholesky::new(right.len(), |i, j| self.products[i][j], JITTERS)
+        let factors = JitteredCholesky::new(right.len(), |i, j| self.products[i][j], FIRST_JITTER)
             .map(|factor| factor.solve(right));
         for (factor, end) in
             factors.filter(|all| norm(all) <= MAX_FACTOR).iter().flatten().zip(&self.ends)

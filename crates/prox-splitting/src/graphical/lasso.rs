@@ -38,7 +38,8 @@ pub fn minimise(gram: &[f64], target: &[f64], lambda: f64, variance: f64, beta: 
 fn step_on_signs(gram: &[f64], target: &[f64], lambda: f64, beta: &mut [f64]) -> bool {
     let support = Vec::from_iter((0..beta.len()).filter(|&k| beta[k] != 0.0));
     let entry = |a: usize, b: usize| gram[support[a] + support[b] * target.len()];
-    let Some(factor) = JitteredCholesky::new(support.len(), entry, [0.0]) else { return false };
+    let factor = JitteredCholesky::new(support.len(), entry, 0.0);
+    let Some(factor) = factor.filter(|factor| factor.jitter == 0.0) else { return false };
     let goal = factor
         .solve(&Vec::from_iter(support.iter().map(|&k| target[k] - lambda.copysign(beta[k]))));
     let reach =

@@ -89,9 +89,3 @@ impl<'a> CategoricalMatrix<'a> {
         self.shifts.as_ref().map_or(0.0, |shifts| shifts[j])
     }
 }
-
-impl std::fmt::Debug for CategoricalMatrix<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "CategoricalMatrix({} × {})", self.levels.codes.len(), self.n_levels())
-    }
-}

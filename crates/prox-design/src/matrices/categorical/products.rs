@@ -2,15 +2,12 @@
 //!
 //! Gram blocks are cross-tabulations, as in glum's tabmat.
 
-use std::borrow::Cow;
-
 use prox_core::vector::sum;
 
 use super::tabulate::tabulate;
 use super::{CategoricalMatrix, bin};
-use crate::design::{NO_RANGE, vector_count, widened};
-use crate::matrices::deferred::Deferred;
-use crate::{Design, Rounding, SparseColumn, SweptColumns, Values};
+use crate::design::{NO_RANGE, or_ones, vector_count, widened};
+use crate::{Design, Hints, SparseColumn, Values};
 
 /// A level with a larger shift has most of the weight. The other rows' total is then added up, since
 /// a difference would lose its digits.
@@ -44,7 +41,8 @@ impl CategoricalMatrix<'_> {
     }
 
     fn reads_codes(&self, columns: &[usize]) -> bool {
-        2 * self.n_stored(columns) > self.n_rows() || columns.iter().any(|&j| self.is_dominant(j))
+        2 * self.hints(columns).n_stored > self.n_rows()
+            || columns.iter().any(|&j| self.is_dominant(j))
     }
 
     fn totals(&self, columns: &[usize], vector: &[f64]) -> Vec<Totals> {
@@ -70,17 +68,13 @@ impl CategoricalMatrix<'_> {
         SparseColumn { rows: self.rows(j).into(), values: Values::Same(1.0), shift: self.shift(j) }
     }
 
-    fn or_ones<'w>(&self, weights: Option<&'w [f64]>) -> Cow<'w, [f64]> {
-        weights.map_or_else(|| vec![1.0; self.n_rows()].into(), Cow::from)
-    }
-
     /// Gives a function that writes `X[:, columns]ᵀ W s`, at the cost of the entries of `s`.
     pub(in crate::matrices) fn crossing<'s>(
         &'s self,
         weights: Option<&'s [f64]>,
         columns: &'s [usize],
     ) -> impl FnMut(&SparseColumn<'_>, &mut [f64]) + 's {
-        let weights = self.or_ones(weights);
+        let weights = or_ones(weights, self.n_rows());
         let margins = self.totals(columns, &weights);
         // The levels that are not asked for share one place.
         let mut places = vec![columns.len() as u32; self.n_levels() + 1];
@@ -114,12 +108,8 @@ impl Design for CategoricalMatrix<'_> {
         self.n_levels()
     }
 
-    fn n_stored(&self, columns: &[usize]) -> usize {
-        columns.iter().map(|&j| self.rows(j).len()).sum()
-    }
-
-    fn is_sparse(&self) -> bool {
-        true
+    fn hints(&self, columns: &[usize]) -> Hints {
+        Hints::sparse(columns.iter().map(|&j| self.rows(j).len()).sum())
     }
 
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
@@ -155,7 +145,7 @@ impl Design for CategoricalMatrix<'_> {
     fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
         assert_eq!(out.len(), left.len() * right.len(), "one output per pair of columns");
         let both = if left == right { left.to_vec() } else { [left, right].concat() };
-        let totals = self.totals(&both, &self.or_ones(weights));
+        let totals = self.totals(&both, &or_ones(weights, self.n_rows()));
         let rights = right.iter().zip(&totals[both.len() - right.len()..]);
         for (out, b) in out.chunks_mut(left.len().max(1)).zip(rights) {
             for (out, a) in out.iter_mut().zip(left.iter().zip(&totals)) {
@@ -170,7 +160,7 @@ impl Design for CategoricalMatrix<'_> {
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
         assert_eq!(columns.len(), out.len(), "one output per column");
         for (out, Totals { own, rest, shift }) in
-            out.iter_mut().zip(self.totals(columns, &self.or_ones(weights)))
+            out.iter_mut().zip(self.totals(columns, &or_ones(weights, self.n_rows())))
         {
             *out = own * (1.0 - shift).powi(2) + rest.max(0.0) * shift.powi(2);
         }
@@ -189,9 +179,5 @@ impl Design for CategoricalMatrix<'_> {
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         Box::new(self.with_shifts(shifts))
-    }
-
-    fn swept(&self, weights: Option<&[f64]>, _: Option<Rounding>) -> Box<dyn SweptColumns + '_> {
-        Box::new(Deferred::new(self, weights))
     }
 }

@@ -10,9 +10,9 @@ use faer::Mat;
 use crate::element::is_admissible;
 use crate::error::{check_not_tiny, check_shape};
 use crate::kernels::chunks;
-use crate::{Design, DesignError, Kernels, Rounding, SweptColumns};
-use products::Decoding;
+use crate::{DesignError, Kernels};
 pub use source::Decode;
+use source::Source;
 
 /// The rows that are checked at a time, which stay in the first cache.
 const CHECKED_ROWS: usize = 2048;
@@ -42,7 +42,14 @@ const CHECKED_ROWS: usize = 2048;
 /// # Ok::<(), prox_design::DesignError>(())
 /// ```
 #[derive(Clone)]
-pub struct Decoded<'a>(Decoding<'a>);
+pub struct Decoded<'a> {
+    source: Arc<dyn Source + 'a>,
+    n_rows: usize,
+    n_cols: usize,
+    kernels: Kernels,
+    is_by_rows: bool,
+    shifts: Option<Arc<[f64]>>,
+}
 
 impl<'a> Decoded<'a> {
     /// Checks the shape and every entry.
@@ -53,23 +60,18 @@ impl<'a> Decoded<'a> {
     }
 
     /// For entries that are known to be in range.
-    pub(crate) fn trusted(entries: Arc<impl Decode + 'a>) -> Self {
-        Self(Decoding::new(entries.shape(), entries.is_by_rows(), entries))
+    pub(crate) fn trusted(source: Arc<impl Decode + 'a>) -> Self {
+        let ((n_rows, n_cols), is_by_rows) = (source.shape(), source.is_by_rows());
+        Self { source, n_rows, n_cols, kernels: Kernels::default(), is_by_rows, shifts: None }
     }
 
     /// Uses `kernels` in place of the widest that the processor has.
-    pub fn with_kernels(mut self, kernels: Kernels) -> Self {
-        self.0.kernels = kernels;
-        self
-    }
-
-    #[inline(never)]
-    pub(crate) fn design(&self) -> &dyn Design {
-        &self.0
+    pub fn with_kernels(self, kernels: Kernels) -> Self {
+        Self { kernels, ..self }
     }
 
     fn checked(self) -> Result<Self, DesignError> {
-        let Decoding { source, kernels, n_rows, n_cols, .. } = &self.0;
+        let Self { source, kernels, n_rows, n_cols, .. } = &self;
         let (mut tile, mut largest) = (Mat::zeros(CHECKED_ROWS.min(*n_rows), 1), 0);
         for (first_row, height) in chunks(*n_rows, CHECKED_ROWS) {
             for column in 0..*n_cols {
@@ -87,14 +89,4 @@ impl<'a> Decoded<'a> {
         check_not_tiny([f64::from_bits(largest)].into_iter())?;
         Ok(self)
     }
-}
-
-impl std::fmt::Debug for Decoded<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Decoded({} × {})", self.n_rows(), self.n_cols())
-    }
-}
-
-impl Design for Decoded<'_> {
-    crate::forward::same_design_as_inner!();
 }

@@ -1,16 +1,15 @@
 //! Tiles are decoded into the cache, and the kernels subtract the shifts as they read them.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use faer::{Mat, MatMut, MatRef};
 
-use super::source::Source;
+use super::Decoded;
 use crate::design::{is_run, total_shifts, vector_count};
 use crate::kernels::{Columns, MAX_LANES, chunks, column_mut};
 use crate::matrices::rounded::rounded_or_in_place;
 use crate::matrices::tiles::{self, NARROW, Tiles};
-use crate::{Design, Kernels, Rounding, SweptColumns};
+use crate::{Design, Hints, Kernels, Rounding, SweptColumns};
 
 /// A tile's rows: enough to repay the adding up of a register at the end of each column.
 const HEIGHT: usize = 1024;
@@ -24,30 +23,7 @@ const ROW_WIDTH: usize = 1024;
 /// How much faster entries are decoded along a row than picked from it.
 const ROW_SPEEDUP: usize = 6;
 
-#[derive(Clone)]
-pub struct Decoding<'a> {
-    pub source: Arc<dyn Source + 'a>,
-    pub n_rows: usize,
-    pub n_cols: usize,
-    pub kernels: Kernels,
-    is_by_rows: bool,
-    shifts: Option<Arc<[f64]>>,
-}
-
-impl<'a> Decoding<'a> {
-    pub fn new(
-        (n_rows, n_cols): (usize, usize),
-        is_by_rows: bool,
-        source: Arc<dyn Source + 'a>,
-    ) -> Self {
-        Self { source, n_rows, n_cols, kernels: Kernels::default(), is_by_rows, shifts: None }
-    }
-
-    #[inline(never)]
-    pub fn design(&self) -> &dyn Design {
-        self
-    }
-
+impl Decoded<'_> {
     fn shift(&self, j: usize) -> f64 {
         assert!(j < self.n_cols, "column {j} is out of range");
         self.shifts.as_ref().map_or(0.0, |shifts| shifts[j])
@@ -137,7 +113,7 @@ impl<'a> Decoding<'a> {
     }
 }
 
-impl Design for Decoding<'_> {
+impl Design for Decoded<'_> {
     fn n_rows(&self) -> usize {
         self.n_rows
     }
@@ -200,8 +176,12 @@ impl Design for Decoding<'_> {
         tiles::squared_norms(self, weights, columns, out);
     }
 
-    fn narrowest_piece(&self, columns: &[usize]) -> Option<usize> {
-        (!self.is_by_rows || is_run(columns)).then_some(MAX_LANES)
+    fn hints(&self, columns: &[usize]) -> Hints {
+        let can_split = !self.is_by_rows || is_run(columns);
+        Hints {
+            narrowest_piece: can_split.then_some(MAX_LANES),
+            ..Hints::dense(self.n_rows, columns)
+        }
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
@@ -218,7 +198,7 @@ impl Design for Decoding<'_> {
     }
 }
 
-impl Tiles for Decoding<'_> {
+impl Tiles for Decoded<'_> {
     fn kernels(&self) -> Kernels {
         self.kernels
     }

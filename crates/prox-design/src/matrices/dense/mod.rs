@@ -8,7 +8,7 @@ use faer::MatRef;
 
 use crate::element::sealed::Entries;
 use crate::error::check_slice;
-use crate::{Design, DesignError, Element, Kernels, Rounding, SweptColumns};
+use crate::{Design, DesignError, Element, GenotypeColumns, Kernels};
 pub(super) use strided::Strided;
 
 /// A borrowed dense matrix of `f64` or `f32`, with `X[i, j]` anywhere in memory that faer allows.
@@ -88,12 +88,8 @@ impl<'a, T: Element> DenseMatrix<'a, T> {
     }
 }
 
-impl<T: Element> std::fmt::Debug for DenseMatrix<'_, T> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "DenseMatrix({} × {})", self.n_rows(), self.n_cols())
-    }
-}
-
+#[deny(clippy::missing_trait_methods)]
 impl<T: Element> Design for DenseMatrix<'_, T> {
-    crate::forward::same_design_as_inner!();
+    crate::forward::forward_design!(self => self.0.design());
+    prox_core::decline! { fn genotypes(&Self) -> Vec<(usize, &dyn GenotypeColumns)>; }
 }

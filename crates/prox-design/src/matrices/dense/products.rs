@@ -8,7 +8,7 @@ use crate::kernels::{MAX_LANES, column_mut};
 use crate::matrices::repacked::as_sparse;
 use crate::matrices::rounded::rounded_or_in_place;
 use crate::matrices::tiles::{self, NARROW, Tiles};
-use crate::{Design, DesignRef, Element, Kernels, Repacked, Rounding, SweptColumns};
+use crate::{Design, DesignRef, Element, Hints, Kernels, Repacked, Rounding, SweptColumns};
 
 /// Above so many columns it pays to align the vectors: a load across cache lines costs double.
 const LONG_PASS: usize = 64;
@@ -82,8 +82,12 @@ impl<T: Element> Design for Strided<'_, T> {
         tiles::squared_norms(self, weights, columns, out);
     }
 
-    fn narrowest_piece(&self, columns: &[usize]) -> Option<usize> {
-        (self.matrix.row_stride() == 1 || self.is_run_in_rows(columns)).then_some(MAX_LANES)
+    fn hints(&self, columns: &[usize]) -> Hints {
+        let can_split = self.matrix.row_stride() == 1 || self.is_run_in_rows(columns);
+        Hints {
+            narrowest_piece: can_split.then_some(MAX_LANES),
+            ..Hints::dense(self.n_rows(), columns)
+        }
     }
 
     fn repacked(&self) -> Option<Repacked> {

@@ -12,7 +12,7 @@ use faer::MatRef;
 use super::decoded::Decoded;
 use crate::element::is_admissible;
 use crate::error::{check_length, check_shape, check_slice};
-use crate::{Design, DesignError, GenotypeColumns, Kernels, Marker, Rounding, SweptColumns};
+use crate::{Design, DesignError, GenotypeColumns, Kernels, Marker};
 pub use bed::BedError;
 use bytes::Bytes;
 use packed::Packed;
@@ -133,14 +133,9 @@ impl<'a> Genotypes<'a> {
     }
 }
 
-impl std::fmt::Debug for Genotypes<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Genotypes({} × {})", self.n_rows(), self.n_cols())
-    }
-}
-
+#[deny(clippy::missing_trait_methods)]
 impl Design for Genotypes<'_> {
-    crate::forward::same_design_as_inner!();
+    crate::forward::forward_design!(self => self.0);
 
     fn genotypes(&self) -> Vec<(usize, &dyn GenotypeColumns)> {
         vec![(0, self)]

@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use faer::sparse::{SparseColMatRef, SparseRowMatRef};
 
 use crate::error::check_shape;
-use crate::{Design, DesignError, Element, Rounding, SweptColumns};
+use crate::{Design, DesignError, Element, GenotypeColumns};
 pub(super) use column::Csc;
 pub(super) use compressed::Compressed;
 pub use index::SparseIndex;
@@ -113,12 +113,8 @@ impl<'a, I: SparseIndex + faer::Index, T: Element> SparseMatrix<'a, I, T> {
     }
 }
 
-impl<I: SparseIndex, T: Element> std::fmt::Debug for SparseMatrix<'_, I, T> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "SparseMatrix({} × {})", self.n_rows(), self.n_cols())
-    }
-}
-
+#[deny(clippy::missing_trait_methods)]
 impl<I: SparseIndex, T: Element> Design for SparseMatrix<'_, I, T> {
-    crate::forward::same_design_as_inner!();
+    crate::forward::forward_design!(self => self.0.design());
+    prox_core::decline! { fn genotypes(&Self) -> Vec<(usize, &dyn GenotypeColumns)>; }
 }

@@ -1,25 +1,18 @@
-use std::borrow::Cow;
-
 use faer::{MatMut, MatRef};
 use prox_core::vector::sum;
 
 use super::column::{Column, Csc};
 use super::index::SparseIndex;
 use super::interleaved::WIDTH;
-use crate::design::{NO_RANGE, total_shifts, vector_count, widened};
+use crate::design::{NO_RANGE, or_ones, total_shifts, vector_count, widened};
 use crate::kernels::{vector, vector_mut};
-use crate::matrices::deferred::Deferred;
 use crate::sparse_column::sum_of;
-use crate::{Design, Element, Kernels, Repacked, Rounding, SweptColumns};
+use crate::{Design, Element, Hints, Kernels, Repacked};
 
 /// The fewest columns for which it pays to interleave the vectors.
 const INTERLEAVED: usize = 65;
 
 impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
-    fn or_ones<'w>(&self, weights: Option<&'w [f64]>) -> Cow<'w, [f64]> {
-        weights.map_or_else(|| vec![1.0; self.n_rows].into(), Cow::from)
-    }
-
     fn add_one(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
         let mut shift = 0.0;
         for (&j, &factor) in columns.iter().zip(coefficients).filter(|term| *term.1 != 0.0) {
@@ -69,18 +62,15 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
         self.storage.columns.spans.len()
     }
 
-    fn n_stored(&self, columns: &[usize]) -> usize {
-        columns.iter().map(|&j| self.storage.columns.spans[j].len()).sum()
-    }
-
-    fn is_sparse(&self) -> bool {
-        true
+    fn hints(&self, columns: &[usize]) -> Hints {
+        let n_stored = columns.iter().map(|&j| self.storage.columns.spans[j].len()).sum();
+        Hints { narrowest_piece: Some(INTERLEAVED), ..Hints::sparse(n_stored) }
     }
 
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
         let count = vector_count(self.n_rows, out.len(), columns.len(), coefficients.len());
         // Interleaving costs about as much as two entries in each row.
-        let is_interleaved = count > 2 && self.n_stored(columns) > 2 * self.n_rows;
+        let is_interleaved = count > 2 && self.hints(columns).n_stored > 2 * self.n_rows;
         let width = if is_interleaved { WIDTH } else { 1 };
         let vectors = coefficients.chunks(width * columns.len().max(1));
         for (coefficients, out) in vectors.zip(out.chunks_mut(width * self.n_rows)) {
@@ -105,26 +95,22 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
         assert_eq!(out.len(), left.len() * right.len(), "one output per pair of columns");
         if left == right && left.len() == 1 {
             return self.squared_norms(weights, left, out);
-        } else if self.n_stored(left) > self.n_stored(right) {
+        } else if self.hints(left).n_stored > self.hints(right).n_stored {
             let mut other = vec![0.0; out.len()];
             self.gram(weights, right, left, &mut other);
             return MatMut::from_column_major_slice_mut(out, left.len(), right.len())
                 .copy_from(MatRef::from_row_major_slice(&other, left.len(), right.len()));
         }
-        self.cross_products(&self.or_ones(weights), left, right, out);
+        self.cross_products(&or_ones(weights, self.n_rows), left, right, out);
     }
 
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
         assert_eq!(columns.len(), out.len(), "one output per column");
-        let weights = self.or_ones(weights);
+        let weights = or_ones(weights, self.n_rows);
         let total = sum(&weights);
         out.iter_mut()
             .zip(columns)
             .for_each(|(out, &j)| *out = self.squared_norm(&weights, total, j));
-    }
-
-    fn narrowest_piece(&self, _: &[usize]) -> Option<usize> {
-        Some(INTERLEAVED)
     }
 
     fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
@@ -143,18 +129,16 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
 
     fn repacked(&self) -> Option<Repacked> {
         let (n_rows, n_cols) = (Design::n_rows(self), Design::n_cols(self));
-        (2 * self.n_stored(&Vec::from_iter(0..n_cols)) > n_rows.saturating_mul(n_cols)).then(|| {
-            let mut copy = faer::Mat::zeros(n_rows, n_cols);
-            (0..n_cols).for_each(|j| self.add_product(&[j], &[1.0], copy.col_as_slice_mut(j)));
-            Repacked::Dense(copy)
-        })
+        (2 * self.hints(&Vec::from_iter(0..n_cols)).n_stored > n_rows.saturating_mul(n_cols)).then(
+            || {
+                let mut copy = faer::Mat::zeros(n_rows, n_cols);
+                (0..n_cols).for_each(|j| self.add_product(&[j], &[1.0], copy.col_as_slice_mut(j)));
+                Repacked::Dense(copy)
+            },
+        )
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
         Box::new(self.with_shifts(total_shifts(self.shifts.as_deref(), shifts, self.n_cols())))
-    }
-
-    fn swept(&self, weights: Option<&[f64]>, _: Option<Rounding>) -> Box<dyn SweptColumns + '_> {
-        Box::new(Deferred::new(self, weights))
     }
 }

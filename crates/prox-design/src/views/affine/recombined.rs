@@ -1,12 +1,13 @@
 use super::{Recombined, shifted_by_ones};
 use crate::design::vector_count;
 use crate::views::recombination::{Plan, Recombination};
-use crate::{Design, Rounding, SweptColumns};
+use crate::{Design, Hints, Rounding, SweptColumns};
 
 fn transposed(matrix: &[f64], height: usize) -> Vec<f64> {
     (0..height).flat_map(|i| matrix.iter().skip(i).step_by(height)).copied().collect()
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl Design for Recombined<'_> {
     fn n_rows(&self) -> usize {
         self.x.n_rows()
@@ -16,12 +17,8 @@ impl Design for Recombined<'_> {
         self.t.n_cols()
     }
 
-    fn n_stored(&self, columns: &[usize]) -> usize {
-        self.x.n_stored(&self.t.plan(columns).sources)
-    }
-
-    fn is_sparse(&self) -> bool {
-        self.x.is_sparse()
+    fn hints(&self, columns: &[usize]) -> Hints {
+        Hints { narrowest_piece: None, ..self.x.hints(&self.t.plan(columns).sources) }
     }
 
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
@@ -77,9 +74,7 @@ impl Design for Recombined<'_> {
         self.x.fetch(&self.t.plan(columns).sources);
     }
 
-    fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
-        shifted_by_ones(self, shifts)
-    }
+    crate::forward::derived_columns!();
 
     fn swept(
         &self,
@@ -98,6 +93,7 @@ struct Swept<'a> {
     scratch: Vec<f64>,
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl SweptColumns for Swept<'_> {
     fn push(&mut self, columns: &[usize]) -> usize {
         let plan = self.t.plan(columns);
@@ -119,5 +115,5 @@ impl SweptColumns for Swept<'_> {
         self.plans[block].collect(products, out);
     }
 
-    crate::forward::same_changes_as_inner!();
+    crate::forward::forward_changes!();
 }

@@ -1,6 +1,6 @@
 use super::{WithOnes, shifted_by_ones};
 use crate::design::vector_count;
-use crate::{Design, Rounding, SweptColumns};
+use crate::{Design, Hints, Rounding, SweptColumns};
 
 /// A list of columns, with the ones taken out.
 struct Split {
@@ -49,6 +49,7 @@ impl WithOnes<'_> {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl Design for WithOnes<'_> {
     fn n_rows(&self) -> usize {
         self.0.n_rows()
@@ -58,13 +59,11 @@ impl Design for WithOnes<'_> {
         self.0.n_cols() + 1
     }
 
-    fn n_stored(&self, columns: &[usize]) -> usize {
+    fn hints(&self, columns: &[usize]) -> Hints {
         let split = self.split(columns);
-        self.0.n_stored(&split.columns) + usize::from(split.has_ones()) * self.n_rows()
-    }
-
-    fn is_sparse(&self) -> bool {
-        self.0.is_sparse()
+        let own = self.0.hints(&split.columns);
+        let of_ones = if split.has_ones() { self.n_rows() } else { 0 };
+        Hints { n_stored: own.n_stored + of_ones, narrowest_piece: None, ..own }
     }
 
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
@@ -141,9 +140,7 @@ impl Design for WithOnes<'_> {
         self.0.fetch(&self.split(columns).columns);
     }
 
-    fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
-        shifted_by_ones(self, shifts)
-    }
+    crate::forward::derived_columns!();
 
     fn swept(
         &self,
@@ -162,6 +159,7 @@ struct Swept<'a> {
     scratch: Vec<f64>,
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl SweptColumns for Swept<'_> {
     fn push(&mut self, columns: &[usize]) -> usize {
         let split = Split::new(columns, self.ones);
@@ -191,5 +189,5 @@ impl SweptColumns for Swept<'_> {
         split.merge(&self.scratch, self.inner.constant_product(change), out);
     }
 
-    crate::forward::same_changes_as_inner!();
+    crate::forward::forward_changes!();
 }

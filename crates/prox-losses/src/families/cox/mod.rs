@@ -12,7 +12,7 @@ mod spans;
 mod times;
 
 use prox_core::vector::dot;
-use prox_core::{Facts, Family, RowHessian, Rows, Survival, Target};
+use prox_core::{Coupled, Facts, Family, RowHessian, Rows, Survival, Target};
 
 use self::hessian::Hessian;
 use self::risk_sets::{RiskSets, Time};
@@ -149,11 +149,6 @@ impl Family for Cox {
         if value.is_finite() { value.max(0.0) } else { f64::INFINITY }
     }
 
-    fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
-        let hessian = Hessian::new(&self.sets, self.sets.risks(rows.weights, eta));
-        Some(Box::new(move |v| hessian.apply(v)))
-    }
-
     fn name(&self) -> &str {
         "cox"
     }
@@ -162,25 +157,8 @@ impl Family for Cox {
         exp(eta)
     }
 
-    fn check_together(&self, y: &[f64], _: Option<&[f64]>) -> Result<(), &'static str> {
-        let refusal =
-            "the family cox was made for another y; a model gets a new one from with_family";
-        if y == self.times { Ok(()) } else { Err(refusal) }
-    }
-
     fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
         Some(self.sets.gap(rows.weights, &self.sets.risks(rows.weights, eta), 1.0 - scale))
-    }
-
-    /// An event gains for ever by leaving the rows at risk behind, and loses if any outruns it.
-    fn recession(&self, rows: Rows<'_>, moves: &[f64]) -> [f64; 2] {
-        let [along, against] = [-1.0, 1.0].map(|sign: f64| {
-            let furthest = self.sets.largest(rows.weights, moves.iter().map(|moved| sign * moved));
-            let leads = self.sets.events(rows.weights).map(|(i, t)| furthest[t] - sign * moves[i]);
-            leads.fold(0.0, f64::max)
-        });
-        // The furthest row at risk is no measure of how near the others are to overtaking.
-        [along.min(1.0), against]
     }
 
     fn survival(&self) -> Option<&dyn Survival> {
@@ -194,5 +172,33 @@ impl Family for Cox {
             couples_rows: true,
             ..Facts::default()
         }
+    }
+
+    fn coupled(&self) -> Option<&dyn Coupled> {
+        Some(self)
+    }
+}
+
+impl Coupled for Cox {
+    fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
+        let hessian = Hessian::new(&self.sets, self.sets.risks(rows.weights, eta));
+        Some(Box::new(move |v| hessian.apply(v)))
+    }
+
+    fn check_together(&self, y: &[f64], _: Option<&[f64]>) -> Result<(), &'static str> {
+        let refusal =
+            "the family cox was made for another y; a model gets a new one from with_family";
+        if y == self.times { Ok(()) } else { Err(refusal) }
+    }
+
+    /// An event gains for ever by leaving the rows at risk behind, and loses if any outruns it.
+    fn recession(&self, rows: Rows<'_>, moves: &[f64]) -> [f64; 2] {
+        let [along, against] = [-1.0, 1.0].map(|sign: f64| {
+            let furthest = self.sets.largest(rows.weights, moves.iter().map(|moved| sign * moved));
+            let leads = self.sets.events(rows.weights).map(|(i, t)| furthest[t] - sign * moves[i]);
+            leads.fold(0.0, f64::max)
+        });
+        // The furthest row at risk is no measure of how near the others are to overtaking.
+        [along.min(1.0), against]
     }
 }

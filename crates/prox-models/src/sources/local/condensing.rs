@@ -42,15 +42,15 @@ impl Summaries {
     pub fn new(table: &Table<'_>, splits: &[Split]) -> Option<Self> {
         let (settings, n_rows, n_cols) =
             (table.problem.settings, table.x.n_rows(), table.x.n_cols());
-        let n_stored = table.x.n_stored(&Vec::from_iter(0..n_cols));
+        let n_stored = table.x.hints(&Vec::from_iter(0..n_cols)).n_stored;
         let room = (splits.len() + SPARE_MATRICES) as f64 * (n_cols as f64).powi(2)
             + (VECTORS_PER_PART * splits.len() * n_rows) as f64;
         // A round of the square-root loss costs many passes, so there even a small table repays them.
-        let is_root = table.problem.facts().is_root_of_squares;
+        let is_root = table.problem.facts().is_residual_norm();
         let encoding = table.problem.metadata.encoding.as_ref();
         let is_shared = encoding.is_none_or(|it| it.columns_within(it).is_some());
         let n_sharing = if is_shared { splits.len() + 1 } else { 1 };
-        let pays = (is_root || table.problem.facts().is_least_squares && n_stored >= LEAST_ENTRIES)
+        let pays = (is_root || table.problem.facts().is_quadratic() && n_stored >= LEAST_ENTRIES)
             && settings.outcome.n_responses == 1
             && settings.limits.tol >= LEAST_TOL
             && n_rows >= ROWS_PER_COLUMN * n_cols

@@ -34,7 +34,7 @@ impl HeldOut<'_> {
             // A class that the fold has not seen has an infinite deviance at every alpha.
             for (y, side) in y.chunks(weights.len()).zip(sides).filter(|each| each.1 != 0.0) {
                 let rows = weights.iter_mut().zip(y);
-                rows.for_each(|(w, &y)| *w *= f64::from(problem.family.falls_towards(y) == side));
+                rows.for_each(|(w, &y)| *w *= f64::from(problem.family.recession_sign(y) == side));
             }
         }
         weights

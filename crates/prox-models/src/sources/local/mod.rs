@@ -145,7 +145,7 @@ impl Sample for Local<'_> {
             && self.splits[fold].test.is_sorted_by(|a, b| a < b)
             && let (scores, true) = held_out.squared_errors(models)
         {
-            let is_root = problem.facts().is_root_of_squares
+            let is_root = problem.facts().is_residual_norm()
                 && problem.settings.validation.score == Score::Deviance;
             return Ok(scores
                 .into_iter()

@@ -114,5 +114,5 @@ impl<'p> Table<'p> {
 /// Refuses this many fits side by side, if there is no room for them.
 pub fn check_room_for(problem: &Problem<'_>, n_fits: usize, n_rows: usize) -> Result<()> {
     let shape = [n_rows, problem.metadata.n_inputs, problem.metadata.n_responses];
-    check_fits(n_fits, shape, problem.facts().is_least_squares)
+    check_fits(n_fits, shape, problem.facts().is_quadratic())
 }

@@ -97,7 +97,7 @@ impl<'p> Remote<'p> {
         let is_folded = plan == Plan::Folds;
         let can_score = !is_folded || problem.settings.validation.score.is_squared();
         let rule = "moments serve only least squares and its squared error: use from_cluster";
-        require(problem.facts().is_least_squares && can_score, rule)?;
+        require(problem.facts().is_quadratic() && can_score, rule)?;
         let rule = "cross-validation needs the moments in parts, one per fold";
         require(!is_folded || parts.len() >= 2, rule)?;
         let own = |all: &Moments| {
@@ -213,7 +213,7 @@ impl<'p> Remote<'p> {
 
     /// Whether fits and scores usually need only the moments.
     fn is_summarised(&self) -> bool {
-        self.problem.facts().is_least_squares && self.problem.settings.validation.score.is_squared()
+        self.problem.facts().is_quadratic() && self.problem.settings.validation.score.is_squared()
     }
 }
 
@@ -268,7 +268,7 @@ impl Sample for Remote<'_> {
         problem: &'t Problem<'t>,
         fold: Option<usize>,
     ) -> Option<Training<'t>> {
-        let is_choice = self.passes.is_some() && problem.facts().is_least_squares;
+        let is_choice = self.passes.is_some() && problem.facts().is_quadratic();
         let rows = is_choice.then(|| self.condensed(fold))?.ok()?;
         Training::condensed(problem, rows, &|columns| rows.bounds(columns)).ok()
     }
@@ -291,7 +291,7 @@ impl Sample for Remote<'_> {
             has_ones,
             scale: problem.scale,
         };
-        if has_ones && problem.facts().is_least_squares {
+        if has_ones && problem.facts().is_quadratic() {
             terms.level = rows.means[rows.means.len() - 1];
         } else if has_ones {
             terms.level = self.null_intercept(problem, passes, terms.clone())?;

@@ -202,7 +202,7 @@ impl<'a> Subproblem<'a> {
         Shape {
             n_columns: self.working_set.n_columns() as f64,
             n_stored: self.curvature.design.n_stored(self.working_set.columns()) as f64,
-            is_sparse: self.curvature.design.is_sparse(),
+            is_sparse: self.curvature.design.hints(&[]).is_sparse,
             is_coupled: self.curvature.coupling.is_some(),
         }
     }

@@ -3,7 +3,7 @@
 use faer::{Mat, MatRef};
 use prox_core::vector::{dot, is_zero, norm};
 use prox_core::{BlockPenalty, RadialSlope};
-use prox_design::linalg::JitteredCholesky;
+use prox_design::linalg::{JitteredCholesky, ROUNDING_JITTER};
 
 use super::model::QuadraticModel;
 use super::step::FLAT_DAMPING;
@@ -16,8 +16,6 @@ const STEPS: usize = 30;
 const MAX_HALVINGS: usize = 20;
 /// The steps end at this share of the first one's gain: the model is no more accurate.
 const CONVERGED: f64 = 1e-6;
-/// What is added to a unit diagonal, in turn, until dependent columns can be factorised.
-const JITTERS: [f64; 3] = [1e-14, 1e-12, 1e-9];
 
 /// A block on which the objective is smooth, at least while its zero entries stay zero.
 struct Smooth {
@@ -161,8 +159,8 @@ fn direction(
     }
 
     let least = if penalty.concavity() > 0.0 { FLAT_DAMPING } else { 0.0 };
-    let jitters = JITTERS.map(|jitter| least + jitter);
-    let step = JitteredCholesky::new(rows.len(), |i, j| system[(i, j)], jitters)?.solve(&gradient);
+    let jitter = least + ROUNDING_JITTER;
+    let step = JitteredCholesky::new(rows.len(), |i, j| system[(i, j)], jitter)?.solve(&gradient);
     let mut direction = vec![0.0; model.current.beta().len()];
     positions.iter().zip(&step).for_each(|(&at, step)| direction[at] = -step);
     Some((direction, dot(&step, &gradient)))

@@ -1,10 +1,11 @@
+mod in_place;
+
+use std::borrow::Cow;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use prox_core::vector::sum;
-
+pub use self::in_place::InPlace;
 use crate::error::DesignError;
-use crate::kernels::Kernels;
 use crate::marker::Marker;
 use crate::sparse_column::SparseColumn;
 use crate::swept::{Rounding, SweptColumns};
@@ -17,6 +18,9 @@ pub(crate) const FETCHED: usize = 1 << 23;
 /// Several vectors stand one after another in one slice, and are served in one pass over `X`.
 /// `weights` are the diagonal of `W`, one per row; `None` means all ones. They are an argument
 /// because a Newton method changes them at every step.
+///
+/// Six methods are required. The others only make fits faster, apart from `genotypes`. Sweeps, the inner loop of
+/// block coordinate descent, go through the one capability that [`swept`](Self::swept) returns.
 ///
 /// Methods panic if a column is out of range or a slice has the wrong length.
 ///
@@ -50,20 +54,9 @@ pub trait Design: Send + Sync {
     /// `μ` is subtracted inside the products, so no copy is made and a large mean costs no digits.
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_>;
 
-    /// The number of stored entries in `columns`, as a measure of a product's cost.
-    fn n_stored(&self, columns: &[usize]) -> usize {
-        self.n_rows().saturating_mul(columns.len())
-    }
-
-    /// Whether its stored entries are reached through indices, which makes each several times as costly.
-    fn is_sparse(&self) -> bool {
-        false
-    }
-
-    /// The fewest columns in a stretch of `columns` on which [`transpose_product`](Self::transpose_product)
-    /// gives the same bits as on all of them, so that threads may share it.
-    fn narrowest_piece(&self, _columns: &[usize]) -> Option<usize> {
-        None
+    /// What products with `columns` cost, and how they may be split. The default suits a dense matrix.
+    fn hints(&self, columns: &[usize]) -> Hints {
+        Hints::dense(self.n_rows(), columns)
     }
 
     /// The diagonal of `X[:, columns]ᵀ W X[:, columns]`.
@@ -76,13 +69,7 @@ pub trait Design: Send + Sync {
 
     /// The least and the largest entry in `columns`, over the rows of positive weight.
     fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
-        let mut column = vec![0.0; self.n_rows()];
-        columns.iter().fold(NO_RANGE, |range, &j| {
-            column.fill(0.0);
-            self.add_product(&[j], &[1.0], &mut column);
-            let counted = column.iter().zip(weights).filter(|row| *row.1 > 0.0);
-            counted.fold(range, |range, row| widened(range, *row.0))
-        })
+        range_by_products(self, weights, columns)
     }
 
     /// Column `j` as a few entries, if it is held so and its shift costs them no digits. Beside other
@@ -115,6 +102,52 @@ pub trait Design: Send + Sync {
     ) -> Box<dyn SweptColumns + '_> {
         Box::new(InPlace::new(self, weights))
     }
+}
+
+impl dyn Design + '_ {
+    /// The number of stored entries in `columns`, from the [`hints`](Design::hints).
+    pub fn n_stored(&self, columns: &[usize]) -> usize {
+        self.hints(columns).n_stored
+    }
+}
+
+/// What a [`Design`] says about its products with a list of columns. Solvers choose their strategy by it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hints {
+    /// The number of stored entries in those columns, which measures a product's cost.
+    pub n_stored: usize,
+    /// Whether any entries of the matrix are reached through indices, which makes each several times as costly.
+    pub is_sparse: bool,
+    /// The fewest columns in a piece of the list on which [`transpose_product`](Design::transpose_product)
+    /// gives the same bits as on the whole list. Threads may split the list into such pieces.
+    pub narrowest_piece: Option<usize>,
+}
+
+impl Hints {
+    /// Of full columns, which may not be split.
+    pub fn dense(n_rows: usize, columns: &[usize]) -> Self {
+        Self { is_sparse: false, ..Self::sparse(n_rows.saturating_mul(columns.len())) }
+    }
+
+    /// Of sparse columns, which may not be split.
+    pub fn sparse(n_stored: usize) -> Self {
+        Self { n_stored, is_sparse: true, narrowest_piece: None }
+    }
+}
+
+/// [`Design::range`], by writing out each column.
+pub(crate) fn range_by_products(
+    x: &(impl Design + ?Sized),
+    weights: &[f64],
+    columns: &[usize],
+) -> [f64; 2] {
+    let mut column = vec![0.0; x.n_rows()];
+    columns.iter().fold(NO_RANGE, |range, &j| {
+        column.fill(0.0);
+        x.add_product(&[j], &[1.0], &mut column);
+        let counted = column.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
+        counted.fold(range, |range, (&entry, _)| widened(range, entry))
+    })
 }
 
 /// What a run of [genotypes](Design::genotypes) knows beyond its entries.
@@ -184,78 +217,6 @@ impl<'a> Deref for DesignRef<'a> {
     }
 }
 
-/// [`SweptColumns`] without copies: the change is `Xδ`, computed by the design's own products.
-///
-/// ```
-/// use prox_design::{DenseMatrix, InPlace, SweptColumns};
-///
-/// let x = DenseMatrix::from_column_major(&[1.0, 2.0], 2, 1)?;
-/// let (mut swept, mut change) = (InPlace::new(&x, Some(&[4.0, 9.0])), [0.0; 2]);
-/// let block = swept.push(&[0]);
-/// swept.add(block, &[1.0], &mut change);
-/// assert_eq!((change, swept.inner(&change, &change)), ([1.0, 2.0], 40.0));
-/// # Ok::<(), prox_design::DesignError>(())
-/// ```
-pub struct InPlace<'a, D: ?Sized> {
-    design: &'a D,
-    weights: Vec<f64>,
-    blocks: Vec<Vec<usize>>,
-    weighted: Vec<f64>,
-    kernels: Kernels,
-}
-
-impl<'a, D: Design + ?Sized> InPlace<'a, D> {
-    /// An empty store over `design`.
-    pub fn new(design: &'a D, weights: Option<&[f64]>) -> Self {
-        let weights = weights.map_or_else(|| vec![1.0; design.n_rows()], Vec::from);
-        let (weighted, kernels) = (weights.clone(), Kernels::default());
-        Self { design, weights, blocks: Vec::new(), weighted, kernels }
-    }
-
-    fn weigh(&mut self, change: &[f64]) {
-        let rows = self.weighted.iter_mut().zip(&self.weights).zip(change);
-        self.kernels.vectorised(|| rows.for_each(|((out, weight), z)| *out = weight * z));
-    }
-}
-
-impl<D: Design + ?Sized> SweptColumns for InPlace<'_, D> {
-    fn change_len(&self) -> usize {
-        self.design.n_rows()
-    }
-
-    fn push(&mut self, columns: &[usize]) -> usize {
-        self.blocks.push(columns.to_vec());
-        self.blocks.len() - 1
-    }
-
-    fn add(&mut self, block: usize, step: &[f64], change: &mut [f64]) {
-        self.design.add_product(&self.blocks[block], step, change);
-    }
-
-    fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
-        self.weigh(change);
-        self.design.transpose_product(&self.blocks[block], &self.weighted, out);
-    }
-
-    fn add_constant(&mut self, step: f64, change: &mut [f64]) {
-        change.iter_mut().for_each(|z| *z += step);
-    }
-
-    fn constant_product(&mut self, change: &[f64]) -> f64 {
-        self.weigh(change);
-        sum(&self.weighted)
-    }
-
-    fn inner(&self, a: &[f64], b: &[f64]) -> f64 {
-        self.kernels.weighted_dot(&self.weights, a, b)
-    }
-
-    fn reweight(&mut self, weights: &[f64]) -> bool {
-        self.weights.copy_from_slice(weights);
-        true
-    }
-}
-
 /// The range of nothing.
 pub(crate) const NO_RANGE: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
 
@@ -280,6 +241,11 @@ pub(crate) fn is_run(columns: &[usize]) -> bool {
 pub(crate) fn total_shifts(earlier: Option<&[f64]>, shifts: &[f64], n_cols: usize) -> Vec<f64> {
     assert_eq!(shifts.len(), n_cols, "one shift per column");
     (0..n_cols).map(|j| shifts[j] + earlier.map_or(0.0, |earlier| earlier[j])).collect()
+}
+
+/// The row weights, written out if they are all ones.
+pub(crate) fn or_ones(weights: Option<&[f64]>, n_rows: usize) -> Cow<'_, [f64]> {
+    weights.map_or_else(|| vec![1.0; n_rows].into(), Cow::from)
 }
 
 pub(crate) fn roots(weights: Option<&[f64]>) -> Option<Vec<f64>> {

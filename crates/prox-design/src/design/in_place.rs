@@ -1,11 +1,28 @@
 use prox_core::vector::{dot, scatter, sum};
 
-use crate::{Design, Kernels, SparseColumn, SweptColumns};
+use super::{Design, or_ones};
+use crate::{Kernels, SparseColumn, SweptColumns};
 
-/// Sweeps on sparse and dense blocks together. The change is `Xδ` itself, but while it is held, the
-/// shifts of sparse columns are gathered in one constant, so that a step costs only its entries.
-pub struct Deferred<'a> {
-    x: &'a dyn Design,
+/// [`SweptColumns`] without copies: the change is `Xδ`, computed by the design's own products and its
+/// [sparse columns](Design::sparse_column).
+///
+/// A sparse column's shift would touch every row. So while the change is held, such shifts are gathered in one
+/// constant, and a step costs only the stored entries.
+///
+/// ```
+/// use prox_design::{DenseMatrix, InPlace, SweptColumns};
+///
+/// let x = DenseMatrix::from_column_major(&[1.0, 2.0], 2, 1)?;
+/// let (mut swept, mut change) = (InPlace::new(&x, Some(&[4.0, 9.0])), [0.0; 2]);
+/// let block = swept.push(&[0]);
+/// swept.add(block, &[1.0], &mut change);
+/// assert_eq!((change, swept.inner(&change, &change)), ([1.0, 2.0], 40.0));
+/// # Ok::<(), prox_design::DesignError>(())
+/// ```
+pub struct InPlace<'a, D: ?Sized> {
+    x: &'a D,
+    /// Otherwise no shift is deferred, and no sums are kept.
+    is_sparse: bool,
     kernels: Kernels,
     weights: Vec<f64>,
     total_weight: f64,
@@ -32,11 +49,13 @@ struct Block<'a> {
     has_sums: bool,
 }
 
-impl<'a> Deferred<'a> {
-    pub fn new(x: &'a dyn Design, weights: Option<&[f64]>) -> Self {
-        let weights = weights.map_or_else(|| vec![1.0; x.n_rows()], Vec::from);
+impl<'a, D: Design + ?Sized> InPlace<'a, D> {
+    /// An empty store over `x`.
+    pub fn new(x: &'a D, weights: Option<&[f64]>) -> Self {
+        let weights = or_ones(weights, x.n_rows()).into_owned();
         Self {
             x,
+            is_sparse: x.hints(&[]).is_sparse,
             kernels: Kernels::default(),
             total_weight: sum(&weights),
             weighted: weights.clone(),
@@ -51,7 +70,7 @@ impl<'a> Deferred<'a> {
 
     fn renew_sums(&mut self, block: usize) {
         let Block { sparse, full, full_places, sums, has_sums } = &mut self.blocks[block];
-        if std::mem::replace(has_sums, true) {
+        if !self.is_sparse || std::mem::replace(has_sums, true) {
             return;
         }
         let (weights, products) = (&self.weights[..], &mut self.scratch[..full.len()]);
@@ -69,7 +88,7 @@ impl<'a> Deferred<'a> {
     }
 }
 
-impl SweptColumns for Deferred<'_> {
+impl<D: Design + ?Sized> SweptColumns for InPlace<'_, D> {
     fn change_len(&self) -> usize {
         self.x.n_rows()
     }
@@ -77,7 +96,7 @@ impl SweptColumns for Deferred<'_> {
     fn push(&mut self, columns: &[usize]) -> usize {
         let (mut sparse, mut full, mut full_places) = (Vec::new(), Vec::new(), Vec::new());
         for (place, &j) in columns.iter().enumerate() {
-            if let Some(column) = self.x.sparse_column(j) {
+            if let Some(column) = self.x.sparse_column(j).filter(|_| self.is_sparse) {
                 sparse.push((place, column));
             } else {
                 full.push(j);
@@ -108,7 +127,7 @@ impl SweptColumns for Deferred<'_> {
 
     fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
         self.renew_sums(block);
-        let of_ones = self.constant_product(change);
+        let of_ones = if self.is_sparse { self.constant_product(change) } else { 0.0 };
         let Block { sparse, full, full_places, sums, .. } = &self.blocks[block];
         let (weights, constant) = (&self.weights[..change.len()], self.constant);
         for (place, column) in sparse {
@@ -141,7 +160,7 @@ impl SweptColumns for Deferred<'_> {
     }
 
     fn hold(&mut self, _: &[f64]) {
-        self.is_held = true;
+        self.is_held = self.is_sparse;
     }
 
     fn release(&mut self, change: &mut [f64]) {

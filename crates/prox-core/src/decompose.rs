@@ -1,4 +1,7 @@
-//! faer's own short forms read its global parallelism. These always run on the calling thread.
+//! Calls of faer's dense decompositions that always run on the calling thread. Its own short forms read a
+//! global setting of parallelism.
+//!
+//! The spectral penalties and `prox_design::linalg` are both built on these. Other crates use that module.
 
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
@@ -21,7 +24,10 @@ pub fn eigen(matrix: MatRef<'_, f64>) -> Option<(Vec<f64>, Mat<f64>)> {
     Some((eigenvalues(matrix, Some(vectors.as_mut()))?, vectors))
 }
 
-pub fn eigenvalues(matrix: MatRef<'_, f64>, vectors: Option<MatMut<'_, f64>>) -> Option<Vec<f64>> {
+pub(crate) fn eigenvalues(
+    matrix: MatRef<'_, f64>,
+    vectors: Option<MatMut<'_, f64>>,
+) -> Option<Vec<f64>> {
     let (len, size) = (matrix.nrows(), matrix.norm_max().max(f64::MIN_POSITIVE));
     let scaled = Mat::from_fn(len, len, |i, j| matrix[(i.max(j), i.min(j))] / size);
     if len == 0 || !scaled.is_all_finite() {
@@ -55,14 +61,14 @@ pub fn cholesky(mut matrix: Mat<f64>) -> Option<Mat<f64>> {
 }
 
 /// Whether all eigenvalues of a symmetric matrix are below `limit`, at a fraction of their cost.
-pub fn is_below(mut matrix: Mat<f64>, limit: f64) -> bool {
+pub(crate) fn is_below(mut matrix: Mat<f64>, limit: f64) -> bool {
     matrix *= -1.0;
     (0..matrix.ncols()).for_each(|j| matrix[(j, j)] += limit);
     cholesky(matrix).is_some()
 }
 
 /// In descending order, or NaN; and the vectors if there is room for them.
-pub fn singular_values(
+pub(crate) fn singular_values(
     matrix: MatRef<'_, f64>,
     vectors: Option<(MatMut<'_, f64>, MatMut<'_, f64>)>,
 ) -> Vec<f64> {
@@ -77,7 +83,7 @@ pub fn singular_values(
 }
 
 /// Replaces the singular values of `matrix` with what `change` makes of them.
-pub fn change_singular_values(matrix: MatMut<'_, f64>, change: impl FnOnce(&mut [f64])) {
+pub(crate) fn change_singular_values(matrix: MatMut<'_, f64>, change: impl FnOnce(&mut [f64])) {
     let rank = matrix.nrows().min(matrix.ncols());
     let (mut left, mut right) =
         (Mat::zeros(matrix.nrows(), rank), Mat::zeros(matrix.ncols(), rank));
@@ -97,12 +103,19 @@ pub fn change_singular_values(matrix: MatMut<'_, f64>, change: impl FnOnce(&mut 
     );
 }
 
-pub fn scaled_columns(matrix: MatRef<'_, f64>, factors: &[f64]) -> Mat<f64> {
+/// `a · b`.
+pub fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
+    let mut out = Mat::zeros(a.nrows(), b.ncols());
+    matmul(&mut out, Accum::Replace, a, b, 1.0, Par::Seq);
+    out
+}
+
+pub(crate) fn scaled_columns(matrix: MatRef<'_, f64>, factors: &[f64]) -> Mat<f64> {
     Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)] * factors[j])
 }
 
 /// Sets `out` to `a · bᵀ`, which is known to be symmetric, and so is exactly.
-pub fn symmetric_product(mut out: MatMut<'_, f64>, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
+pub(crate) fn symmetric_product(mut out: MatMut<'_, f64>, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
     let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
     triangular::matmul(
         out.as_mut(),
