@@ -1,5 +1,5 @@
 use crate::vector::norm_of;
-use crate::{BatchPenalty, BlockProperties, Groups};
+use crate::{BlockProperties, Groups};
 
 /// A penalty that is a sum over groups, `g(β) = Σₖ gₖ(β[Gₖ])`.
 ///
@@ -122,6 +122,24 @@ pub trait BlockPenalty: Send + Sync {
     fn batches(&self) -> Option<&dyn BatchPenalty> {
         None
     }
+}
+
+/// A penalty for which a call is so costly, as one into another language is, that the block solver should ask
+/// about many blocks at once. The solver then also moves them at once, which takes more steps.
+///
+/// A penalty offers it by returning `Some(self)` from [`BlockPenalty::batches`]. The blocks of `groups` stand one
+/// after another in `x`.
+pub trait BatchPenalty: BlockPenalty {
+    /// Writes the value of each block.
+    fn batch_values(&self, groups: &[usize], mut x: &[f64], out: &mut [f64]) {
+        for (&k, out) in groups.iter().zip(out) {
+            let block = x.split_off(..self.groups().group(k).len());
+            *out = self.block_value(k, block.expect("a block for each group"));
+        }
+    }
+
+    /// Replaces each block with its prox, at a step of its own.
+    fn batch_prox(&self, groups: &[usize], x: &mut [f64], steps: &[f64]);
 }
 
 /// Whether block `k` is a function of its Euclidean norm alone. A penalty says so by having a

@@ -15,7 +15,7 @@ use faer::linalg::svd::{ComputeSvdVectors, svd, svd_scratch};
 use faer::{Accum, Mat, MatMut, MatRef, Par, Spec};
 
 /// Beyond this size, divide and conquer is faster than rotations.
-const LARGEST_BY_ROTATIONS: usize = 32;
+const MAX_ROTATION_SIZE: usize = 32;
 
 /// The eigenvalues of a symmetric matrix, ascending, and its eigenvectors, unless it is empty or not finite.
 /// Only the lower triangle is read.
@@ -35,7 +35,7 @@ pub(crate) fn eigenvalues(
     }
     let wanted = if vectors.is_some() { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
     let mut params = Spec::<SelfAdjointEvdParams, f64>::default();
-    params.recursion_threshold = LARGEST_BY_ROTATIONS;
+    params.recursion_threshold = MAX_ROTATION_SIZE;
     let scratch = self_adjoint_evd_scratch::<f64>(len, wanted, Par::Seq, params);
     let (buffer, mut values) = (&mut MemBuffer::new(scratch), Diag::zeros(len));
     let stack = MemStack::new(buffer);

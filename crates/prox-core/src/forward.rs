@@ -40,32 +40,3 @@ macro_rules! decline {
         }
     )+};
 }
-
-/// [`decline`] by name, for a [`Penalty`](crate::Penalty) that is made from another. No such penalty has
-/// blocks or a KKT test of its own.
-macro_rules! combinator_without {
-    ($($method:ident),+) => {
-        $($crate::forward::combinator_without!(@$method);)+
-        $crate::decline! { fn as_blocks(&Self) -> Option<&dyn $crate::BlockPenalty>; }
-
-        fn kkt_violation(&self, gradient: &[f64], x: &[f64]) -> f64 {
-            $crate::penalty::kkt_violation(self, gradient, x)
-        }
-    };
-    (@prox_by_entry) => {
-        $crate::decline! { fn prox_by_entry(&Self, &mut [f64], &[f64]) -> bool; }
-    };
-    (@dual_scale) => {
-        $crate::decline! { fn dual_scale(&Self, &[f64]) -> Option<f64>; }
-    };
-    (@subdifferential_distance) => {
-        $crate::decline! { fn subdifferential_distance(&Self, &[f64], &[f64]) -> Option<f64>; }
-    };
-    (@with_strength) => {
-        $crate::decline! { fn with_strength(&Self, f64) -> Option<Box<dyn $crate::Penalty + '_>>; }
-    };
-    (@concavity) => {
-        $crate::decline! { fn concavity(&Self) -> f64; }
-    };
-}
-pub(crate) use combinator_without;

@@ -16,7 +16,6 @@
 
 #![forbid(unsafe_code)]
 
-mod batches;
 mod block_penalty;
 mod calculus;
 #[cfg(feature = "faer")]
@@ -58,8 +57,7 @@ pub mod catalogue {
     pub use crate::{calculus::*, entrywise::*, named::*, norms::*, penalties::*, sets::*};
 }
 
-pub use batches::BatchPenalty;
-pub use block_penalty::{BlockPenalty, RadialSlope, block_kkt_violation, is_radial};
+pub use block_penalty::{BatchPenalty, BlockPenalty, RadialSlope, block_kkt_violation, is_radial};
 #[doc(no_inline)]
 pub use catalogue::*;
 pub use facts::{Facts, SumOfSquares, Target};

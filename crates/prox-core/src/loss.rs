@@ -43,7 +43,7 @@ pub trait SmoothLoss: Send + Sync {
         self.value(beta)
     }
 
-    /// The loss's share of the duality gap, which lets FISTA stop on one.
+    /// The loss's part of the duality gap, which lets FISTA stop on one.
     ///
     /// For `f(β) = F(Xβ) ≥ 0` and the dual point `θ = scale · ∇F(Xβ)`, with `0 ≤ scale ≤ 1`, this
     /// is `F(Xβ) + F*(θ) − ⟨θ, Xβ⟩`. `value` is `f(β)`.

@@ -1,7 +1,7 @@
 //! A penalty at a point that rounding has put just outside its domain.
 
 use crate::Penalty;
-use crate::thresholding::{DUAL_SLACK, SLACK};
+use crate::thresholding::{DUAL_SLACK, PRIMAL_SLACK};
 use crate::vector::{difference, distance, norm};
 
 /// `g(x)`, for an `x` that was computed from numbers of this `size`.
@@ -12,7 +12,7 @@ pub(crate) fn value_near(penalty: &(impl Penalty + ?Sized), x: &[f64], size: f64
     }
     let mut nearest = x.to_vec();
     penalty.prox(&mut nearest, 0.0);
-    if distance(&nearest, x) <= SLACK * size { penalty.value(&nearest) } else { value }
+    if distance(&nearest, x) <= PRIMAL_SLACK * size { penalty.value(&nearest) } else { value }
 }
 
 /// `g*(v)`, likewise.
@@ -33,7 +33,7 @@ fn conjugate_shrunk(penalty: &(impl Penalty + ?Sized), v: &[f64]) -> Option<f64>
     let is_near = |scale: &f64| (1.0 - DUAL_SLACK..1.0 + DUAL_SLACK).contains(scale);
     match (value == f64::INFINITY).then(|| penalty.dual_scale(v)).flatten().filter(is_near) {
         Some(scale) => {
-            penalty.conjugate(&Vec::from_iter(v.iter().map(|v| v * scale * (1.0 - SLACK))))
+            penalty.conjugate(&Vec::from_iter(v.iter().map(|v| v * scale * (1.0 - PRIMAL_SLACK))))
         }
         None => Some(value),
     }
@@ -41,5 +41,5 @@ fn conjugate_shrunk(penalty: &(impl Penalty + ?Sized), v: &[f64]) -> Option<f64>
 
 /// `a − b`, or zeros if that is all rounding error.
 pub(crate) fn resolved_difference(a: &[f64], b: &[f64]) -> Vec<f64> {
-    if distance(a, b) <= SLACK * norm(a) { vec![0.0; a.len()] } else { difference(a, b) }
+    if distance(a, b) <= PRIMAL_SLACK * norm(a) { vec![0.0; a.len()] } else { difference(a, b) }
 }

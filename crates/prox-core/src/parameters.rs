@@ -118,11 +118,6 @@ pub(crate) fn checked_for(
     argument: &str,
     list: &[f64],
 ) -> Result<Arc<[f64]>, PenaltyError> {
-    checked_list(
-        argument,
-        list,
-        penalty.n_features().unwrap_or(list.len()),
-        f64::is_finite,
-        "finite",
-    )
+    check_length(argument, penalty.n_features().unwrap_or(list.len()), list.len())?;
+    checked_numbers(argument, list)
 }

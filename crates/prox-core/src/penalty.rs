@@ -75,7 +75,7 @@ pub trait Penalty: Send + Sync {
     }
 
     /// What it declares about itself. A sum over groups declares that [by block](BlockPenalty::properties).
-    fn properties(&self) -> BlockProperties {
+    fn whole_properties(&self) -> BlockProperties {
         BlockProperties::default()
     }
 
@@ -113,7 +113,7 @@ macro_rules! impl_for_pointer {
                 fn subdifferential_distance(&Self, gradient: &[f64], x: &[f64]) -> Option<f64>;
                 fn with_strength(&Self, lambda: f64) -> Option<Box<dyn Penalty + '_>>;
                 fn concavity(&Self) -> f64;
-                fn properties(&Self) -> BlockProperties;
+                fn whole_properties(&Self) -> BlockProperties;
                 fn as_blocks(&Self) -> Option<&dyn BlockPenalty>;
                 fn kkt_violation(&Self, gradient: &[f64], x: &[f64]) -> f64;
             }
@@ -123,7 +123,7 @@ macro_rules! impl_for_pointer {
 impl_for_pointer!(&P);
 impl_for_pointer!(Box<P>);
 
-/// Implements `with_strength` and `properties` for a penalty that is proportional to its field `lambda`.
+/// Implements `with_strength` and `whole_properties` for a penalty that is proportional to its field `lambda`.
 macro_rules! proportional_to_lambda {
     ($self:ident => $properties:expr) => {
         fn with_strength(&self, lambda: f64) -> Option<Box<dyn $crate::Penalty + '_>> {
@@ -132,9 +132,38 @@ macro_rules! proportional_to_lambda {
             Some(Box::new(other))
         }
 
-        fn properties(&$self) -> $crate::BlockProperties {
+        fn whole_properties(&$self) -> $crate::BlockProperties {
             $properties
         }
     };
 }
 pub(crate) use proportional_to_lambda;
+
+/// [`decline`](crate::decline) by name, for a [`Penalty`] that is made from another. No such penalty has
+/// blocks or a KKT test of its own.
+macro_rules! combinator_without {
+    ($($method:ident),+) => {
+        $($crate::penalty::combinator_without!(@$method);)+
+        $crate::decline! { fn as_blocks(&Self) -> Option<&dyn $crate::BlockPenalty>; }
+
+        fn kkt_violation(&self, gradient: &[f64], x: &[f64]) -> f64 {
+            $crate::penalty::kkt_violation(self, gradient, x)
+        }
+    };
+    (@prox_by_entry) => {
+        $crate::decline! { fn prox_by_entry(&Self, &mut [f64], &[f64]) -> bool; }
+    };
+    (@dual_scale) => {
+        $crate::decline! { fn dual_scale(&Self, &[f64]) -> Option<f64>; }
+    };
+    (@subdifferential_distance) => {
+        $crate::decline! { fn subdifferential_distance(&Self, &[f64], &[f64]) -> Option<f64>; }
+    };
+    (@with_strength) => {
+        $crate::decline! { fn with_strength(&Self, f64) -> Option<Box<dyn $crate::Penalty + '_>>; }
+    };
+    (@concavity) => {
+        $crate::decline! { fn concavity(&Self) -> f64; }
+    };
+}
+pub(crate) use combinator_without;

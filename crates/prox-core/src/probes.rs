@@ -48,13 +48,13 @@ pub(crate) fn sign_changes() -> [impl Fn(&mut [f64]); 3] {
 
 pub(crate) fn ignores_signs(penalty: &impl Penalty, len: usize) -> bool {
     let passes_trials = || sign_changes().iter().all(|change| ignores(penalty, len, change));
-    penalty.properties().ignores_signs.unwrap_or_else(passes_trials)
+    penalty.whole_properties().ignores_signs.unwrap_or_else(passes_trials)
 }
 
 /// A swap and a rotation generate every permutation.
 #[cfg(feature = "faer")]
 pub(crate) fn ignores_order(penalty: &impl Penalty, len: usize) -> bool {
-    penalty.properties().ignores_order.unwrap_or_else(|| {
+    penalty.whole_properties().ignores_order.unwrap_or_else(|| {
         ignores(penalty, len, |x| x.swap(0, len - 1)) && ignores(penalty, len, |x| x.rotate_left(1))
     })
 }

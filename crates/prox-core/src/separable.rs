@@ -111,7 +111,7 @@ impl Penalty for Separable<'_> {
     // Callers find these through `as_blocks`.
     decline! {
         fn with_strength(&Self, f64) -> Option<Box<dyn Penalty + '_>>;
-        fn properties(&Self) -> BlockProperties;
+        fn whole_properties(&Self) -> BlockProperties;
     }
 }
 

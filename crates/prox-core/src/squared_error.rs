@@ -30,7 +30,7 @@ impl<'a> SquaredError<'a> {
     }
 
     fn residual(&self, x: &[f64]) -> Vec<f64> {
-        let mut residual = self.operator.as_ref().map_or_else(|| x.to_vec(), |it| it.image(x));
+        let mut residual = self.operator.as_ref().map_or_else(|| x.to_vec(), |a| a.image(x));
         add_scaled(&mut residual, -1.0, &self.target);
         residual
     }
@@ -38,7 +38,7 @@ impl<'a> SquaredError<'a> {
 
 impl SmoothLoss for SquaredError<'_> {
     fn n_features(&self) -> usize {
-        self.operator.as_ref().map_or(self.target.len(), |it| it.n_inputs())
+        self.operator.as_ref().map_or(self.target.len(), |a| a.n_inputs())
     }
 
     fn value(&self, x: &[f64]) -> f64 {
@@ -64,7 +64,7 @@ impl SmoothLoss for SquaredError<'_> {
     }
 
     fn strong_convexity(&self) -> f64 {
-        f64::from(self.operator.is_none())
+        if self.operator.is_none() { 1.0 } else { 0.0 }
     }
 
     fn column_norms(&self) -> Option<Vec<f64>> {

@@ -13,7 +13,7 @@ pub trait Survival {
     /// At each of those times, the logarithm of the hazard of a row whose predictor is 0.
     fn log_hazards(&self, weights: &[f64], eta: &[f64]) -> Vec<f64>;
 
-    /// Of the pairs of an event and a row that outlives it, the share in which the event has the larger
+    /// Of the pairs of an event and a row that outlives it, the proportion in which the event has the larger
     /// predictor. A tie counts half. `None` if there is no pair.
     fn concordance(&self, weights: &[f64], eta: &[f64]) -> Option<f64>;
 }

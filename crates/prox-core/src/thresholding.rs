@@ -2,8 +2,8 @@
 
 use crate::vector::{norm, pools};
 
-/// The share by which rounding may put a projection outside its set.
-pub(crate) const SLACK: f64 = 1e-12;
+/// The relative distance by which rounding may put a projection outside its set.
+pub(crate) const PRIMAL_SLACK: f64 = 1e-12;
 /// The same for a subgradient, which is a difference of larger numbers, and a conjugate's domain.
 pub(crate) const DUAL_SLACK: f64 = 1e-10;
 
@@ -53,4 +53,16 @@ pub(crate) fn largest_over_top_sums(x: &[f64], level: impl Fn(f64, f64) -> f64) 
         sum += size;
         level(sum, f64::from(count)).max(largest)
     })
+}
+
+/// The least float from `low ≥ 0` to `high` at which a rising condition `holds`, or else `high`. It bisects
+/// their bits, which are ordered as the numbers are.
+pub(crate) fn least_float_where(low: f64, high: f64, holds: impl Fn(f64) -> bool) -> f64 {
+    let (mut low, mut high) = (low.to_bits(), high.to_bits());
+    while low < high {
+        let middle = low.midpoint(high);
+        (low, high) =
+            if holds(f64::from_bits(middle)) { (low, middle) } else { (middle + 1, high) };
+    }
+    f64::from_bits(high)
 }

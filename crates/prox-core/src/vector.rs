@@ -81,8 +81,9 @@ pub fn norm_l1(x: &[f64]) -> f64 {
 }
 
 /// `max |xⱼ|`, or NaN if an entry is.
+#[inline(always)]
 pub fn norm_linf(x: &[f64]) -> f64 {
-    // Magnitudes are ordered as their bits are, with NaN above all.
+    // Magnitudes are ordered as their bits are, with NaN above all, and a maximum of integers is vectorised.
     f64::from_bits(x.iter().map(|x| x.abs().to_bits()).max().unwrap_or(0))
 }
 

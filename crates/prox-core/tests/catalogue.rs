@@ -125,6 +125,14 @@ fn functions(size: f64) -> Result<Listed, PenaltyError> {
     ])
 }
 
+/// Whether the function of this name is a sum over single entries.
+fn is_entrywise(name: &str) -> bool {
+    let kinds = "NormL0 NormL1 NormLq CappedL1 LogPenalty Berhu Hinge SquaredHinge Pinball \
+        EpsilonInsensitive NegativeEntropy NegativeLog KullbackLeibler SquaredNormL2 ElasticNet \
+        NonNegative Bounds BallLinf";
+    kinds.split(' ').any(|kind| name.split("::").next() == Some(kind))
+}
+
 fn check_all(all: Listed, len: usize, context: &str) -> Outcome {
     let kit = TestKit { trials: 40, ..TestKit::default() };
     let broken = all.iter().filter_map(|(name, penalty)| {
@@ -204,13 +212,20 @@ fn each_conjugate_is_finite_at_its_own_prox() -> Outcome {
         if let Ok(rescaled) = Rescaled::new(penalty, &[0.3, -2.0, 1.0, 7.0, 0.1, -0.4]) {
             all.extend(listed![rescaled]);
         }
-        Ok(all.into_iter().map(|(name, it)| (name, Box::leak(it) as Kept)).collect())
+        Ok(all.into_iter().map(|(name, boxed)| (name, Box::leak(boxed) as Kept)).collect())
     };
-    let mut faults = Vec::new();
-    for (name, penalty) in all.into_iter().filter(|it| it.1.concavity() == 0.0) {
-        for (inner, penalty) in combined(Box::leak(penalty))? {
+    let (mut faults, mut n_rescaled_twice) = (Vec::new(), 0);
+    for (name, penalty) in all.into_iter().filter(|(_, penalty)| penalty.concavity() == 0.0) {
+        let once = combined(Box::leak(penalty))?;
+        assert_eq!(
+            once.iter().any(|(inner, _)| *inner == "rescaled"),
+            is_entrywise(name),
+            "{name}"
+        );
+        for (inner, penalty) in once {
             for (outer, penalty) in combined(penalty)? {
                 let Ok(conjugate) = Conjugate::new(penalty) else { continue };
+                n_rescaled_twice += usize::from([inner, outer] == ["rescaled"; 2]);
                 let fault = (0..60).find_map(|t| {
                     let (size, step) =
                         ([1e-6, 1e-2, 1.0, 1e2, 1e4][t % 5], [0.01, 1.0, 30.0][t % 3]);
@@ -224,6 +239,8 @@ fn each_conjugate_is_finite_at_its_own_prox() -> Outcome {
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+    // All 16 convex sums over entries, less `NonNegative` with free columns, which has no conjugate.
+    assert_eq!(n_rescaled_twice, 15);
 
     let first_only = NormL1::new(1.0, 6)?.with_weights(some)?;
     let (conjugate, mut x) = (Conjugate::new(Orthogonal::new(first_only, rotation)?)?, numbers);
@@ -250,8 +267,11 @@ fn combinators_are_exact_on_every_function() -> Outcome {
             all.extend(listed![MoreauEnvelope::new(penalty, 0.6)?]);
             TestKit::default().check_loss(&MoreauEnvelope::new(penalty, 0.6)?.into_loss(6)?)?;
         }
-        if let Ok(rescaled) = Rescaled::new(penalty, &[0.3, -2.0, 1.0, 7.0, 0.1, -0.4]) {
-            all.extend(listed![rescaled]);
+        let rescaled = Rescaled::new(penalty, &[0.3, -2.0, 1.0, 7.0, 0.1, -0.4]);
+        if is_entrywise(name) {
+            all.extend(listed![rescaled?]);
+        } else {
+            assert!(matches!(rescaled, Err(PenaltyError::Inexact(_))), "{name}");
         }
         if penalty.concavity() < INF {
             all.extend(listed![Orthogonal::new(penalty, rotation.clone())?]);

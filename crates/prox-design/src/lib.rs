@@ -27,6 +27,7 @@ mod marker;
 mod matrices;
 pub mod normal_matrix;
 mod operator;
+mod shifts;
 mod sparse_column;
 mod swept;
 #[cfg(feature = "testkit")]

@@ -49,10 +49,10 @@ pub trait SweptColumns {
 
     /// Says that all calls until [`release`](Self::release) are on `change`. The store may work on
     /// a copy of its own meanwhile, so the caller must not read it.
-    fn hold(&mut self, _image: &[f64]) {}
+    fn hold(&mut self, _change: &[f64]) {}
 
     /// Brings the change that was held up to date.
-    fn release(&mut self, _image: &mut [f64]) {}
+    fn release(&mut self, _change: &mut [f64]) {}
 
     /// Replaces `W` and returns true, if this store's change is `Xδ` itself. A row whose weight was
     /// zero at first must keep that weight.
@@ -61,7 +61,7 @@ pub trait SweptColumns {
     }
 }
 
-/// Leave for [`SweptColumns`] to work in single precision. See [`swept`](crate::Design::swept).
+/// Permission for [`SweptColumns`] to work in single precision. See [`swept`](crate::Design::swept).
 ///
 /// Stores that are given clones of one value share the copies of blocks that they take in turn.
 #[derive(Clone)]

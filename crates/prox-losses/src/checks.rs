@@ -11,7 +11,7 @@ const LEAST_WEIGHT: f64 = 1e-30;
 const MAX_WEIGHT: f64 = 1e30;
 
 /// Checks one entry per row, and returns the largest magnitude.
-fn check_rows(
+pub(crate) fn check_rows(
     argument: &'static str,
     values: &[f64],
     n_rows: usize,
@@ -32,13 +32,8 @@ pub(crate) fn check_finite(
     values: &[f64],
     n_rows: usize,
 ) -> Result<f64, LossError> {
-    check_rows(
-        argument,
-        values,
-        n_rows,
-        -MAX_MAGNITUDE..=MAX_MAGNITUDE,
-        "finite and at most 1e75 in magnitude",
-    )
+    let allowed = "finite and at most 1e75 in magnitude";
+    check_rows(argument, values, n_rows, -MAX_MAGNITUDE..=MAX_MAGNITUDE, allowed)
 }
 
 /// One finite offset per row.
@@ -50,12 +45,9 @@ pub fn check_offsets(offsets: &[f64], n_rows: usize) -> Result<(), LossError> {
 pub fn check_response(y: &[f64], n_rows: usize, family: &dyn Family) -> Result<(), LossError> {
     let largest = check_finite("y", y, n_rows)?;
     for (index, &value) in y.iter().enumerate() {
-        family.check(value).map_err(|allowed| LossError::Entry {
-            argument: "y",
-            index,
-            value,
-            allowed,
-        })?;
+        if let Err(allowed) = family.check(value) {
+            return Err(LossError::Entry { argument: "y", index, value, allowed });
+        }
     }
     check_together(family, y, None)?;
     let limit = LEAST_RESPONSE;

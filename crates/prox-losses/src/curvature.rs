@@ -5,7 +5,7 @@ use prox_core::RowHessian;
 use prox_design::{Design, largest_eigenvalue};
 
 /// The rounding error of an entry of a true Hessian, beside the norms of its two columns.
-const CANCELLED: f64 = 64.0 * f64::EPSILON;
+const CANCELLATION_TOL: f64 = 64.0 * f64::EPSILON;
 /// The columns of a true Hessian that share a pass over `X`. Each needs a vector of the rows.
 const WIDTH: usize = 16;
 
@@ -72,7 +72,7 @@ impl<'a> Curvature<'a> {
         for (column, width) in out.chunks_mut(left.len().max(1)).zip(widths) {
             let entries = column.iter_mut().zip(&heights);
             entries
-                .filter(|(entry, height)| entry.abs() <= CANCELLED * *height * width)
+                .filter(|(entry, height)| entry.abs() <= CANCELLATION_TOL * *height * width)
                 .for_each(|(entry, _)| *entry = 0.0);
         }
         out

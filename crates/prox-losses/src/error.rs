@@ -57,3 +57,13 @@ pub enum LossError {
     #[error("the loss could not be evaluated: {0}")]
     Unavailable(#[source] Box<dyn std::error::Error + Send + Sync>),
 }
+
+/// Returns [`LossError::Invalid`] with a formatted message, unless the condition holds.
+macro_rules! require {
+    ($holds:expr, $($message:tt)+) => {
+        if !$holds {
+            return Err($crate::LossError::Invalid(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use require;

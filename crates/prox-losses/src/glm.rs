@@ -7,11 +7,13 @@ use prox_design::linalg::unit;
 use prox_design::{DesignRef, IntoDesign, Kernels};
 
 use crate::checks::{check_offsets, check_response, check_together, check_weights};
+use crate::error::require;
 use crate::{BlockLoss, Curvature, Evaluation, LossError, Recession};
 
-/// No row's quadratic model may promise to gain more than this many times the whole loss.
+/// No row's quadratic model may predict a decrease of more than this many times the whole loss. A row's
+/// curvature is raised to keep it so.
 pub const MAX_GAIN: f64 = 100.0;
-/// How far below zero a deviance may be rounded, as a share of the terms that cancel in it.
+/// How far below zero a deviance may be rounded, as a fraction of the terms that cancel in it.
 const CANCELLATION: f64 = 256.0 * f64::EPSILON;
 /// About the loss, per unit of curvature, of residuals that are only rounding errors.
 const ROUNDED_LOSS: f64 = 1e-28;
@@ -55,12 +57,8 @@ impl<'a> GlmLoss<'a> {
     ) -> Result<Self, LossError> {
         let design = x.into_design()?;
         check_response(y, design.n_rows(), family)?;
-        if family.nonsmooth().is_some() {
-            return Err(LossError::Invalid(format!(
-                "{} is not smooth: use NonSmoothLoss",
-                family.name()
-            )));
-        }
+        let name = family.name();
+        require!(family.nonsmooth().is_none(), "{name} is not smooth: use NonSmoothLoss");
         let (weights, offsets) = (vec![1.0; y.len()], vec![0.0; y.len()]);
         let (all_columns, typical_curvatures) = ((0..design.n_cols()).collect(), Arc::default());
         Ok(Self {
@@ -129,7 +127,7 @@ impl<'a> GlmLoss<'a> {
         at.rounding_scales.clear();
         let (n_rows, kernels) = (self.y.len(), Kernels::default());
         // An inverse link rounds its result too. A loss of residuals has none, nor any unit.
-        let link = f64::from(!self.family.facts().is_of_residuals);
+        let link = if self.family.facts().is_of_residuals { 0.0 } else { 1.0 };
         let mut sizes = vec![0.0; n_rows];
         let outputs = at.derivatives.chunks_mut(n_rows).zip(at.curvatures.chunks_mut(n_rows));
         for (eta, (gradient, curvature)) in at.predictors.chunks_mut(n_rows).zip(outputs) {
@@ -140,7 +138,7 @@ impl<'a> GlmLoss<'a> {
             let value = self.family.evaluate(self.rows(), eta, gradient, curvature);
             at.values.push(value);
             let rounding = (ROUNDED_LOSS * sum(curvature)).max(f64::MIN_POSITIVE);
-            let per_gain = f64::from(value >= 0.0) / (2.0 * MAX_GAIN * value.max(rounding));
+            let per_gain = if value >= 0.0 { 0.5 / (MAX_GAIN * value.max(rounding)) } else { 0.0 };
             at.rounding_scales.push(kernels.vectorised(
                 #[inline(always)]
                 || {
@@ -282,10 +280,12 @@ impl BlockLoss for GlmLoss<'_> {
         let mut moves = vec![0.0; self.y.len()];
         self.design.add_product(columns, step, &mut moves);
         if self.family.can_shard() {
-            // An outlier with nothing left to gain outruns all other rows on any step.
+            // An outlier whose gradient has underflowed moves furthest on any step, but shows no separation.
             let rows = moves.iter_mut().zip(&self.y).zip(&at.derivatives[point * self.y.len()..]);
             for ((moved, &y), _) in rows.filter(|row| *row.1 == 0.0) {
-                *moved *= f64::from(*moved * self.family.recession_sign(y) <= 0.0);
+                if *moved * self.family.recession_sign(y) > 0.0 {
+                    *moved = 0.0;
+                }
             }
         }
         let [along, against] = self.family.recession(self.rows(), &moves);

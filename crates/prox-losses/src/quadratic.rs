@@ -4,12 +4,13 @@ use prox_design::faer::{Mat, MatRef};
 use prox_design::linalg::eigen;
 use prox_design::{DenseMatrix, Design, DesignRef, IntoDesign};
 
+use crate::error::require;
 use crate::{BlockLoss, Curvature, Evaluation, LossError};
 
-/// Eigenvalues below this share of the largest are rounding errors.
-const RESOLVED: f64 = 1e-13;
-/// A negative one beyond this share is none, even if `Q` was rounded on its way here.
-const INDEFINITE: f64 = 1e3 * RESOLVED;
+/// Eigenvalues below this fraction of the largest are rounding errors.
+const RANK_TOL: f64 = 1e-13;
+/// A negative eigenvalue beyond this fraction is not a rounding error, even if `Q` itself was rounded.
+const NEGATIVITY_TOL: f64 = 1e3 * RANK_TOL;
 /// The columns' norms are their units, unless they would make the slopes this much more uneven than they are.
 const MAX_SPREAD: f64 = 100.0;
 
@@ -42,28 +43,23 @@ impl QuadraticLoss {
     pub fn new(q: MatRef<'_, f64>, c: &[f64]) -> Result<Self, LossError> {
         let len = DenseMatrix::from_faer(q)?.n_rows();
         crate::checks::check_finite("c", c, len)?;
-        if q.ncols() != len {
-            return Err(LossError::Invalid(format!(
-                "q is {len} × {}, but must be square",
-                q.ncols()
-            )));
-        }
+        require!(q.ncols() == len, "q is {len} × {}, but must be square", q.ncols());
         // Scaled to a unit diagonal, so that the units of β do not decide the rank.
         let sizes: Vec<f64> =
             (0..len).map(|j| if q[(j, j)] > 0.0 { q[(j, j)].sqrt() } else { 1.0 }).collect();
         let scaled =
             Mat::from_fn(len, len, |i, j| (q[(i, j)] + q[(j, i)]) / (2.0 * sizes[i] * sizes[j]));
         let (values, vectors) = eigen(scaled.as_ref())
-            .filter(|(values, _)| values[0] >= -INDEFINITE * values[len - 1])
+            .filter(|(values, _)| values[0] >= -NEGATIVITY_TOL * values[len - 1])
             .ok_or(LossError::Invalid("q must be positive semidefinite".into()))?;
         let roots: Vec<f64> = values
             .iter()
-            .map(|&v| if v > RESOLVED * values[len - 1] { v.sqrt() } else { 0.0 })
+            .map(|&v| if v > RANK_TOL * values[len - 1] { v.sqrt() } else { 0.0 })
             .collect();
         let scaled: Vec<f64> = c.iter().zip(&sizes).map(|(c, size)| c / size).collect();
         let along = |i: usize| dot(vectors.col_as_slice(i), &scaled);
         let is_bounded = (0..len).all(|j| q[(j, j)] > 0.0 || c[j] == 0.0)
-            && (0..len).all(|i| roots[i] > 0.0 || along(i).abs() <= RESOLVED * norm(&scaled));
+            && (0..len).all(|i| roots[i] > 0.0 || along(i).abs() <= RANK_TOL * norm(&scaled));
         let y = || (0..len).map(|i| if roots[i] > 0.0 { along(i) / roots[i] } else { 0.0 });
         // A zero on the diagonal must stay a column of zeros, and not become one of rounding errors.
         let length = |j: usize| q[(j, j)].max(0.0).sqrt();
@@ -76,12 +72,8 @@ impl QuadraticLoss {
 
     /// The same loss for the block solver, unless `c` is outside the range of `Q`.
     pub fn least_squares(&self) -> Result<FactoredQuadratic<'_>, LossError> {
-        if self.target.is_none() {
-            return Err(LossError::Invalid(
-                "c is outside the range of q, so take Fista, Pd3o or Admm".into(),
-            ));
-        }
-        let slopes = self.root.col_iter().zip(&self.linear).map(|(it, c)| c.abs() / it.norm_l2());
+        require!(self.target.is_some(), "c is outside the range of q, so take Fista, Pd3o or Admm");
+        let slopes = self.root.col_iter().zip(&self.linear).map(|(r, c)| c.abs() / r.norm_l2());
         let mut slopes = Vec::from_iter(slopes.filter(|slope| slope.is_normal()));
         slopes.sort_by(f64::total_cmp);
         let typical_slope = slopes.get(slopes.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
@@ -95,7 +87,7 @@ impl QuadraticLoss {
         image
     }
 
-    /// The share of the gap at the `image` `Rβ`, which is that of `½‖Rβ − y‖²`.
+    /// The loss's part of the gap at the `image` `Rβ`, which is that of `½‖Rβ − y‖²`.
     fn gap_at(&self, image: &[f64], scale: f64) -> Option<f64> {
         Some(((1.0 - scale) * distance(image, self.target.as_ref()?)).powi(2) / 2.0)
     }

@@ -3,7 +3,7 @@
 use crate::nearby::{conjugate_near, resolved_difference, value_near};
 use crate::parameters::PenaltyError;
 use crate::probes::{prox_of, require};
-use crate::thresholding::SLACK;
+use crate::thresholding::PRIMAL_SLACK;
 use crate::vector::norm;
 use crate::{BlockProperties, Constraint, Penalty};
 
@@ -43,7 +43,7 @@ impl<P: Penalty> Conjugate<P> {
         x.iter_mut().zip(left).for_each(|(x, left)| *x = step * left);
         // That difference may have lost the digits that keep it in the domain.
         if let Some(scale) =
-            self.0.dual_scale(x).filter(|&scale| scale > 0.0 && scale < 1.0 - SLACK)
+            self.0.dual_scale(x).filter(|&scale| scale > 0.0 && scale < 1.0 - PRIMAL_SLACK)
         {
             x.iter_mut().for_each(|x| *x *= scale);
         }
@@ -72,11 +72,15 @@ impl<P: Penalty> Penalty for Conjugate<P> {
         Some(value_near(&self.0, v, norm(v)))
     }
 
-    fn properties(&self) -> BlockProperties {
-        BlockProperties { constraint: Constraint::Undeclared, ridge: 0.0, ..self.0.properties() }
+    fn whole_properties(&self) -> BlockProperties {
+        BlockProperties {
+            constraint: Constraint::Undeclared,
+            ridge: 0.0,
+            ..self.0.whole_properties()
+        }
     }
 
-    crate::forward::combinator_without!(
+    crate::penalty::combinator_without!(
         prox_by_entry,
         dual_scale,
         subdifferential_distance,

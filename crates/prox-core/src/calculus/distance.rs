@@ -64,11 +64,11 @@ impl<P: Penalty> Penalty for Distance<P> {
         (self.lambda > 0.0).then_some(scale)
     }
 
-    fn properties(&self) -> BlockProperties {
+    fn whole_properties(&self) -> BlockProperties {
         BlockProperties::UNCONSTRAINED
     }
 
-    crate::forward::combinator_without!(
+    crate::penalty::combinator_without!(
         prox_by_entry,
         subdifferential_distance,
         with_strength,

@@ -45,8 +45,9 @@ impl<P: Penalty> Penalty for MoreauEnvelope<P> {
     }
 
     fn prox(&self, x: &mut [f64], step: f64) {
-        let (z, share) = (prox_of(&self.penalty, x, step + self.width), step / (step + self.width));
-        x.iter_mut().zip(z).for_each(|(x, z)| *x += share * (z - *x));
+        let (z, fraction) =
+            (prox_of(&self.penalty, x, step + self.width), step / (step + self.width));
+        x.iter_mut().zip(z).for_each(|(x, z)| *x += fraction * (z - *x));
     }
 
     fn n_features(&self) -> Option<usize> {
@@ -61,11 +62,15 @@ impl<P: Penalty> Penalty for MoreauEnvelope<P> {
         self.penalty.dual_scale(v)
     }
 
-    fn properties(&self) -> BlockProperties {
-        BlockProperties { constraint: Constraint::None, ridge: 0.0, ..self.penalty.properties() }
+    fn whole_properties(&self) -> BlockProperties {
+        BlockProperties {
+            constraint: Constraint::None,
+            ridge: 0.0,
+            ..self.penalty.whole_properties()
+        }
     }
 
-    crate::forward::combinator_without!(
+    crate::penalty::combinator_without!(
         prox_by_entry,
         subdifferential_distance,
         with_strength,

@@ -76,12 +76,12 @@ impl<P: Penalty> Penalty for OfGroupNorms<P> {
         self.penalty.concavity()
     }
 
-    fn properties(&self) -> BlockProperties {
+    fn whole_properties(&self) -> BlockProperties {
         BlockProperties {
             ignores_signs: Some(true),
-            ..self.penalty.properties().in_other_coordinates()
+            ..self.penalty.whole_properties().in_other_coordinates()
         }
     }
 
-    crate::forward::combinator_without!(prox_by_entry, subdifferential_distance);
+    crate::penalty::combinator_without!(prox_by_entry, subdifferential_distance);
 }

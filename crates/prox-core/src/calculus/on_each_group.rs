@@ -132,7 +132,7 @@ impl<P: Penalty> BlockPenalty for OnEachGroup<P> {
     }
 
     fn properties(&self, k: usize) -> BlockProperties {
-        self.term(k).properties()
+        self.term(k).whole_properties()
     }
 
     // A `Penalty` has no methods that answer these.

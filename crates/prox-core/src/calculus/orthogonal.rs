@@ -32,7 +32,8 @@ impl<P: Penalty, L: LinearOperator> Orthogonal<P, L> {
         let is_orthogonal = probes(len).all(|y| {
             let back = operator.image(&operator.adjoint_image(&y));
             let gain = *gain.get_or_insert(dot(&back, &y) / dot(&y, &y));
-            gain > 0.0 && is_same(&Vec::from_iter(back.iter().map(|it| it / gain)), &y, norm(&y))
+            gain > 0.0
+                && is_same(&Vec::from_iter(back.iter().map(|entry| entry / gain)), &y, norm(&y))
         });
         let rule = "the operator's rows must be orthogonal and of one length; for any other, make it a term of a Composite";
         require(is_orthogonal, rule)?;
@@ -42,7 +43,7 @@ impl<P: Penalty, L: LinearOperator> Orthogonal<P, L> {
     /// `Q⁻ᵀv`, if `Q` is square.
     fn dual(&self, v: &[f64]) -> Option<Vec<f64>> {
         let is_square = self.operator.n_outputs() == v.len();
-        is_square.then(|| self.operator.image(v).iter().map(|it| it / self.gain).collect())
+        is_square.then(|| self.operator.image(v).iter().map(|entry| entry / self.gain).collect())
     }
 }
 
@@ -80,9 +81,9 @@ impl<P: Penalty, L: LinearOperator> Penalty for Orthogonal<P, L> {
         self.gain * self.penalty.concavity()
     }
 
-    fn properties(&self) -> BlockProperties {
-        self.penalty.properties().in_other_coordinates()
+    fn whole_properties(&self) -> BlockProperties {
+        self.penalty.whole_properties().in_other_coordinates()
     }
 
-    crate::forward::combinator_without!(prox_by_entry, subdifferential_distance, with_strength);
+    crate::penalty::combinator_without!(prox_by_entry, subdifferential_distance, with_strength);
 }

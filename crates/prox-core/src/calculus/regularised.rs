@@ -67,10 +67,10 @@ impl<P: Penalty> Penalty for Regularised<P> {
         (self.penalty.concavity() - self.ridge).max(0.0)
     }
 
-    fn properties(&self) -> BlockProperties {
-        let own = self.penalty.properties();
+    fn whole_properties(&self) -> BlockProperties {
+        let own = self.penalty.whole_properties();
         BlockProperties { ridge: own.ridge + self.ridge, ..own }
     }
 
-    crate::forward::combinator_without!(subdifferential_distance, with_strength);
+    crate::penalty::combinator_without!(subdifferential_distance, with_strength);
 }

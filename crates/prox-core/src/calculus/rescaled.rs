@@ -81,9 +81,9 @@ impl<P: Penalty> Penalty for Rescaled<P> {
         norm_linf(&self.factors).powi(2) * self.penalty.concavity()
     }
 
-    fn properties(&self) -> BlockProperties {
-        BlockProperties { ridge: 0.0, ignores_order: None, ..self.penalty.properties() }
+    fn whole_properties(&self) -> BlockProperties {
+        BlockProperties { ridge: 0.0, ignores_order: None, ..self.penalty.whole_properties() }
     }
 
-    crate::forward::combinator_without!(subdifferential_distance, with_strength);
+    crate::penalty::combinator_without!(subdifferential_distance, with_strength);
 }

@@ -63,10 +63,10 @@ impl<P: Penalty> Penalty for Scaled<P> {
         self.factor * self.penalty.concavity()
     }
 
-    fn properties(&self) -> BlockProperties {
-        let own = self.penalty.properties();
+    fn whole_properties(&self) -> BlockProperties {
+        let own = self.penalty.whole_properties();
         BlockProperties { ridge: self.factor * own.ridge, ..own }
     }
 
-    crate::forward::combinator_without!(with_strength);
+    crate::penalty::combinator_without!(with_strength);
 }

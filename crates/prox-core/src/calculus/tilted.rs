@@ -60,9 +60,13 @@ impl<P: Penalty> Penalty for Tilted<P> {
         self.penalty.concavity()
     }
 
-    fn properties(&self) -> BlockProperties {
-        BlockProperties { ignores_signs: None, ignores_order: None, ..self.penalty.properties() }
+    fn whole_properties(&self) -> BlockProperties {
+        BlockProperties {
+            ignores_signs: None,
+            ignores_order: None,
+            ..self.penalty.whole_properties()
+        }
     }
 
-    crate::forward::combinator_without!(dual_scale, subdifferential_distance, with_strength);
+    crate::penalty::combinator_without!(dual_scale, subdifferential_distance, with_strength);
 }

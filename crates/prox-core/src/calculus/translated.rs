@@ -63,9 +63,9 @@ impl<P: Penalty> Penalty for Translated<P> {
         self.penalty.concavity()
     }
 
-    fn properties(&self) -> BlockProperties {
-        self.penalty.properties().in_other_coordinates()
+    fn whole_properties(&self) -> BlockProperties {
+        self.penalty.whole_properties().in_other_coordinates()
     }
 
-    crate::forward::combinator_without!(subdifferential_distance, with_strength);
+    crate::penalty::combinator_without!(subdifferential_distance, with_strength);
 }

@@ -30,7 +30,7 @@ pub struct Shortfall<const SQUARED: bool>(Arc<[f64]>);
 impl<const SQUARED: bool> Entrywise<Shortfall<SQUARED>> {
     /// The loss at the finite strength `lambda ≥ 0`.
     pub fn new(lambda: f64, labels: &[f64]) -> Result<Self, PenaltyError> {
-        let labels = checked_list("labels", labels, labels.len(), |it| it.abs() == 1.0, "1 or −1")?;
+        let labels = checked_list("labels", labels, labels.len(), |y| y.abs() == 1.0, "1 or −1")?;
         Self::of(lambda, Shortfall(labels))
     }
 }
@@ -39,7 +39,7 @@ impl<const SQUARED: bool> Scalar for Shortfall<SQUARED> {
     const PROPERTIES: BlockProperties = BlockProperties::UNCONSTRAINED;
 
     fn value(&self, j: usize, x: f64) -> f64 {
-        (1.0 - self.0[j] * x).max(0.0).powi(1 + i32::from(SQUARED))
+        (1.0 - self.0[j] * x).max(0.0).powi(if SQUARED { 2 } else { 1 })
     }
 
     fn prox(&self, j: usize, x: f64, step: f64) -> f64 {
@@ -53,7 +53,7 @@ impl<const SQUARED: bool> Scalar for Shortfall<SQUARED> {
     }
 
     fn conjugate(&self, j: usize, v: f64) -> f64 {
-        self.0[j] * v + f64::from(SQUARED) * v * v / 4.0
+        self.0[j] * v + if SQUARED { v * v / 4.0 } else { 0.0 }
     }
 
     fn dimension(&self) -> Option<usize> {

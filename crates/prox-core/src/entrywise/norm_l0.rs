@@ -25,7 +25,7 @@ impl NormL0 {
 
 impl Scalar for IsNonZero {
     fn value(&self, _: usize, x: f64) -> f64 {
-        f64::from(x != 0.0)
+        if x == 0.0 { 0.0 } else { 1.0 }
     }
 
     fn prox(&self, j: usize, x: f64, step: f64) -> f64 {

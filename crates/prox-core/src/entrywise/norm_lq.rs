@@ -39,8 +39,8 @@ impl Scalar for Power {
             return 0.0;
         }
         for _ in 0..MAX_STEPS {
-            let pull = step * q * z.powf(q - 1.0);
-            let next = z - (z + pull - x.abs()) / (1.0 - (1.0 - q) * pull / z);
+            let slope = step * q * z.powf(q - 1.0);
+            let next = z - (z + slope - x.abs()) / (1.0 - (1.0 - q) * slope / z);
             if !(next < z) {
                 break;
             }

@@ -3,7 +3,7 @@ use crate::strength::times;
 use crate::thresholding::DUAL_SLACK;
 use crate::{BlockProperties, Penalty};
 
-pub const EVERYWHERE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+pub const REAL_LINE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
 /// A function `φⱼ` of entry `j`.
 pub trait Scalar: Clone + Send + Sync {
@@ -19,7 +19,7 @@ pub trait Scalar: Clone + Send + Sync {
 
     /// The closure of the conjugate's domain.
     fn dual_range(&self, _j: usize) -> [f64; 2] {
-        EVERYWHERE
+        REAL_LINE
     }
 
     /// `φⱼ*(v)` within that range, if `φⱼ` is convex.

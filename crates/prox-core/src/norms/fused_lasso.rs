@@ -4,6 +4,7 @@
 use super::total_variation::TotalVariation;
 use crate::parameters::{PenaltyError, check_ratio, check_size};
 use crate::thresholding::soft;
+use crate::vector::norm_l1;
 use crate::{BlockProperties, Penalty};
 
 /// The fused lasso, `λ (s‖β‖₁ + (1 − s) Σⱼ |βⱼ₊₁ − βⱼ|)`, with `s = l1_ratio`.
@@ -35,8 +36,7 @@ impl FusedLasso {
 
 impl Penalty for FusedLasso {
     fn value(&self, x: &[f64]) -> f64 {
-        self.variation().value(x)
-            + self.lambda * self.l1_ratio * x.iter().map(|x| x.abs()).sum::<f64>()
+        self.variation().value(x) + self.lambda * self.l1_ratio * norm_l1(x)
     }
 
     /// Shrinking keeps equal neighbours equal and others in order, so it may follow the fusing.

@@ -61,9 +61,9 @@ impl Penalty for NormL21 {
         let amount = (step * self.lambda).max(f64::MIN_POSITIVE);
         for first in (0..self.n_rows).step_by(TILE) {
             let mut factors = self.tile(x, first);
-            factors
-                .iter_mut()
-                .for_each(|it| *it = 1.0 - amount / if *it > amount { *it } else { amount });
+            for norm in &mut factors {
+                *norm = 1.0 - amount / if *norm > amount { *norm } else { amount };
+            }
             for column in x.chunks_mut(self.n_rows) {
                 column[first..].iter_mut().zip(&factors).for_each(|(x, factor)| *x *= factor);
             }

@@ -42,8 +42,9 @@ impl<const CUBED: bool> Penalty for PowerOfNorm<CUBED> {
     }
 
     fn prox(&self, x: &mut [f64], step: f64) {
-        let pull = step * self.lambda;
-        let shrinkage = if CUBED { 0.5 + (0.25 + pull * norm(x)).sqrt() } else { 1.0 + pull };
+        let strength = step * self.lambda;
+        let shrinkage =
+            if CUBED { 0.5 + (0.25 + strength * norm(x)).sqrt() } else { 1.0 + strength };
         x.iter_mut().for_each(|x| *x /= shrinkage);
     }
 

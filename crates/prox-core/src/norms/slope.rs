@@ -55,7 +55,7 @@ impl Slope {
     pub fn dual_norm(&self, v: &[f64]) -> f64 {
         // An entry can only raise the ratio if it is above that times its weight.
         let least = self.weights.first().map_or(0.0, |first| norm_linf(v) / first);
-        let sizes = self.contenders(v, least * (1.0 - 4.0 * f64::EPSILON));
+        let sizes = self.candidates(v, least * (1.0 - 4.0 * f64::EPSILON));
         let (mut sum, mut weights) = (0.0, 0.0);
         let ratios = sizes.into_iter().zip(&self.weights[..]).map(|((size, _), weight)| {
             (sum, weights) = (sum + size, weights + weight);
@@ -70,17 +70,17 @@ impl Slope {
 
     /// The largest magnitudes with their places, descending. All others are under `level` times their own
     /// weights, and are never sorted.
-    fn contenders(&self, x: &[f64], level: f64) -> Vec<(f64, usize)> {
+    fn candidates(&self, x: &[f64], level: f64) -> Vec<(f64, usize)> {
         // Of so many entries, none has a smaller weight than the last.
         let least = |count: usize| self.weights[..count].last().map_or(0.0, |last| level * last);
         let (mut count, floor) = (x.len(), least(x.len()));
         let sizes = x.iter().map(|x| x.abs()).zip(0..);
-        let mut found = Vec::from_iter(sizes.filter(|it| !(it.0 < floor) && it.0 != 0.0));
-        // Another round pays while the last has dropped a fair share.
+        let mut found = Vec::from_iter(sizes.filter(|&(size, _)| !(size < floor) && size != 0.0));
+        // Another round pays while the last has dropped more than an eighth.
         while found.len() < count - count / 8 {
             count = found.len();
             let floor = least(count);
-            found.retain(|it| !(it.0 < floor));
+            found.retain(|&(size, _)| !(size < floor));
         }
         found.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
         found
@@ -90,17 +90,15 @@ impl Slope {
 impl Penalty for Slope {
     fn value(&self, x: &[f64]) -> f64 {
         let sizes = descending(x.iter().filter(|x| **x != 0.0).map(|x| x.abs()));
-        self.lambda
-            * sizes.iter().zip(&self.weights[..]).map(|(it, weight)| it.0 * weight).sum::<f64>()
+        let terms = sizes.iter().zip(&*self.weights).map(|((size, _), weight)| size * weight);
+        self.lambda * terms.sum::<f64>()
     }
 
     /// Neighbours in the order of size are pooled while shrinking would swap them.
     fn prox(&self, x: &mut [f64], step: f64) {
-        let order = self.contenders(x, step * self.lambda);
-        let shrunk = order
-            .iter()
-            .zip(&self.weights[..])
-            .map(|(it, weight)| it.0 - step * self.lambda * weight);
+        let amount = step * self.lambda;
+        let order = self.candidates(x, amount);
+        let shrunk = order.iter().zip(&*self.weights).map(|((size, _), w)| size - amount * w);
         let mut sizes = pooled(shrunk);
         for (&(_, j), size) in order.iter().zip(&mut sizes) {
             *size = if *size <= 0.0 { 0.0 } else { size.copysign(x[j]) };

@@ -1,6 +1,6 @@
 use super::Slope;
-use crate::parameters::PenaltyError;
-use crate::{BlockPenalty, BlockProperties, Groups, Penalty};
+use crate::parameters::{PenaltyError, check_length};
+use crate::{BlockPenalty, BlockProperties, Groups, OnEachGroup};
 
 /// [`Slope`] as a [`BlockPenalty`] with one group. Columns outside that are unpenalised.
 ///
@@ -14,15 +14,13 @@ use crate::{BlockPenalty, BlockProperties, Groups, Penalty};
 /// # Ok::<(), prox_core::PenaltyError>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct SlopeBlock {
-    slope: Slope,
-    groups: Groups,
-}
+pub struct SlopeBlock(OnEachGroup<Slope>);
 
 impl SlopeBlock {
     /// On all columns.
     pub fn new(slope: Slope) -> Result<Self, PenaltyError> {
-        Ok(Self { groups: Groups::from_sizes([slope.weights().len()])?, slope })
+        let groups = Groups::from_sizes([slope.weights().len()])?;
+        OnEachGroup::of(slope, groups).map(Self)
     }
 
     /// On some `columns` out of `n_features`, as many as there are weights.
@@ -31,53 +29,36 @@ impl SlopeBlock {
         n_features: usize,
         columns: &[usize],
     ) -> Result<Self, PenaltyError> {
-        let (expected, found) = (columns.len(), slope.weights().len());
-        if found != expected {
-            return Err(PenaltyError::Length { argument: "weights".into(), expected, found });
-        }
-        Ok(Self { groups: Groups::from_indices(n_features, [columns])?, slope })
+        check_length("weights", columns.len(), slope.weights().len())?;
+        OnEachGroup::of(slope, Groups::from_indices(n_features, [columns])?).map(Self)
     }
 
     /// The norm on the group.
     pub fn slope(&self) -> &Slope {
-        &self.slope
+        self.0.term(0)
     }
 }
 
 impl BlockPenalty for SlopeBlock {
-    fn groups(&self) -> &Groups {
-        &self.groups
-    }
-
-    fn block_value(&self, _: usize, x: &[f64]) -> f64 {
-        self.slope.value(x)
-    }
-
-    fn block_prox(&self, _: usize, x: &mut [f64], step: f64) {
-        self.slope.prox(x, step);
-    }
-
-    fn block_conjugate(&self, _: usize, v: &[f64]) -> Option<f64> {
-        self.slope.conjugate(v)
-    }
-
-    fn block_dual_scale(&self, _: usize, v: &[f64]) -> Option<f64> {
-        self.slope.dual_scale(v)
+    crate::forward! { self => self.0;
+        fn groups(&Self) -> &Groups;
+        fn block_value(&Self, k: usize, x: &[f64]) -> f64;
+        fn block_prox(&Self, k: usize, x: &mut [f64], step: f64);
+        fn block_conjugate(&Self, k: usize, v: &[f64]) -> Option<f64>;
+        fn block_dual_scale(&Self, k: usize, v: &[f64]) -> Option<f64>;
+        fn properties(&Self, k: usize) -> BlockProperties;
     }
 
     fn is_unpenalised(&self, _: usize) -> bool {
-        self.slope.lambda() == 0.0
-    }
-
-    fn properties(&self, _: usize) -> BlockProperties {
-        self.slope.properties()
+        self.slope().lambda() == 0.0
     }
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {
-        Some(Box::new(Self { slope: self.slope.at(lambda), groups: self.groups.clone() }))
+        let block = OnEachGroup::of(self.slope().at(lambda), self.groups().clone()).ok()?;
+        Some(Box::new(Self(block)))
     }
 
     fn block_lambda_max(&self, _: usize, gradient: &[f64]) -> Option<f64> {
-        Some(self.slope.dual_norm(gradient))
+        Some(self.slope().dual_norm(gradient))
     }
 }

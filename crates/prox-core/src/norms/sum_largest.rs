@@ -27,15 +27,15 @@ impl SumLargest {
 
 impl Penalty for SumLargest {
     fn value(&self, x: &[f64]) -> f64 {
-        self.lambda
-            * descending(x.iter().copied()).iter().take(self.count).map(|it| it.0).sum::<f64>()
+        let largest = descending(x.iter().copied()).into_iter().take(self.count);
+        self.lambda * largest.map(|(entry, _)| entry).sum::<f64>()
     }
 
     fn prox(&self, x: &mut [f64], step: f64) {
         let order = descending(x.iter().copied());
-        let lowered =
-            (0..).zip(&order).map(|(i, it)| it.0 - f64::from(i < self.count) * step * self.lambda);
-        order.iter().zip(pooled(lowered)).for_each(|(it, level)| x[it.1] = level);
+        let amount = |rank: usize| if rank < self.count { step * self.lambda } else { 0.0 };
+        let lowered = order.iter().enumerate().map(|(rank, (entry, _))| entry - amount(rank));
+        order.iter().zip(pooled(lowered)).for_each(|(&(_, j), level)| x[j] = level);
     }
 
     fn conjugate(&self, v: &[f64]) -> Option<f64> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::parameters::{PenaltyError, check_size, checked_list};
 use crate::probes::require;
-use crate::thresholding::{indicator, scale_within, shrink};
+use crate::thresholding::{indicator, least_float_where, scale_within, shrink};
 use crate::vector::{gather, is_zero, norm_of, scatter};
 use crate::{BlockProperties, Groups, Penalty};
 
@@ -44,7 +44,7 @@ impl TreeNormL2 {
         for (columns, k) in groups.iter().rev() {
             let parent = columns.first().and_then(|&j| parents.get(j).copied());
             let is_nested =
-                columns.iter().all(|&j| parents.get_mut(j).map(|it| it.replace(*k)) == parent);
+                columns.iter().all(|&j| parents.get_mut(j).map(|last| last.replace(*k)) == parent);
             let rule = "each group must list distinct columns in range, and nest in any that it meets; others can overlap as terms of a Composite";
             require(is_nested && parent.is_some(), rule)?;
         }
@@ -59,17 +59,10 @@ impl TreeNormL2 {
 
     /// Replaces the weights: one per group, in the order given, each finite and above 0.
     pub fn with_weights(self, weights: impl AsRef<[f64]>) -> Result<Self, PenaltyError> {
-        let (len, is_allowed) = (self.groups.len(), |it: f64| it > 0.0 && it.is_finite());
-        Ok(Self {
-            weights: checked_list(
-                "weights",
-                weights.as_ref(),
-                len,
-                is_allowed,
-                "finite and above 0",
-            )?,
-            ..self
-        })
+        let (len, is_allowed) = (self.groups.len(), |w: f64| w > 0.0 && w.is_finite());
+        let weights =
+            checked_list("weights", weights.as_ref(), len, is_allowed, "finite and above 0")?;
+        Ok(Self { weights, ..self })
     }
 
     fn shrink(&self, x: &mut [f64], amount: f64) {
@@ -80,15 +73,13 @@ impl TreeNormL2 {
         }
     }
 
-    /// The least strength whose prox is zero. Positive floats are ordered as their bits are.
-    fn dual_norm(&self, v: &[f64]) -> Option<f64> {
-        let (mut low, mut high) = (0, f64::INFINITY.to_bits());
-        while low < high {
-            let (middle, mut moved) = (low.midpoint(high), v.to_vec());
-            self.shrink(&mut moved, f64::from_bits(middle));
-            (low, high) = if is_zero(&moved) { (low, middle) } else { (middle + 1, high) };
-        }
-        Some(f64::from_bits(high)).filter(|_| self.covers_all && self.lambda > 0.0)
+    /// The least strength whose prox is zero.
+    fn dual_norm(&self, v: &[f64]) -> f64 {
+        least_float_where(0.0, f64::INFINITY, |amount| {
+            let mut moved = v.to_vec();
+            self.shrink(&mut moved, amount);
+            is_zero(&moved)
+        })
     }
 }
 
@@ -115,7 +106,7 @@ impl Penalty for TreeNormL2 {
     }
 
     fn dual_scale(&self, v: &[f64]) -> Option<f64> {
-        Some(scale_within(self.lambda, self.dual_norm(v)?))
+        (self.covers_all && self.lambda > 0.0).then(|| scale_within(self.lambda, self.dual_norm(v)))
     }
 
     crate::penalty::proportional_to_lambda!(self => BlockProperties::ABSOLUTE);

@@ -3,6 +3,7 @@ use crate::parameters::PenaltyError;
 use crate::separable::impl_penalty_by_blocks;
 use crate::sets::Bounds;
 use crate::strength::times;
+use crate::thresholding::least_float_where;
 use crate::vector::norm_of;
 use crate::{BlockPenalty, BlockProperties, Groups};
 
@@ -60,25 +61,19 @@ impl BlockPenalty for BoundedGroupNormL2 {
     /// The prox is `z = clip(c·x)`, at the one `c` with `(1 − c)‖z‖ / c = step · λw`.
     fn block_prox(&self, k: usize, x: &mut [f64], step: f64) {
         let shrinkage = times(step, self.penalty.level(k));
-        let pull = |c: f64| {
+        let is_large_enough = |c: f64| {
             let entries = x.iter().zip(self.ranges(k));
-            (1.0 - c) * norm_of(entries.map(|(x, (lower, upper))| x.clamp(lower / c, upper / c)))
+            let clipped = entries.map(|(x, (lower, upper))| x.clamp(lower / c, upper / c));
+            (1.0 - c) * norm_of(clipped) <= shrinkage
         };
-        // Positive floats are ordered as their bits are.
-        let (mut low, mut high) = (LEAST_FACTOR.to_bits(), 1f64.to_bits());
-        let c = if pull(f64::from_bits(low)) <= shrinkage && shrinkage > 0.0 {
-            0.0
-        } else {
-            while high - low > 1 && shrinkage > 0.0 {
-                let middle = low.midpoint(high);
-                *(if pull(f64::from_bits(middle)) > shrinkage { &mut low } else { &mut high }) =
-                    middle;
-            }
-            f64::from_bits(high)
+        let c = match shrinkage {
+            0.0 => 1.0,
+            _ if is_large_enough(LEAST_FACTOR) => 0.0,
+            _ => least_float_where(LEAST_FACTOR, 1.0, is_large_enough),
         };
-        x.iter_mut()
-            .zip(self.ranges(k))
-            .for_each(|(x, (lower, upper))| *x = (c * *x).clamp(lower, upper));
+        for (x, (lower, upper)) in x.iter_mut().zip(self.ranges(k)) {
+            *x = (c * *x).clamp(lower, upper);
+        }
     }
 
     fn block_conjugate(&self, k: usize, v: &[f64]) -> Option<f64> {

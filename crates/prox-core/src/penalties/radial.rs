@@ -94,7 +94,7 @@ impl<P: Profile, const SINGLE: bool> Radial<P, SINGLE> {
     /// Replaces the weights: one per group, in the groups' order, each in `[0, ∞]`.
     pub fn with_weights(self, weights: impl AsRef<[f64]>) -> Result<Self, PenaltyError> {
         let (weights, len) = (weights.as_ref(), self.groups.len());
-        let weights = checked_list("weights", weights, len, |it| it >= 0.0, "at least 0")?;
+        let weights = checked_list("weights", weights, len, |w| w >= 0.0, "at least 0")?;
         Ok(Self { weights, ..self })
     }
 

@@ -1,7 +1,7 @@
 use super::set::{Set, impl_penalty_for_set};
 use crate::LinearOperator;
 use crate::parameters::{PenaltyError, check, check_length, checked_numbers};
-use crate::thresholding::{DUAL_SLACK, SLACK, indicator};
+use crate::thresholding::{DUAL_SLACK, PRIMAL_SLACK, indicator};
 use crate::vector::{add_scaled, dot, norm};
 
 /// The most entries of the basis: 512 MB.
@@ -42,12 +42,12 @@ impl AffineSet {
             unit[i] = 0.0;
             // Gram–Schmidt, twice, since once loses orthogonality.
             for (other, own) in set.rows.iter().chain(&set.rows) {
-                let share = dot(other, &row);
-                add_scaled(&mut row, -share, other);
-                (level, terms) = (level - share * own, terms + before * own.abs());
+                let projection = dot(other, &row);
+                add_scaled(&mut row, -projection, other);
+                (level, terms) = (level - projection * own, terms + before * own.abs());
             }
             let length = norm(&row);
-            if length > SLACK * before {
+            if length > PRIMAL_SLACK * before {
                 set.rows.push((row.iter().map(|entry| entry / length).collect(), level / length));
             } else {
                 let allowed = "what the earlier equations imply, since its row depends on theirs";

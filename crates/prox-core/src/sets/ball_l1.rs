@@ -1,9 +1,9 @@
 //! The magnitudes are projected onto a simplex, as in Duchi et al. 2008, which `simplex` cites.
 
+use super::radius::OfRadius;
 use super::set::{Set, impl_penalty_for_set};
 use super::simplex::project;
-use crate::parameters::{PenaltyError, check_size};
-use crate::thresholding::SLACK;
+use crate::thresholding::PRIMAL_SLACK;
 use crate::vector::{norm_l1, norm_linf};
 
 /// The constraint `‖β‖₁ ≤ radius`.
@@ -16,24 +16,17 @@ use crate::vector::{norm_l1, norm_linf};
 /// assert_eq!(x, [1.5, -0.5, 0.0]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
-pub struct BallL1 {
-    radius: f64,
-}
+pub type BallL1 = OfRadius<CrossPolytope>;
 
-impl BallL1 {
-    /// The constraint with a finite `radius ≥ 0`.
-    pub fn new(radius: f64) -> Result<Self, PenaltyError> {
-        Ok(Self { radius: check_size("radius", radius)? })
-    }
-}
+#[derive(Clone, Debug)]
+pub struct CrossPolytope;
 
 impl Set for BallL1 {
     const IS_BOUNDED: bool = true;
     const IS_SYMMETRIC: bool = true;
 
     fn contains(&self, x: &[f64]) -> bool {
-        norm_l1(x) <= self.radius * (1.0 + SLACK)
+        norm_l1(x) <= self.radius * (1.0 + PRIMAL_SLACK)
     }
 
     fn project(&self, x: &mut [f64]) {

@@ -1,6 +1,6 @@
+use super::radius::OfRadius;
 use super::set::{Set, impl_penalty_for_set};
-use crate::parameters::{PenaltyError, check_size};
-use crate::thresholding::SLACK;
+use crate::thresholding::PRIMAL_SLACK;
 use crate::vector::norm;
 
 /// The constraint `‖β‖₂ ≤ radius`.
@@ -13,24 +13,17 @@ use crate::vector::norm;
 /// assert_eq!(x, [1.5, 2.0]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
-pub struct BallL2 {
-    radius: f64,
-}
+pub type BallL2 = OfRadius<Round>;
 
-impl BallL2 {
-    /// The constraint with a finite `radius ≥ 0`.
-    pub fn new(radius: f64) -> Result<Self, PenaltyError> {
-        Ok(Self { radius: check_size("radius", radius)? })
-    }
-}
+#[derive(Clone, Debug)]
+pub struct Round;
 
 impl Set for BallL2 {
     const IS_BOUNDED: bool = true;
     const IS_SYMMETRIC: bool = true;
 
     fn contains(&self, x: &[f64]) -> bool {
-        norm(x) <= self.radius * (1.0 + SLACK)
+        norm(x) <= self.radius * (1.0 + PRIMAL_SLACK)
     }
 
     fn project(&self, x: &mut [f64]) {

@@ -1,5 +1,5 @@
+use super::radius::OfRadius;
 use super::set::{Set, impl_penalty_for_set};
-use crate::parameters::{PenaltyError, check_size};
 use crate::vector::norm_l1;
 
 /// The constraint `maxⱼ |βⱼ| ≤ radius`.
@@ -12,17 +12,10 @@ use crate::vector::norm_l1;
 /// assert_eq!(x, [1.0, -0.5]);
 /// # Ok::<(), prox_core::PenaltyError>(())
 /// ```
-#[derive(Clone, Debug)]
-pub struct BallLinf {
-    radius: f64,
-}
+pub type BallLinf = OfRadius<Cube>;
 
-impl BallLinf {
-    /// The constraint with a finite `radius ≥ 0`.
-    pub fn new(radius: f64) -> Result<Self, PenaltyError> {
-        Ok(Self { radius: check_size("radius", radius)? })
-    }
-}
+#[derive(Clone, Debug)]
+pub struct Cube;
 
 impl Set for BallLinf {
     const IS_BOUNDED: bool = true;

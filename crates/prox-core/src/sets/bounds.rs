@@ -76,7 +76,7 @@ impl Penalty for Bounds {
         self.is_finite().then_some(f64::INFINITY)
     }
 
-    fn properties(&self) -> BlockProperties {
+    fn whole_properties(&self) -> BlockProperties {
         BlockProperties::of_box(self.ranges())
     }
 }

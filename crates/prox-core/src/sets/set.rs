@@ -1,4 +1,4 @@
-use crate::thresholding::{DUAL_SLACK, SLACK, indicator};
+use crate::thresholding::{DUAL_SLACK, PRIMAL_SLACK, indicator};
 use crate::vector::{distance, norm};
 
 /// A closed set, known by its projection. `impl_penalty_for_set` makes it a constraint.
@@ -26,7 +26,7 @@ pub trait Set {
     fn contains(&self, x: &[f64]) -> bool {
         let mut nearest = x.to_vec();
         self.project(&mut nearest);
-        distance(x, &nearest) <= SLACK * norm(x)
+        distance(x, &nearest) <= PRIMAL_SLACK * norm(x)
     }
 }
 
@@ -55,7 +55,7 @@ macro_rules! impl_penalty_for_set {
             fn concavity(&self) -> f64 {
                 $crate::thresholding::indicator(Self::IS_CONVEX)
             }
-            fn properties(&self) -> $crate::BlockProperties {
+            fn whole_properties(&self) -> $crate::BlockProperties {
                 use $crate::{BlockProperties as Known, Constraint::Bounds};
                 let known = if Self::IS_SYMMETRIC { Known::SYMMETRIC } else { Known::default() };
                 Known { constraint: Bounds, ..known }

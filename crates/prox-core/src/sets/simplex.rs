@@ -4,7 +4,7 @@
 
 use super::set::{Set, impl_penalty_for_set};
 use crate::parameters::{PenaltyError, check_size};
-use crate::thresholding::SLACK;
+use crate::thresholding::PRIMAL_SLACK;
 
 /// The constraint `β ≥ 0` and `Σⱼ βⱼ = total`.
 ///
@@ -33,7 +33,7 @@ impl Set for Simplex {
 
     fn contains(&self, x: &[f64]) -> bool {
         let excess = x.iter().sum::<f64>() - self.total;
-        x.iter().all(|&x| x >= 0.0) && excess.abs() <= SLACK * self.total
+        x.iter().all(|&x| x >= 0.0) && excess.abs() <= PRIMAL_SLACK * self.total
     }
 
     fn project(&self, x: &mut [f64]) {

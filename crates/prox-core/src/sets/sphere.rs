@@ -1,5 +1,5 @@
+use super::radius::OfRadius;
 use super::set::{Set, impl_penalty_for_set};
-use crate::parameters::{PenaltyError, check_size};
 use crate::vector::norm;
 
 /// The constraint `‖β‖₂ = radius`. It is not convex.
@@ -12,17 +12,10 @@ use crate::vector::norm;
 /// assert_eq!(x, [6.0, 8.0]);
 /// # Ok::<(), prox_core::PenaltyError>(())
 /// ```
-#[derive(Clone, Debug)]
-pub struct Sphere {
-    radius: f64,
-}
+pub type Sphere = OfRadius<Surface>;
 
-impl Sphere {
-    /// The constraint with a finite `radius ≥ 0`.
-    pub fn new(radius: f64) -> Result<Self, PenaltyError> {
-        Ok(Self { radius: check_size("radius", radius)? })
-    }
-}
+#[derive(Clone, Debug)]
+pub struct Surface;
 
 impl Set for Sphere {
     const IS_CONVEX: bool = false;

@@ -4,7 +4,7 @@ use crate::decompose::{eigen, eigenvalues, scaled_columns, symmetric_product};
 use crate::nearby::{conjugate_near, value_near};
 use crate::parameters::{PenaltyError, check_count, check_length};
 use crate::probes::{ignores_order, require};
-use crate::thresholding::{DUAL_SLACK, SLACK, indicator};
+use crate::thresholding::{DUAL_SLACK, PRIMAL_SLACK, indicator};
 use crate::vector::{norm, norm_of};
 use crate::{BlockProperties, Bounds, Constraint, NegativeLog, Penalty};
 
@@ -82,7 +82,8 @@ impl<P: Penalty> OfEigenvalues<P> {
 impl<P: Penalty> Penalty for OfEigenvalues<P> {
     fn value(&self, x: &[f64]) -> f64 {
         let skew = norm_of((0..x.len()).map(|t| x[t] - x[t / self.len + t % self.len * self.len]));
-        value_near(&self.penalty, &self.spectrum(x), norm(x)) + indicator(skew <= SLACK * norm(x))
+        value_near(&self.penalty, &self.spectrum(x), norm(x))
+            + indicator(skew <= PRIMAL_SLACK * norm(x))
     }
 
     fn prox(&self, x: &mut [f64], step: f64) {
@@ -120,9 +121,9 @@ impl<P: Penalty> Penalty for OfEigenvalues<P> {
         self.penalty.concavity()
     }
 
-    fn properties(&self) -> BlockProperties {
+    fn whole_properties(&self) -> BlockProperties {
         BlockProperties::confined(Constraint::Bounds)
     }
 
-    crate::forward::combinator_without!(prox_by_entry, subdifferential_distance, with_strength);
+    crate::penalty::combinator_without!(prox_by_entry, subdifferential_distance, with_strength);
 }

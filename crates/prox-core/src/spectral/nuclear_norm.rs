@@ -10,12 +10,12 @@ use crate::decompose::{
     symmetric_product,
 };
 use crate::parameters::{PenaltyError, check_count, check_size};
-use crate::thresholding::{SLACK, indicator, scale_within, soft};
+use crate::thresholding::{PRIMAL_SLACK, indicator, scale_within, soft};
 use crate::{BlockProperties, Penalty};
 
-/// The prox comes from `BᵀB`, at a third of the cost, if the threshold is at least this share of `B`'s norm. Squaring
+/// The prox comes from `BᵀB`, at a third of the cost, if the threshold is at least this fraction of `B`'s norm. Squaring
 /// then costs it at most three digits.
-const SQUARABLE: f64 = 1e-3;
+const MIN_RELATIVE_THRESHOLD: f64 = 1e-3;
 
 /// The nuclear norm `λ Σᵢ σᵢ(B)`, where `β` holds the matrix `B` column by column.
 ///
@@ -69,15 +69,15 @@ impl Penalty for NuclearNorm {
 
     fn prox(&self, x: &mut [f64], step: f64) {
         let amount = step * self.lambda;
-        let is_squarable =
-            amount >= SQUARABLE * crate::vector::norm(x) && (amount * amount).is_normal();
+        let is_squarable = amount >= MIN_RELATIVE_THRESHOLD * crate::vector::norm(x)
+            && (amount * amount).is_normal();
         let squared = is_squarable.then(|| self.gram(x)).and_then(|gram| {
             leading_eigen(gram.as_ref(), amount * amount).or_else(|| eigen(gram.as_ref()))
         });
         let matrix = MatMut::from_column_major_slice_mut(x, self.n_rows, self.n_cols);
         let Some((squares, vectors)) = squared else {
             return change_singular_values(matrix, |all| {
-                all.iter_mut().for_each(|it| *it = soft(*it, amount))
+                all.iter_mut().for_each(|value| *value = soft(*value, amount))
             });
         };
         let first = squares.partition_point(|&square| square <= amount * amount);
@@ -96,7 +96,7 @@ impl Penalty for NuclearNorm {
 
     fn conjugate(&self, v: &[f64]) -> Option<f64> {
         (self.lambda > 0.0)
-            .then(|| indicator(is_below(self.gram(v), self.lambda.powi(2) * (1.0 + SLACK))))
+            .then(|| indicator(is_below(self.gram(v), self.lambda.powi(2) * (1.0 + PRIMAL_SLACK))))
     }
 
     fn dual_scale(&self, v: &[f64]) -> Option<f64> {

@@ -7,14 +7,14 @@ use crate::probes::{ignores_order, ignores_signs, require};
 use crate::vector::norm;
 use crate::{BlockProperties, Penalty};
 
-/// A singular value below this share of the largest is rounding error, and does not count towards a rank.
-const NOISE: f64 = 1e-14;
+/// A singular value below this fraction of the largest is rounding error, and does not count towards a rank.
+const RANK_TOL: f64 = 1e-14;
 
 /// A penalty on the singular values of a matrix. It needs the feature `faer`.
 ///
 /// | On | It is |
 /// |---|---|
-/// | `BallL0`, `NormL0` | a bound or a price on the rank |
+/// | `BallL0`, `NormL0` | a bound or a penalty on the rank |
 /// | `NormLinf`, `BallLinf` | the spectral norm, and its ball |
 /// | `BallL1` | the nuclear norm's ball |
 /// | `Binary::new(-1.0, 1.0)` | orthonormal columns |
@@ -51,7 +51,7 @@ impl<P: Penalty> OfSingularValues<P> {
     fn spectrum(&self, x: &[f64]) -> Vec<f64> {
         let all =
             singular_values(MatRef::from_column_major_slice(x, self.n_rows, self.n_cols), None);
-        all.iter().map(|&value| if value < NOISE * all[0] { 0.0 } else { value }).collect()
+        all.iter().map(|&value| if value < RANK_TOL * all[0] { 0.0 } else { value }).collect()
     }
 }
 
@@ -87,9 +87,9 @@ impl<P: Penalty> Penalty for OfSingularValues<P> {
         self.penalty.concavity()
     }
 
-    fn properties(&self) -> BlockProperties {
-        self.penalty.properties().in_other_coordinates()
+    fn whole_properties(&self) -> BlockProperties {
+        self.penalty.whole_properties().in_other_coordinates()
     }
 
-    crate::forward::combinator_without!(prox_by_entry, subdifferential_distance);
+    crate::penalty::combinator_without!(prox_by_entry, subdifferential_distance);
 }

@@ -125,8 +125,8 @@ pub fn is_optimal_at(block: Block<'_>, x: &[f64], step: f64, draws: &mut Draws) 
     let (shorter, longer) = (block.prox(&x, step / 2.0), block.prox(&x, step * 2.0));
     let others = [block.prox_pair(draws).p, block.point(draws), scaled(0.0, &x), shorter, longer];
     for other in others.iter().chain([&x]) {
-        for share in [1.0, 1e-1, 1e-2, 1e-3] {
-            let z = combine(1.0 - share, &p, share, other);
+        for fraction in [1.0, 1e-1, 1e-2, 1e-3] {
+            let z = combine(1.0 - fraction, &p, fraction, other);
             require(cost(&z) >= least - slack, || {
                 format!("prox({x:?}, {step}) = {p:?} costs {least}, but {z:?} costs {}", cost(&z))
             })?;
@@ -200,8 +200,8 @@ fn distance_matches(block: Block<'_>, draws: &mut Draws) -> Verdict {
         let size = norm(&gradient) + slope_size;
         let reach = if is_zero(&p) { draws.scale } else { norm(&p) };
         // No one step is short enough for every corner and long enough for every rounding error.
-        let residuals = [1e-5, 1e-7, 1e-9, 1e-11].map(|share| {
-            let step = share * reach / size.max(draws.scale);
+        let residuals = [1e-5, 1e-7, 1e-9, 1e-11].map(|fraction| {
+            let step = fraction * reach / size.max(draws.scale);
             distance(&p, &block.prox(&combine(1.0, &p, -step, &gradient), step)) / step
         });
         let agrees = |residual: &f64| (claimed - residual).abs() <= LIMIT_TOL * (size + residual);

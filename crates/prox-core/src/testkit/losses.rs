@@ -7,10 +7,10 @@ use crate::{Family, Rows, SmoothLoss};
 const STEPS: [f64; 3] = [1e-3, 1e-5, 1e-7];
 /// How well a derivative must match a difference, beside the largest that it could be.
 const DERIVATIVE_TOL: f64 = 1e-4;
-/// The share of its curvature that a damped Hessian may lack, since damping can move some between classes.
+/// The fraction of its curvature that a damped Hessian may lack, since damping can move some between classes.
 const DAMPED_TOL: f64 = 1e-2;
 /// Where a function is flat, both are rounding errors of about this size or less.
-const FLAT: f64 = 1e-14;
+const ABSOLUTE_TOL: f64 = 1e-14;
 /// Gradient steps in search of a point that refutes a conjugate.
 const DESCENTS: usize = 30;
 
@@ -31,7 +31,8 @@ fn is_derivative(
         });
         Vec::from_iter(difference(&after, &before).iter().map(|change| change / (2.0 * step)))
     });
-    let slack = DERIVATIVE_TOL * size + TOL * norm(&function(x)) + FLAT * dot(direction, direction);
+    let slack =
+        DERIVATIVE_TOL * size + TOL * norm(&function(x)) + ABSOLUTE_TOL * dot(direction, direction);
     require(quotients.iter().any(|found| error(found, claimed) <= slack), || {
         format!(
             "at {x:?} along {direction:?} it is {claimed:?}, but differences give {:?}",
@@ -99,15 +100,8 @@ impl TestKit {
             let value = loss.value_and_gradient(&x, &mut slopes);
             super::agree(&[value], &[loss.value(&x)], value.abs())?;
             super::agree(&slopes, &gradient(&x), norm(&slopes))?;
-            let size = norm(&slopes) * norm(&direction);
-            is_derivative(
-                &[dot(&slopes, &direction)],
-                size,
-                |x| vec![loss.value(x)],
-                &x,
-                &direction,
-                distance,
-            )
+            let (slope, size) = (dot(&slopes, &direction), norm(&slopes) * norm(&direction));
+            is_derivative(&[slope], size, |x| vec![loss.value(x)], &x, &direction, distance)
         })?;
         self.try_law("convexity", |draw| {
             let (x, z) = (draw(len), draw(len));
@@ -124,9 +118,8 @@ impl TestKit {
                 dot(&difference(found, claimed), &direction) / norm(&direction)
                     - DAMPED_TOL * norm(claimed)
             };
-            product.map_or(Ok(()), |it| {
-                is_derivative(&it, norm(&it), gradient, &x, &direction, shortfall)
-            })
+            let Some(product) = product else { return Ok(()) };
+            is_derivative(&product, norm(&product), gradient, &x, &direction, shortfall)
         })?;
         self.try_law("conjugate gap", |draw| {
             let x = draw(len);
@@ -175,12 +168,13 @@ impl TestKit {
         self.try_law("sign", |draw| {
             let eta = draw(len);
             let (value, _, curvatures) = derivatives(&eta);
-            require(value >= 0.0 && curvatures.iter().all(|&it| it >= 0.0), || {
+            require(value >= 0.0 && curvatures.iter().all(|&h| h >= 0.0), || {
                 format!("at {eta:?} the value is {value}, and the curvatures are {curvatures:?}")
             })
         })?;
         self.check_loss(&loss)?;
-        let raised = |values: &[f64], by: f64| Vec::from_iter(values.iter().map(|it| it + by));
+        let raised =
+            |values: &[f64], by: f64| Vec::from_iter(values.iter().map(|value| value + by));
         self.try_law("curvature", |draw| {
             let eta = draw(len);
             if facts.couples_rows || family.nonsmooth().is_some() || family.coupled().is_some() {
@@ -191,26 +185,22 @@ impl TestKit {
             let found = |i: usize| (after[i] - slopes[i]).min(slopes[i] - before[i]) / step;
             let is_short =
                 |&i: &usize| claimed[i] < (1.0 - DERIVATIVE_TOL) * found(i) - TOL * slopes[i].abs();
-            (0..len).find(is_short).map_or(Ok(()), |i| {
-                Err(format!(
-                    "in row {i} at {} it is {}, but differences give {}",
-                    eta[i],
-                    claimed[i],
-                    found(i)
-                ))
-            })
+            let Some(i) = (0..len).find(is_short) else { return Ok(()) };
+            let (eta, claimed, found) = (eta[i], claimed[i], found(i));
+            Err(format!("in row {i} at {eta} it is {claimed}, but differences give {found}"))
         })?;
         self.try_law("hessian", |draw| {
             let (zero, direction) = (vec![0.0; len], draw(len));
-            loss.hessian_products(&zero, &[], &direction).map_or(Ok(()), |it| {
-                is_derivative(&it, norm(&it), |eta| derivatives(eta).1, &zero, &direction, distance)
-            })
+            let Some(product) = loss.hessian_products(&zero, &[], &direction) else {
+                return Ok(());
+            };
+            let gradient = |eta: &[f64]| derivatives(eta).1;
+            is_derivative(&product, norm(&product), gradient, &zero, &direction, distance)
         })?;
         self.try_law("link", |draw| {
             let mean = family.mean(draw(1)[0]);
-            family
-                .link(mean)
-                .map_or(Ok(()), |eta| super::agree(&[family.mean(eta)], &[mean], mean.abs()))
+            let Some(eta) = family.link(mean) else { return Ok(()) };
+            super::agree(&[family.mean(eta)], &[mean], mean.abs())
         })?;
         self.try_law("facts", |draw| {
             let (eta, by) = (draw(len), draw(1)[0]);

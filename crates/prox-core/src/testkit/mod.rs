@@ -103,7 +103,7 @@ impl TestKit {
         self.try_law("prox by entry", |draw| {
             let (x, steps) = (
                 draw(n_features),
-                Vec::from_iter(draw(n_features).iter().map(|it| (it / self.scale).abs())),
+                Vec::from_iter(draw(n_features).iter().map(|x| (x / self.scale).abs())),
             );
             let mut found = x.clone();
             let expected =

@@ -11,7 +11,7 @@ use crate::sparse_column::SparseColumn;
 use crate::swept::{Rounding, SweptColumns};
 
 /// The most entries that are fetched at once: 64 MB.
-pub(crate) const FETCHED: usize = 1 << 23;
+pub(crate) const MAX_FETCHED: usize = 1 << 23;
 
 /// An `n × p` matrix `X`, known by its products with lists of columns.
 ///
@@ -170,7 +170,7 @@ pub fn for_each_fetched(x: &dyn Design, blocks: &[&[usize]], mut visit: impl FnM
         while end == start
             || blocks
                 .get(end)
-                .is_some_and(|next| (columns.len() + next.len()) * x.n_rows() <= FETCHED)
+                .is_some_and(|next| (columns.len() + next.len()) * x.n_rows() <= MAX_FETCHED)
         {
             columns.extend(blocks[end]);
             end += 1;
@@ -237,15 +237,14 @@ pub(crate) fn is_run(columns: &[usize]) -> bool {
     columns.is_sorted_by(|a, b| a + 1 == *b)
 }
 
-/// `shifts` on top of those that a view already has.
-pub(crate) fn total_shifts(earlier: Option<&[f64]>, shifts: &[f64], n_cols: usize) -> Vec<f64> {
-    assert_eq!(shifts.len(), n_cols, "one shift per column");
-    (0..n_cols).map(|j| shifts[j] + earlier.map_or(0.0, |earlier| earlier[j])).collect()
-}
-
 /// The row weights, written out if they are all ones.
 pub(crate) fn or_ones(weights: Option<&[f64]>, n_rows: usize) -> Cow<'_, [f64]> {
     weights.map_or_else(|| vec![1.0; n_rows].into(), Cow::from)
+}
+
+/// 1 for each row of positive weight, and 0 for the others.
+pub(crate) fn row_mask(weights: &[f64]) -> Vec<f64> {
+    weights.iter().map(|&weight| if weight > 0.0 { 1.0 } else { 0.0 }).collect()
 }
 
 pub(crate) fn roots(weights: Option<&[f64]>) -> Option<Vec<f64>> {

@@ -5,7 +5,7 @@ use super::lanes::{CACHE_LINE, prefetch};
 use super::single::{CHUNK, Chunk, entries_mut};
 
 /// The code of the one value in a column that need not be whole, such as a missing call's.
-const OTHER: i8 = i8::MIN;
+const OTHER_CODE: i8 = i8::MIN;
 /// 1.5 · 2⁵². Adding it rounds a number, and leaves it in the lowest bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 /// Beyond these sizes, a column's own values or its one other would be lost in `f32`.
@@ -27,11 +27,12 @@ impl ByteColumn {
         let mut codes = vec![0; values.len()];
         for (out, &x) in codes.iter_mut().zip(values) {
             let code = (x + (shift - centre) + ROUNDER).to_bits() as i8;
-            *out = if f64::from(code) + centre - shift == x { code } else { OTHER };
+            *out = if f64::from(code) + centre - shift == x { code } else { OTHER_CODE };
         }
-        let other = codes.iter().position(|&code| code == OTHER).map_or(0.0, |i| values[i]);
+        let other = codes.iter().position(|&code| code == OTHER_CODE).map_or(0.0, |i| values[i]);
         let pairs = codes.iter().zip(values);
-        let is_exact = pairs.fold(true, |ok, (&code, &x)| ok & ((code != OTHER) | (x == other)));
+        let is_exact =
+            pairs.fold(true, |ok, (&code, &x)| ok & ((code != OTHER_CODE) | (x == other)));
         let [step, offset, other] = [1.0, centre - shift, other].map(|x| (x * per_size) as f32);
         (is_exact && (size == 0.0 || SIZES.contains(&size))).then_some(Self {
             codes,
@@ -59,7 +60,7 @@ impl Kernels {
                 for (position, column) in columns.iter().enumerate() {
                     let &ByteColumn { ref codes, step, offset, other } = column;
                     let value = |code: i8| {
-                        if code == OTHER { other } else { f32::from(code) * step + offset }
+                        if code == OTHER_CODE { other } else { f32::from(code) * step + offset }
                     };
                     let len = codes.len().div_ceil(CHUNK);
                     let line = &mut entries_mut(&mut out[position * len..][..len])[..codes.len()];

@@ -86,7 +86,7 @@ impl<T: Element> Dots<'_, T> {
         }
         assert!(len >= lanes && lines.iter().all(|line| line.entries.len() == len));
 
-        // Each tile fetches its share of the columns ahead, so that memory is never idle.
+        // Each tile fetches its part of the columns ahead, so that memory is never idle.
         // `pace` is a fraction, in 256ths.
         let (fetched, pace) =
             (first_vector * len / self.vectors.ncols(), (V << 8).div_ceil(self.vectors.ncols()));

@@ -101,7 +101,7 @@ fn check<T: Element + From<i8>>(width: impl Width) {
     let shapes = [(1, 1), (2, 2), (3, 1), (4, 1), (5, 15), (9, 1), (9, 7), (17, 8)];
     for len in (width.least()..=70).chain(509..=512) {
         for ((n_cols, count), variant) in
-            shapes.into_iter().flat_map(|it| (0..6).map(move |v| (it, v)))
+            shapes.into_iter().flat_map(|shape| (0..6).map(move |v| (shape, v)))
         {
             let (is_at_end, shifting) = (variant % 2 == 0, variant / 2);
             let matrix = for_x.matrix::<T>(len, n_cols, is_at_end);

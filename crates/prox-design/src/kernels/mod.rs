@@ -1,4 +1,14 @@
 //! The vector kernels behind every dense product.
+//!
+//! The instruction set is chosen at run time, and the tests run every one that the processor has. The kernels
+//! subtract a column's shift as they load it, since `XᵀX − nμμᵀ` would lose every digit at a mean of 1e8.
+//!
+//! | Module | Product |
+//! |---|---|
+//! | `dots` | `XᵀV` |
+//! | `combine` | `Xb`, for one vector |
+//! | `outer` | `XB`, for several vectors or a row-major matrix |
+//! | `single`, `bytes` | those of a sweep, on copies in `f32`, in 16 bits or in bytes |
 
 #![allow(unsafe_code)]
 

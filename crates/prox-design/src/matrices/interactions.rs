@@ -1,5 +1,6 @@
 //! Products of two variables, which are worked out from the variables whenever they are needed.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,8 +9,9 @@ use prox_core::vector::{add_scaled, dot, is_zero, sum};
 
 use super::categorical::tabulate;
 use super::tiles::{self, Tiles};
-use crate::design::{total_shifts, vector_count};
+use crate::design::vector_count;
 use crate::kernels::column_mut;
+use crate::shifts::Shifts;
 use crate::{Design, Hints, Kernels};
 
 /// One side of a block of [`Interactions`]: each row has one value, in one of its columns.
@@ -18,31 +20,32 @@ pub struct Margin {
     codes: Vec<u32>,
     values: Vec<f64>,
     /// One per column.
-    shares: Vec<f64>,
+    proportions: Vec<f64>,
 }
 
 impl Margin {
     /// One column of numbers.
     pub fn numbers(values: Vec<f64>) -> Self {
-        Self { codes: vec![0; values.len()], values, shares: vec![1.0] }
+        Self { codes: vec![0; values.len()], values, proportions: vec![1.0] }
     }
 
-    /// A factor with a level for each of `shares`. A row with any other code is the average row: it
-    /// has every level by its share.
-    pub fn factor(codes: &[i32], shares: Vec<f64>) -> Self {
+    /// A factor with a level for each of `proportions`. A row with any other code is the average row: it
+    /// has each level in that proportion.
+    pub fn factor(codes: &[i32], proportions: Vec<f64>) -> Self {
         let codes =
-            Vec::from_iter(codes.iter().map(|&code| (code as u32).min(shares.len() as u32)));
-        Self { values: vec![1.0; codes.len()], codes, shares }
+            Vec::from_iter(codes.iter().map(|&code| (code as u32).min(proportions.len() as u32)));
+        Self { values: vec![1.0; codes.len()], codes, proportions }
     }
 
     fn width(&self) -> usize {
-        self.shares.len()
+        self.proportions.len()
     }
 
     fn entry(&self, i: usize, column: usize) -> f64 {
-        let code = self.codes[i] as usize;
-        self.values[i]
-            * if code == self.width() { self.shares[column] } else { f64::from(code == column) }
+        match self.codes[i] as usize {
+            code if code == self.width() => self.values[i] * self.proportions[column],
+            code => select_unpredictable(code == column, self.values[i], 0.0),
+        }
     }
 }
 
@@ -63,7 +66,7 @@ pub struct Interactions {
     pairs: Arc<[[usize; 2]]>,
     /// Each block's first column, and then the number of columns.
     starts: Arc<[usize]>,
-    shifts: Option<Arc<[f64]>>,
+    shifts: Shifts,
     has_average_rows: bool,
 }
 
@@ -93,19 +96,19 @@ impl Table<'_> {
     /// Gives the average rows their means of the other `cells`.
     fn average(&self, cells: &mut [f64]) {
         let (lines, last) = cells.split_at_mut(self.sides[0].width() * self.stride);
-        for (line, &share) in lines.chunks_mut(self.stride).zip(&self.sides[0].shares) {
-            line[self.stride - 1] = dot(&line[..self.stride - 1], &self.sides[1].shares);
-            add_scaled(last, share, line);
+        for (line, &proportion) in lines.chunks_mut(self.stride).zip(&self.sides[0].proportions) {
+            line[self.stride - 1] = dot(&line[..self.stride - 1], &self.sides[1].proportions);
+            add_scaled(last, proportion, line);
         }
     }
 
     /// The transpose of that.
-    fn share_out(&self, cells: &mut [f64]) {
+    fn distribute(&self, cells: &mut [f64]) {
         let (lines, last) = cells.split_at_mut(self.sides[0].width() * self.stride);
-        for (line, &share) in lines.chunks_mut(self.stride).zip(&self.sides[0].shares) {
-            add_scaled(line, share, last);
+        for (line, &proportion) in lines.chunks_mut(self.stride).zip(&self.sides[0].proportions) {
+            add_scaled(line, proportion, last);
             let average = line[self.stride - 1];
-            add_scaled(&mut line[..self.stride - 1], average, &self.sides[1].shares);
+            add_scaled(&mut line[..self.stride - 1], average, &self.sides[1].proportions);
         }
     }
 }
@@ -118,10 +121,11 @@ impl Interactions {
     pub fn new(margins: Vec<Margin>, pairs: Vec<[usize; 2]>) -> Self {
         let n_rows = margins[0].codes.len();
         assert!(
-            margins.iter().all(|it| it.width() > 0 && it.codes.len() == n_rows),
+            margins.iter().all(|side| side.width() > 0 && side.codes.len() == n_rows),
             "a bad margin"
         );
-        let has_average_rows = margins.iter().any(|it| it.codes.contains(&(it.width() as u32)));
+        let has_average_rows =
+            margins.iter().any(|side| side.codes.contains(&(side.width() as u32)));
         let mut starts = vec![0];
         for (block, &[a, b]) in pairs.iter().enumerate() {
             starts.push(starts[block] + margins[a].width() * margins[b].width());
@@ -130,7 +134,7 @@ impl Interactions {
             margins: margins.into(),
             pairs: pairs.into(),
             starts: starts.into(),
-            shifts: None,
+            shifts: Shifts::default(),
             has_average_rows,
         }
     }
@@ -156,10 +160,6 @@ impl Interactions {
             Some((table, start - len..start))
         })
     }
-
-    fn shift(&self, j: usize) -> f64 {
-        self.shifts.as_ref().map_or(0.0, |shifts| shifts[j])
-    }
 }
 
 impl Design for Interactions {
@@ -180,12 +180,12 @@ impl Design for Interactions {
         for (table, run) in self.runs(columns) {
             let vectors = coefficients.chunks(columns.len()).map(|all| &all[run.clone()]);
             for (factors, out) in
-                vectors.zip(out.chunks_mut(self.n_rows())).filter(|it| !is_zero(it.0))
+                vectors.zip(out.chunks_mut(self.n_rows())).filter(|(factors, _)| !is_zero(factors))
             {
                 let (mut cells, mut shift) = (table.zeros(), 0.0);
                 for (&j, factor) in columns[run.clone()].iter().zip(factors) {
                     cells[table.cell(j)] += factor;
-                    shift += factor * self.shift(j);
+                    shift += factor * self.shifts.of(j);
                 }
                 table.average(&mut cells);
                 out.iter_mut()
@@ -203,9 +203,9 @@ impl Design for Interactions {
             let outs = out.chunks_mut(columns.len()).map(|all| &mut all[run.clone()]);
             for ((vector, total), out) in vectors.chunks(self.n_rows()).zip(&totals).zip(outs) {
                 tabulate((&entries, vector), |(cell, x), v| (cell, x * v), &mut cells);
-                table.share_out(&mut cells);
+                table.distribute(&mut cells);
                 for (out, &j) in out.iter_mut().zip(&columns[run.clone()]) {
-                    *out = cells[table.cell(j)] - self.shift(j) * total;
+                    *out = cells[table.cell(j)] - self.shifts.of(j) * total;
                 }
             }
         }
@@ -222,7 +222,7 @@ impl Design for Interactions {
         }
         for (table, run) in self.runs(columns) {
             let [mut shifts, mut squares, mut masses] = [(); 3].map(|()| table.zeros());
-            columns[run.clone()].iter().for_each(|&j| shifts[table.cell(j)] = self.shift(j));
+            columns[run.clone()].iter().for_each(|&j| shifts[table.cell(j)] = self.shifts.of(j));
             for (i, (cell, x)) in table.entries().enumerate() {
                 let weight = weights.map_or(1.0, |all| all[i]);
                 squares[cell] += weight * (x - shifts[cell]).powi(2);
@@ -231,14 +231,13 @@ impl Design for Interactions {
             let total = sum(&masses);
             for (out, &j) in out[run.clone()].iter_mut().zip(&columns[run]) {
                 *out = squares[table.cell(j)]
-                    + (total - masses[table.cell(j)]) * self.shift(j).powi(2);
+                    + (total - masses[table.cell(j)]) * self.shifts.of(j).powi(2);
             }
         }
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
-        let shifts = total_shifts(self.shifts.as_deref(), shifts, self.n_cols());
-        Box::new(Self { shifts: Some(shifts.into()), ..self.clone() })
+        Box::new(Self { shifts: self.shifts.plus(shifts, self.n_cols()), ..self.clone() })
     }
 }
 
@@ -271,7 +270,7 @@ impl Tiles for Interactions {
         mut out: MatMut<'_, f64>,
     ) {
         for (position, &j) in columns.iter().enumerate() {
-            let (Table { sides: [a, b], first, .. }, shift) = (self.table(j).0, self.shift(j));
+            let (Table { sides: [a, b], first, .. }, shift) = (self.table(j).0, self.shifts.of(j));
             let (line, place) = ((j - first) / b.width(), (j - first) % b.width());
             for ((out, &i), factor) in
                 column_mut(out.as_mut(), position).iter_mut().zip(rows).zip(factors)

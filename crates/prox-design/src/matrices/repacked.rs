@@ -13,7 +13,7 @@ const MAX_STORED: usize = 1 << 24;
 /// Shorter columns cost little beside the work around them.
 const LEAST_ROWS: usize = 512;
 /// The rows that tell a column's usual value, and the columns that tell whether to go on.
-const SAMPLE: usize = 63;
+const SAMPLE_SIZE: usize = 63;
 
 pub fn as_sparse(x: &dyn Tiles) -> Option<Repacked> {
     let (n_rows, n_cols) = (x.n_rows(), x.n_cols());
@@ -22,16 +22,16 @@ pub fn as_sparse(x: &dyn Tiles) -> Option<Repacked> {
     }
     let (rows, columns) = (scattered(n_rows), scattered(n_cols));
     let mut sample = Mat::zeros(rows.len(), columns.len());
-    x.read_apart(&rows, &columns, &[1.0; SAMPLE], sample.as_mut());
+    x.read_apart(&rows, &columns, &[1.0; SAMPLE_SIZE], sample.as_mut());
     let n_unusual = |j: usize| {
         let (line, base) = (sample.col_as_slice(j), usual_value(sample.col_as_slice(j)));
         line.iter().filter(|&&entry| entry != base).count()
     };
-    let share = (0..columns.len()).map(n_unusual).sum::<usize>() as f64
+    let density = (0..columns.len()).map(n_unusual).sum::<usize>() as f64
         / (rows.len() * columns.len()) as f64;
     let most = (n_rows * n_cols / SPARSE_COST).min(MAX_STORED);
     // The sample may be unlucky, so it only refuses what is far too full.
-    if share * (n_rows * n_cols) as f64 > 1.5 * most as f64 {
+    if density * (n_rows * n_cols) as f64 > 1.5 * most as f64 {
         return None;
     }
 
@@ -48,12 +48,12 @@ pub fn as_sparse(x: &dyn Tiles) -> Option<Repacked> {
             }
         }
     }
-    Some(Repacked::Sparse(Box::new(Csc::new(n_rows, copy).with_shifts(shifts))))
+    Some(Repacked::Sparse(Box::new(Csc::new(n_rows, copy).with_shifts(&shifts))))
 }
 
-/// Up to `SAMPLE` ascending indices, one from each stretch, with no period that data could share.
+/// Up to `SAMPLE_SIZE` ascending indices, one from each stretch, with no period that data could share.
 fn scattered(len: usize) -> Vec<usize> {
-    let count = SAMPLE.min(len);
+    let count = SAMPLE_SIZE.min(len);
     (0..count).map(|k| k * len / count + k * k * k % (len / count)).collect()
 }
 

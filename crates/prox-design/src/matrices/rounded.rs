@@ -1,19 +1,33 @@
+//! Sweeps on rounded copies of dense blocks.
+//!
+//! A sweep is limited by memory traffic, and it only steers: certificates use the matrix itself. So blocks are
+//! copied, centred, in the narrowest form that suits them:
+//!
+//! | Form | When |
+//! |---|---|
+//! | `f32` | for the first 4 MB, which stay in the cache, and wherever no narrower form applies |
+//! | one byte | after that, for decoded columns of small whole numbers with at most one other value |
+//! | 16 bits | after that, if the caller allows [coarse](Rounding::coarse) copies and no column has a spike |
+//! | no copy | once the budget of [`Rounding`] is spent; such blocks are read in place |
+
 use std::cell::RefMut;
 use std::rc::Rc;
 
 use faer::Mat;
+use prox_core::vector::norm_linf;
 
 use super::tiles::Tiles;
+use crate::design::row_mask;
 use crate::kernels::single::{Block, CHUNK, Chunk, entries, entries_mut, zeros};
 use crate::swept::RoundedBlock;
 use crate::{InPlace, Kernels, Rounding, SweptColumns};
 
-/// A weight below this share of the largest is taken as zero, before it becomes a denormal.
-const NEGLIGIBLE: f64 = 1e-25;
+/// A weight below this fraction of the largest is taken as zero, before it becomes a denormal.
+const MIN_RELATIVE_WEIGHT: f64 = 1e-25;
 /// So many entries stay in cache as `f32`. Further ones are copied as bytes or in 16 bits, if they can be.
-const CACHED: usize = 1 << 20;
+const CACHED_ENTRIES: usize = 1 << 20;
 /// A column whose largest entry is more than this many typical ones loses too much in 16 bits.
-const SPIKE: f64 = 32.0;
+const MAX_SPIKE_RATIO: f64 = 32.0;
 /// 1.5 · 2²³. Adding it rounds a number, and leaves it in the lowest bits.
 const ROUNDER: f32 = (3u32 << 22) as f32;
 
@@ -69,7 +83,7 @@ impl<'a> Rounded<'a> {
             copies: Vec::new(),
             rounding,
             n_copied: 0,
-            mask: mask.map(|weights| weights.iter().map(|&w| f64::from(w > 0.0)).collect()),
+            mask: mask.map(|weights| row_mask(weights).into()),
             weights: None,
             largest_weight: 1.0,
             ones,
@@ -94,14 +108,14 @@ impl<'a> Rounded<'a> {
 
     /// Bytes cannot be large, so they keep the rows that do not count.
     fn copy_as_bytes(&mut self, columns: &[usize]) -> Option<RoundedBlock> {
-        self.x.compact_shift(*columns.first()?).filter(|_| self.n_copied > CACHED)?;
+        self.x.compact_shift(*columns.first()?).filter(|_| self.n_copied > CACHED_ENTRIES)?;
         let left = self.rounding.bytes.checked_sub(self.x.n_rows() * columns.len())?;
         let mut copy = RoundedBlock { mask: self.mask.clone(), ..Default::default() };
         for columns in columns.chunks(self.width_to_read(columns)) {
             self.x.read(0, columns, None, self.exact.as_mut());
             for (position, &j) in columns.iter().enumerate() {
                 let (exact, shift) = (self.exact.col_as_slice(position), self.x.compact_shift(j)?);
-                let size = self.kernels.vectorised(|| largest(exact));
+                let size = self.kernels.vectorised(|| norm_linf(exact));
                 copy.bytes.push(self.kernels.narrow(exact, shift, size)?);
                 copy.sizes.push(size);
             }
@@ -129,14 +143,14 @@ impl<'a> Rounded<'a> {
                 copy.sizes.push(self.kernels.vectorised(
                     #[inline(always)]
                     || {
-                        let size = largest(exact);
+                        let size = norm_linf(exact);
                         narrow(exact, size, line);
                         size
                     },
                 ));
             }
         }
-        if self.rounding.is_coarse && self.n_copied > CACHED {
+        if self.rounding.is_coarse && self.n_copied > CACHED_ENTRIES {
             self.kernels.vectorised(
                 #[inline(always)]
                 || coarsen(&mut copy, len),
@@ -221,18 +235,14 @@ fn coarsen(copy: &mut RoundedBlock, len: usize) {
             *out = (x * top + ROUNDER).to_bits() as i16;
             squares += i64::from(i32::from(*out).pow(2));
         }
-        if squares > 0 && SPIKE * (squares as f64 / (len * CHUNK) as f64).sqrt() < top.into() {
+        if squares > 0
+            && MAX_SPIKE_RATIO * (squares as f64 / (len * CHUNK) as f64).sqrt() < top.into()
+        {
             return;
         }
     }
     copy.sizes.iter_mut().for_each(|size| *size /= f64::from(top));
     (copy.columns, copy.coarse) = (Vec::new(), coarse);
-}
-
-#[inline(always)]
-fn largest(values: &[f64]) -> f64 {
-    // Magnitudes are ordered as their bits are, and a maximum of integers is vectorised.
-    f64::from_bits(values.iter().map(|value| value.abs().to_bits()).max().unwrap_or(0))
 }
 
 #[inline(always)]
@@ -319,7 +329,7 @@ impl SweptColumns for Rounded<'_> {
         self.kernels.vectorised(
             #[inline(always)]
             || {
-                let top = largest(weights);
+                let top = norm_linf(weights);
                 self.largest_weight = top;
                 if weights.iter().all(|&weight| weight == top) {
                     self.weights = None;
@@ -328,7 +338,7 @@ impl SweptColumns for Rounded<'_> {
                 let line = self.weights.get_or_insert_with(|| self.change.clone());
                 entries_mut(line).fill(0.0);
                 for (out, weight) in entries_mut(line).iter_mut().zip(weights) {
-                    *out = if *weight > NEGLIGIBLE * top {
+                    *out = if *weight > MIN_RELATIVE_WEIGHT * top {
                         (weight * top.recip()) as f32
                     } else {
                         0.0

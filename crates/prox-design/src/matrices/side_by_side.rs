@@ -8,7 +8,7 @@ use crate::error::check_shape;
 use crate::{Design, DesignError, DesignRef, Hints, InPlace, Repacked, Rounding, SweptColumns};
 
 /// The columns that are written out for one product, which is as many as the kernels serve in a pass.
-const WRITTEN: usize = 8;
+const BATCH_WIDTH: usize = 8;
 
 /// Some of the columns of a [`SideBySide`].
 pub enum Part<'a> {
@@ -129,7 +129,7 @@ impl Selection<'_> {
             });
         }
         let mut written = Vec::new();
-        for batch in left.chunks_mut(WRITTEN) {
+        for batch in left.chunks_mut(BATCH_WIDTH) {
             written.clear();
             written.resize(batch.len() * x.n_rows(), 0.0);
             for ((j, _), line) in batch.iter().zip(written.chunks_mut(x.n_rows())) {
@@ -140,10 +140,9 @@ impl Selection<'_> {
             }
             let mut products = vec![0.0; batch.len() * height];
             x.transpose_product(&self.columns, &written, &mut products);
-            batch
-                .iter_mut()
-                .zip(products.chunks(height))
-                .for_each(|(it, own)| it.1.copy_from_slice(own));
+            for ((_, out), own) in batch.iter_mut().zip(products.chunks(height)) {
+                out.copy_from_slice(own);
+            }
         }
     }
 }

@@ -12,9 +12,9 @@ use crate::{Design, Kernels};
 /// Rows copied at a time for a Gram matrix, so that the copies stay in cache.
 const GRAM_ROWS: usize = 512;
 /// Rows of weight zero are skipped if they are more than one in so many.
-const SKIPPED: usize = 4;
+const SKIP_RATIO: usize = 4;
 /// Columns that are read together. Up to so many, our kernels beat faer's, which packs its operands.
-pub const NARROW: usize = 16;
+pub const MAX_NARROW_WIDTH: usize = 16;
 
 /// A matrix whose shifted columns can be written out, each row times its factor.
 pub trait Tiles: Design {
@@ -70,7 +70,7 @@ pub fn gram(
         weights.map_or(1.0, |weights| weights.iter().copied().find(|&w| w > 0.0).unwrap_or(0.0));
     // A few rows that do not count, as in a fold, are cheaper to multiply by zero than to skip.
     let n_zeros = weights.map_or(0, |weights| weights.iter().filter(|&&w| w == 0.0).count());
-    let skips = SKIPPED * n_zeros > x.n_rows();
+    let skips = SKIP_RATIO * n_zeros > x.n_rows();
     let unequal = weights.filter(|all| all.iter().any(|&w| w != top && !(skips && w == 0.0)));
     let (roots, height) = (roots(unequal), GRAM_ROWS.min(x.n_rows()));
     let mut rights = Mat::zeros(height, right.len());
@@ -85,7 +85,7 @@ pub fn gram(
         }
         let a = if is_symmetric { &rights } else { &lefts }.subrows(0, rows.len());
         let (b, out) = (rights.subrows(0, rows.len()), out.as_mut());
-        if right.len() <= NARROW {
+        if right.len() <= MAX_NARROW_WIDTH {
             x.kernels().add_dots(a.into(), b, out);
         } else if is_symmetric {
             let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
@@ -106,7 +106,7 @@ pub fn squared_norms(x: &dyn Tiles, weights: Option<&[f64]>, columns: &[usize], 
     assert_eq!(columns.len(), out.len(), "one output per column");
     out.fill(0.0);
     let roots = roots(weights);
-    let mut tile = Mat::zeros(GRAM_ROWS.min(x.n_rows()), columns.len().min(NARROW));
+    let mut tile = Mat::zeros(GRAM_ROWS.min(x.n_rows()), columns.len().min(MAX_NARROW_WIDTH));
     let mut add = |(first_row, height), (first, width)| {
         x.read(
             first_row,
@@ -120,7 +120,7 @@ pub fn squared_norms(x: &dyn Tiles, weights: Option<&[f64]>, columns: &[usize], 
         }
     };
     // In the order of memory, so that a mapped file is read once.
-    let (bands, strips) = (chunks(x.n_rows(), GRAM_ROWS), chunks(columns.len(), NARROW));
+    let (bands, strips) = (chunks(x.n_rows(), GRAM_ROWS), chunks(columns.len(), MAX_NARROW_WIDTH));
     if x.columns_at_once() > 1 {
         bands.for_each(|band| strips.clone().for_each(|strip| add(band, strip)));
     } else {

@@ -45,10 +45,7 @@ impl Entries {
     }
 
     pub fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
-        columns
-            .iter()
-            .zip(coefficients)
-            .for_each(|(&j, &it)| add_scaled(out, it, &self.columns[j]));
+        columns.iter().zip(coefficients).for_each(|(&j, &x)| add_scaled(out, x, &self.columns[j]));
     }
 
     pub fn transpose_product(&self, columns: &[usize], vector: &[f64]) -> Vec<f64> {
@@ -72,25 +69,25 @@ impl Entries {
 
     /// None, or from 0 to 1.5 with a quarter of them zero.
     pub fn draw_weights(&self, draw: Draw) -> Option<Vec<f64>> {
-        let weights = draw_units(self.n_rows(), draw).into_iter().map(|it| (it + 0.5).max(0.0));
+        let weights = draw_units(self.n_rows(), draw).into_iter().map(|x| (x + 0.5).max(0.0));
         is_heads(draw).then(|| weights.collect())
     }
 
     pub fn draw_shifts(&self, draw: Draw) -> Vec<f64> {
         let size = if self.largest > 0.0 { self.largest } else { 1.0 };
-        draw_units(self.columns.len(), draw).iter().map(|it| it * size).collect()
+        draw_units(self.columns.len(), draw).iter().map(|x| x * size).collect()
     }
 }
 
 pub fn weighted(weights: Option<&[f64]>, vector: &[f64]) -> Vec<f64> {
-    vector.iter().enumerate().map(|(i, it)| it * weights.map_or(1.0, |all| all[i])).collect()
+    vector.iter().enumerate().map(|(i, x)| x * weights.map_or(1.0, |all| all[i])).collect()
 }
 
 /// Numbers from −1 to 1, whatever the kit's scale.
 pub fn draw_units(len: usize, draw: Draw) -> Vec<f64> {
     let values = draw(len + 1);
     let largest = norm_linf(&values).max(f64::MIN_POSITIVE);
-    values[..len].iter().map(|it| it / largest).collect()
+    values[..len].iter().map(|x| x / largest).collect()
 }
 
 /// A whole number below `end`, as the place of the largest of so many draws.

@@ -30,22 +30,23 @@ pub fn all_hold(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
     if shape != (entries.n_rows(), entries.columns.len()) {
         return Err(format!("its shape has become {shape:?}"));
     }
-    ALL.iter()
-        .try_for_each(|(law, holds)| holds(x, entries, draw).map_err(|it| format!("{law}: {it}")))
+    ALL.iter().try_for_each(|(law, holds)| {
+        holds(x, entries, draw).map_err(|error| format!("{law}: {error}"))
+    })
 }
 
 fn product(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
     let (columns, count) = (entries.draw_columns(draw), 1 + draw_below(MOST_VECTORS, draw));
     let coefficients = draw(count * columns.len());
-    let mut expected =
-        Vec::from_iter(draw(count * x.n_rows()).iter().map(|it| it * entries.largest));
+    let mut expected = Vec::from_iter(draw(count * x.n_rows()).iter().map(|x| x * entries.largest));
     let (size, mut found) =
         (norm(&expected) + entries.length() * norm(&coefficients), expected.clone());
     x.add_product(&columns, &coefficients, &mut found);
     for (k, out) in expected.chunks_mut(x.n_rows()).enumerate() {
         entries.add_product(&columns, &coefficients[k * columns.len()..], out);
     }
-    agree(&found, &expected, size).map_err(|it| format!("for {count} vectors on {columns:?}, {it}"))
+    agree(&found, &expected, size)
+        .map_err(|error| format!("for {count} vectors on {columns:?}, {error}"))
 }
 
 fn transpose_product(x: &dyn Design, columns: &[usize], vectors: &[f64]) -> Vec<f64> {
@@ -57,11 +58,10 @@ fn transpose_product(x: &dyn Design, columns: &[usize], vectors: &[f64]) -> Vec<
 fn adjoint(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
     let (columns, count) = (entries.draw_columns(draw), 1 + draw_below(MOST_VECTORS, draw));
     let vectors = draw(count * x.n_rows());
-    let expected =
-        vectors.chunks(x.n_rows()).flat_map(|it| entries.transpose_product(&columns, it));
+    let expected = vectors.chunks(x.n_rows()).flat_map(|v| entries.transpose_product(&columns, v));
     let found = transpose_product(x, &columns, &vectors);
     agree(&found, &Vec::from_iter(expected), entries.length() * norm(&vectors))
-        .map_err(|it| format!("for {count} vectors on {columns:?}, {it}"))
+        .map_err(|error| format!("for {count} vectors on {columns:?}, {error}"))
 }
 
 fn gram(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
@@ -70,8 +70,9 @@ fn gram(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
         let mut found = vec![f64::NAN; left.len() * right.len()];
         x.gram(weights.as_deref(), &left, right, &mut found);
         let expected = right.iter().flat_map(|&j| entries.gram(weights.as_deref(), &left, j));
-        agree(&found, &Vec::from_iter(expected), entries.length().powi(2))
-            .map_err(|it| format!("for {left:?} by {right:?} with the weights {weights:?}, {it}"))
+        agree(&found, &Vec::from_iter(expected), entries.length().powi(2)).map_err(|error| {
+            format!("for {left:?} by {right:?} with the weights {weights:?}, {error}")
+        })
     })
 }
 
@@ -81,7 +82,7 @@ fn squared_norms(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
     x.squared_norms(weights.as_deref(), &columns, &mut found);
     let expected = columns.iter().flat_map(|&j| entries.gram(weights.as_deref(), &[j], j));
     agree(&found, &Vec::from_iter(expected), entries.length().powi(2))
-        .map_err(|it| format!("for {columns:?} with the weights {weights:?}, {it}"))
+        .map_err(|error| format!("for {columns:?} with the weights {weights:?}, {error}"))
 }
 
 fn range(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
@@ -94,7 +95,7 @@ fn range(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
         return Ok(());
     }
     agree(&x.range(&weights, &columns), &expected, entries.largest)
-        .map_err(|it| format!("for {columns:?} with the weights {weights:?}, {it}"))
+        .map_err(|error| format!("for {columns:?} with the weights {weights:?}, {error}"))
 }
 
 fn sparse_column(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
@@ -106,19 +107,19 @@ fn sparse_column(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
         let mut found = vec![-column.shift; x.n_rows()];
         column.add_to(1.0, &mut found);
         agree(&found, &entries.columns[j], entries.length())
-            .map_err(|it| format!("for column {j}, {it}"))
+            .map_err(|error| format!("for column {j}, {error}"))
     })
 }
 
 fn narrowest_piece(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
     let (columns, vector) = (entries.draw_columns(draw), draw(x.n_rows()));
-    let Some(least) = x.hints(&columns).narrowest_piece.filter(|&it| it <= columns.len()) else {
+    let Some(least) = x.hints(&columns).narrowest_piece.filter(|&len| len <= columns.len()) else {
         return Ok(());
     };
     let start = draw_below(columns.len() + 1 - least, draw);
     let (whole, piece) = (transpose_product(x, &columns, &vector), &columns[start..][..least]);
     agree(&transpose_product(x, piece, &vector), &whole[start..][..least], 0.0)
-        .map_err(|it| format!("for {piece:?} of {columns:?}, {it}"))
+        .map_err(|error| format!("for {piece:?} of {columns:?}, {error}"))
 }
 
 fn fetch(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
@@ -126,7 +127,7 @@ fn fetch(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
     x.fetch(&columns);
     let verdict = [product, adjoint, gram].iter().try_for_each(|holds| holds(x, entries, draw));
     x.fetch(&[]);
-    verdict.map_err(|it| format!("with {columns:?} fetched, {it}"))
+    verdict.map_err(|error| format!("with {columns:?} fetched, {error}"))
 }
 
 fn repacked(x: &dyn Design, entries: &Entries, _: Draw) -> Verdict {

@@ -5,20 +5,21 @@ use super::entries::{Draw, Entries, Verdict, draw_units, is_heads, weighted};
 use crate::{Design, Rounding};
 
 /// Room for copies of all the blocks of a small matrix, in bytes.
-const ROOM: usize = 1 << 20;
+const COPY_BYTES: usize = 1 << 20;
 /// How much larger errors may be in single precision.
-const ROUNDED: f64 = 1e4;
+const SINGLE_PRECISION_FACTOR: f64 = 1e4;
 
 /// One sweep over two blocks and the constant, beside the same on the predictor's true change.
 pub fn swept(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
     let (mut weights, columns) = (entries.draw_weights(draw), entries.draw_columns(draw));
     let (is_rounded, is_held) = (is_heads(draw), is_heads(draw));
     let unit = if entries.largest > 0.0 { entries.largest } else { 1.0 };
-    let mut store = x.swept(weights.as_deref(), is_rounded.then(|| Rounding::new(ROOM, unit)));
+    let mut store =
+        x.swept(weights.as_deref(), is_rounded.then(|| Rounding::new(COPY_BYTES, unit)));
     let (first, second) = columns.split_at(columns.len() / 2);
     let blocks = [first, second].map(|block| (store.push(block), block));
 
-    let factors = Vec::from_iter(draw_units(x.n_rows(), draw).iter().map(|it| 1.0 + it / 2.0));
+    let factors = Vec::from_iter(draw_units(x.n_rows(), draw).iter().map(|x| 1.0 + x / 2.0));
     let new_weights = weighted(weights.as_deref(), &factors);
     let is_reweighted = is_heads(draw) && store.reweight(&new_weights);
     if is_reweighted {
@@ -31,13 +32,11 @@ pub fn swept(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
     let length = unit * (x.n_rows() as f64).sqrt();
     let moved = length * (1.0 + norm_l1(&steps));
     let check = |method: &str, found: &[f64], expected: &[f64], length: f64| {
-        agree(found, expected, length * moved * if is_rounded { ROUNDED } else { 1.0 }).map_err(
-            |it| {
-                let state =
-                    format!("rounded: {is_rounded}, held: {is_held}, reweighted: {is_reweighted}");
-                format!("for {method} after the blocks {first:?} and {second:?} ({state}), {it}")
-            },
-        )
+        let allowance = if is_rounded { SINGLE_PRECISION_FACTOR } else { 1.0 };
+        let state = format!("rounded: {is_rounded}, held: {is_held}, reweighted: {is_reweighted}");
+        agree(found, expected, length * moved * allowance).map_err(|error| {
+            format!("for {method} after the blocks {first:?} and {second:?} ({state}), {error}")
+        })
     };
 
     if is_held {
@@ -51,16 +50,21 @@ pub fn swept(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
         entries.add_product(columns, steps, &mut truth);
     }
     store.add_constant(constant, &mut change);
-    truth.iter_mut().for_each(|it| *it += constant);
-    let pull = weighted(weights.as_deref(), &truth);
+    truth.iter_mut().for_each(|z| *z += constant);
+    let gradient = weighted(weights.as_deref(), &truth);
     for (block, columns) in blocks {
         let mut found = vec![f64::NAN; columns.len()];
         store.product(block, &change, &mut found);
-        check("product", &found, &entries.transpose_product(columns, &pull), length)?;
+        check("product", &found, &entries.transpose_product(columns, &gradient), length)?;
     }
-    check("constant_product", &[store.constant_product(&change)], &[sum(&pull)], length / unit)?;
+    check(
+        "constant_product",
+        &[store.constant_product(&change)],
+        &[sum(&gradient)],
+        length / unit,
+    )?;
     if is_held {
         store.release(&mut change);
     }
-    check("inner", &[store.inner(&change, &change)], &[dot(&truth, &pull)], moved)
+    check("inner", &[store.inner(&change, &change)], &[dot(&truth, &gradient)], moved)
 }

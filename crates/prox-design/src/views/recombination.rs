@@ -6,7 +6,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use prox_core::vector::{add_scaled, dot, is_zero};
 
 /// With so many sources, faer's product repays its set-up.
-const WIDE: usize = 32;
+const MIN_MATMUL_WIDTH: usize = 32;
 
 /// A sparse matrix `T` that makes each column of `XT` from a few *source* columns of `X`.
 ///
@@ -119,7 +119,7 @@ impl Plan<'_> {
     /// `out = Tᵀ · values`, for any number of vectors.
     pub fn collect(&self, values: &[f64], out: &mut [f64]) {
         let (height, mut first) = (self.terms.len(), 0);
-        if self.terms.iter().all(|term| term.1.len() < WIDE) {
+        if self.terms.iter().all(|term| term.1.len() < MIN_MATMUL_WIDTH) {
             let vectors = values.chunks(self.sources.len().max(1));
             for (values, out) in vectors.zip(out.chunks_mut(height.max(1))) {
                 for ((start, own), out) in self.terms.iter().zip(out) {

@@ -1,3 +1,5 @@
+use std::iter::zip;
+
 use super::affine::shifted_by_ones;
 use crate::design::vector_count;
 use crate::{Design, DesignRef, Hints, Rounding, SweptColumns};
@@ -215,16 +217,12 @@ impl SweptColumns for Swept<'_> {
     }
 
     fn add_constant(&mut self, step: f64, change: &mut [f64]) {
-        self.stores
-            .iter_mut()
-            .zip(change.chunks_mut(self.len))
+        zip(&mut self.stores, change.chunks_mut(self.len))
             .for_each(|(store, change)| store.add_constant(step, change));
     }
 
     fn constant_product(&mut self, change: &[f64]) -> f64 {
-        self.stores
-            .iter_mut()
-            .zip(change.chunks(self.len))
+        zip(&mut self.stores, change.chunks(self.len))
             .map(|(store, change)| store.constant_product(change))
             .sum()
     }
@@ -239,16 +237,12 @@ impl SweptColumns for Swept<'_> {
     }
 
     fn hold(&mut self, change: &[f64]) {
-        self.stores
-            .iter_mut()
-            .zip(change.chunks(self.len))
+        zip(&mut self.stores, change.chunks(self.len))
             .for_each(|(store, change)| store.hold(change));
     }
 
     fn release(&mut self, change: &mut [f64]) {
-        self.stores
-            .iter_mut()
-            .zip(change.chunks_mut(self.len))
+        zip(&mut self.stores, change.chunks_mut(self.len))
             .for_each(|(store, change)| store.release(change));
     }
 

@@ -6,11 +6,11 @@ use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 /// `ln 2` in two parts. The first has few digits, so its small multiples are exact.
 const LN_2: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
 /// The exponential of this overflows, and that of its negative is zero.
-const BEYOND: f64 = 750.0;
+const MAX_EXPONENT: f64 = 750.0;
 /// Adding this leaves a small number's nearest integer in the low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 /// Up to here, eleven terms of a series have every digit. Beyond, a difference loses under two.
-const SERIES_REACH: f64 = 0.25;
+const SERIES_RADIUS: f64 = 0.25;
 
 /// The small terms are summed in several chains, which overlap in the processor. The first two come last,
 /// since they decide the rounding.
@@ -41,7 +41,7 @@ const fn taylor<const N: usize>(first: usize) -> [f64; N] {
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
     const TAYLOR: [f64; 14] = taylor(0);
-    let x = x.clamp(-BEYOND, BEYOND);
+    let x = x.clamp(-MAX_EXPONENT, MAX_EXPONENT);
     let k = (x * LOG2_E + ROUNDER) - ROUNDER;
     // In two factors, so that the result may overflow or be a denormal.
     let half = (0.5 * k + ROUNDER) - ROUNDER;
@@ -68,16 +68,16 @@ pub fn inverse_and_ln_1p(x: f64) -> (f64, f64) {
     ((2.0 + x) * both, 2.0 * s + s * (s * s) * polynomial(s * s, const { atanh_series::<16>(1) }))
 }
 
-/// `ln(x + dust)`, for a positive, normal `x` and a `dust` below its last digit.
+/// `ln(x + tail)`, for a positive, normal `x` and a `tail` below its last digit.
 #[inline(always)]
-pub fn ln(x: f64, dust: f64) -> f64 {
+pub fn ln(x: f64, tail: f64) -> f64 {
     // x = 2ᵏ·m, with m within a factor √2 of 1.
     let biased = x.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()) >> 52;
     let m = f64::from_bits(x.to_bits().wrapping_sub(biased << 52).wrapping_add(1f64.to_bits()));
     let k = f64::from_bits(ROUNDER.to_bits() + biased) - (ROUNDER + 1023.0);
     let s = (m - 1.0) / (m + 1.0);
     k * LN_2[0]
-        + (s * polynomial(s * s, const { atanh_series::<11>(0) }) + (k * LN_2[1] + dust / x))
+        + (s * polynomial(s * s, const { atanh_series::<11>(0) }) + (k * LN_2[1] + tail / x))
 }
 
 #[expect(clippy::redundant_closure, reason = "only a closure is sure to be inlined")]
@@ -121,15 +121,15 @@ pub fn divergence(m: f64, ln_m: f64, delta: f64) -> f64 {
     let (moved, ratio) = ((m + delta).max(0.0), delta / m);
     let is_near = delta.abs() < m / 2.0;
     let x = if is_near { 1.0 + ratio } else { moved.max(f64::MIN_POSITIVE) };
-    let dust = if is_near { ratio - (x - 1.0) } else { 0.0 };
-    moved * (ln(x, dust) - if is_near { 0.0 } else { ln_m.max(f64::MIN) }) - delta
+    let tail = if is_near { ratio - (x - 1.0) } else { 0.0 };
+    moved * (ln(x, tail) - if is_near { 0.0 } else { ln_m.max(f64::MIN) }) - delta
 }
 
 /// How far `value = base · exp x` lies over its tangent at 0, accurate for small `x`. With a `base` of 0
 /// it is the value.
 #[inline(always)]
 pub fn over_tangent(value: f64, base: f64, x: f64) -> f64 {
-    let is_near = (x.abs() < SERIES_REACH) & (base > 0.0);
+    let is_near = (x.abs() < SERIES_RADIUS) & (base > 0.0);
     if is_near {
         base * x * x * polynomial(x, const { taylor::<11>(2) })
     } else {

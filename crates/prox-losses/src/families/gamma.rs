@@ -28,26 +28,11 @@ fn ratio(y: f64, eta: f64) -> (f64, f64) {
 }
 
 impl Family for Gamma {
-    fn evaluate(
-        &self,
-        rows: Rows<'_>,
-        eta: &[f64],
-        gradient: &mut [f64],
-        curvature: &mut [f64],
-    ) -> f64 {
-        rowwise::evaluate(
-            rows,
-            eta,
-            gradient,
-            curvature,
-            #[inline(always)]
-            |y, eta| {
-                let (ratio, ln_ratio) = ratio(y, eta);
-                let value = divergence(ratio, ln_ratio, 1.0 - ratio);
-                [if ratio.is_finite() { value } else { ratio }, 1.0 - ratio, ratio]
-            },
-        )
-    }
+    rowwise::evaluate_by_row!(|_, y, eta| {
+        let (ratio, ln_ratio) = ratio(y, eta);
+        let value = divergence(ratio, ln_ratio, 1.0 - ratio);
+        [if ratio.is_finite() { value } else { ratio }, 1.0 - ratio, ratio]
+    });
 
     fn name(&self) -> &str {
         "gamma"

@@ -31,12 +31,8 @@ impl Family for Gaussian {
     }
 
     fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
-        Some(
-            rows.iter()
-                .zip(eta)
-                .map(|((y, w), eta)| w * ((1.0 - scale) * (eta - y)).powi(2) / 2.0)
-                .sum(),
-        )
+        let residuals = rows.iter().zip(eta).map(|((y, w), eta)| (w, eta - y));
+        Some(residuals.map(|(w, r)| w * ((1.0 - scale) * r).powi(2) / 2.0).sum())
     }
 
     fn facts(&self) -> Facts {

@@ -6,9 +6,10 @@ use super::rowwise;
 use crate::LossError;
 
 /// The threshold, in standard deviations, that is 95% efficient under normal errors.
-const EFFICIENT: f64 = 1.345;
-/// An outlier gets this share of its reweighted curvature, so steps stay finite if every row is one.
-const TRACE: f64 = 0.03;
+const DEFAULT_DELTA: f64 = 1.345;
+/// Beyond the threshold the loss is linear. A row there reports this fraction of `|gradient / residual|` as its
+/// curvature, so that Newton steps stay finite even if every row is an outlier.
+const OUTLIER_DAMPING: f64 = 0.03;
 
 /// Huber's robust loss `F(η) = Σ wᵢ h(yᵢ − ηᵢ)`, where `h(r) = r²/2` up to `|r| = δ`, and
 /// `δ(|r| − δ/2)` beyond. `δ` is in the units of `y`.
@@ -32,7 +33,7 @@ pub struct Huber {
 
 impl Default for Huber {
     fn default() -> Self {
-        Self { delta: EFFICIENT, follows_scale: true }
+        Self { delta: DEFAULT_DELTA, follows_scale: true }
     }
 }
 
@@ -45,26 +46,11 @@ impl Huber {
 }
 
 impl Family for Huber {
-    fn evaluate(
-        &self,
-        rows: Rows<'_>,
-        eta: &[f64],
-        gradient: &mut [f64],
-        curvature: &mut [f64],
-    ) -> f64 {
-        let delta = self.delta;
-        rowwise::evaluate(
-            rows,
-            eta,
-            gradient,
-            curvature,
-            #[inline(always)]
-            |y, eta| {
-                let (r, slope) = (eta - y, (eta - y).max(-delta).min(delta));
-                [slope * (r - slope / 2.0), slope, if r == slope { 1.0 } else { TRACE * slope / r }]
-            },
-        )
-    }
+    rowwise::evaluate_by_row!(|Huber { delta, .. }, y, eta| {
+        let (r, slope) = (eta - y, (eta - y).max(-delta).min(delta));
+        let curvature = if r == slope { 1.0 } else { OUTLIER_DAMPING * slope / r };
+        [slope * (r - slope / 2.0), slope, curvature]
+    });
 
     fn name(&self) -> &str {
         "huber"
@@ -82,14 +68,9 @@ impl Family for Huber {
         self.follows_scale.then_some(self)
     }
 
-    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
-        Some(rowwise::total(
-            rows,
-            eta,
-            #[inline(always)]
-            |y, eta| gap(eta - y, (eta - y).max(-self.delta).min(self.delta), scale),
-        ))
-    }
+    rowwise::conjugate_gap_by_row!(|Huber { delta, .. }, y, eta, scale| {
+        gap(eta - y, (eta - y).max(-delta).min(delta), scale)
+    });
 }
 
 impl Scalable for Huber {
@@ -98,7 +79,7 @@ impl Scalable for Huber {
     }
 }
 
-/// One row's share of the gap, where `slope` is its residual `r` cut to the threshold.
+/// One row's term of the duality gap, where `slope` is its residual `r` clipped to the threshold.
 #[inline(always)]
 pub(super) fn gap(r: f64, slope: f64, scale: f64) -> f64 {
     (1.0 - scale) * slope * ((1.0 - scale) * slope / 2.0 + (r - slope))

@@ -5,7 +5,7 @@ use super::rowwise;
 
 /// Logistic regression: `F(η) = Σ wᵢ (ln(1 + exp ηᵢ) − yᵢηᵢ)`, for `y` of 0 or 1.
 ///
-/// A `y` in between is a share of successes. Its entropy is subtracted, so that a perfect fit
+/// A `y` in between is a proportion of successes. Its entropy is subtracted, so that a perfect fit
 /// scores 0.
 ///
 /// ```
@@ -42,9 +42,9 @@ impl Probabilities {
     }
 }
 
-/// The Kullback–Leibler divergence of the probabilities from themselves moved by `share` of the
+/// The Kullback–Leibler divergence of the probabilities from themselves moved by a `fraction` of the
 /// residuals.
-fn divergences(rows: Rows<'_>, eta: &[f64], share: f64) -> f64 {
+fn divergences(rows: Rows<'_>, eta: &[f64], fraction: f64) -> f64 {
     let side = |sign: f64| {
         rowwise::total_divergence(
             rows,
@@ -53,27 +53,27 @@ fn divergences(rows: Rows<'_>, eta: &[f64], share: f64) -> f64 {
             |y, eta| {
                 let at = Probabilities::at(sign * eta);
                 let y = if sign > 0.0 { y } else { 1.0 - y };
-                [at.p, at.ln_p, share * at.residual(y), 0.0]
+                [at.p, at.ln_p, fraction * at.residual(y), 0.0]
             },
         )
     };
-    if has_shares(rows) {
+    if has_proportions(rows) {
         return side(1.0) + side(-1.0);
     }
     // The probability of the wrong class shrinks by the same factor in every row.
-    let per_probability = divergence(1.0, 0.0, -share);
+    let per_probability = divergence(1.0, 0.0, -fraction);
     rowwise::total_divergence(
         rows,
         eta,
         #[inline(always)]
         |y, eta| {
             let at = Probabilities::at((2.0 * y - 1.0) * eta);
-            [at.p, at.ln_p, share * at.q, per_probability * at.q]
+            [at.p, at.ln_p, fraction * at.q, per_probability * at.q]
         },
     )
 }
 
-fn has_shares(rows: Rows<'_>) -> bool {
+fn has_proportions(rows: Rows<'_>) -> bool {
     rows.y.iter().fold(false, |any, &y| any | (y * (1.0 - y) != 0.0))
 }
 
@@ -96,7 +96,7 @@ impl Family for Logistic {
                 [-y * at.ln_p - (1.0 - y) * at.ln_q, -at.residual(y), at.p * at.q]
             },
         );
-        if has_shares(rows) { divergences(rows, eta, 1.0) } else { value }
+        if has_proportions(rows) { divergences(rows, eta, 1.0) } else { value }
     }
 
     fn name(&self) -> &str {
@@ -116,7 +116,7 @@ impl Family for Logistic {
     }
 
     fn recession_sign(&self, y: f64) -> f64 {
-        f64::from(y == 1.0) - f64::from(y == 0.0)
+        if y == 0.0 || y == 1.0 { 2.0 * y - 1.0 } else { 0.0 }
     }
 
     fn facts(&self) -> Facts {

@@ -6,7 +6,7 @@ mod rowwise;
 use std::sync::Arc;
 
 use crate::builtin::Builtin;
-use crate::error::LossError;
+use crate::error::{LossError, require};
 
 /// Declares and exports each family, and lists it in [`Builtin::ALL`].
 macro_rules! families {
@@ -32,7 +32,7 @@ families! {
     "binomial", logistic::Logistic, |_| Ok(Logistic);
     "poisson", poisson::Poisson, |_| Ok(Poisson);
     "huber", huber::Huber, |given| or_default(given, Huber::new);
-    "multinomial", multinomial::Multinomial, |given| Multinomial::new(given.first().map_or(2, |&it| it as _));
+    "multinomial", multinomial::Multinomial, |given| Multinomial::new(given.first().map_or(2, |&count| count as _));
     "cox", cox::Cox, |_| Ok(Cox::default());
     "gamma", gamma::Gamma, |_| Ok(Gamma);
     "tweedie", tweedie::Tweedie, |given| or_default(given, Tweedie::new);
@@ -50,8 +50,8 @@ fn or_default<F: Default>(
 }
 
 fn check_parameter(holds: bool, name: &str, value: f64, allowed: &str) -> Result<(), LossError> {
-    let refusal = || LossError::Invalid(format!("{name} is {value}, but must be {allowed}"));
-    holds.then_some(()).ok_or_else(refusal)
+    require!(holds, "{name} is {value}, but must be {allowed}");
+    Ok(())
 }
 
 fn check_positive(name: &str, value: f64) -> Result<(), LossError> {
@@ -69,6 +69,8 @@ impl Builtin {
 
     /// The family that a saved model records under this [name](prox_core::Family::name).
     pub fn saved_as(name: &str) -> Option<&'static Self> {
-        Self::ALL.iter().find(|builtin| builtin.build(&[]).is_ok_and(|it| it.name() == name))
+        Self::ALL
+            .iter()
+            .find(|builtin| builtin.build(&[]).is_ok_and(|family| family.name() == name))
     }
 }

@@ -1,3 +1,5 @@
+use std::hint::select_unpredictable;
+
 use prox_core::vector::sum;
 use prox_core::{Coupled, Facts, Family, RowHessian, Rows, Target};
 use prox_design::Kernels;
@@ -32,11 +34,8 @@ pub struct Multinomial {
 impl Multinomial {
     /// The loss for two classes or more.
     pub fn new(n_classes: usize) -> Result<Self, LossError> {
-        if n_classes >= 2 {
-            Ok(Self { n_classes })
-        } else {
-            Err(LossError::Invalid(format!("n_classes is {n_classes}, but must be at least 2")))
-        }
+        super::check_parameter(n_classes >= 2, "n_classes", n_classes as f64, "at least 2")?;
+        Ok(Self { n_classes })
     }
 
     /// Writes the probabilities `p`, their complements `q` and their logarithms, to full relative accuracy.
@@ -57,8 +56,8 @@ impl Multinomial {
                     eta.chunks_exact(n).zip(p.chunks_exact_mut(n)).zip(q.chunks_exact_mut(n))
                 {
                     for i in 0..n {
-                        (p[i], q[i]) =
-                            (exp(eta[i] - top[i]), f64::from(eta[i] == top[i]) * (1.0 - seen[i]));
+                        p[i] = exp(eta[i] - top[i]);
+                        q[i] = select_unpredictable(eta[i] == top[i], 1.0 - seen[i], 0.0);
                         (rest[i], seen[i]) = (rest[i] + p[i] * (1.0 - q[i]), seen[i] + q[i]);
                     }
                 }
@@ -86,8 +85,9 @@ impl Multinomial {
     }
 }
 
-/// A row that is surely in the wrong class has a slope but no curvature, and would send a Newton
-/// step anywhere. Its own class gets the probability that keeps what it promises within [`MAX_GAIN`].
+/// A row that is predicted to be in the wrong class with near certainty has a gradient but no curvature, so a
+/// Newton step would be unbounded. The probability of its true class is raised until the decrease that its
+/// quadratic model predicts is within [`MAX_GAIN`].
 fn lift_own_class(rows: Rows<'_>, p: &mut [f64], q: &[f64], ln_p: &[f64], n_rows: usize) {
     let loss: f64 = rows.iter().zip(ln_p).map(|((y, w), ln_p)| -w * y * ln_p).sum();
     for t in (0..p.len()).filter(|&t| rows.y[t] == 1.0) {
@@ -136,12 +136,8 @@ impl Family for Multinomial {
             || {
                 let [p, q, y, w] = [&p, &q, rows.y, rows.weights].map(|all| &all[..terms.len()]);
                 for (i, term) in terms.iter_mut().enumerate() {
-                    *term = w[i]
-                        * divergence(
-                            p[i],
-                            *term,
-                            (1.0 - scale) * (y[i] * q[i] - (1.0 - y[i]) * p[i]),
-                        );
+                    let residual = y[i] * q[i] - (1.0 - y[i]) * p[i];
+                    *term = w[i] * divergence(p[i], *term, (1.0 - scale) * residual);
                 }
             },
         );
@@ -210,7 +206,7 @@ impl Coupled for Multinomial {
     }
 
     fn recession(&self, rows: Rows<'_>, moves: &[f64]) -> [f64; 2] {
-        // Beside its own class, every other class of a row has a `y` of 0, and gains by falling.
+        // Beside its own class, every other class of a row has a `y` of 0, so its loss falls with its predictor.
         let mut own = vec![0.0; moves.len() / self.n_classes];
         let n_rows = own.len();
         (0..moves.len()).filter(|&t| rows.y[t] == 1.0).for_each(|t| own[t % n_rows] = moves[t]);

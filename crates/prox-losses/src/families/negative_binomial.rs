@@ -2,7 +2,7 @@
 
 use prox_core::{Family, Rows};
 
-use super::elementary::{divergence, exp};
+use super::elementary::divergence;
 use super::logistic::Probabilities;
 use super::rowwise;
 use crate::LossError;
@@ -42,34 +42,18 @@ impl NegativeBinomial {
     }
 
     /// A row is a logistic one of `y` successes and `θ` failures. This gives its divergence from itself
-    /// moved by a `share` of the residual, and its two derivatives.
+    /// moved by a `fraction` of the residual, and its two derivatives.
     #[inline(always)]
-    fn at(self, y: f64, eta: f64, share: f64) -> [f64; 3] {
+    fn at(self, y: f64, eta: f64, fraction: f64) -> [f64; 3] {
         let Probabilities { p, q, ln_p, ln_q } = Probabilities::at(eta - self.ln_theta);
         let (trials, slope) = (y + self.theta, self.theta * p - y * q);
-        let moved = share * slope / trials;
+        let moved = fraction * slope / trials;
         [trials * (divergence(p, ln_p, -moved) + divergence(q, ln_q, moved)), slope, trials * p * q]
     }
 }
 
 impl Family for NegativeBinomial {
-    fn evaluate(
-        &self,
-        rows: Rows<'_>,
-        eta: &[f64],
-        gradient: &mut [f64],
-        curvature: &mut [f64],
-    ) -> f64 {
-        let own = *self;
-        rowwise::evaluate(
-            rows,
-            eta,
-            gradient,
-            curvature,
-            #[inline(always)]
-            move |y, eta| own.at(y, eta, 1.0),
-        )
-    }
+    rowwise::evaluate_by_row!(|family, y, eta| family.at(y, eta, 1.0));
 
     fn name(&self) -> &str {
         "negative_binomial"
@@ -79,29 +63,16 @@ impl Family for NegativeBinomial {
         vec![self.theta]
     }
 
-    fn mean(&self, eta: f64) -> f64 {
-        exp(eta)
+    // The link and the range of `y` are Poisson's.
+    prox_core::forward! { self => super::Poisson;
+        fn mean(&Self, eta: f64) -> f64;
+        fn check(&Self, y: f64) -> Result<(), &'static str>;
+        fn recession_sign(&Self, y: f64) -> f64;
     }
 
     fn link(&self, mean: f64) -> Option<f64> {
         (mean > 0.0).then(|| mean.ln())
     }
 
-    fn check(&self, y: f64) -> Result<(), &'static str> {
-        super::Poisson.check(y)
-    }
-
-    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
-        let own = *self;
-        Some(rowwise::total(
-            rows,
-            eta,
-            #[inline(always)]
-            move |y, eta| own.at(y, eta, 1.0 - scale)[0],
-        ))
-    }
-
-    fn recession_sign(&self, y: f64) -> f64 {
-        super::Poisson.recession_sign(y)
-    }
+    rowwise::conjugate_gap_by_row!(|family, y, eta, scale| family.at(y, eta, 1.0 - scale)[0]);
 }

@@ -15,26 +15,11 @@ use super::rowwise;
 pub struct Poisson;
 
 impl Family for Poisson {
-    fn evaluate(
-        &self,
-        rows: Rows<'_>,
-        eta: &[f64],
-        gradient: &mut [f64],
-        curvature: &mut [f64],
-    ) -> f64 {
-        rowwise::evaluate(
-            rows,
-            eta,
-            gradient,
-            curvature,
-            #[inline(always)]
-            |y, eta| {
-                let mean = exp(eta);
-                let value = divergence(mean, eta, y - mean);
-                [if mean.is_finite() { value } else { mean }, mean - y, mean]
-            },
-        )
-    }
+    rowwise::evaluate_by_row!(|_, y, eta| {
+        let mean = exp(eta);
+        let value = divergence(mean, eta, y - mean);
+        [if mean.is_finite() { value } else { mean }, mean - y, mean]
+    });
 
     fn name(&self) -> &str {
         "poisson"
@@ -48,19 +33,12 @@ impl Family for Poisson {
         if y >= 0.0 { Ok(()) } else { Err("at least 0") }
     }
 
-    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
-        Some(rowwise::total(
-            rows,
-            eta,
-            #[inline(always)]
-            |y, eta| {
-                let mean = exp(eta);
-                divergence(mean, eta, (1.0 - scale) * (y - mean))
-            },
-        ))
-    }
+    rowwise::conjugate_gap_by_row!(|_, y, eta, scale| {
+        let mean = exp(eta);
+        divergence(mean, eta, (1.0 - scale) * (y - mean))
+    });
 
     fn recession_sign(&self, y: f64) -> f64 {
-        -f64::from(y == 0.0)
+        if y == 0.0 { -1.0 } else { 0.0 }
     }
 }

@@ -46,8 +46,9 @@ impl Family for Quantile {
         gradient: &mut [f64],
         curvature: &mut [f64],
     ) -> f64 {
-        let slope = |y: f64, eta: f64| f64::from(eta > y) - self.q * f64::from(eta != y);
-        let exact = rowwise::total(rows, eta, |y, eta| f64::from(eta == y));
+        let off_fit = |y: f64, eta: f64| if eta > y { 1.0 - self.q } else { -self.q };
+        let slope = |y: f64, eta: f64| if eta == y { 0.0 } else { off_fit(y, eta) };
+        let exact = rowwise::total(rows, eta, |y, eta| if eta == y { 1.0 } else { 0.0 });
         let rest = if exact > 0.0 { -rowwise::total(rows, eta, slope) / exact } else { 0.0 };
         let rest = rest.clamp(-self.q, 1.0 - self.q);
         rowwise::evaluate(rows, eta, gradient, curvature, |y, eta| {
@@ -89,7 +90,7 @@ impl NonSmooth for Quantile {
     }
 }
 
-/// Huber's function with a threshold for each side, over the width.
+/// Huber's function with a threshold for each side, divided by the width.
 #[derive(Clone, Copy)]
 struct Smoothed {
     q: f64,
@@ -99,44 +100,21 @@ struct Smoothed {
 
 impl Smoothed {
     #[inline(always)]
-    fn cut(self, r: f64) -> f64 {
+    fn clip(self, r: f64) -> f64 {
         r.max(-self.q * self.width).min((1.0 - self.q) * self.width)
     }
 }
 
 impl Family for Smoothed {
-    fn evaluate(
-        &self,
-        rows: Rows<'_>,
-        eta: &[f64],
-        gradient: &mut [f64],
-        curvature: &mut [f64],
-    ) -> f64 {
-        let (own, bend) = (*self, self.width.recip());
-        rowwise::evaluate(
-            rows,
-            eta,
-            gradient,
-            curvature,
-            #[inline(always)]
-            move |y, eta| {
-                let (r, cut) = (eta - y, own.cut(eta - y));
-                [
-                    bend * cut * (r - cut / 2.0),
-                    bend * cut,
-                    bend * if r == cut { 1.0 } else { own.damping * cut / r },
-                ]
-            },
-        )
-    }
+    rowwise::evaluate_by_row!(|family, y, eta| {
+        let (r, clipped, factor) = (eta - y, family.clip(eta - y), family.width.recip());
+        let curvature = if r == clipped { 1.0 } else { family.damping * clipped / r };
+        [factor * clipped * (r - clipped / 2.0), factor * clipped, factor * curvature]
+    });
 
-    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
-        let own = *self;
-        Some(
-            rowwise::total(rows, eta, |y, eta| huber::gap(eta - y, own.cut(eta - y), scale))
-                / self.width,
-        )
-    }
+    rowwise::conjugate_gap_by_row!(|family, y, eta, scale| {
+        family.width.recip() * huber::gap(eta - y, family.clip(eta - y), scale)
+    });
 
     fn facts(&self) -> Facts {
         Facts { is_of_residuals: true, ..Facts::default() }

@@ -9,6 +9,39 @@ use super::elementary::divergence;
 /// The terms of this many rows stay in the nearest cache until they are summed.
 const PIECE: usize = 512;
 
+/// Implements `Family::evaluate` from one row's value and two derivatives, given as `|family, y, eta| [..]`.
+macro_rules! evaluate_by_row {
+    (|$family:pat_param, $y:ident, $eta:ident| $row:expr) => {
+        fn evaluate(&self, rows: Rows, eta: &[f64], first: &mut [f64], second: &mut [f64]) -> f64 {
+            let $family = *self;
+            rowwise::evaluate(
+                rows,
+                eta,
+                first,
+                second,
+                #[inline(always)]
+                move |$y, $eta| $row,
+            )
+        }
+    };
+}
+
+/// Implements `Family::conjugate_gap` from one row's term, given as `|family, y, eta, scale| term`.
+macro_rules! conjugate_gap_by_row {
+    (|$family:pat_param, $y:ident, $eta:ident, $scale:ident| $term:expr) => {
+        fn conjugate_gap(&self, rows: Rows, eta: &[f64], $scale: f64) -> Option<f64> {
+            let $family = *self;
+            Some(rowwise::total(
+                rows,
+                eta,
+                #[inline(always)]
+                move |$y, $eta| $term,
+            ))
+        }
+    };
+}
+pub(super) use {conjugate_gap_by_row, evaluate_by_row};
+
 /// `Family::evaluate`, from the value and the two derivatives that `at(y, η)` gives at weight 1.
 #[inline(always)]
 pub fn evaluate(

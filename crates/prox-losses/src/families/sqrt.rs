@@ -20,7 +20,7 @@ use super::{huber, rowwise};
 #[derive(Clone, Copy, Debug)]
 pub struct Sqrt;
 
-/// Huber's function of `ρ`, over its threshold.
+/// Huber's function of `ρ`, divided by its threshold.
 struct Smoothed {
     width: f64,
 }
@@ -79,9 +79,11 @@ impl Family for Smoothed {
         curvature: &mut [f64],
     ) -> f64 {
         let (total, rho) = spread(rows, eta);
-        let (bend, cut) = (rho.max(self.width).recip(), rho.min(self.width));
-        rowwise::evaluate(rows, eta, gradient, curvature, |y, eta| [0.0, bend * (eta - y), bend]);
-        total * (cut / self.width) * (rho - cut / 2.0)
+        let (factor, clipped) = (rho.max(self.width).recip(), rho.min(self.width));
+        rowwise::evaluate(rows, eta, gradient, curvature, |y, eta| {
+            [0.0, factor * (eta - y), factor]
+        });
+        total * (clipped / self.width) * (rho - clipped / 2.0)
     }
 
     fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
@@ -103,12 +105,13 @@ impl Coupled for Smoothed {
     fn hessian<'a>(&'a self, rows: Rows<'a>, eta: &[f64]) -> Option<RowHessian<'a>> {
         let (total, rho) = spread(rows, eta);
         let residuals = Vec::from_iter(eta.iter().zip(rows.y).map(|(eta, y)| (eta - y) / rho));
-        let pulls = Vec::from_iter(residuals.iter().zip(rows.weights).map(|(r, w)| w * r / total));
+        let weighted =
+            Vec::from_iter(residuals.iter().zip(rows.weights).map(|(r, w)| w * r / total));
         (rho > self.width).then(|| -> RowHessian<'a> {
             Box::new(move |v| {
-                let (along, bend) = (dot(&pulls, v), rho.recip());
+                let (along, curvature) = (dot(&weighted, v), rho.recip());
                 let rows = v.iter_mut().zip(&residuals).zip(rows.weights);
-                rows.for_each(|((v, r), w)| *v = bend * w * (*v - along * r));
+                rows.for_each(|((v, r), w)| *v = curvature * w * (*v - along * r));
             })
         })
     }

@@ -41,6 +41,7 @@ impl Tweedie {
     }
 
     /// `a` and `b`.
+    #[inline(always)]
     fn exponents(self) -> (f64, f64) {
         (2.0 - self.power, self.power - 1.0)
     }
@@ -54,31 +55,16 @@ impl Tweedie {
 }
 
 impl Family for Tweedie {
-    fn evaluate(
-        &self,
-        rows: Rows<'_>,
-        eta: &[f64],
-        gradient: &mut [f64],
-        curvature: &mut [f64],
-    ) -> f64 {
-        let (own, (a, b)) = (*self, self.exponents());
-        let (per_a, per_b) = (a.recip(), b.recip());
-        rowwise::evaluate(
-            rows,
-            eta,
-            gradient,
-            curvature,
-            #[inline(always)]
-            move |y, eta| {
-                // Both slopes are `yᵃ` at a perfect fit, and each term lies over its tangent there.
-                let ((up, down), ln_y) = (own.slopes(y, eta), ln(y.max(f64::MIN_POSITIVE), 0.0));
-                let (perfect, off) = (f64::from(y > 0.0) * exp(a * ln_y), eta - ln_y);
-                let value = per_a * over_tangent(up, perfect, a * off)
-                    + per_b * over_tangent(down, perfect, -b * off);
-                [value, up - down, a * up + b * down]
-            },
-        )
-    }
+    rowwise::evaluate_by_row!(|family, y, eta| {
+        // Both slopes are `yᵃ` at a perfect fit, and each term lies over its tangent there.
+        let ((a, b), (up, down)) = (family.exponents(), family.slopes(y, eta));
+        let ln_y = ln(y.max(f64::MIN_POSITIVE), 0.0);
+        let (power, off) = (exp(a * ln_y), eta - ln_y);
+        let perfect = if y > 0.0 { power } else { 0.0 };
+        let value = a.recip() * over_tangent(up, perfect, a * off)
+            + b.recip() * over_tangent(down, perfect, -b * off);
+        [value, up - down, a * up + b * down]
+    });
 
     fn name(&self) -> &str {
         "tweedie"
@@ -88,39 +74,26 @@ impl Family for Tweedie {
         vec![self.power]
     }
 
-    fn mean(&self, eta: f64) -> f64 {
-        exp(eta)
+    // The link and the range of `y` are Poisson's.
+    prox_core::forward! { self => super::Poisson;
+        fn mean(&Self, eta: f64) -> f64;
+        fn check(&Self, y: f64) -> Result<(), &'static str>;
+        fn recession_sign(&Self, y: f64) -> f64;
     }
 
     fn link(&self, mean: f64) -> Option<f64> {
         (mean > 0.0).then(|| mean.ln())
     }
 
-    fn check(&self, y: f64) -> Result<(), &'static str> {
-        super::Poisson.check(y)
-    }
-
-    /// The conjugate has no closed form. But any split of `θ` between the two terms bounds the gap by
-    /// the sum of theirs, and the split by their curvatures is the best to second order.
-    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
-        let (own, (a, b)) = (*self, self.exponents());
-        Some(rowwise::total(
-            rows,
-            eta,
-            #[inline(always)]
-            move |y, eta| {
-                let (up, down) = own.slopes(y, eta);
-                let step = (1.0 - scale) * (down - up) / (a * up + b * down).max(f64::MIN_POSITIVE);
-                // (1 + x) ln(1 + x) − x ≤ x² / (2 + min(x, 0))
-                let (rising, falling) = (2.0 + (a * step).min(0.0), 2.0 - (b * step).max(0.0));
-                step * step * (a * up / rising + b * down / falling)
-            },
-        ))
-    }
-
-    fn recession_sign(&self, y: f64) -> f64 {
-        super::Poisson.recession_sign(y)
-    }
+    // The conjugate has no closed form. But any split of `θ` between the two terms bounds the gap by
+    // the sum of their gaps, and the split by their curvatures is the best to second order.
+    rowwise::conjugate_gap_by_row!(|family, y, eta, scale| {
+        let ((a, b), (up, down)) = (family.exponents(), family.slopes(y, eta));
+        let step = (1.0 - scale) * (down - up) / (a * up + b * down).max(f64::MIN_POSITIVE);
+        // (1 + x) ln(1 + x) − x ≤ x² / (2 + min(x, 0))
+        let (rising, falling) = (2.0 + (a * step).min(0.0), 2.0 - (b * step).max(0.0));
+        step * step * (a * up / rising + b * down / falling)
+    });
 
     fn facts(&self) -> Facts {
         Facts { has_dispersion: true, ..Facts::default() }

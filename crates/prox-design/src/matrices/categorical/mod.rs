@@ -7,8 +7,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::DesignError;
-use crate::design::total_shifts;
 use crate::error::check_shape;
+use crate::shifts::Shifts;
 pub(super) use tabulate::tabulate;
 
 /// The indicator columns of a factor: `X[i, j]` is 1 if `codes[i]` is `j`, and else 0.
@@ -28,7 +28,7 @@ pub(super) use tabulate::tabulate;
 #[derive(Clone)]
 pub struct CategoricalMatrix<'a> {
     levels: Arc<Levels<'a>>,
-    shifts: Option<Arc<[f64]>>,
+    shifts: Shifts,
 }
 
 struct Levels<'a> {
@@ -68,12 +68,11 @@ impl<'a> CategoricalMatrix<'a> {
             starts[bin(code)] -= 1;
             rows[starts[bin(code)] as usize] = row as u32;
         }
-        Ok(Self { levels: Arc::new(Levels { codes, rows, starts }), shifts: None })
+        Ok(Self { levels: Arc::new(Levels { codes, rows, starts }), shifts: Shifts::default() })
     }
 
     pub(super) fn with_shifts(&self, shifts: &[f64]) -> Self {
-        let shifts = total_shifts(self.shifts.as_deref(), shifts, self.n_levels());
-        Self { levels: self.levels.clone(), shifts: Some(shifts.into()) }
+        Self { levels: self.levels.clone(), shifts: self.shifts.plus(shifts, self.n_levels()) }
     }
 
     fn n_levels(&self) -> usize {
@@ -83,9 +82,5 @@ impl<'a> CategoricalMatrix<'a> {
     fn rows(&self, j: usize) -> &[u32] {
         let Levels { rows, starts, .. } = &*self.levels;
         &rows[starts[j + 1] as usize..starts[j + 2] as usize]
-    }
-
-    fn shift(&self, j: usize) -> f64 {
-        self.shifts.as_ref().map_or(0.0, |shifts| shifts[j])
     }
 }

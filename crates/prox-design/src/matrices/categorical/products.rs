@@ -6,12 +6,12 @@ use prox_core::vector::sum;
 
 use super::tabulate::tabulate;
 use super::{CategoricalMatrix, bin};
-use crate::design::{NO_RANGE, or_ones, vector_count, widened};
+use crate::design::{NO_RANGE, or_ones, row_mask, vector_count, widened};
 use crate::{Design, Hints, SparseColumn, Values};
 
 /// A level with a larger shift has most of the weight. The other rows' total is then added up, since
 /// a difference would lose its digits.
-const DOMINANT: f64 = 0.5;
+const DOMINANT_SHIFT: f64 = 0.5;
 
 /// A vector's totals over the rows of a level, and over all other rows.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ struct Totals {
 
 impl Totals {
     fn of_bin(sums: &[f64], total: f64, bin: usize, shift: f64) -> Self {
-        let is_dominant = shift.abs() > DOMINANT;
+        let is_dominant = shift.abs() > DOMINANT_SHIFT;
         let rest =
             if is_dominant { sum(&sums[..bin]) + sum(&sums[bin + 1..]) } else { total - sums[bin] };
         Self { own: sums[bin], rest, shift }
@@ -37,7 +37,7 @@ impl Totals {
 
 impl CategoricalMatrix<'_> {
     fn is_dominant(&self, j: usize) -> bool {
-        self.shift(j).abs() > DOMINANT
+        self.shifts.of(j).abs() > DOMINANT_SHIFT
     }
 
     fn reads_codes(&self, columns: &[usize]) -> bool {
@@ -53,19 +53,23 @@ impl CategoricalMatrix<'_> {
             let total = sum(&sums);
             return columns
                 .iter()
-                .map(|&j| Totals::of_bin(&sums, total, j + 1, self.shift(j)))
+                .map(|&j| Totals::of_bin(&sums, total, j + 1, self.shifts.of(j)))
                 .collect();
         }
         let total = sum(vector);
         let totals = |&j: &usize| {
             let [own] = self.column(j).dots(|i| [vector[i]]);
-            Totals { own, rest: total - own, shift: self.shift(j) }
+            Totals { own, rest: total - own, shift: self.shifts.of(j) }
         };
         columns.iter().map(totals).collect()
     }
 
     fn column(&self, j: usize) -> SparseColumn<'_> {
-        SparseColumn { rows: self.rows(j).into(), values: Values::Same(1.0), shift: self.shift(j) }
+        SparseColumn {
+            rows: self.rows(j).into(),
+            values: Values::Same(1.0),
+            shift: self.shifts.of(j),
+        }
     }
 
     /// Gives a function that writes `X[:, columns]ᵀ W s`, at the cost of the entries of `s`.
@@ -118,7 +122,7 @@ impl Design for CategoricalMatrix<'_> {
             (coefficients.chunks(columns.len().max(1)), self.reads_codes(columns));
         for (factors, out) in vectors.zip(out.chunks_mut(self.n_rows())) {
             let terms = columns.iter().copied().zip(factors.iter().copied());
-            let shift: f64 = terms.clone().map(|(j, factor)| factor * self.shift(j)).sum();
+            let shift: f64 = terms.clone().map(|(j, factor)| factor * self.shifts.of(j)).sum();
             if reads_codes {
                 let mut effects = vec![-shift; self.n_levels() + 1];
                 terms.for_each(|(j, factor)| effects[j + 1] += factor);
@@ -152,7 +156,8 @@ impl Design for CategoricalMatrix<'_> {
                 // One order for both triangles, with any dominant level first.
                 let (a, b) =
                     if (a.1.shift.abs(), a.0) < (b.1.shift.abs(), b.0) { (b, a) } else { (a, b) };
-                *out = b.1.own * (f64::from(a.0 == b.0) - a.1.shift) - b.1.shift * a.1.product();
+                let indicator = if a.0 == b.0 { 1.0 } else { 0.0 };
+                *out = b.1.own * (indicator - a.1.shift) - b.1.shift * a.1.product();
             }
         }
     }
@@ -167,8 +172,8 @@ impl Design for CategoricalMatrix<'_> {
     }
 
     fn range(&self, weights: &[f64], columns: &[usize]) -> [f64; 2] {
-        let counted = Vec::from_iter(weights.iter().map(|&weight| f64::from(weight > 0.0)));
-        let entries = |it: Totals| [(it.own, 1.0 - it.shift), (it.rest, -it.shift)];
+        let counted = row_mask(weights);
+        let entries = |Totals { own, rest, shift }| [(own, 1.0 - shift), (rest, -shift)];
         let entries = self.totals(columns, &counted).into_iter().flat_map(entries);
         entries.filter(|entry| entry.0 > 0.0).fold(NO_RANGE, |range, entry| widened(range, entry.1))
     }

@@ -6,10 +6,12 @@ mod source;
 use std::sync::Arc;
 
 use faer::Mat;
+use prox_core::vector::norm_linf;
 
 use crate::element::is_admissible;
 use crate::error::{check_not_tiny, check_shape};
 use crate::kernels::chunks;
+use crate::shifts::Shifts;
 use crate::{DesignError, Kernels};
 pub use source::Decode;
 use source::Source;
@@ -48,7 +50,7 @@ pub struct Decoded<'a> {
     n_cols: usize,
     kernels: Kernels,
     is_by_rows: bool,
-    shifts: Option<Arc<[f64]>>,
+    shifts: Shifts,
 }
 
 impl<'a> Decoded<'a> {
@@ -62,7 +64,14 @@ impl<'a> Decoded<'a> {
     /// For entries that are known to be in range.
     pub(crate) fn trusted(source: Arc<impl Decode + 'a>) -> Self {
         let ((n_rows, n_cols), is_by_rows) = (source.shape(), source.is_by_rows());
-        Self { source, n_rows, n_cols, kernels: Kernels::default(), is_by_rows, shifts: None }
+        Self {
+            source,
+            n_rows,
+            n_cols,
+            kernels: Kernels::default(),
+            is_by_rows,
+            shifts: Shifts::default(),
+        }
     }
 
     /// Uses `kernels` in place of the widest that the processor has.
@@ -72,21 +81,19 @@ impl<'a> Decoded<'a> {
 
     fn checked(self) -> Result<Self, DesignError> {
         let Self { source, kernels, n_rows, n_cols, .. } = &self;
-        let (mut tile, mut largest) = (Mat::zeros(CHECKED_ROWS.min(*n_rows), 1), 0);
+        let (mut tile, mut largest) = (Mat::zeros(CHECKED_ROWS.min(*n_rows), 1), 0.0);
         for (first_row, height) in chunks(*n_rows, CHECKED_ROWS) {
             for column in 0..*n_cols {
                 source.columns(*kernels, first_row, &[column], tile.subrows_mut(0, height));
                 let line = &tile.col_as_slice(0)[..height];
-                // Magnitudes are ordered as their bits are, with NaN last.
-                let most = |most: u64, x: &f64| most.max(x.abs().to_bits());
-                largest = kernels.vectorised(|| line.iter().fold(largest, most));
-                if !is_admissible(f64::from_bits(largest)) {
+                largest = norm_linf(&[largest, kernels.vectorised(|| norm_linf(line))]);
+                if !is_admissible(largest) {
                     let i = line.iter().position(|&x| !is_admissible(x)).unwrap_or(0);
                     return Err(DesignError::Entry { row: first_row + i, column, value: line[i] });
                 }
             }
         }
-        check_not_tiny([f64::from_bits(largest)].into_iter())?;
+        check_not_tiny([largest].into_iter())?;
         Ok(self)
     }
 }

@@ -5,10 +5,10 @@ use std::ops::Range;
 use faer::{Mat, MatMut, MatRef};
 
 use super::Decoded;
-use crate::design::{is_run, total_shifts, vector_count};
+use crate::design::{is_run, vector_count};
 use crate::kernels::{Columns, MAX_LANES, chunks, column_mut};
 use crate::matrices::rounded::rounded_or_in_place;
-use crate::matrices::tiles::{self, NARROW, Tiles};
+use crate::matrices::tiles::{self, MAX_NARROW_WIDTH, Tiles};
 use crate::{Design, Hints, Kernels, Rounding, SweptColumns};
 
 /// A tile's rows: enough to repay the adding up of a register at the end of each column.
@@ -26,7 +26,7 @@ const ROW_SPEEDUP: usize = 6;
 impl Decoded<'_> {
     fn shift(&self, j: usize) -> f64 {
         assert!(j < self.n_cols, "column {j} is out of range");
-        self.shifts.as_ref().map_or(0.0, |shifts| shifts[j])
+        self.shifts.of(j)
     }
 
     fn height(&self) -> usize {
@@ -54,7 +54,7 @@ impl Decoded<'_> {
                 shifts.iter_mut().zip(picked).for_each(|(shift, &j)| *shift = self.shift(j));
                 let mut tile = tile.submatrix_mut(0, 0, height, picked.len());
                 self.source.columns(self.kernels, first_row, picked, tile.as_mut());
-                let shifts = self.shifts.is_some().then_some(&shifts[..]);
+                let shifts = self.shifts.all().is_some().then_some(&shifts[..]);
                 visit(first_row, first, Columns { shifts, ..tile.as_ref().into() });
             }
         }
@@ -72,7 +72,7 @@ impl Decoded<'_> {
         for place in 0..n_tiles {
             let [start, end] =
                 [place, place + 1].map(|place| span.start + place * span.len() / n_tiles);
-            let shifts = self.shifts.as_deref().map(|shifts| &shifts[start..end]);
+            let shifts = self.shifts.all().map(|shifts| &shifts[start..end]);
             for (first_row, height) in chunks(self.n_rows, ROW_PANEL) {
                 let mut tile = tile.submatrix_mut(0, 0, end - start, height);
                 self.source.rows(self.kernels, first_row, start, tile.as_mut());
@@ -160,7 +160,7 @@ impl Design for Decoded<'_> {
                 .for_each(|(t, j)| out.as_mut().row_mut(t).copy_from(all.row(j - span.start)));
         }
         // A load across cache lines costs double, so a long pass aligns the vectors.
-        let aligned = (columns.len() > NARROW).then(|| vectors.cloned());
+        let aligned = (columns.len() > MAX_NARROW_WIDTH).then(|| vectors.cloned());
         let vectors = aligned.as_ref().map_or(vectors, Mat::as_ref);
         self.for_each_tile(columns, |first_row, first, tile| {
             let out = out.as_mut().subrows_mut(first, tile.matrix.ncols());
@@ -185,8 +185,7 @@ impl Design for Decoded<'_> {
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
-        let shifts = total_shifts(self.shifts.as_deref(), shifts, self.n_cols);
-        Box::new(Self { shifts: Some(shifts.into()), ..self.clone() })
+        Box::new(Self { shifts: self.shifts.plus(shifts, self.n_cols), ..self.clone() })
     }
 
     fn swept(
@@ -208,7 +207,7 @@ impl Tiles for Decoded<'_> {
     }
 
     fn columns_at_once(&self) -> usize {
-        if self.is_by_rows { NARROW } else { 1 }
+        if self.is_by_rows { MAX_NARROW_WIDTH } else { 1 }
     }
 
     fn read(

@@ -3,11 +3,11 @@
 use faer::{Mat, MatMut, MatRef};
 
 use super::strided::{Strided, TILE_COLUMNS};
-use crate::design::{total_shifts, vector_count};
+use crate::design::vector_count;
 use crate::kernels::{MAX_LANES, column_mut};
 use crate::matrices::repacked::as_sparse;
 use crate::matrices::rounded::rounded_or_in_place;
-use crate::matrices::tiles::{self, NARROW, Tiles};
+use crate::matrices::tiles::{self, MAX_NARROW_WIDTH, Tiles};
 use crate::{Design, DesignRef, Element, Hints, Kernels, Repacked, Rounding, SweptColumns};
 
 /// Above so many columns it pays to align the vectors: a load across cache lines costs double.
@@ -60,7 +60,7 @@ impl<T: Element> Design for Strided<'_, T> {
             );
         }
         if let Some(&first) = columns.first().filter(|_| self.is_run_in_rows(columns)) {
-            let along = self.shifts.as_deref().map(|shifts| &shifts[first..][..columns.len()]);
+            let along = self.shifts.all().map(|shifts| &shifts[first..][..columns.len()]);
             let rows = self.matrix.subcols(first, columns.len()).transpose();
             return self.kernels.add_shifted_combination(rows, along, vectors, out);
         }
@@ -99,8 +99,11 @@ impl<T: Element> Design for Strided<'_, T> {
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
-        let shifts = total_shifts(self.shifts.as_deref(), shifts, self.n_cols());
-        Box::new(Self { shifts: Some(shifts.into()), stage: Default::default(), ..self.clone() })
+        Box::new(Self {
+            shifts: self.shifts.plus(shifts, self.n_cols()),
+            stage: Default::default(),
+            ..self.clone()
+        })
     }
 
     fn swept(
@@ -119,7 +122,7 @@ impl<T: Element> Tiles for Strided<'_, T> {
 
     fn columns_at_once(&self) -> usize {
         // Contiguous columns gain nothing from being read together.
-        if self.matrix.row_stride() == 1 { 1 } else { NARROW }
+        if self.matrix.row_stride() == 1 { 1 } else { MAX_NARROW_WIDTH }
     }
 
     fn read(
@@ -149,7 +152,7 @@ impl<T: Element> Tiles for Strided<'_, T> {
             return;
         }
         for (position, &j) in columns.iter().enumerate() {
-            let (line, shift) = (self.matrix.col(j), self.shift(j));
+            let (line, shift) = (self.matrix.col(j), self.shifts.of(j));
             for ((out, &i), factor) in
                 column_mut(out.as_mut(), position).iter_mut().zip(rows).zip(factors)
             {

@@ -7,17 +7,17 @@ use faer::Mat;
 
 use super::strided::{SQUARE, Strided};
 use crate::Element;
-use crate::design::FETCHED;
+use crate::design::MAX_FETCHED;
 use crate::kernels::chunks;
 
 /// Shorter rows share their pages, and a matrix of fewer entries stays in memory.
-const LONG_ROW: usize = 1 << 10;
-const LARGE: usize = 1 << 25;
+const MIN_ROW_LEN: usize = 1 << 10;
+const MIN_ENTRIES: usize = 1 << 25;
 
 impl<T: Element> Strided<'_, T> {
     fn is_scattered(&self) -> bool {
         let (n_rows, n_cols) = self.matrix.shape();
-        self.matrix.row_stride() != 1 && n_cols >= LONG_ROW && n_rows * n_cols >= LARGE
+        self.matrix.row_stride() != 1 && n_cols >= MIN_ROW_LEN && n_rows * n_cols >= MIN_ENTRIES
     }
 
     pub fn stage(&self, columns: &[usize]) {
@@ -25,7 +25,7 @@ impl<T: Element> Strided<'_, T> {
         if !self.is_scattered() {
             return;
         }
-        let staged = (n_rows * columns.len() <= FETCHED).then(|| {
+        let staged = (n_rows * columns.len() <= MAX_FETCHED).then(|| {
             let (mut columns, mut entries) = (columns.to_vec(), Mat::zeros(n_rows, columns.len()));
             columns.sort_unstable();
             for (first, len) in chunks(n_rows, SQUARE) {

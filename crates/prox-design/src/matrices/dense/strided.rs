@@ -8,6 +8,7 @@ use crate::design::is_run;
 use crate::element::is_admissible;
 use crate::error::{check_not_tiny, check_shape};
 use crate::kernels::{CACHE_LINE, Columns, chunks, column_mut, prefetch};
+use crate::shifts::Shifts;
 use crate::{DesignError, Element, Kernels};
 
 /// Entries in a tile, which fits the first cache, and the most columns that it spans.
@@ -24,7 +25,7 @@ pub type Stage = Arc<RwLock<Option<(Vec<usize>, Mat<f64>)>>>;
 #[derive(Clone)]
 pub struct Strided<'a, T> {
     pub matrix: MatRef<'a, T>,
-    pub shifts: Option<Arc<[f64]>>,
+    pub shifts: Shifts,
     pub kernels: Kernels,
     pub stage: Stage,
 }
@@ -44,21 +45,22 @@ impl<'m, T: Element> Strided<'m, T> {
     }
 
     pub fn unchecked(matrix: MatRef<'m, T>) -> Self {
-        Self { matrix, shifts: None, kernels: Kernels::default(), stage: Stage::default() }
+        Self {
+            matrix,
+            shifts: Shifts::default(),
+            kernels: Kernels::default(),
+            stage: Stage::default(),
+        }
     }
 
     pub fn contiguous<'a>(&'a self, picked: &'a [usize]) -> Option<Columns<'a, T>> {
-        let (matrix, shifts) = (self.matrix, self.shifts.as_deref());
+        let (matrix, shifts) = (self.matrix, self.shifts.all());
         (matrix.row_stride() == 1).then_some(Columns { matrix, picked: Some(picked), shifts })
     }
 
     /// Whether each row has `columns` side by side.
     pub fn is_run_in_rows(&self, columns: &[usize]) -> bool {
         self.matrix.col_stride() == 1 && is_run(columns)
-    }
-
-    pub fn shift(&self, j: usize) -> f64 {
-        self.shifts.as_ref().map_or(0.0, |shifts| shifts[j])
     }
 
     /// Fills `out` with rows of the shifted `columns` from `first_row` on, each times its factor.
@@ -80,7 +82,7 @@ impl<'m, T: Element> Strided<'m, T> {
                         for (position, &j) in (first..).zip(columns) {
                             let (out, shift) = (
                                 &mut column_mut(out.as_mut(), position)[start..][..len],
-                                self.shift(j),
+                                self.shifts.of(j),
                             );
                             let line = rows.col(j).subrows(start, len);
                             match line.try_as_col_major() {
@@ -110,7 +112,7 @@ impl<'m, T: Element> Strided<'m, T> {
         for (first, width) in chunks(columns.len(), TILE_COLUMNS) {
             let picked = &columns[first..][..width];
             let is_run = is_run(picked);
-            shifts.iter_mut().zip(picked).for_each(|(shift, &j)| *shift = self.shift(j));
+            shifts.iter_mut().zip(picked).for_each(|(shift, &j)| *shift = self.shifts.of(j));
             for (first_row, height) in chunks(self.matrix.nrows(), height) {
                 let (tile, shifts) = (&mut tile[..height * width], &shifts[..width]);
                 self.kernels.vectorised(

@@ -8,16 +8,17 @@ use super::compressed::Compressed;
 use super::index::SparseIndex;
 use crate::design::{NO_RANGE, widened};
 use crate::kernels::{Columns, vector};
+use crate::shifts::Shifts;
 use crate::{Element, SparseColumn, Values};
 
-/// An entry is near a shift if within this share of it. Farther ones cost under 4 digits.
-const NEAR: f64 = 1.0 / 64.0;
+/// An entry is near a shift if within this fraction of it. Farther ones cost under 4 digits.
+const NEARNESS_TOL: f64 = 1.0 / 64.0;
 
 #[derive(Clone)]
 pub struct Csc<'a, I: SparseIndex, T: Element> {
     pub n_rows: usize,
     pub storage: Arc<Storage<'a, I, T>>,
-    pub shifts: Option<Arc<[f64]>>,
+    pub shifts: Shifts,
     /// Which columns are shifted entry by entry. Empty if there are no shifts.
     is_full: Arc<[bool]>,
 }
@@ -27,7 +28,7 @@ pub struct Storage<'a, I: SparseIndex, T: Element> {
     /// The least and the largest stored value of each column.
     ranges: Vec<[f64; 2]>,
     /// The columns with entries in most rows, each written out when it is first shifted.
-    crowded: BTreeMap<usize, OnceLock<Vec<f64>>>,
+    dense_copies: BTreeMap<usize, OnceLock<Vec<f64>>>,
 }
 
 /// A column of `X − 1μᵀ`.
@@ -58,27 +59,34 @@ impl<'a, I: SparseIndex, T: Element> Csc<'a, I, T> {
     pub fn new(n_rows: usize, columns: Compressed<'a, I, T>) -> Self {
         let all = 0..columns.spans.len();
         let range = |j: usize| columns.line(j).1.iter().map(|&x| x.into()).fold(NO_RANGE, widened);
-        let crowded = all.clone().filter(|&j| 2 * columns.spans[j].len() > n_rows);
+        let dense_copies = all.clone().filter(|&j| 2 * columns.spans[j].len() > n_rows);
         let storage = Storage {
             ranges: all.map(range).collect(),
-            crowded: crowded.map(|j| (j, OnceLock::new())).collect(),
+            dense_copies: dense_copies.map(|j| (j, OnceLock::new())).collect(),
             columns,
         };
-        Self { n_rows, storage: Arc::new(storage), shifts: None, is_full: Arc::default() }
+        Self {
+            n_rows,
+            storage: Arc::new(storage),
+            shifts: Shifts::default(),
+            is_full: Arc::default(),
+        }
     }
 
-    pub fn with_shifts(&self, shifts: Vec<f64>) -> Self {
+    pub fn with_shifts(&self, more: &[f64]) -> Self {
+        let shifts = self.shifts.plus(more, self.storage.ranges.len());
         // If no entry is near the shift, the spread is of the shift's size under any row weights.
-        let is_full = shifts.iter().enumerate().map(|(j, &shift)| {
+        let is_full = (0..more.len()).map(|j| {
+            let shift = shifts.of(j);
             let (values, [least, largest]) =
                 (self.storage.columns.line(j).1, self.storage.ranges[j]);
-            let is_near = |x: f64| (x - shift).abs() < NEAR * shift.abs();
+            let is_near = |x: f64| (x - shift).abs() < NEARNESS_TOL * shift.abs();
             let has_near = || {
                 is_near(shift.min(largest).max(least)) && values.iter().any(|&x| is_near(x.into()))
             };
             shift != 0.0 && (2 * values.len() > self.n_rows || has_near())
         });
-        Self { is_full: is_full.collect(), shifts: Some(shifts.into()), ..self.clone() }
+        Self { is_full: is_full.collect(), shifts, ..self.clone() }
     }
 
     #[inline(always)]
@@ -89,7 +97,7 @@ impl<'a, I: SparseIndex, T: Element> Csc<'a, I, T> {
     #[inline(always)]
     pub fn column(&self, j: usize) -> Column<'_, I, T> {
         let (rows, values) = self.storage.columns.line(j);
-        let shift = self.shifts.as_ref().map_or(0.0, |shifts| shifts[j]);
+        let shift = self.shifts.of(j);
         if self.is_full(j) {
             return Column::Full(Full { values: self.written_out(j), shift: [shift] });
         }
@@ -102,7 +110,10 @@ impl<'a, I: SparseIndex, T: Element> Csc<'a, I, T> {
         column.for_each(|i, x| entries.push((i, x)));
         entries.sort_by_key(|entry| entry.0);
         let value = |repeats: &[(usize, f64)]| repeats.iter().map(|entry| entry.1).sum::<f64>();
-        entries.chunk_by(|a, b| a.0 == b.0).map(|it| (it[0].0, value(it) - column.shift())).unzip()
+        entries
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|run| (run[0].0, value(run) - column.shift()))
+            .unzip()
     }
 
     /// Without a copy, if it is held in the same types.
@@ -130,7 +141,7 @@ impl<'a, I: SparseIndex, T: Element> Csc<'a, I, T> {
             full
         };
         self.storage
-            .crowded
+            .dense_copies
             .get(&j)
             .map_or_else(|| write().into(), |kept| kept.get_or_init(write).into())
     }

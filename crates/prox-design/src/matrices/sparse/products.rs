@@ -4,13 +4,13 @@ use prox_core::vector::sum;
 use super::column::{Column, Csc};
 use super::index::SparseIndex;
 use super::interleaved::WIDTH;
-use crate::design::{NO_RANGE, or_ones, total_shifts, vector_count, widened};
+use crate::design::{NO_RANGE, or_ones, vector_count, widened};
 use crate::kernels::{vector, vector_mut};
 use crate::sparse_column::sum_of;
 use crate::{Design, Element, Hints, Kernels, Repacked};
 
 /// The fewest columns for which it pays to interleave the vectors.
-const INTERLEAVED: usize = 65;
+const MIN_INTERLEAVED: usize = 65;
 
 impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
     fn add_one(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
@@ -64,7 +64,7 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
 
     fn hints(&self, columns: &[usize]) -> Hints {
         let n_stored = columns.iter().map(|&j| self.storage.columns.spans[j].len()).sum();
-        Hints { narrowest_piece: Some(INTERLEAVED), ..Hints::sparse(n_stored) }
+        Hints { narrowest_piece: Some(MIN_INTERLEAVED), ..Hints::sparse(n_stored) }
     }
 
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
@@ -81,7 +81,7 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
 
     fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
         let count = vector_count(self.n_rows, vectors.len(), columns.len(), out.len());
-        let is_interleaved = count > 1 && columns.len() >= INTERLEAVED;
+        let is_interleaved = count > 1 && columns.len() >= MIN_INTERLEAVED;
         let width = if is_interleaved { WIDTH } else { 1 };
         let outs = out.chunks_mut(width * columns.len().max(1));
         for (vectors, out) in vectors.chunks(width * self.n_rows).zip(outs) {
@@ -139,6 +139,6 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
-        Box::new(self.with_shifts(total_shifts(self.shifts.as_deref(), shifts, self.n_cols())))
+        Box::new(self.with_shifts(shifts))
     }
 }

@@ -8,10 +8,10 @@ use crate::families::elementary::ln_each;
 
 impl Survival for Cox {
     fn event_times(&self, weights: &[f64]) -> Vec<(usize, Vec<f64>)> {
-        let mut has_event = vec![false; self.sets.witnesses.len()];
+        let mut has_event = vec![false; self.sets.representatives.len()];
         self.sets.events(weights).for_each(|(_, time)| has_event[time] = true);
         let mut strata = Vec::<(usize, Vec<f64>)>::new();
-        for (time, &i) in self.sets.witnesses.iter().enumerate() {
+        for (time, &i) in self.sets.representatives.iter().enumerate() {
             if self.sets.starts_stratum[time] {
                 strata.push((self.strata.get(i).copied().unwrap_or(0), Vec::new()));
             }

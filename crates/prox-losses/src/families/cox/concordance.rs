@@ -19,7 +19,7 @@ impl SumTree {
     }
 
     fn sum(&self, places: Range<usize>) -> f64 {
-        let [mut first, mut end] = [places.start, places.end].map(|it| self.0.len() / 2 + it);
+        let [mut first, mut end] = [places.start, places.end].map(|place| self.0.len() / 2 + place);
         let mut sum = 0.0;
         while first < end {
             sum += if first % 2 == 1 { self.0[first] } else { 0.0 };
@@ -32,7 +32,7 @@ impl SumTree {
 
 /// What happens to a row at one time, in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Turn {
+enum Change {
     Joins,
     Leaves,
     HasEvent,
@@ -42,20 +42,20 @@ impl RiskSets {
     pub(super) fn concordance(&self, weights: &[f64], eta: &[f64]) -> Option<f64> {
         let mut rows = Vec::from_iter((0..eta.len()).filter(|&i| weights[i] > 0.0));
         rows.sort_by(|&a, &b| eta[a].total_cmp(&eta[b]));
-        let mut turns = Vec::new();
+        let mut changes = Vec::new();
         for (place, &i) in rows.iter().enumerate() {
             let (bin, end) = (self.bins[i], self.ends[i]);
-            turns.extend([(bin.div_ceil(2), Turn::Joins, place), (end, Turn::Leaves, place)]);
-            turns.extend((bin % 2 == 1).then_some((bin / 2, Turn::HasEvent, place)));
+            changes.extend([(bin.div_ceil(2), Change::Joins, place), (end, Change::Leaves, place)]);
+            changes.extend((bin % 2 == 1).then_some((bin / 2, Change::HasEvent, place)));
         }
-        turns.sort_unstable();
+        changes.sort_unstable();
         let (mut outliving, mut right, mut all) = (SumTree(vec![0.0; 2 * rows.len()]), 0.0, 0.0);
-        for (_, turn, place) in turns {
+        for (_, change, place) in changes {
             let (weight, own) = (weights[rows[place]], eta[rows[place]]);
-            match turn {
-                Turn::Joins => outliving.set(place, weight),
-                Turn::Leaves => outliving.set(place, 0.0),
-                Turn::HasEvent => {
+            match change {
+                Change::Joins => outliving.set(place, weight),
+                Change::Leaves => outliving.set(place, 0.0),
+                Change::HasEvent => {
                     let tied = rows.partition_point(|&i| eta[i] < own)
                         ..rows.partition_point(|&i| eta[i] <= own);
                     right += weight * (outliving.sum(0..tied.start) + outliving.sum(tied) / 2.0);

@@ -1,4 +1,4 @@
-//! Cox's share of the duality gap.
+//! Cox's part of the duality gap.
 //!
 //! The loss is a sum of multinomial terms: each event picks one of the rows at risk, with the
 //! probabilities `p`, where the truth `q` is the tied events by their weights. So it is bounded by
@@ -17,7 +17,7 @@ use crate::families::elementary::{divergence, exp_each, ln};
 struct Ending {
     /// The logarithm of their mean risk, which is right even where that has underflowed.
     level: f64,
-    /// Two divergences of their shares of the weight from their shares of the risk.
+    /// Two divergences of their normalised weights from their normalised risks.
     entropy: f64,
     chi_squared: f64,
 }
@@ -30,16 +30,16 @@ impl RiskSets {
         }
         // The probability of the rows without an event shrinks by the same factor at every time.
         let (per_rest, mut gap) = (divergence(1.0, 0.0, -shortfall), 0.0);
-        let [mut shares, mut levels, mut ps, mut moves, mut event_weights] =
+        let [mut fractions, mut levels, mut ps, mut moves, mut event_weights] =
             [const { Vec::new() }; 5];
         for (time, ending) in at.times.iter().zip(self.endings(weights, at)) {
             let weight = time.mean_weight();
-            for (share, left) in time.events() {
-                let (p, rest) = (share * time.ending / left, time.others / left);
+            for (fraction, left) in time.events() {
+                let (p, rest) = (fraction * time.ending / left, time.others / left);
                 let among = (shortfall * ending.entropy)
                     .min(shortfall * shortfall * ending.chi_squared / (p + shortfall * rest));
                 gap += weight * (per_rest * rest + among);
-                shares.push(share * time.weight / left);
+                fractions.push(fraction * time.weight / left);
                 levels.push(ending.level);
                 ps.push(p);
                 moves.push(shortfall * rest);
@@ -49,7 +49,10 @@ impl RiskSets {
         Kernels::default().vectorised(
             #[inline(always)]
             || {
-                levels.iter_mut().zip(shares).for_each(|(level, share)| *level += ln(share, 0.0));
+                levels
+                    .iter_mut()
+                    .zip(fractions)
+                    .for_each(|(level, fraction)| *level += ln(fraction, 0.0));
                 for ((p, ln_p), moved) in ps.iter_mut().zip(levels).zip(moves) {
                     *p = divergence(*p, ln_p, moved);
                 }
@@ -66,17 +69,17 @@ impl RiskSets {
         let mut risks = Vec::from_iter(tied.iter().map(|&(i, t)| at.levels[i] - all[t].level));
         exp_each(&mut risks);
 
-        let (share, mut means) =
+        let (fraction, mut means) =
             (|i: usize, t: usize| weights[i] / at.times[t].weight, vec![0.0; all.len()]);
-        tied.iter().zip(&risks).for_each(|(&(i, t), risk)| means[t] += share(i, t) * risk);
-        all.iter_mut()
-            .zip(&means)
-            .filter(|it| *it.1 > 0.0)
-            .for_each(|(it, mean)| it.level += mean.ln());
+        tied.iter().zip(&risks).for_each(|(&(i, t), risk)| means[t] += fraction(i, t) * risk);
+        for (ending, mean) in all.iter_mut().zip(&means).filter(|(_, mean)| **mean > 0.0) {
+            ending.level += mean.ln();
+        }
         for (&(i, t), risk) in tied.iter().zip(risks) {
             let (ending, ratio) = (&mut all[t], risk / means[t]);
-            ending.entropy += share(i, t) * (ratio - 1.0 - (at.levels[i] - ending.level)).max(0.0);
-            ending.chi_squared += share(i, t) * (ratio - 1.0).powi(2) / ratio;
+            ending.entropy +=
+                fraction(i, t) * (ratio - 1.0 - (at.levels[i] - ending.level)).max(0.0);
+            ending.chi_squared += fraction(i, t) * (ratio - 1.0).powi(2) / ratio;
         }
         all
     }

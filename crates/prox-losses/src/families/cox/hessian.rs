@@ -8,7 +8,7 @@ use super::risk_sets::{RiskSets, Risks, Time};
 pub struct Hessian<'a> {
     sets: &'a RiskSets,
     at: Risks,
-    /// At each time, `Σ share^m · weight / at_risk²` over its events.
+    /// At each time, `Σ fraction^m · weight / at_risk²` over its events.
     rates: Vec<[f64; 3]>,
     /// The hazard that a row of each cell has met.
     hazards: Vec<f64>,
@@ -18,9 +18,9 @@ impl<'a> Hessian<'a> {
     pub fn new(sets: &'a RiskSets, at: Risks) -> Self {
         let rates = |time: &Time| {
             let weight = time.mean_weight();
-            time.events().fold([0.0; 3], |[a, b, c], (share, at_risk)| {
+            time.events().fold([0.0; 3], |[a, b, c], (fraction, at_risk)| {
                 let rate = weight / at_risk / at_risk;
-                [a + rate, b + share * rate, c + share * share * rate]
+                [a + rate, b + fraction * rate, c + fraction * fraction * rate]
             })
         };
         let mut hessian =

@@ -11,13 +11,16 @@ mod risk_sets;
 mod spans;
 mod times;
 
+use std::hint::select_unpredictable;
+
 use prox_core::vector::dot;
 use prox_core::{Coupled, Facts, Family, RowHessian, Rows, Survival, Target};
 
 use self::hessian::Hessian;
 use self::risk_sets::{RiskSets, Time};
 use super::elementary::{exp, ln_each};
-use crate::LossError;
+use crate::checks::check_rows;
+use crate::error::{LossError, require};
 
 /// Cox's negative log partial likelihood with Efron's ties, less that of a perfect fit:
 ///
@@ -70,49 +73,28 @@ impl Cox {
             ("strata", strata.map_or(times.len(), <[usize]>::len)),
             ("starts", starts.map_or(times.len(), <[f64]>::len)),
         ] {
-            if len != times.len() {
-                return Err(LossError::Invalid(format!(
-                    "there are {} times, but {len} {name}",
-                    times.len()
-                )));
-            }
+            require!(len == times.len(), "there are {} times, but {len} {name}", times.len());
         }
-        if let Some(index) = times.iter().position(|time| !(0.0..f64::INFINITY).contains(time)) {
-            return Err(LossError::Entry {
-                argument: "times",
-                index,
-                value: times[index],
-                allowed: "finite and at least 0",
-            });
-        } else if !events.contains(&true) {
-            return Err(LossError::Invalid(
-                "no row has an event, so there is nothing to fit".into(),
-            ));
-        }
+        check_rows("times", times, times.len(), 0.0..=f64::MAX, "finite and at least 0")?;
+        require!(events.contains(&true), "no row has an event, so there is nothing to fit");
         let starts = starts.unwrap_or_default();
-        let is_empty = |&i: &usize| !starts[i].is_finite() || starts[i] >= times[i];
-        if let Some(row) = (0..starts.len()).find(is_empty) {
-            return Err(LossError::Invalid(format!(
-                "row {row} starts at {} and stops at {}, but a start must be finite and before its stop",
-                starts[row], times[row]
-            )));
+        for (row, (start, stop)) in starts.iter().zip(times).enumerate() {
+            let rule = "a start must be finite and before its stop";
+            let is_before = start.is_finite() && start < stop;
+            require!(is_before, "row {row} starts at {start} and stops at {stop}, but {rule}");
         }
         let ranks = times::ranks(times, starts);
         let (ranks, start_ranks) = ranks.split_at(times.len());
-        if let Some(row) = (0..starts.len()).find(|&i| start_ranks[i] == ranks[i]) {
-            return Err(LossError::Invalid(format!(
-                "row {row} starts at {} and stops at {}, which are tied, since they differ only by rounding: drop the row, or give it a later stop",
-                starts[row], times[row]
-            )));
+        for (row, (start, stop)) in starts.iter().zip(times).enumerate() {
+            require!(
+                start_ranks[row] != ranks[row],
+                "row {row} starts at {start} and stops at {stop}, which are tied, since they differ only by rounding: drop the row, or give it a later stop"
+            );
         }
         let sets = RiskSets::new(ranks, start_ranks, events, |i| strata.map_or(0, |all| all[i]));
-        if times.len() > 1
-            && sets.starts_stratum.iter().filter(|&&starts| starts).count() == times.len()
-        {
-            return Err(LossError::Invalid(
-                "every row has a stratum of its own, so there is nothing to compare".into(),
-            ));
-        }
+        let n_strata = sets.starts_stratum.iter().filter(|&&starts| starts).count();
+        let can_compare = times.len() == 1 || n_strata < times.len();
+        require!(can_compare, "every row has a stratum of its own, so there is nothing to compare");
         Ok(Self { sets, times: times.to_vec(), strata: strata.unwrap_or_default().to_vec() })
     }
 }
@@ -143,7 +125,7 @@ impl Family for Cox {
         for (i, (&bin, &home)) in self.sets.bins.iter().zip(self.sets.homes()).enumerate() {
             // The expected events bound the Hessian from above.
             curvature[i] = at.risks[i] * hazards[home];
-            let events = f64::from(bin % 2 == 1) * rows.weights[i];
+            let events = select_unpredictable(bin % 2 == 1, rows.weights[i], 0.0);
             (gradient[i], value) = (curvature[i] - events, value - events * at.levels[i]);
         }
         if value.is_finite() { value.max(0.0) } else { f64::INFINITY }
@@ -191,14 +173,15 @@ impl Coupled for Cox {
         if y == self.times { Ok(()) } else { Err(refusal) }
     }
 
-    /// An event gains for ever by leaving the rows at risk behind, and loses if any outruns it.
+    /// An event's term falls as its predictor rises above those of the rows at risk, and rises if one of theirs
+    /// rises faster.
     fn recession(&self, rows: Rows<'_>, moves: &[f64]) -> [f64; 2] {
         let [along, against] = [-1.0, 1.0].map(|sign: f64| {
             let furthest = self.sets.largest(rows.weights, moves.iter().map(|moved| sign * moved));
             let leads = self.sets.events(rows.weights).map(|(i, t)| furthest[t] - sign * moves[i]);
             leads.fold(0.0, f64::max)
         });
-        // The furthest row at risk is no measure of how near the others are to overtaking.
+        // A large lead over one row says nothing about the other rows, so it is capped.
         [along.min(1.0), against]
     }
 }

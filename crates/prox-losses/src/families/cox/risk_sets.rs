@@ -1,4 +1,11 @@
-//! The rows stay in their own order. Each falls in a bin, and only the bins are walked through time.
+//! The risk sets of Cox's loss.
+//!
+//! The rows are never reordered. Each event time has two bins: one for the rows with an event at that time, and
+//! one for the rows that are censored before the next. One pass over the rows adds their risks to the bins. The
+//! cumulative sums through time then run over the bins alone.
+//!
+//! Risk-set totals and cumulative hazards are built by addition only, so there is no cancellation. Rows with
+//! start times leave a risk set as well as join it, and `spans` handles those without a subtraction too.
 
 use prox_design::Kernels;
 
@@ -14,7 +21,7 @@ pub struct RiskSets {
     /// stratum comes one for rows that leave before its first event.
     pub starts_stratum: Vec<bool>,
     /// For each time, a row that ends then, or for the time without events any row of the stratum.
-    pub witnesses: Vec<usize>,
+    pub representatives: Vec<usize>,
     /// For each row, the first time after its bin at which it is not at risk.
     pub ends: Vec<usize>,
     /// Only if some row starts after an event. Otherwise a bin's rows are at risk at all earlier times.
@@ -46,11 +53,13 @@ pub struct Time {
 }
 
 impl Time {
-    /// For each event: the share of the tied ones that Efron leaves at risk, and the whole risk then.
+    /// For each event: the fraction of the tied events that Efron's method keeps at risk, and the total risk then.
     pub fn events(self) -> impl Iterator<Item = (f64, f64)> {
         let each = f64::from(self.count).recip();
-        let share = move |left: u32| f64::from(left) * each;
-        (1..self.count + 1).map(share).map(move |share| (share, self.others + share * self.ending))
+        let fraction = move |left: u32| f64::from(left) * each;
+        (1..self.count + 1)
+            .map(fraction)
+            .map(move |fraction| (fraction, self.others + fraction * self.ending))
     }
 
     /// Its hazard on its own scale, for a row that outlives it and for one of its events. `note` sees
@@ -58,10 +67,10 @@ impl Time {
     #[inline(always)]
     pub fn hazards(self, mut note: impl FnMut(f64)) -> [f64; 2] {
         let weight = self.mean_weight();
-        self.events().fold([0.0; 2], |[outliving, ending], (share, at_risk)| {
+        self.events().fold([0.0; 2], |[outliving, ending], (fraction, at_risk)| {
             let rate = weight / at_risk;
-            note(share * rate);
-            [outliving + rate, ending + share * rate]
+            note(fraction * rate);
+            [outliving + rate, ending + fraction * rate]
         })
     }
 
@@ -94,25 +103,26 @@ impl RiskSets {
         let mut order = Vec::from_iter(0..ranks.len());
         order.sort_by_key(|&i| (stratum(i), std::cmp::Reverse(ranks[i])));
         let (mut bins, mut ends) = (vec![0; ranks.len()], vec![0; ranks.len()]);
-        let (mut starts_stratum, mut witnesses, mut has_late_rows) =
+        let (mut starts_stratum, mut representatives, mut has_late_rows) =
             (Vec::new(), Vec::new(), false);
         for rows in order.chunk_by(|&a, &b| stratum(a) == stratum(b)) {
-            let first = witnesses.len();
+            let first = representatives.len();
             for tied in rows.chunk_by(|&a, &b| ranks[a] == ranks[b]) {
-                tied.iter().for_each(|&i| bins[i] = 2 * witnesses.len() + usize::from(events[i]));
-                witnesses.extend(tied.iter().find(|&&i| events[i]));
+                tied.iter()
+                    .for_each(|&i| bins[i] = 2 * representatives.len() + usize::from(events[i]));
+                representatives.extend(tied.iter().find(|&&i| events[i]));
             }
-            let times = &witnesses[first..];
+            let times = &representatives[first..];
             for &i in rows {
                 let after = |&start: &usize| times.partition_point(|&j: &usize| ranks[j] > start);
                 let count = starts.get(i).map_or(times.len(), after);
                 (ends[i], has_late_rows) = (first + count, has_late_rows || count < times.len());
             }
-            witnesses.push(rows[0]);
-            starts_stratum.extend((first..witnesses.len()).map(|time| time == first));
+            representatives.push(rows[0]);
+            starts_stratum.extend((first..representatives.len()).map(|time| time == first));
         }
-        let spans = has_late_rows.then(|| Spans::new(&bins, &ends, witnesses.len()));
-        Self { bins, starts_stratum, witnesses, ends, spans }
+        let spans = has_late_rows.then(|| Spans::new(&bins, &ends, representatives.len()));
+        Self { bins, starts_stratum, representatives, ends, spans }
     }
 
     /// Each row's place in a table of [`cells`](Self::cells).
@@ -126,7 +136,7 @@ impl RiskSets {
     }
 
     pub fn n_cells(&self) -> usize {
-        self.spans.as_ref().map_or(2 * self.witnesses.len(), Spans::n_cells)
+        self.spans.as_ref().map_or(2 * self.representatives.len(), Spans::n_cells)
     }
 
     /// The rows with an event that count, each with its time.
@@ -165,23 +175,19 @@ impl RiskSets {
             Some(spans) => {
                 let (scales, carries) = spans.scales(&tops);
                 let level = |(eta, &home): (&f64, &usize)| (eta - scales[home]).min(0.0);
-                (
-                    weighted_exps(
-                        &Vec::from_iter(eta.iter().zip(&spans.homes).map(level)),
-                        weights,
-                    ),
-                    carries,
-                )
+                let in_cells = Vec::from_iter(eta.iter().zip(&spans.homes).map(level));
+                (weighted_exps(&in_cells, weights), carries)
             }
         };
         for ((&bin, risk), &weight) in self.bins.iter().zip(&risks).zip(weights) {
             let [risks, weights, count] = sums[bin];
-            sums[bin] = [risks + risk, weights + weight, count + f64::from(weight > 0.0)];
+            sums[bin] =
+                [risks + risk, weights + weight, count + if weight > 0.0 { 1.0 } else { 0.0 }];
         }
         if let Some(spans) = &self.spans {
             let mut cells = self.cells();
             spans.homes.iter().zip(&risks).for_each(|(&home, risk)| cells[home] += risk);
-            spans.hand_down(&span_carries, &mut cells);
+            spans.add_to_parts(&span_carries, &mut cells);
             sums.iter_mut().zip(cells).for_each(|(sum, risk)| sum[0] = risk);
         }
         // This is `sum_at_risk`, in the pass that makes the times.
@@ -203,7 +209,7 @@ impl RiskSets {
     /// Turns sums over each cell's own rows into sums over those that outlive each time, and over its events.
     pub fn sum_at_risk(&self, at: &Risks, cells: &mut [f64]) {
         if let Some(spans) = &self.spans {
-            return spans.hand_down(&at.span_carries, cells);
+            return spans.add_to_parts(&at.span_carries, cells);
         }
         let mut at_risk = 0.0;
         for (time, [others, ending]) in at.times.iter().zip(cells.as_chunks_mut().0) {
@@ -216,7 +222,7 @@ impl RiskSets {
     /// a row of each cell has met.
     pub fn accumulate(&self, at: &Risks, cells: &mut [f64]) {
         if let Some(spans) = &self.spans {
-            return spans.hand_up(&at.span_carries, cells);
+            return spans.sum_parts(&at.span_carries, cells);
         }
         let mut earlier = 0.0;
         for (time, hazard) in at.times.iter().zip(cells.as_chunks_mut::<2>().0).rev() {

@@ -1,7 +1,8 @@
 //! Risk sets that lose rows as well as gain them, without a subtraction.
 //!
 //! A row is at risk for a span of times. Each span is the union of two shorter ones, which many share,
-//! down to single bins. So risks are handed down to the times, and hazards up to the rows, by sums alone.
+//! down to single bins. So the risks of the spans are added to those of their parts, and the hazards of the
+//! parts to those of their spans. Nothing is subtracted.
 //! Spans are cut as in a segment tree, so `n` rows and `T` times make at most about `2n + T log T`.
 
 use std::collections::HashMap;
@@ -89,7 +90,7 @@ impl Spans {
     }
 
     /// Adds what is in each span to its bins.
-    pub fn hand_down(&self, carries: &[[f64; 2]], cells: &mut [f64]) {
+    pub fn add_to_parts(&self, carries: &[[f64; 2]], cells: &mut [f64]) {
         for ((cell, [first, second]), carries) in self.each().zip(carries).rev() {
             cells[first] += carries[0] * cells[cell];
             cells[second] += carries[1] * cells[cell];
@@ -97,7 +98,7 @@ impl Spans {
     }
 
     /// Gives each span the sum of its bins.
-    pub fn hand_up(&self, carries: &[[f64; 2]], cells: &mut [f64]) {
+    pub fn sum_parts(&self, carries: &[[f64; 2]], cells: &mut [f64]) {
         for ((cell, [first, second]), carries) in self.each().zip(carries) {
             cells[cell] = carries[0] * cells[first] + carries[1] * cells[second];
         }

@@ -1,9 +1,9 @@
 //! Which times are tied, whatever their origin and unit.
 
-/// A time may be the difference of two large dates, and keep their rounding error. This share of the
+/// A time may be the difference of two large dates, and keep their rounding error. This fraction of the
 /// times' spread allows for that: the root of the machine's precision, as in `aeqSurv` of R's survival.
 const TOLERANCE: f64 = 1.5e-8;
-/// A row's start and stop are meant to differ, so a short span lowers that share, down to this.
+/// A row's start and stop are meant to differ, so a short span lowers that fraction, down to this.
 const LEAST_TOLERANCE: f64 = 1e-11;
 /// The rounding error of a time itself, relative to its size.
 const LAST_BITS: f64 = 2.0 * f64::EPSILON;
