@@ -17,7 +17,7 @@ macro_rules! forward_design {
             fn fetch(&Self, columns: &[usize]);
             fn repacked(&Self) -> Option<crate::Repacked>;
             fn swept(&Self, weights: Option<&[f64]>, rounding: Option<crate::Rounding>)
-                -> Box<dyn crate::SweptColumns + '_>;
+                -> crate::SweptStore<'_>;
         }
     };
 }

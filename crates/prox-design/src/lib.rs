@@ -46,5 +46,5 @@ pub use matrices::{
     Margin, Part, SideBySide, SparseIndex, SparseMatrix,
 };
 pub use sparse_column::{SparseColumn, Values};
-pub use swept::{Rounding, SweptColumns};
+pub use swept::{Rounding, SweptColumns, SweptStore};
 pub use views::{Recombination, Recombined, Repeated, Stacked, WithOnes, shifted_by_ones};

@@ -1,10 +1,12 @@
 use std::sync::Arc;
 
-/// The numbers `μⱼ` that a view `X − 1μᵀ` subtracts from its columns. The default subtracts nothing.
-#[derive(Clone, Default)]
+/// The numbers `μⱼ` that a view `X − 1μᵀ` subtracts from its columns.
+#[derive(Clone)]
 pub struct Shifts(Option<Arc<[f64]>>);
 
 impl Shifts {
+    pub const NONE: Self = Self(None);
+
     #[inline(always)]
     pub fn of(&self, j: usize) -> f64 {
         self.0.as_ref().map_or(0.0, |shifts| shifts[j])

@@ -61,6 +61,9 @@ pub trait SweptColumns {
     }
 }
 
+/// The store that [`swept`](crate::Design::swept) returns.
+pub type SweptStore<'a> = Box<dyn SweptColumns + 'a>;
+
 /// Permission for [`SweptColumns`] to work in single precision. See [`swept`](crate::Design::swept).
 ///
 /// Stores that are given clones of one value share the copies of blocks that they take in turn.

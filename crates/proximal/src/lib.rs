@@ -70,8 +70,8 @@ pub mod design {
         BedError, CategoricalMatrix, Decode, Decoded, DenseMatrix, Design, DesignError, DesignRef,
         Element, GenotypeColumns, Genotypes, Hints, InPlace, Interactions, IntoDesign, Kernels,
         Margin, Marker, Part, Recombination, Recombined, Repacked, Repeated, Rounding, SideBySide,
-        SparseColumn, SparseIndex, SparseMatrix, Stacked, SweptColumns, Values, WithOnes,
-        shifted_by_ones,
+        SparseColumn, SparseIndex, SparseMatrix, Stacked, SweptColumns, SweptStore, Values,
+        WithOnes, shifted_by_ones,
     };
 }
 

@@ -2,6 +2,7 @@
 
 use crate::nearby::{conjugate_near, resolved_difference, value_near};
 use crate::parameters::PenaltyError;
+use crate::penalty::combinator_without;
 use crate::probes::{prox_of, require};
 use crate::thresholding::PRIMAL_SLACK;
 use crate::vector::norm;
@@ -73,14 +74,11 @@ impl<P: Penalty> Penalty for Conjugate<P> {
     }
 
     fn whole_properties(&self) -> BlockProperties {
-        BlockProperties {
-            constraint: Constraint::Undeclared,
-            ridge: 0.0,
-            ..self.0.whole_properties()
-        }
+        let own = self.0.whole_properties();
+        BlockProperties { constraint: Constraint::Undeclared, ridge: 0.0, ..own }
     }
 
-    crate::penalty::combinator_without!(
+    combinator_without!(
         prox_by_entry,
         dual_scale,
         subdifferential_distance,

@@ -1,4 +1,5 @@
 use crate::parameters::{PenaltyError, check_size};
+use crate::penalty::combinator_without;
 use crate::probes::{is_same, probes, prox_of, require};
 use crate::thresholding::{DUAL_SLACK, indicator, scale_within};
 use crate::vector::{distance, norm};
@@ -68,10 +69,5 @@ impl<P: Penalty> Penalty for Distance<P> {
         BlockProperties::UNCONSTRAINED
     }
 
-    crate::penalty::combinator_without!(
-        prox_by_entry,
-        subdifferential_distance,
-        with_strength,
-        concavity
-    );
+    combinator_without!(prox_by_entry, subdifferential_distance, with_strength, concavity);
 }

@@ -1,4 +1,5 @@
 use crate::parameters::{PenaltyError, check_length, check_positive};
+use crate::penalty::combinator_without;
 use crate::probes::{prox_of, require};
 use crate::vector::{distance, dot};
 use crate::{BlockProperties, Constraint, Penalty, SmoothLoss};
@@ -63,19 +64,11 @@ impl<P: Penalty> Penalty for MoreauEnvelope<P> {
     }
 
     fn whole_properties(&self) -> BlockProperties {
-        BlockProperties {
-            constraint: Constraint::None,
-            ridge: 0.0,
-            ..self.penalty.whole_properties()
-        }
+        let own = self.penalty.whole_properties();
+        BlockProperties { constraint: Constraint::None, ridge: 0.0, ..own }
     }
 
-    crate::penalty::combinator_without!(
-        prox_by_entry,
-        subdifferential_distance,
-        with_strength,
-        concavity
-    );
+    combinator_without!(prox_by_entry, subdifferential_distance, with_strength, concavity);
 }
 
 struct AsLoss<P>(MoreauEnvelope<P>, usize);

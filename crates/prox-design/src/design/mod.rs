@@ -8,7 +8,7 @@ pub use self::in_place::InPlace;
 use crate::error::DesignError;
 use crate::marker::Marker;
 use crate::sparse_column::SparseColumn;
-use crate::swept::{Rounding, SweptColumns};
+use crate::swept::{Rounding, SweptStore};
 
 /// The most entries that are fetched at once: 64 MB.
 pub(crate) const MAX_FETCHED: usize = 1 << 23;
@@ -95,11 +95,7 @@ pub trait Design: Send + Sync {
 
     /// An empty store for blocks of columns that are about to be swept many times. With `rounding`,
     /// it may work on copies in single precision.
-    fn swept(
-        &self,
-        weights: Option<&[f64]>,
-        _rounding: Option<Rounding>,
-    ) -> Box<dyn SweptColumns + '_> {
+    fn swept(&self, weights: Option<&[f64]>, _rounding: Option<Rounding>) -> SweptStore<'_> {
         Box::new(InPlace::new(self, weights))
     }
 }

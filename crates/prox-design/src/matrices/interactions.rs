@@ -8,7 +8,7 @@ use faer::MatMut;
 use prox_core::vector::{add_scaled, dot, is_zero, sum};
 
 use super::categorical::tabulate;
-use super::tiles::{self, Tiles};
+use super::tiles::{self, TileRows, Tiles, write_listed};
 use crate::design::vector_count;
 use crate::kernels::column_mut;
 use crate::shifts::Shifts;
@@ -134,7 +134,7 @@ impl Interactions {
             margins: margins.into(),
             pairs: pairs.into(),
             starts: starts.into(),
-            shifts: Shifts::default(),
+            shifts: Shifts::NONE,
             has_average_rows,
         }
     }
@@ -250,33 +250,18 @@ impl Tiles for Interactions {
         1
     }
 
-    fn read(
-        &self,
-        first_row: usize,
-        columns: &[usize],
-        row_factors: Option<&[f64]>,
-        out: MatMut<'_, f64>,
-    ) {
-        let rows = Vec::from_iter(first_row..first_row + out.nrows());
-        let factors = Vec::from_iter(rows.iter().map(|&i| row_factors.map_or(1.0, |all| all[i])));
-        self.read_apart(&rows, columns, &factors, out);
-    }
-
-    fn read_apart(
-        &self,
-        rows: &[usize],
-        columns: &[usize],
-        factors: &[f64],
-        mut out: MatMut<'_, f64>,
-    ) {
+    fn read(&self, rows: TileRows<'_>, columns: &[usize], mut out: MatMut<'_, f64>) {
+        let (rows, factors): (Vec<usize>, Vec<f64>) = match rows {
+            TileRows::Listed(rows, factors) => (rows.into(), factors.into()),
+            TileRows::From(first, all) => {
+                (first..first + out.nrows()).map(|i| (i, all.map_or(1.0, |all| all[i]))).unzip()
+            }
+        };
         for (position, &j) in columns.iter().enumerate() {
             let (Table { sides: [a, b], first, .. }, shift) = (self.table(j).0, self.shifts.of(j));
             let (line, place) = ((j - first) / b.width(), (j - first) % b.width());
-            for ((out, &i), factor) in
-                column_mut(out.as_mut(), position).iter_mut().zip(rows).zip(factors)
-            {
-                *out = (a.entry(i, line) * b.entry(i, place) - shift) * factor;
-            }
+            let out = column_mut(out.as_mut(), position);
+            write_listed(out, &rows, &factors, |i| a.entry(i, line) * b.entry(i, place) - shift);
         }
     }
 }

@@ -3,7 +3,7 @@
 use faer::Mat;
 
 use super::sparse::{Compressed, Csc};
-use super::tiles::Tiles;
+use super::tiles::{TileRows, Tiles};
 use crate::design::Repacked;
 
 /// A sweep reads about so many dense entries in the time of a sparse one.
@@ -22,7 +22,7 @@ pub fn as_sparse(x: &dyn Tiles) -> Option<Repacked> {
     }
     let (rows, columns) = (scattered(n_rows), scattered(n_cols));
     let mut sample = Mat::zeros(rows.len(), columns.len());
-    x.read_apart(&rows, &columns, &[1.0; SAMPLE_SIZE], sample.as_mut());
+    x.read(TileRows::Listed(&rows, &[1.0; SAMPLE_SIZE]), &columns, sample.as_mut());
     let n_unusual = |j: usize| {
         let (line, base) = (sample.col_as_slice(j), usual_value(sample.col_as_slice(j)));
         line.iter().filter(|&&entry| entry != base).count()
@@ -38,7 +38,7 @@ pub fn as_sparse(x: &dyn Tiles) -> Option<Repacked> {
     let (mut copy, mut shifts) = (Compressed::default(), Vec::new());
     let mut lines = Mat::zeros(n_rows, x.columns_at_once());
     for columns in Vec::from_iter(0..n_cols).chunks(lines.ncols()) {
-        x.read(0, columns, None, lines.subcols_mut(0, columns.len()));
+        x.read(TileRows::From(0, None), columns, lines.subcols_mut(0, columns.len()));
         for line in (0..columns.len()).map(|j| lines.col_as_slice(j)) {
             let base = usual_value(&Vec::from_iter(rows.iter().map(|&i| line[i])));
             let unusual = (0..).zip(line).filter(|entry| *entry.1 != base);

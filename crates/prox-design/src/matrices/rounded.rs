@@ -16,11 +16,11 @@ use std::rc::Rc;
 use faer::Mat;
 use prox_core::vector::norm_linf;
 
-use super::tiles::Tiles;
+use super::tiles::{TileRows, Tiles};
 use crate::design::row_mask;
 use crate::kernels::single::{Block, CHUNK, Chunk, entries, entries_mut, zeros};
 use crate::swept::RoundedBlock;
-use crate::{InPlace, Kernels, Rounding, SweptColumns};
+use crate::{InPlace, Kernels, Rounding, SweptColumns, SweptStore};
 
 /// A weight below this fraction of the largest is taken as zero, before it becomes a denormal.
 const MIN_RELATIVE_WEIGHT: f64 = 1e-25;
@@ -36,7 +36,7 @@ pub fn rounded_or_in_place<'a>(
     x: &'a dyn Tiles,
     weights: Option<&[f64]>,
     rounding: Option<Rounding>,
-) -> Box<dyn SweptColumns + 'a> {
+) -> SweptStore<'a> {
     match rounding {
         Some(rounding) => Box::new(Rounded::new(x, weights, rounding)),
         None => Box::new(InPlace::new(x, weights)),
@@ -112,7 +112,7 @@ impl<'a> Rounded<'a> {
         let left = self.rounding.bytes.checked_sub(self.x.n_rows() * columns.len())?;
         let mut copy = RoundedBlock { mask: self.mask.clone(), ..Default::default() };
         for columns in columns.chunks(self.width_to_read(columns)) {
-            self.x.read(0, columns, None, self.exact.as_mut());
+            self.x.read(TileRows::From(0, None), columns, self.exact.as_mut());
             for (position, &j) in columns.iter().enumerate() {
                 let (exact, shift) = (self.exact.col_as_slice(position), self.x.compact_shift(j)?);
                 let size = self.kernels.vectorised(|| norm_linf(exact));
@@ -137,7 +137,7 @@ impl<'a> Rounded<'a> {
         };
         let width = self.width_to_read(columns);
         for (columns, lines) in columns.chunks(width).zip(copy.columns.chunks_mut(width * len)) {
-            self.x.read(0, columns, self.mask.as_deref(), self.exact.as_mut());
+            self.x.read(TileRows::From(0, self.mask.as_deref()), columns, self.exact.as_mut());
             for (position, line) in lines.chunks_mut(len).enumerate() {
                 let exact = self.exact.col_as_slice(position);
                 copy.sizes.push(self.kernels.vectorised(

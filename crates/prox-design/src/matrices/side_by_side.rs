@@ -5,7 +5,7 @@ use faer::MatRef;
 use super::categorical::CategoricalMatrix;
 use crate::design::{NO_RANGE, vector_count};
 use crate::error::check_shape;
-use crate::{Design, DesignError, DesignRef, Hints, InPlace, Repacked, Rounding, SweptColumns};
+use crate::{Design, DesignError, DesignRef, Hints, InPlace, Repacked, Rounding, SweptStore};
 
 /// The columns that are written out for one product, which is as many as the kernels serve in a pass.
 const BATCH_WIDTH: usize = 8;
@@ -247,7 +247,7 @@ impl Design for SideBySide<'_> {
 
     prox_core::decline! { fn repacked(&Self) -> Option<Repacked>; }
 
-    fn swept(&self, weights: Option<&[f64]>, _: Option<Rounding>) -> Box<dyn SweptColumns + '_> {
+    fn swept(&self, weights: Option<&[f64]>, _: Option<Rounding>) -> SweptStore<'_> {
         Box::new(InPlace::new(self, weights))
     }
 

@@ -28,31 +28,30 @@ pub trait Tiles: Design {
         None
     }
 
-    /// Fills `out` with the rows of `columns` from `first_row` on.
-    fn read(
-        &self,
-        first_row: usize,
-        columns: &[usize],
-        row_factors: Option<&[f64]>,
-        out: MatMut<'_, f64>,
-    );
-
-    /// The same for ascending `rows` with gaps between them.
-    fn read_apart(&self, rows: &[usize], columns: &[usize], factors: &[f64], out: MatMut<'_, f64>);
+    /// Fills `out` with the `rows` of the shifted `columns`.
+    fn read(&self, rows: TileRows<'_>, columns: &[usize], out: MatMut<'_, f64>);
 }
 
-fn read_rows(
-    x: &dyn Tiles,
+/// The rows of a tile, and what they are multiplied by.
+#[derive(Clone, Copy)]
+pub enum TileRows<'a> {
+    /// Consecutive rows from this one on, and perhaps a factor for each row of the matrix.
+    From(usize, Option<&'a [f64]>),
+    /// Ascending rows with others between them, and a factor for each of them.
+    Listed(&'a [usize], &'a [f64]),
+}
+
+/// Fills `out` with the `entry` of each of `rows`, times its factor.
+#[inline(always)]
+pub fn write_listed(
+    out: &mut [f64],
     rows: &[usize],
-    columns: &[usize],
-    row_factors: Option<&[f64]>,
-    out: MatMut<'_, f64>,
+    factors: &[f64],
+    entry: impl Fn(usize) -> f64,
 ) {
-    if rows[rows.len() - 1] - rows[0] < rows.len() {
-        return x.read(rows[0], columns, row_factors, out);
+    for ((out, &i), factor) in out.iter_mut().zip(rows).zip(factors) {
+        *out = entry(i) * factor;
     }
-    let factors = Vec::from_iter(rows.iter().map(|&i| row_factors.map_or(1.0, |all| all[i])));
-    x.read_apart(rows, columns, &factors, out);
 }
 
 pub fn gram(
@@ -79,9 +78,16 @@ pub fn gram(
         .filter(|&i| !skips || weights.is_none_or(|weights| weights[i] != 0.0))
         .collect();
     for rows in counted.chunks(height) {
-        read_rows(x, rows, right, roots.as_deref(), rights.subrows_mut(0, rows.len()));
+        let factors: Vec<f64>;
+        let tile = if rows[rows.len() - 1] - rows[0] < rows.len() {
+            TileRows::From(rows[0], roots.as_deref())
+        } else {
+            factors = rows.iter().map(|&i| roots.as_ref().map_or(1.0, |all| all[i])).collect();
+            TileRows::Listed(rows, &factors)
+        };
+        x.read(tile, right, rights.subrows_mut(0, rows.len()));
         if !is_symmetric {
-            read_rows(x, rows, left, roots.as_deref(), lefts.subrows_mut(0, rows.len()));
+            x.read(tile, left, lefts.subrows_mut(0, rows.len()));
         }
         let a = if is_symmetric { &rights } else { &lefts }.subrows(0, rows.len());
         let (b, out) = (rights.subrows(0, rows.len()), out.as_mut());
@@ -108,12 +114,8 @@ pub fn squared_norms(x: &dyn Tiles, weights: Option<&[f64]>, columns: &[usize], 
     let roots = roots(weights);
     let mut tile = Mat::zeros(GRAM_ROWS.min(x.n_rows()), columns.len().min(MAX_NARROW_WIDTH));
     let mut add = |(first_row, height), (first, width)| {
-        x.read(
-            first_row,
-            &columns[first..][..width],
-            roots.as_deref(),
-            tile.subrows_mut(0, height),
-        );
+        let rows = TileRows::From(first_row, roots.as_deref());
+        x.read(rows, &columns[first..][..width], tile.subrows_mut(0, height));
         for (position, out) in out[first..][..width].iter_mut().enumerate() {
             let line = &column(tile.as_ref(), position)[..height];
             *out += x.kernels().vectorised(|| dot(line, line));

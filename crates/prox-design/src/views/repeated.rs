@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use super::affine::shifted_by_ones;
 use crate::design::vector_count;
-use crate::{Design, DesignRef, Hints, Rounding, SparseColumn, SweptColumns};
+use crate::{Design, DesignRef, Hints, Rounding, SparseColumn, SweptColumns, SweptStore};
 
 /// The view `X[:, sources]`, in which a column may stand several times. Nothing is copied.
 ///
@@ -99,17 +99,13 @@ impl Design for Repeated<'_> {
         Box::new(Repeated::new(DesignRef::Owned(self.x.shifted(&shared)), &*self.sources))
     }
 
-    fn swept(
-        &self,
-        weights: Option<&[f64]>,
-        rounding: Option<Rounding>,
-    ) -> Box<dyn SweptColumns + '_> {
+    fn swept(&self, weights: Option<&[f64]>, rounding: Option<Rounding>) -> SweptStore<'_> {
         Box::new(Swept { inner: self.x.swept(weights, rounding), view: self })
     }
 }
 
 struct Swept<'a> {
-    inner: Box<dyn SweptColumns + 'a>,
+    inner: SweptStore<'a>,
     view: &'a Repeated<'a>,
 }
 

@@ -2,7 +2,7 @@ use std::iter::zip;
 
 use super::affine::shifted_by_ones;
 use crate::design::vector_count;
-use crate::{Design, DesignRef, Hints, Rounding, SweptColumns};
+use crate::{Design, DesignRef, Hints, Rounding, SweptColumns, SweptStore};
 
 /// The view `X ⊗ I` for `K` responses that share `X`, which is never expanded.
 ///
@@ -152,11 +152,7 @@ impl Design for Stacked<'_> {
 
     crate::forward::derived_columns!();
 
-    fn swept(
-        &self,
-        weights: Option<&[f64]>,
-        rounding: Option<Rounding>,
-    ) -> Box<dyn SweptColumns + '_> {
+    fn swept(&self, weights: Option<&[f64]>, rounding: Option<Rounding>) -> SweptStore<'_> {
         let stores: Vec<_> = (0..self.count)
             .map(|k| self.x.swept(self.weights_of(weights, k), rounding.clone()))
             .collect();
@@ -171,7 +167,7 @@ impl Design for Stacked<'_> {
 
 /// A store for each response. They share their copies of `X`, through clones of one `Rounding`.
 struct Swept<'a> {
-    stores: Vec<Box<dyn SweptColumns + 'a>>,
+    stores: Vec<SweptStore<'a>>,
     /// Of one response's change.
     len: usize,
     tables: Vec<Table>,

@@ -68,7 +68,7 @@ impl<'a> CategoricalMatrix<'a> {
             starts[bin(code)] -= 1;
             rows[starts[bin(code)] as usize] = row as u32;
         }
-        Ok(Self { levels: Arc::new(Levels { codes, rows, starts }), shifts: Shifts::default() })
+        Ok(Self { levels: Arc::new(Levels { codes, rows, starts }), shifts: Shifts::NONE })
     }
 
     pub(super) fn with_shifts(&self, shifts: &[f64]) -> Self {

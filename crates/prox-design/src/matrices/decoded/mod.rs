@@ -70,7 +70,7 @@ impl<'a> Decoded<'a> {
             n_cols,
             kernels: Kernels::default(),
             is_by_rows,
-            shifts: Shifts::default(),
+            shifts: Shifts::NONE,
         }
     }
 

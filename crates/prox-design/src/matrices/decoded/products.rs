@@ -8,8 +8,8 @@ use super::Decoded;
 use crate::design::{is_run, vector_count};
 use crate::kernels::{Columns, MAX_LANES, chunks, column_mut};
 use crate::matrices::rounded::rounded_or_in_place;
-use crate::matrices::tiles::{self, MAX_NARROW_WIDTH, Tiles};
-use crate::{Design, Hints, Kernels, Rounding, SweptColumns};
+use crate::matrices::tiles::{self, MAX_NARROW_WIDTH, TileRows, Tiles, write_listed};
+use crate::{Design, Hints, Kernels, Rounding, SweptStore};
 
 /// A tile's rows: enough to repay the adding up of a register at the end of each column.
 const HEIGHT: usize = 1024;
@@ -188,11 +188,7 @@ impl Design for Decoded<'_> {
         Box::new(Self { shifts: self.shifts.plus(shifts, self.n_cols), ..self.clone() })
     }
 
-    fn swept(
-        &self,
-        weights: Option<&[f64]>,
-        rounding: Option<Rounding>,
-    ) -> Box<dyn SweptColumns + '_> {
+    fn swept(&self, weights: Option<&[f64]>, rounding: Option<Rounding>) -> SweptStore<'_> {
         rounded_or_in_place(self, weights, rounding)
     }
 }
@@ -210,13 +206,20 @@ impl Tiles for Decoded<'_> {
         if self.is_by_rows { MAX_NARROW_WIDTH } else { 1 }
     }
 
-    fn read(
-        &self,
-        first_row: usize,
-        columns: &[usize],
-        row_factors: Option<&[f64]>,
-        mut out: MatMut<'_, f64>,
-    ) {
+    fn read(&self, rows: TileRows<'_>, columns: &[usize], mut out: MatMut<'_, f64>) {
+        let (first_row, row_factors) = match rows {
+            TileRows::From(first, factors) => (first, factors),
+            TileRows::Listed(rows, factors) => {
+                let mut span = Mat::zeros(rows[rows.len() - 1] + 1 - rows[0], 1);
+                for (position, &j) in columns.iter().enumerate() {
+                    let (out, shift) = (column_mut(out.as_mut(), position), self.shift(j));
+                    self.source.columns(self.kernels, rows[0], &[j], span.as_mut());
+                    let (line, first) = (span.col_as_slice(0), rows[0]);
+                    write_listed(out, rows, factors, |i| line[i - first] - shift);
+                }
+                return;
+            }
+        };
         for (start, height) in chunks(out.nrows(), self.height()) {
             let factors = row_factors.map(|all| &all[first_row + start..][..height]);
             for (position, &j) in columns.iter().enumerate() {
@@ -233,26 +236,6 @@ impl Tiles for Decoded<'_> {
                         None => line.for_each(|x| *x -= shift),
                     },
                 );
-            }
-        }
-    }
-
-    fn read_apart(
-        &self,
-        rows: &[usize],
-        columns: &[usize],
-        factors: &[f64],
-        mut out: MatMut<'_, f64>,
-    ) {
-        let mut span = Mat::zeros(rows[rows.len() - 1] + 1 - rows[0], 1);
-        for (position, &j) in columns.iter().enumerate() {
-            let shift = self.shift(j);
-            self.source.columns(self.kernels, rows[0], &[j], span.as_mut());
-            let (line, first) = (span.col_as_slice(0), rows[0]);
-            for ((out, &i), factor) in
-                column_mut(out.as_mut(), position).iter_mut().zip(rows).zip(factors)
-            {
-                *out = (line[i - first] - shift) * factor;
             }
         }
     }

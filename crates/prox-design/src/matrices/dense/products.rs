@@ -7,8 +7,8 @@ use crate::design::vector_count;
 use crate::kernels::{MAX_LANES, column_mut};
 use crate::matrices::repacked::as_sparse;
 use crate::matrices::rounded::rounded_or_in_place;
-use crate::matrices::tiles::{self, MAX_NARROW_WIDTH, Tiles};
-use crate::{Design, DesignRef, Element, Hints, Kernels, Repacked, Rounding, SweptColumns};
+use crate::matrices::tiles::{self, MAX_NARROW_WIDTH, TileRows, Tiles, write_listed};
+use crate::{Design, DesignRef, Element, Hints, Kernels, Repacked, Rounding, SweptStore};
 
 /// Above so many columns it pays to align the vectors: a load across cache lines costs double.
 const LONG_PASS: usize = 64;
@@ -99,18 +99,11 @@ impl<T: Element> Design for Strided<'_, T> {
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
-        Box::new(Self {
-            shifts: self.shifts.plus(shifts, self.n_cols()),
-            stage: Default::default(),
-            ..self.clone()
-        })
+        let shifts = self.shifts.plus(shifts, self.n_cols());
+        Box::new(Self { shifts, stage: Default::default(), ..self.clone() })
     }
 
-    fn swept(
-        &self,
-        weights: Option<&[f64]>,
-        rounding: Option<Rounding>,
-    ) -> Box<dyn SweptColumns + '_> {
+    fn swept(&self, weights: Option<&[f64]>, rounding: Option<Rounding>) -> SweptStore<'_> {
         rounded_or_in_place(self, weights, rounding)
     }
 }
@@ -125,39 +118,18 @@ impl<T: Element> Tiles for Strided<'_, T> {
         if self.matrix.row_stride() == 1 { 1 } else { MAX_NARROW_WIDTH }
     }
 
-    fn read(
-        &self,
-        first_row: usize,
-        columns: &[usize],
-        row_factors: Option<&[f64]>,
-        mut out: MatMut<'_, f64>,
-    ) {
-        self.read_staged(columns, |x, places| {
-            x.read_from(first_row, places, row_factors, out.as_mut())
-        })
-        .unwrap_or_else(|| self.read_from(first_row, columns, row_factors, out));
-    }
-
-    fn read_apart(
-        &self,
-        rows: &[usize],
-        columns: &[usize],
-        factors: &[f64],
-        mut out: MatMut<'_, f64>,
-    ) {
-        if self
-            .read_staged(columns, |x, places| x.read_apart(rows, places, factors, out.as_mut()))
-            .is_some()
-        {
+    fn read(&self, rows: TileRows<'_>, columns: &[usize], mut out: MatMut<'_, f64>) {
+        if self.read_staged(columns, |x, places| x.read(rows, places, out.as_mut())).is_some() {
             return;
         }
+        let (rows, factors) = match rows {
+            TileRows::From(first, factors) => return self.read_from(first, columns, factors, out),
+            TileRows::Listed(rows, factors) => (rows, factors),
+        };
         for (position, &j) in columns.iter().enumerate() {
             let (line, shift) = (self.matrix.col(j), self.shifts.of(j));
-            for ((out, &i), factor) in
-                column_mut(out.as_mut(), position).iter_mut().zip(rows).zip(factors)
-            {
-                *out = (line[i].into() - shift) * factor;
-            }
+            let out = column_mut(out.as_mut(), position);
+            write_listed(out, rows, factors, |i| line[i].into() - shift);
         }
     }
 }

@@ -45,12 +45,7 @@ impl<'m, T: Element> Strided<'m, T> {
     }
 
     pub fn unchecked(matrix: MatRef<'m, T>) -> Self {
-        Self {
-            matrix,
-            shifts: Shifts::default(),
-            kernels: Kernels::default(),
-            stage: Stage::default(),
-        }
+        Self { matrix, shifts: Shifts::NONE, kernels: Kernels::default(), stage: Stage::default() }
     }
 
     pub fn contiguous<'a>(&'a self, picked: &'a [usize]) -> Option<Columns<'a, T>> {

@@ -65,12 +65,7 @@ impl<'a, I: SparseIndex, T: Element> Csc<'a, I, T> {
             dense_copies: dense_copies.map(|j| (j, OnceLock::new())).collect(),
             columns,
         };
-        Self {
-            n_rows,
-            storage: Arc::new(storage),
-            shifts: Shifts::default(),
-            is_full: Arc::default(),
-        }
+        Self { n_rows, storage: Arc::new(storage), shifts: Shifts::NONE, is_full: Arc::default() }
     }
 
     pub fn with_shifts(&self, more: &[f64]) -> Self {

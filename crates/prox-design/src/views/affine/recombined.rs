@@ -1,7 +1,7 @@
 use super::{Recombined, shifted_by_ones};
 use crate::design::vector_count;
 use crate::views::recombination::{Plan, Recombination};
-use crate::{Design, Hints, Rounding, SweptColumns};
+use crate::{Design, Hints, Rounding, SweptColumns, SweptStore};
 
 fn transposed(matrix: &[f64], height: usize) -> Vec<f64> {
     (0..height).flat_map(|i| matrix.iter().skip(i).step_by(height)).copied().collect()
@@ -76,18 +76,14 @@ impl Design for Recombined<'_> {
 
     crate::forward::derived_columns!();
 
-    fn swept(
-        &self,
-        weights: Option<&[f64]>,
-        rounding: Option<Rounding>,
-    ) -> Box<dyn SweptColumns + '_> {
+    fn swept(&self, weights: Option<&[f64]>, rounding: Option<Rounding>) -> SweptStore<'_> {
         let inner = self.x.swept(weights, rounding);
         Box::new(Swept { inner, t: &self.t, plans: Vec::new(), scratch: Vec::new() })
     }
 }
 
 struct Swept<'a> {
-    inner: Box<dyn SweptColumns + 'a>,
+    inner: SweptStore<'a>,
     t: &'a Recombination,
     plans: Vec<Plan<'a>>,
     scratch: Vec<f64>,

@@ -1,6 +1,6 @@
 use super::{WithOnes, shifted_by_ones};
 use crate::design::vector_count;
-use crate::{Design, Hints, Rounding, SweptColumns};
+use crate::{Design, Hints, Rounding, SweptColumns, SweptStore};
 
 /// A list of columns, with the ones taken out.
 struct Split {
@@ -142,18 +142,14 @@ impl Design for WithOnes<'_> {
 
     crate::forward::derived_columns!();
 
-    fn swept(
-        &self,
-        weights: Option<&[f64]>,
-        rounding: Option<Rounding>,
-    ) -> Box<dyn SweptColumns + '_> {
+    fn swept(&self, weights: Option<&[f64]>, rounding: Option<Rounding>) -> SweptStore<'_> {
         let inner = self.0.swept(weights, rounding);
         Box::new(Swept { inner, ones: self.0.n_cols(), blocks: Vec::new(), scratch: Vec::new() })
     }
 }
 
 struct Swept<'a> {
-    inner: Box<dyn SweptColumns + 'a>,
+    inner: SweptStore<'a>,
     ones: usize,
     blocks: Vec<Split>,
     scratch: Vec<f64>,
