@@ -3,6 +3,7 @@
 Every fit uses two threads. The peak memory is the whole process's, so the large factor comes first.
 """
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.preprocessing import SplineTransformer
 
 from common import data, options, report, timing
 from common.processes import megabytes
-from proximal_rs import GroupLassoCV, fit_path
+from proximal_rs import GroupLassoCV, UnseenLevelWarning, fit_path
 
 N_THREADS = 2
 FIVE_RUNS = timing.Repeats(5, 5)
@@ -29,6 +30,7 @@ def by_hand(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 
 def houses() -> None:
+    warnings.simplefilter("ignore", UnseenLevelWarning)  # Some levels occur in one fold only.
     frame = data.table("modeldata", "ames").fillna("None")
     price = np.log(frame.pop("Sale_Price"))
     matrix, groups = by_hand(frame)
