@@ -150,7 +150,7 @@ impl<'a> Regression<'a> {
         Self::of_rows([frame.n_rows(), frame.names().len()], coded, |y| Source::Frame { frame, y })
     }
 
-    /// Least squares on rows that are known only by their [`Moments`]. Each of the `parts` is a fold
+    /// Least squares, or its root, on rows that are known only by their [`Moments`]. Each of the `parts` is a fold
     /// for [`cross_validate`](Self::cross_validate), which scores the squared error.
     pub fn from_moments(parts: impl IntoIterator<Item = Moments>) -> Result<Self> {
         let (parts, mut n_cols) = (Arc::<[Moments]>::from_iter(parts), None);
@@ -163,11 +163,12 @@ impl<'a> Regression<'a> {
         Ok(Self::on(Source::Moments(parts), n_cols))
     }
 
-    /// A regression of one response on rows that stay in a [`Cluster`], for any family whose loss is a
+    /// A regression on rows that stay in a [`Cluster`], for the square-root loss and any smooth one that is a
     /// sum over rows. Weights, offsets and any labels of folds belong to its [`Shard`](crate::Shard)s.
     pub fn from_cluster(cluster: impl Cluster + 'a) -> Self {
-        let n_cols = cluster.n_cols();
+        let (n_cols, n_responses) = (cluster.n_cols(), cluster.n_responses());
         Self::on(Source::Cluster(Arc::new(cluster)), n_cols)
+            .set(|it| it.outcome.n_responses = n_responses)
     }
 
     /// Refuses a problem of this shape if there is no memory to fit it, as the constructors do.
@@ -192,7 +193,9 @@ impl<'a> Regression<'a> {
 
     /// A built-in family with these [parameters](Builtin::build), for rows that are elsewhere.
     pub fn builtin_family(self, builtin: &Builtin, parameters: &[f64]) -> Result<Self> {
-        let family = builtin.build(parameters)?;
+        let n_classes = [self.settings.outcome.n_responses as f64];
+        let has_classes = builtin.facts().target == prox_core::Target::Classes;
+        let family = builtin.build(if has_classes { &n_classes } else { parameters })?;
         Ok(self.set(|it| it.outcome.family = family))
     }
 

@@ -22,6 +22,7 @@ pub type Question = (Vec<u8>, Sender<PyBackedBytes>);
 /// Hands each query to the thread that called the fit.
 pub struct Relay {
     pub n_cols: usize,
+    pub n_responses: usize,
     pub has_offsets: bool,
     pub holds_frames: bool,
     pub questions: Sender<Question>,
@@ -30,6 +31,10 @@ pub struct Relay {
 impl Cluster for Relay {
     fn n_cols(&self) -> usize {
         self.n_cols
+    }
+
+    fn n_responses(&self) -> usize {
+        self.n_responses
     }
 
     fn has_offsets(&self) -> bool {
@@ -66,13 +71,20 @@ pub struct Block {
 impl Block {
     fn answer(&self, query: &Query) -> Result<Answer, ModelError> {
         let coded = self.rows.y.code(&self.family)?;
-        let mut it = match &self.rows.x {
+        let mut shard = match &self.rows.x {
             Inputs::Frame((.., frame)) => Shard::from_frame(self.index, &frame.get().0, &coded.y),
             Inputs::Matrix(x) => Shard::new(self.index, x.design()?, &coded.y)?,
         };
-        it = self.rows.weights.as_deref().into_iter().fold(it, Shard::weights);
-        it = self.rows.offsets.as_deref().into_iter().fold(it, Shard::offsets);
-        self.folds.as_deref().into_iter().fold(it, Shard::folds).answer(query, &*coded.family)
+        if let Some(weights) = &self.rows.weights {
+            shard = shard.weights(weights);
+        }
+        if let Some(offsets) = &self.rows.offsets {
+            shard = shard.offsets(offsets);
+        }
+        if let Some(labels) = &self.folds {
+            shard = shard.folds(labels);
+        }
+        shard.answer(query, &*coded.family)
     }
 
     /// Counts the row of a bad entry from the start of all blocks.

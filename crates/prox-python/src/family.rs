@@ -16,8 +16,6 @@ pub struct Family {
     target: &'static str,
     #[pyo3(get)]
     is_least_squares: bool,
-    #[pyo3(get)]
-    can_shard: bool,
 }
 
 #[pymethods]
@@ -36,8 +34,7 @@ impl Family {
         };
         let parameters = Vec::from_iter(parameter);
         let is_least_squares = facts.is_quadratic();
-        let can_shard = builtin.build(&[]).is_ok_and(|family| family.can_shard());
-        Ok(Self { builtin, parameters, name: builtin.name, target, is_least_squares, can_shard })
+        Ok(Self { builtin, parameters, name: builtin.name, target, is_least_squares })
     }
 
     fn __getnewargs__(&self) -> (&str, Option<f64>) {

@@ -35,7 +35,13 @@ const UNGROUPED: [(&str, Ungrouped); 4] = [
 pub enum Data {
     Rows(Rows),
     Frame(Rows<(String, Shape, Py<Frame>)>),
-    Cluster { n_columns: usize, has_offsets: bool, holds_frames: bool, ask: Py<PyAny> },
+    Cluster {
+        n_columns: usize,
+        n_responses: usize,
+        has_offsets: bool,
+        holds_frames: bool,
+        ask: Py<PyAny>,
+    },
 }
 
 /// The columns of all listed groups, where each starts among them, their weights, and the number of groups with those
@@ -138,9 +144,16 @@ impl Problem {
                     rows.weigh(Regression::from_coded_frame(frame, rows.y.code(family)?)?),
                 )
             }
-            &Data::Cluster { n_columns: n_cols, has_offsets, holds_frames, .. } => {
-                let relay =
-                    Relay { n_cols, has_offsets, holds_frames, questions: questions.clone() };
+            &Data::Cluster {
+                n_columns: n_cols, n_responses, has_offsets, holds_frames, ..
+            } => {
+                let relay = Relay {
+                    n_cols,
+                    n_responses,
+                    has_offsets,
+                    holds_frames,
+                    questions: questions.clone(),
+                };
                 let it = Regression::from_cluster(relay)
                     .builtin_family(family.builtin, &family.parameters)?;
                 if holds_frames { self.with_terms(it) } else { self.with_columns(it, n_cols)? }

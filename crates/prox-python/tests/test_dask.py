@@ -221,7 +221,45 @@ def test_a_classifier_predicts_lazily():
     assert_allclose(model.predict_proba(split(X)).compute(), model.predict_proba(X))
 
 
-def test_sparse_blocks_and_shares_of_successes():
+@pytest.mark.parametrize("family", ["gaussian", "multinomial"])
+def test_several_responses_with_weights_and_offsets(family):
+    X, y = draw("gaussian")
+    # The block of one row has no weight, and the first block lacks the last class.
+    weights, offset = np.arange(N) % 3.0 * (np.arange(N) != 500), np.sin(X[:, 3:6] * 9)
+    classes = (y > 0) + (np.arange(N) > 500) * (y > 1) * 1
+    y = np.c_[y, X[:, 4] - y, X[:, 0] ** 2] if family == "gaussian" else classes
+    settings = {"groups": 3, "family": family, "tol": 1e-8, "n_alphas": 4, "alpha_min_ratio": 0.1}
+    lazy_y = split(y).rechunk({-1: 1}) if family == "gaussian" else split(y)
+    path = fit_path(split(X), lazy_y, sample_weight=weights, offset=split(offset), **settings)
+    expected = fit_path(X, y, sample_weight=weights, offset=offset, **settings)
+    assert_same_path(path, expected)
+    lazy = path.predict(split(X), offset)
+    assert_allclose(lazy.compute(), expected.predict(X, offset), atol=1e-3)
+    score = path[3].score(split(X), lazy_y, weights, offset)
+    assert score == pytest.approx(expected[3].score(X, y, weights, offset), abs=1e-5)
+
+
+def test_several_responses_and_the_square_root_take_one_pass():
+    (X, y), reads = draw("gaussian"), []
+    for model, response in [(GroupLassoCV(3), np.c_[y, X[:, 4]]), (GroupLassoCV(3, "sqrt"), y)]:
+        reads.clear()
+        model.set_params(cv=KFold(3), n_alphas=5, tol=1e-7).fit(counted(X, reads), response)
+        assert sum(reads) == N
+        expected = clone(model).fit(X, response)
+        assert_allclose(model.fold_scores_, expected.fold_scores_, rtol=1e-4)
+        score = model.score(split(X), response)
+        assert score == pytest.approx(expected.score(X, response), abs=1e-5)
+
+
+def test_contributions_of_an_array_are_lazy():
+    (X, y), reads = draw("gaussian"), []
+    model = GroupLasso(3, 0.05).fit(X, np.c_[y, X[:, 4]])
+    lazy = model.contributions(counted(X, reads), 1)
+    assert not reads
+    pd.testing.assert_frame_equal(lazy.compute(), model.contributions(X, 1))
+
+
+def test_sparse_blocks_and_proportions_of_successes():
     X, y = draw("gaussian")
     X, y = X * (X > 1), np.r_[np.zeros(500), expit(y[500:])]
     path = fit_path(split(X).map_blocks(sp.csr_matrix), y, 3, "binomial", n_alphas=4)
@@ -253,15 +291,15 @@ def test_separation_by_unpenalised_columns_is_named():
             "folds is 10, but must be from 2 to 5",
         ),
         (lambda X, y: fit_path(X, y, family="cox"), "one machine"),
-        (lambda X, y: fit_path(X, y, family="multinomial"), "one machine"),
-        (lambda X, y: fit_path(X, X[:, :2]), "each response by itself"),
+        (lambda X, y: fit_path(X, y, family="quantile"), "one machine"),
+        (lambda X, y: fit_path(X, y, sample_weight=X[:, :2]), "sample_weight has too many"),
+        (lambda X, y: fit_path(X, y, family="multinomial", offset=y), "a column for each class"),
         (lambda X, y: fit_path(X, y[1:]), "1199 entries, but X has 1200 rows"),
         (lambda X, y: fit_path(X[y > 0], np.zeros(5)), "same blocks"),
         (lambda X, y: fit_path(X, y, tol=2), "tol is 2"),
         (lambda X, y: GroupLassoCV(cv=ShuffleSplit()).fit(X, y), "hold out each row once"),
         (lambda X, y: GroupLassoClassifierCV(scoring="auc").fit(X, y > 0), "deviance"),
-        (lambda X, y: GroupLasso().fit(*draw("gaussian")).contributions(X), "X.compute"),
-        (lambda X, y: GroupLasso().fit(*draw("gaussian")).selection_frequencies(X, y), "X.compute"),
+        (lambda X, y: GroupLasso().fit(*draw("gaussian")).plot_contributions(X), "X.compute"),
     ],
 )
 def test_what_is_not_supported_is_refused_before_any_pass(fit, message):
@@ -274,8 +312,12 @@ def test_what_is_not_supported_is_refused_before_any_pass(fit, message):
 
 def test_bad_data_is_named():
     X, y = draw("gaussian")
-    with pytest.raises(ValueError, match="more than two classes"):
-        GroupLassoClassifier().fit(split(X), np.arange(N) % 3)
+    with pytest.raises(ValueError, match="a family for as many classes"):
+        fit_path(split(X), np.arange(N) % 3, family="binomial")
+    with pytest.raises(ValueError, match="more than 1024 classes"):
+        GroupLassoClassifier().fit(split(X), np.arange(N))
+    with pytest.raises(ValueError, match=r"in block 3, counting from its first row: y\[9, 1\]"):
+        fit_path(split(X), np.c_[y, np.where(np.arange(N) == 510, np.nan, y)])
     with pytest.raises(ValueError, match="y is 0 in every row"):
         fit_path(split(X), 0 * y, family="poisson")
     X[700, 2] = np.nan

@@ -3,6 +3,7 @@
 //! taken out again, and a bound on the rounding errors is carried along.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use faer::{Mat, MatRef};
 use prox_core::vector::{dot, sum};
@@ -12,7 +13,7 @@ use prox_losses::Gaussian;
 use prox_losses::checks::check_response;
 
 use super::columns::{SINGLE_CONSTANT, could_be_shares, is_unit_range};
-use super::means::{means, n_counted, weighted_mean};
+use super::means::{means, n_counted, raised, weighted_mean};
 use super::unweighted::scorable;
 use crate::error::{Result, check_size, check_value, checked_weights, require};
 use crate::model::fitted::Model;
@@ -54,6 +55,8 @@ const PIECE: usize = 4096;
 pub struct Moments {
     /// The rows of positive weight.
     n_rows: usize,
+    /// The responses are the last columns.
+    n_responses: usize,
     has_fractional_weights: bool,
     weight: f64,
     /// The means are `shifts + offsets`, which keeps their digits beside a spread of 1e-8 of them.
@@ -64,23 +67,25 @@ pub struct Moments {
     /// For each column, the sum of squares that its rounding errors are relative to.
     sizes: Vec<f64>,
     /// For each column, whether it is known to have all its entries in `[0, 1]`.
-    are_shares: Vec<bool>,
+    are_fractions: Vec<bool>,
     /// The ranges of the columns that are nearly constant, which tell whether that is rounding.
     #[cfg_attr(feature = "serde", serde(default))]
     narrow_ranges: BTreeMap<usize, [f64; 2]>,
 }
 
-/// `p + 1` rows that have the products of all the rows, over their total weight.
+/// A square matrix that has the products of all the rows, over their total weight.
 pub struct Condensed {
     /// `[X y]`.
     pub rows: Mat<f64>,
+    /// The columns of `X`. Each response has one more.
+    pub n_cols: usize,
     /// Of `[X y]`.
     pub means: Vec<f64>,
     /// As in `BlockLoss::summary_error`.
     pub error: f64,
     pub n_counted: usize,
     pub weight: f64,
-    are_shares: Vec<bool>,
+    are_fractions: Vec<bool>,
     narrow_ranges: BTreeMap<usize, [f64; 2]>,
 }
 
@@ -92,7 +97,7 @@ impl Condensed {
         {
             return Some(*range);
         }
-        columns.iter().all(|&j| self.are_shares[j]).then_some([0.0, 1.0])
+        columns.iter().all(|&j| self.are_fractions[j]).then_some([0.0, 1.0])
     }
 }
 
@@ -136,9 +141,15 @@ impl Moments {
         let len = self.shifts.len();
         let is_whole = [self.offsets.len(), self.sizes.len(), self.products.len()]
             == [len, len, len * len]
-            && self.are_shares.len() == len
-            && (self.n_rows == 0 || (len > 1 && self.weight > 0.0));
-        require(is_whole, "the moments are damaged").map(|()| len.checked_sub(1))
+            && self.are_fractions.len() == len
+            && (self.n_rows == 0 || ((1..len).contains(&self.n_responses) && self.weight > 0.0));
+        require(is_whole, "the moments are damaged")?;
+        Ok((len > 0).then(|| self.responses().start))
+    }
+
+    /// The places of the responses among the columns.
+    fn responses(&self) -> Range<usize> {
+        self.shifts.len().saturating_sub(self.n_responses)..self.shifts.len()
     }
 
     fn product(&self, i: usize, j: usize) -> f64 {
@@ -147,22 +158,24 @@ impl Moments {
 
     /// The moments of the `sources`, which may repeat, and of `y`.
     pub(crate) fn select(&self, sources: &[usize]) -> Self {
-        let Some(last) = self.shifts.len().checked_sub(1) else { return Self::default() };
-        let kept = || sources.iter().copied().chain([last]);
+        if self.shifts.is_empty() {
+            return Self::default();
+        }
+        let kept = || sources.iter().copied().chain(self.responses());
         let [shifts, offsets, sizes] =
             [&self.shifts, &self.offsets, &self.sizes].map(|all| kept().map(|j| all[j]).collect());
         let products = kept().flat_map(|j| kept().map(move |i| self.product(i, j))).collect();
-        let are_shares = kept().map(|j| self.are_shares[j]).collect();
+        let are_fractions = kept().map(|j| self.are_fractions[j]).collect();
         let renumbered = |(new, j)| Some((new, *self.narrow_ranges.get(&j)?));
         let narrow_ranges = kept().enumerate().filter_map(renumbered).collect();
-        Self { shifts, offsets, sizes, products, are_shares, narrow_ranges, ..*self }
+        Self { shifts, offsets, sizes, products, are_fractions, narrow_ranges, ..*self }
     }
 
     /// Looks at the entries of the columns that could be in `[0, 1]` or constant, for when the rows are gone.
     pub(crate) fn with_ranges(mut self, x: &dyn Design, weights: &[f64]) -> Self {
-        for j in 0..self.shifts.len().saturating_sub(1) {
+        for j in 0..self.responses().start {
             let (mean, variance) = (self.mean(j), self.product(j, j) / self.weight);
-            self.are_shares[j] = could_be_shares(mean, variance + mean * mean)
+            self.are_fractions[j] = could_be_shares(mean, variance + mean * mean)
                 && is_unit_range(x.range(weights, &[j]));
             if variance < (SINGLE_CONSTANT * mean).powi(2) {
                 self.narrow_ranges.insert(j, x.range(weights, &[j]));
@@ -176,7 +189,7 @@ impl Moments {
         (!self.has_fractional_weights).then_some(self.weight)
     }
 
-    /// For each column of `[X y]`: its mean, its spread, and its covariance with `y`.
+    /// For each column of `[X y]`: its mean, its spread, and its covariance with the last response.
     pub(crate) fn outline(&self) -> impl Iterator<Item = [f64; 3]> {
         let covariance = |i: usize, j: usize| self.product(i, j) / self.weight;
         (0..self.shifts.len()).map(move |j| {
@@ -200,7 +213,7 @@ impl Moments {
     }
 
     /// The moments under each of several weightings of the same rows, which share passes over `X`.
-    /// The columns' means over all of them may be known.
+    /// `y` holds one response after another. The columns' means over all weightings may be known.
     pub(crate) fn of_parts(
         x: &dyn Design,
         y: &[f64],
@@ -208,39 +221,46 @@ impl Moments {
         known_means: Option<&[f64]>,
         n_threads: usize,
     ) -> Vec<Self> {
-        let (n_cols, columns) = (x.n_cols(), Vec::from_iter(0..x.n_cols()));
-        let mut shares: Vec<f64> =
-            (0..y.len()).map(|i| parts.iter().map(|part| part[i]).sum()).collect();
-        let total = sum(&shares);
+        let (n_rows, n_cols, columns) = (x.n_rows(), x.n_cols(), Vec::from_iter(0..x.n_cols()));
+        let mut pooled: Vec<f64> =
+            (0..n_rows).map(|i| parts.iter().map(|part| part[i]).sum()).collect();
+        let total = sum(&pooled);
         if total == 0.0 {
             return vec![Self::default(); parts.len()];
         }
-        shares.iter_mut().for_each(|share| *share /= total);
-        let mut shifts = known_means.map_or_else(|| means(x, &shares), Vec::from);
+        pooled.iter_mut().for_each(|weight| *weight /= total);
+        let mut shifts = known_means.map_or_else(|| means(x, &pooled), Vec::from);
         let x = x.shifted(&shifts);
-        shifts.push(weighted_mean(y, &shares));
-        let y: Vec<f64> = y.iter().map(|y| y - shifts[n_cols]).collect();
+        shifts.extend(y.chunks(n_rows).map(|y| weighted_mean(y, &pooled)));
+        let y = raised(y, &Vec::from_iter(shifts[n_cols..].iter().map(|mean| -mean)));
 
-        let weighted =
-            |part: &Vec<f64>| part.iter().zip(&y).map(|(w, y)| w * y).collect::<Vec<_>>();
-        let vectors: Vec<f64> =
-            parts.iter().flat_map(|part| [part.clone(), weighted(part)]).flatten().collect();
-        let mut crossed = vec![0.0; 2 * parts.len() * n_cols];
+        // Each part has a vector of its weights, and one of those times each response.
+        let (n_vectors, mut vectors) = (1 + y.len() / n_rows, Vec::new());
+        for weights in parts {
+            vectors.extend(weights);
+            for y in y.chunks(n_rows) {
+                vectors.extend(weights.iter().zip(y).map(|(w, y)| w * y));
+            }
+        }
+        let mut crossed = vec![0.0; parts.len() * n_vectors * n_cols];
         x.transpose_product(&columns, &vectors, &mut crossed);
         in_order(n_threads, parts.len(), |part| {
             let (weights, weighted) =
-                vectors[2 * part * y.len()..][..2 * y.len()].split_at(y.len());
-            let (sums, with_y) = crossed[2 * part * n_cols..][..2 * n_cols].split_at(n_cols);
+                vectors[part * n_vectors * n_rows..][..n_vectors * n_rows].split_at(n_rows);
+            let (sums, with_y) =
+                crossed[part * n_vectors * n_cols..][..n_vectors * n_cols].split_at(n_cols);
             let (weight, mut gram) = (sum(weights), vec![0.0; n_cols * n_cols]);
             x.gram(Some(weights), &columns, &columns, &mut gram);
-            let squares: f64 =
-                weighted.chunks(PIECE).zip(y.chunks(PIECE)).map(|(a, b)| dot(a, b)).sum();
-            let about_shifts = |i: usize, j: usize| match (i < n_cols, j < n_cols) {
-                (true, true) => gram[i + j * n_cols],
-                (false, false) => squares,
-                _ => with_y[i.min(j)],
+            let of_responses = |k: usize, l: usize| -> f64 {
+                let (a, b) = (&weighted[k * n_rows..][..n_rows], &y[l * n_rows..][..n_rows]);
+                a.chunks(PIECE).zip(b.chunks(PIECE)).map(|(a, b)| dot(a, b)).sum()
             };
-            let sums = sums.iter().copied().chain([sum(weighted)]);
+            let about_shifts = |i: usize, j: usize| match (i.min(j), i.max(j)) {
+                (_, last) if last < n_cols => gram[i + j * n_cols],
+                (first, last) if first < n_cols => with_y[first + (last - n_cols) * n_cols],
+                (first, last) => of_responses(first - n_cols, last - n_cols),
+            };
+            let sums = sums.iter().copied().chain(weighted.chunks(n_rows).map(sum));
             let offsets: Vec<f64> = sums.map(|sum| sum / weight.max(f64::MIN_POSITIVE)).collect();
             let centred = |t: usize| {
                 let (i, j) = (t % offsets.len(), t / offsets.len());
@@ -248,12 +268,13 @@ impl Moments {
             };
             Self {
                 n_rows: n_counted(weights),
+                n_responses: n_vectors - 1,
                 has_fractional_weights: weights.iter().any(|weight| weight.fract() != 0.0),
-                are_shares: vec![false; offsets.len()],
+                are_fractions: vec![false; offsets.len()],
                 narrow_ranges: BTreeMap::new(),
                 weight,
                 products: (0..offsets.len().pow(2)).map(centred).collect(),
-                sizes: (0..=n_cols).map(|j| about_shifts(j, j)).collect(),
+                sizes: (0..offsets.len()).map(|j| about_shifts(j, j)).collect(),
                 shifts: shifts.clone(),
                 offsets,
             }
@@ -271,21 +292,24 @@ impl Moments {
         let apart: Vec<f64> = (0..len)
             .map(|j| (other.shifts[j] - self.shifts[j]) + (other.offsets[j] - self.offsets[j]))
             .collect();
-        let share = added / (self.weight + added);
+        let fraction = added / (self.weight + added);
         for j in 0..len {
-            let factor = self.weight * share * apart[j];
+            let factor = self.weight * fraction * apart[j];
             let terms = other.products[j * len..].iter().zip(&apart);
             for (product, (term, apart)) in self.products[j * len..].iter_mut().zip(terms) {
                 *product += sign * term + factor * apart;
             }
-            self.offsets[j] += share * apart[j];
+            self.offsets[j] += fraction * apart[j];
             // Each sum is rounded too, which tells in a long stream.
             let rounding = f64::EPSILON / ERROR * self.product(j, j).abs();
             self.sizes[j] += (factor * apart[j]).abs() + other.sizes[j] + rounding;
         }
         self.weight += added;
         self.has_fractional_weights |= other.has_fractional_weights;
-        self.are_shares.iter_mut().zip(&other.are_shares).for_each(|(own, other)| *own &= other);
+        self.are_fractions
+            .iter_mut()
+            .zip(&other.are_fractions)
+            .for_each(|(own, other)| *own &= other);
         self.narrow_ranges.retain(|j, own| {
             let Some([least, largest]) = other.narrow_ranges.get(j) else { return false };
             *own = [own[0].min(*least), own[1].max(*largest)];
@@ -298,7 +322,7 @@ impl Moments {
     /// rare level is once its rows are taken out.
     pub(crate) fn settle_constants(&mut self, value_of: impl Fn(usize) -> Option<f64>) {
         let len = self.shifts.len();
-        for j in 0..len - 1 {
+        for j in 0..self.responses().start {
             let is_lost = ERROR * self.sizes[j] > MAX_ERROR * self.product(j, j);
             let Some(value) = is_lost.then(|| value_of(j)).flatten() else { continue };
             (self.shifts[j], self.offsets[j], self.sizes[j]) = (value, 0.0, 0.0);
@@ -321,37 +345,50 @@ impl Moments {
         let error = Some(error.max(2.0 * cholesky.jitter)).filter(|&error| error < MAX_ERROR)?;
         Some(Condensed {
             rows: cholesky.root(),
+            n_cols: self.responses().start,
             means,
             error,
             n_counted: self.n_rows,
             weight: self.weight,
-            are_shares: self.are_shares.clone(),
+            are_fractions: self.are_fractions.clone(),
             narrow_ranges: self.narrow_ranges.clone(),
         })
     }
 
-    /// Each model's weighted mean squared error on these rows, and whether rounding shows in none.
+    /// Each model's weighted mean squared error on these rows, summed over the responses, and whether rounding
+    /// shows in none.
     pub(crate) fn squared_errors(&self, models: &[Model]) -> (Vec<f64>, bool) {
         if self.n_rows == 0 {
             return (vec![f64::NAN; models.len()], true);
         }
-        let len = self.shifts.len();
-        let with_y = |model: &Model| model.coefficients.to_vec().into_iter().chain([-1.0]);
-        let vectors = Vec::from_iter(models.iter().flat_map(with_y));
-        let mut images = Mat::zeros(len, models.len());
-        let all = MatRef::from_column_major_slice(&vectors, len, models.len());
+        // For each model and response: the combination of `[X y]` that is the residual, and its mean.
+        let (len, count) = (self.shifts.len(), self.n_responses);
+        let mut vectors = Mat::zeros(len, count * models.len());
+        let mut biases = vec![0.0; vectors.ncols()];
+        for (first, model) in (0..).step_by(count).zip(models) {
+            for (t, beta, centre) in model.terms() {
+                let (j, place) = (t / count, first + t % count);
+                vectors[(j, place)] = beta;
+                biases[place] += beta * ((self.shifts[j] - centre) + self.offsets[j]);
+            }
+            for (k, j) in self.responses().enumerate() {
+                vectors[(j, first + k)] = -1.0;
+                biases[first + k] += (model.baselines[k] - self.shifts[j]) - self.offsets[j];
+            }
+        }
+        let mut images = Mat::zeros(len, vectors.ncols());
         let products = MatRef::from_column_major_slice(&self.products, len, len);
-        Kernels::default().add_combination(products.into(), all, images.as_mut());
-        let error = |(place, (model, vector)): (usize, (&Model, &[f64]))| {
-            let apart = |j: usize, centre: f64| (self.shifts[j] - centre) + self.offsets[j];
-            let moved: f64 = model.terms().map(|(j, beta, centre)| beta * apart(j, centre)).sum();
-            let bias = (model.baselines[0] - self.shifts[len - 1]) - self.offsets[len - 1] + moved;
-            let squares = dot(vector, images.col_as_slice(place)) + self.weight * bias * bias;
+        Kernels::default().add_combination(products.into(), vectors.as_ref(), images.as_mut());
+        let (mut squares, mut sizes) = (vec![0.0; models.len()], vec![0.0; models.len()]);
+        for (place, bias) in biases.into_iter().enumerate() {
+            let vector = vectors.col_as_slice(place);
             let size: f64 = vector.iter().zip(&self.sizes).map(|(b, s)| b.abs() * s.sqrt()).sum();
-            (squares.max(0.0) / self.weight, squares >= ERROR / MAX_ERROR * size * size)
-        };
-        let (errors, are_accurate): (Vec<f64>, Vec<bool>) =
-            models.iter().zip(vectors.chunks(len)).enumerate().map(error).unzip();
-        (errors, !are_accurate.contains(&false))
+            squares[place / count] +=
+                dot(vector, images.col_as_slice(place)) + self.weight * bias * bias;
+            sizes[place / count] += size * size;
+        }
+        let are_accurate =
+            squares.iter().zip(sizes).all(|(&sum, size)| sum >= ERROR / MAX_ERROR * size);
+        (squares.iter().map(|sum| sum.max(0.0) / self.weight).collect(), are_accurate)
     }
 }

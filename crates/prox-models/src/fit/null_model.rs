@@ -74,14 +74,18 @@ pub fn null_intercepts(
     };
     let starts =
         Vec::from_iter(y.chunks(n_rows).zip(offsets.chunks(n_rows)).zip(&sides).map(start));
-    let holds =
-        Vec::from_iter(sides.iter().map(|&side| if side == 0.0 { 0.0 } else { f64::INFINITY }));
     let ones = vec![1.0; n_rows];
     let view = DesignRef::Owned(Box::new(DenseMatrix::from_column_major(&ones, n_rows, 1)?));
     let loss =
         about_levels(stacked(view, count), y, family, &weights.repeat(count), offsets, &starts)?;
-    let steps = solve_intercepts(loss.as_ref(), &NormL1::new(1.0, count)?.with_weights(holds)?)?;
+    let steps = solve_intercepts(loss.as_ref(), &holds(&sides)?)?;
     Ok(steps.iter().zip(starts).map(|(step, start)| start + step).collect())
+}
+
+/// A penalty that holds each infinite intercept where it starts, and leaves the others free.
+pub fn holds(sides: &[f64]) -> Result<NormL1> {
+    let weights = sides.iter().map(|&side| if side == 0.0 { 0.0 } else { f64::INFINITY });
+    Ok(NormL1::new(1.0, sides.len())?.with_weights(Vec::from_iter(weights))?)
 }
 
 /// `y` less the offsets, and then less each response's level.

@@ -15,6 +15,11 @@ pub enum Plan {
     One,
     Path,
     Folds,
+    /// Random halves as folds, of which `2i` and `2i + 1` are complementary. A sample may hold fewer pairs at once.
+    Halves {
+        first_pair: usize,
+        n_pairs: usize,
+    },
 }
 
 /// Some of the rows.

@@ -162,8 +162,7 @@ pub fn solve_intercepts(loss: &dyn BlockLoss, holds: &NormL1) -> Result<Vec<f64>
     Ok(BlockCd::default().solve(loss, holds)?.coefficients)
 }
 
-/// The same for one intercept, in passes.
-pub fn solve_intercept_in_passes(loss: &dyn SummedLoss) -> Result<f64> {
-    let path = BlockCd::default().path_in_passes(loss, &NormL1::new(0.0, 1)?, [0.0])?;
-    Ok(path[0].coefficients.to_vec()[0])
+/// The same in passes.
+pub fn solve_intercepts_in_passes(loss: &dyn SummedLoss, holds: &NormL1) -> Result<Vec<f64>> {
+    Ok(BlockCd::default().path_in_passes(loss, holds, [1.0])?[0].coefficients.to_vec())
 }

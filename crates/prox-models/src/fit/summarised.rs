@@ -9,16 +9,15 @@ use super::solver::Loss;
 use super::training::{Centred, Training};
 use crate::data::columns::Bounds;
 use crate::data::moments::Condensed;
-use crate::data::views::Standardization;
+use crate::data::views::{Standardization, stacked};
 use crate::error::Result;
 
 impl<'p, 'c> Centred<'p, 'c> {
     fn of(data: &'p Condensed, bounds: Bounds<'c>) -> Result<Self> {
-        let n_cols = data.rows.ncols() - 1;
         Ok(Self {
-            view: data.rows.subcols(0, n_cols).into_design()?,
+            view: data.rows.subcols(0, data.n_cols).into_design()?,
             weights: vec![1.0; data.rows.nrows()],
-            means: data.means[..n_cols].to_vec(),
+            means: data.means[..data.n_cols].to_vec(),
             n_counted: data.n_counted,
             bounds,
         })
@@ -32,14 +31,15 @@ impl<'p> Training<'p> {
         data: &'p Condensed,
         bounds: Bounds<'_>,
     ) -> Result<Self> {
-        let level = data.means.last().copied().filter(|_| problem.is_centred()).unwrap_or(0.0);
-        let y = data.rows.col_as_slice(data.rows.ncols() - 1);
-        let rows = Centred::of(data, bounds)?;
-        Self::scale(problem, rows, vec![level], |view, _, magnification| {
-            let error = data.error * magnification;
+        let (responses, n_rows) = (data.n_cols..data.rows.ncols(), data.rows.nrows());
+        let level = |j: usize| if problem.is_centred() { data.means[j] } else { 0.0 };
+        let levels = responses.clone().map(level).collect();
+        let y = &Vec::from_iter(responses.clone().flat_map(|j| data.rows.col_as_slice(j)).copied());
+        Self::scale(problem, Centred::of(data, bounds)?, levels, |view, _, magnification| {
+            let (view, error) = (stacked(view, responses.len()), data.error * magnification);
             if problem.facts().is_residual_norm() {
-                // Under these weights the loss is the norm of the residual.
-                let weights = vec![(y.len() as f64).sqrt().recip(); y.len()];
+                // Under these weights the loss is that of the rows themselves.
+                let weights = vec![(n_rows as f64).sqrt().recip(); y.len()];
                 let loss = NonSmoothLoss::new(view, y, &*problem.family)?.with_weights(&weights)?;
                 return Ok(Loss::NonSmooth(loss.with_summary_error(error)));
             }
@@ -51,12 +51,13 @@ impl<'p> Training<'p> {
     pub fn in_passes<L: SummedLoss + Send + 'p>(
         problem: &'p Problem<'p>,
         data: &'p Condensed,
-        null_intercept: f64,
+        null_intercepts: Vec<f64>,
         loss: impl FnOnce(Standardization) -> L,
     ) -> Result<Self> {
         let bounds = |columns: &[usize]| data.bounds(columns);
         let rows = Centred::of(data, &bounds)?;
-        Self::scale(problem, rows, vec![null_intercept], |view, standardization, _| {
+        Self::scale(problem, rows, null_intercepts, |view, standardization, _| {
+            let view = stacked(view, problem.metadata.n_responses);
             Ok(Loss::InPasses { loss: Box::new(loss(standardization.clone())), view })
         })
     }

@@ -31,7 +31,7 @@ pub enum Coding {
     Factor {
         levels: Vec<Option<String>>,
         shares: Vec<f64>,
-        #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+        #[cfg_attr(feature = "serde", serde(default))]
         level_type: Option<LevelType>,
     },
     /// A factor that names its rows. It has one column of zeros.
@@ -61,7 +61,7 @@ pub struct Curve {
     pub columns: Vec<Vec<f64>>,
     /// A value beyond these counts as the nearer one, in pairs and in the variable's own column if a model bends it.
     /// With them, the splines are level a short way beyond their knots. Without them, they go on straight for ever.
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    #[cfg_attr(feature = "serde", serde(default))]
     pub limits: Option<[f64; 2]>,
 }
 

@@ -4,12 +4,11 @@
 //! At the true coefficients the loss's gradient depends on the noise's direction but not on its size. So
 //! the alpha that holds noise at zero can be simulated.
 
-use prox_core::{Family, Rows};
-use prox_losses::Sqrt;
 use prox_solvers::smallest_strength_for_zero;
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
-use rand_distr::StandardNormal;
+use rand_distr::{ChiSquared, StandardNormal};
 
+use crate::data::means::n_counted;
 use crate::data::predictors::WIDTH;
 use crate::error::{Result, require};
 use crate::fit::problem::Problem;
@@ -18,7 +17,7 @@ use crate::fit::trainer::Trainer;
 use crate::fit::training::Training;
 use crate::sources::Data;
 
-/// The paper's choices: the share of draws that is held at zero, and a margin on top.
+/// The paper's choices: the fraction of draws that is held at zero, and a margin on top.
 const CONFIDENCE: f64 = 0.95;
 const MARGIN: f64 = 1.1;
 /// They fix that quantile to about 3%, well within the margin.
@@ -36,20 +35,32 @@ pub fn pivotal_alpha(problem: &Problem<'_>, data: &Data<'_>) -> Result<f64> {
     Ok(MARGIN * alphas[(CONFIDENCE * alphas.len() as f64) as usize])
 }
 
+/// The gradient is `Xᵀ√W z / ‖z‖` for normal noise `z`. Condensed rows `R` have `RᵀR = XᵀWX`, so `Rᵀz` has the
+/// distribution of that numerator, and the rows that they lack only add a chi-squared variable to `‖z‖²`.
 fn alphas_of_noise(training: &Training<'_>) -> Result<Vec<f64>> {
     let (weights, penalty) = (&training.weights, training.penalty());
     let columns = Vec::from_iter(0..penalty.groups().n_features());
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(training.problem.settings.validation.seed);
-    let (zeros, mut alphas) = (vec![0.0; weights.len()], Vec::new());
-    let (mut slopes, mut gradients) = (zeros.repeat(WIDTH), vec![0.0; WIDTH * columns.len()]);
+    let n_responses = training.problem.metadata.n_responses;
+    let n_values = n_responses * training.n_counted;
+    let lacking = ChiSquared::new(n_values.saturating_sub(n_counted(weights)) as f64).ok();
+    let (mut slopes, mut alphas) = (vec![0.0; WIDTH * weights.len()], Vec::new());
+    let mut gradients = vec![0.0; WIDTH * columns.len()];
     while alphas.len() < DRAWS {
         training.problem.progress.check_in()?;
         for slopes in slopes.chunks_mut(weights.len()) {
-            let draw = |&w: &f64| {
-                if w > 0.0 { rng.sample::<f64, _>(StandardNormal) / w.sqrt() } else { 0.0 }
-            };
-            let noise = Vec::from_iter(weights.iter().map(draw));
-            Sqrt.evaluate(Rows { y: &noise, weights }, &zeros, slopes, &mut zeros.clone());
+            let mut squares = lacking.map_or(0.0, |lacking| rng.sample(lacking));
+            let counted = slopes.iter_mut().zip(weights).filter(|row| *row.1 > 0.0);
+            for (place, (slope, weight)) in counted.enumerate() {
+                let noise: f64 = rng.sample(StandardNormal);
+                *slope = -weight.sqrt() * noise;
+                // A wide table condenses to more rows than it had.
+                if place < n_values {
+                    squares += noise * noise;
+                }
+            }
+            let factor = (n_responses as f64 / squares).sqrt();
+            slopes.iter_mut().for_each(|slope| *slope *= factor);
         }
         training.loss.view().transpose_product(&columns, &slopes, &mut gradients);
         for gradient in gradients.chunks(columns.len()) {

@@ -104,8 +104,7 @@ impl Data<'_> {
         })
     }
 
-    /// The same, for work that needs the rows themselves.
-    pub fn at_hand<'p>(&'p self, problem: &'p Problem<'p>, plan: Plan) -> Result<Local<'p>> {
+    fn at_hand<'p>(&'p self, problem: &'p Problem<'p>, plan: Plan) -> Result<Local<'p>> {
         let (x, repacked, y, frame) = match (&self.source, &problem.metadata.encoding) {
             (Source::Rows { x, y, repacked }, _) => {
                 (&***x, repacked.get_or_init(|| x.repacked()).as_ref(), y, None)

@@ -1,7 +1,7 @@
 use prox_core::Target;
-use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
 
 use crate::error::{Result, check_value, require};
 
@@ -63,6 +63,11 @@ pub fn deal(target: Target, y: &[f64], weights: &[f64], count: usize, seed: u64)
         Split { train: None, test }
     };
     (0..count).map(hand).collect()
+}
+
+/// The seed with which each pair of halves is dealt.
+pub fn pair_seeds(seed: u64, first_pair: usize, n_pairs: usize) -> Vec<u64> {
+    Xoshiro256PlusPlus::seed_from_u64(seed).random_iter().skip(first_pair).take(n_pairs).collect()
 }
 
 pub fn check_fold_count(count: usize, n_rows: usize) -> Result<()> {

@@ -1,4 +1,4 @@
-use prox_core::{Family, Rows, Target};
+use prox_core::{Facts, Family, Rows, Target};
 
 /// What cross-validation measures on held-out rows, as a weighted mean. Responses add up.
 ///
@@ -48,6 +48,33 @@ impl Score {
         matches!(self, Self::Deviance | Self::SquaredError)
     }
 
+    /// Whether it is the square-root loss's deviance, which is a function of the mean squared error.
+    pub(crate) fn is_root(self, facts: Facts) -> bool {
+        facts.is_residual_norm() && self == Self::Deviance
+    }
+
+    /// Gives weight 0 to the held-out rows that cannot tell a fold's alphas apart. The fold's training rows send
+    /// some intercepts to infinity, on these `sides`.
+    pub(crate) fn drop_unscorable(
+        self,
+        family: &dyn Family,
+        sides: &[f64],
+        y: &[f64],
+        weights: &mut [f64],
+    ) {
+        if !sides.contains(&0.0) {
+            // The intercept alone fits the training rows, so every alpha has the same model.
+            weights.fill(0.0);
+        } else if self == Self::Deviance {
+            // A class that the fold has not seen has an infinite deviance at every alpha.
+            for (y, &side) in y.chunks(weights.len()).zip(sides).filter(|each| *each.1 != 0.0) {
+                let unseen =
+                    weights.iter_mut().zip(y).filter(|row| family.recession_sign(*row.1) != side);
+                unseen.for_each(|(weight, _)| *weight = 0.0);
+            }
+        }
+    }
+
     /// The weighted sum over the rows, for a score that is one: any but AUC and concordance.
     pub(crate) fn total(
         self,
@@ -86,6 +113,11 @@ pub fn deviance(family: &dyn Family, y: &[f64], weights: &[f64], links: &[f64]) 
         links.iter().zip(&weights).map(|(&eta, &w)| if w > 0.0 { eta } else { 0.0 }).collect();
     let (mut gradient, mut curvature) = (links.clone(), links.clone());
     2.0 * family.evaluate(Rows { y, weights: &weights }, &links, &mut gradient, &mut curvature)
+}
+
+/// The square-root loss's mean deviance, from the mean `squared_error` summed over the responses.
+pub fn root_deviance(squared_error: f64, n_responses: usize) -> f64 {
+    2.0 * (n_responses as f64 * squared_error).sqrt()
 }
 
 /// The probability that a positive row outranks a negative one. A tie counts half.

@@ -27,9 +27,23 @@ pub fn seal<S: Serializer>(
     stored: impl Serialize,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    let model = serde_json::to_value(stored).map_err(serde::ser::Error::custom)?;
+    let mut model = serde_json::to_value(stored).map_err(serde::ser::Error::custom)?;
+    drop_empty_fields(&mut model);
     let (version, checksum) = (version_of(&model), checksum(&model));
     Envelope { format: format.into(), version, checksum, model }.serialize(serializer)
+}
+
+/// An encoding cannot skip them itself, since it also travels to shards in formats that do not name their fields.
+fn drop_empty_fields(model: &mut Value) {
+    let Some(Value::Array(variables)) = model.pointer_mut("/encoding/variables") else { return };
+    for (parent, field) in SINCE_3_IN_VARIABLES.iter().filter_map(|path| path.rsplit_once('/')) {
+        for fields in variables
+            .iter_mut()
+            .filter_map(|variable| variable.pointer_mut(parent)?.as_object_mut())
+        {
+            fields.retain(|name, value| name != field || !value.is_null());
+        }
+    }
 }
 
 /// The first version that can hold `model`, so that as many releases as possible open it.

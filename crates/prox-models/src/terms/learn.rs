@@ -4,6 +4,7 @@
 use prox_core::vector::is_zero;
 
 use super::frame::{Frame, Values};
+use super::spline::Basis;
 use super::tally::{Levels, Missing, Numbers, Tallies, Tally};
 use crate::data::columns::is_rounding;
 use crate::error::{ModelError, Result};
@@ -117,11 +118,9 @@ fn curve(
 ) -> Result<Option<Curve>> {
     let Values::Numbers(values, order) = frame.values(name, true)? else { return Ok(None) };
     let counted = order.get_or_init(|| ascending(values)).iter().filter(|&&i| weights[i] > 0.0);
-    let mut distinct = Vec::from_iter(counted.map(|&i| values[i]));
-    distinct.dedup_by(|next, kept| is_rounding([*kept, *next]));
-    Ok((distinct.len() >= least_distinct)
-        .then(|| Curve::learn(values, weights, &distinct))
-        .flatten())
+    let basis = Basis::new(counted.map(|&i| values[i]).collect(), |_| true);
+    let basis = basis.filter(|basis| basis.n_distinct >= least_distinct);
+    Ok(basis.and_then(|basis| basis.curve(&basis.products(values, weights))))
 }
 
 fn varies(variable: &Variable) -> bool {

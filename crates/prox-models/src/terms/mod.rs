@@ -2,8 +2,9 @@
 
 pub mod frame;
 
+pub mod distinct;
 mod levels;
-mod spline;
+pub mod spline;
 pub mod tally;
 
 pub mod encode;

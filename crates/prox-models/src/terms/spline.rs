@@ -7,17 +7,20 @@
 use faer::Mat;
 use prox_design::linalg::{eigen, unit};
 
+use crate::data::columns::is_rounding;
 use crate::data::extremes::PAST_A_TIE;
 use crate::model::encoding::{Curve, UNLIMITED};
 
 /// They are evenly spread over the distinct values, less any isolated ones. So many allow a bend and
 /// a plateau, at about the cost of the usual hand-made basis.
 const N_KNOTS: usize = 8;
-/// Knots closer than this share of their span would make the splines between the others overshoot.
+/// A 4 × 4 block for each interval between knots, and then the total weight.
+pub const N_PRODUCTS: usize = 16 * (N_KNOTS - 1) + 1;
+/// Knots closer than this fraction of their span would make the splines between the others overshoot.
 const LEAST_GAP: f64 = 1e-5 * PAST_A_TIE;
 /// A shape that is `c` times as wavy as the first is smaller by `c` to this power.
 const DECAY: f64 = 1.5;
-/// A column with a smaller share of the first one's variance would never be used.
+/// A column with a smaller fraction of the first one's variance would never be used.
 const LEAST_VARIANCE: f64 = 1e-6;
 /// A curve goes on straight for this fraction of its knots' span, and is level from there. Its slope at
 /// the last knot rests on few rows, and says nothing of far values.
@@ -74,23 +77,64 @@ impl Knots {
     }
 }
 
-impl Curve {
-    /// For `values` under `weights`, of which the `distinct` ones that count are ascending.
-    /// Its columns have a mean variance of 1. `None` if there is no room for a bend.
-    pub fn learn(values: &[f64], weights: &[f64], distinct: &[f64]) -> Option<Self> {
-        let (all, limits) = (distinct, Some(reached([*distinct.first()?, *distinct.last()?])));
-        let distinct = without_isolated(all);
-        let count = N_KNOTS.min(distinct.len());
-        let mut knots = Vec::from_iter(
-            (0..count).map(|k| distinct[k * (distinct.len() - 1) / (count - 1).max(1)]),
-        );
-        let span = knots.last()? - knots[0];
-        knots.dedup_by(|next, kept| *next - *kept <= LEAST_GAP * span);
-        let (len, unit_knots) = (knots.len(), (knots.len() > 2).then(|| Knots::new(&knots))?);
+/// A curve's knots. Its columns then follow from the [`products`](Self::products) of all rows.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Basis {
+    knots: Vec<f64>,
+    limits: [f64; 2],
+    has_isolated_values: bool,
+    /// How many distinct values the knots were chosen from.
+    pub n_distinct: usize,
+}
 
-        let gram = cardinal_gram(&unit_knots, values, weights);
+impl Basis {
+    /// From a variable's `ascending` values, or a summary that has both tails and a uniform sample of the distinct
+    /// ones. `None` if there is no room for a bend.
+    pub fn new(mut ascending: Vec<f64>, is_sampled: impl Fn(f64) -> bool) -> Option<Self> {
+        ascending.dedup_by(|next, kept| is_rounding([*kept, *next]));
+        let sample = Vec::from_iter(ascending.iter().copied().filter(|&value| is_sampled(value)));
+        let each_end = (MAX_ISOLATED * sample.len() as f64) as usize;
+        let middle = [*sample.get(each_end)?, sample[sample.len() - 1 - each_end]];
+        let [least, largest] = without_isolated(&ascending, middle);
+        let between = sample.into_iter().filter(|&value| least < value && value < largest);
+        let values = Vec::from_iter([least].into_iter().chain(between).chain([largest]));
+        let count = N_KNOTS.min(values.len());
+        let mut knots =
+            Vec::from_iter((0..count).map(|k| values[k * (values.len() - 1) / (count - 1)]));
+        knots.dedup_by(|next, kept| *next - *kept <= LEAST_GAP * (largest - least));
+        let range = [ascending[0], ascending[ascending.len() - 1]];
+        (knots.len() > 2).then(|| Self {
+            knots,
+            limits: reached(range),
+            has_isolated_values: range != [least, largest],
+            n_distinct: ascending.len(),
+        })
+    }
+
+    /// The weighted products of some rows' factors in [`Knots::locate`]. Those of several blocks of rows add up.
+    pub fn products(&self, values: &[f64], weights: &[f64]) -> [f64; N_PRODUCTS] {
+        let (knots, mut products, mut total) = (Knots::new(&self.knots), [0.0; N_PRODUCTS], 0.0);
+        let [least, largest] = knots.reach();
+        for (&x, &weight) in
+            values.iter().zip(weights).filter(|row| !row.0.is_nan() && *row.1 > 0.0)
+        {
+            let (first, factors) = knots.locate(x.clamp(least, largest));
+            for (line, a) in products[8 * first..][..16].chunks_exact_mut(4).zip(factors) {
+                line.iter_mut().zip(factors).for_each(|(sum, b)| *sum += weight * a * b);
+            }
+            total += weight;
+        }
+        products[N_PRODUCTS - 1] = total;
+        products
+    }
+
+    /// Its columns have a mean variance of 1 on the rows that have these `products`. `None` if none would vary.
+    pub fn curve(&self, products: &[f64]) -> Option<Curve> {
+        let (len, unit_knots) = (self.knots.len(), Knots::new(&self.knots));
+        let gram = cardinal_gram(&unit_knots, products);
         // Isolated values decide the variable's own column, so the curve then holds the line through the others.
-        let n_removed = if distinct.len() == all.len() { 2 } else { 1 };
+        let n_removed = if self.has_isolated_values { 1 } else { 2 };
         let product = |a: &[f64], b: &[f64]| {
             faer::ColRef::from_slice(a).transpose() * &gram * faer::ColRef::from_slice(b)
         };
@@ -104,9 +148,9 @@ impl Curve {
         for line in 0..n_removed {
             let (lines, others) = shapes.split_at_mut(line + 1);
             for other in others {
-                let share = product(other, &lines[line])
+                let along = product(other, &lines[line])
                     * unit(product(&lines[line], &lines[line])).powi(2);
-                prox_core::vector::add_scaled(other, -share, &lines[line]);
+                prox_core::vector::add_scaled(other, -along, &lines[line]);
             }
         }
         let shapes = Mat::from_fn(len, len - 1, |k, c| shapes[c + 2][k]);
@@ -116,13 +160,15 @@ impl Curve {
         let scale = unit(used.iter().map(|&c| variances[c]).sum::<f64>() / used.len() as f64);
         let column =
             |&c: &usize| Vec::from_iter((&shapes * mixes.col(c)).iter().map(|value| scale * value));
-        (!used.is_empty()).then(|| Self {
-            knots,
+        (!used.is_empty()).then(|| Curve {
+            knots: self.knots.clone(),
             columns: used.iter().map(column).collect(),
-            limits,
+            limits: Some(self.limits),
         })
     }
+}
 
+impl Curve {
     /// Adds its columns at `values` to `out`, with zeros where one is missing.
     pub fn write(&self, values: &[f64], mut out: faer::MatMut<'_, f64>) {
         let knots = Knots::new(&self.knots);
@@ -143,10 +189,9 @@ fn reached([least, largest]: [f64; 2]) -> [f64; 2] {
     [least - REACH * (largest - least), largest + REACH * (largest - least)]
 }
 
-/// The middle of the `ascending` values, and those that follow on from it without an isolating gap.
-fn without_isolated(ascending: &[f64]) -> &[f64] {
-    let each_end = (MAX_ISOLATED * ascending.len() as f64) as usize;
-    let (mut first, mut last) = (each_end, ascending.len() - 1 - each_end);
+/// The range of the `ascending` values that follow on from their `middle` without an isolating gap.
+fn without_isolated(ascending: &[f64], middle: [f64; 2]) -> [f64; 2] {
+    let [mut first, mut last] = middle.map(|end| ascending.partition_point(|&value| value < end));
     loop {
         let allowed = ISOLATING_GAP * (ascending[last] - ascending[first]);
         if first > 0 && ascending[first] - ascending[first - 1] <= allowed {
@@ -154,31 +199,20 @@ fn without_isolated(ascending: &[f64]) -> &[f64] {
         } else if ascending.get(last + 1).is_some_and(|next| next - ascending[last] <= allowed) {
             last += 1;
         } else {
-            return &ascending[first..=last];
+            return [ascending[first], ascending[last]];
         }
     }
 }
 
 /// The weighted mean products of the splines that are 1 at one knot and 0 at the others.
-fn cardinal_gram(knots: &Knots, values: &[f64], weights: &[f64]) -> Mat<f64> {
-    let (len, mut total) = (knots.places.len(), 0.0);
-    let [least, largest] = knots.reach();
-    let mut blocks = vec![[[0.0; 4]; 4]; len - 1];
-    for (&x, &weight) in values.iter().zip(weights).filter(|row| !row.0.is_nan() && *row.1 > 0.0) {
-        let (first, factors) = knots.locate(x.clamp(least, largest));
-        for (line, a) in blocks[first / 2].iter_mut().zip(factors) {
-            line.iter_mut().zip(factors).for_each(|(sum, b)| *sum += weight * a * b);
-        }
-        total += weight;
-    }
+fn cardinal_gram(knots: &Knots, blocks: &[f64]) -> Mat<f64> {
+    let (len, total) = (knots.places.len(), blocks[N_PRODUCTS - 1]);
     let mut products = Mat::<f64>::zeros(2 * len, 2 * len);
-    for (k, block) in blocks.iter().enumerate() {
-        (0..16)
-            .for_each(|t| products[(2 * k + t / 4, 2 * k + t % 4)] += block[t / 4][t % 4] / total);
+    for (k, block) in blocks.chunks(16).take(len - 1).enumerate() {
+        (0..16).for_each(|t| products[(2 * k + t / 4, 2 * k + t % 4)] += block[t] / total);
     }
-    let cardinals = Vec::from_iter(
-        (0..len).map(|k| knots.with_bends(&Vec::from_iter((0..len).map(|at| f64::from(at == k))))),
-    );
+    let identity = Mat::<f64>::identity(len, len);
+    let cardinals = Vec::from_iter((0..len).map(|k| knots.with_bends(identity.col_as_slice(k))));
     let cardinals = Mat::from_fn(2 * len, len, |t, k| cardinals[k][t]);
     cardinals.transpose() * products * &cardinals
 }

@@ -1,10 +1,11 @@
-//! What must be counted of a frame's variables to encode them, curves aside. Blocks of rows add theirs up.
+//! What must be counted of a frame's variables to encode them. Blocks of rows add theirs up.
 
 use std::collections::BTreeMap;
 use std::hint::select_unpredictable;
 
 use prox_core::vector::add_scaled;
 
+use super::distinct::DistinctValues;
 use super::frame::{FactorKind, Frame, Values};
 use crate::data::means::{n_counted, whole_total};
 use crate::error::{ModelError, Result, require};
@@ -17,6 +18,8 @@ pub struct Tallies {
     /// Their total weight, if every weight is a whole number and so counts repeated rows.
     pub whole_weight: Option<f64>,
     pub variables: Vec<(String, Tally)>,
+    /// Of the numbers that may get a curve, where the rows are in blocks.
+    pub distinct: BTreeMap<String, DistinctValues>,
 }
 
 #[derive(Clone, Debug)]
@@ -66,7 +69,18 @@ impl Tallies {
             Ok((name.to_owned(), tally))
         };
         let variables = frame.names().into_iter().map(tally).collect::<Result<_>>()?;
-        Ok(Self { n_rows: n_counted(weights), whole_weight: whole_total(weights), variables })
+        let (n_rows, whole_weight) = (n_counted(weights), whole_total(weights));
+        Ok(Self { n_rows, whole_weight, variables, distinct: BTreeMap::new() })
+    }
+
+    /// Also summarises the distinct values of a variable, if it holds numbers.
+    pub fn add_distinct(&mut self, frame: &Frame, name: &str, weights: &[f64]) -> Result<()> {
+        if let Values::Numbers(values, _) = frame.values(name, true)? {
+            let counted = values.iter().zip(weights).filter(|row| !row.0.is_nan() && *row.1 > 0.0);
+            self.distinct
+                .insert(name.to_owned(), DistinctValues::new(counted.map(|row| *row.0).collect()));
+        }
+        Ok(())
     }
 
     /// How many observations the rows stand for.
@@ -80,8 +94,11 @@ impl Tallies {
     }
 
     pub fn merge(&mut self, other: Self) -> Result<()> {
-        let is_alike =
-            self.variables.iter().map(|it| &it.0).eq(other.variables.iter().map(|it| &it.0));
+        let is_alike = self
+            .variables
+            .iter()
+            .map(|(name, _)| name)
+            .eq(other.variables.iter().map(|(name, _)| name));
         require(is_alike, "all shards need the same variables, in the same order")?;
         self.n_rows += other.n_rows;
         self.whole_weight = self.whole_weight.zip(other.whole_weight).map(|(a, b)| a + b);
@@ -97,6 +114,10 @@ impl Tallies {
                 }
             }
         }
+        self.distinct
+            .values_mut()
+            .zip(other.distinct.values())
+            .for_each(|(own, other)| own.merge(other));
         Ok(())
     }
 

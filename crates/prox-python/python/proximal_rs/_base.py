@@ -22,7 +22,7 @@ from ._docs import documented
 from ._input import arrays, frames
 from ._input.arrays import Floats, PerRow, Table
 from ._input.data import Data, as_counted
-from ._input.response import distinct
+from ._input.response import distinct, settled
 from ._problem import Problem, Settings, kept, pose, progress_bar, seed, warn_left_out
 from .families import FamilyLike, name_of
 from .model import Model, lazily
@@ -178,7 +178,6 @@ class Estimator(BaseEstimator):
         progress: bool = False,
     ) -> pd.Series[float]:
         """For each group, the share of random half-samples that select it at the fitted alpha."""
-        arrays.require_at_hand(X)
         model, _, problem = self._pose_again(X, y, sample_weight, offset)
         if model._native.has_offsets and offset is None:
             raise ValueError("the model was fitted with an offset, so this needs one too")
@@ -212,7 +211,6 @@ class Estimator(BaseEstimator):
         Stability
             With ``selected``, ``frequencies``, ``n_per_half`` and ``bound``.
         """
-        arrays.require_at_hand(X)
         problem = self._pose(Data(X, y, sample_weight, offset), self._settings(relax=1.0))
         limits = arrays.number(max_false, "max_false"), arrays.number(threshold, "threshold")
         control = *limits, arrays.count(n_pairs, "n_pairs"), arrays.flag(unimodal, "unimodal")
@@ -261,7 +259,7 @@ class Regressor(RegressorMixin, Estimator):
             return model.score(X, y, sample_weight, offset)
         data = Data(X, model._names.responses_in_order(y), sample_weight, offset)
         if arrays.is_dask(X):
-            return model._score_in_blocks(data, null_has_offset=False)
+            return model._score_in_blocks(data, is_r_squared=True)
         return _scored(r2_score, self.predict, data)
 
 
@@ -273,16 +271,19 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _pose(self, data: Data, settings: Settings | None = None, **folding: Any) -> Problem:
         # scikit-learn's metrics take the classes to be sorted, even if they are ordered categories.
-        y, family = data.y, "binomial"
-        if not arrays.is_dask(data.X):
+        if arrays.is_dask(data.X):
+            from ._dask.cluster import find_classes
+
+            y = data.y if frames.declared_order(data.y) is None else data.y.astype(object)
+            classes = find_classes(replace(data, y=y), _native.Family("binomial"))
+            data, n_classes = replace(data, y=y, classes=classes), len(settled(classes))
+        else:
             y = arrays.labels(data.counted_y)
             if y.dtype.kind == "f":
                 check_classification_targets(y)
-            family = "multinomial" if len(distinct(y)) > 2 else family
-        elif frames.declared_order(y) is not None:
-            y = y.astype(object)
-        settings = replace(settings or self._settings(), family=_native.Family(family))
-        problem = pose(replace(data, y=y), settings, **folding)
+            data, n_classes = replace(data, y=y), len(distinct(y))
+        family = _native.Family("multinomial" if n_classes > 2 else "binomial")
+        problem = pose(data, replace(settings or self._settings(), family=family), **folding)
         if problem.names.classes is None:
             raise ValueError("Unknown label type: y must hold classes, not continuous values")
         return problem

@@ -41,7 +41,6 @@ class Family:
     name: Final[str]
     target: Final[Literal["values", "binary", "classes", "survival"]]
     is_least_squares: Final[bool]
-    can_shard: Final[bool]
     refuses_negative_values: Final[bool]
     def __new__(cls, name: str, parameter: float | None = None) -> Self: ...
 

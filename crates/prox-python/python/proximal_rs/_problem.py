@@ -172,13 +172,13 @@ def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
         _native.check_shape(n_rows, n_columns)
         groups = resolve(settings.groups, n_columns, features, settings.may_overlap)
         labels = groups.all_labels(settings.ungrouped, n_columns, features)
+    if family.target == "classes" and data.offset is not None and np.ndim(data.offset) < 2:
+        raise ValueError("offset needs a column for each class, since a common one would cancel")
     source: Any
     if arrays.is_dask(data.X):
         from ._dask.cluster import connect
 
         source = connect(data, family, has_terms, **folding)
-    elif family.target == "classes" and data.offset is not None and np.ndim(data.offset) < 2:
-        raise ValueError("offset needs a column for each class, since a common one would cancel")
     else:
         source = data.rows(family, x)
     has_tasks = family.target == "values" and getattr(source, "n_responses", 1) > 1

@@ -153,31 +153,35 @@ class Model:
         y = self._names.responses_in_order(y)
         data = Data(X, y, sample_weight, offset, settled(self.classes))
         if arrays.is_dask(X):
-            return self._score_in_blocks(data, null_has_offset=True)
+            return self._score_in_blocks(data, is_r_squared=False)
         rows = data.rows(self._native.family, columns_to_predict(X, self._native, self._names))
         if rows.n_responses != self._native.n_responses:
             raise ValueError(f"y must have {self._native.n_responses} columns, as in the fit")
         return self._native.deviance_explained(rows)
 
-    def _score_in_blocks(self, data: Data, null_has_offset: bool) -> float:
-        """Both deviances come from fits without columns: one has the links as its offset."""
+    def _score_in_blocks(self, data: Data, is_r_squared: bool) -> float:
+        """Both deviances come from fits without columns: one has the links as its offset.
+
+        R² is scikit-learn's: the mean over the responses, whose null models have no offset.
+        """
         from ._dask.scores import scored_rows
 
-        family = self._native.family
-        if self._native.n_responses > 1 or not family.can_shard:
-            raise ValueError(
-                "a score of this family, or of several responses, needs X on one machine"
-            )
-        rows = scored_rows(partial(self.predict, link=True), family, data)
-        links, y, weights, offsets = (rows[:, place] for place in range(4))
+        family, count = self._native.family, self._native.n_responses
+        rows = scored_rows(partial(self.predict, link=True), family, count, data)
+        links, y, offsets, weights = rows
 
-        def loss(offset: Any, fit_intercept: bool) -> float:
+        def loss(y: Any, offset: Any, fit_intercept: bool) -> float:
             settings = Settings(family, group_weights=[np.inf], fit_intercept=fit_intercept)
-            problem = pose(Data(links[:, None], y, weights, offset, settled(None)), settings)
+            problem = pose(Data(weights, y, weights, offset, np.arange(max(count, 2))), settings)
             return Model(kept(problem.native.fit(1.0, None)), problem.names).objective
 
-        null, own = loss(offsets if null_has_offset else None, True), loss(links, False)
-        return 1 - own / null if null > 0 else float(own == 0)
+        def explained(y: Any, links: Any, offsets: Any) -> float:
+            null, own = loss(y, offsets, True), loss(y, links, False)
+            return 1 - own / null if null > 0 else float(own == 0)
+
+        if is_r_squared:
+            return sum(explained(y[:, k], links[:, k], None) for k in range(count)) / count
+        return explained(y.argmax(axis=1) if family.target == "classes" else y, links, offsets)
 
     @documented
     def contributions(self, X: Table, response: int = 0) -> pd.DataFrame:
@@ -188,12 +192,17 @@ class Model:
         DataFrame
             One column per active group, centred on the training rows, and ``"(baseline)"`` for
             the rest, which includes ungrouped columns. A row sums to its link, less any offset.
+            It is a Dask data frame for a Dask X.
         """
+        labels = pd.Index([*self.active_groups, "(baseline)"], tupleize_cols=False)
+        if arrays.is_dask(X):
+            from ._dask.blocks import map_to_frame
+
+            return map_to_frame(partial(self.contributions, response=response), X, labels)
         x = columns_to_predict(X, self._native, self._names)
         baselines, groups, rest = self._native.contributions(x)
         response = arrays.integer(response, "response", 0, len(baselines) - 1)
         parts = np.column_stack([*groups.values(), baselines[response] + rest])
-        labels = pd.Index([*self.active_groups, "(baseline)"], tupleize_cols=False)
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(np.split(parts, len(baselines))[response], index, labels)
 
@@ -292,6 +301,7 @@ class Model:
         """
         from . import _plots
 
+        arrays.require_at_hand(X)
         parts, panels = self.contributions(X, response), []
         has_terms = self._native.factors is not None
         data = X if has_terms and data is None else data

@@ -25,17 +25,9 @@ impl HeldOut<'_> {
         let mut weights = vec![0.0; all.len()];
         self.split.test.iter().for_each(|&i| weights[i] += all[i]);
         let sides = problem.endless_sides(y, &self.split.training_weights(all));
-        if sides == problem.endless_sides(y, all) {
-            return weights;
-        } else if sides.iter().all(|&side| side != 0.0) {
-            // The intercept alone fits the training rows, so every alpha has the same model.
-            weights.fill(0.0);
-        } else if problem.settings.validation.score == Score::Deviance {
-            // A class that the fold has not seen has an infinite deviance at every alpha.
-            for (y, side) in y.chunks(weights.len()).zip(sides).filter(|each| each.1 != 0.0) {
-                let rows = weights.iter_mut().zip(y);
-                rows.for_each(|(w, &y)| *w *= f64::from(problem.family.recession_sign(y) == side));
-            }
+        if sides != problem.endless_sides(y, all) {
+            let score = problem.settings.validation.score;
+            score.drop_unscorable(&*problem.family, &sides, y, &mut weights);
         }
         weights
     }

@@ -14,7 +14,7 @@ use prox_design::Design;
 use self::condensing::Summaries;
 use self::held_out::HeldOut;
 use self::picked::Picked;
-use self::splits::checked_splits;
+use self::splits::{checked_splits, halves};
 use self::table::{Table, check_room_for};
 use crate::data::extremes::{FarRow, Fence, Ranges};
 use crate::data::means::{observations, whole_total};
@@ -27,24 +27,24 @@ use crate::fit::training::Training;
 use crate::model::fingerprint::Fingerprint;
 use crate::model::fitted::Model;
 use crate::spec::folds::Split;
-use crate::spec::score::Score;
+use crate::spec::score::root_deviance;
 
 pub struct Local<'p> {
-    pub table: Table<'p>,
+    table: Table<'p>,
     splits: Vec<Split>,
     summaries: Option<Summaries>,
 }
 
 impl<'p> Local<'p> {
     pub fn new(table: Table<'p>, plan: Plan) -> Result<Self> {
-        let splits = if plan == Plan::Folds { checked_splits(&table)? } else { Vec::new() };
-        let summaries = if plan == Plan::One { None } else { Summaries::new(&table, &splits) };
+        let splits = match plan {
+            Plan::One | Plan::Path => Vec::new(),
+            Plan::Folds => checked_splits(&table)?,
+            Plan::Halves { first_pair, n_pairs } => halves(&table, first_pair, n_pairs),
+        };
+        let is_repaid = matches!(plan, Plan::Path | Plan::Folds);
+        let summaries = if is_repaid { Summaries::new(&table, &splits) } else { None };
         Ok(Self { table, splits, summaries })
-    }
-
-    /// For splits that are not the settings' folds.
-    pub fn with_splits(table: Table<'p>, splits: Vec<Split>) -> Self {
-        Self { table, splits, summaries: None }
     }
 
     fn held_out(&self, fold: usize) -> HeldOut<'_> {
@@ -145,12 +145,9 @@ impl Sample for Local<'_> {
             && self.splits[fold].test.is_sorted_by(|a, b| a < b)
             && let (scores, true) = held_out.squared_errors(models)
         {
-            let is_root = problem.facts().is_residual_norm()
-                && problem.settings.validation.score == Score::Deviance;
-            return Ok(scores
-                .into_iter()
-                .map(|it| if is_root { 2.0 * it.sqrt() } else { it })
-                .collect());
+            let is_root = problem.settings.validation.score.is_root(problem.facts());
+            let score = |error| if is_root { root_deviance(error, 1) } else { error };
+            return Ok(scores.into_iter().map(score).collect());
         }
         self.held_out(fold).scores(problem.family.as_ref(), models, left_out)
     }

@@ -3,7 +3,13 @@ use std::collections::BTreeMap;
 use super::table::Table;
 use crate::data::means::n_counted;
 use crate::error::{ModelError, Result, check_size, require};
-use crate::spec::folds::{Folds, Split, check_fold_count, check_training_count, deal};
+use crate::spec::folds::{Folds, Split, check_fold_count, check_training_count, deal, pair_seeds};
+
+pub fn halves(table: &Table<'_>, first_pair: usize, n_pairs: usize) -> Vec<Split> {
+    let (target, seed) = (table.problem.facts().target, table.problem.settings.validation.seed);
+    let pair = |seed: u64| deal(target, table.observed.y, &table.weights, 2, seed);
+    pair_seeds(seed, first_pair, n_pairs).into_iter().flat_map(pair).collect()
+}
 
 /// The folds, each of which leaves something to fit.
 pub fn checked_splits(table: &Table<'_>) -> Result<Vec<Split>> {

@@ -1,5 +1,6 @@
 //! What passes between a fit and the machines that hold its rows.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 
 use prox_losses::{Detail, Expansion, Recession};
@@ -13,6 +14,8 @@ use crate::error::{ModelError, Result};
 use crate::fit::sample::Subset;
 use crate::model::encoding::Encoding;
 use crate::spec::score::Score;
+use crate::spec::settings::Settings;
+use crate::terms::spline::Basis;
 use crate::terms::tally::Tallies;
 
 /// Rows that are split into [`Shard`](crate::Shard)s, which may be on other machines.
@@ -47,6 +50,12 @@ pub trait Cluster: Send + Sync {
     /// The number of columns.
     fn n_cols(&self) -> usize;
 
+    /// The number of responses, which stand one after another in each shard's `y` and offsets. A multinomial `y` has
+    /// an indicator for each class, also for those that the shard lacks.
+    fn n_responses(&self) -> usize {
+        1
+    }
+
     /// Whether the shards have offsets.
     fn has_offsets(&self) -> bool {
         false
@@ -69,12 +78,51 @@ pub struct Query {
     pub(super) family_parameters: Vec<f64>,
     pub(super) class_factors: Option<Vec<f64>>,
     pub(super) n_cols: usize,
+    pub(super) n_responses: usize,
     pub(super) has_offsets: bool,
     pub(super) encoding: Option<Encoding>,
     pub(super) sources: Option<Vec<usize>>,
-    pub(super) n_folds: usize,
-    pub(super) seed: u64,
+    pub(super) folding: Folding,
+    pub(super) score: Score,
+    /// The folds whose training rows send other intercepts to infinity than all rows do, with the sides of those.
+    pub(super) separated_folds: BTreeMap<usize, Vec<f64>>,
     pub(super) requests: Vec<Request>,
+}
+
+impl Query {
+    /// For all rows as they come, without requests.
+    pub(super) fn new(cluster: &dyn Cluster, settings: &Settings<'_>) -> Self {
+        Self {
+            family: settings.outcome.family.name().to_owned(),
+            family_parameters: settings.outcome.family.parameters(),
+            class_factors: None,
+            n_cols: cluster.n_cols(),
+            n_responses: cluster.n_responses(),
+            has_offsets: cluster.has_offsets(),
+            encoding: None,
+            sources: None,
+            folding: Folding::whole(),
+            score: settings.validation.score,
+            separated_folds: BTreeMap::new(),
+            requests: Vec::new(),
+        }
+    }
+}
+
+/// Each seed partitions the rows into `count` folds. Those of the second seed are numbered from `count`, and so on.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Folding {
+    pub count: usize,
+    pub seeds: Vec<u64>,
+    /// Whether a shard's labels, if it has any, take the place of the seed.
+    pub uses_labels: bool,
+}
+
+impl Folding {
+    pub fn whole() -> Self {
+        Self { count: 1, seeds: vec![0], uses_labels: false }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -83,19 +131,23 @@ pub enum Request {
     /// Always alone, since other requests need the encoding that it gives.
     Tally {
         allows_missing: bool,
+        /// The variables that may get a curve, or `None` for all.
+        splines: Option<Vec<String>>,
     },
+    /// The products of these variables' splines. It is alone too.
+    Splines(Vec<(String, Basis)>),
     Survey,
     Expand {
-        terms: Terms,
+        spec: LossSpec,
         points: Vec<(Vec<f64>, Detail)>,
     },
     Recede {
-        terms: Terms,
+        spec: LossSpec,
         step: Vec<f64>,
     },
+    /// Each model's weighted sum of scores, and then the total weight.
     Score {
         fold: usize,
-        score: Score,
         predictors: Vec<Predictors>,
         scale: Option<f64>,
         left_out: Vec<RowId>,
@@ -117,27 +169,15 @@ pub enum Request {
     },
 }
 
-impl Request {
-    /// Whether it tells one fold's rows from another's.
-    pub fn needs_folds(&self) -> bool {
-        match self {
-            Self::Expand { terms, .. } | Self::Recede { terms, .. } => terms.fold.is_some(),
-            Self::Residuals { rows, .. } => !matches!(rows, Subset::Training(None)),
-            Self::Survey | Self::Score { .. } | Self::Ranges { .. } | Self::FarRows { .. } => true,
-            Self::Tally { .. } => false,
-        }
-    }
-}
-
 /// The mean loss of the rows outside a fold, as a solver sees it.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Terms {
+pub struct LossSpec {
     pub fold: Option<usize>,
     pub total_weight: f64,
-    /// What is added to the offsets.
-    pub level: f64,
-    /// `None` for the intercept alone.
+    /// What is added to each response's offsets.
+    pub levels: Vec<f64>,
+    /// `None` for the intercepts alone.
     pub standardization: Option<Standardization>,
     pub has_ones: bool,
     /// For a family that follows the scale of the residuals.
@@ -159,7 +199,7 @@ pub enum Reply {
     /// One per point.
     Expansions(Vec<Expansion>),
     Recession(Recession),
-    /// Each model's weighted sum of scores.
+    /// Sums over the rows.
     Totals(Vec<f64>),
     /// One per column.
     Ranges(Vec<Ranges>),
@@ -168,33 +208,43 @@ pub enum Reply {
 }
 
 /// What the first pass learns of some rows.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Part {
     /// Of `X` and of `y` less the offsets.
     pub moments: Moments,
+    /// One per response, or none where the moments are all that is known.
+    pub responses: Vec<ResponseSummary>,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct ResponseSummary {
     /// The weighted sums of `y` and of the offsets.
     pub y: f64,
     pub offsets: f64,
-    /// The [`span`] of `y` in the rows that count, and in all.
-    pub counted: Option<[f64; 2]>,
-    pub all: Option<[f64; 2]>,
+    /// The [`range`] of `y` in the rows that count, and in all.
+    pub counted: [f64; 2],
+    pub all: [f64; 2],
 }
 
 pub const MISMATCH: ModelError = ModelError::Unsuitable("an answer belongs to another query");
 
-/// The least and the largest. Spans merge as the span of their ends.
-pub fn span(values: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
-    values.map(|value| [value; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+/// The least and the largest, or `[∞, −∞]` without any.
+pub fn range<'v>(values: impl Iterator<Item = &'v f64>) -> [f64; 2] {
+    values.fold([f64::INFINITY, f64::NEG_INFINITY], |range, &value| hull(range, [value; 2]))
 }
 
-impl Part {
-    fn merge(&mut self, other: &Self) -> Result<()> {
-        for (own, other) in [(&mut self.counted, other.counted), (&mut self.all, other.all)] {
-            *own = span(own.iter().copied().chain(other).flatten());
+fn hull(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
+    [a[0].min(b[0]), a[1].max(b[1])]
+}
+
+impl ResponseSummary {
+    pub fn merge_all(own: &mut [Self], others: &[Self]) {
+        for (own, other) in own.iter_mut().zip(others) {
+            (own.y, own.offsets) = (own.y + other.y, own.offsets + other.offsets);
+            (own.counted, own.all) = (hull(own.counted, other.counted), hull(own.all, other.all));
         }
-        (self.y, self.offsets) = (self.y + other.y, self.offsets + other.offsets);
-        self.moments.merge(&other.moments)
     }
 }
 
@@ -214,7 +264,10 @@ impl Answer {
                     a.merge(b).and_then(|()| a.check_levels(MAX_COLUMNS))?
                 }
                 (Reply::Survey(a), Reply::Survey(b)) if a.len() == b.len() => {
-                    a.iter_mut().zip(&b).try_for_each(|(a, b)| a.merge(b))?;
+                    for (a, b) in a.iter_mut().zip(&b) {
+                        a.moments.merge(&b.moments)?;
+                        ResponseSummary::merge_all(&mut a.responses, &b.responses);
+                    }
                 }
                 (Reply::Expansions(a), Reply::Expansions(b)) if a.len() == b.len() => {
                     a.iter_mut().zip(&b).for_each(|(a, b)| a.add(1.0, b));

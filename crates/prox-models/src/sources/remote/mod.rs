@@ -1,29 +1,35 @@
-//! Rows that are kept elsewhere. One pass gives their moments, which is all that least squares needs.
-//! Other families take further passes.
+//! Rows that are kept elsewhere. One pass gives their moments, which is all that least squares and its
+//! root need. Other families take further passes.
 
 pub mod messages;
 mod passes;
 pub mod shard;
+mod terms;
 
-use self::messages::{Cluster, MISMATCH, Part, Query, Reply, Request, Terms, span};
+use prox_core::Target;
+use prox_core::vector::{add_scaled, sum};
+
+use self::messages::{
+    Cluster, Folding, LossSpec, MISMATCH, Part, Query, Reply, Request, ResponseSummary,
+};
 use self::passes::{ClusterLoss, Passes};
+pub use self::terms::learn_encoding;
 use crate::data::extremes::{Extremes, FarRow, Fence, Ranges};
-use crate::data::moments::{Condensed, Moments};
+use crate::data::moments::{Condensed, MAX_COLUMNS, Moments};
 use crate::data::predictors::{Predictors, WIDTH};
 use crate::data::residuals::Residuals;
-use crate::error::{ModelError, Result, require};
-use crate::fit::null_model::{first_intercept, flattening, null_intercepts};
+use crate::data::response::{MAX_RESPONSES, check_class_count};
+use crate::error::{ModelError, Result, check_count, check_value, require};
+use crate::fit::null_model::{first_intercept, flattening, holds, null_intercepts};
 use crate::fit::per_fold::PerFold;
 use crate::fit::problem::Problem;
 use crate::fit::sample::{Plan, Sample, Subset};
-use crate::fit::solver::solve_intercept_in_passes;
+use crate::fit::solver::solve_intercepts_in_passes;
 use crate::fit::training::Training;
-use crate::model::encoding::Encoding;
 use crate::model::fingerprint::Fingerprint;
 use crate::model::fitted::Model;
-use crate::spec::folds::{Folds, check_fold_count, check_training_count};
-use crate::spec::score::Score;
-use crate::spec::settings::Settings;
+use crate::spec::folds::{Folds, check_fold_count, check_training_count, pair_seeds};
+use crate::spec::score::{Score, root_deviance};
 use crate::spec::validation::Validation;
 
 /// The most folds, and the most entries in all their `p × p` matrices: 512 MB.
@@ -34,18 +40,34 @@ const REORDERING: f64 = 1e-10;
 
 pub struct Remote<'p> {
     problem: &'p Problem<'p>,
-    /// One per fold.
+    /// Of each fold's held-out rows.
     parts: Vec<Part>,
+    /// So many consecutive parts make up all rows.
+    partition_len: usize,
+    /// The weight of each fold's rows that count in its score.
+    scored_weights: Vec<f64>,
     passes: Option<Passes<'p>>,
     condensed: PerFold<Condensed>,
+}
+
+/// Whether the loss is a function of the moments.
+fn has_moments(problem: &Problem<'_>) -> bool {
+    problem.facts().is_quadratic() || problem.facts().is_residual_norm()
+}
+
+/// The side of the Hessian, less the intercepts.
+fn n_coefficients(problem: &Problem<'_>) -> usize {
+    problem.metadata.groups.n_features() * problem.metadata.n_responses
 }
 
 /// The number of random folds, if the settings can do without the rows.
 fn checked_fold_count(problem: &Problem<'_>, plan: Plan) -> Result<usize> {
     Moments::check_width(problem.metadata.groups.n_features())?;
     let Validation { folds, score, .. } = &problem.settings.validation;
-    let rule = "multinomial, Cox, square-root and quantile fits need the rows on one machine, where they may be memory-mapped";
-    require(problem.family.can_shard(), rule)?;
+    let is_smooth_sum = !problem.facts().couples_rows && problem.family.nonsmooth().is_none();
+    let rule =
+        "Cox and quantile fits need the rows on one machine, where they may be memory-mapped";
+    require(is_smooth_sum || has_moments(problem), rule)?;
     if plan != Plan::Folds {
         return Ok(1);
     }
@@ -55,38 +77,34 @@ fn checked_fold_count(problem: &Problem<'_>, plan: Plan) -> Result<usize> {
     if let Folds::Random(count) = *folds { Ok(count) } else { Err(ModelError::Unsuitable(rule)) }
 }
 
-/// A query for all rows as they come, without requests.
-fn heading(cluster: &dyn Cluster, settings: &Settings<'_>) -> Query {
-    Query {
-        family: settings.outcome.family.name().to_owned(),
-        family_parameters: settings.outcome.family.parameters(),
-        class_factors: None,
-        n_cols: cluster.n_cols(),
-        has_offsets: cluster.has_offsets(),
-        encoding: None,
-        sources: None,
-        n_folds: 1,
-        seed: settings.validation.seed,
-        requests: Vec::new(),
-    }
-}
-
-/// The terms of a cluster's frames, from one pass over all rows.
-pub fn learn_encoding(cluster: &dyn Cluster, settings: &Settings<'_>) -> Result<Encoding> {
-    let terms = &settings.terms;
-    require(!terms.is_additive && terms.splines.is_empty(), "curves need the rows on one machine")?;
-    let request = Request::Tally { allows_missing: terms.indicates_missing };
-    match Passes::new(cluster, heading(cluster, settings)).ask(request)? {
-        Reply::Tallies(tallies) => Encoding::of_tallies(&tallies, terms, |_, _| Ok(None)),
-        _ => Err(MISMATCH),
-    }
+/// The folds of a `plan`, if there is room for a square matrix for each.
+fn folding(problem: &Problem<'_>, plan: Plan) -> Result<Folding> {
+    let (count, seed) = (checked_fold_count(problem, plan)?, problem.settings.validation.seed);
+    let n_cols = problem.metadata.groups.n_features();
+    let width = if has_moments(problem) { n_cols } else { n_coefficients(problem) };
+    let allowed =
+        "at most 4096 on other machines; fit on one machine, where X may be memory-mapped";
+    check_value(width <= MAX_COLUMNS, "columns × responses or classes", width, allowed)?;
+    let most = MAX_FOLDS.min(MAX_ENTRIES / width.max(1).pow(2));
+    Ok(match plan {
+        Plan::One | Plan::Path => Folding::whole(),
+        Plan::Folds => {
+            let allowed = format!("from 2 to {most} for {n_cols} columns on other machines");
+            check_value((2..=most).contains(&count), "the number of folds", count, allowed)?;
+            Folding { count, seeds: vec![seed], uses_labels: true }
+        }
+        Plan::Halves { first_pair, n_pairs } => {
+            let seeds = pair_seeds(seed, first_pair, n_pairs.min(most / 2));
+            Folding { count: 2, seeds, uses_labels: false }
+        }
+    })
 }
 
 /// The pass that gives a part for each fold.
-fn survey(cluster: &dyn Cluster, heading: Query) -> Result<(Vec<Part>, Passes<'_>)> {
-    let (n_folds, passes) = (heading.n_folds, Passes::new(cluster, heading));
+fn survey(passes: &Passes<'_>) -> Result<Vec<Part>> {
+    let Folding { count, seeds, .. } = &passes.heading.folding;
     match passes.ask(Request::Survey)? {
-        Reply::Survey(parts) if parts.len() == n_folds => Ok((parts, passes)),
+        Reply::Survey(parts) if parts.len() == count * seeds.len() => Ok(parts),
         _ => Err(MISMATCH),
     }
 }
@@ -94,17 +112,20 @@ fn survey(cluster: &dyn Cluster, heading: Query) -> Result<(Vec<Part>, Passes<'_
 impl<'p> Remote<'p> {
     pub fn of_moments(problem: &'p Problem<'p>, parts: &[Moments], plan: Plan) -> Result<Self> {
         checked_fold_count(problem, plan)?;
-        let is_folded = plan == Plan::Folds;
-        let can_score = !is_folded || problem.settings.validation.score.is_squared();
-        let rule = "moments serve only least squares and its squared error: use from_cluster";
-        require(problem.facts().is_quadratic() && can_score, rule)?;
-        let rule = "cross-validation needs the moments in parts, one per fold";
-        require(!is_folded || parts.len() >= 2, rule)?;
-        let own = |all: &Moments| {
-            problem.metadata.sources.as_ref().map_or(all.clone(), |j| all.select(j))
+        let is_served = match plan {
+            Plan::One | Plan::Path => true,
+            Plan::Folds => problem.settings.validation.score.is_squared(),
+            Plan::Halves { .. } => false,
         };
-        let parts = parts.iter().map(|all| Part { moments: own(all), ..Part::default() });
-        Self::checked(problem, parts.collect(), None, plan)
+        let rule = "moments serve only least squares, its root and its squared error, and have no halves: use from_cluster";
+        require(has_moments(problem) && is_served, rule)?;
+        let rule = "cross-validation needs the moments in parts, one per fold";
+        require(plan != Plan::Folds || parts.len() >= 2, rule)?;
+        let part = |all: &Moments| Part {
+            moments: problem.metadata.sources.as_ref().map_or(all.clone(), |j| all.select(j)),
+            responses: Vec::new(),
+        };
+        Self::checked(problem, parts.iter().map(part).collect(), None, plan)
     }
 
     pub fn of_cluster(
@@ -112,26 +133,23 @@ impl<'p> Remote<'p> {
         cluster: &'p dyn Cluster,
         plan: Plan,
     ) -> Result<Self> {
-        let (metadata, n_folds) = (&problem.metadata, checked_fold_count(problem, plan)?);
-        let n_cols = metadata.groups.n_features();
-        let most = MAX_FOLDS.min(MAX_ENTRIES / n_cols.max(1).pow(2));
-        if plan == Plan::Folds && !(2..=most).contains(&n_folds) {
-            let allowed = format!("from 2 to {most} for {n_cols} columns on other machines");
-            return Err(ModelError::value("the number of folds", n_folds, allowed));
-        }
-        let mut heading = Query {
-            encoding: metadata.encoding.as_deref().cloned(),
-            sources: metadata.sources.as_deref().map(Vec::from),
-            n_folds,
-            ..heading(cluster, problem.settings)
-        };
+        let metadata = &problem.metadata;
+        check_count("the number of responses", metadata.n_responses, MAX_RESPONSES)?;
+        check_class_count(&*problem.family, metadata.n_responses)?;
+        let folding = folding(problem, plan)?;
+        let mut passes = Passes::new(cluster, Query::new(cluster, problem.settings));
+        passes.heading.encoding = metadata.encoding.as_deref().cloned();
+        passes.heading.sources = metadata.sources.as_deref().map(Vec::from);
         if let Some(class_weights) = &problem.settings.class_weights {
-            let parts = survey(cluster, Query { n_folds: 1, ..heading.clone() })?.0;
-            let (positive, all) = (parts[0].y, parts[0].moments.weight());
-            heading.class_factors = Some(class_weights.factors(&[all - positive, positive])?);
+            let whole = survey(&passes)?.remove(0);
+            let mut totals = Vec::from_iter(whole.responses.iter().map(|class| class.y));
+            if let [positive] = totals[..] {
+                totals.insert(0, whole.moments.weight() - positive);
+            }
+            passes.heading.class_factors = Some(class_weights.factors(&totals)?);
         }
-        let (parts, passes) = survey(cluster, heading)?;
-        Self::checked(problem, parts, Some(passes), plan)
+        passes.heading.folding = folding;
+        Self::checked(problem, survey(&passes)?, Some(passes), plan)
     }
 
     fn checked(
@@ -140,37 +158,69 @@ impl<'p> Remote<'p> {
         passes: Option<Passes<'p>>,
         plan: Plan,
     ) -> Result<Self> {
-        let condensed = PerFold::new(parts.len());
-        let remote = Self { problem, parts, passes, condensed };
+        let mut remote = Self {
+            problem,
+            partition_len: passes
+                .as_ref()
+                .map_or(parts.len(), |passes| passes.heading.folding.count),
+            scored_weights: parts.iter().map(|part| part.moments.weight()).collect(),
+            condensed: PerFold::new(parts.len()),
+            parts,
+            passes,
+        };
         check_training_count(remote.n_counted(None))?;
-        let all = span(remote.parts.iter().flat_map(|part| part.all).flatten());
-        if let (Some(counted), Some(all)) = (remote.range(None), all) {
-            problem.check_variety(&[counted, all].concat(), &[1.0, 1.0, 0.0, 0.0])?;
-        }
+        let ends = remote.responses(None).into_iter().flat_map(|y| [y.counted, y.all]).flatten();
+        problem.check_variety(&Vec::from_iter(ends), &[1.0, 1.0, 0.0, 0.0])?;
         if plan == Plan::Folds {
             check_fold_count(remote.n_folds(), remote.n_counted(None))?;
-            for f in 0..remote.n_folds() {
-                check_training_count(remote.n_counted(Some(f)))
-                    .map_err(|cause| cause.in_fold(f))?;
+            for fold in 0..remote.n_folds() {
+                remote.check_fold(fold).map_err(|cause| cause.in_fold(fold))?;
             }
         }
         Ok(remote)
     }
 
+    /// If a fold trains without some class, the shards are told, and count the rows that it can still score.
+    fn check_fold(&mut self, fold: usize) -> Result<()> {
+        check_training_count(self.n_counted(Some(fold)))?;
+        let sides = self.endless_sides(Some(fold));
+        if sides != self.endless_sides(None)
+            && let Some(passes) = &mut self.passes
+        {
+            passes.heading.separated_folds.insert(fold, sides);
+            let request =
+                Request::Score { fold, predictors: Vec::new(), scale: None, left_out: Vec::new() };
+            self.scored_weights[fold] = passes.totals(request, 1)?[0];
+        }
+        Ok(())
+    }
+
+    /// The parts that train a `fold`.
     fn outside(&self, fold: Option<usize>) -> impl Iterator<Item = &Part> {
-        self.parts.iter().enumerate().filter(move |part| Some(part.0) != fold).map(|part| part.1)
+        let first = fold.map_or(0, |fold| fold - fold % self.partition_len);
+        let others = (first..first + self.partition_len).filter(move |&other| Some(other) != fold);
+        others.map(|other| &self.parts[other])
+    }
+
+    fn weight(&self, fold: Option<usize>) -> f64 {
+        self.outside(fold).map(|part| part.moments.weight()).sum()
     }
 
     fn n_counted(&self, fold: Option<usize>) -> usize {
         self.outside(fold).map(|part| part.moments.n_rows()).sum()
     }
 
-    fn range(&self, fold: Option<usize>) -> Option<[f64; 2]> {
-        span(self.outside(fold).flat_map(|part| part.counted).flatten())
+    fn responses(&self, fold: Option<usize>) -> Vec<ResponseSummary> {
+        let mut parts = self.outside(fold).map(|part| &part.responses);
+        let mut all = parts.next().cloned().unwrap_or_default();
+        parts.for_each(|others| ResponseSummary::merge_all(&mut all, others));
+        all
     }
 
-    fn endless_side(&self, fold: Option<usize>) -> f64 {
-        self.range(fold).map_or(0.0, |range| self.problem.endless_sides(&range, &[1.0; 2])[0])
+    /// The least and the largest value of a response stand for all its rows.
+    fn endless_sides(&self, fold: Option<usize>) -> Vec<f64> {
+        let ends = self.responses(fold).into_iter().flat_map(|y| y.counted);
+        self.problem.endless_sides(&Vec::from_iter(ends), &[1.0; 2])
     }
 
     /// A sum of the other folds loses no digits, as the whole less this one might.
@@ -185,35 +235,50 @@ impl<'p> Remote<'p> {
         self.condensed.get(fold, condense)
     }
 
-    /// Of `y` and of the offsets.
-    fn means(&self, fold: Option<usize>) -> [f64; 2] {
-        let total = |of: fn(&Part) -> f64| self.outside(fold).map(of).sum::<f64>();
-        [total(|it| it.y), total(|it| it.offsets)].map(|sum| sum / total(|it| it.moments.weight()))
+    /// Each response's mean, and that of its offsets.
+    fn means(&self, fold: Option<usize>) -> (Vec<f64>, Vec<f64>) {
+        let weight = self.weight(fold);
+        self.responses(fold).iter().map(|sums| (sums.y / weight, sums.offsets / weight)).unzip()
     }
 
-    fn null_intercept(
+    fn null_intercepts(
         &self,
         problem: &Problem<'_>,
         passes: &Passes<'_>,
-        terms: Terms,
-    ) -> Result<f64> {
-        let [mean_y, mean_offset] = self.means(terms.fold);
-        let (family, side) = (&*problem.family, self.endless_side(terms.fold));
-        let level = match problem.null_residuals.filter(|_| problem.facts().is_robust) {
-            Some(null) => null.median,
-            // Without offsets, what fits the mean row fits all, and one pass confirms it.
-            None => (side == 0.0)
-                .then(|| null_intercepts(family, &[mean_y], &[1.0], &[mean_offset], None).ok())
-                .flatten()
-                .map_or_else(|| first_intercept(family, mean_y, mean_offset, side), |all| all[0]),
+        spec: LossSpec,
+    ) -> Result<Vec<f64>> {
+        let (family, facts) = (&*problem.family, problem.facts());
+        let ((y, offsets), sides) = (self.means(spec.fold), self.endless_sides(spec.fold));
+        // Without offsets, what fits the mean row fits all, and one pass confirms it.
+        let start = |k: usize| {
+            let rough = first_intercept(family, y[k], offsets[k], sides[k]);
+            match problem.null_residuals.filter(|_| facts.is_robust) {
+                Some(null) => null.median,
+                None if sides[k] != 0.0 => rough,
+                None if facts.target == Target::Classes => y[k].ln() - offsets[k],
+                None => null_intercepts(family, &[y[k]], &[1.0], &[offsets[k]], None)
+                    .map_or(rough, |all| all[0]),
+            }
         };
-        let alone = ClusterLoss::new(passes, Terms { level, ..terms }, 1);
-        Ok(if side == 0.0 { level + solve_intercept_in_passes(&alone)? } else { level })
+        let mut levels = Vec::from_iter((0..sides.len()).map(start));
+        if sides.contains(&0.0) {
+            let alone =
+                ClusterLoss::new(passes, LossSpec { levels: levels.clone(), ..spec }, sides.len());
+            add_scaled(&mut levels, 1.0, &solve_intercepts_in_passes(&alone, &holds(&sides)?)?);
+        }
+        Ok(levels)
     }
 
     /// Whether fits and scores usually need only the moments.
     fn is_summarised(&self) -> bool {
-        self.problem.facts().is_quadratic() && self.problem.settings.validation.score.is_squared()
+        has_moments(self.problem) && self.problem.settings.validation.score.is_squared()
+    }
+
+    /// The passes, if they can evaluate the `problem`'s loss and its Hessian has room.
+    fn passes_for(&self, problem: &Problem<'_>) -> Option<&Passes<'p>> {
+        let is_possible =
+            !problem.facts().is_residual_norm() && n_coefficients(problem) <= MAX_COLUMNS;
+        self.passes.as_ref().filter(|_| is_possible)
     }
 }
 
@@ -223,12 +288,11 @@ impl Sample for Remote<'_> {
     }
 
     fn count(&self) -> Option<f64> {
-        self.parts.iter().map(|part| part.moments.count()).sum()
+        self.outside(None).map(|part| part.moments.count()).sum()
     }
 
     fn n_observations(&self, fold: Option<usize>) -> f64 {
-        let weight = || self.outside(fold).map(|part| part.moments.weight()).sum();
-        if self.count().is_some() { weight() } else { self.n_counted(fold) as f64 }
+        if self.count().is_some() { self.weight(fold) } else { self.n_counted(fold) as f64 }
     }
 
     fn fingerprint(&self) -> Fingerprint {
@@ -242,11 +306,8 @@ impl Sample for Remote<'_> {
         }
     }
 
-    /// Where the intercept alone fits a fold's training rows, every alpha has the same model.
     fn shares(&self) -> Vec<f64> {
-        let has_score = |f: usize| self.endless_side(Some(f)) == self.endless_side(None);
-        let share = |f: usize| self.parts[f].moments.weight() * f64::from(has_score(f));
-        (0..self.parts.len()).map(share).collect()
+        self.scored_weights.clone()
     }
 
     /// Where folds take passes, they all run at once, so that they can share those.
@@ -268,7 +329,7 @@ impl Sample for Remote<'_> {
         problem: &'t Problem<'t>,
         fold: Option<usize>,
     ) -> Option<Training<'t>> {
-        let is_choice = self.passes.is_some() && problem.facts().is_quadratic();
+        let is_choice = self.passes_for(problem).is_some() && problem.facts().is_quadratic();
         let rows = is_choice.then(|| self.condensed(fold))?.ok()?;
         Training::condensed(problem, rows, &|columns| rows.bounds(columns)).ok()
     }
@@ -279,31 +340,31 @@ impl Sample for Remote<'_> {
         fold: Option<usize>,
     ) -> Result<Training<'t>> {
         let rows = self.condensed(fold)?;
-        let Some(passes) = &self.passes else {
+        let Some(passes) = self.passes_for(problem) else {
             return Training::condensed(problem, rows, &|columns| rows.bounds(columns));
         };
-        let (has_ones, total_weight) = (problem.fits_intercept(), rows.weight);
-        let mut terms = Terms {
+        let (has_ones, count) = (problem.fits_intercept(), problem.metadata.n_responses);
+        let mut spec = LossSpec {
             fold,
-            total_weight,
-            level: 0.0,
+            total_weight: rows.weight,
+            levels: vec![0.0; count],
             standardization: None,
             has_ones,
             scale: problem.scale,
         };
         if has_ones && problem.facts().is_quadratic() {
-            terms.level = rows.means[rows.means.len() - 1];
+            spec.levels = rows.means[rows.n_cols..].to_vec();
         } else if has_ones {
-            terms.level = self.null_intercept(problem, passes, terms.clone())?;
+            spec.levels = self.null_intercepts(problem, passes, spec.clone())?;
         }
-        let n_features = problem.metadata.groups.n_features() + usize::from(has_ones);
-        let level = terms.level;
-        let loss =
-            |it| ClusterLoss::new(passes, Terms { standardization: Some(it), ..terms }, n_features);
-        let mut training = Training::in_passes(problem, rows, level, loss)?;
+        let n_features = (rows.n_cols + usize::from(has_ones)) * count;
+        let mut training = Training::in_passes(problem, rows, spec.levels.clone(), |own| {
+            ClusterLoss::new(passes, LossSpec { standardization: Some(own), ..spec }, n_features)
+        })?;
         if !has_ones {
-            let [mean_y, mean_offset] = self.means(fold);
-            training.flattening = flattening(&*problem.family, mean_y, mean_offset);
+            let ((y, offsets), count) = (self.means(fold), count as f64);
+            training.flattening =
+                flattening(&*problem.family, sum(&y) / count, sum(&offsets) / count);
         }
         Ok(training)
     }
@@ -324,25 +385,28 @@ impl Sample for Remote<'_> {
         left_out: &[FarRow],
     ) -> Result<Vec<f64>> {
         let held_out = &self.parts[fold].moments;
-        let weight = held_out.weight() - left_out.iter().map(|row| row.weight).sum::<f64>();
         if left_out.iter().map(|row| row.n_rows).sum::<usize>() == held_out.n_rows() {
             return Ok(vec![f64::NAN; models.len()]);
         }
         let summarised =
             (self.is_summarised() && left_out.is_empty()).then(|| held_out.squared_errors(models));
-        let passes = match (summarised, &self.passes) {
-            (Some((scores, true)), _) | (Some((scores, _)), None) => return Ok(scores),
-            (_, passes) => passes.as_ref().ok_or(ModelError::NeedsRows)?,
-        };
-        let predictors = models.chunks(WIDTH).map(Predictors::new).collect();
-        let (score, scale) = (problem.settings.validation.score, problem.scale);
-        let left_out = left_out.iter().map(|row| row.id).collect();
-        match passes.ask(Request::Score { fold, score, predictors, scale, left_out })? {
-            Reply::Totals(totals) if totals.len() == models.len() => {
-                Ok(totals.iter().map(|total| total / weight).collect())
+        let mut scores = match (summarised, &self.passes) {
+            (Some((scores, true)), _) | (Some((scores, _)), None) => scores,
+            (None, None) => return Err(ModelError::NeedsRows),
+            (_, Some(passes)) => {
+                let predictors = models.chunks(WIDTH).map(Predictors::new).collect();
+                let left_out = left_out.iter().map(|row| row.id).collect();
+                let request = Request::Score { fold, predictors, scale: problem.scale, left_out };
+                let totals = passes.totals(request, models.len() + 1)?;
+                totals[..models.len()].iter().map(|total| total / totals[models.len()]).collect()
             }
-            _ => Err(MISMATCH),
+        };
+        if problem.settings.validation.score.is_root(problem.facts()) {
+            scores
+                .iter_mut()
+                .for_each(|score| *score = root_deviance(*score, problem.metadata.n_responses));
         }
+        Ok(scores)
     }
 
     fn ranges(&self, fold: usize, columns: &[usize]) -> Result<Vec<Ranges>> {

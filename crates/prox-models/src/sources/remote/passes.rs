@@ -6,7 +6,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use prox_core::vector::is_zero;
 use prox_losses::{Detail, Expansion, LossError, SummedLoss};
 
-use super::messages::{Cluster, MISMATCH, Query, Reply, Request, Terms};
+use super::messages::{Cluster, LossSpec, MISMATCH, Query, Reply, Request};
+use crate::error::ModelError;
 
 type Failure = Arc<dyn Error + Send + Sync>;
 
@@ -14,7 +15,7 @@ type Failure = Arc<dyn Error + Send + Sync>;
 pub struct Passes<'p> {
     cluster: &'p dyn Cluster,
     /// A query without requests.
-    heading: Query,
+    pub heading: Query,
     /// Outside the lock, so that a thread can join while a pass is under way.
     n_members: AtomicUsize,
     queue: Mutex<Queue>,
@@ -81,6 +82,14 @@ impl<'p> Passes<'p> {
         reply.map_err(|failure| LossError::Unavailable(Box::new(failure)))
     }
 
+    /// The reply to a request for `len` sums.
+    pub fn totals(&self, request: Request, len: usize) -> Result<Vec<f64>, ModelError> {
+        match self.ask(request)? {
+            Reply::Totals(totals) if totals.len() == len => Ok(totals),
+            _ => Err(MISMATCH),
+        }
+    }
+
     fn pass(&self, queue: &mut Queue) {
         let (tickets, requests): (Vec<u64>, _) =
             std::mem::take(&mut queue.waiting).into_iter().unzip();
@@ -94,15 +103,15 @@ impl<'p> Passes<'p> {
 
 pub struct ClusterLoss<'p> {
     passes: &'p Passes<'p>,
-    terms: Terms,
+    spec: LossSpec,
     n_features: usize,
     /// The null loss, `alpha_max` and every solver start there.
     at_zero: OnceLock<Expansion>,
 }
 
 impl<'p> ClusterLoss<'p> {
-    pub fn new(passes: &'p Passes<'p>, terms: Terms, n_features: usize) -> Self {
-        Self { passes, terms, n_features, at_zero: OnceLock::new() }
+    pub fn new(passes: &'p Passes<'p>, spec: LossSpec, n_features: usize) -> Self {
+        Self { passes, spec, n_features, at_zero: OnceLock::new() }
     }
 }
 
@@ -123,7 +132,7 @@ impl SummedLoss for ClusterLoss<'_> {
 
     fn expand_all(&self, points: &[(&[f64], Detail)]) -> Result<Vec<Expansion>, LossError> {
         let owned = points.iter().map(|&(beta, detail)| (beta.to_vec(), detail)).collect();
-        match self.passes.ask(Request::Expand { terms: self.terms.clone(), points: owned })? {
+        match self.passes.ask(Request::Expand { spec: self.spec.clone(), points: owned })? {
             Reply::Expansions(all) if all.len() == points.len() => Ok(all),
             _ => Err(mismatch()),
         }
@@ -134,7 +143,7 @@ impl SummedLoss for ClusterLoss<'_> {
     }
 
     fn recedes(&self, step: &[f64]) -> Result<bool, LossError> {
-        let request = Request::Recede { terms: self.terms.clone(), step: step.to_vec() };
+        let request = Request::Recede { spec: self.spec.clone(), step: step.to_vec() };
         let Reply::Recession(recession) = self.passes.ask(request)? else { return Err(mismatch()) };
         Ok(recession.is_endless())
     }

@@ -48,7 +48,7 @@ class Job:
 
 
 class Blocks:
-    """X, and vectors with an entry for each of its rows."""
+    """X, and vectors with an entry for each of its rows. y and the offset may be tables."""
 
     def __init__(self, X: Table, **vectors: Any) -> None:
         self.specimen = specimen(X)
@@ -59,6 +59,8 @@ class Blocks:
         self._frame = None if is_array else X
         self._sources: list[Any] = []
         self._by_index: set[str] = set()
+        #: The number of columns of each vector that has several.
+        self.widths: dict[str, int] = {}
         self._x, self._history = self._refer(X)
         self._vectors = {name: self._split(values, name) for name, values in vectors.items()}
 
@@ -80,10 +82,9 @@ class Blocks:
         if isinstance(values, Delayed) or values.ndim == 0:
             raise ValueError(f"{name} must be an array or a series, with an entry for each row")
         if values.shape[1:] not in ((), (1,)):
-            raise ValueError(
-                f"with a Dask X, {name} must be one column: "
-                "fit each response by itself, or X on one machine"
-            )
+            if values.ndim > 2 or name not in ("y", "offset"):
+                raise ValueError(f"{name} has too many dimensions or columns")
+            self.widths[name] = values.shape[1]
         is_array = is_local or isinstance(values, da.Array)
         is_cut = is_array and self.is_sized and not np.isnan(values.shape[0])
         if is_cut and len(values) != sum(self.lengths):
@@ -95,6 +96,8 @@ class Blocks:
             values = da.from_array(values, chunks=chunks, name=False)
         elif is_cut:
             values = values.rechunk(chunks)
+        elif is_array and name in self.widths:
+            values = values.rechunk({1: -1})
         if values.npartitions != len(self._x):
             raise ValueError(
                 f"{name} must be split into the same blocks as X: take both from one Dask data "
@@ -112,7 +115,9 @@ class Blocks:
         return Job(function, shared, empty, columns, by_index, sorts_rows)
 
     def _tasks(self, keys: list[Any], job: Job, alone: str | None = None) -> Any:
-        starts = np.cumsum([0, *self.lengths]).tolist() if self.is_sized else [None] * len(keys)
+        # An error in a table of responses counts its row within the block.
+        has_starts = self.is_sized and not self.widths
+        starts = np.cumsum([0, *self.lengths]).tolist() if has_starts else [None] * len(keys)
         name = f"job-{keys[0][0]}"
         tasks: dict[Any, Any] = {name: DataNode(name, job)}
         for index, key in enumerate(keys):
@@ -162,6 +167,16 @@ class Blocks:
         return result
 
 
+def map_to_frame(function: Callable[[Any], pd.DataFrame], X: Table, columns: pd.Index[Any]) -> Any:
+    """A Dask data frame of the numbers that `function` gives for each block, with X's index."""
+    # This is lazy too, and refuses at once what `function` would.
+    array = Blocks(X).map(lambda block: function(block).to_numpy())
+    if isinstance(X, da.Array):
+        return array.to_dask_dataframe(columns=list(columns))
+    empty = pd.DataFrame(index=X._meta.index, columns=columns, dtype=float)
+    return X.map_partitions(lambda block: function(block) if len(block) else empty, meta=empty)
+
+
 def _on_block(job: Job, index: int, first_row: int | None, x: Any, **vectors: Any) -> Any:
     try:
         for name, values in vectors.items():
@@ -195,7 +210,7 @@ def _sorted(x: Any, vectors: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """The rows in an order that depends only on what they hold."""
     own = {name: values for name, values in vectors.items() if np.ndim(values)}
     hashes = [
-        pd.util.hash_pandas_object(pd.DataFrame(it), index=False) for it in (x, *own.values())
+        pd.util.hash_pandas_object(pd.DataFrame(part), index=False) for part in (x, *own.values())
     ]
     order = np.lexsort(hashes)
     taken = {name: values.take(order, axis=0) for name, values in own.items()}
@@ -203,8 +218,8 @@ def _sorted(x: Any, vectors: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
 
 
 def as_vector(values: Any) -> Any:
-    """A table's only column."""
-    if np.ndim(values) < 2:
+    """A table's only column. All else is left alone."""
+    if np.ndim(values) < 2 or values.shape[1] > 1:
         return values
     return values.iloc[:, 0] if isinstance(values, pd.DataFrame) else values[:, 0]
 

@@ -17,7 +17,8 @@ from .._input.data import Data, as_counted
 from .._input.response import distinct, encode, holds_shares, settled
 from .blocks import Blocks, as_vector
 
-ONE_MACHINE = "on one machine, where it may be memory-mapped"
+#: The native module's limit, past which no more labels are gathered.
+MAX_CLASSES = 1024
 #: Among more groups of rows than this, a hash fills the folds evenly enough.
 MAX_COUNTED = 10_000
 
@@ -40,6 +41,7 @@ class Cluster:
     """Data in blocks, as the native module takes them."""
 
     n_columns: int
+    n_responses: int
     has_offsets: bool
     holds_frames: bool
     classes: NDArray[Any] | None
@@ -52,27 +54,35 @@ def connect(
     data: Data, family: _native.Family, holds_frames: bool, n_folds: int = 0, **folding: Any
 ) -> Cluster:
     """`folding` has the vectors that tell each row's fold."""
-    if not family.can_shard:
-        raise ValueError(f"the family {family.name!r} needs X {ONE_MACHINE}")
-    arrays.require_y(data.y)
-    blocks = Blocks(data.X, **data.vectors, **folding)
+    blocks = blocks_of(data, family, **folding)
     _native.check_width(n_columns := blocks.specimen.shape[1])
-    classes = None
-    if family.target == "binary":
-        classes = _find_classes(blocks, data, family) if data.classes is None else data.classes
+    classes, n_responses = None, blocks.widths.get("y", 1) if family.is_least_squares else 1
+    if family.target != "values":
+        classes = find_classes(data, family) if data.classes is None else data.classes
+        n_responses = len(settled(classes)) if family.target == "classes" else 1
     fold_of = None if folding.get("cv_groups") is None else _deal_groups(blocks, n_folds)
     ask = partial(_ask, blocks, Reading(holds_frames, family, classes, fold_of))
     n_folds = n_folds if fold_of is None else fold_of.nunique()
-    return Cluster(n_columns, data.offset is not None, holds_frames, classes, ask, n_folds)
+    has_offsets = data.offset is not None
+    return Cluster(n_columns, n_responses, has_offsets, holds_frames, classes, ask, n_folds)
 
 
-def _find_classes(blocks: Blocks, data: Data, family: _native.Family) -> NDArray[Any] | None:
+def blocks_of(data: Data, family: _native.Family, **folding: Any) -> Blocks:
+    if family.target == "survival":
+        raise ValueError("the family 'cox' needs X on one machine, where it may be memory-mapped")
+    arrays.require_y(data.y)
+    return Blocks(data.X, **data.vectors, **folding)
+
+
+def find_classes(data: Data, family: _native.Family) -> NDArray[Any] | None:
+    """The classes of the rows that count, unless y holds proportions of successes."""
+    blocks = blocks_of(data, family)
     if data.sample_weight is None:
         labels, order = blocks.gather(_own_labels, None, _few_labels, alone="y")
     else:
         labels, order = blocks.gather(_counted_labels, None, _few_labels)
-    if len(labels) > 2 and not holds_shares(labels):
-        raise ValueError(f"y has more than two classes, which needs X {ONE_MACHINE}")
+    if len(labels) > MAX_CLASSES and not (family.target == "binary" and holds_shares(labels)):
+        raise ValueError(f"y has more than {MAX_CLASSES} classes")
     return encode(labels if order is None else pd.Categorical(labels, order, True), family)[2]
 
 
@@ -91,10 +101,8 @@ def _counted_labels(
 
 
 def _few_labels(parts: list[Labels]) -> Labels:
-    """Enough of the distinct labels to tell two classes from more, and from shares."""
-    labels = distinct(np.concatenate([labels for labels, _ in parts]))
-    labels = labels[(labels > 0) & (labels < 1)] if holds_shares(labels) else labels
-    return labels[:3], max((order for _, order in parts), key=lambda order: len(order or []))
+    labels = distinct(np.concatenate([labels for labels, _ in parts]))[: MAX_CLASSES + 1]
+    return labels, max((order for _, order in parts), key=lambda order: len(order or []))
 
 
 def _deal_groups(blocks: Blocks, n_folds: int) -> pd.Series[int] | None:
@@ -113,8 +121,8 @@ def _deal_groups(blocks: Blocks, n_folds: int) -> pd.Series[int] | None:
 
 def _own_sizes(_shared: None, _index: int, first_row: int, groups: Any) -> pd.Series[int]:
     groups = pd.Series(np.asarray(as_vector(groups)))
-    for row in np.flatnonzero(groups.isna())[:1]:
-        raise ValueError(f"cv_groups[{first_row + row}] is missing")
+    if groups.isna().any():
+        raise ValueError(f"cv_groups[{first_row + groups.isna().argmax()}] is missing")
     return _few_sizes([groups.value_counts()])
 
 

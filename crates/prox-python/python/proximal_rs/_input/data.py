@@ -61,10 +61,13 @@ class Data:
         weights = arrays.per_row(self.sample_weight, "sample_weight", n_rows)
         if family.target == "survival":
             y, strata = survival.encode(self.counted_y)
-        elif self.classes is not None and weights is not None and not weights.any():
-            y = _native.Response.values(np.ones(n_rows), 1)  # A block of Dask's that adds nothing.
         else:
-            y, count, classes = encode(self.counted_y, family, self.classes)
+            y = self.counted_y
+            if self.classes is not None and weights is not None and not weights.any():
+                # A block of Dask's that adds nothing.
+                is_values = family.target == "values"
+                y = np.ones(np.shape(y)) if is_values else self.classes[-1:].repeat(n_rows)
+            y, count, classes = encode(y, family, self.classes)
         return Rows(
             x, y, count, classes, weights, arrays.offsets(self.offset, n_rows, count), strata
         )
