@@ -23,6 +23,7 @@ pub struct WorkingSet {
     columns: Vec<usize>,
     /// Where each member starts in `columns`, and where the last one ends.
     starts: Vec<usize>,
+    is_joint: bool,
 }
 
 impl WorkingSet {
@@ -33,7 +34,35 @@ impl WorkingSet {
         for k in (0..groups.len()).filter(|&k| penalty.is_unpenalised(k)) {
             columns.extend(groups.group(k));
         }
-        Self { members: ActiveSet::of(&groups), starts: vec![columns.len()], groups, columns }
+        let (members, starts) = (ActiveSet::of(&groups), vec![columns.len()]);
+        Self { members, starts, groups, columns, is_joint: false }
+    }
+
+    /// The same for a penalty with one group, whose block may leave out entries that are zero, as SLOPE's may.
+    ///
+    /// The set is then *joint*: it has a group for each penalised column, and its members make up that one block.
+    pub fn joint(penalty: &dyn BlockPenalty) -> Self {
+        let own = penalty.groups();
+        let groups = Groups::from_indices(own.n_features(), own.group(0).chunks(1))
+            .expect("the columns of a group are distinct and in range");
+        Self {
+            members: ActiveSet::of(&groups),
+            groups,
+            is_joint: true,
+            ..Self::free_columns(penalty)
+        }
+    }
+
+    /// Whether it is [joint](Self::joint).
+    #[inline]
+    pub fn is_joint(&self) -> bool {
+        self.is_joint
+    }
+
+    /// The groups that can be members.
+    #[inline]
+    pub fn groups(&self) -> &Groups {
+        &self.groups
     }
 
     /// Every column.
@@ -63,15 +92,6 @@ impl WorkingSet {
         self.columns.truncate(self.n_free());
         self.starts.truncate(1);
         self.extend(kept);
-    }
-
-    /// Makes group `k` the only member, with only these of its `columns`. That is for a penalty whose block
-    /// may leave out entries that are zero.
-    pub fn hold_part(&mut self, k: usize, columns: &[usize]) {
-        self.retain(|_| false);
-        self.members.insert(k);
-        self.columns.extend(columns);
-        self.starts.push(self.columns.len());
     }
 
     /// Whether group `k` is a member.
@@ -116,6 +136,16 @@ impl WorkingSet {
         self.members.as_slice().iter().copied().zip(spans)
     }
 
+    /// The blocks that the penalty sees: the members, unless the set is joint.
+    #[inline]
+    pub fn blocks(&self) -> impl Iterator<Item = (usize, Range<usize>)> + Clone {
+        let count = if self.is_joint { 1 } else { self.members.len() };
+        (0..count).map(|i| match self.is_joint {
+            true => (0, self.n_free()..self.n_columns()),
+            false => (self.members.as_slice()[i], self.starts[i]..self.starts[i + 1]),
+        })
+    }
+
     /// The members' penalty at a compact vector.
     #[inline]
     pub fn penalty_at(&self, penalty: &dyn BlockPenalty, beta: &[f64]) -> f64 {
@@ -125,7 +155,7 @@ impl WorkingSet {
             penalty.batch_values(groups, blocks, &mut values);
             return values.iter().sum();
         }
-        self.members().map(|(k, span)| penalty.block_value(k, &beta[span])).sum()
+        self.blocks().map(|(k, span)| penalty.block_value(k, &beta[span])).sum()
     }
 
     /// The entries of a vector of all columns that are in the working set.

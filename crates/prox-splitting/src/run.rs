@@ -2,7 +2,7 @@
 //! the step sizes settle.
 
 use prox_core::vector::{is_zero, norm};
-use prox_solvers::driver::{Budget, Check, Settings, iterate};
+use prox_solvers::driver::{Budget, Check, Settings, conclude, iterate};
 use prox_solvers::{Reason, Solution};
 
 use crate::Result;
@@ -121,5 +121,5 @@ fn run(
     })?;
     let active_groups = if is_zero(&point.x) { Vec::new() } else { vec![0] };
     let multipliers = point.pairs.into_iter().map(|pair| pair.y).collect();
-    Solution::conclude(point.x, active_groups, multipliers, meter.report, ended)
+    conclude(point.x, active_groups, multipliers, meter.report, ended)
 }

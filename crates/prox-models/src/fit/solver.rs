@@ -2,11 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use prox_core::{BlockPenalty, Groups, NormL1, SlopeBlock};
+use prox_core::{BlockPenalty, Constraint, Groups, NormL1, SlopeBlock};
 use prox_design::{Design, DesignRef};
 use prox_losses::{BlockLoss, Detail, Evaluation, LossError, SummedLoss};
-use prox_solvers::{BlockCd, InteriorPoint, NonSmoothLoss, Path, SlopeCd, SolveError};
-use prox_solvers::{lambda_max, lambda_max_in_passes, lambda_max_nonsmooth};
+use prox_solvers::{AnyLoss, AnyPenalty, BlockCd, NonSmoothLoss, Path, ProximalNewton, SolveError};
 
 use super::whole::WholePenalty;
 use crate::error::Result;
@@ -79,12 +78,30 @@ impl Loss<'_> {
         }
     }
 
-    fn at_hand(&self) -> Result<&dyn BlockLoss, LossError> {
-        let rule = "on a cluster, the generalized lasso takes only least squares, from well-conditioned columns";
-        if let Self::AtHand(loss) = self {
-            Ok(loss.as_ref())
-        } else {
-            Err(LossError::Invalid(rule.into()))
+    /// Hands `solve` the loss and the penalty, each by its kind. `whole` is as in a [`PathTask`].
+    fn pose<T>(
+        &self,
+        penalty: &dyn BlockPenalty,
+        whole: Option<&WholePenalty>,
+        solve: impl FnOnce(AnyLoss<'_>, AnyPenalty<'_>) -> T,
+    ) -> T {
+        let loss = match self {
+            Self::AtHand(loss) => AnyLoss::Smooth(loss.as_ref()),
+            Self::NonSmooth(loss) => AnyLoss::NonSmooth(loss),
+            Self::InPasses { loss, .. } => AnyLoss::Distributed(loss.as_ref()),
+        };
+        if let Some(penalty) = whole.and_then(|whole| whole.as_generalized(self.n_features())) {
+            return solve(loss, AnyPenalty::Generalized(&penalty));
+        }
+        let Some(WholePenalty::Slope(block)) = whole else {
+            return solve(loss, AnyPenalty::Blocks(penalty));
+        };
+        let (slope, columns) = (block.slope().clone(), block.groups().group(0));
+        let block = SlopeBlock::on_columns(slope, self.n_features(), columns)
+            .expect("it only gains columns");
+        match penalty.properties(0).constraint {
+            Constraint::Signs => solve(loss, AnyPenalty::NonNegativeSlope(&block)),
+            _ => solve(loss, AnyPenalty::Slope(&block)),
         }
     }
 
@@ -94,14 +111,7 @@ impl Loss<'_> {
         penalty: &dyn BlockPenalty,
         whole: Option<&WholePenalty>,
     ) -> Result<f64, SolveError> {
-        if let Some(penalty) = whole.and_then(|it| it.as_generalized(self.n_features())) {
-            return penalty.lambda_max(self.at_hand()?);
-        }
-        match self {
-            Self::AtHand(loss) => lambda_max(loss.as_ref(), penalty),
-            Self::NonSmooth(loss) => lambda_max_nonsmooth(loss, penalty),
-            Self::InPasses { loss, .. } => lambda_max_in_passes(loss.as_ref(), penalty),
-        }
+        self.pose(penalty, whole, |loss, penalty| penalty.lambda_max(loss))
     }
 
     /// The `observer` is told how many strengths are done.
@@ -110,37 +120,21 @@ impl Loss<'_> {
         task: &PathTask<'_>,
         mut observer: impl FnMut(usize) -> ControlFlow<()> + Send,
     ) -> Result<Path, SolveError> {
-        let PathTask { penalty, lambdas, limits, .. } = *task;
-        // Solvers share their settings by name, and not by a trait.
-        macro_rules! set_up {
-            ($solver:ident) => {{
-                let mut solver = $solver::default().tol(limits.tol).max_iter(limits.max_iter);
-                solver = task.start.into_iter().fold(solver, $solver::warm_start);
-                solver =
-                    task.max_active_groups.into_iter().fold(solver, $solver::max_active_groups);
-                solver = task.counted_groups.iter().cloned().fold(solver, $solver::counted_groups);
-                solver.observer(|progress| observer(progress.finished))
-            }};
+        let mut solver =
+            ProximalNewton::default().tol(task.limits.tol).max_iter(task.limits.max_iter);
+        if let Some(start) = task.start {
+            solver = solver.warm_start(start);
         }
-        if let Some(penalty) = task.whole.and_then(|it| it.as_generalized(self.n_features())) {
-            return set_up!(InteriorPoint).path(self.at_hand()?, &penalty, lambdas);
+        if let Some(most) = task.max_active_groups {
+            solver = solver.max_active_groups(most);
         }
-        match (self, task.whole) {
-            (Self::AtHand(loss), Some(WholePenalty::Slope(block))) => {
-                let (slope, columns) = (block.slope().clone(), block.groups().group(0));
-                let widened = SlopeBlock::on_columns(slope, self.n_features(), columns);
-                set_up!(SlopeCd).path(
-                    loss.as_ref(),
-                    &widened.expect("it only gains columns"),
-                    lambdas,
-                )
-            }
-            (Self::AtHand(loss), _) => set_up!(BlockCd).path(loss.as_ref(), penalty, lambdas),
-            (Self::NonSmooth(loss), _) => set_up!(BlockCd).path_nonsmooth(loss, penalty, lambdas),
-            (Self::InPasses { loss, .. }, _) => {
-                set_up!(BlockCd).path_in_passes(loss.as_ref(), penalty, lambdas)
-            }
+        if let Some(groups) = &task.counted_groups {
+            solver = solver.counted_groups(groups.clone());
         }
+        let solver = solver.observer(|progress| observer(progress.finished));
+        self.pose(task.penalty, task.whole, |loss, penalty| {
+            solver.path(loss, penalty, task.lambdas)
+        })
     }
 }
 

@@ -15,7 +15,7 @@ pub struct Evidence<'a> {
     pub beta: &'a [f64],
     pub gradient: &'a [f64],
     pub loss: f64,
-    /// The loss's share of the gap at a dual scale.
+    /// The loss's part of the gap at a dual scale.
     pub loss_gap: &'a dyn Fn(f64) -> Option<f64>,
     /// The size of the terms in a normalised column's gradient, where the last small steps updated
     /// the residual. Otherwise its rounding error follows the terms that the residual is a sum of.
@@ -45,6 +45,20 @@ impl Assessment {
         let [objective, error, relative_error, magnitude] = [f64::INFINITY; 4];
         let (is_gap, certificate, is_at_floor) = (true, None, false);
         Self { objective, error, is_gap, relative_error, certificate, is_at_floor, magnitude }
+    }
+
+    /// Of a point that passes if its `gap` is at most `tol` times `scale`.
+    pub(super) fn by_gap(objective: f64, gap: f64, scale: f64, tol: f64, magnitude: f64) -> Self {
+        let error = if gap.is_finite() { gap } else { f64::INFINITY };
+        let is_passed = error <= tol * scale && error.is_finite() && objective.is_finite();
+        Self {
+            objective,
+            error,
+            relative_error: error / scale.max(f64::MIN_POSITIVE),
+            certificate: is_passed.then_some(Certificate::DualityGap),
+            magnitude,
+            ..Self::unknown()
+        }
     }
 
     pub fn report(&self, iterations: usize) -> Report {

@@ -5,6 +5,7 @@ use std::cell::Cell;
 
 use prox_core::BlockPenalty;
 use prox_core::vector::dot;
+use prox_iterates::WorkingSet;
 
 use super::assessment::{Evidence, Sizes, Verdict};
 use super::certifier::{Certifier, ratio};
@@ -37,14 +38,13 @@ impl Certifier {
             }
             known.get().1
         };
-        let at = Evidence { loss_gap: &loss_gap, ..at };
 
         let mut dual: Vec<f64> = at.gradient.iter().map(|g| -g).collect();
         let (slack, summary_gap) = self.summary_bounds(at);
         for (v, &j) in dual.iter_mut().zip(at.working_set.columns()).filter(|_| slack > 0.0) {
             *v += (slack * self.norms[j]).copysign(*v);
         }
-        let plain = gap_at(penalty, at, &dual, most) + summary_gap;
+        let plain = gap_at(penalty, at.working_set, at.beta, &dual, most, &loss_gap) + summary_gap;
         let mut gap = plain + allowance;
         if !(gap <= self.tol * objective || slack > 0.0) {
             // Where a threshold is as small as its gradient's rounding error, that error alone would
@@ -53,7 +53,8 @@ impl Certifier {
                 let slack = (PRODUCT_ERROR * self.norms[j] * size).max(0.0);
                 *v -= v.clamp(-slack, slack);
             }
-            gap = gap.min(gap_at(penalty, at, &dual, most) + allowance);
+            gap = gap
+                .min(gap_at(penalty, at.working_set, at.beta, &dual, most, &loss_gap) + allowance);
         }
 
         let is_tiny = gap <= floor_tol(self.tol) * sizes.null_loss
@@ -79,19 +80,26 @@ impl Certifier {
 
 /// The gap at the largest feasible multiple of `dual` up to `most`, as a sum of Fenchel–Young
 /// gaps, so that no two objectives are subtracted.
-pub fn gap_at(penalty: &dyn BlockPenalty, at: Evidence<'_>, dual: &[f64], most: f64) -> f64 {
-    let scales = at.working_set.members().map(|(k, span)| penalty.block_dual_scale(k, &dual[span]));
+pub fn gap_at(
+    penalty: &dyn BlockPenalty,
+    set: &WorkingSet,
+    beta: &[f64],
+    dual: &[f64],
+    most: f64,
+    loss_gap: &dyn Fn(f64) -> Option<f64>,
+) -> f64 {
+    let scales = set.blocks().map(|(k, span)| penalty.block_dual_scale(k, &dual[span]));
     let feasible = scales.fold(f64::INFINITY, |least, scale| least.min(scale.unwrap_or(0.0)));
     let mut gaps = DUAL_MARGINS.into_iter().map(|margin| {
         let scale = most.min(feasible * (1.0 - margin));
         let scaled: Vec<f64> = dual.iter().map(|v| scale * v).collect();
-        let terms = at.working_set.members().map(|(k, span)| {
-            let (beta, v) = (&at.beta[span.clone()], &scaled[span]);
+        let terms = set.blocks().map(|(k, span)| {
+            let (beta, v) = (&beta[span.clone()], &scaled[span]);
             let conjugate = penalty.block_conjugate(k, v).unwrap_or(f64::INFINITY);
             // Only rounding, or a wrong conjugate, can make a term negative.
             (penalty.block_value(k, beta) + conjugate - dot(v, beta)).abs()
         });
-        terms.sum::<f64>() + (at.loss_gap)(scale).unwrap_or(f64::INFINITY).abs()
+        terms.sum::<f64>() + loss_gap(scale).unwrap_or(f64::INFINITY).abs()
     });
     gaps.find(|gap| gap.is_finite()).unwrap_or(f64::INFINITY)
 }

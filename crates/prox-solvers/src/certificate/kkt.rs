@@ -80,7 +80,7 @@ impl Certifier {
             return [free.fold(0.0, worst), self.largest_residual(penalty, at)];
         }
         let (mut gradient, mut scratch) = (Vec::new(), Vec::new());
-        let members = at.working_set.members().map(|(k, span)| {
+        let members = at.working_set.blocks().map(|(k, span)| {
             at.gradient[span.clone()].clone_into(&mut gradient);
             let (beta, columns) = (&at.beta[span.clone()], &at.working_set.columns()[span]);
             scratch.resize(beta.len(), 0.0);
@@ -141,7 +141,7 @@ impl Certifier {
 
     /// The same for all groups in one batch, by their prox-gradient residuals.
     fn largest_residual(&self, penalty: &dyn prox_core::BatchPenalty, at: Evidence<'_>) -> f64 {
-        let (members, columns) = (at.working_set.members(), at.working_set.columns());
+        let (members, columns) = (at.working_set.blocks(), at.working_set.columns());
         let scales = Vec::from_iter(
             members.clone().map(|(_, span)| self.shortest_and_step(penalty, &columns[span])),
         );

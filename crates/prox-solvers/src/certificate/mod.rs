@@ -6,7 +6,9 @@ mod assessment;
 mod barrier;
 mod certifier;
 mod gap;
+mod generalized;
 mod kkt;
+mod nonsmooth;
 mod rounding;
 mod scale;
 
@@ -19,6 +21,8 @@ pub use barrier::{is_lost_at_barrier, projection};
 use certifier::Test;
 pub(crate) use certifier::{Certifier, has_dual, null_scale};
 pub(crate) use gap::gap_at;
+pub(crate) use generalized::{GeneralizedEvidence, GeneralizedTerm, resolved};
+pub(crate) use nonsmooth::NonSmoothEvidence;
 pub use rounding::*;
 pub use scale::{loss_size, objective_scale};
 

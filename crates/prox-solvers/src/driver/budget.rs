@@ -34,6 +34,11 @@ impl<'a> Budget<'a> {
     pub fn meter(&mut self, lambda: Option<f64>) -> Meter<'_, 'a> {
         Meter { budget: self, lambda, report: Assessment::unknown().report(0) }
     }
+
+    /// The same for a stage that is about to begin, unless the call has been interrupted.
+    pub(crate) fn begin(&mut self, lambda: Option<f64>) -> Option<Meter<'_, 'a>> {
+        self.interruption.is_none().then(|| self.meter(lambda))
+    }
 }
 
 impl Meter<'_, '_> {

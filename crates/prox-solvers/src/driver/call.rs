@@ -1,46 +1,39 @@
 use prox_core::{BlockPenalty, at_strength};
-use prox_iterates::AtomIterate;
 
 use super::budget::Budget;
+use super::iterate::conclude;
 use super::lambda_max::{HeldAtZero, smallest_strength_for_zero};
 use super::settings::Settings;
 use super::solver::{Solver, Stage};
 use crate::results::{Result, Solution, SolveError};
 
-type Started<'a> = Result<Box<dyn Solver + 'a>>;
-type Start<'a> = dyn Fn(&dyn BlockPenalty, &AtomIterate, f64) -> Started<'a> + 'a;
+pub type Started<'a> = Result<Box<dyn Solver + 'a>>;
+type Start<'a> = dyn Fn(&dyn BlockPenalty, &[f64]) -> Started<'a> + 'a;
 
 /// One call to a solver, with its arguments checked.
 pub struct Call<'a> {
     pub penalty: &'a dyn BlockPenalty,
     pub budget: Budget<'a>,
     /// Where the next solver starts: the warm start, and later a path's current point.
-    point: AtomIterate,
+    pub point: Vec<f64>,
     start: Box<Start<'a>>,
 }
 
 impl<'a> Call<'a> {
-    /// `start` sets a solver up, from the first stage's penalty, a point and the tolerance.
-    pub fn new<S: Solver + 'a>(
+    /// `start` sets a solver up, from the first stage's penalty and a point.
+    pub fn new(
         n_features: usize,
         penalty: &'a dyn BlockPenalty,
         settings: &Settings<'a>,
-        start: impl Fn(&dyn BlockPenalty, &AtomIterate, f64) -> Result<S> + 'a,
+        start: impl Fn(&dyn BlockPenalty, &[f64]) -> Started<'a> + 'a,
     ) -> Result<Self> {
         let (expected, found) = (n_features, penalty.groups().n_features());
         if found != expected {
             return Err(SolveError::Length { argument: "the penalty", expected, found });
         }
         settings.check(expected)?;
-        let start: Box<Start<'a>> = Box::new(move |g, at, tol| Ok(Box::new(start(g, at, tol)?)));
-        let (budget, point) = (Budget::new(settings.clone()), AtomIterate::new(penalty));
-        let mut call = Self { penalty, budget, point, start };
-        settings.warm_start.iter().for_each(|beta| call.move_to(beta));
-        Ok(call)
-    }
-
-    pub fn move_to(&mut self, beta: &[f64]) {
-        self.point = AtomIterate::from_slice(self.penalty, beta).expect("its length is checked");
+        let point = settings.warm_start.clone().unwrap_or_else(|| vec![0.0; expected]);
+        Ok(Self { penalty, budget: Budget::new(settings.clone()), point, start: Box::new(start) })
     }
 
     pub fn solve(mut self) -> Result<Solution> {
@@ -52,7 +45,7 @@ impl<'a> Call<'a> {
     pub fn lambda_max(&mut self) -> Result<(f64, Vec<f64>)> {
         let unit = at_strength(self.penalty, 1.0);
         let held = HeldAtZero(unit.as_ref());
-        let mut solver = (self.start)(&held, &AtomIterate::new(&held), self.budget.settings.tol)?;
+        let mut solver = (self.start)(&held, &vec![0.0; self.point.len()])?;
         let null_fit = self.solve_alone(&held, solver.as_mut())?;
         // A limit that struck just as this was proven will strike again.
         self.budget.interruption = None;
@@ -61,7 +54,7 @@ impl<'a> Call<'a> {
 
     /// A solver for stages like `first`.
     pub fn start(&self, first: &dyn BlockPenalty) -> Started<'a> {
-        (self.start)(first, &self.point, self.budget.settings.tol)
+        (self.start)(first, &self.point)
     }
 
     fn solve_alone(
@@ -72,6 +65,6 @@ impl<'a> Call<'a> {
         let fit = solver.advance(&[Stage::Alone(penalty)], 0, &mut self.budget)?;
         let fit = fit.expect("only an interruption keeps a stage from being begun");
         let active_groups = fit.point.active_groups(penalty.groups());
-        Solution::conclude(fit.point.to_vec(), active_groups, Vec::new(), fit.report, fit.failure)
+        conclude(fit.point.to_vec(), active_groups, Vec::new(), fit.report, fit.failure)
     }
 }

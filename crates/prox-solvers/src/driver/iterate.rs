@@ -1,6 +1,6 @@
 use super::budget::Meter;
 use super::stall::Stall;
-use crate::results::{Reason, Report, Result};
+use crate::results::{Reason, Report, Result, Solution, SolveError};
 
 /// What a method found at its latest point.
 #[derive(Clone, Copy, Debug)]
@@ -45,4 +45,19 @@ pub fn iterate(
             check.ended.get_or_insert(Reason::Stalled);
         }
     }
+}
+
+/// A solver's result: a solution if the report has a certificate, and otherwise the error for what `ended` the run.
+pub fn conclude(
+    coefficients: Vec<f64>,
+    active_groups: Vec<usize>,
+    multipliers: Vec<Vec<f64>>,
+    report: Report,
+    ended: Option<Reason>,
+) -> Result<Solution> {
+    let best = Solution { coefficients, active_groups, multipliers, report };
+    if report.certificate.is_some() {
+        return Ok(best);
+    }
+    Err(SolveError::NotConverged { reason: ended.unwrap_or(Reason::Stalled), best: Box::new(best) })
 }

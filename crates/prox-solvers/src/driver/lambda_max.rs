@@ -5,7 +5,7 @@ use crate::results::{Result, SolveError};
 
 /// A group that is not zero at this multiple of its gradient never is. Much further, and the prox's
 /// step would underflow.
-const FURTHEST: f64 = 1e50;
+const MAX_STRENGTH_RATIO: f64 = 1e50;
 
 /// The limit of a penalty at infinite strength: every penalised group is zero.
 pub struct HeldAtZero<'a>(pub &'a dyn BlockPenalty);
@@ -66,14 +66,14 @@ pub fn smallest_strength_for_zero(penalty: &dyn BlockPenalty, gradient: &[f64]) 
 /// Group `k`'s own `λ_max`, or `least` if that is larger.
 fn by_bisection(penalty: &dyn BlockPenalty, k: usize, gradient: &[f64], least: f64) -> f64 {
     let stays_zero = |lambda: f64| {
-        // Any step tells that keeps the prox convex. Under a long one, a penalty without a kink would reach zero by rounding.
+        // Any step tells that keeps the prox convex. Under a long one, a penalty that is smooth at zero would reach zero by rounding.
         let penalty = at_strength(penalty, lambda);
         let step = lambda.max(2.0 * penalty.concavity()).recip().min(1.0);
         let mut moved: Vec<f64> = gradient.iter().map(|g| -step * g).collect();
         penalty.block_prox(k, &mut moved, step);
         is_zero(&moved)
     };
-    let most = FURTHEST * prox_core::vector::norm(gradient).max(1.0);
+    let most = MAX_STRENGTH_RATIO * prox_core::vector::norm(gradient).max(1.0);
     if at_strength(penalty, 1.0).concavity() == f64::INFINITY {
         // Whether such a prox leaves zero depends on the step, and so on the loss.
         return f64::INFINITY;

@@ -12,12 +12,11 @@ mod progress;
 mod settings;
 mod solver;
 mod stall;
-mod stepper;
 
 pub use budget::{Budget, Meter};
-pub(crate) use call::Call;
+pub(crate) use call::{Call, Started};
 pub use grid::Grid;
-pub use iterate::{Check, iterate};
+pub use iterate::{Check, conclude, iterate};
 pub(crate) use lambda_max::HeldAtZero;
 pub use lambda_max::smallest_strength_for_zero;
 pub use path_run::PathRun;
@@ -25,6 +24,5 @@ pub use progress::{Engine, Progress};
 pub use settings::{DEFAULT_TOL, Settings};
 pub(crate) use solver::{Fit, Solver, Stage};
 pub use stall::Stall;
-pub(crate) use stepper::Stepper;
 
 pub use crate::impl_settings;

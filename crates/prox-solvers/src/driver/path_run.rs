@@ -5,13 +5,13 @@ use super::grid::Grid;
 use super::solver::{Solver, Stage};
 use crate::results::{Path, PathPoint, Reason, Result, SolveError};
 
-/// A strength below this share of the last gets a new solver, which finds its own way down. So does
+/// A strength below this fraction of the last gets a new solver, which does its own continuation. So does
 /// strength 0, at which other groups are unpenalised.
-const LONG_WAY: f64 = 1e-2;
-/// Where a penalty is not convex, the solution depends on the way to it. So no step on that way is
-/// longer than this ratio, down to `DEEPEST` times `λ_max`.
+const MIN_LEG_RATIO: f64 = 1e-2;
+/// Where a penalty is not convex, the solution depends on the strengths before it. So no step between strengths is
+/// longer than this ratio, down to `MIN_CONTINUATION_RATIO` times `λ_max`.
 const CONCAVE_STEP: f64 = 0.8;
-const DEEPEST: f64 = 1e-8;
+const MIN_CONTINUATION_RATIO: f64 = 1e-8;
 
 /// A path that is solved one strength at a time, from the largest down. It may be dropped at any point.
 ///
@@ -50,20 +50,21 @@ struct Leg<'a> {
 impl<'a> PathRun<'a> {
     pub(crate) fn new(mut call: Call<'a>, grid: Grid) -> Result<Self> {
         let mut top = None;
-        let needs_way_down =
+        let needs_continuation =
             call.penalty.concavity().is_normal() && call.budget.settings.warm_start.is_none();
         let lambdas = grid.resolve(|| {
             let (lambda_max, null_fit) = call.lambda_max()?;
-            call.move_to(&null_fit);
+            call.point = null_fit;
             Ok(*top.insert(lambda_max))
         })?;
         let mut distinct = lambdas.clone();
         distinct.sort_by(|a, b| b.total_cmp(a));
         distinct.dedup();
-        if needs_way_down && top.is_none() {
+        if needs_continuation && top.is_none() {
             top = Some(call.lambda_max()?.0);
         }
-        let mut pending = with_way_down(top.filter(|_| needs_way_down).unwrap_or(0.0), &distinct);
+        let mut pending =
+            with_continuation(top.filter(|_| needs_continuation).unwrap_or(0.0), &distinct);
         pending.reverse();
         Ok(Self { call, lambdas, pending, leg: None, points: Vec::new(), failure: None })
     }
@@ -92,7 +93,7 @@ impl<'a> PathRun<'a> {
             } else if leg.n_solved < leg.stages.len() {
                 self.leg = Some(leg);
             } else if !self.pending.is_empty() {
-                self.call.move_to(&fit.point.to_vec());
+                self.call.point = fit.point.to_vec();
             }
             if is_asked_for {
                 self.call.budget.finished += 1;
@@ -122,7 +123,8 @@ impl<'a> PathRun<'a> {
     }
 
     fn next_leg(&self) -> Result<Leg<'a>> {
-        let strengths = self.pending.chunk_by(|next, last| next.0 > LONG_WAY * last.0).next_back();
+        let strengths =
+            self.pending.chunk_by(|next, last| next.0 > MIN_LEG_RATIO * last.0).next_back();
         let stage = |&(lambda, is_asked_for): &(f64, bool)| Stage::OnPath {
             penalty: at_strength(self.call.penalty, lambda),
             lambda,
@@ -135,10 +137,10 @@ impl<'a> PathRun<'a> {
 }
 
 /// The descending `lambdas`, with others that were not asked for wherever a step from `top` on is long.
-fn with_way_down(top: f64, lambdas: &[f64]) -> Vec<(f64, bool)> {
+fn with_continuation(top: f64, lambdas: &[f64]) -> Vec<(f64, bool)> {
     let (mut all, mut last) = (Vec::new(), top);
     for &lambda in lambdas {
-        while lambda > 0.0 && lambda < CONCAVE_STEP * last && last > DEEPEST * top {
+        while lambda > 0.0 && lambda < CONCAVE_STEP * last && last > MIN_CONTINUATION_RATIO * top {
             last *= CONCAVE_STEP;
             all.push((last, false));
         }

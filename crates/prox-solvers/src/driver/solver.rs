@@ -6,7 +6,7 @@ use super::settings::Settings;
 use crate::certificate::Assessment;
 use crate::results::{Certificate, Reason, Report, Result};
 
-/// A solver at work on some stages, which agree on the groups that are unpenalised.
+/// A solver at work on some [stages](Stage), which agree on the groups that are unpenalised.
 pub trait Solver {
     /// The fit at stage `i`. Stages are asked for in turn, and a solver may work ahead.
     /// `None` if the budget was interrupted before that stage was begun.
@@ -21,23 +21,7 @@ pub trait Solver {
     fn gradient(&mut self) -> Vec<f64>;
 }
 
-/// For a method that hands some stages to another.
-impl Solver for Box<dyn Solver + '_> {
-    fn advance(
-        &mut self,
-        stages: &[Stage<'_>],
-        i: usize,
-        budget: &mut Budget<'_>,
-    ) -> Result<Option<Fit>> {
-        self.as_mut().advance(stages, i, budget)
-    }
-
-    fn gradient(&mut self) -> Vec<f64> {
-        self.as_mut().gradient()
-    }
-}
-
-/// A penalty to solve for.
+/// One problem for a solver: a penalty alone, or at one strength `lambda` of a path.
 pub enum Stage<'p> {
     Alone(&'p dyn BlockPenalty),
     /// At one strength, which may be only on the way to one that was asked for.

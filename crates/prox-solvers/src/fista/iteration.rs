@@ -5,8 +5,8 @@ use crate::results::Reason;
 
 /// The step grows once the curvature met is this many times less than it assumes.
 const SLACK: f64 = 8.0;
-/// A change below this share of the loss has too few digits to measure curvature by.
-const RESOLVED: f64 = 1e-10;
+/// A change below this fraction of the loss has too few digits to measure curvature by.
+const MIN_RELATIVE_CHANGE: f64 = 1e-10;
 
 /// FISTA's state. Column `j` moves with the step `1 / (lipschitz · metric[j])`.
 pub struct Iteration<'a> {
@@ -88,9 +88,9 @@ impl<'a> Iteration<'a> {
         });
         let before = if uphill > 0.0 { 1.0 } else { self.momentum };
         self.momentum = (1.0 + (1.0 + 4.0 * before * before).sqrt()) / 2.0;
-        let share = (before - 1.0) / self.momentum;
+        let extrapolation = (before - 1.0) / self.momentum;
         for ((ahead, next), beta) in self.ahead.iter_mut().zip(&self.next).zip(&self.beta) {
-            *ahead = next + share * (next - beta);
+            *ahead = next + extrapolation * (next - beta);
         }
         std::mem::swap(&mut self.beta, &mut self.next);
         Ok(())
@@ -122,7 +122,7 @@ impl<'a> Iteration<'a> {
         let excess =
             self.loss.value(&self.next) - value - self.sum(|j| self.gradient[j] * moved(j));
         self.step_length = (2.0 * bound).sqrt();
-        let is_resolved = bound > RESOLVED * value.abs();
+        let is_resolved = bound > MIN_RELATIVE_CHANGE * value.abs();
         let curvature = if is_resolved { 2.0 * excess / squared_length } else { f64::INFINITY };
         self.seen_curvature = self.seen_curvature.max(curvature);
         if !(excess.is_finite() && bound.is_finite()) {

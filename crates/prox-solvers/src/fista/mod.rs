@@ -76,8 +76,9 @@ impl<'a> Fista<'a> {
     }
 
     fn call(&self, loss: &'a dyn SmoothLoss, penalty: &'a dyn BlockPenalty) -> Result<Call<'a>> {
-        Call::new(loss.n_features(), penalty, &self.settings, move |first, start, tol| {
-            FistaStepper::new(loss, first, start.to_vec(), tol)
+        let tol = self.settings.tol;
+        Call::new(loss.n_features(), penalty, &self.settings, move |first, start| {
+            Ok(Box::new(FistaStepper::new(loss, first, start.to_vec(), tol)?))
         })
     }
 }

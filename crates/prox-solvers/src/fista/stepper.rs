@@ -7,23 +7,26 @@ use prox_iterates::{SparseVector, WorkingSet};
 
 use super::iteration::Iteration;
 use crate::certificate::{Assessment, Certifier, Evidence, has_dual, is_lost_at_barrier};
-use crate::driver::Stepper;
+use crate::driver::{Budget, Check, Fit, Solver, Stage, iterate};
 use crate::results::{Certificate, Reason, Result};
 use crate::unpenalised::{FreeLoss, MAX_FREE, PseudoInverse, minimise};
 
 /// A step this short, beside the terms of the residual, may be all rounding error.
-const IDLE: f64 = 16.0 * f64::EPSILON;
+const IDLE_STEP: f64 = 16.0 * f64::EPSILON;
+/// A check costs about two steps.
+const STEPS_PER_CHECK: usize = 10;
+/// Idle checks before a tolerance counts as out of reach. The error of an accelerated method does not fall steadily.
+const PATIENCE: usize = 100;
 
 pub struct FistaStepper<'a> {
     iteration: Iteration<'a>,
     checker: Checker<'a>,
-    /// The best point of this stage so far, and of the last stage.
-    best: Option<(Point, Assessment)>,
-    last: Option<(Point, Assessment)>,
+    /// The best point of this stage so far. The next stage starts from it.
+    best: Option<(Evaluated, Assessment)>,
 }
 
 #[derive(Clone, Default)]
-struct Point {
+struct Evaluated {
     beta: Vec<f64>,
     gradient: Vec<f64>,
     loss: f64,
@@ -34,7 +37,7 @@ struct Checker<'a> {
     loss: &'a dyn SmoothLoss,
     columns: WorkingSet,
     certifier: Certifier,
-    at: Point,
+    at: Evaluated,
     /// The latest Hessian of the unpenalised columns, if they can be minimised.
     inverse: Option<RefCell<Rc<PseudoInverse>>>,
 }
@@ -46,10 +49,10 @@ impl<'a> FistaStepper<'a> {
         mut start: Vec<f64>,
         tol: f64,
     ) -> Result<Self> {
-        let mut null = Point::new(loss, vec![0.0; start.len()]);
+        let mut null = Evaluated::new(loss, vec![0.0; start.len()]);
         if !(null.loss.is_finite() && null.gradient.iter().all(|g| g.is_finite())) {
             // Zero is outside the loss's domain, so the start gives the scale to measure against.
-            null = Point::new(loss, start.clone());
+            null = Evaluated::new(loss, start.clone());
         }
 
         // For a loss that is not negative, this is a lower bound on the root of the curvature.
@@ -84,26 +87,46 @@ impl<'a> FistaStepper<'a> {
             checker.minimise_free()?;
             checker.certifier.use_kkt(penalty, &checker.at.gradient);
         }
-        Ok(Self { iteration: Iteration::new(loss, metric, start), checker, best: None, last: None })
+        Ok(Self { iteration: Iteration::new(loss, metric, start), checker, best: None })
     }
 }
 
-impl Stepper for FistaStepper<'_> {
-    /// A check costs about two steps.
-    const STEPS_PER_CHECK: usize = 10;
-    /// The error of an accelerated method does not fall steadily.
-    const PATIENCE: usize = 100;
-
-    fn step(&mut self, penalty: &dyn BlockPenalty) -> Result<Option<Reason>> {
-        Ok(self.iteration.advance(penalty).err())
+impl Solver for FistaStepper<'_> {
+    fn advance(
+        &mut self,
+        stages: &[Stage<'_>],
+        i: usize,
+        budget: &mut Budget<'_>,
+    ) -> Result<Option<Fit>> {
+        let Some(mut meter) = budget.begin(stages[i].lambda()) else { return Ok(None) };
+        let penalty = stages[i].penalty();
+        self.checker.certifier.origin = Some(at_origin(self.checker.loss, penalty));
+        self.best = None;
+        let start = self.check(penalty, None)?;
+        let ended = iterate(&mut meter, PATIENCE, start, |meter, _| {
+            let stepped = (0..STEPS_PER_CHECK).try_for_each(|_| {
+                meter.iterate(None)?;
+                self.iteration.advance(penalty)
+            });
+            self.check(penalty, stepped.err())
+        })?;
+        let (point, assessment) = self.best.as_ref().expect("the start has been checked");
+        self.iteration.beta.clone_from(&point.beta);
+        self.iteration.restart();
+        let point = SparseVector::from_dense(&point.beta);
+        Ok(Some(Fit::new(point, assessment, meter.report.iterations, ended)))
     }
 
-    fn check(&mut self, penalty: &dyn BlockPenalty) -> Result<(Assessment, bool)> {
-        let Self { iteration, checker, best, .. } = self;
-        if best.is_none() {
-            checker.certifier.origin = Some(at_origin(checker.loss, penalty));
-        }
-        checker.at = Point::new(checker.loss, iteration.beta.clone());
+    fn gradient(&mut self) -> Vec<f64> {
+        let (point, assessment) = self.best.take().expect("a stage has been solved");
+        assessment.denoised(point.gradient, |columns| self.checker.certifier.norms_of(columns))
+    }
+}
+
+impl FistaStepper<'_> {
+    fn check(&mut self, penalty: &dyn BlockPenalty, ended: Option<Reason>) -> Result<Check> {
+        let Self { iteration, checker, best } = self;
+        checker.at = Evaluated::new(checker.loss, iteration.beta.clone());
         let free_excess = checker.minimise_free()?;
         let Checker { loss, columns, certifier, at, .. } = checker;
         iteration.move_to(&at.beta);
@@ -128,27 +151,12 @@ impl Stepper for FistaStepper<'_> {
             *best = Some((std::mem::take(at), assessment));
         }
         iteration.relax();
-        Ok((assessment, !(iteration.step_length > IDLE * assessment.magnitude)))
-    }
-
-    fn finish(
-        &mut self,
-        _: &dyn BlockPenalty,
-        _: Option<Reason>,
-    ) -> Result<(SparseVector, Assessment)> {
-        let (point, assessment) = self.last.insert(self.best.take().expect("it has been checked"));
-        self.iteration.beta.clone_from(&point.beta);
-        self.iteration.restart();
-        Ok((SparseVector::from_dense(&point.beta), *assessment))
-    }
-
-    fn gradient(&mut self) -> Vec<f64> {
-        let (point, assessment) = self.last.take().expect("a stage has been solved");
-        assessment.denoised(point.gradient, |columns| self.checker.certifier.norms_of(columns))
+        let is_idle = !(iteration.step_length > IDLE_STEP * assessment.magnitude);
+        Ok(Check::new(assessment.report(0), is_idle, ended))
     }
 }
 
-impl Point {
+impl Evaluated {
     fn new(loss: &dyn SmoothLoss, beta: Vec<f64>) -> Self {
         let mut gradient = vec![0.0; beta.len()];
         Self { loss: loss.value_and_gradient(&beta, &mut gradient), beta, gradient }
@@ -208,7 +216,8 @@ fn at_origin(loss: &dyn SmoothLoss, penalty: &dyn BlockPenalty) -> [f64; 2] {
 
 fn factorise(loss: &dyn SmoothLoss, beta: &[f64], columns: &[usize]) -> Option<Rc<PseudoInverse>> {
     let len = columns.len();
-    let identity: Vec<f64> = (0..len * len).map(|t| f64::from(t % (len + 1) == 0)).collect();
+    let identity: Vec<f64> =
+        (0..len * len).map(|t| if t % (len + 1) == 0 { 1.0 } else { 0.0 }).collect();
     let product = |vectors: &[f64]| loss.hessian_products(beta, columns, vectors);
     let each = |v: &[f64]| product(v).unwrap_or(vec![0.0; len]);
     Some(Rc::new(PseudoInverse::fine(&product(&identity)?, len, each)))

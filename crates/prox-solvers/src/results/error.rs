@@ -113,9 +113,9 @@ pub enum SolveError {
         /// A group that is non-zero at every strength.
         group: usize,
     },
-    /// The loss falls without end along unpenalised columns, as when they separate two classes.
+    /// Separation: the unpenalised columns predict some rows exactly, so their coefficients diverge.
     #[error(
-        "no minimiser exists: the loss falls without end along the unpenalised columns {columns:?}"
+        "no minimiser exists because of separation: the unpenalised columns {columns:?} predict some rows exactly, so their coefficients diverge"
     )]
     NoMinimiser {
         /// The columns that move.

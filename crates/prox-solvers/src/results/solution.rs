@@ -1,7 +1,5 @@
 use std::fmt;
 
-use super::error::{Reason, Result, SolveError};
-
 /// A minimiser `β` of `f(β) + g(β)`, with the evidence for it.
 ///
 /// ```
@@ -29,24 +27,6 @@ pub struct Solution {
     pub multipliers: Vec<Vec<f64>>,
     /// The objective, the certificate and the work done.
     pub report: Report,
-}
-
-impl Solution {
-    /// A solver's result: the solution if its report has a certificate, and otherwise the error for what `ended` the run.
-    pub fn conclude(
-        coefficients: Vec<f64>,
-        active_groups: Vec<usize>,
-        multipliers: Vec<Vec<f64>>,
-        report: Report,
-        ended: Option<Reason>,
-    ) -> Result<Self> {
-        let best = Self { coefficients, active_groups, multipliers, report };
-        if report.certificate.is_some() {
-            return Ok(best);
-        }
-        let reason = ended.unwrap_or(Reason::Stalled);
-        Err(SolveError::NotConverged { reason, best: Box::new(best) })
-    }
 }
 
 /// How good a point is, and what it cost. See [`Solution`] for an example.

@@ -5,24 +5,24 @@ use crate::results::{Result, SolveError};
 
 /// Far out on an exponential loss, a step moves the predictor by only one.
 const MAX_STEPS: usize = 500;
-/// Steps beyond this many are watched for an endless ray.
+/// Steps beyond this many are watched for a direction of recession.
 const ORDINARY_STEPS: usize = 8;
-/// Steps that have left a seeming ray for a minimiser take more than this many to converge.
+/// Steps that have left a seeming direction of recession for a minimiser take more than this many to converge.
 const LAST_STEPS: usize = 2;
-/// Armijo's constant: the share of its predicted decrease that a step must achieve.
-pub const SUFFICIENT: f64 = 0.01;
-/// A smaller share of the loss is hidden by the noise of ill-conditioned columns.
-const VISIBLE: f64 = 1e-9;
-/// Where the curvature has vanished, a step that promises nothing can still do harm: this share of
+/// Armijo's constant: the fraction of its predicted decrease that a step must achieve.
+pub const ARMIJO_FRACTION: f64 = 0.01;
+/// A smaller ratio of the loss is hidden by the noise of ill-conditioned columns.
+const MIN_VISIBLE_GAIN: f64 = 1e-9;
+/// Where the curvature has vanished, a step that promises nothing can still do harm: this fraction of
 /// the loss, or of `LEAST_LOSS` times the null loss. The margin is wide, for the same noise.
-const HARMFUL: f64 = 1e-4;
+const MAX_HARMLESS_RISE: f64 = 1e-4;
 const LEAST_LOSS: f64 = 1e-6;
-/// Steps too small to see go on while each decrement is below this share of the last.
+/// Steps too small to see go on while each decrement is below this fraction of the last.
 const CONTRACTION: f64 = 0.75;
-/// Decrements, beside the null loss, that gain nothing and yet are not rounding error.
-const FLAT: std::ops::Range<f64> = 1e-16..1e-13;
-/// A move below this share of a step's length counts as none.
-const NEGLIGIBLE: f64 = 1e-3;
+/// Decrements, relative to the null loss, that gain nothing and yet are not rounding error.
+const FLAT_DECREMENTS: std::ops::Range<f64> = 1e-16..1e-13;
+/// A move below this fraction of a step's length counts as none.
+const MIN_MOVE_FRACTION: f64 = 1e-3;
 
 /// Damped Newton steps that minimise one point's unpenalised columns to rounding.
 ///
@@ -37,7 +37,7 @@ pub struct DampedNewton {
     /// Twice what the last Newton step, taken or not, would gain: a bound on what is left.
     pub excess: f64,
     steps_left: usize,
-    /// The Newton steps so far, and the latest that was on an endless ray.
+    /// The Newton steps so far, and the latest that was along a direction of recession.
     n_steps: usize,
     ray: Option<(usize, Vec<f64>)>,
 }
@@ -67,13 +67,13 @@ impl DampedNewton {
     ) -> bool {
         self.steps_left = self.steps_left.saturating_sub(1);
         let is_visible = |decrement: f64| {
-            decrement > VISIBLE * self.loss.min(loss).abs().max(ROUNDING * self.null_loss)
+            decrement > MIN_VISIBLE_GAIN * self.loss.min(loss).abs().max(ROUNDING * self.null_loss)
         };
-        let has_harmed =
-            !(loss - self.loss <= HARMFUL * self.loss.abs().max(LEAST_LOSS * self.null_loss));
+        let has_harmed = !(loss - self.loss
+            <= MAX_HARMLESS_RISE * self.loss.abs().max(LEAST_LOSS * self.null_loss));
         let has_overshot = self.loss.is_finite()
             && (is_visible(self.decrement) || has_harmed)
-            && !(loss <= self.loss - SUFFICIENT * self.decrement);
+            && !(loss <= self.loss - ARMIJO_FRACTION * self.decrement);
         if self.steps_left > 0 && has_overshot {
             self.decrement /= 2.0;
             self.taken.iter_mut().for_each(|taken| *taken /= 2.0);
@@ -94,7 +94,7 @@ impl DampedNewton {
         false
     }
 
-    /// Fails if `recedes` finds a step on an endless ray, and then there is next to nothing to gain
+    /// Fails if `recedes` finds a step along a direction of recession, and then there is next to nothing to gain
     /// or the steps end. The curvature may be lost to rounding well before the slope.
     pub fn check_bounded(
         &mut self,
@@ -102,22 +102,22 @@ impl DampedNewton {
         norms: &[f64],
         recedes: impl FnOnce(&[f64]) -> Result<bool>,
     ) -> Result<()> {
-        let is_flat = FLAT.contains(&(self.decrement / self.null_loss));
+        let is_flat = FLAT_DECREMENTS.contains(&(self.decrement / self.null_loss));
         let has_ended = self.steps_left == 0;
         let is_suspect = !has_ended && (is_flat || self.n_steps > ORDINARY_STEPS);
-        let is_endless = is_suspect && recedes(&self.taken)?;
+        let is_receding = is_suspect && recedes(&self.taken)?;
         let length = |step: &[f64]| norm_of(columns.iter().zip(step).map(|(&j, s)| norms[j] * s));
-        if is_endless {
+        if is_receding {
             self.ray = Some((self.n_steps, self.taken.clone()));
         } else if let Some((found, ray)) = &mut self.ray
             && *found + 1 == self.n_steps
-            && length(&self.taken) < NEGLIGIBLE * length(ray)
+            && length(&self.taken) < MIN_MOVE_FRACTION * length(ray)
             && ray.iter().zip(&self.taken).any(|(ray, taken)| *ray != 0.0 && *taken == 0.0)
         {
             // This halt is no convergence: a column of the ray has lost its curvature.
             *found = self.n_steps;
         }
-        match self.ray.take_if(|_| has_ended || (is_flat && is_endless)) {
+        match self.ray.take_if(|_| has_ended || (is_flat && is_receding)) {
             Some((found, ray)) if self.n_steps - found <= LAST_STEPS => {
                 self.taken = ray;
                 Err(self.no_minimiser(columns, norms))
@@ -130,8 +130,10 @@ impl DampedNewton {
     fn no_minimiser(&self, columns: &[usize], norms: &[f64]) -> SolveError {
         let moves = columns.iter().zip(&self.taken).map(|(&j, step)| (j, (norms[j] * step).abs()));
         let length = norm_of(moves.clone().map(|moved| moved.1));
-        let columns =
-            moves.filter(|moved| moved.1 > NEGLIGIBLE * length).map(|moved| moved.0).collect();
+        let columns = moves
+            .filter(|moved| moved.1 > MIN_MOVE_FRACTION * length)
+            .map(|moved| moved.0)
+            .collect();
         SolveError::NoMinimiser { columns }
     }
 }

@@ -8,17 +8,17 @@ use std::rc::Rc;
 
 use crate::certificate::Certifier;
 use crate::results::Result;
-pub use damped_newton::{DampedNewton, SUFFICIENT};
+pub use damped_newton::{ARMIJO_FRACTION, DampedNewton};
 pub use pseudo_inverse::{MAX_FREE, PseudoInverse};
 
-/// An old Hessian serves within this share of the loss from the minimum, where it hardly changes,
-/// as long as each decrement is below `FAST` times the last.
-const NEAR: f64 = 1e-6;
-const FAST: f64 = 1e-3;
+/// An old Hessian serves within this fraction of the loss from the minimum, where it hardly changes,
+/// as long as each decrement is below `OLD_HESSIAN_RATE` times the last.
+const MAX_OLD_DECREMENT: f64 = 1e-6;
+const OLD_HESSIAN_RATE: f64 = 1e-3;
 /// The same rate, where a new one costs many steps.
-const STEADY: f64 = 0.1;
-/// It also serves for steps that gain under this share of the loss, which only chase rounding errors.
-const NOISE: f64 = 1e-20;
+const COSTLY_HESSIAN_RATE: f64 = 0.1;
+/// It also serves for steps that gain under this fraction of the loss, which only chase rounding errors.
+const NOISE_DECREMENT: f64 = 1e-20;
 
 /// A loss at some points, as a function of its unpenalised columns. The points share each pass over
 /// the data, and their vectors stand one after another.
@@ -59,13 +59,15 @@ pub fn minimise(loss: &mut dyn FreeLoss, columns: &[usize]) -> Result<(Vec<f64>,
     let start = |_| (DampedNewton::new(loss.certifier().null_loss), None::<Rc<PseudoInverse>>);
     let mut points: Vec<_> = (0..count).map(start).collect();
     let (mut gradients, mut steps) = (vec![0.0; count * len], vec![0.0; count * len]);
-    let rate = if loss.is_hessian_costly() { STEADY } else { FAST };
+    let rate = if loss.is_hessian_costly() { COSTLY_HESSIAN_RATE } else { OLD_HESSIAN_RATE };
     loop {
         loss.gradients(&mut gradients)?;
         let mut goes_on = false;
         for (point, (newton, inverse)) in points.iter_mut().enumerate() {
             let (value, gradient) = (loss.values()[point], &gradients[point * len..][..len]);
-            let limit = (NEAR * value).min(rate * newton.decrement).max(NOISE * value);
+            let limit = (MAX_OLD_DECREMENT * value)
+                .min(rate * newton.decrement)
+                .max(NOISE_DECREMENT * value);
             goes_on |= newton.next(value, &mut steps[point * len..][..len], |step| {
                 let old = inverse.as_ref().filter(|_| !loss.has_hessian_at_hand());
                 let by_old = old.map(|old| old.step(gradient, step));

@@ -8,7 +8,9 @@ use prox_core::vector::{add_scaled, dot, scatter};
 use prox_design::Kernels;
 use prox_design::linalg::{eigen, ln_det};
 use prox_solvers::certificate::TERM_ERROR;
-use prox_solvers::driver::{Budget, Check, DEFAULT_TOL, Settings, impl_settings, iterate};
+use prox_solvers::driver::{
+    Budget, Check, DEFAULT_TOL, Settings, conclude, impl_settings, iterate,
+};
 use prox_solvers::{Certificate, Report, Solution, SolveError};
 
 use crate::Result;
@@ -65,7 +67,7 @@ impl GraphicalLasso<'_> {
             Ok(check)
         })?;
         let report = Report { iterations: meter.report.iterations, ..best.report };
-        Solution::conclude(best.precision, vec![0], Vec::new(), report, ended)
+        conclude(best.precision, vec![0], Vec::new(), report, ended)
     }
 }
 

@@ -1,0 +1,310 @@
+use prox_core::vector::{add_scaled, difference, dot, is_zero, norm_linf, norm_of};
+use prox_iterates::SparseVector;
+use prox_losses::{Detail, LossError};
+
+use super::active_set::{Iterate, minimise};
+use super::hessian::Hessian;
+use super::oracle::Oracle;
+use super::penalty::GeneralizedLasso;
+use super::system::{Model, System};
+use crate::certificate::{Assessment, GeneralizedEvidence, GeneralizedTerm, ROUNDING};
+use crate::driver::{Budget, Check, Fit, Meter, Solver, Stage};
+use crate::newton::iteration::{Newton, Trial, solve};
+use crate::results::{Reason, Result};
+use crate::unpenalised::DampedNewton;
+
+/// A model is solved to this fraction of the tolerance.
+const MODEL_TOL_FRACTION: f64 = 0.1;
+/// Steps on an old factor go on while each leaves at most this fraction of the imbalance.
+const CONTRACTION: f64 = 0.8;
+/// A model whose step gains more than this fraction of the objective is not the last, so its result is not balanced.
+const MAX_LAST_GAIN: f64 = 1e-3;
+
+pub struct InteriorNewton<'a> {
+    oracle: Box<dyn Oracle<'a> + 'a>,
+    penalty: &'a GeneralizedLasso,
+    /// The strength that is being solved.
+    lambda: f64,
+    tol: f64,
+    system: System<'a>,
+    point: Iterate,
+    here: LossAtPoint,
+    /// The height of the loss at zero.
+    null_height: f64,
+    /// Whether the loss can be negative. Its height is then measured from its least value, and otherwise from 0.
+    is_signed: bool,
+    /// The best point at this strength.
+    best: Option<(Iterate, Assessment)>,
+}
+
+#[derive(Default)]
+struct LossAtPoint {
+    value: f64,
+    height: f64,
+    gradient: Vec<f64>,
+    /// The size of the terms in a normalised column's gradient.
+    magnitude: f64,
+}
+
+/// The step to a model's minimiser.
+pub struct Step {
+    end: Vec<f64>,
+    change: Vec<f64>,
+    /// The objective's height before it, and the change that is predicted.
+    before: f64,
+    predicted: f64,
+}
+
+impl<'a> InteriorNewton<'a> {
+    /// At zero.
+    pub fn new(
+        mut oracle: Box<dyn Oracle<'a> + 'a>,
+        penalty: &'a GeneralizedLasso,
+        tol: f64,
+    ) -> Result<Self> {
+        let zero = vec![0.0; prox_core::LinearOperator::n_inputs(&penalty.matrix)];
+        let mut here = LossAtPoint { gradient: zero.clone(), ..LossAtPoint::default() };
+        let (value, _) = oracle.expand(&zero, Detail::Hessian, &mut here.gradient)?;
+        if oracle.gap(1.0).is_none() {
+            let rule = "the generalized lasso needs a loss that knows its conjugate";
+            return Err(LossError::Invalid(rule.into()).into());
+        }
+        let height = oracle.gap(0.0).filter(|&height| value == 0.0 && height > 0.0);
+        let mut solver = Self {
+            system: System::new(&penalty.matrix, oracle.hessian())?,
+            oracle,
+            penalty,
+            lambda: penalty.lambda,
+            tol,
+            point: Iterate::at(&penalty.matrix, zero),
+            here,
+            null_height: height.unwrap_or(value),
+            is_signed: height.is_some(),
+            best: None,
+        };
+        solver.evaluate(Detail::Gradient)?;
+        Ok(solver)
+    }
+
+    /// Fails unless the fit with `Dβ = 0` exists. Then so does that at any positive strength.
+    pub fn bounded(mut self) -> Result<Self> {
+        if !self.oracle.is_quadratic() {
+            self.minimise_smooth()?;
+        }
+        Ok(self)
+    }
+
+    pub fn starting_at(mut self, start: &[f64]) -> Result<Self> {
+        if !is_zero(start) {
+            let null =
+                std::mem::replace(&mut self.point, Iterate::at(self.system.matrix, start.to_vec()));
+            self.evaluate(Detail::Hessian)?;
+            // No minimiser has a larger loss than zero has.
+            if !(self.here.height <= self.null_height) {
+                self.point = null;
+                self.evaluate(Detail::Hessian)?;
+            }
+        }
+        Ok(self)
+    }
+
+    /// From the fit with `Dβ = 0`. It is 0 if that leaves only rounding errors to explain.
+    pub fn lambda_max(mut self) -> Result<f64> {
+        self.minimise_smooth()?;
+        let mut slopes = self.here.gradient.iter().zip(&self.system.hessian.norms);
+        let is_flat =
+            slopes.all(|(slope, norm)| slope.abs() <= ROUNDING * norm * self.here.magnitude);
+        Ok(if is_flat { 0.0 } else { norm_linf(&self.point.dual) })
+    }
+
+    /// The best point at the strength `lambda`, which may be `∞`, or else at the penalty's own. With the reason if it
+    /// has no certificate.
+    pub fn solve(
+        &mut self,
+        lambda: Option<f64>,
+        meter: &mut Meter<'_, '_>,
+    ) -> Result<(Iterate, Assessment, Option<Reason>)> {
+        self.lambda = lambda.unwrap_or(self.penalty.lambda);
+        // At the two ends every row is free, or every row is held.
+        let is_smooth = self.lambda == 0.0 || self.lambda == f64::INFINITY;
+        if is_smooth {
+            self.point.dual.fill(0.0);
+            self.point.signs.fill(if self.lambda == 0.0 { 1.0 } else { 0.0 });
+            self.minimise_smooth()?;
+        }
+        self.best = None;
+        let mut start = self.check(false, is_smooth.then_some(Reason::Stalled));
+        // The last strength's point may pass too, but without this one's pattern.
+        start.is_done &= norm_linf(&self.point.dual) <= self.lambda;
+        let ended = solve(self, start, meter)?;
+        let (point, assessment) = self.best.take().expect("the start has been checked");
+        Ok((point, assessment, ended))
+    }
+
+    /// Moves the oracle to the point.
+    fn evaluate(&mut self, detail: Detail) -> Result<()> {
+        let Self { oracle, point, here, system, .. } = self;
+        let (value, rounding_scale) = oracle.expand(&point.beta, detail, &mut here.gradient)?;
+        here.value = value;
+        here.height = if self.is_signed { oracle.gap(0.0).unwrap_or(f64::NAN) } else { value };
+        let terms =
+            norm_of(point.beta.iter().zip(&system.hessian.norms).map(|(beta, norm)| beta * norm));
+        here.magnitude = terms.hypot((2.0 * self.null_height).sqrt().max(rounding_scale));
+        Ok(())
+    }
+
+    /// Takes the Hessian at the point, if it depends on that.
+    fn follow(&mut self) {
+        if !self.oracle.is_quadratic() {
+            self.system.hessian = self.oracle.hessian();
+        }
+    }
+
+    /// Minimises the loss alone, with the rows held that have the sign 0.
+    fn minimise_smooth(&mut self) -> Result<()> {
+        let columns = Vec::from_iter(0..self.point.beta.len());
+        let (mut newton, mut step) =
+            (DampedNewton::new(self.null_height), vec![0.0; columns.len()]);
+        let mut is_factorised = false;
+        loop {
+            self.evaluate(Detail::Hessian)?;
+            let goes_on = newton.next(self.here.height, &mut step, |step| {
+                self.follow();
+                if !(is_factorised && self.oracle.is_quadratic()) {
+                    is_factorised = self.point.hold(&mut self.system).is_ok();
+                }
+                let (of_beta, of_dual, _) =
+                    self.point.step(&mut self.system, &self.here.gradient, self.here.magnitude);
+                add_scaled(&mut self.point.dual, 1.0, &of_dual);
+                step.copy_from_slice(&of_beta);
+                (dot(step, &self.system.hessian.product(step)), is_factorised)
+            });
+            newton.check_bounded(&columns, &self.system.hessian.norms, |step| {
+                self.oracle.recedes(step)
+            })?;
+            if !goes_on {
+                return self.balance();
+            }
+            add_scaled(&mut self.point.beta, 1.0, &step);
+        }
+    }
+
+    /// Steps on the old factor until `∇f + Dᵀu` is rounding error, so that there is a dual point.
+    fn balance(&mut self) -> Result<()> {
+        let mut last = (f64::INFINITY, self.point.clone());
+        for round in 0.. {
+            self.point = self.point.clone().snapped(self.system.matrix);
+            self.evaluate(Detail::Gradient)?;
+            let Self { system: System { hessian: Hessian { norms, .. }, .. }, here, .. } = &*self;
+            let left = self.term().imbalance(&here.gradient, |j| norms[j] * here.magnitude);
+            if round > 0 && left <= ROUNDING {
+                break;
+            } else if !(left <= CONTRACTION * last.0) {
+                self.point = last.1;
+                return self.evaluate(Detail::Gradient);
+            }
+            last = (left, self.point.clone());
+            self.point.advance(&mut self.system, &self.here.gradient, self.here.magnitude);
+        }
+        Ok(())
+    }
+
+    fn term(&self) -> GeneralizedTerm<'_> {
+        let Iterate { beta, dual, .. } = &self.point;
+        GeneralizedTerm { matrix: self.system.matrix, lambda: self.lambda, beta, dual }
+    }
+
+    fn objective_height(&self) -> f64 {
+        self.here.height + self.term().value()
+    }
+
+    /// Assesses the point, and keeps it if it is the best.
+    fn check(&mut self, is_idle: bool, ended: Option<Reason>) -> Check {
+        let evidence = GeneralizedEvidence {
+            loss: self.here.value,
+            height: self.here.height,
+            null_height: self.null_height,
+            gradient: &self.here.gradient,
+            loss_gap: &|scale| self.oracle.gap(scale),
+            norms: &self.system.hessian.norms,
+            magnitude: self.here.magnitude,
+            summary_error: self.oracle.summary_error(),
+        };
+        let latest = self.term().assess(&evidence, self.tol);
+        if self.best.as_ref().is_none_or(|best| latest.is_better_than(&best.1)) {
+            self.best = Some((self.point.clone(), latest));
+        }
+        Check::new(latest.report(0), is_idle, ended)
+    }
+}
+
+impl Newton for InteriorNewton<'_> {
+    type Step = Step;
+    const PATIENCE: usize = 4;
+
+    fn minimise_model(
+        &mut self,
+        meter: &mut Meter<'_, '_>,
+        _: bool,
+    ) -> Result<Result<Step, Reason>> {
+        self.follow();
+        let (before, start) = (self.objective_height(), self.point.clone());
+        let LossAtPoint { height, gradient, magnitude, .. } = &self.here;
+        let model =
+            Model { origin: &self.point.beta, gradient, value: *height, magnitude: *magnitude };
+        let (tol, may_step) = (MODEL_TOL_FRACTION * self.tol, &mut || meter.iterate(None));
+        let found = minimise(&mut self.system, &model, start, self.lambda, tol, may_step);
+        Ok(found.map(|found| {
+            let (change, end) = (difference(&found.beta, &self.point.beta), found.beta.clone());
+            self.point = found;
+            let predicted = self.objective_height() - before + dot(&self.here.gradient, &change);
+            Step { end, change, before, predicted }
+        }))
+    }
+
+    fn try_step(&mut self, step: &mut Step, length: f64) -> Result<Trial> {
+        self.point.beta.clone_from(&step.end);
+        add_scaled(&mut self.point.beta, length - 1.0, &step.change);
+        self.evaluate(Detail::Hessian)?;
+        if self.oracle.is_quadratic() {
+            return Ok(Trial::UNTESTED);
+        }
+        let ceiling = step.before * (1.0 + self.tol);
+        Ok(Trial {
+            objective: self.objective_height(),
+            ceiling,
+            predicted: length * step.predicted,
+        })
+    }
+
+    fn expand(&mut self, step: Step, length: Option<f64>) -> Result<Check> {
+        let gain = (step.before - self.objective_height()) / step.before;
+        if self.oracle.is_quadratic() || (length == Some(1.0) && !(gain > MAX_LAST_GAIN)) {
+            self.balance()?;
+        }
+        let is_idle = !(gain > MODEL_TOL_FRACTION * self.tol);
+        Ok(self.check(is_idle, length.is_none().then_some(Reason::Stalled)))
+    }
+}
+
+impl Solver for InteriorNewton<'_> {
+    fn advance(
+        &mut self,
+        stages: &[Stage<'_>],
+        i: usize,
+        budget: &mut Budget<'_>,
+    ) -> Result<Option<Fit>> {
+        let Some(mut meter) = budget.begin(stages[i].lambda()) else { return Ok(None) };
+        if i == 0 && stages.len() > 1 && is_zero(&self.point.beta) {
+            // At `λ_max` one row is about to leave zero, and only this keeps it there.
+            self.minimise_smooth()?;
+        }
+        let (point, assessment, ended) = self.solve(stages[i].lambda(), &mut meter)?;
+        let point = SparseVector::from_dense(&point.beta);
+        Ok(Some(Fit::new(point, &assessment, meter.report.iterations, ended)))
+    }
+
+    fn gradient(&mut self) -> Vec<f64> {
+        self.here.gradient.clone()
+    }
+}

@@ -1,0 +1,174 @@
+//! Pairs any loss with any penalty.
+
+use prox_core::LinearOperator;
+use prox_core::{BlockPenalty, NonNegative, SingleBlock, SlopeBlock};
+use prox_losses::{BlockLoss, SummedLoss};
+
+use super::distributed::LookAhead;
+use super::inner::Inner;
+use super::interior::{DistributedOracle, GeneralizedLasso, InteriorNewton, LocalOracle};
+use super::nonsmooth::{Multipliers, NonSmoothLoss};
+use crate::driver::{Call, DEFAULT_TOL, Grid, PathRun, Settings, impl_settings};
+use crate::results::{Path, Result, Solution};
+
+pub const DEFAULT_MAX_SWEEPS: usize = 100_000;
+/// The most Newton steps at one strength of a distributed loss, since `max_iter` is meant for sweeps.
+const MAX_DISTRIBUTED_STEPS: usize = 1000;
+/// A non-smooth `λ_max` only needs some dual point at the null model, so it must not fail for want of digits.
+const NONSMOOTH_NULL_TOL: f64 = 1e-4;
+
+/// A loss, by how it is evaluated. See [`ProximalNewton`] for an example.
+#[derive(Clone, Copy)]
+pub enum AnyLoss<'a> {
+    /// Least squares or a generalised linear model, on rows at hand.
+    Smooth(&'a dyn BlockLoss),
+    /// The quantile or the square-root loss. The penalty must be convex and know its conjugate.
+    NonSmooth(&'a NonSmoothLoss<'a>),
+    /// A smooth loss whose every evaluation is a pass over rows that are kept elsewhere.
+    Distributed(&'a dyn SummedLoss),
+}
+
+/// A penalty, by the inner solver that it has. See [`ProximalNewton`] for an example.
+#[derive(Clone, Copy)]
+pub enum AnyPenalty<'a> {
+    /// A sum over groups, as for [`BlockCd`](crate::BlockCd).
+    Blocks(&'a dyn BlockPenalty),
+    /// The sorted ℓ1 norm, as for [`SlopeCd`](crate::SlopeCd).
+    Slope(&'a SlopeBlock),
+    /// The same, with `β ≥ 0` on its columns.
+    NonNegativeSlope(&'a SlopeBlock),
+    /// `λ‖Dβ‖₁`, as for [`InteriorPoint`](crate::InteriorPoint). A column of zeros in `D` is unpenalised.
+    Generalized(&'a GeneralizedLasso),
+}
+
+/// The proximal Newton method, for [any loss](AnyLoss) and [any penalty](AnyPenalty).
+///
+/// [`BlockCd`](crate::BlockCd), [`SlopeCd`](crate::SlopeCd) and [`InteriorPoint`](crate::InteriorPoint) are
+/// this method for a smooth loss and one kind of penalty. Its settings and their defaults are those of the first.
+///
+/// ```
+/// use prox_core::{Slope, SlopeBlock};
+/// use prox_design::faer::mat;
+/// use prox_solvers::{AnyLoss, AnyPenalty, NonSmoothLoss, ProximalNewton};
+///
+/// let (x, median) = (mat![[1.0], [1.0], [1.0]], prox_losses::Quantile::default());
+/// let loss = NonSmoothLoss::new(&x, &[1.0, 2.0, 90.0], &median)?;
+/// let penalty = SlopeBlock::new(Slope::new(0.1, &[1.0])?)?;
+/// let found = ProximalNewton::default().solve(AnyLoss::NonSmooth(&loss), AnyPenalty::Slope(&penalty))?;
+/// assert!((found.coefficients[0] - 2.0).abs() < 1e-6);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ProximalNewton<'a> {
+    settings: Settings<'a>,
+}
+
+impl_settings!(ProximalNewton, DEFAULT_TOL, DEFAULT_MAX_SWEEPS);
+
+impl ProximalNewton<'_> {
+    /// Minimises `loss + penalty`.
+    pub fn solve(&self, loss: AnyLoss<'_>, penalty: AnyPenalty<'_>) -> Result<Solution> {
+        with_call(&self.settings, loss, penalty, |call| call.solve())
+    }
+
+    /// Solves at each strength of `grid`, as [`BlockCd::path`](crate::BlockCd::path) does.
+    pub fn path(
+        &self,
+        loss: AnyLoss<'_>,
+        penalty: AnyPenalty<'_>,
+        grid: impl Into<Grid>,
+    ) -> Result<Path> {
+        path(&self.settings, loss, penalty, grid.into())
+    }
+}
+
+impl AnyPenalty<'_> {
+    /// A strength from which on every penalised group, or `Dβ`, is zero.
+    ///
+    /// It is the least such strength, unless the rows of `D` are dependent, or the null model of a non-smooth
+    /// loss fits many rows exactly, as it does tied quantiles.
+    pub fn lambda_max(self, loss: AnyLoss<'_>) -> Result<f64> {
+        let tol = if let AnyLoss::NonSmooth(_) = loss { NONSMOOTH_NULL_TOL } else { DEFAULT_TOL };
+        with_call(&Settings::new(tol, DEFAULT_MAX_SWEEPS), loss, self, |mut call| {
+            let Self::Generalized(penalty) = self else { return Ok(call.lambda_max()?.0) };
+            let oracle = match loss {
+                AnyLoss::Smooth(loss) => LocalOracle::boxed(loss),
+                AnyLoss::Distributed(loss) => DistributedOracle::boxed(loss),
+                AnyLoss::NonSmooth(loss) => {
+                    let inner = Inner::Interior(penalty);
+                    let multipliers =
+                        Multipliers::new(loss, inner, call.penalty, &call.point, tol)?;
+                    return multipliers.largest_multiplier(call.penalty, &mut call.budget);
+                }
+            };
+            InteriorNewton::new(oracle, penalty, 0.0)?.lambda_max()
+        })
+    }
+}
+
+pub fn path(
+    settings: &Settings<'_>,
+    loss: AnyLoss<'_>,
+    penalty: AnyPenalty<'_>,
+    mut grid: Grid,
+) -> Result<Path> {
+    with_call(settings, loss, penalty, |call| {
+        // The driver's own `λ_max` is that of groups.
+        if let AnyPenalty::Generalized(_) = penalty {
+            grid = grid.resolve(|| penalty.lambda_max(loss))?.into();
+        }
+        PathRun::new(call, grid)?.finish()
+    })
+}
+
+/// The driver sees every penalty as blocks.
+pub fn with_call<T>(
+    settings: &Settings<'_>,
+    loss: AnyLoss<'_>,
+    penalty: AnyPenalty<'_>,
+    action: impl FnOnce(Call<'_>) -> Result<T>,
+) -> Result<T> {
+    let (blocks, inner): (&dyn BlockPenalty, _) = match penalty {
+        AnyPenalty::Blocks(blocks) => (blocks, Inner::Blocks),
+        AnyPenalty::Slope(block) => (block, Inner::Slope(block.slope())),
+        AnyPenalty::NonNegativeSlope(block) => {
+            (&NonNegative::new(block.clone()), Inner::Slope(block.slope()))
+        }
+        AnyPenalty::Generalized(penalty) => {
+            (&SingleBlock::new(penalty, penalty.matrix().n_inputs())?, Inner::Interior(penalty))
+        }
+    };
+    action(call(settings, loss, blocks, inner)?)
+}
+
+pub fn call<'a>(
+    settings: &Settings<'a>,
+    loss: AnyLoss<'a>,
+    penalty: &'a dyn BlockPenalty,
+    inner: Inner<'a>,
+) -> Result<Call<'a>> {
+    let (mut settings, tol) = (settings.clone(), settings.tol);
+    match loss {
+        AnyLoss::Smooth(loss) => {
+            let n_features = loss.curvature().design.n_cols();
+            Call::new(n_features, penalty, &settings.clone(), move |first, start| {
+                inner.start(loss, first, start, &settings)
+            })
+        }
+        AnyLoss::NonSmooth(loss) => {
+            Call::new(loss.design().n_cols(), penalty, &settings, move |first, start| {
+                Ok(Box::new(Multipliers::new(loss, inner, first, start, tol)?))
+            })
+        }
+        AnyLoss::Distributed(loss) => {
+            settings.max_iter = settings.max_iter.min(MAX_DISTRIBUTED_STEPS);
+            Call::new(loss.n_features(), penalty, &settings, move |first, start| {
+                let Inner::Interior(penalty) = inner else {
+                    return Ok(Box::new(LookAhead::new(loss, inner, first, start, tol)?));
+                };
+                let newton = InteriorNewton::new(DistributedOracle::boxed(loss), penalty, tol)?;
+                Ok(Box::new(newton.bounded()?.starting_at(start)?))
+            })
+        }
+    }
+}
