@@ -110,6 +110,9 @@ impl<D: Design + ?Sized> SweptColumns for InPlace<'_, D> {
     }
 
     fn add(&mut self, block: usize, step: &[f64], change: &mut [f64]) {
+        if !self.is_sparse {
+            return self.x.add_product(&self.blocks[block].full, step, change);
+        }
         self.renew_sums(block);
         let Block { sparse, full, full_places, sums, .. } = &self.blocks[block];
         for (place, column) in sparse.iter().filter(|column| step[column.0] != 0.0) {

@@ -1,5 +1,7 @@
 //! Koenker and Bassett 1978, *Regression quantiles*.
 
+use std::hint::select_unpredictable;
+
 use prox_core::vector::sum;
 use prox_core::{Facts, Family, NonSmooth, Rows};
 
@@ -46,12 +48,14 @@ impl Family for Quantile {
         gradient: &mut [f64],
         curvature: &mut [f64],
     ) -> f64 {
-        let off_fit = |y: f64, eta: f64| if eta > y { 1.0 - self.q } else { -self.q };
-        let slope = |y: f64, eta: f64| if eta == y { 0.0 } else { off_fit(y, eta) };
+        let (above, below) = (1.0 - self.q, -self.q);
+        let slope = move |y: f64, eta: f64| {
+            select_unpredictable(eta == y, 0.0, select_unpredictable(eta > y, above, below))
+        };
         let exact = rowwise::total(rows, eta, |y, eta| if eta == y { 1.0 } else { 0.0 });
         let rest = if exact > 0.0 { -rowwise::total(rows, eta, slope) / exact } else { 0.0 };
-        let rest = rest.clamp(-self.q, 1.0 - self.q);
-        rowwise::evaluate(rows, eta, gradient, curvature, |y, eta| {
+        let rest = rest.clamp(below, above);
+        rowwise::evaluate(rows, eta, gradient, curvature, move |y, eta| {
             [slope(y, eta) * (eta - y), if eta == y { rest } else { slope(y, eta) }, 0.0]
         })
     }
@@ -112,9 +116,11 @@ impl Family for Smoothed {
         [factor * clipped * (r - clipped / 2.0), factor * clipped, factor * curvature]
     });
 
-    rowwise::conjugate_gap_by_row!(|family, y, eta, scale| {
-        family.width.recip() * huber::gap(eta - y, family.clip(eta - y), scale)
-    });
+    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
+        let family = *self;
+        let term = move |y: f64, eta: f64| huber::gap(eta - y, family.clip(eta - y), scale);
+        Some(rowwise::total(rows, eta, term) / self.width)
+    }
 
     fn facts(&self) -> Facts {
         Facts { is_of_residuals: true, ..Facts::default() }

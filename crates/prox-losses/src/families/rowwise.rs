@@ -74,11 +74,11 @@ pub fn evaluate(
 
 /// `Σ wᵢ term(yᵢ, ηᵢ)`.
 #[inline(always)]
-pub fn total(rows: Rows<'_>, eta: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+pub fn total(rows: Rows<'_>, eta: &[f64], term: impl Fn(f64, f64) -> f64 + Copy) -> f64 {
     Kernels::default().vectorised(
         #[inline(always)]
         || {
-            let (mut total, mut terms) = (0.0, [0.0; PIECE]);
+            let (term, mut total, mut terms) = (term, 0.0, [0.0; PIECE]);
             for ((y, weights), eta) in
                 rows.y.chunks(PIECE).zip(rows.weights.chunks(PIECE)).zip(eta.chunks(PIECE))
             {

@@ -19,7 +19,7 @@ use source::Source;
 /// The rows that are checked at a time, which stay in the first cache.
 const CHECKED_ROWS: usize = 2048;
 
-/// The [`Design`] of a [`Decode`]. It decodes small tiles for the kernels of the dense matrices, and
+/// The [`Design`](crate::Design) of a [`Decode`]. It decodes small tiles for the kernels of the dense matrices, and
 /// shares their centring, Gram blocks and sweeps in `f32`.
 ///
 /// ```
