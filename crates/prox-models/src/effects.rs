@@ -80,9 +80,9 @@ impl Model {
         )
     }
 
-    /// What each of term `k`'s [columns](Self::columns) stands for, such as a level. It is empty for a number itself.
-    pub fn column_labels(&self, k: usize) -> Result<Vec<String>> {
-        let (alone, mut labels) = (self.term_alone(k)?, Vec::new());
+    /// What each column of a `term` stands for, such as a level. It is empty for a number itself.
+    pub(crate) fn column_labels(&self, term: usize) -> Result<Vec<String>> {
+        let (alone, mut labels) = (self.term_alone(term)?, Vec::new());
         match &alone.variables[..] {
             [a, b] => {
                 for first in a.coding.margin_labels() {
@@ -102,7 +102,7 @@ impl Model {
         Ok(labels)
     }
 
-    /// The effect of term `k`. That of a pair is what it adds to its variables' own.
+    /// The effect of term `k` of the [`term_names`](Self::term_names). That of a pair is what it adds to its variables' own.
     pub fn effect(&self, k: usize) -> Result<Effect> {
         let alone = self.term_alone(k)?;
         let axes = Vec::from_iter(alone.variables.iter().map(|it| (it.name.clone(), axis(it))));
@@ -120,9 +120,10 @@ impl Model {
             }?;
         }
         let (x, count) = (alone.design(&frame, Unseen::Average)?, self.n_responses());
-        let (columns, first) = (self.columns(k), x.n_cols() - self.columns(k).len());
+        let columns = Vec::from_iter(self.metadata.span(k));
+        let first = x.n_cols() - columns.len();
         let (mut centres, mut factors) = (vec![0.0; x.n_cols()], vec![0.0; count * x.n_cols()]);
-        for (t, beta, centre) in self.terms() {
+        for (t, beta, centre) in self.non_zeros() {
             if let Ok(place) = columns.binary_search(&self.metadata.source(t / count)) {
                 centres[first + place] = centre;
                 factors[t % count * x.n_cols() + first + place] += beta;
@@ -135,8 +136,8 @@ impl Model {
 
     /// An encoding whose last term is term `k`.
     fn term_alone(&self, k: usize) -> Result<Encoding> {
-        let Encoding { variables, pairs, .. } = self.encoding()?;
-        let is_fitted = self.form(k).is_some_and(|form| form != "left out");
+        let encoding @ Encoding { variables, pairs, .. } = self.encoding()?;
+        let is_fitted = k < variables.len() + pairs.len() && !encoding.is_left_out(k);
         check_value(is_fitted, "the term", k, "one that the model has, and has not left out")?;
         let (variables, pairs) = match k.checked_sub(variables.len()) {
             None => (vec![variables[k].clone()], Vec::new()),

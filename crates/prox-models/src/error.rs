@@ -4,8 +4,11 @@ use prox_losses::LossError;
 use prox_solvers::{Reason, SolveError};
 
 use crate::model::path::ModelPath;
+use crate::refusals::Refusal;
 
 pub type Result<T, E = ModelError> = std::result::Result<T, E>;
+/// An error of the language that calls the model layer. It comes back as it was given.
+pub type HostError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why there is no model, or no prediction.
 ///
@@ -59,7 +62,10 @@ pub enum ModelError {
         /// What it must be.
         allowed: String,
     },
-    /// Settings that do not go together, or a call that does not suit the model.
+    /// A combination of features that the [table of refusals](crate::REFUSALS) lists.
+    #[error("{0}")]
+    Unsupported(&'static Refusal),
+    /// Data or arguments that do not suit the call or the model.
     #[error("{0}")]
     Unsuitable(&'static str),
     /// The response is not what its family takes.
@@ -74,9 +80,7 @@ pub enum ModelError {
         cause: String,
     },
     /// A frame's variable has a missing value, and the terms do not allow that.
-    #[error(
-        "the column {name:?} is missing (NaN) in row {row}: fill or drop it, or fit with `indicates_missing` set in the terms"
-    )]
+    #[error("{}: fill or drop it, or set `indicates_missing` in the terms", self.fault().unwrap_or_default())]
     Missing {
         /// Its name in the [`Frame`](crate::Frame).
         name: String,
@@ -84,14 +88,34 @@ pub enum ModelError {
         row: usize,
     },
     /// Some columns are in no group, and nothing says what becomes of them.
-    #[error(
-        "{} in no group: list them, or call `ungrouped` with Ungrouped::Unpenalized, Single or Drop",
-        ModelError::some_columns(columns)
-    )]
+    #[error("{}: list them, or call `ungrouped` with Ungrouped::Unpenalized, Single or Drop", self.fault().unwrap_or_default())]
     Ungrouped {
         /// Their names, or else their numbers.
         columns: Vec<String>,
     },
+    /// A column is in two groups, and the groups may not overlap.
+    #[error("{}: to allow that, use `overlapping_groups`", self.fault().unwrap_or_default())]
+    Overlap {
+        /// Its name, or else its number.
+        column: String,
+        /// Theirs.
+        groups: [String; 2],
+    },
+    /// A custom penalty has a constraint other than signs, which would hold for standardised coefficients.
+    #[error("{}: give `Constraint::Bounds` in its `properties`", self.fault().unwrap_or_default())]
+    UndeclaredBounds {
+        /// The group's name, or else its number.
+        group: String,
+    },
+    /// The host language raised an error of its own, or was interrupted.
+    #[error(transparent)]
+    Host(HostError),
+    /// A penalty that is written in the host language has returned what cannot be right.
+    #[error("the penalty is wrong: {0}")]
+    WrongPenalty(String),
+    /// The thread that fits for a host language has panicked.
+    #[error("the solver failed: this is a bug in proximal")]
+    Panicked,
     /// New genotypes do not have a marker as the model needs it.
     #[error("the marker {name:?} {cause}")]
     Marker {
@@ -106,14 +130,14 @@ pub enum ModelError {
         /// Its name.
         class: String,
     },
-    /// An intercept alone fits ever better, as it does a count that is always zero.
+    /// The intercept diverges, as it does for a count that is always zero.
     #[error("y is {value} in every row that counts, so there is nothing to fit")]
     OneValue {
         /// The number.
         value: f64,
     },
     /// Unpenalised terms separate the classes, or pick out only zero counts.
-    #[error("no minimiser exists: the unpenalised {} can fit some rows ever better; penalise that, or give a refit a ridge", terms.join(" and "))]
+    #[error("no minimiser exists because of perfect separation: the unpenalised {} predicts some rows exactly, so its coefficient diverges; penalise it, or give a refit a ridge", terms.join(" and "))]
     NoMinimiser {
         /// The groups, and the columns in no group, that run away.
         terms: Vec<String>,
@@ -169,16 +193,33 @@ pub enum ModelError {
 }
 
 impl ModelError {
-    /// The start of a sentence on these columns, which names the first few.
-    pub fn some_columns(names: &[String]) -> String {
+    /// What is wrong, for those errors whose remedy is written in another way in each language.
+    pub(crate) fn fault(&self) -> Option<String> {
         const MOST_NAMED: usize = 5;
-        let named = Vec::from_iter(names.iter().take(MOST_NAMED).map(|name| format!("{name:?}")))
-            .join(", ");
-        match names.len() {
-            1 => format!("the column {named} is"),
-            count if count <= MOST_NAMED => format!("the columns {named} are"),
-            count => format!("the columns {named} and {} more are", count - MOST_NAMED),
-        }
+        Some(match self {
+            Self::Missing { name, row } => {
+                format!("the column {name:?} is missing (NaN) in row {row}")
+            }
+            Self::Ungrouped { columns } => {
+                let named = columns.iter().take(MOST_NAMED).map(|name| format!("{name:?}"));
+                let named = Vec::from_iter(named).join(", ");
+                match columns.len() {
+                    1 => format!("the column {named} is in no group"),
+                    ..=MOST_NAMED => format!("the columns {named} are in no group"),
+                    count => format!(
+                        "the columns {named} and {} more are in no group",
+                        count - MOST_NAMED
+                    ),
+                }
+            }
+            Self::Overlap { column, groups: [first, second] } => {
+                format!("the column {column:?} is in the groups {first:?} and {second:?}")
+            }
+            Self::UndeclaredBounds { group } => format!(
+                "the penalty constrains the group {group:?} in more than its signs, and must declare that for the constraint to hold in your units"
+            ),
+            _ => return None,
+        })
     }
 
     pub(crate) fn value(

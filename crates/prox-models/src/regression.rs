@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use prox_core::{BlockPenalty, Family, GroupNormL2, Groups, PenaltyError};
-use prox_design::IntoDesign;
-use prox_losses::Builtin;
+use prox_design::{DesignRef, IntoDesign};
+use prox_losses::Gaussian;
 
 use crate::data::moments::Moments;
 use crate::data::response::{Coded, Response};
@@ -17,6 +17,9 @@ use crate::fit::trainer::Trainer;
 use crate::model::fitted::Model;
 use crate::model::genotypes::{GenotypeRun, column_names};
 use crate::model::path::ModelPath;
+use crate::penalty::ModelPenalty;
+use crate::penalty::custom::{Given, Made};
+use crate::plan::Task;
 use crate::runtime::memory::check_fits;
 use crate::runtime::progress::FitProgress;
 use crate::selection::comparison::{Comparison, compare};
@@ -26,17 +29,18 @@ use crate::selection::path::{fit_beside, whole_path};
 use crate::selection::pivotal::pivotal_alpha;
 use crate::selection::refit::refit;
 use crate::selection::stability::{Stability, selection_frequencies, stability_selection};
+use crate::settings::{Outcome, Settings};
 use crate::sources::remote::messages::Cluster;
 use crate::sources::{Data, Source};
 use crate::spec::class_weights::ClassWeights;
 use crate::spec::error_control::ErrorControl;
+use crate::spec::fit_spec::{FamilySpec, FitSpec};
 use crate::spec::folds::Folds;
 use crate::spec::grid::AlphaGrid;
-use crate::spec::grouping::{Grouping, Ungrouped};
+use crate::spec::grouping::{Grouping, Lists, Ungrouped};
 use crate::spec::limits::Limits;
 use crate::spec::penalty::PenaltySpec;
 use crate::spec::score::Score;
-use crate::spec::settings::{Outcome, PenaltySource, Settings};
 use crate::spec::standardize::Standardize;
 use crate::spec::terms::Terms;
 use crate::spec::validation::Validation;
@@ -54,7 +58,7 @@ use crate::terms::frame::Frame;
 ///
 /// | Setting | Default |
 /// |---|---|
-/// | [`family`](Self::family) | [`Gaussian`](prox_losses::Gaussian) |
+/// | [`family`](Self::family) | [`Gaussian`] |
 /// | [`groups`](Self::groups) | one per column: the lasso |
 /// | [`group_weights`](Self::group_weights) | the root of the group's size |
 /// | [`fit_intercept`](Self::fit_intercept) | fitted, and unpenalised |
@@ -79,8 +83,25 @@ use crate::terms::frame::Frame;
 /// ```
 #[derive(Clone)]
 pub struct Regression<'a> {
-    data: Data<'a>,
-    settings: Settings<'a>,
+    pub(crate) data: Data<'a>,
+    pub(crate) settings: Settings<'a>,
+}
+
+/// The rows of [`Regression::from_spec`]. See [`FitSpec`] for an example.
+pub enum Dataset<'a> {
+    /// Any matrix, and its response.
+    Matrix(DesignRef<'a>, Response),
+    /// A frame, and its response.
+    Frame(Arc<Frame>, Response),
+    /// Rows that stay on other machines.
+    Cluster(Arc<dyn Cluster + 'a>),
+}
+
+impl<'a> Dataset<'a> {
+    /// A faer matrix, dense or sparse, or any [`Design`](prox_design::Design), and its response.
+    pub fn matrix(x: impl IntoDesign<'a>, response: Response) -> Result<Self> {
+        Ok(Self::Matrix(x.into_design()?, response))
+    }
 }
 
 impl<'a> Regression<'a> {
@@ -109,45 +130,54 @@ impl<'a> Regression<'a> {
 
     /// A regression of any [`Response`], by least squares, or as logistic, multinomial or Cox's.
     pub fn from_response(x: impl IntoDesign<'a>, response: Response) -> Result<Self> {
-        let family = response.default_family()?;
-        Self::from_coded(x.into_design()?, response.code_for(family)?)
+        Self::from_spec(FitSpec::default(), Dataset::matrix(x, response)?)
     }
 
-    /// A regression of a response that is [coded](Response::code) for a family of your choice.
-    pub fn from_coded(x: impl IntoDesign<'a>, coded: Coded) -> Result<Self> {
-        let x = x.into_design()?;
-        let (shape, genotypes) = ([x.n_rows(), x.n_cols()], GenotypeRun::all_of(&*x));
-        let source = |y| Source::Rows { x: Arc::new(x), y, repacked: Arc::default() };
-        Ok(Self::of_rows(shape, coded, source)?.set(|it| {
-            it.inputs.names = column_names(&genotypes, shape[1]);
-            it.inputs.genotypes = genotypes.into();
-        }))
+    /// A regression on the variables of a [`Frame`]. Its models [`encode`](Model::encode) other frames. See
+    /// [`terms`](Self::terms).
+    pub fn from_frame(frame: impl Into<Arc<Frame>>, response: Response) -> Result<Self> {
+        Self::from_spec(FitSpec::default(), Dataset::Frame(frame.into(), response))
+    }
+
+    /// A regression with all its settings at once. See [`FitSpec`] for an example.
+    pub fn from_spec(spec: FitSpec, dataset: Dataset<'a>) -> Result<Self> {
+        let family = spec.family.as_ref().map(FamilySpec::build).transpose()?;
+        let mut regression = match dataset {
+            Dataset::Matrix(x, response) => {
+                let (shape, genotypes) = ([x.n_rows(), x.n_cols()], GenotypeRun::all_of(&*x));
+                let source = |y| Source::Rows { x: Arc::new(x), y, repacked: Arc::default() };
+                Self::of_rows(shape, response, family, source)?.set(|settings| {
+                    settings.inputs.names = column_names(&genotypes, shape[1]);
+                    settings.inputs.genotypes = genotypes.into();
+                })
+            }
+            Dataset::Frame(frame, response) => {
+                require(frame.n_rows() > 0, "the frame has no rows or no variables")?;
+                let shape = [frame.n_rows(), frame.names().len()];
+                Self::of_rows(shape, response, family, |y| Source::Frame { frame, y })?
+            }
+            Dataset::Cluster(cluster) => {
+                let own = spec.family.as_ref().map(|own| own.build_for(cluster.n_responses()));
+                Self::on_cluster(cluster, own.transpose()?.unwrap_or(Arc::new(Gaussian)))
+            }
+        };
+        regression.settings.spec = spec;
+        Ok(regression)
     }
 
     fn of_rows(
         [n_rows, n_cols]: [usize; 2],
-        coded: Coded,
+        response: Response,
+        family: Option<Arc<dyn Family>>,
         source: impl FnOnce(Arc<[f64]>) -> Source<'a>,
     ) -> Result<Self> {
+        let family = family.map_or_else(|| response.default_family(), Ok)?;
+        let coded = response.code_for(family)?;
         coded.check(n_rows)?;
         let Coded { y, n_responses, classes, family } = coded;
         Self::check_shape(n_rows, n_cols, n_responses)?;
         let regression = Self::on(source(y.into()), n_cols);
-        Ok(regression.set(|it| it.outcome = Outcome { family, n_responses, classes }))
-    }
-
-    /// A regression on the variables of a [`Frame`], each of which is a group. Its models
-    /// [`encode`](Model::encode) other frames. See [`terms`](Self::terms).
-    pub fn from_frame(frame: impl Into<Arc<Frame>>, response: Response) -> Result<Self> {
-        let family = response.default_family()?;
-        Self::from_coded_frame(frame, response.code_for(family)?)
-    }
-
-    /// The same for a response that is [coded](Response::code) for a family of your choice.
-    pub fn from_coded_frame(frame: impl Into<Arc<Frame>>, coded: Coded) -> Result<Self> {
-        let frame = frame.into();
-        require(frame.n_rows() > 0, "the frame has no rows or no variables")?;
-        Self::of_rows([frame.n_rows(), frame.names().len()], coded, |y| Source::Frame { frame, y })
+        Ok(regression.set(|settings| settings.outcome = Outcome { family, n_responses, classes }))
     }
 
     /// Least squares, or its root, on rows that are known only by their [`Moments`]. Each of the `parts` is a fold
@@ -166,9 +196,13 @@ impl<'a> Regression<'a> {
     /// A regression on rows that stay in a [`Cluster`], for the square-root loss and any smooth one that is a
     /// sum over rows. Weights, offsets and any labels of folds belong to its [`Shard`](crate::Shard)s.
     pub fn from_cluster(cluster: impl Cluster + 'a) -> Self {
+        Self::on_cluster(Arc::new(cluster), Arc::new(Gaussian))
+    }
+
+    fn on_cluster(cluster: Arc<dyn Cluster + 'a>, family: Arc<dyn Family>) -> Self {
         let (n_cols, n_responses) = (cluster.n_cols(), cluster.n_responses());
-        Self::on(Source::Cluster(Arc::new(cluster)), n_cols)
-            .set(|it| it.outcome.n_responses = n_responses)
+        Self::on(Source::Cluster(cluster), n_cols)
+            .set(|settings| settings.outcome = Outcome { family, n_responses, classes: None })
     }
 
     /// Refuses a problem of this shape if there is no memory to fit it, as the constructors do.
@@ -188,56 +222,43 @@ impl<'a> Regression<'a> {
 
     /// The loss: one of [`prox_losses::families`], or your own.
     pub fn family(self, family: impl Family + 'static) -> Self {
-        self.set(|it| it.outcome.family = Arc::new(family))
-    }
-
-    /// A built-in family with these [parameters](Builtin::build), for rows that are elsewhere.
-    pub fn builtin_family(self, builtin: &Builtin, parameters: &[f64]) -> Result<Self> {
-        let n_classes = [self.settings.outcome.n_responses as f64];
-        let has_classes = builtin.facts().target == prox_core::Target::Classes;
-        let family = builtin.build(if has_classes { &n_classes } else { parameters })?;
-        Ok(self.set(|it| it.outcome.family = family))
+        self.set(|settings| settings.outcome.family = Arc::new(family))
     }
 
     /// The names of the classes: those that `y` holds as 0 and 1, or one for each response.
     pub fn class_names(self, names: impl IntoIterator<Item: Display>) -> Self {
-        self.set(|it| it.outcome.classes = Some(texts(names)))
+        self.set(|settings| settings.outcome.classes = Some(texts(names)))
     }
 
     /// How a frame's variables enter: as curves, in pairs, and where they are missing. Levels, knots and
     /// means are learned from the training rows alone, anew in each fold.
     pub fn terms(self, terms: Terms) -> Self {
-        self.set(|it| it.terms = terms)
+        self.set(|settings| settings.terms = terms)
     }
 
     /// The groups, with their names and weights.
     pub fn grouping(self, grouping: Grouping) -> Self {
-        self.set(|it| it.grouping = grouping)
+        self.set(|settings| settings.grouping = grouping)
     }
 
     /// A built-in penalty in place of the group lasso.
     pub fn builtin_penalty(self, penalty: PenaltySpec) -> Self {
-        if penalty == PenaltySpec::default() {
-            return self.set(|it| it.penalty = PenaltySource::GroupLasso);
-        } else if penalty.is_whole() {
-            return self.set(|it| it.penalty = PenaltySource::Whole(penalty));
-        }
-        self.set(|it| it.penalty = PenaltySource::Builtin(penalty))
+        self.set(|settings| (settings.penalty, settings.custom_penalty) = (penalty, None))
     }
 
     /// All settings of a path's strengths.
     pub fn grid(self, grid: AlphaGrid) -> Self {
-        self.set(|it| it.grid = grid)
+        self.set(|settings| settings.grid = grid)
     }
 
     /// All limits on a fit's work.
     pub fn limits(self, limits: Limits) -> Self {
-        self.set(|it| it.limits = limits)
+        self.set(|settings| settings.limits = limits)
     }
 
     /// All settings of [`cross_validate`](Self::cross_validate).
     pub fn validation(self, validation: Validation) -> Self {
-        self.set(|it| it.validation = validation)
+        self.set(|settings| settings.validation = validation)
     }
 
     /// One weight per row. Whole numbers count as repeated rows. A row of weight 0 changes nothing, and needs no
@@ -248,7 +269,7 @@ impl<'a> Regression<'a> {
 
     /// Multiplies each row's weight by a factor for its class.
     pub fn class_weights(self, class_weights: ClassWeights) -> Self {
-        self.set(|it| it.class_weights = Some(class_weights))
+        self.set(|settings| settings.class_weight = Some(class_weights))
     }
 
     /// A known part of each row's predictor, such as the logarithm of an exposure.
@@ -258,22 +279,25 @@ impl<'a> Regression<'a> {
 
     /// Whether to fit an intercept.
     pub fn fit_intercept(self, has_intercept: bool) -> Self {
-        self.set(|it| it.inputs.has_intercept = has_intercept)
+        self.set(|settings| settings.fit_intercept = has_intercept)
     }
 
     /// The scale on which coefficients are penalised. They always come back in your own units.
     pub fn standardize(self, standardize: Standardize) -> Self {
-        self.set(|it| it.inputs.standardize = standardize)
+        self.set(|settings| settings.standardize = standardize)
     }
 
     /// What becomes of the columns that the groups leave out. By default they are refused.
     pub fn ungrouped(self, ungrouped: Ungrouped) -> Self {
-        self.set(|it| it.ungrouped = ungrouped)
+        self.set(|settings| settings.ungrouped = ungrouped)
     }
 
-    /// The groups. See [`ungrouped`](Self::ungrouped) for columns in none of them.
+    /// The groups of a matrix's columns, or of a frame's variables. See [`ungrouped`](Self::ungrouped) for columns in none of them.
     pub fn groups(self, groups: Groups) -> Self {
-        self.set(|it| (it.grouping.groups, it.grouping.sources) = (Some(groups), None))
+        self.set(|settings| {
+            (settings.grouping.lists, settings.grouping.may_overlap) =
+                (Some((&groups).into()), false)
+        })
     }
 
     /// Groups that may share columns: the latent group lasso. Each group has coefficients of its own,
@@ -282,9 +306,11 @@ impl<'a> Regression<'a> {
         self,
         lists: impl IntoIterator<Item: AsRef<[usize]>>,
     ) -> Result<Self> {
-        let Grouping { groups, sources, .. } =
-            Grouping::overlapping(self.settings.inputs.n_cols, lists)?;
-        Ok(self.set(|it| (it.grouping.groups, it.grouping.sources) = (groups, sources)))
+        let lists = lists.into_iter().collect::<Lists>();
+        lists.check(self.settings.inputs.n_cols)?;
+        Ok(self.set(|settings| {
+            (settings.grouping.lists, settings.grouping.may_overlap) = (Some(lists), true)
+        }))
     }
 
     /// The groups and their names, from one label per column. Groups are in sorted label order.
@@ -295,23 +321,23 @@ impl<'a> Regression<'a> {
 
     /// One name per group, for summaries and errors.
     pub fn group_names(self, names: impl IntoIterator<Item: Display>) -> Self {
-        self.set(|it| it.grouping.names = Some(texts(names)))
+        self.set(|settings| settings.grouping.names = Some(texts(names)))
     }
 
     /// One name per column, which a model keeps. Without groups, they name the groups too.
     pub fn column_names(self, names: impl IntoIterator<Item: Display>) -> Self {
-        self.set(|it| it.inputs.names = Some(texts(names)))
+        self.set(|settings| settings.inputs.names = Some(texts(names)))
     }
 
     /// One weight per group: 0 leaves it unpenalised, and `∞` leaves it out.
     pub fn group_weights(self, weights: &[f64]) -> Self {
-        self.set(|it| it.grouping.weights = Some(weights.to_vec()))
+        self.set(|settings| settings.grouping.weights = Some(weights.to_vec()))
     }
 
     /// Another penalty, with its own groups and weights, taken [at the strength](prox_core::at_strength)
     /// `alpha`. It sees the [standardised](Standardize) coefficients.
     pub fn penalty(self, penalty: &'a dyn BlockPenalty) -> Self {
-        self.set(|it| it.penalty = PenaltySource::Given(penalty))
+        self.builtin_penalty(PenaltySpec::default()).custom_penalty(Arc::new(Given(penalty)))
     }
 
     /// Another penalty, made for each fit from the group lasso that it replaces. So it follows the
@@ -320,17 +346,21 @@ impl<'a> Regression<'a> {
         self,
         make: impl Fn(GroupNormL2) -> Result<Box<dyn BlockPenalty>, PenaltyError> + Send + Sync + 'a,
     ) -> Self {
-        self.set(|it| it.penalty = PenaltySource::Made(Arc::new(make)))
+        self.builtin_penalty(PenaltySpec::default()).custom_penalty(Arc::new(Made(make)))
+    }
+
+    pub(crate) fn custom_penalty(self, penalty: Arc<dyn ModelPenalty + 'a>) -> Self {
+        self.set(|settings| settings.custom_penalty = Some(penalty))
     }
 
     /// Whether to divide each group's weight by the root mean square of its standardised coefficients in a
     /// ridge fit: the adaptive group lasso (Wang and Leng 2008). Each fold makes its own ridge fit.
     pub fn adaptive(self, is_adaptive: bool) -> Self {
-        self.set(|it| it.steps.is_adaptive = is_adaptive)
+        self.set(|settings| settings.adaptive = is_adaptive)
     }
 
-    /// Fits the groups that an alpha selects again, alone, at this `share` of it, in `(0, 1]`: the relaxed
-    /// lasso (Meinshausen 2007). Each fold selects its own. [`compare`](Self::compare) chooses among shares.
+    /// Fits the groups that an alpha selects again, alone, at this `fraction` of it, in `(0, 1]`: the relaxed
+    /// lasso (Meinshausen 2007). Each fold selects its own. [`compare`](Self::compare) chooses among fractions.
     ///
     /// ```
     /// # use prox_design::faer::mat;
@@ -341,64 +371,64 @@ impl<'a> Regression<'a> {
     /// assert!(relaxed.fit(3.0)?.active_groups().is_empty());
     /// # Ok::<(), prox_models::ModelError>(())
     /// ```
-    pub fn relax(self, share: f64) -> Self {
-        self.set(|it| it.steps.relaxation = share)
+    pub fn relax(self, fraction: f64) -> Self {
+        self.set(|settings| settings.relax = fraction)
     }
 
     /// Your own strengths, in any order. Results keep that order.
     pub fn alphas(self, alphas: &[f64]) -> Self {
-        self.set(|it| it.grid.alphas = Some(alphas.to_vec()))
+        self.set(|settings| settings.grid.alphas = Some(alphas.to_vec()))
     }
 
     /// The length of the default grid.
     pub fn n_alphas(self, n_alphas: usize) -> Self {
-        self.set(|it| it.grid.n_alphas = n_alphas)
+        self.set(|settings| settings.grid.n_alphas = n_alphas)
     }
 
-    /// The default grid's last alpha, as a share of `alpha_max`.
+    /// The default grid's last alpha, as a fraction of `alpha_max`.
     pub fn alpha_min_ratio(self, ratio: f64) -> Self {
-        self.set(|it| it.grid.min_ratio = Some(ratio))
+        self.set(|settings| settings.grid.min_ratio = Some(ratio))
     }
 
     /// Ends a path at the first alpha with at least this many non-zero penalised groups.
     pub fn max_active_groups(self, max_active_groups: usize) -> Self {
-        self.set(|it| it.grid.max_active_groups = Some(max_active_groups))
+        self.set(|settings| settings.grid.max_active_groups = Some(max_active_groups))
     }
 
     /// The relative tolerance of each fit's [certificate](prox_solvers::Certificate).
     pub fn tol(self, tol: f64) -> Self {
-        self.set(|it| it.limits.tol = tol)
+        self.set(|settings| settings.limits.tol = tol)
     }
 
     /// The most sweeps at one alpha. The default is 100,000.
     pub fn max_iter(self, max_iter: usize) -> Self {
-        self.set(|it| it.limits.max_iter = max_iter)
+        self.set(|settings| settings.limits.max_iter = max_iter)
     }
 
     /// Goes on with the best result of a fit that has no certificate, and hands its error to `warn`.
     pub fn keep_unconverged(self, warn: impl Fn(ModelError) + Send + Sync + 'a) -> Self {
-        self.set(|it| it.hooks.warn = Some(Arc::new(warn)))
+        self.set(|settings| settings.hooks.warn = Some(Arc::new(warn)))
     }
 
     /// The folds of [`cross_validate`](Self::cross_validate).
     pub fn folds(self, folds: Folds) -> Self {
-        self.set(|it| it.validation.folds = folds)
+        self.set(|settings| settings.validation.folds = folds)
     }
 
     /// The score of [`cross_validate`](Self::cross_validate).
     pub fn score(self, score: Score) -> Self {
-        self.set(|it| it.validation.score = score)
+        self.set(|settings| settings.validation.score = score)
     }
 
     /// The seed of random folds and half-samples.
     pub fn seed(self, seed: u64) -> Self {
-        self.set(|it| it.validation.seed = seed)
+        self.set(|settings| settings.validation.seed = seed)
     }
 
     /// How many threads share folds, or passes over `X`. The default is every core that the process
     /// may use. Results do not depend on it.
     pub fn n_threads(self, n_threads: usize) -> Self {
-        self.set(|it| it.limits.n_threads = Some(n_threads))
+        self.set(|settings| settings.limits.n_threads = Some(n_threads))
     }
 
     /// A function that is called before every sweep, from any thread, and may stop the run.
@@ -406,18 +436,18 @@ impl<'a> Regression<'a> {
         self,
         observer: impl Fn(FitProgress) -> ControlFlow<()> + Send + Sync + 'a,
     ) -> Self {
-        self.set(|it| it.hooks.observer = Some(Arc::new(observer)))
+        self.set(|settings| settings.hooks.observer = Some(Arc::new(observer)))
     }
 }
 
 impl Regression<'_> {
-    fn problem(&self) -> Result<Problem<'_>> {
-        self.data.problem(&self.settings)
+    fn problem(&self, task: Task) -> Result<Problem<'_>> {
+        self.data.problem(&self.settings, task)
     }
 
     /// The smallest alpha at which every penalised group is zero.
     pub fn alpha_max(&self) -> Result<f64> {
-        let problem = self.problem()?;
+        let problem = self.problem(Task::Fit)?;
         let sample = self.data.open(&problem, Plan::One)?;
         Trainer::new(&problem, &*sample).fold(None)?.run(|training| training.alpha_max())
     }
@@ -436,7 +466,7 @@ impl Regression<'_> {
     /// # Ok::<(), prox_models::ModelError>(())
     /// ```
     pub fn pivotal_alpha(&self) -> Result<f64> {
-        pivotal_alpha(&self.problem()?, &self.data)
+        pivotal_alpha(&self.problem(Task::PivotalAlpha)?, &self.data)
     }
 
     /// The model at one alpha.
@@ -446,7 +476,7 @@ impl Regression<'_> {
 
     /// The model at one alpha, starting from these coefficients.
     pub fn fit_from(&self, start: &[f64], alpha: f64) -> Result<Model> {
-        let problem = self.problem()?;
+        let problem = self.problem(Task::Fit)?;
         check_size(
             "start",
             "entries",
@@ -465,12 +495,12 @@ impl Regression<'_> {
         // From above, since a penalty that is not convex would keep a denser model's groups.
         let above = path.iter().filter(|model| model.alpha >= alpha);
         let start = above.min_by(|a, b| a.alpha.total_cmp(&b.alpha)).map(Start::at);
-        fit_beside(&self.problem()?, &self.data, path, start, alpha)
+        fit_beside(&self.problem(Task::Fit)?, &self.data, path, start, alpha)
     }
 
     /// The model at each alpha of the grid.
     pub fn path(&self) -> Result<ModelPath> {
-        whole_path(&self.problem()?, &self.data)
+        whole_path(&self.problem(Task::Fit)?, &self.data)
     }
 
     /// Scores each alpha on held-out rows. Centring and scaling are learned inside each fold.
@@ -482,7 +512,7 @@ impl Regression<'_> {
     /// A fold without a minimiser is left out. If any other fit fails, the error
     /// names its fold and its alpha.
     pub fn cross_validate(&self) -> Result<CrossValidation> {
-        cross_validate(&self.problem()?, &self.data, None)
+        cross_validate(&self.problem(Task::CrossValidation)?, &self.data, None)
     }
 
     /// Cross-validates what `vary` makes of this regression for each of the `candidates`, such as values of
@@ -506,11 +536,12 @@ impl Regression<'_> {
         candidates: impl IntoIterator<Item = T>,
         vary: impl Fn(Self, T) -> Self,
     ) -> Result<Comparison> {
-        let settings = |candidate| Settings {
-            outcome: self.settings.outcome.clone(),
-            class_weights: self.settings.class_weights.clone(),
-            validation: self.settings.validation.clone(),
-            ..vary(self.clone(), candidate).settings
+        let settings = |candidate| {
+            let mut varied = vary(self.clone(), candidate).settings;
+            varied.outcome = self.settings.outcome.clone();
+            varied.class_weight = self.settings.class_weight.clone();
+            varied.validation = self.settings.validation.clone();
+            varied
         };
         compare(&Vec::from_iter(candidates.into_iter().map(settings)), &self.data)
     }
@@ -519,16 +550,21 @@ impl Regression<'_> {
     ///
     /// Each alpha costs a factorisation that is cubic in its non-zero columns.
     pub fn criteria(&self, path: &ModelPath) -> Result<Criteria> {
-        criteria(&self.problem()?, &self.data, path)
+        criteria(&self.problem(Task::Criteria)?, &self.data, path)
     }
 
-    /// For each group, the share of `n_samples` random halves of the rows on which it is active at
+    /// For each group, the fraction of `n_samples` random halves of the rows on which it is active at
     /// `alpha`.
     ///
     /// Halves are drawn with the seed, in complementary pairs, and stratified for classes. Scaling
     /// is learned on each.
     pub fn selection_frequencies(&self, alpha: f64, n_samples: usize) -> Result<Vec<f64>> {
-        selection_frequencies(&self.problem()?, &self.data, alpha, n_samples)
+        selection_frequencies(
+            &self.problem(Task::SelectionFrequencies)?,
+            &self.data,
+            alpha,
+            n_samples,
+        )
     }
 
     /// Selects groups under a bound on the expected number of false ones (Shah and Samworth 2013).
@@ -549,7 +585,7 @@ impl Regression<'_> {
     /// # Ok::<(), prox_models::ModelError>(())
     /// ```
     pub fn stability_selection(&self, control: &ErrorControl) -> Result<Stability> {
-        stability_selection(&self.problem()?, &self.data, control)
+        stability_selection(&self.problem(Task::StabilitySelection)?, &self.data, control)
     }
 
     /// Fits `model`'s active groups again without the shrinkage, under `ridge/2 · ‖θ‖²` alone.

@@ -17,9 +17,14 @@ pub struct Rows<X = Matrix> {
 
 impl<X> Rows<X> {
     /// Sets their weights and offsets.
-    pub fn weigh<'r>(&self, it: Regression<'r>) -> Regression<'r> {
-        let it = self.weights.as_deref().into_iter().fold(it, Regression::weights);
-        self.offsets.as_deref().into_iter().fold(it, Regression::offsets)
+    pub fn weigh<'r>(&self, mut regression: Regression<'r>) -> Regression<'r> {
+        if let Some(weights) = &self.weights {
+            regression = regression.weights(weights);
+        }
+        if let Some(offsets) = &self.offsets {
+            regression = regression.offsets(offsets);
+        }
+        regression
     }
 }
 

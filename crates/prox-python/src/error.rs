@@ -1,46 +1,44 @@
-use prox_design::DesignError;
-use prox_losses::LossError;
-use prox_models::ModelError;
-use prox_solvers::SolveError;
-use pyo3::PyErr;
-use pyo3::exceptions::PyValueError;
+use prox_models::host::Dialect;
+use prox_models::{Feature, ModelError, REFUSALS};
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
 
-const NO_GRID: &str = "no alpha sets every group to zero under this penalty, so there is no default grid: pass alphas";
-const UNGROUPED: &str = r#"list them in groups, or pass ungrouped="single" for a group each, ungrouped="unpenalized" to keep them in every model, or ungrouped="drop""#;
+pyo3::import_exception!(proximal_rs.exceptions, UnsupportedError);
 
-/// An `OSError`, or else a `ValueError` that names arguments as Python does.
+const PYTHON: Dialect = Dialect {
+    x: "X",
+    weights: "sample_weight",
+    offsets: "offset",
+    to_accept_missing: r#"fill or drop it, or fit with missing="indicate""#,
+    to_settle_ungrouped: r#"list them in groups, or pass ungrouped="single" for a group each, ungrouped="unpenalized" to keep them in every model, or ungrouped="drop""#,
+    to_allow_overlap: "to let them share it, pass groups=Overlapping(groups)",
+    to_declare_bounds: r#"set constraint = "bounds" in its class"#,
+    to_give_alphas: "pass alphas",
+};
+
 pub fn refusal(error: impl Into<ModelError>) -> PyErr {
-    PyValueError::new_err(match error.into() {
-        ModelError::Io(error) => return error.into(),
-        ModelError::Design(error @ DesignError::Entry { .. }) => {
-            error.to_string().replacen('x', "X", 1)
+    match error.into() {
+        ModelError::Io(error) => error.into(),
+        ModelError::Host(error) => error
+            .downcast()
+            .map_or_else(|other| PyRuntimeError::new_err(other.to_string()), |own| *own),
+        ModelError::Unsupported(refusal) => {
+            UnsupportedError::new_err((refusal.to_string(), names(refusal.features)))
         }
-        ModelError::Loss(LossError::TooSmall { argument: "weights", largest: 0.0, .. }) => {
-            "sample_weight is zero in every row".into()
-        }
-        ModelError::Loss(LossError::Invalid(text)) => text.replace("delta is", "huber_delta is"),
-        ModelError::Solve(SolveError::NoLambdaMax { .. }) => NO_GRID.into(),
-        ModelError::Missing { name, row } => format!(
-            r#"the column {name:?} is missing (NaN) in row {row}: fill or drop it, or fit with missing="indicate""#
-        ),
-        ModelError::Ungrouped { columns } => {
-            format!("{} in no group: {UNGROUPED}", ModelError::some_columns(&columns))
-        }
-        ModelError::Loss(error) => error
-            .to_string()
-            .replace("weights", "sample_weight")
-            .replace("offsets", "offset")
-            .replace(" x ", " X "),
-        error => error.to_string(),
-    })
+        error @ ModelError::Panicked => PyRuntimeError::new_err(error.to_string()),
+        error => PyValueError::new_err(PYTHON.describe(error)),
+    }
 }
 
-/// The choice of this name, or an error that lists them all.
-pub fn choose<T: Clone>(place: &str, name: &str, choices: &[(&str, T)]) -> Result<T, ModelError> {
-    let found = choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1.clone());
-    found.ok_or_else(|| ModelError::Value {
-        place: place.into(),
-        value: format!("{name:?}"),
-        allowed: format!("one of {:?}", Vec::from_iter(choices.iter().map(|choice| choice.0))),
-    })
+fn names(features: &[Feature]) -> Vec<String> {
+    features.iter().map(Feature::to_string).collect()
+}
+
+/// Each refusal's features, its reason, and what to do instead.
+#[pyfunction]
+pub fn refusals() -> Vec<(Vec<String>, &'static str, &'static str)> {
+    REFUSALS
+        .iter()
+        .map(|refusal| (names(refusal.features), refusal.reason, refusal.instead))
+        .collect()
 }

@@ -11,7 +11,8 @@ mod matrix;
 mod model;
 mod problem;
 mod regression;
-mod worker;
+mod settings;
+mod signals;
 
 #[pyo3::pymodule]
 mod _native {
@@ -21,11 +22,13 @@ mod _native {
         cluster::{answer, check_width, merge},
         custom::check_penalty,
         data::{Response, survival_columns},
+        error::refusals,
         family::{Family, families},
         frame::Frame,
         matrix::{Encoded, marker_means, write_columns},
         model::{Model, Path},
-        regression::{Regression, check_shape},
+        regression::{Regression, check_shape, deal_groups},
+        settings::default_settings,
     };
 
     #[pymodule_export]

@@ -14,9 +14,11 @@ use crate::error::refusal;
 use crate::family::Family;
 use crate::frame::Frame;
 use crate::matrix::{Encoded, Matrix, Vector};
-use crate::worker::Signals;
+use crate::signals::Signals;
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
+
+type CoefficientRow = (Option<usize>, usize, Option<String>, Vec<f64>);
 
 type Axes = Vec<(String, Points)>;
 
@@ -127,8 +129,26 @@ impl Model {
         self.0.unseen_levels(&frame.0).map_err(refusal)
     }
 
-    fn column_labels(&self, term: usize) -> PyResult<Vec<String>> {
-        self.0.column_labels(term).map_err(refusal)
+    fn coefficient_table(&self) -> PyResult<Vec<CoefficientRow>> {
+        let rows = self.0.coefficient_table().map_err(refusal)?.into_iter();
+        Ok(rows.map(|row| (row.group, row.column, row.label, row.values)).collect())
+    }
+
+    fn importances(&self) -> Vec<f64> {
+        self.0.importances()
+    }
+
+    fn term_names(&self) -> Vec<String> {
+        self.0.term_names()
+    }
+
+    fn left_out_terms(&self) -> Vec<String> {
+        self.0.left_out_terms()
+    }
+
+    /// The terms of each active group.
+    fn active_terms(&self) -> Vec<Vec<usize>> {
+        self.0.active_groups().iter().map(|&k| self.0.terms_in(k)).collect()
     }
 
     /// Each axis with its variable's name, and the values.

@@ -366,7 +366,7 @@ impl Moments {
         let mut vectors = Mat::zeros(len, count * models.len());
         let mut biases = vec![0.0; vectors.ncols()];
         for (first, model) in (0..).step_by(count).zip(models) {
-            for (t, beta, centre) in model.terms() {
+            for (t, beta, centre) in model.non_zeros() {
                 let (j, place) = (t / count, first + t % count);
                 vectors[(j, place)] = beta;
                 biases[place] += beta * ((self.shifts[j] - centre) + self.offsets[j]);

@@ -31,7 +31,7 @@ impl Predictors {
     pub fn new(models: &[Model]) -> Self {
         let (metadata, count) = (&models[0].metadata, models[0].n_responses());
         let (mut centres, mut places) = (vec![0.0; metadata.n_inputs], Vec::new());
-        for (t, _, centre) in models.iter().flat_map(Model::terms) {
+        for (t, _, centre) in models.iter().flat_map(Model::non_zeros) {
             centres[metadata.source(t / count)] = centre;
             places.push(t);
         }
@@ -41,7 +41,7 @@ impl Predictors {
             (0..metadata.groups.n_features()).map(|j| centres[metadata.source(j)]).collect();
         let baselines = |model: &Model| {
             let mut baselines = model.baselines.clone();
-            for (t, beta, own) in model.terms() {
+            for (t, beta, own) in model.non_zeros() {
                 baselines[t % count] += beta * (centres[t / count] - own);
             }
             baselines

@@ -14,8 +14,8 @@ use super::sample::Sample;
 use super::solve::Job;
 use super::training::Training;
 use crate::error::Result;
-use crate::spec::penalty::{PenaltyShape, PenaltySpec};
-use crate::spec::settings::{PenaltySource, Settings};
+use crate::settings::Settings;
+use crate::spec::penalty::PenaltyShape;
 
 /// For each penalised group, one over the root mean square of its standardised coefficients, on the rows
 /// that train a `fold`.
@@ -24,16 +24,14 @@ pub fn adaptive_factors(
     problem: &Problem<'_>,
     fold: Option<usize>,
 ) -> Result<Arc<[f64]>> {
-    // A coefficient that the signs forbid must not earn its group a low weight.
-    let is_positive =
-        matches!(&problem.settings.penalty, PenaltySource::Builtin(spec) if spec.is_positive);
+    // It keeps the signs, so that a coefficient which they forbid does not earn its group a low weight.
     let shape = PenaltyShape::ElasticNet { l1_ratio: 0.0 };
-    let penalty = PenaltySource::Builtin(PenaltySpec { shape, is_positive });
-    let settings = Settings { penalty, ..problem.settings.clone() };
+    let mut settings = Settings { custom_penalty: None, ..problem.settings.clone() };
+    settings.penalty.shape = shape;
     let factors = |training: &Training<'_>| {
         // The best ridge if signal and noise are equally strong. It fades as the rows grow.
         let alphas = &[training.ridge_alpha()?.unwrap_or(1.0) * training.columns_per_row()];
-        let first = training.solve_once(Job { alphas, fold, is_aside: true, ..Job::default() })?;
+        let first = training.solve(Job { alphas, fold, is_aside: true, ..Job::default() })?;
         let theta = training.scaled(&first[0].coefficients, &[]);
         let factor =
             |block: &[usize]| (block.len().max(1) as f64).sqrt() / norm(&theta.gather(block));

@@ -11,10 +11,10 @@ const KEPT_EACH: usize = 8;
 
 /// One set of training rows, which owns its training problem.
 pub struct Fold<'f> {
-    sample: &'f dyn Sample,
-    problem: &'f Problem<'f>,
+    pub(super) sample: &'f dyn Sample,
+    pub(super) problem: &'f Problem<'f>,
     /// `None` for all rows.
-    index: Option<usize>,
+    pub(super) index: Option<usize>,
     training: Option<Training<'f>>,
 }
 

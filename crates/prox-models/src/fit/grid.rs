@@ -12,11 +12,8 @@ use super::widened::Widened;
 use crate::data::means::raised;
 use crate::data::residuals::Residuals;
 use crate::error::{ModelError, Result};
+use crate::penalty::Penalty;
 
-/// A coefficient so large that only the part of a penalty that grows fastest shows.
-const FAR: f64 = 1e40;
-/// A ridge's curvature there. A norm's rounding errors are far below, and a higher power is above.
-const BENDS: std::ops::Range<f64> = 1e-20..1e20;
 /// Where the grid ends, as in glmnet: early without more rows than columns, since the fit saturates.
 const TALL_RATIO: f64 = 1e-4;
 const WIDE_RATIO: f64 = 1e-2;
@@ -67,7 +64,7 @@ impl Training<'_> {
     /// Under the generalized lasso, `alpha_max` is set by long stretches of `D`, and may be any multiple of the alphas
     /// at which its single rows come into play. This is one of those, and otherwise `∞`.
     fn single_rows_alpha(&self) -> Result<f64> {
-        let whole = self.problem.whole.as_ref();
+        let whole = self.penalty.nonseparable();
         let Some(penalty) = whole.and_then(|it| it.as_generalized(self.loss.n_features())) else {
             return Ok(f64::INFINITY);
         };
@@ -76,7 +73,9 @@ impl Training<'_> {
             .rows()
             .map(|row| row.iter().map(|it| it.1.abs()).sum())
             .fold(0.0, f64::max);
-        let alpha = self.alpha_max_of(self.penalty_by_groups())? / longest;
+        let sizes = self.problem.layout.penalised.iter().map(|places| (places.len() as f64).sqrt());
+        let by_group = self.problem.blocks_with(&Vec::from_iter(sizes)).group_lasso()?;
+        let alpha = self.alpha_max_of(&Penalty::Borrowed(&by_group))? / longest;
         Ok(if alpha.is_normal() { SINGLE_ROWS * alpha } else { f64::INFINITY })
     }
 
@@ -113,9 +112,9 @@ impl Training<'_> {
         problem.family.evaluate(outliers, &links, &mut pulls, &mut curvatures);
         pulls.iter_mut().for_each(|pull| *pull = -*pull);
         let loss = LeastSquaresLoss::new(DesignRef::Borrowed(self.loss.view()), &pulls)?;
-        let penalty = Widened::new(self.penalty(), self.loss.n_features())?;
+        let penalty = Widened::new(self.penalty.as_block(), self.loss.n_features())?;
         match Loss::AtHand(Box::new(loss.with_weights(weights)?))
-            .lambda_max(&penalty, problem.whole.as_deref())
+            .lambda_max(&penalty, self.penalty.nonseparable())
         {
             Err(SolveError::NoLambdaMax { .. }) => Ok(0.0),
             result => result.map_err(|error| self.explain(error)),
@@ -124,18 +123,13 @@ impl Training<'_> {
 
     /// The alpha at which the penalty's ridge, if it has one, is as curved as the loss.
     pub fn ridge_alpha(&self) -> Result<Option<f64>> {
-        let unit = at_strength(self.penalty(), 1.0);
-        let (mut columns, mut curvature, mut block) = (Vec::new(), 0.0, Vec::new());
+        let unit = at_strength(self.penalty.as_block(), 1.0);
+        let (mut columns, mut curvature) = (Vec::new(), 0.0);
         for (k, group) in unit.groups().iter().enumerate() {
-            let mut value = |entry: f64| {
-                block.clear();
-                block.resize(group.len(), entry);
-                unit.block_value(k, &block)
-            };
-            let bend = (value(2.0 * FAR) - 2.0 * value(FAR)) / (FAR * FAR);
-            if BENDS.contains(&bend) {
+            let ridge = unit.properties(k).ridge;
+            if ridge.is_normal() {
                 columns.extend(group);
-                curvature += bend;
+                curvature += ridge * group.len() as f64;
             }
         }
         let squares =

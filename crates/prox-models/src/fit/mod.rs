@@ -1,10 +1,8 @@
 //! From settings and rows, wherever those are, to models. Only here is a solver chosen.
 
 mod adaptive;
-pub mod constraints;
 pub mod fold;
 pub mod grid;
-mod grouped;
 pub mod null_model;
 pub mod per_fold;
 pub mod pilot;
@@ -18,5 +16,4 @@ mod summarised;
 pub mod trainer;
 pub mod training;
 pub mod unscale;
-pub mod whole;
 pub mod widened;

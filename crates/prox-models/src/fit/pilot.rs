@@ -6,8 +6,6 @@
 
 use std::sync::Arc;
 
-use prox_core::Groups;
-
 use super::fold::Fold;
 use super::problem::Problem;
 use super::sample::{Sample, Subset};
@@ -16,8 +14,8 @@ use super::training::Training;
 use crate::data::residuals::Outline;
 use crate::error::Result;
 use crate::model::fitted::Model;
+use crate::settings::Settings;
 use crate::spec::limits::Limits;
-use crate::spec::settings::{Inputs, Settings};
 use crate::spec::standardize::Standardize;
 
 /// Accurate, so that the way the rows are stored does not show. Its residuals serve either way.
@@ -46,14 +44,13 @@ pub fn pilot_scale(
     if null.tied > MAX_TIED {
         return Ok(start);
     }
-    let settings = lasso(problem)?;
-    let mut pilot = Problem::new(&settings, problem.metadata.has_offsets)?;
-    (pilot.progress, pilot.null_residuals) = (problem.progress.clone(), Some(null));
-    Arc::make_mut(&mut pilot.metadata).encoding = problem.metadata.encoding.clone();
+    let settings = lasso(problem);
+    let pilot = problem.as_lasso(&settings)?;
     let (mut scale, mut model) = (start, None::<Model>);
     for _ in 0..MAX_FITS {
         let fit = |training: &Training<'_>| {
-            let alphas = &[scale * alpha_per_scale(problem.n_observations, settings.inputs.n_cols)];
+            let alphas =
+                &[scale * alpha_per_scale(problem.n_observations, problem.metadata.n_inputs)];
             let start = model.as_ref().map(Start::at);
             Ok(training.solve(Job { alphas, start, is_aside: true, ..Job::default() })?[0].clone())
         };
@@ -74,21 +71,13 @@ fn alpha_per_scale(n_rows: f64, n_cols: usize) -> f64 {
     (2.0 * excess.ln() / n_rows).sqrt().max(LEAST_ALPHA)
 }
 
-/// A plain lasso on the same rows.
-fn lasso(problem: &Problem<'_>) -> Result<Settings<'static>> {
+/// The settings of a plain lasso with the same response and intercept.
+fn lasso(problem: &Problem<'_>) -> Settings<'static> {
     let own = problem.settings;
-    let mut lasso = Settings::new(problem.metadata.n_inputs);
-    lasso.outcome = own.outcome.clone();
-    lasso.inputs = Inputs {
-        n_cols: lasso.inputs.n_cols,
-        names: None,
-        genotypes: Arc::default(),
-        standardize: Standardize::Columns,
-        ..own.inputs
-    };
-    lasso.grouping.groups = Some(Groups::singletons(problem.metadata.groups.n_features())?);
-    lasso.grouping.sources = problem.metadata.sources.clone();
+    let mut lasso = Settings { outcome: own.outcome.clone(), ..Settings::new(own.inputs.n_cols) };
+    lasso.fit_intercept = own.fit_intercept;
+    lasso.standardize = Standardize::Columns;
     lasso.limits = LIMITS;
     lasso.hooks.warn = Some(Arc::new(drop));
-    Ok(lasso)
+    lasso
 }

@@ -1,32 +1,36 @@
 use std::sync::{Arc, OnceLock};
 
-use prox_core::{BlockPenalty, Facts, Family, GroupNormL2, Groups, Target, at_strength};
+use prox_core::{Constraint, Facts, Family, Groups, Target, at_strength, is_radial};
 use prox_design::DesignRef;
 
-use super::constraints::Constraint;
-use super::grouped::layout_of_columns;
 use super::null_model::endless_sides;
-use super::whole::WholePenalty;
 use crate::data::residuals::Outline;
 use crate::data::views::owned;
-use crate::error::{ModelError, Result, require};
-use crate::model::encoding::Encoding;
+use crate::error::{ModelError, Result};
+use crate::model::encoding::{Coding, Encoding};
 use crate::model::metadata::{Metadata, blocks};
+use crate::penalty::{Blocks, Penalty, Role, Structure};
+use crate::plan::Features;
+use crate::refusals::Feature;
 use crate::runtime::progress::Progress;
 use crate::runtime::stoppable::Stoppable;
-use crate::spec::penalty::PenaltyShape;
-use crate::spec::settings::{PenaltySource, Settings};
+use crate::settings::Settings;
 use crate::spec::standardize::Standardize;
-use crate::spec::terms::Terms;
-use crate::terms::layout::Layout;
+use crate::terms::layout::{Layout, Part, PartKind};
+use crate::terms::members::{Members, Variables};
 
-/// Settings that have been checked.
+/// Without this factor a bend would enter as easily as a line, and small tables would be bent by noise. On real
+/// tables it leaves the mean score as it is, and removes a fifth of those that trail a plain lasso.
+const CURVE_WEIGHT: f64 = 1.25;
+
+/// Settings that have been checked, with the columns and groups that they make of the variables.
 #[derive(Clone)]
 pub struct Problem<'p> {
     pub settings: &'p Settings<'p>,
+    pub members: Arc<Members>,
     pub metadata: Arc<Metadata>,
     pub layout: Arc<Layout>,
-    /// The layout's penalised groups, as groups of coefficients.
+    /// The layout's penalised parts, as groups of coefficients.
     pub blocks: Groups,
     /// All rows of a frame, once they have been encoded.
     pub encoded: Arc<OnceLock<DesignRef<'static>>>,
@@ -40,48 +44,58 @@ pub struct Problem<'p> {
     /// [That](super::sample::Sample::n_observations) of one set of training rows, once a trainer has set it.
     pub n_observations: f64,
     pub progress: Arc<Progress<'p>>,
-    /// What each penalised group's weight is multiplied by, once an adaptive fit has learned that.
+    /// What each block's weight is multiplied by in the second step of a fit.
     pub factors: Option<Arc<[f64]>>,
-    /// The penalty, if it is no sum over groups.
-    pub whole: Option<Arc<WholePenalty>>,
-    /// The groups that are not to be scaled by default, ascending.
-    constrained: Vec<usize>,
+    /// The blocks that are not to be scaled by default, ascending.
+    pub unscaled: Vec<usize>,
 }
 
 impl<'p> Problem<'p> {
-    pub fn new(settings: &'p Settings<'p>, has_offsets: bool) -> Result<Self> {
-        settings.check()?;
-        require(settings.terms == Terms::default(), "terms need a frame, and X is a matrix")?;
-        let (layout, names) = layout_of_columns(settings)?;
-        Self::of(settings, has_offsets, layout, names, None)
-    }
-
-    /// The problem on the columns of an `encoding`.
-    pub fn of_frame(
+    /// On the columns of a matrix, or on those of a frame's `encoding`. The call has these `features` so far.
+    pub fn new(
         settings: &'p Settings<'p>,
+        mut features: Features,
         has_offsets: bool,
-        encoding: Encoding,
-    ) -> Result<Self> {
-        let Settings { grouping, inputs, terms, .. } = settings;
-        settings.check()?;
-        let has_groups =
-            grouping.groups.is_some() || grouping.names.is_some() || inputs.names.is_some();
-        let rule = "a frame's terms are its groups: set no others, and use penalty_from for a penalty of your own";
-        require(!has_groups && settings.given_penalty().is_none(), rule)?;
-        let rule = "orthonormal groups would mix an interaction with its main effects";
-        require(inputs.standardize != Standardize::Orthonormal || encoding.pairs.is_empty(), rule)?;
-        let layout = Layout::of_terms(&encoding, terms, grouping.weights.as_deref())?;
-        Self::of(settings, has_offsets, layout, Some(encoding.names()), Some(encoding))
-    }
-
-    fn of(
-        settings: &'p Settings<'p>,
-        has_offsets: bool,
-        layout: Layout,
-        group_names: Option<Vec<String>>,
         encoding: Option<Encoding>,
     ) -> Result<Self> {
-        let (count, groups) = (settings.outcome.n_responses, layout.terms.clone());
+        let of_frame = encoding.as_ref().map(Encoding::variable_names);
+        let names = of_frame.as_deref().or(settings.inputs.names.as_deref());
+        let variables = Variables { count: settings.inputs.n_cols, names };
+        let members =
+            Members::new(settings, variables, settings.model_penalty().properties().own_groups)?;
+        let mut problem = Self::laid_out(settings, members.into(), has_offsets, encoding)?;
+        problem.add_features_of_terms(&mut features);
+        features.check()?;
+        if !problem.is_group_lasso() {
+            let weights = problem.default_weights();
+            settings.model_penalty().check(&problem.blocks_with(&weights))?;
+            problem.add_features_of_penalty(&mut features, &problem.penalty(&weights)?);
+            features.check()?;
+        }
+        problem.unscaled = problem.blocks_in_own_units()?;
+        Ok(problem)
+    }
+
+    /// The same problem on the columns of another `encoding` of its terms.
+    pub fn encoded_as(&self, encoding: Encoding) -> Result<Self> {
+        let has_offsets = self.metadata.has_offsets;
+        let problem =
+            Self::laid_out(self.settings, self.members.clone(), has_offsets, Some(encoding))?;
+        Ok(Self {
+            progress: self.progress.clone(),
+            unscaled: problem.blocks_in_own_units()?,
+            ..problem
+        })
+    }
+
+    fn laid_out(
+        settings: &'p Settings<'p>,
+        members: Arc<Members>,
+        has_offsets: bool,
+        encoding: Option<Encoding>,
+    ) -> Result<Self> {
+        let layout = Layout::new(&members, settings.grouping.may_overlap, encoding.as_ref())?;
+        let (count, groups) = (settings.outcome.n_responses, layout.groups.clone());
         let metadata = Metadata {
             family_parameters: settings.outcome.family.parameters(),
             n_inputs: encoding.as_ref().map_or(settings.inputs.n_cols, Encoding::n_cols),
@@ -91,23 +105,22 @@ impl<'p> Problem<'p> {
             family_name: settings.outcome.family.name().to_owned(),
             family: Some(settings.outcome.family.clone()),
             groups,
-            group_names,
-            column_names: settings.inputs.names.clone(),
+            group_names: members.names.clone(),
+            column_names: settings.inputs.names.clone().filter(|_| encoding.is_none()),
             classes: settings.outcome.classes.clone(),
             genotypes: settings.inputs.genotypes.clone(),
             has_offsets,
-            steps: settings.steps,
+            steps: settings.steps(),
+            has_listed_groups: encoding.is_some() && settings.grouping.lists.is_some(),
+            term_ends: encoding.as_ref().map(Encoding::term_ends).unwrap_or_default(),
             encoding: encoding.map(Arc::new),
             #[cfg(feature = "serde")]
             labels: None,
         };
-        let mut problem = Self {
+        Ok(Self {
             settings,
-            blocks: if layout.units.is_some() {
-                blocks(&layout.penalised, count)?
-            } else {
-                metadata.blocks.clone()
-            },
+            members,
+            blocks: blocks(&layout.penalised, count)?,
             metadata: Arc::new(metadata),
             layout: Arc::new(layout),
             encoded: Arc::default(),
@@ -116,13 +129,73 @@ impl<'p> Problem<'p> {
             scale: None,
             null_residuals: None,
             n_observations: f64::NAN,
-            progress: Arc::new(Progress::new(settings.hooks.observer.as_deref().map(|it| it as _))),
+            progress: Arc::new(Progress::new(
+                settings.hooks.observer.as_deref().map(|own| own as _),
+            )),
             factors: None,
-            whole: None,
-            constrained: Vec::new(),
+            unscaled: Vec::new(),
+        })
+    }
+
+    fn is_group_lasso(&self) -> bool {
+        self.settings.custom_penalty.is_none() && self.settings.penalty == Default::default()
+    }
+
+    fn add_features_of_terms(&self, features: &mut Features) {
+        let Layout { parts, penalised, .. } = &*self.layout;
+        let is_factor = |encoding: &Encoding, place: usize| {
+            let variable = encoding.variables.get(self.layout.variable(place));
+            variable.is_some_and(|variable| matches!(variable.coding, Coding::Factor { .. }))
         };
-        problem.examine_penalty()?;
-        Ok(problem)
+        let has_factor = |encoding: &Arc<Encoding>| {
+            let parts = parts.iter().zip(penalised.iter());
+            let used = parts.filter(|(part, _)| part.weight != Some(0.0) && !part.is_left_out());
+            used.flat_map(|(_, places)| places).any(|&place| is_factor(encoding, place))
+        };
+        features.add([
+            (Feature::OverlappingGroups, self.members.has_overlap),
+            (Feature::Curves, self.layout.has(PartKind::Curve)),
+            (Feature::Interactions, self.layout.has(PartKind::Interaction)),
+            (Feature::PenalisedFactors, self.metadata.encoding.as_ref().is_some_and(has_factor)),
+        ]);
+    }
+
+    fn add_features_of_penalty(&self, features: &mut Features, penalty: &Penalty<'_>) {
+        let unit = at_strength(penalty.as_block(), 1.0);
+        let any = |holds: &dyn Fn(usize) -> bool| (0..unit.groups().len()).any(holds);
+        let size = |k: usize| unit.groups().group(k).len();
+        let is_non_radial = |k| size(k) > self.metadata.n_responses && !is_radial(&*unit, k);
+        let has_no_dual =
+            |k| !unit.is_unpenalised(k) && unit.block_conjugate(k, &vec![0.0; size(k)]).is_none();
+        let is_constrained =
+            |k| matches!(unit.properties(k).constraint, Constraint::Signs | Constraint::Bounds);
+        let is_nonsmooth = self.family.nonsmooth().is_some();
+        features.add([
+            (Feature::ConcavePenalty, unit.concavity() > 0.0),
+            (Feature::NonRadialPenalty, any(&is_non_radial)),
+            (
+                Feature::PenaltyWithoutDual,
+                is_nonsmooth && penalty.separable().is_some() && any(&has_no_dual),
+            ),
+            (Feature::Constraints, self.settings.penalty.is_positive || any(&is_constrained)),
+        ]);
+    }
+
+    /// Bounds, and differences between coefficients, mean something only in the caller's units.
+    fn blocks_in_own_units(&self) -> Result<Vec<usize>> {
+        let all = 0..self.blocks.len();
+        if self.settings.standardize != Standardize::Auto {
+            Ok(Vec::new())
+        } else if self.structure() == Structure::Differences {
+            Ok(all.collect())
+        } else if self.settings.custom_penalty.is_some() {
+            let penalty = self.penalty(&self.default_weights())?;
+            let has_bounds =
+                |&k: &usize| penalty.as_block().properties(k).constraint == Constraint::Bounds;
+            Ok(all.filter(has_bounds).collect())
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     /// The same, with a family that follows the scale of the residuals set to this one.
@@ -139,25 +212,27 @@ impl<'p> Problem<'p> {
 
     /// The same columns on the same scales, under `settings` with another penalty.
     pub fn under(&self, settings: &'p Settings<'p>) -> Self {
-        Self { settings, whole: None, ..self.clone() }
+        Self { settings, ..self.clone() }
     }
 
-    /// Whether the penalty is least where some coefficients are not zero, and so does not select groups.
-    pub fn is_generalized(&self) -> bool {
-        matches!(self.whole.as_deref(), Some(WholePenalty::Generalized(_)))
+    /// The same columns, each a group by itself, under the `settings` of a lasso.
+    pub fn as_lasso(&self, settings: &'p Settings<'p>) -> Result<Self> {
+        let layout = self.layout.as_lasso()?;
+        let blocks = blocks(&layout.penalised, self.metadata.n_responses)?;
+        Ok(Self { blocks, layout: layout.into(), unscaled: Vec::new(), ..self.under(settings) })
     }
 
     /// A frame's encoded columns, whose passes can be stopped if it has interactions.
     pub fn stoppable<'x>(&'x self, x: DesignRef<'x>) -> DesignRef<'x> {
-        if self.layout.pairs.is_empty() {
-            x
-        } else {
+        if self.layout.has(PartKind::Interaction) {
             owned(Stoppable { x, progress: &self.progress })
+        } else {
+            x
         }
     }
 
     pub fn keeps_units(&self, k: usize) -> bool {
-        self.constrained.binary_search(&k).is_ok()
+        self.unscaled.binary_search(&k).is_ok()
     }
 
     pub fn facts(&self) -> Facts {
@@ -193,70 +268,50 @@ impl<'p> Problem<'p> {
 
     /// Whether there is an intercept to fit, or one that does not matter and allows centring.
     pub fn is_centred(&self) -> bool {
-        self.settings.inputs.has_intercept || !self.facts().has_intercept()
+        self.settings.fit_intercept || !self.facts().has_intercept()
     }
 
     pub fn fits_intercept(&self) -> bool {
-        self.settings.inputs.has_intercept && self.facts().has_intercept()
+        self.settings.fit_intercept && self.facts().has_intercept()
     }
 
-    /// The weight of each penalised group, which by default is the root of its dimension.
-    pub fn group_weights(&self, dimensions: impl Iterator<Item = usize>) -> Vec<f64> {
-        let weight = |(k, size): (usize, usize)| {
-            let weight = self.layout.weights[k].unwrap_or((size.max(1) as f64).sqrt());
+    pub fn structure(&self) -> Structure {
+        self.settings.model_penalty().properties().structure
+    }
+
+    /// The weight of each block, if those have these `dimensions`.
+    pub fn weights(&self, dimensions: impl Iterator<Item = usize>) -> Vec<f64> {
+        let weighs_by_size = self.settings.model_penalty().properties().weighs_by_size;
+        let weight = |(k, (part, dimension)): (usize, (&Part, usize))| {
+            let by_size = (dimension.max(1) as f64).sqrt();
+            let weight = match part.kind {
+                _ if !weighs_by_size => part.weight.unwrap_or(1.0),
+                PartKind::Curve => CURVE_WEIGHT * part.weight.unwrap_or(1.0) * by_size,
+                PartKind::Main | PartKind::Interaction => part.weight.unwrap_or(by_size),
+            };
             self.factors.as_ref().filter(|_| weight > 0.0).map_or(weight, |all| weight * all[k])
         };
-        dimensions.enumerate().map(weight).collect()
+        self.layout.parts.iter().zip(dimensions).enumerate().map(weight).collect()
     }
 
-    /// The penalty that is made from the group lasso with these weights.
-    pub fn own_penalty(&self, weights: &[f64]) -> Result<Box<dyn BlockPenalty>> {
-        let group_lasso = GroupNormL2::new(1.0, self.blocks.clone())?.with_weights(weights)?;
-        match &self.settings.penalty {
-            PenaltySource::Builtin(spec) => {
-                spec.make(group_lasso, self.metadata.n_responses).map_err(ModelError::Penalty)
-            }
-            PenaltySource::Made(make) => make(group_lasso).map_err(ModelError::Penalty),
-            _ => Ok(Box::new(group_lasso)),
-        }
+    pub fn default_weights(&self) -> Vec<f64> {
+        self.weights(self.layout.penalised.iter().map(<[usize]>::len))
     }
 
-    fn examine_penalty(&mut self) -> Result<()> {
-        let (settings, groups) = (self.settings, &self.layout.penalised);
-        if matches!(settings.penalty, PenaltySource::GroupLasso) {
-            return Ok(());
-        } else if let PenaltySource::Whole(spec) = &settings.penalty {
-            self.whole = Some(Arc::new(WholePenalty::new(spec, settings, &self.layout)?));
-            // Differences of coefficients mean something only in the caller's units.
-            self.constrained.extend(
-                (0..groups.len())
-                    .filter(|_| matches!(spec.shape, PenaltyShape::Generalized { .. })),
-            );
-            return Ok(());
-        }
-        let own = self.own_penalty(&self.group_weights(groups.iter().map(<[usize]>::len)))?;
-        let [bare, unit] =
-            [0.0, 1.0].map(|at| at_strength(settings.given_penalty().unwrap_or(&*own), at));
-        let rule = "a concave penalty already spares large groups, so it cannot be relaxed";
-        require(settings.steps.relaxation == 1.0 || unit.concavity() == 0.0, rule)?;
-        let can_turn = |k: usize| groups.group(k).len() == 1 || unit.radial_slope(k, 0.0).is_some();
-        let has_two_weights =
-            settings.given_penalty().is_some() && settings.grouping.weights.is_some();
-        let rule =
-            "a penalty brings its own groups and group_weights: set no others, or use penalty_from";
-        require(*unit.groups() == self.blocks && !has_two_weights, rule)?;
-        let rule = "orthonormal groups are rotated, so the penalty must be a function of each group's norm alone";
-        let standardize = settings.inputs.standardize;
-        require(standardize != Standardize::Orthonormal || (0..groups.len()).all(can_turn), rule)?;
-        let rule = "an interaction brings its main effects only under a penalty on each group's norm: leave out the interactions, or use the group lasso, its elastic net, MCP or SCAD, without positive";
-        require(self.layout.pairs.iter().all(|&k| can_turn(k)), rule)?;
-        let is_free = |&k: &usize| Constraint::of(&*bare, k) == Constraint::None;
-        let rule = "positive coefficients do not make a curve rise: fit without positive, or without curves";
-        require(self.layout.curves.iter().all(is_free), rule)?;
-        if standardize == Standardize::Auto {
-            let has_units = |&k: &usize| Constraint::of(&*bare, k) == Constraint::Other;
-            self.constrained = (0..groups.len()).filter(has_units).collect();
-        }
-        Ok(())
+    pub fn blocks_with<'b>(&'b self, weights: &'b [f64]) -> Blocks<'b> {
+        let (n_responses, n_variables) = (self.metadata.n_responses, self.settings.inputs.n_cols);
+        Blocks { layout: &self.layout, groups: &self.blocks, weights, n_responses, n_variables }
+    }
+
+    /// The penalty with these `weights` of its blocks.
+    pub fn penalty(&self, weights: &[f64]) -> Result<Penalty<'p>> {
+        let penalty = self.settings.model_penalty().build(&self.blocks_with(weights))?;
+        Ok(if self.settings.penalty.is_positive { penalty.non_negative() } else { penalty })
+    }
+
+    /// That of each block.
+    pub fn roles(&self) -> Result<Vec<Role>> {
+        let weights = self.default_weights();
+        Ok(self.penalty(&weights)?.roles(&weights))
     }
 }

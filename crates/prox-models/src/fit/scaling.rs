@@ -1,6 +1,6 @@
 //! Learns the scale on which coefficients are penalised, from one set of training rows.
 
-use prox_core::vector::{gather, scatter};
+use prox_core::vector::gather;
 use prox_design::Recombination;
 use prox_design::linalg::unit;
 
@@ -28,61 +28,67 @@ pub struct Scaling {
 }
 
 impl Scaling {
+    /// `T = I`.
+    pub fn identity(layout: &Layout) -> Self {
+        let n_places = layout.penalised.n_features();
+        Self {
+            recombination: Recombination::identity(n_places),
+            inverse: Recombination::identity(n_places),
+            dimensions: layout.penalised.iter().map(<[usize]>::len).collect(),
+            magnification: 1.0,
+        }
+    }
+
     /// Learns `T`, unless the problem asks for none.
     pub fn learn(problem: &Problem<'_>, x: &Columns<'_>) -> Result<Option<Self>> {
-        let (standardize, groups) =
-            (problem.settings.inputs.standardize, &problem.layout.penalised);
+        let (standardize, layout) = (problem.settings.standardize, &*problem.layout);
         if standardize == Standardize::None {
             return Ok(None);
         }
-        let mut scaling = Self {
-            recombination: Recombination::identity(x.view.n_cols()),
-            inverse: Recombination::identity(x.view.n_cols()),
-            dimensions: groups.iter().map(<[usize]>::len).collect(),
-            magnification: 1.0,
-        };
-        let mut variances = vec![0.0; groups.order().len()];
-        x.view.squared_norms(Some(x.weights), groups.order(), &mut variances);
-        for (variance, &j) in variances.iter_mut().zip(groups.order()) {
-            if problem.is_centred() && is_constant(problem, x, j, variance.sqrt()) {
-                *variance = 0.0;
+        let x = &Columns { bounds: &|places| bounds(problem, x, places), ..*x };
+        let (mut scaling, mut variances) = (Self::identity(layout), variances(problem, x));
+        let pools_units = matches!(standardize, Standardize::Auto | Standardize::Groups);
+        if pools_units {
+            for &j in &layout.indicators {
+                variances[j] = if variances[j] > 0.0 { INDICATOR_VARIANCE } else { 0.0 };
             }
         }
-        let Layout { units, indicators, .. } = &*problem.layout;
-        if let Some(units) = units
-            && matches!(standardize, Standardize::Auto | Standardize::Groups)
-        {
-            let mut by_column = vec![0.0; variances.len()];
-            scatter(&variances, groups.order(), &mut by_column);
-            for &j in indicators {
-                if by_column[j] > 0.0 {
-                    by_column[j] = INDICATOR_VARIANCE;
-                }
-            }
-            let is_scaled = |columns: &&[usize]| {
-                groups.group_of(columns[0]).is_some_and(|k| !problem.keeps_units(k))
-            };
-            for columns in units.iter().filter(is_scaled) {
-                scaling.divide(columns, gather(&by_column, columns, &mut variances), true);
-            }
-            return Ok(Some(scaling));
-        }
-        for (k, columns) in groups.iter().enumerate() {
-            let variances = &variances[groups.span(k)];
-            let coding = || Coding::of(x, columns, variances, problem.is_centred());
+        let (mut numbers, mut own) = (Vec::new(), Vec::new());
+        for (k, places) in layout.penalised.iter().enumerate() {
+            numbers.clear();
+            numbers.extend(places.iter().filter(|&&j| !pools_units || layout.is_plain_number(j)));
+            let own = gather(&variances, &numbers, &mut own);
+            let coding = || Coding::of(x, &numbers, own, problem.is_centred());
             match standardize {
                 Standardize::Auto if problem.keeps_units(k) => {}
-                Standardize::Auto => scaling.divide(columns, variances, coding() != Coding::Other),
+                Standardize::Auto => scaling.divide(&numbers, own, coding() != Coding::Other),
                 Standardize::Orthonormal => {
                     problem.progress.check_in()?;
-                    // A frame has no such basis, whatever the units of its numbers.
-                    let is_basis = units.is_none() && coding() == Coding::Basis;
-                    scaling.whiten(k, columns, Whitening::new(x, k, columns, variances, is_basis)?);
+                    let is_plain = places.iter().all(|&j| layout.is_plain_number(j));
+                    let is_basis = is_plain && coding() == Coding::Basis;
+                    scaling.whiten(k, places, Whitening::new(x, k, places, own, is_basis)?);
                 }
-                _ => scaling.divide(columns, variances, standardize == Standardize::Groups),
+                _ => scaling.divide(&numbers, own, standardize == Standardize::Groups),
+            }
+        }
+        let unpenalised = layout.penalised.ungrouped();
+        scaling.divide(unpenalised, gather(&variances, unpenalised, &mut own), false);
+        for unit in layout.units.iter().filter(|_| pools_units) {
+            if layout.penalised.group_of(unit[0]).is_none_or(|k| !problem.keeps_units(k)) {
+                scaling.divide(unit, gather(&variances, unit, &mut own), true);
             }
         }
         Ok(Some(scaling))
+    }
+
+    /// Multiplies the standardised coefficients at some `places`, each of which has a scale of its own, by a `weight`.
+    /// If that is infinite, their columns become zero.
+    pub fn weigh(&mut self, places: &[usize], weight: f64) {
+        for &j in places {
+            let scale: f64 = self.recombination.apply(&[j], &[1.0 / weight]).1.iter().sum();
+            self.recombination.set(&[j], &[j], &[scale]);
+            self.inverse.set(&[j], &[j], &[if scale > 0.0 { scale.recip() } else { 0.0 }]);
+        }
     }
 
     fn divide(&mut self, columns: &[usize], variances: &[f64], is_pooled: bool) {
@@ -102,13 +108,27 @@ impl Scaling {
     }
 }
 
-/// Whether column `j`, which has this standard deviation, is a constant with rounding errors.
-fn is_constant(problem: &Problem<'_>, x: &Columns<'_>, j: usize, spread: f64) -> bool {
-    let size = x.means[j].abs();
-    let bounds = || match &problem.metadata.encoding {
-        Some(encoding) => encoding.range(problem.metadata.groups.group_of(j)?),
-        None => (x.bounds)(&[j]),
-    };
-    spread <= CONSTANT * size
-        || spread <= SINGLE_CONSTANT * size && bounds().is_some_and(is_rounding)
+/// That of each place, or 0 if it is a constant with rounding errors.
+fn variances(problem: &Problem<'_>, x: &Columns<'_>) -> Vec<f64> {
+    let mut variances = vec![0.0; x.view.n_cols()];
+    x.view.squared_norms(Some(x.weights), &Vec::from_iter(0..variances.len()), &mut variances);
+    for (j, variance) in variances.iter_mut().enumerate().filter(|_| problem.is_centred()) {
+        let (spread, size) = (variance.sqrt(), x.means[j].abs());
+        if spread <= CONSTANT * size
+            || spread <= SINGLE_CONSTANT * size && (x.bounds)(&[j]).is_some_and(is_rounding)
+        {
+            *variance = 0.0;
+        }
+    }
+    variances
+}
+
+/// Bounds on the entries at some `places`. A frame's encoding has those of its numbers.
+fn bounds(problem: &Problem<'_>, x: &Columns<'_>, places: &[usize]) -> Option<[f64; 2]> {
+    let metadata = &problem.metadata;
+    let Some(encoding) = &metadata.encoding else { return (x.bounds)(places) };
+    places.iter().try_fold([f64::INFINITY, f64::NEG_INFINITY], |[least, largest], &place| {
+        let own = encoding.range(metadata.term_of(metadata.source(place)))?;
+        Some([least.min(own[0]), largest.max(own[1])])
+    })
 }

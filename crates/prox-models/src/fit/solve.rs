@@ -1,7 +1,7 @@
 //! Runs the solver on a training problem, and puts what comes of it in the caller's terms.
 
 use faer::MatRef;
-use prox_core::{BlockPenalty, Groups, at_strength};
+use prox_core::{BlockPenalty, Constraint, Groups, at_strength};
 use prox_design::linalg::{eigen, unit};
 use prox_iterates::SparseVector;
 use prox_solvers::{Reason, SolveError};
@@ -12,6 +12,8 @@ use super::widened::Widened;
 use crate::error::{ModelError, Result};
 use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
+use crate::penalty::Penalty;
+use crate::spec::standardize::Standardize;
 
 /// Unpenalised columns whose correlations have a smaller eigenvalue need the rows themselves.
 const WEAKEST: f64 = 1e-6;
@@ -49,24 +51,25 @@ impl Training<'_> {
     }
 
     pub fn alpha_max(&self) -> Result<f64> {
+        self.alpha_max_of(&self.penalty)
+    }
+
+    pub fn alpha_max_of(&self, penalty: &Penalty<'_>) -> Result<f64> {
         let found =
-            self.loss.lambda_max(&self.widen(self.penalty(), 1.0)?, self.problem.whole.as_deref());
+            self.loss.lambda_max(&self.widen(penalty.as_block(), 1.0)?, penalty.nonseparable());
         found.map_err(|error| self.explain(error))
     }
 
-    pub fn alpha_max_of(&self, penalty: &dyn BlockPenalty) -> Result<f64> {
-        self.loss.lambda_max(&self.widen(penalty, 1.0)?, None).map_err(|error| self.explain(error))
-    }
-
     /// Solves a path without relaxing it, and counts its fits for the observer.
-    pub fn solve_once(&self, job: Job<'_>) -> Result<ModelPath> {
+    pub fn solve(&self, job: Job<'_>) -> Result<ModelPath> {
         let advance =
             |fits: usize| self.problem.progress.advance(fits * usize::from(!job.is_aside));
         let (settings, mut counted) = (self.problem.settings, 0);
         let start =
             job.start.map(|start| self.scaled(start.coefficients, start.baselines).to_vec());
         let least = job.alphas.iter().copied().fold(f64::MAX, f64::min);
-        let penalty = self.widen(job.penalty.unwrap_or(self.penalty()), least)?;
+        let given = job.penalty.unwrap_or(&self.penalty);
+        let penalty = self.widen(given.as_block(), least)?;
         let mut limits = settings.limits;
         // Under a concave penalty, a rough point may lead on to another stationary one.
         // A non-smooth loss stays at a rough start that passes, so its scores would lag behind the path.
@@ -78,7 +81,7 @@ impl Training<'_> {
         }
         let count = |finished| advance(finished - std::mem::replace(&mut counted, finished));
         let Job { alphas, max_active_groups, .. } = job;
-        let whole = self.problem.whole.as_deref().filter(|_| job.penalty.is_none());
+        let whole = given.nonseparable();
         let blocks = |_| Groups::from_indices(self.loss.n_features(), self.problem.blocks.iter());
         let task = PathTask {
             penalty: &penalty,
@@ -101,13 +104,42 @@ impl Training<'_> {
                 let Some(warn) = settings.hooks.warn.as_ref().filter(|_| may_go_on) else {
                     return Err(failure);
                 };
-                warn(job.fold.into_iter().fold(failure, ModelError::in_fold));
+                warn(if let Some(fold) = job.fold { failure.in_fold(fold) } else { failure });
                 best
             }
             Err(error) => return Err(self.explain(error)),
         };
+        self.check_declared_constraints(&path)?;
         let _ = advance(alphas.len().saturating_sub(counted));
         Ok(path)
+    }
+
+    /// Refuses `models` that an undeclared constraint has shaped in standardised units, since the caller meant their own.
+    ///
+    /// Signs mean the same in any units. So if a fitted block is infeasible in other units, its constraint is no sign.
+    fn check_declared_constraints(&self, models: &[Model]) -> Result<()> {
+        let (problem, settings) = (self.problem, self.problem.settings);
+        if settings.custom_penalty.is_none() || settings.standardize != Standardize::Auto {
+            return Ok(());
+        }
+        let penalty = at_strength(self.penalty.as_block(), 1.0);
+        for beta in models.iter().map(|model| &model.coefficients) {
+            let theta = self.scaled(beta, &[]);
+            let scaled_twice = self.recombine(self.inverse.as_ref(), theta.iter());
+            let scaled_twice = SparseVector::from_entries(beta.n_features(), scaled_twice);
+            for k in beta.active_groups(&problem.blocks) {
+                let is_infeasible = |point: &SparseVector| {
+                    penalty.block_value(k, &point.gather(problem.blocks.group(k))) == f64::INFINITY
+                };
+                if penalty.properties(k).constraint == Constraint::Undeclared
+                    && (is_infeasible(beta) || is_infeasible(&scaled_twice))
+                {
+                    let group = problem.metadata.name(problem.layout.parts[k].group);
+                    return Err(ModelError::UndeclaredBounds { group });
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Whether the summaries lacked the digits, and the rows can be tried instead.
@@ -124,21 +156,20 @@ impl Training<'_> {
         }
         let SolveError::NoMinimiser { columns } = error else { return error.into() };
         let metadata = &self.problem.metadata;
-        let is_missing = |k: usize, j: usize| {
-            let variable =
-                metadata.encoding.as_ref().and_then(|encoding| encoding.variables.get(k));
-            let place = variable.and_then(|variable| variable.coding.missing_column());
-            place.is_some_and(|place| metadata.groups.group(k)[place] == j)
-        };
-        let term = |j: usize| match metadata.groups.group_of(j) {
-            Some(k) if is_missing(k, j) => format!("indicator of a missing {}", metadata.name(k)),
-            Some(k) => format!("group {}", metadata.name(k)),
-            None => metadata
-                .column_names
-                .as_ref()
-                .map_or(format!("column {}", metadata.source(j)), |names| {
-                    format!("column {}", names[metadata.source(j)])
-                }),
+        let term = |place: usize| {
+            let (column, group) = (metadata.source(place), metadata.groups.group_of(place));
+            let Some(encoding) = &metadata.encoding else {
+                let names = metadata.column_names.as_ref();
+                let name = names.map_or(column.to_string(), |names| names[column].clone());
+                return group
+                    .map_or(format!("column {name}"), |k| format!("group {}", metadata.name(k)));
+            };
+            let term = metadata.term_of(column);
+            let indicator =
+                encoding.variables.get(term).and_then(|own| own.coding.missing_column());
+            let is_missing = indicator == Some(column - metadata.span(term).start);
+            let kind = if is_missing { "indicator of a missing" } else { "term" };
+            format!("{kind} {}", encoding.name(term))
         };
         let mut terms: Vec<String> = columns
             .into_iter()
@@ -171,7 +202,7 @@ impl<'s> Start<'s> {
 pub struct Job<'j> {
     pub alphas: &'j [f64],
     /// In place of the problem's own.
-    pub penalty: Option<&'j dyn BlockPenalty>,
+    pub penalty: Option<&'j Penalty<'j>>,
     pub start: Option<Start<'j>>,
     /// The fold or half-sample, to name it in a warning.
     pub fold: Option<usize>,

@@ -7,8 +7,8 @@ use prox_design::{Design, DesignRef};
 use prox_losses::{BlockLoss, Detail, Evaluation, LossError, SummedLoss};
 use prox_solvers::{AnyLoss, AnyPenalty, BlockCd, NonSmoothLoss, Path, ProximalNewton, SolveError};
 
-use super::whole::WholePenalty;
 use crate::error::Result;
+use crate::penalty::nonseparable::WholePenalty;
 use crate::spec::limits::Limits;
 
 /// The mean loss of some training rows, by where those are.
@@ -93,7 +93,7 @@ impl Loss<'_> {
         if let Some(penalty) = whole.and_then(|whole| whole.as_generalized(self.n_features())) {
             return solve(loss, AnyPenalty::Generalized(&penalty));
         }
-        let Some(WholePenalty::Slope(block)) = whole else {
+        let Some(WholePenalty::Slope(block) | WholePenalty::NonNegativeSlope(block, _)) = whole else {
             return solve(loss, AnyPenalty::Blocks(penalty));
         };
         let (slope, columns) = (block.slope().clone(), block.groups().group(0));

@@ -43,7 +43,7 @@ impl<'p> Trainer<'p> {
             if let Some(null) = problem.null_residuals.filter(|_| follows_scale) {
                 problem = problem.at_scale(pilot_scale(self.sample, &problem, fold, null)?);
             }
-            if problem.settings.steps.is_adaptive {
+            if problem.settings.adaptive {
                 problem.factors = Some(adaptive_factors(self.sample, &problem, fold)?);
             }
             Ok(problem)

@@ -1,6 +1,5 @@
 use std::sync::Arc;
 
-use prox_core::BlockPenalty;
 use prox_core::vector::{difference, dot};
 use prox_design::{DesignRef, Recombination};
 use prox_iterates::SparseVector;
@@ -14,6 +13,7 @@ use crate::data::columns::{Bounds, Columns};
 use crate::data::means::n_counted;
 use crate::data::views::{Standardization, centred, stacked, with_ones};
 use crate::error::Result;
+use crate::penalty::{Penalty, Structure};
 
 /// A problem on some of its rows, as the solver sees it.
 ///
@@ -27,7 +27,7 @@ pub struct Training<'p> {
     /// A weighted sum over the rows is their mean. They repeat for each response.
     pub weights: Vec<f64>,
     pub standardization: Standardization,
-    inverse: Option<Recombination>,
+    pub inverse: Option<Recombination>,
     pub null_intercepts: Vec<f64>,
     pub null_loss: f64,
     /// The [`flattening`] without an intercept, and otherwise 1.
@@ -37,7 +37,7 @@ pub struct Training<'p> {
     /// Whether it is on summaries of rows that can be had too.
     pub has_fallback: bool,
     pub group_weights: Vec<f64>,
-    own_penalty: Box<dyn BlockPenalty>,
+    pub penalty: Penalty<'p>,
 }
 
 /// One response after another, and their offsets.
@@ -117,21 +117,27 @@ impl<'p> Training<'p> {
         null_intercepts: Vec<f64>,
         loss: impl FnOnce(DesignRef<'p>, &Standardization, f64) -> Result<Loss<'p>>,
     ) -> Result<Self> {
-        let (settings, groups) = (problem.settings, &problem.layout.penalised);
-        let (mut inverse, mut magnification) = (None, 1.0);
-        let mut dimensions: Vec<usize> = groups.iter().map(<[usize]>::len).collect();
+        let (settings, layout) = (problem.settings, &problem.layout);
         let columns = Columns { view: &*view, weights: &weights, means: &means, bounds };
-        let scaling = Scaling::learn(problem, &columns)?;
+        let mut scaling = Scaling::learn(problem, &columns)?;
         problem.progress.check_passes()?;
-        let mut standardization =
-            Standardization { centres: problem.is_centred().then_some(means), recombination: None };
-        if let Some(scaling) = scaling {
-            dimensions = scaling.dimensions;
-            (inverse, magnification) = (Some(scaling.inverse), scaling.magnification);
-            standardization.recombination = Some(Arc::new(scaling.recombination));
+        let group_weights = match &scaling {
+            Some(scaling) => problem.weights(scaling.dimensions.iter().copied()),
+            None => problem.default_weights(),
+        };
+        if problem.structure() != Structure::Separable {
+            for (places, &weight) in layout.penalised.iter().zip(&group_weights) {
+                if weight != 0.0 && weight != 1.0 {
+                    scaling.get_or_insert_with(|| Scaling::identity(layout)).weigh(places, weight);
+                }
+            }
         }
-        let group_weights = problem.group_weights(dimensions.into_iter());
-        let own_penalty = problem.own_penalty(&group_weights)?;
+        let magnification = scaling.as_ref().map_or(1.0, |scaling| scaling.magnification);
+        let (recombination, inverse) =
+            scaling.map(|scaling| (Arc::new(scaling.recombination), scaling.inverse)).unzip();
+        let standardization =
+            Standardization { centres: problem.is_centred().then_some(means), recombination };
+        let penalty = problem.penalty(&group_weights)?;
         let loss = loss(standardization.scaled(view), &standardization, magnification)?;
         Ok(Self {
             problem,
@@ -146,18 +152,8 @@ impl<'p> Training<'p> {
             observed: None,
             has_fallback: false,
             group_weights,
-            own_penalty,
+            penalty,
         })
-    }
-
-    pub fn penalty(&self) -> &dyn BlockPenalty {
-        self.problem.whole.as_ref().map_or(self.penalty_by_groups(), |whole| whole.as_block())
-    }
-
-    /// On the problem's blocks. The group lasso stands in for a penalty on the whole vector, since that has
-    /// no constraints and spares no group either.
-    pub fn penalty_by_groups(&self) -> &dyn BlockPenalty {
-        self.problem.settings.given_penalty().unwrap_or(self.own_penalty.as_ref())
     }
 
     /// The solver's own form of the coefficients `beta`, and of any `baselines`.

@@ -130,6 +130,11 @@ impl Encoding {
         }
     }
 
+    pub fn left_out(&self) -> Vec<String> {
+        let terms = 0..self.variables.len() + self.pairs.len();
+        terms.filter(|&k| self.is_left_out(k)).map(|k| self.name(k)).collect()
+    }
+
     /// The range of term `k`, if it is a number.
     pub fn range(&self, k: usize) -> Option<[f64; 2]> {
         if let Coding::Number { range, .. } = self.variables.get(k)?.coding {
@@ -161,6 +166,14 @@ impl Encoding {
         })
     }
 
+    pub fn term_ends(&self) -> Vec<usize> {
+        self.spans().map(|span| span.end).collect()
+    }
+
+    pub fn variable_names(&self) -> Vec<String> {
+        self.variables.iter().map(|variable| variable.name.clone()).collect()
+    }
+
     pub fn n_cols(&self) -> usize {
         self.spans().last().map_or(0, |span| span.end)
     }
@@ -187,9 +200,9 @@ impl Encoding {
         self.pairs.is_empty().then_some(columns)
     }
 
-    /// Whether it makes `n_cols` columns in these `terms`, and can encode without a panic.
+    /// Whether it makes `n_cols` columns, and can encode without a panic. Each term may have to be one of some `groups`.
     #[cfg(feature = "serde")]
-    pub fn is_consistent(&self, terms: &prox_core::Groups, n_cols: usize) -> bool {
+    pub fn is_consistent(&self, groups: Option<&prox_core::Groups>, n_cols: usize) -> bool {
         let is_whole = |variable: &Variable| match &variable.coding {
             Coding::Number { curve: Some(Curve { knots, columns, limits }), .. } => {
                 knots.len() > 2
@@ -207,16 +220,22 @@ impl Encoding {
         };
         self.variables.iter().all(is_whole)
             && self.pairs.iter().flat_map(|pair| pair.variables).all(|k| k < self.variables.len())
-            && (self.n_cols(), self.spans().count()) == (n_cols, terms.len())
-            && self.spans().zip(terms.iter()).all(has_columns)
+            && self.n_cols() == n_cols
+            && groups.is_none_or(|groups| {
+                self.spans().count() == groups.len()
+                    && self.spans().zip(groups.iter()).all(has_columns)
+            })
+    }
+
+    /// That of term `k`.
+    pub fn name(&self, k: usize) -> String {
+        match k.checked_sub(self.variables.len()) {
+            None => self.variables[k].name.clone(),
+            Some(pair) => self.sides(self.pairs[pair]).map(|side| &*side.name).join(":"),
+        }
     }
 
     pub fn names(&self) -> Vec<String> {
-        let of_pair = |&pair: &Pair| self.sides(pair).map(|it| &*it.name).join(":");
-        self.variables
-            .iter()
-            .map(|it| it.name.clone())
-            .chain(self.pairs.iter().map(of_pair))
-            .collect()
+        (0..self.variables.len() + self.pairs.len()).map(|k| self.name(k)).collect()
     }
 }

@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -6,7 +7,7 @@ use prox_core::{Family, Groups};
 use prox_iterates::SparseVector;
 use prox_solvers::Report;
 
-use super::encoding::{Coding, Encoding, Variable};
+use super::encoding::{Coding, Encoding};
 use super::hazard::Hazard;
 use super::metadata::Metadata;
 
@@ -60,7 +61,7 @@ impl Model {
         self.metadata.steps.is_adaptive
     }
 
-    /// The share of alpha that it was [relaxed](crate::Regression::relax) to; 1 if it was not.
+    /// The fraction of alpha that it was [relaxed](crate::Regression::relax) to; 1 if it was not.
     pub fn relaxation(&self) -> f64 {
         self.metadata.steps.relaxation
     }
@@ -83,7 +84,7 @@ impl Model {
     /// `b₀` for each response.
     pub fn intercepts(&self) -> Vec<f64> {
         let mut moves = vec![0.0; self.n_responses()];
-        for (t, beta, centre) in self.terms() {
+        for (t, beta, centre) in self.non_zeros() {
             moves[t % self.n_responses()] += centre * beta;
         }
         self.baselines.iter().zip(moves).map(|(baseline, moved)| baseline - moved).collect()
@@ -95,7 +96,7 @@ impl Model {
     }
 
     /// Each non-zero coefficient's place, its value and its centre.
-    pub(crate) fn terms(&self) -> impl Iterator<Item = (usize, f64, f64)> {
+    pub(crate) fn non_zeros(&self) -> impl Iterator<Item = (usize, f64, f64)> {
         self.coefficients.iter().zip(&self.centres).map(|((t, beta), &centre)| (t, beta, centre))
     }
 
@@ -132,31 +133,52 @@ impl Model {
     /// # Panics
     /// If there is no such group.
     pub fn columns(&self, k: usize) -> Vec<usize> {
-        let places = self.groups().group(k).iter().copied();
-        // The places after a frame's own columns are copies.
-        let is_own = |&j: &usize| self.metadata.encoding.is_none() || j < self.metadata.n_inputs;
-        places.filter(is_own).map(|j| self.metadata.source(j)).collect()
+        let columns = self.groups().group(k).iter().map(|&place| self.metadata.source(place));
+        // A frame's group also has the repeats that interactions make of its columns.
+        let mut seen = HashSet::new();
+        columns.filter(|&j| seen.insert(j)).collect()
     }
 
-    /// For term `k` of a frame: "linear", "curve" if it is bent in this model, "factor", "interaction", or
-    /// "left out" for an identifier and for a pair that is constant or has more cells than rows.
+    /// The terms of a frame that are in group `k`, as positions among its [`term_names`](Self::term_names). For a
+    /// matrix, there are none.
+    ///
+    /// # Panics
+    /// If there is no such group.
+    pub fn terms_in(&self, k: usize) -> Vec<usize> {
+        let columns = self.columns(k).into_iter().filter(|_| self.metadata.encoding.is_some());
+        let mut terms = Vec::from_iter(columns.map(|j| self.metadata.term_of(j)));
+        terms.dedup();
+        terms
+    }
+
+    /// The names of a frame's variables, and then those of its interactions. Unless groups were listed, each of these
+    /// terms is the group with the same number.
+    pub fn term_names(&self) -> Vec<String> {
+        self.metadata.encoding.as_deref().map(Encoding::names).unwrap_or_default()
+    }
+
+    /// The names of the terms that the fit has left out by itself: identifiers, and interactions that are constant or
+    /// have more cells than there are rows.
+    pub fn left_out_terms(&self) -> Vec<String> {
+        self.metadata.encoding.as_deref().map(Encoding::left_out).unwrap_or_default()
+    }
+
+    /// For group `k` of a frame: "linear", "curve" if it is bent in this model, "factor", "interaction",
+    /// ["left out"](Self::left_out_terms), or "group" if it has several variables.
     pub fn form(&self, k: usize) -> Option<&'static str> {
-        let Encoding { variables, pairs, .. } = self.metadata.encoding.as_deref()?;
-        let Some(Variable { coding, .. }) = variables.get(k) else {
-            return Some(if pairs.get(k - variables.len())?.is_left_out {
-                "left out"
-            } else {
-                "interaction"
-            });
+        let encoding = self.metadata.encoding.as_deref().filter(|_| k < self.groups().len())?;
+        let &[term] = &self.terms_in(k)[..] else { return Some("group") };
+        let is_bent = |coding: &Coding| {
+            let (end, count) = (self.metadata.span(term).end, self.n_responses());
+            let curve = (end - coding.curve_width()) * count..end * count;
+            !is_zero(&self.coefficients().gather(&Vec::from_iter(curve)))
         };
-        let (columns, count) = (self.columns(k), self.n_responses());
-        let curve = &columns[columns.len() - coding.curve_width()..];
-        let places = Vec::from_iter(curve.iter().flat_map(|j| j * count..(j + 1) * count));
-        Some(match coding {
-            Coding::Number { .. } if is_zero(&self.coefficients.gather(&places)) => "linear",
-            Coding::Number { .. } => "curve",
-            Coding::Factor { .. } => "factor",
-            Coding::Identifier => "left out",
+        Some(match encoding.variables.get(term).map(|variable| &variable.coding) {
+            _ if encoding.is_left_out(term) => "left out",
+            None => "interaction",
+            Some(Coding::Factor { .. }) => "factor",
+            Some(coding) if is_bent(coding) => "curve",
+            Some(_) => "linear",
         })
     }
 

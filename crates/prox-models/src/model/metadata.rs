@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use prox_core::{Family, Groups, GroupsError};
@@ -31,8 +32,12 @@ pub struct Metadata {
     pub classes: Option<Vec<String>>,
     pub has_offsets: bool,
     pub steps: Steps,
-    /// For a frame. The groups are then its terms, and the columns are those that this makes.
+    /// For a frame. The columns are then those that this makes.
     pub encoding: Option<Arc<Encoding>>,
+    /// Where the columns of each of its terms end.
+    pub term_ends: Vec<usize>,
+    /// Whether a frame's groups were listed. Otherwise they are its terms.
+    pub has_listed_groups: bool,
     #[cfg(feature = "serde")]
     pub labels: Option<serde_json::Value>,
 }
@@ -54,6 +59,16 @@ impl Metadata {
 
     pub fn source(&self, j: usize) -> usize {
         self.sources.as_ref().map_or(j, |sources| sources[j])
+    }
+
+    /// The frame's term that makes this column.
+    pub fn term_of(&self, column: usize) -> usize {
+        self.term_ends.partition_point(|&end| end <= column)
+    }
+
+    /// The columns of a frame's `term`.
+    pub fn span(&self, term: usize) -> Range<usize> {
+        term.checked_sub(1).map_or(0, |before| self.term_ends[before])..self.term_ends[term]
     }
 
     /// The caller's coefficients, if they differ: each is the sum of its column's repeats.

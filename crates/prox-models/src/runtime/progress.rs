@@ -17,7 +17,7 @@ use crate::error::{ModelError, Result};
 /// assert!(regression.path().unwrap_err().to_string().ends_with("the observer stopped the run"));
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FitProgress {
     /// The fits that are done.

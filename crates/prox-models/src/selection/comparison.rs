@@ -3,8 +3,9 @@
 use super::cross_validation::{CrossValidation, cross_validate};
 use super::extrapolation::{are_same_rows, union};
 use crate::error::{Result, require};
+use crate::plan::Task;
+use crate::settings::Settings;
 use crate::sources::Data;
-use crate::spec::settings::Settings;
 
 /// The result of [`Regression::compare`](crate::Regression::compare). See there for an example.
 #[derive(Clone, Debug)]
@@ -19,7 +20,10 @@ pub struct Comparison {
 pub fn compare(candidates: &[Settings<'_>], data: &Data<'_>) -> Result<Comparison> {
     require(!candidates.is_empty(), "there are no candidates to compare")?;
     // All are checked before any is fitted.
-    let mut problems = candidates.iter().map(|it| data.problem(it)).collect::<Result<Vec<_>>>()?;
+    let mut problems = candidates
+        .iter()
+        .map(|settings| data.problem(settings, Task::CrossValidation))
+        .collect::<Result<Vec<_>>>()?;
     let (progress, mut curves) = (problems[0].progress.clone(), Vec::new());
     for problem in &mut problems {
         problem.progress = progress.clone();

@@ -1,14 +1,13 @@
 use prox_core::{Target, at_strength};
 
-use super::freedom::losses_and_freedom;
+use super::degrees_of_freedom::losses_and_degrees_of_freedom;
 use super::path::reopen;
-use crate::error::{ModelError, Result, require};
+use crate::error::{ModelError, Result};
 use crate::fit::problem::Problem;
 use crate::fit::sample::Subset;
 use crate::fit::trainer::Trainer;
 use crate::fit::training::Training;
 use crate::model::path::ModelPath;
-use crate::model::steps::Steps;
 use crate::sources::Data;
 use crate::spec::score::Score;
 
@@ -69,9 +68,6 @@ pub struct Criteria {
 }
 
 pub fn criteria(problem: &Problem<'_>, data: &Data<'_>, path: &ModelPath) -> Result<Criteria> {
-    let rule =
-        "the degrees of freedom of an adaptive or relaxed fit are not known: cross-validate it";
-    require(problem.settings.steps == Steps::ONE, rule)?;
     let sample = reopen(problem, data, path)?;
     let trainer = Trainer::new(problem, &*sample);
     let has_dispersion = problem.facts().has_dispersion;
@@ -82,8 +78,8 @@ pub fn criteria(problem: &Problem<'_>, data: &Data<'_>, path: &ModelPath) -> Res
         ));
     }
     let measure = |training: &Training<'_>| {
-        let is_concave = at_strength(training.penalty(), 1.0).concavity() > 0.0;
-        Ok((training.n_counted, is_concave, losses_and_freedom(training, path)?))
+        let is_concave = at_strength(training.penalty.as_block(), 1.0).concavity() > 0.0;
+        Ok((training.n_counted, is_concave, losses_and_degrees_of_freedom(training, path)?))
     };
     let (n_rows, is_concave, (losses, degrees_of_freedom)) = trainer.fold(None)?.run(measure)?;
 
@@ -98,7 +94,7 @@ pub fn criteria(problem: &Problem<'_>, data: &Data<'_>, path: &ModelPath) -> Res
         Vec::from_iter(path.iter().map(|model| {
             ln_choose(n_groups, if is_wide { model.active_groups().len() } else { 0 })
         }));
-    let price = if is_wide { 2.0 - n.ln() / (n_groups as f64).ln() } else { 0.0 };
+    let search_cost = if is_wide { 2.0 - n.ln() / (n_groups as f64).ln() } else { 0.0 };
     let dispersion = if has_dispersion {
         let modest = (0..path.len()).filter(|&i| degrees_of_freedom[i] <= n / 2.0 + ROUNDING);
         let none =
@@ -120,7 +116,8 @@ pub fn criteria(problem: &Problem<'_>, data: &Data<'_>, path: &ModelPath) -> Res
     let misfit = |i: usize| deviances[i] / dispersion.max(f64::MIN_POSITIVE);
     let aic = Vec::from_iter((0..path.len()).map(|i| misfit(i) + 2.0 * degrees_of_freedom[i]));
     let bic = Vec::from_iter(
-        (0..path.len()).map(|i| misfit(i) + n.ln() * degrees_of_freedom[i] + price * ln_choices[i]),
+        (0..path.len())
+            .map(|i| misfit(i) + n.ln() * degrees_of_freedom[i] + search_cost * ln_choices[i]),
     );
     let [best_aic, best_bic] =
         [&aic, &bic].map(|values| least(0..values.len(), |i| values[i]).unwrap_or(0));

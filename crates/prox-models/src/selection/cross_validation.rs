@@ -140,7 +140,7 @@ pub fn cross_validate(
             max_active_groups: grid.max_active_groups,
             ..Job::default()
         };
-        let on_whole = whole.run(|all| all.solve(job));
+        let on_whole = whole.solve(job);
         whole.rest();
         if let Ok(solved) = &on_whole
             && path.len() + solved.len() < end
@@ -159,7 +159,7 @@ pub fn cross_validate(
         );
         if is_zero(&shares) {
             return Err(ModelError::Unsuitable(
-                "no fold has a minimiser: in each, the unpenalised columns fit some rows ever better",
+                "no fold has a minimiser: in each, the unpenalised columns separate the rows perfectly",
             ));
         }
 
@@ -206,7 +206,7 @@ fn check_scorable(trainer: &Trainer<'_>, shares: &[f64]) -> Result<()> {
         ))
     } else if trainer.problem.facts().is_robust && trainer.null_residuals(None)?.reach > MAX_REACH {
         Err(ModelError::Unsuitable(
-            "a value of y is over 1e12 robust standard deviations from the median, so the other rows vanish from a score; if it marks a gap, drop its row",
+            "a value of y is over 1e12 robust standard deviations from the median, so the other rows vanish from a score; if it marks a missing value, drop its row",
         ))
     } else {
         Ok(())
@@ -247,7 +247,7 @@ fn advance<'f>(
     };
     let start = curve.path.last().map(Start::at);
     let job = Job { alphas, start, fold: Some(f), is_only_scored: true, ..Job::default() };
-    let more = match fold.run(|training| training.solve(job)) {
+    let more = match fold.solve(job) {
         Err(ModelError::NoMinimiser { .. }) => return Ok(None),
         result => result?,
     };

@@ -144,18 +144,23 @@ fn are_predicted_well(
 fn largest_slopes(whole: &Problem<'_>, models: &[Model]) -> BTreeMap<usize, f64> {
     let Some(own) = models.first().map(|model| &model.metadata) else { return BTreeMap::new() };
     let mut by_place = vec![0.0f64; own.groups.n_features()];
-    for (t, beta, _) in models.iter().flat_map(Model::terms) {
+    for (t, beta, _) in models.iter().flat_map(Model::non_zeros) {
         by_place[t / own.n_responses] = by_place[t / own.n_responses].max(beta.abs());
     }
     let Some(encoding) = &own.encoding else {
         return by_place.into_iter().enumerate().filter(|column| column.1 > 0.0).collect();
     };
-    let of_term = |(k, places): (usize, &[usize])| {
-        let is_used = encoding.is_numeric(k) && places.iter().any(|&j| by_place[j] > 0.0);
-        let copies = places.iter().filter(|&&j| own.source(j) == places[0]);
-        is_used.then(|| (whole.metadata.groups.group(k)[0], copies.map(|&j| by_place[j]).sum()))
-    };
-    own.groups.iter().enumerate().filter_map(of_term).collect()
+    let mut slopes = BTreeMap::new();
+    for (place, slope) in by_place.into_iter().enumerate().filter(|place| place.1 > 0.0) {
+        let term = own.term_of(own.source(place));
+        if encoding.is_numeric(term) {
+            let total = slopes.entry(whole.metadata.span(term).start).or_insert(0.0);
+            if own.source(place) == own.span(term).start {
+                *total += slope;
+            }
+        }
+    }
+    slopes
 }
 
 /// For each fold, those of its `far` rows that are left out, ascending. The folds' scores have these `shares`.

@@ -13,9 +13,10 @@ pub fn whole_path(problem: &Problem<'_>, data: &Data<'_>) -> Result<ModelPath> {
     let max_active_groups = problem.settings.grid.max_active_groups;
     problem.progress.plan(problem.settings.grid.len());
     let sample = data.open(problem, Plan::Path)?;
-    let path = Trainer::new(problem, &*sample).fold(None)?.run(|training| {
-        training.solve(Job { alphas: &training.grid()?, max_active_groups, ..Job::default() })
-    })?;
+    let trainer = Trainer::new(problem, &*sample);
+    let mut all_rows = trainer.fold(None)?;
+    let alphas = &all_rows.run(|training| training.grid())?;
+    let path = all_rows.solve(Job { alphas, max_active_groups, ..Job::default() })?;
     Ok(ModelPath { fingerprint: Some(sample.fingerprint()), ..path })
 }
 
@@ -31,7 +32,7 @@ pub fn fit_beside(
     let job = Job { alphas: &[alpha], start, ..Job::default() };
     problem.progress.plan(1);
     let sample = reopen(problem, data, path)?;
-    let fitted = Trainer::new(problem, &*sample).fold(None)?.run(|all| all.solve(job))?;
+    let fitted = Trainer::new(problem, &*sample).fold(None)?.solve(job)?;
     let entries = path.first().map(|first| first.entries.clone()).unwrap_or_default();
     Ok(Model { entries, ..fitted[0].clone() })
 }

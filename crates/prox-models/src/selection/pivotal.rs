@@ -25,10 +25,6 @@ const DRAWS: usize = 256;
 
 pub fn pivotal_alpha(problem: &Problem<'_>, data: &Data<'_>) -> Result<f64> {
     require(problem.facts().is_residual_norm(), "only the family sqrt has a pivotal alpha")?;
-    require(
-        !problem.settings.steps.is_adaptive,
-        "adaptive weights follow the noise, so no alpha is pivotal: give one",
-    )?;
     let sample = data.open(problem, Plan::One)?;
     let mut alphas = Trainer::new(problem, &*sample).fold(None)?.run(alphas_of_noise)?;
     alphas.sort_by(f64::total_cmp);
@@ -38,7 +34,7 @@ pub fn pivotal_alpha(problem: &Problem<'_>, data: &Data<'_>) -> Result<f64> {
 /// The gradient is `Xᵀ√W z / ‖z‖` for normal noise `z`. Condensed rows `R` have `RᵀR = XᵀWX`, so `Rᵀz` has the
 /// distribution of that numerator, and the rows that they lack only add a chi-squared variable to `‖z‖²`.
 fn alphas_of_noise(training: &Training<'_>) -> Result<Vec<f64>> {
-    let (weights, penalty) = (&training.weights, training.penalty());
+    let (weights, penalty) = (&training.weights, training.penalty.as_block());
     let columns = Vec::from_iter(0..penalty.groups().n_features());
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(training.problem.settings.validation.seed);
     let n_responses = training.problem.metadata.n_responses;

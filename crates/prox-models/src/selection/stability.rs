@@ -1,7 +1,7 @@
 //! Selection on complementary halves: Shah and Samworth 2013, *Variable selection with error control:
 //! another look at stability selection*.
 
-use super::candidates::{candidates, check_selects};
+use super::candidates::candidates;
 use crate::error::{ModelError, Result, check_count, check_strength, require};
 use crate::fit::fold::Fold;
 use crate::fit::problem::Problem;
@@ -28,8 +28,8 @@ pub struct Stability {
     pub selected: Vec<usize>,
     /// For each group, the fraction of halves that chose it; NaN if it is unpenalised or left out.
     pub frequencies: Vec<f64>,
-    /// A frame's terms that were [left out](crate::Model::form), ascending.
-    pub left_out: Vec<usize>,
+    /// The terms of a frame that were [left out](crate::Model::left_out_terms).
+    pub left_out: Vec<String>,
     /// The most groups that a half chose.
     pub n_per_half: usize,
     /// A bound on the expected number of selected groups that a half chooses no more often than a draw by lot
@@ -51,7 +51,7 @@ pub fn stability_selection(
     let counts = count_choices(problem, data, n_halves, control.least_count(), |trainer, half| {
         let first_to_enter = |training: &Training<'_>| {
             let alphas = &training.grid()?;
-            let path = training.solve_once(Job { alphas, max_active_groups, ..job_on(half) })?;
+            let path = training.solve(Job { alphas, max_active_groups, ..job_on(half) })?;
             let entries = path[0].entries.iter().map(|entry| entry.0);
             Ok(entries.filter(|&k| is_candidate[k]).take(n_per_half).collect())
         };
@@ -63,9 +63,7 @@ pub fn stability_selection(
     Ok(Stability {
         selected: (0..counts.len()).filter(|&k| counts[k] >= control.least_count()).collect(),
         frequencies: (0..counts.len()).map(frequency).collect(),
-        left_out: (0..counts.len())
-            .filter(|&k| encoding.is_some_and(|encoding| encoding.is_left_out(k)))
-            .collect(),
+        left_out: encoding.map(|own| own.left_out()).unwrap_or_default(),
         n_per_half,
         bound,
     })
@@ -77,11 +75,8 @@ pub fn selection_frequencies(
     alpha: f64,
     n_samples: usize,
 ) -> Result<Vec<f64>> {
-    check_selects(problem)?;
     check_strength("alpha", alpha)?;
     check_count("n_samples", n_samples, MAX_SAMPLES)?;
-    let rule = "adaptive weights give each half another scale of alpha: use stability_selection";
-    require(!problem.settings.steps.is_adaptive, rule)?;
     // All halves share the terms and the family's scale, on which alpha depends. Each has residuals of its own.
     let sample = data.open(problem, Plan::One)?;
     let mut shared = Trainer::new(problem, &*sample).problem_on(None)?.clone();

@@ -20,7 +20,9 @@ use crate::fit::sample::{Plan, Sample};
 use crate::fit::training::Observed;
 use crate::model::encoding::Encoding;
 use crate::model::fitted::Model;
-use crate::spec::settings::Settings;
+use crate::plan::{Features, Task};
+use crate::refusals::Feature;
+use crate::settings::Settings;
 use crate::terms::encode::Unseen;
 use crate::terms::frame::Frame;
 
@@ -50,19 +52,31 @@ pub enum Source<'a> {
 }
 
 impl Data<'_> {
-    /// Checks the `settings`, and learns a frame's terms from all its rows.
-    pub fn problem<'p>(&self, settings: &'p Settings<'p>) -> Result<Problem<'p>> {
+    /// Checks that the `settings` suit the `task`, and learns a frame's terms from all its rows.
+    pub fn problem<'p>(&self, settings: &'p Settings<'p>, task: Task) -> Result<Problem<'p>> {
+        settings.check()?;
+        let source: &[Feature] = match &self.source {
+            Source::Rows { .. } => &[Feature::Matrix],
+            Source::Frame { .. } => &[Feature::Frame],
+            Source::Moments(_) => &[Feature::Matrix, Feature::Moments],
+            Source::Cluster(cluster) if cluster.holds_frames() => {
+                &[Feature::Frame, Feature::Cluster]
+            }
+            Source::Cluster(_) => &[Feature::Matrix, Feature::Cluster],
+        };
+        let features = Features::of(settings, source, task);
+        features.check()?;
         let encoding = match &self.source {
             Source::Frame { frame, .. } => {
                 let weights = checked_weights(self.weights.as_deref(), frame.n_rows())?;
-                Encoding::learn(frame, &settings.terms, &weights)?
+                Some(Encoding::learn(frame, settings, &weights)?)
             }
             Source::Cluster(cluster) if cluster.holds_frames() => {
-                learn_encoding(&**cluster, settings)?
+                Some(learn_encoding(&**cluster, settings)?)
             }
-            _ => return Problem::new(settings, self.has_offsets()),
+            _ => None,
         };
-        Problem::of_frame(settings, self.has_offsets(), encoding)
+        Problem::new(settings, features, self.has_offsets(), encoding)
     }
 
     /// The same rows, with a frame's variables as `model` had them.

@@ -14,6 +14,11 @@ use crate::error::{Result, check_size, check_strength, require};
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 pub enum ClassWeights {
     /// Every class gets the same total weight.
     Balanced,

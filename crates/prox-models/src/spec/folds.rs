@@ -1,4 +1,5 @@
 use prox_core::Target;
+use prox_core::vector::{add_scaled, dot, sum};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -17,17 +18,26 @@ use crate::error::{Result, check_value, require};
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 pub enum Folds {
     /// This many folds of equal size, drawn with the regression's seed, and stratified for classes.
     Random(usize),
     /// One label per row. Each label is a fold, in ascending order.
     Labels(Vec<usize>),
+    /// At most this many folds that keep together the rows with one label, such as a patient's. The folds have
+    /// about equal numbers of rows, and of each class.
+    Grouped(usize, Vec<usize>),
     /// Any splits, such as repeated folds or windows in time.
     Splits(Vec<Split>),
 }
 
 /// One fold. See [`Folds`] for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Split {
     /// The rows to fit on, or `None` for all but the held-out ones. A repeated row counts again.
     pub train: Option<Vec<usize>>,
@@ -54,7 +64,7 @@ pub fn deal(target: Target, y: &[f64], weights: &[f64], count: usize, seed: u64)
         (0..weights.len()).partition(|&i| weights[i] > 0.0);
     rows.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
     if matches!(target, Target::Binary | Target::Classes) {
-        rows.sort_by_cached_key(|&i| y[i..].iter().step_by(weights.len()).position(|&y| y > 0.5));
+        rows.sort_by_cached_key(|&i| class_of(target, y, weights.len(), i));
     }
     rows.extend(idle);
     let hand = |first: usize| {
@@ -68,6 +78,44 @@ pub fn deal(target: Target, y: &[f64], weights: &[f64], count: usize, seed: u64)
 /// The seed with which each pair of halves is dealt.
 pub fn pair_seeds(seed: u64, first_pair: usize, n_pairs: usize) -> Vec<u64> {
     Xoshiro256PlusPlus::seed_from_u64(seed).random_iter().skip(first_pair).take(n_pairs).collect()
+}
+
+/// A number that the rows of one class have in common. Without classes it is 0.
+pub fn class_of(target: Target, y: &[f64], n_rows: usize, row: usize) -> usize {
+    let has_classes = matches!(target, Target::Binary | Target::Classes);
+    let class = y[row..].iter().step_by(n_rows).position(|&y| has_classes && y > 0.5);
+    class.map_or(0, |class| class + 1)
+}
+
+/// For each group of rows, its fold among at most `count`. `sizes` has each group's number of rows in each class.
+///
+/// The largest group goes first, and each goes to the fold that so far has the least of its classes.
+///
+/// ```
+/// assert_eq!(prox_models::deal_groups(&[vec![5.0], vec![9.0], vec![3.0]], 2)?, [1, 0, 1]);
+/// # Ok::<(), prox_models::ModelError>(())
+/// ```
+pub fn deal_groups(sizes: &[Vec<f64>], count: usize) -> Result<Vec<usize>> {
+    check_value(count >= 2, "the number of folds", count, "at least 2")?;
+    check_value(sizes.len() >= 2, "the number of groups of rows", sizes.len(), "at least 2")?;
+    let mut totals = vec![0.0; sizes[0].len()];
+    sizes.iter().for_each(|size| add_scaled(&mut totals, 1.0, size));
+    let mut order = Vec::from_iter((0..sizes.len()).rev());
+    order.sort_by(|&a, &b| sum(&sizes[b]).total_cmp(&sum(&sizes[a])));
+    let mut loads = vec![vec![0.0; totals.len()]; count.min(sizes.len())];
+    let mut folds = vec![0; sizes.len()];
+    for group in order {
+        // What the group would add to the sum of squares of a fold's fractions of the classes.
+        let costs =
+            sizes[group].iter().zip(&totals).map(|(size, total)| size / total.max(1.0).powi(2));
+        let costs = Vec::from_iter(costs);
+        let crowding = |fold: usize| (dot(&loads[fold], &costs), sum(&loads[fold]));
+        let emptiest =
+            (0..loads.len()).reduce(|a, b| if crowding(b) < crowding(a) { b } else { a });
+        folds[group] = emptiest.unwrap_or(0);
+        add_scaled(&mut loads[folds[group]], 1.0, &sizes[group]);
+    }
+    Ok(folds)
 }
 
 pub fn check_fold_count(count: usize, n_rows: usize) -> Result<()> {

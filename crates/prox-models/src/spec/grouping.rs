@@ -1,23 +1,121 @@
-//! Groups of columns. Those that overlap repeat their columns, as in Jacob, Obozinski and Vert 2009,
-//! *Group lasso with overlap and graph lasso*, but here the repeats are a view and not a copy.
-
-use std::sync::Arc;
-
 use prox_core::{Groups, GroupsError};
 
-/// Which columns are selected together. The default is one group per column: the lasso.
-#[derive(Clone, Debug, Default)]
+use crate::error::{Result, check_size};
+
+/// Which columns of a matrix, or variables of a frame, are selected together. The default is one group for
+/// each: the lasso.
+///
+/// ```
+/// # use prox_design::faer::mat;
+/// use prox_models::{Grouping, Regression};
+///
+/// let lists = Some([vec![0, 1], vec![1, 2]].into_iter().collect());
+/// let pathways = Grouping { lists, may_overlap: true, ..Grouping::default() };
+/// let x = mat![[1.0, 2.0, 0.0], [3.0, 5.0, 0.0]];
+/// let model = Regression::new(&x, &[0.0, 4.0])?.grouping(pathways).fit(0.1)?;
+/// assert_eq!((model.active_groups(), model.columns(0)), (&[0][..], vec![0, 1]));
+/// # Ok::<(), prox_models::ModelError>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
 pub struct Grouping {
-    pub(crate) groups: Option<Groups>,
-    /// If groups overlap, the column of `x` behind each of theirs.
-    pub(crate) sources: Option<Arc<[usize]>>,
+    /// Each group's members, by their positions.
+    #[cfg_attr(feature = "serde", serde(rename = "groups"))]
+    pub lists: Option<Lists>,
+    /// Whether groups may share members. Each then has coefficients of its own, and a column's coefficient is their
+    /// sum (Jacob, Obozinski and Vert 2009, *Group lasso with overlap and graph lasso*).
+    #[cfg_attr(feature = "serde", serde(rename = "overlapping"))]
+    pub may_overlap: bool,
     /// One per group, for summaries and errors.
+    #[cfg_attr(feature = "serde", serde(rename = "group_names"))]
     pub names: Option<Vec<String>>,
     /// One per group: 0 leaves it unpenalised, and `∞` leaves it out. The default is the root of its size.
+    #[cfg_attr(
+        feature = "serde",
+        serde(rename = "group_weights", deserialize_with = "super::formats::weights")
+    )]
     pub weights: Option<Vec<f64>>,
 }
 
-/// What becomes of the columns that are in no group.
+/// Lists of positions, which are collected from any iterator of slices. See [`Grouping`] for an example.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(from = "Vec<Vec<usize>>", into = "Vec<Vec<usize>>")
+)]
+pub struct Lists {
+    // In one vector, since there may be a million lists.
+    members: Vec<usize>,
+    ends: Vec<usize>,
+    /// The number of columns that they were made for, if they came from [`Groups`].
+    n_columns: Option<usize>,
+}
+
+impl Lists {
+    pub(crate) fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub(crate) fn members(&self) -> &[usize] {
+        &self.members
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &[usize]> {
+        let starts = [0].iter().chain(&self.ends);
+        starts.zip(&self.ends).map(|(&start, &end)| &self.members[start..end])
+    }
+
+    /// Refuses a member that is out of range, or twice in one list.
+    pub(crate) fn check(&self, n_features: usize) -> Result<()> {
+        check_size("groups", "columns", n_features, self.n_columns.unwrap_or(n_features))?;
+        let mut last_groups = vec![None; n_features];
+        for (group, list) in self.iter().enumerate() {
+            for &column in list {
+                let out_of_range = GroupsError::OutOfRange { group, column, n_features };
+                if last_groups.get_mut(column).ok_or(out_of_range)?.replace(group) == Some(group) {
+                    return Err(GroupsError::Overlap { column, first: group, second: group }.into());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn push(&mut self, list: impl IntoIterator<Item = usize>) {
+        self.members.extend(list);
+        self.ends.push(self.members.len());
+    }
+}
+
+impl<L: AsRef<[usize]>> FromIterator<L> for Lists {
+    fn from_iter<I: IntoIterator<Item = L>>(lists: I) -> Self {
+        let mut all = Self::default();
+        for list in lists {
+            all.push(list.as_ref().iter().copied());
+        }
+        all
+    }
+}
+
+impl From<&Groups> for Lists {
+    fn from(groups: &Groups) -> Self {
+        Self { n_columns: Some(groups.n_features()), ..groups.iter().collect() }
+    }
+}
+
+impl From<Vec<Vec<usize>>> for Lists {
+    fn from(lists: Vec<Vec<usize>>) -> Self {
+        lists.into_iter().collect()
+    }
+}
+
+impl From<Lists> for Vec<Vec<usize>> {
+    fn from(lists: Lists) -> Self {
+        lists.iter().map(Vec::from).collect()
+    }
+}
+
+/// What becomes of the columns that are in no group, and that no term names.
 ///
 /// ```
 /// # use prox_core::Groups;
@@ -30,43 +128,19 @@ pub struct Grouping {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 pub enum Ungrouped {
     /// The default: an error names them.
     #[default]
     Refuse,
     /// They are in every model, and are not shrunk.
     Unpenalized,
-    /// Each is a group of its own with the weight 1. These follow the listed groups, under their columns' names.
+    /// Each is a group of its own. These follow the listed groups, under their columns' names.
     Single,
     /// Their coefficients are zero. They are one last group, called "(dropped)", with an infinite weight.
     Drop,
-}
-
-impl Grouping {
-    /// Groups that share no column.
-    pub fn disjoint(groups: Groups) -> Self {
-        Self { groups: Some(groups), ..Self::default() }
-    }
-
-    /// Lists of columns that may overlap. Each group has coefficients of its own, and a column's is
-    /// their sum.
-    pub fn overlapping(
-        n_features: usize,
-        lists: impl IntoIterator<Item: AsRef<[usize]>>,
-    ) -> Result<Self, GroupsError> {
-        let (mut sources, mut spans, mut owners) = (Vec::new(), Vec::new(), vec![None; n_features]);
-        for (group, list) in lists.into_iter().enumerate() {
-            for &column in list.as_ref() {
-                let out_of_range = GroupsError::OutOfRange { group, column, n_features };
-                if owners.get_mut(column).ok_or(out_of_range)?.replace(group) == Some(group) {
-                    return Err(GroupsError::Overlap { column, first: group, second: group });
-                }
-            }
-            spans.push(sources.len()..sources.len() + list.as_ref().len());
-            sources.extend(list.as_ref());
-        }
-        sources.extend((0..n_features).filter(|&j| owners[j].is_none()));
-        let groups = Groups::from_ranges(sources.len(), spans)?;
-        Ok(Self { sources: Some(sources.into()), ..Self::disjoint(groups) })
-    }
 }

@@ -2,14 +2,15 @@
 
 pub mod class_weights;
 pub mod error_control;
+pub mod fit_spec;
 pub mod folds;
+#[cfg(feature = "serde")]
+mod formats;
 pub mod grid;
 pub mod grouping;
 pub mod limits;
 pub mod penalty;
 pub mod score;
-pub mod settings;
-pub mod slope;
 pub mod standardize;
 pub mod terms;
 pub mod validation;

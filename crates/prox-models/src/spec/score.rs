@@ -12,7 +12,11 @@ use prox_core::{Facts, Family, Rows, Target};
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 #[non_exhaustive]
 pub enum Score {
     /// The family's deviance, `2ℓ(y, η)`. For least squares it is the squared error. For Cox it is

@@ -13,13 +13,18 @@
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 pub enum Standardize {
     /// The default: [`Columns`](Self::Columns), but [`Groups`](Self::Groups) for a factor's levels or a
     /// spline basis, where scaling one by one would blow up what is rare.
     ///
     /// Those are the groups with entries in `[0, 1]` that are all 0 or 1, or of which some column
-    /// reaches a fair part of that range and some column is mostly near 0. A group that the penalty
-    /// constrains in more than its signs is not scaled, so that bounds stay in your own units.
+    /// reaches a fair part of that range and some column is mostly near 0. A group for which the penalty
+    /// [declares bounds](prox_core::Constraint::Bounds) is not scaled, so that they stay in your own units.
     Auto,
     /// `T = I`, so the stated objective is the one solved.
     None,

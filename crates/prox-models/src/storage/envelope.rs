@@ -10,7 +10,7 @@ const VERSION: u64 = 3;
 /// The optional fields of `Stored` that came with version 2.
 const SINCE_2: [&str; 4] = ["/labels", "/hazards", "/encoding", "/steps"];
 /// Those that came with version 3, and the new fields of a frame's variables.
-const SINCE_3: [&str; 2] = ["/genotypes", "/labels/responses"];
+const SINCE_3: [&str; 3] = ["/genotypes", "/has_listed_groups", "/labels/responses"];
 const SINCE_3_IN_VARIABLES: [&str; 2] =
     ["/coding/factor/level_type", "/coding/number/curve/limits"];
 

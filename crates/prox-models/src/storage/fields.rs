@@ -50,6 +50,8 @@ pub struct Stored {
     steps: Option<Steps>,
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     genotypes: Arc<[GenotypeRun]>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_listed_groups: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -117,6 +119,7 @@ impl Stored {
             encoding: metadata.encoding.clone(),
             steps: Some(metadata.steps).filter(|&steps| steps != Steps::ONE),
             genotypes: metadata.genotypes.clone(),
+            has_listed_groups: metadata.has_listed_groups,
             has_offsets: metadata.has_offsets,
             entries: entries.to_vec(),
             fits: models.iter().map(Fit::new).collect(),
@@ -139,7 +142,8 @@ impl Stored {
         {
             return Err(damaged("its names do not match its groups"));
         }
-        if self.encoding.as_ref().is_some_and(|it| !it.is_consistent(&groups, self.n_features)) {
+        let terms = (!self.has_listed_groups).then_some(&groups);
+        if self.encoding.as_ref().is_some_and(|own| !own.is_consistent(terms, self.n_features)) {
             return Err(damaged("its encoding does not match its groups"));
         }
         if !GenotypeRun::are_consistent(&self.genotypes, self.n_features) {
@@ -170,6 +174,8 @@ impl Stored {
             column_names: self.column_names,
             classes: self.classes,
             labels: self.labels,
+            term_ends: self.encoding.as_deref().map(Encoding::term_ends).unwrap_or_default(),
+            has_listed_groups: self.has_listed_groups,
             encoding: self.encoding,
             steps,
             genotypes: self.genotypes,
@@ -213,7 +219,7 @@ impl Fit {
             alpha: model.alpha,
             refit_ridge: model.refit_ridge,
             baselines: model.baselines.clone(),
-            terms: model.terms().collect(),
+            terms: model.non_zeros().collect(),
             spreads: model.spreads.iter().map(|&spread| spread.into()).collect(),
             deviance_explained: model.deviance_explained.into(),
             certificate: named.map(|known| known.1.into()),

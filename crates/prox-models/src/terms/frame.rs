@@ -6,6 +6,7 @@ use prox_design::MAX_MAGNITUDE;
 
 use crate::error::{ModelError, Result};
 use crate::model::encoding::LevelType;
+use crate::runtime::memory::check_room;
 
 /// A table as it comes: named variables, each of numbers or of levels, in which values may be missing.
 ///
@@ -133,6 +134,15 @@ impl Frame {
         Ok(Self { n_rows, ..self })
     }
 
+    /// Refuses a frame of this shape if there is no memory to hold it and to encode it.
+    pub fn check_shape(n_rows: usize, n_variables: usize) -> Result<()> {
+        const COPIES: f64 = 3.0;
+        check_room(
+            "a frame of so many rows and variables",
+            COPIES * n_rows as f64 * n_variables as f64,
+        )
+    }
+
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
         self.n_rows
@@ -147,12 +157,13 @@ impl Frame {
     pub(crate) fn values(&self, name: &str, allows_missing: bool) -> Result<&Values> {
         let absent = || ModelError::variable(name, "was in the fit, but is not in X");
         let values = &self.variables[*self.places.get(name).ok_or_else(absent)?].1;
-        let gap = match values {
+        let first_missing = match values {
             _ if allows_missing => None,
             Values::Numbers(numbers, _) => numbers.iter().position(|number| number.is_nan()),
             Values::Levels { codes, .. } => codes.iter().position(|&code| code < 0),
         };
-        gap.map_or(Ok(values), |row| Err(ModelError::Missing { name: name.to_owned(), row }))
+        first_missing
+            .map_or(Ok(values), |row| Err(ModelError::Missing { name: name.to_owned(), row }))
     }
 
     /// The variables with these `names`, in that order.

@@ -9,7 +9,9 @@ use super::tally::{Levels, Missing, Numbers, Tallies, Tally};
 use crate::data::columns::is_rounding;
 use crate::error::{ModelError, Result};
 use crate::model::encoding::{Coding, Curve, Encoding, Pair, Variable};
-use crate::spec::terms::Terms;
+use crate::spec::fit_spec::FitSpec;
+use crate::spec::grouping::Lists;
+use crate::spec::terms::Resolved;
 
 /// With fewer distinct values, a number is more like a count or a grade than a measurement.
 const LEAST_DISTINCT: usize = 10;
@@ -23,9 +25,9 @@ const LEAST_MISSING_FRACTION: f64 = 0.1;
 
 impl Encoding {
     /// From the rows of `frame` that have a positive weight.
-    pub fn learn(frame: &Frame, terms: &Terms, weights: &[f64]) -> Result<Self> {
-        let tallies = Tallies::of(frame, weights, terms.indicates_missing)?;
-        Self::of_tallies(&tallies, terms, |name, least_distinct| {
+    pub fn learn(frame: &Frame, spec: &FitSpec, weights: &[f64]) -> Result<Self> {
+        let tallies = Tallies::of(frame, weights, spec.terms.indicates_missing)?;
+        Self::of_tallies(&tallies, spec, |name, least_distinct| {
             curve(frame, name, weights, least_distinct)
         })
     }
@@ -33,17 +35,24 @@ impl Encoding {
     /// `curve` learns that of a variable, if it has so many distinct values.
     pub fn of_tallies(
         tallies: &Tallies,
-        terms: &Terms,
+        spec: &FitSpec,
         curve: impl Fn(&str, usize) -> Result<Option<Curve>>,
     ) -> Result<Self> {
-        let count = tallies.count();
+        let (terms, count) = (&spec.terms, tallies.count());
         let is_indicated = |missing: Missing| {
             missing.n_rows > 0
                 && tallies.count_missing(missing)
                     >= LEAST_MISSING.min(LEAST_MISSING_FRACTION * count)
         };
-        let pairs = terms.pairs(&Vec::from_iter(tallies.variables.iter().map(|it| &*it.0)))?;
-        let variable = |(name, tally): &(String, Tally)| {
+        let Resolved { mut is_named, pairs, .. } =
+            terms.resolve(tallies.variables.len(), |j| tallies.variables[j].0.clone())?;
+        for &j in spec.grouping.lists.iter().flat_map(Lists::members) {
+            // The groups are checked later.
+            if let Some(is_named) = is_named.get_mut(j) {
+                *is_named = true;
+            }
+        }
+        let variable = |((name, tally), &is_named): (&(String, Tally), &bool)| {
             let (is_spline, is_linear) =
                 (terms.splines.contains(name), terms.linear.contains(name));
             let coding = match tally {
@@ -53,7 +62,7 @@ impl Encoding {
                         "holds levels, but its term needs numbers",
                     ));
                 }
-                Tally::Levels(levels) if is_identifier(levels, count) && !terms.names(name) => {
+                Tally::Levels(levels) if is_identifier(levels, count) && !is_named => {
                     Coding::Identifier
                 }
                 Tally::Levels(levels) => factor(levels, is_indicated(levels.missing)),
@@ -70,7 +79,8 @@ impl Encoding {
             };
             Ok(Variable { name: name.clone(), coding })
         };
-        let variables = tallies.variables.iter().map(variable).collect::<Result<Vec<_>>>()?;
+        let variables =
+            tallies.variables.iter().zip(&is_named).map(variable).collect::<Result<Vec<_>>>()?;
         let pair = |places: [usize; 2]| {
             let [a, b] = places.map(|k| &variables[k]);
             // With more cells than observations, a pair would be an identifier too.

@@ -7,6 +7,8 @@ mod levels;
 pub mod spline;
 pub mod tally;
 
+pub mod members;
+
 pub mod encode;
 pub mod layout;
 pub mod learn;

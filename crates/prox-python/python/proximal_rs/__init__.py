@@ -5,9 +5,9 @@ from ._input.survival import Survival
 from .cross_validation import GroupLassoClassifierCV, GroupLassoCV
 from .custom import BlockPenalty, check_penalty
 from .estimators import GroupLasso, GroupLassoClassifier
-from .exceptions import LeftOutWarning, UnseenLevelWarning
+from .exceptions import LeftOutWarning, UnseenLevelWarning, UnsupportedError
 from .families import NegativeBinomial, Quantile, Tweedie
-from .groups import by_variable
+from .groups import Overlapping, by_variable
 from .matrices import BedFile, CategoricalMatrix, Genotypes, SideBySide
 from .model import Model
 from .path import Path, fit_path
@@ -43,6 +43,7 @@ __all__ = [
     "Linear",
     "Model",
     "NegativeBinomial",
+    "Overlapping",
     "Path",
     "Quantile",
     "SideBySide",
@@ -53,6 +54,7 @@ __all__ = [
     "Tweedie",
     "Unpenalized",
     "UnseenLevelWarning",
+    "UnsupportedError",
     "by_variable",
     "check_penalty",
     "fit_path",

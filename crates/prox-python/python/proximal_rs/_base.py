@@ -23,7 +23,7 @@ from ._input import arrays, frames
 from ._input.arrays import Floats, PerRow, Table
 from ._input.data import Data, as_counted
 from ._input.response import distinct, settled
-from ._problem import Problem, Settings, kept, pose, progress_bar, seed, warn_left_out
+from ._problem import Problem, kept, pose, progress_bar, seed, warn_left_out
 from .families import FamilyLike, name_of
 from .model import Model, lazily
 from .stability import Stability
@@ -48,7 +48,7 @@ class Estimator(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing == "indicate"
-        tags.input_tags.sparse = self.terms is None and not tags.input_tags.allow_nan
+        tags.input_tags.sparse = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -60,11 +60,14 @@ class Estimator(BaseEstimator):
             if name != "self":
                 setattr(self, name, value)
 
-    def _settings(self, **changes: Any) -> Settings:
-        return Settings.of({**self.get_params(deep=False), **changes})
+    def _parameters(self) -> dict[str, Any]:
+        parameters: dict[str, Any] = self.get_params(deep=False)
+        return parameters
 
-    def _pose(self, data: Data, settings: Settings | None = None, **folding: Any) -> Problem:
-        return pose(data, settings or self._settings(), **folding)
+    def _pose(
+        self, data: Data, changes: Mapping[str, Any] | None = None, **folding: Any
+    ) -> Problem:
+        return pose(data, {**self._parameters(), **(changes or {})}, **folding)
 
     def _adopt(self: Fitted, model: Model, X: Table) -> Fitted:
         frame, n_columns = frames.read(X), len(model._names.features or ())
@@ -96,13 +99,7 @@ class Estimator(BaseEstimator):
     @property
     def feature_importances_(self) -> Floats:
         """For each column of X, the spread of its group, scaled so that they sum to 1."""
-        native, spreads = self._model()._native, np.zeros(self.n_features_in_)
-        for group, _, is_active, _, spread in native.summary():
-            if is_active and native.factors is None:
-                spreads[native.columns(group)] += spread
-            elif group < len(spreads) and is_active:
-                spreads[group] = spread
-        return spreads / (spreads.sum() or 1.0)
+        return np.array(self._model()._native.importances())
 
     def _model(self, X: Table = None) -> Model:
         """The fitted model. It matches frames and markers by name, and any other X must suit it."""
@@ -211,13 +208,13 @@ class Estimator(BaseEstimator):
         Stability
             With ``selected``, ``frequencies``, ``n_per_half`` and ``bound``.
         """
-        problem = self._pose(Data(X, y, sample_weight, offset), self._settings(relax=1.0))
+        problem = self._pose(Data(X, y, sample_weight, offset), {"relax": 1.0})
         limits = arrays.number(max_false, "max_false"), arrays.number(threshold, "threshold")
         control = *limits, arrays.count(n_pairs, "n_pairs"), arrays.flag(unimodal, "unimodal")
         with progress_bar(progress) as show:
             outcome = problem.native.stability_selection(control, seed(random_state), show)
         selected, shares, n_per_half, bound, left_out = kept(outcome)
-        warn_left_out([problem.names.groups[k] for k in left_out])
+        warn_left_out(left_out)
         labels = [problem.names.groups[k] for k in selected]
         return Stability(labels, _frequencies(shares, problem), n_per_half, bound)
 
@@ -266,10 +263,9 @@ class Regressor(RegressorMixin, Estimator):
 class Classifier(ClassifierMixin, Estimator):
     class_weight: ClassWeight = None  # Older pickles lack it.
 
-    def _settings(self, **changes: Any) -> Settings:
-        return super()._settings(family="binomial", **changes)
-
-    def _pose(self, data: Data, settings: Settings | None = None, **folding: Any) -> Problem:
+    def _pose(
+        self, data: Data, changes: Mapping[str, Any] | None = None, **folding: Any
+    ) -> Problem:
         # scikit-learn's metrics take the classes to be sorted, even if they are ordered categories.
         if arrays.is_dask(data.X):
             from ._dask.cluster import find_classes
@@ -282,8 +278,8 @@ class Classifier(ClassifierMixin, Estimator):
             if y.dtype.kind == "f":
                 check_classification_targets(y)
             data, n_classes = replace(data, y=y), len(distinct(y))
-        family = _native.Family("multinomial" if n_classes > 2 else "binomial")
-        problem = pose(data, replace(settings or self._settings(), family=family), **folding)
+        family = "multinomial" if n_classes > 2 else "binomial"
+        problem = super()._pose(data, {**(changes or {}), "family": family}, **folding)
         if problem.names.classes is None:
             raise ValueError("Unknown label type: y must hold classes, not continuous values")
         return problem

@@ -14,7 +14,7 @@ Subject = TypeVar("Subject", bound=Callable[..., Any])
 #: Without defaults, which come from each signature.
 PARAMETERS = """\
 X : array, sparse matrix or data frame of shape (n_samples, n_features)
-    A frame's columns of text or categories are factors, and need `groups` to be None.
+    A frame's columns of text or categories are factors.
     A model matches a frame's columns by name.
     It is never changed. Arrays of float64 or float32 are not copied, so they may be
     memory-mapped. To fit, predict or score, it may be a Dask array or data frame, whose rows stay
@@ -32,12 +32,13 @@ stratum : label, or array-like of shape (n_samples,)
 groups : labels, lists, mapping, int or callable
     One label per column; lists of columns; a mapping from a name to columns; a block size; or
     a function from a column's name to its label, such as `by_variable`. Columns are indices or
-    names. None gives the lasso. They are resolved at every fit.
+    names. None gives the lasso. Wrap groups that share columns in `Overlapping`. A column that
+    `terms` names and no group lists is a group of its own.
 ungrouped : {"refuse", "unpenalized", "single", "drop"}
     What becomes of a column that `groups` leave out or label as missing: an error, a place in
-    every model without a penalty, a group of its own with the weight 1, or a coefficient of 0.
+    every model without a penalty, a group of its own, or a coefficient of 0.
 terms : str, term or list of them
-    How variables enter, each as one group: "additive" gives numbers smooth curves, and "pairs"
+    How variables enter: "additive" gives numbers smooth curves, and "pairs"
     adds all interactions of two. A list may also hold `Spline`, `Linear`, `Interaction` and
     `Unpenalized`. Variables that it does not name stay as they are.
 missing : {"refuse", "indicate"}
@@ -79,10 +80,10 @@ n_threads : int
     By default, every core that the process may use. Results do not depend on it.
 penalty : Penalty
     `SparseGroupLasso`, `GroupElasticNet`, `GroupMCP`, `GroupSCAD`, `LatentGroupLasso`, `Slope`,
-    or your own `BlockPenalty`.
+    `GeneralizedLasso`, or your own `BlockPenalty`.
 positive : bool
-    Whether to keep the coefficients of all groups at or above zero. It takes no curves or
-    interactions.
+    Whether to keep the coefficients of all groups at or above zero, but for those of `Unpenalized`
+    and ungrouped columns. It takes no curves or interactions.
 adaptive : bool
     Whether to divide each group's weight by its size in a ridge fit, so that large groups are
     shrunk less. Each fold makes its own ridge fit.
@@ -111,13 +112,13 @@ warm_start : bool
 l1_ratio : float or list of them
     s, from 0 to 1. A CV estimator chooses from a list, on the same folds.
 entry_weights : array-like of shape (n_features,)
-    v, which is 1 by default.
+    v, which is 1 by default. All columns of a frame's variable share one.
 cv : int, splitter, iterable of splits, or one label per row
     A number gives shuffled folds, stratified for classes. Each label is a fold, except -1, whose
     rows always train, as in ``PredefinedSplit``.
 cv_groups : array-like of shape (n_samples,)
-    Rows with the same label stay in one fold, as in ``GroupKFold``. With fewer labels than `cv`,
-    each label is a fold.
+    Rows with the same label stay in one fold. The folds get about equal numbers of rows, and of
+    each class. With fewer labels than `cv`, each label is a fold.
 scoring : str
     Or "squared_error" or "absolute_error"; for classes also "misclassification" or "auc".
     For "cox", only "concordance": Harrell's, within strata.

@@ -5,41 +5,31 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
 
 from . import _native
 from ._input import arrays, frames, variables
-from ._input.arrays import Floats, count, flag, number, optional, vector
+from ._input.arrays import Table, count
 from ._input.data import Data
 from ._input.response import by_label, settled
-from .custom import BlockPenalty, Source
+from ._settings import native_settings, penalty_of
+from .custom import BlockPenalty
 from .exceptions import LeftOutWarning
 from .families import to_native
-from .groups import Grouping, GroupsLike, WeightsLike, resolve
-from .penalties import (
-    GROUP_LASSO,
-    Entries,
-    GeneralizedLasso,
-    LatentGroupLasso,
-    Penalty,
-    Shape,
-    single,
-)
-from .terms import _Terms
+from .groups import Overlapping, resolve, weights_in_order
+from .penalties import LatentGroupLasso
 
 T = TypeVar("T")
 
 #: The most failures that one warning spells out.
 MAX_LISTED = 3
-#: What ``relax=True`` stands for. It takes out nine tenths of the shrinkage, and the rest keeps a
-#: minimiser where the selected groups separate the classes.
-RELAXED = 0.1
 
 
 @dataclass(frozen=True)
@@ -65,11 +55,6 @@ class Names:
             raise ValueError(f"the response {absent.pop()!r} was in the fit, but is not in y")
         return arrays.in_order_of(self.responses, y)
 
-    def as_text(self) -> tuple[list[str] | None, ...]:
-        """Groups that are only numbered need no names."""
-        lists = None if isinstance(self.groups, range) else self.groups, self.features, self.classes
-        return tuple(None if labels is None else list(map(str, labels)) for labels in lists)
-
 
 @dataclass(frozen=True)
 class Problem:
@@ -79,137 +64,93 @@ class Problem:
     n_folds: int = 0
 
 
-@dataclass(frozen=True)
-class Settings:
-    """All that does not depend on the data. The native module checks the ranges."""
+def pose(data: Data, parameters: Mapping[str, Any], **folding: Any) -> Problem:
+    """The `parameters` are those of `fit_path` or of an estimator.
 
-    family: _native.Family
-    balances_classes: bool = False
-    #: By label, until `pose` knows the classes.
-    class_weights: Mapping[Any, float] | Floats | None = None
-    groups: GroupsLike = None
-    ungrouped: str = "refuse"
-    group_weights: WeightsLike = None
-    penalty: Shape = GROUP_LASSO
-    penalty_matrix: Entries | None = None
-    custom: Source | None = None
-    may_overlap: bool = False
-    terms: _Terms | None = None
-    positive: bool = False
-    adaptive: bool = False
-    relax: float = 1.0
-    fit_intercept: bool = True
-    standardize: str = "none"
-    alphas: Floats | None = None
-    n_alphas: int = 100
-    min_ratio: float | None = None
-    max_active_groups: int | None = None
-    n_threads: int | None = None
-    tol: float = 1e-4
-    max_iter: int = 100_000
+    `folding` tells the blocks of a Dask X each row's fold.
+    """
+    family = to_native(parameters["family"], parameters.get("huber_delta"))
+    settings, penalty = native_settings(parameters), penalty_of(parameters)
+    x, features, is_frame = _columns(data.X, parameters, settings["terms"])
+    n_columns = arrays.shape(x)[1]
 
-    @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Settings:
-        """From the parameters of `fit_path` or of an estimator, by name."""
-        penalty = Penalty() if given["penalty"] is None else given["penalty"]
-        scale = check_scalar(given["standardize"], "standardize", (bool, np.bool_, str))
-        alphas, n_alphas = given.get("alphas"), given.get("n_alphas", cls.n_alphas)
-        if isinstance(alphas, bool | np.bool_):
-            raise TypeError(f"alphas is {alphas}, but must be the strengths or their number")
-        if isinstance(alphas, int | np.integer):
-            n_alphas, alphas = int(alphas), None
-        by_class = given.get("class_weight")
-        is_balanced = isinstance(by_class, str) and by_class == "balanced"
-        if not (is_balanced or by_class is None or isinstance(by_class, Mapping)):
-            raise ValueError(f'class_weight is {by_class!r}, but must be "balanced" or a dict')
-        if isinstance(penalty, BlockPenalty) and flag(given["positive"], "positive"):
-            raise ValueError("a BlockPenalty cannot be held positive: put that in value and prox")
-        return cls(
-            family=to_native(given["family"], given.get("huber_delta")),
-            balances_classes=is_balanced,
-            class_weights=by_class if isinstance(by_class, Mapping) else None,
-            groups=given["groups"],
-            ungrouped=check_scalar(given["ungrouped"], "ungrouped", str),
-            group_weights=given["group_weights"],
-            penalty=check_scalar(penalty, "penalty", Penalty)._shape(),
-            penalty_matrix=penalty._entries() if isinstance(penalty, GeneralizedLasso) else None,
-            custom=penalty._source() if isinstance(penalty, BlockPenalty) else None,
-            may_overlap=isinstance(penalty, LatentGroupLasso),
-            terms=_Terms.of(given["terms"], given["missing"]),
-            positive=flag(given["positive"], "positive"),
-            adaptive=flag(given["adaptive"], "adaptive"),
-            relax=relaxation(given["relax"]),
-            fit_intercept=flag(given["fit_intercept"], "fit_intercept"),
-            standardize=scale if isinstance(scale, str) else "columns" if scale else "none",
-            alphas=optional(vector, alphas, "alphas"),
-            n_alphas=count(n_alphas, "n_alphas"),
-            min_ratio=optional(number, given.get("alpha_min_ratio"), "alpha_min_ratio"),
-            max_active_groups=optional(count, given.get("max_active_groups"), "max_active_groups"),
-            n_threads=optional(count, given["n_threads"], "n_threads"),
-            tol=number(given["tol"], "tol"),
-            max_iter=count(given["max_iter"], "max_iter"),
+    groups, members = parameters.get("groups"), None
+    settings["overlapping"] = isinstance(groups, Overlapping) or isinstance(
+        penalty, LatentGroupLasso
+    )
+    labels: Sequence[Hashable] = features or range(n_columns)
+    if groups is not None:
+        lists = groups.groups if isinstance(groups, Overlapping) else groups
+        listed = resolve(lists, n_columns, features, settings["overlapping"])
+        labels, members = (
+            listed.labels,
+            (listed.columns.astype(np.uintp), listed.bounds.astype(np.uintp)),
         )
+        settings["group_names"] = None if isinstance(labels, range) else _as_text(labels)
+
+    source = _source(data, family, x, is_frame, folding)
+    settings["class_weight"] = _class_weight(parameters.get("class_weight"), source.classes)
+    texts = _as_text(features), _as_text(source.classes)
+    custom = penalty._source() if isinstance(penalty, BlockPenalty) else None
+    native, all_labels = (
+        _native.Regression(source, family, settings, members, texts, custom),
+        labels,
+    )
+    if parameters.get("terms") is not None or settings.get("ungrouped") in ("single", "drop"):
+        added = native.added_groups(n_columns)
+        own = (features[j] if features and j is not None else name for name, j in added)
+        all_labels = [*labels, *own]
+    if (weights := parameters.get("group_weights")) is not None:
+        weighted = all_labels if groups is None else labels
+        settings["group_weights"] = weights_in_order(weights, weighted).tolist()
+        native = _native.Regression(source, family, settings, members, texts, custom)
+
+    has_tasks = family.target == "values" and getattr(source, "n_responses", 1) > 1
+    responses = frames.column_labels(data.y) if has_tasks else None
+    names = Names(all_labels, features, source.classes, getattr(source, "strata", None), responses)
+    return Problem(native, names, getattr(source, "n_folds", 0))
 
 
-def pose(data: Data, settings: Settings, **folding: Any) -> Problem:
-    """`folding` tells the blocks of a Dask X each row's fold."""
-    family, X = settings.family, arrays.specimen(data.X)
+def _columns(
+    X: Table, parameters: Mapping[str, Any], terms: dict[str, Any]
+) -> tuple[Any, list[Hashable] | None, bool]:
+    """X for the native module, the labels of its columns, and whether it is read as a frame."""
+    X = arrays.specimen(X)
     frame = frames.read(X)
-    factor = None if frame is None else frame.first_factor()
-    if factor is not None and settings.groups is not None and not settings.terms:
-        raise ValueError(
-            f"the column {factor!r} of X does not hold numbers: "
-            "encode it, as get_dummies does, or fit X without groups"
-        )
-    has_terms = bool(settings.terms) or factor is not None
-    if has_terms:
-        x, features, groups = _with_terms(frame or X, settings)
-        labels = groups.labels
-    else:
-        x = arrays.matrix(frame or X)
-        features = frame.labels if frame else getattr(X, "_column_names", None)
-        n_rows, n_columns = arrays.shape(x)
-        _native.check_shape(n_rows, n_columns)
-        groups = resolve(settings.groups, n_columns, features, settings.may_overlap)
-        labels = groups.all_labels(settings.ungrouped, n_columns, features)
+    has_terms = parameters.get("terms") is not None or terms["indicates_missing"]
+    # A sparse matrix is written out only for terms that make new columns of it.
+    if sp.issparse(X):
+        has_terms = any(terms[name] for name in terms.keys() - {"unpenalised", "linear"})
+    has_factor = frame is not None and frame.first_factor() is not None
+    if has_factor or (has_terms and not isinstance(X, arrays.Structured)):
+        return *variables.to_fit(frame or X), True
+    x = arrays.matrix(frame or X)
+    _native.check_shape(*arrays.shape(x))
+    return x, frame.labels if frame else getattr(X, "_column_names", None), False
+
+
+def _source(
+    data: Data, family: _native.Family, x: Any, is_frame: bool, folding: dict[str, Any]
+) -> Any:
     if family.target == "classes" and data.offset is not None and np.ndim(data.offset) < 2:
         raise ValueError("offset needs a column for each class, since a common one would cancel")
-    source: Any
     if arrays.is_dask(data.X):
         from ._dask.cluster import connect
 
-        source = connect(data, family, has_terms, **folding)
-    else:
-        source = data.rows(family, x)
-    has_tasks = family.target == "values" and getattr(source, "n_responses", 1) > 1
-    responses = frames.column_labels(data.y) if has_tasks else None
-    strata = getattr(source, "strata", None)
-    names = Names(groups.labels, features, source.classes, strata, responses)
-    if isinstance(settings.class_weights, Mapping):
-        settings = replace(
-            settings, class_weights=by_label(settings.class_weights, settled(source.classes))
-        )
-    weights = groups.weights(settings.group_weights)
-    if settings.custom and weights is None:
-        weights = np.ones(len(groups.labels))
-    members = groups.columns.astype(np.uintp), groups.bounds.astype(np.uintp), weights, len(labels)
-    native = _native.Regression(source, members, names.as_text(), settings)
-    return Problem(native, replace(names, groups=labels), getattr(source, "n_folds", 0))
+        return connect(data, family, is_frame, **folding)
+    return data.rows(family, x)
 
 
-def _with_terms(X: Any, settings: Settings) -> tuple[Any, list[Hashable] | None, Grouping]:
-    """The native module finds the columns of each term, so here the terms only get their labels."""
-    if settings.groups is not None:
-        raise ValueError("with terms or missing, each variable is a group, so groups must be None")
-    x, labels = variables.to_fit(X)
-    pairs = [f"{labels[a]}:{labels[b]}" for a, b in x[2].pairs(settings.terms or _Terms())]
-    return x, labels, Grouping([*labels, *pairs], np.arange(0), np.arange(1))
+def _class_weight(given: Any, classes: NDArray[Any] | None) -> Any:
+    if isinstance(given, Mapping):
+        return {"given": by_label(given, settled(classes)).tolist()}
+    if given is None or (isinstance(given, str) and given == "balanced"):
+        return given
+    raise ValueError(f'class_weight is {given!r}, but must be "balanced" or a dict')
 
 
-def relaxation(relax: Any) -> float:
-    if isinstance(relax, bool | np.bool_):
-        return RELAXED if relax else 1.0
-    return single(relax, "relax")
+def _as_text(labels: Any) -> list[str] | None:
+    return None if labels is None else list(map(str, labels))
 
 
 def warn_left_out(labels: Sequence[Hashable]) -> None:

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+import copy
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
-from sklearn.utils import check_scalar
 
 from ._base import Classifier, ClassWeight, Estimator, Regressor
 from ._docs import documented
 from ._input import folds
 from ._input.arrays import Floats, Table, by_response, is_dask
 from ._input.data import Data
-from ._problem import Settings, kept, progress_bar, relaxation, seed
+from ._problem import kept, progress_bar, seed
 from .families import FamilyLike
 from .groups import GroupsLike, WeightsLike
 from .path import Path
-from .penalties import Penalty, listed
+from .penalties import Penalty, _Mixture, listed
 from .terms import TermsLike
 
 if TYPE_CHECKING:
@@ -29,35 +27,30 @@ if TYPE_CHECKING:
 Fitted = TypeVar("Fitted", bound="_CrossValidated")
 
 
-def _labels(choice: dict[str, Any]) -> dict[str, float]:
-    penalty = choice["penalty"]
-    ratio = {"l1_ratio": penalty.l1_ratio} if hasattr(penalty, "l1_ratio") else {}
-    return {**ratio, "relax": relaxation(choice["relax"])}
-
-
-def _table(choice: dict[str, Any], curve: dict[str, Any]) -> pd.DataFrame:
+def _table(curve: dict[str, Any]) -> pd.DataFrame:
+    tried = {name: curve[name] for name in ("l1_ratio", "relax") if curve[name] is not None}
     scores = {"score": curve["scores"], "standard_error": curve["standard_errors"]}
-    return pd.DataFrame({**_labels(choice), "alpha": curve["alphas"], **scores})
+    return pd.DataFrame({**tried, "alpha": curve["alphas"], **scores})
 
 
 class _CrossValidated(Estimator):
-    def _settings(self, **changes: Any) -> Settings:
-        """What the fit has chosen from a list stands for it, for as long as the list holds it."""
-        chosen: dict[str, Any] = {}
-        relax = getattr(self, "relax_", None)
-        if isinstance(self.penalty, Penalty):
-            chosen["penalty"] = self.penalty._with_choice(getattr(self, "l1_ratio_", None))
-        if np.ndim(self.relax) and relax in np.ravel(self.relax):
-            chosen["relax"] = relax
-        return super()._settings(**{**chosen, **changes})
+    def _lists(self) -> tuple[list[float], list[float]]:
+        """The values of l1_ratio and of relax to choose from. Each is empty if it is no list."""
+        ratios = self.penalty.l1_ratio if isinstance(self.penalty, _Mixture) else 0
+        return listed(ratios, "l1_ratio"), listed(self.relax, "relax")
 
-    def _choices(self) -> list[dict[str, Any]]:
-        """The parameters of each candidate."""
-        penalties = (
-            self.penalty._candidates() if isinstance(self.penalty, Penalty) else [self.penalty]
-        )
-        shares = listed(self.relax, "relax") if np.ndim(self.relax) else [self.relax]
-        return [{"penalty": it, "relax": share} for it in penalties for share in shares]
+    def _choosing(self, l1_ratio: float | None, relax: float | None) -> dict[str, Any]:
+        """The parameters in which these values stand for the lists that hold them."""
+        (l1_ratios, relaxations), chosen = self._lists(), dict[str, Any]()
+        if l1_ratio in l1_ratios:
+            chosen["penalty"] = copy.copy(self.penalty).set_params(l1_ratio=l1_ratio)
+        if relax in relaxations:
+            chosen["relax"] = relax
+        return chosen
+
+    def _parameters(self) -> dict[str, Any]:
+        chosen = self._choosing(getattr(self, "l1_ratio_", None), getattr(self, "relax_", None))
+        return {**super()._parameters(), **chosen}
 
     @documented
     def fit(
@@ -71,28 +64,21 @@ class _CrossValidated(Estimator):
         """Choose alpha on held-out rows, and fit all rows there. Returns the estimator."""
         if self.rule not in ("best", "1se"):
             raise ValueError(f'rule is {self.rule!r}, but must be "best" or "1se"')
-        scoring = check_scalar(self.scoring, "scoring", str)
         cv, fold_seed = 10 if self.cv is None else self.cv, seed(self.random_state)
-        data, choices = Data(X, y, sample_weight, offset), self._choices()
-        # Class weights are still by label, and only the problem needs them.
-        settings = [self._settings(**choice) for choice in choices]
-        candidates = [replace(it, class_weights=None) for it in settings]
+        data, (l1_ratios, relaxations) = Data(X, y, sample_weight, offset), self._lists()
+        first = self._choosing(min(l1_ratios, default=None), min(relaxations, default=None))
         if is_dask(X):
-            if scoring == "auc":
-                raise ValueError('"auc" needs X on one machine: score "deviance" instead')
-            folding = folds.for_blocks(cv, data, cv_groups, is_classifier(self))
-            problem = self._pose(data, settings[0], **folding)
+            problem = self._pose(data, first, **folds.for_blocks(cv, data, cv_groups))
             splits = problem.n_folds
         else:
-            problem = self._pose(data, settings[0])
-            splits = folds.for_rows(cv, data, cv_groups, is_classifier(self))
+            problem, splits = self._pose(data, first), folds.for_rows(cv, data, cv_groups)
         with progress_bar(self.progress) as show:
-            outcome = problem.native.cross_validate(candidates, splits, scoring, fold_seed, show)
+            outcome = problem.native.cross_validate(l1_ratios, relaxations, splits, fold_seed, show)
         curves, best = kept(outcome)
         result = curves[best]
-        self.l1_ratio_: float | None = _labels(choices[best]).get("l1_ratio")
-        self.relax_ = settings[best].relax
-        self.cv_results_ = pd.concat(map(_table, choices, curves), ignore_index=True)
+        self.l1_ratio_: float | None = result["l1_ratio"]
+        self.relax_: float = result["relax"]
+        self.cv_results_ = pd.concat(map(_table, curves), ignore_index=True)
         self.path_ = Path(result["path"], problem.names)
         self.alphas_ = self.path_.alphas
         self.cv_scores_: Floats = result["scores"]

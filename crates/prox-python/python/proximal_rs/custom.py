@@ -23,6 +23,8 @@ class Source:
     penalty: BlockPenalty
     concavity: float
     is_batched: bool
+    constraint: str | None
+    ridge: float
 
 
 class BlockPenalty(Penalty, ABC):
@@ -41,9 +43,17 @@ class BlockPenalty(Penalty, ABC):
     concavity : float, default=0.0
         The least ``c`` that makes ``value(x, k) + c * norm(x) ** 2 / 2`` convex. If it is above 0,
         `prox` must find the global minimum, and a fit is a stationary point.
+    constraint : {"none", "signs", "bounds"} or None, default=None
+        Where `value` is finite. Under ``standardize="auto"``, a penalty with "bounds", such as a
+        box or an order, sees the coefficients in your own units. One that has such a constraint
+        and does not declare it is refused.
+    ridge_curvature : float, default=0.0
+        ``r``, if `value` has a term ``r * norm(x) ** 2 / 2``. It places the default grid.
     """
 
     concavity: float = 0.0
+    constraint: str | None = None
+    ridge_curvature: float = 0.0
 
     @abstractmethod
     def value(self, x: Floats, group: int) -> float:
@@ -98,20 +108,15 @@ class BlockPenalty(Penalty, ABC):
         rows = zip(x, steps.tolist(), groups.tolist(), strict=True)
         return np.array([self.prox(*each) for each in rows])
 
-    @property
-    def _is_convex(self) -> bool:  # type: ignore[override]
-        return self.concavity == 0
-
-    def _candidates(self) -> list[Penalty]:
-        return [self]
-
     def _source(self) -> Source:
-        concavity = number(self.concavity, "concavity")
-        if not 0 <= concavity < np.inf:
-            raise ValueError(f"concavity is {concavity}, but must be finite and at least 0")
-        # A path goes on using it, whatever parameters are set afterwards.
-        own = copy.copy(self)
-        return Source(own, concavity, type(self).batch_prox is not BlockPenalty.batch_prox)
+        return Source(
+            # A path goes on using it, whatever parameters are set afterwards.
+            copy.copy(self),
+            number(self.concavity, "concavity"),
+            type(self).batch_prox is not BlockPenalty.batch_prox,
+            check_scalar(self.constraint, "constraint", (str, type(None))),
+            number(self.ridge_curvature, "ridge_curvature"),
+        )
 
 
 def check_penalty(

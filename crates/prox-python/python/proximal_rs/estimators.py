@@ -28,15 +28,9 @@ class _AtOneAlpha(Estimator):
     ) -> Fitted:
         """Fit the model. Returns the estimator."""
         problem = self._pose(Data(X, y, sample_weight, offset))
-        is_convex = self.penalty is None or self.penalty._is_convex
-        is_warm = self.warm_start and is_convex and "coef_" in vars(self)
-        # Other rows may give a frame other levels and knots.
-        is_warm = is_warm and not (hasattr(self, "model_") and self.model_._native.factors)
+        is_warm = self.warm_start and "coef_" in vars(self)
         start = vector(np.ravel(self.coef_, "F"), "coef_") if is_warm else None
-        alpha = optional(number, self.alpha, "alpha")
-        if alpha is None and getattr(self, "family", None) != "sqrt":
-            alpha = 1.0
-        native = kept(problem.native.fit(alpha, start))
+        native = kept(problem.native.fit(optional(number, self.alpha, "alpha"), start))
         self._adopt(Model(native, problem.names), X)
         # scikit-learn counts the pass that finds every group at zero.
         self.n_iter_ = max(self.n_iter_, int(not is_warm))

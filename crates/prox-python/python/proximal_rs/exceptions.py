@@ -1,4 +1,14 @@
-"""The package's warnings. Bad input raises ``ValueError`` or ``TypeError``."""
+"""The package's warnings, and the error for a combination that it does not fit."""
+
+from collections.abc import Sequence
+
+
+class UnsupportedError(ValueError):
+    """The call combines features that the table of refusals lists. `features` names them."""
+
+    def __init__(self, message: str, features: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.features = tuple(features)
 
 
 class LeftOutWarning(UserWarning):

@@ -70,7 +70,9 @@ def name_of(family: FamilyLike) -> str:
     return family._name if isinstance(family, Family) else family
 
 
-def to_native(family: FamilyLike, huber_delta: float | None) -> _native.Family:
+def to_native(family: FamilyLike | _native.Family, huber_delta: float | None) -> _native.Family:
+    if isinstance(family, _native.Family):
+        return family
     delta = optional(number, huber_delta, "huber_delta")
     check_scalar(family, "family", (str, Family))
     if isinstance(family, str):

@@ -13,10 +13,29 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ._input.arrays import Floats, count, optional, unmasked, vector
+from ._input.arrays import Floats, count, unmasked, vector
 from ._variables import by_variable as by_variable
 
-GroupsLike: TypeAlias = int | Iterable[Any] | Mapping[Any, Any] | Callable[[str], Hashable] | None
+
+@dataclass(frozen=True)
+class Overlapping:
+    """Groups that may share columns, such as pathways that share genes.
+
+    Each group has coefficients of its own, and a column's is their sum. So the selected columns
+    are a union of groups. A matrix is not copied.
+
+    Parameters
+    ----------
+    groups : mapping, or list of lists
+        Each group's columns.
+    """
+
+    groups: Iterable[Any] | Mapping[Any, Any]
+
+
+GroupsLike: TypeAlias = (
+    int | Iterable[Any] | Mapping[Any, Any] | Callable[[str], Hashable] | Overlapping | None
+)
 WeightsLike: TypeAlias = Mapping[Any, float] | ArrayLike | None
 
 
@@ -28,43 +47,29 @@ class Grouping:
     columns: NDArray[Any]
     bounds: NDArray[Any]
 
-    def all_labels(
-        self, ungrouped: str, n_columns: int, names: list[Hashable] | None
-    ) -> Sequence[Hashable]:
-        """With those of the groups that the native module adds for the columns in none."""
-        if ungrouped not in ("single", "drop"):
-            return self.labels
-        left = np.setdiff1d(np.arange(n_columns), self.columns).tolist()
-        singles = [names[j] for j in left] if names else [f"column {j}" for j in left]
-        added = singles if ungrouped == "single" else ["(dropped)"] * bool(left)
-        if taken := set(added) & set(self.labels):
-            raise ValueError(
-                f"the group {taken.pop()!r} has the name of a column that is in no group"
-            )
-        return [*self.labels, *added]
 
-    def weights(self, weights: WeightsLike) -> Floats | None:
-        """One weight per listed group, in order."""
-        if isinstance(weights, pd.Series) and (
-            not isinstance(weights.index, pd.RangeIndex) or set(weights.index) == set(self.labels)
-        ):
-            weights = weights.to_dict()
-        if not isinstance(weights, Mapping):
-            return optional(vector, weights, "group_weights")
-        known = set(self.labels)
-        for label in (label for label in weights if label not in known):
-            raise ValueError(f"group_weights has {label!r}, which is not a group")
-        for label in (label for label in self.labels if label not in weights):
-            raise ValueError(f"group_weights has no weight for the group {label!r}")
-        return vector([weights[label] for label in self.labels], "group_weights")
+def weights_in_order(
+    weights: Mapping[Any, float] | ArrayLike, labels: Sequence[Hashable]
+) -> Floats:
+    """One weight for each of the groups with these labels."""
+    if isinstance(weights, pd.Series) and (
+        not isinstance(weights.index, pd.RangeIndex) or set(weights.index) == set(labels)
+    ):
+        weights = weights.to_dict()
+    if isinstance(weights, Mapping):
+        known = set(labels)
+        if strays := [label for label in weights if label not in known]:
+            raise ValueError(f"group_weights has {strays[0]!r}, which is not a group")
+        if absent := [label for label in labels if label not in weights]:
+            raise ValueError(f"group_weights has no weight for the group {absent[0]!r}")
+        weights = [weights[label] for label in labels]
+    return vector(weights, "group_weights")
 
 
 def resolve(
-    groups: GroupsLike, n_columns: int, names: list[Hashable] | None, may_overlap: bool
+    groups: Any, n_columns: int, names: list[Hashable] | None, may_overlap: bool
 ) -> Grouping:
-    """The groups of a matrix with these columns."""
-    if groups is None:
-        return Grouping(names or range(n_columns), np.arange(n_columns), np.arange(n_columns + 1))
+    """Any form of groups but None, for a table with these columns."""
     if isinstance(groups, Integral):
         starts = np.arange(0, n_columns, count(groups, "groups, as a block size,", least=1))
         return Grouping(range(len(starts)), np.arange(n_columns), np.r_[starts, n_columns])
@@ -74,9 +79,8 @@ def resolve(
                 "these groups need column names: pass a data frame, "
                 'or call set_output(transform="pandas") on the pipeline'
             )
-        named: Any = groups
         return _from_labels(
-            named.all(names) if isinstance(groups, by_variable) else list(map(named, names))
+            groups.all(names) if isinstance(groups, by_variable) else list(map(groups, names))
         )
     if isinstance(groups, Mapping):
         return _from_lists(list(groups), groups.values(), n_columns, names)

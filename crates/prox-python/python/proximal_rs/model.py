@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import pathlib
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,7 @@ from ._input import arrays, frames, survival, variables
 from ._input.arrays import Floats, PerRow, Table
 from ._input.data import Data, paired
 from ._input.response import settled
-from ._problem import Names, Settings, kept, pose, warn_left_out
+from ._problem import Names, kept, pose, warn_left_out
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -99,9 +99,12 @@ class Model:
         return Model, (self._native, self._names)
 
     def _warn_left_out(self) -> None:
-        if self._native.factors is not None:
-            forms = zip(self._names.groups, self._native.forms(), strict=True)
-            warn_left_out([label for label, form in forms if form == "left out"])
+        warn_left_out(self._native.left_out_terms())
+
+    def _terms(self) -> list[Hashable]:
+        """The labels of a frame's variables, and then those of its interactions."""
+        variables, names = self._names.features or [], self._native.term_names()
+        return [*variables, *names[len(variables) :]] if names else []
 
     def __repr__(self) -> str:
         share = f"{len(self.active_groups)} of {len(self._names.groups)} groups"
@@ -171,7 +174,7 @@ class Model:
         links, y, offsets, weights = rows
 
         def loss(y: Any, offset: Any, fit_intercept: bool) -> float:
-            settings = Settings(family, group_weights=[np.inf], fit_intercept=fit_intercept)
+            settings = {"family": family, "group_weights": [np.inf], "fit_intercept": fit_intercept}
             problem = pose(Data(weights, y, weights, offset, np.arange(max(count, 2))), settings)
             return Model(kept(problem.native.fit(1.0, None)), problem.names).objective
 
@@ -215,7 +218,8 @@ class Model:
             Indexed by group, with ``n_columns``, ``active``, ``entry_alpha`` (the largest alpha of
             the model's path at which it is active, or NaN) and ``spread`` (the standard deviation
             of its contribution, which unlike a norm of coefficients is free of units). For a
-            frame's terms, ``form`` is "linear", "curve", "factor", "interaction" or "left out".
+            frame's terms, ``form`` is "linear", "curve", "factor", "interaction" or "left out",
+            and for a group of several variables it is "group".
         """
         rows = self._native.summary()
         labels = [self._names.groups[row[0]] for row in rows]
@@ -228,7 +232,7 @@ class Model:
         return table
 
     def coef_table(self) -> pd.DataFrame:
-        """List the intercept and the active groups' coefficients, in the units of your own data.
+        """List the intercept, and the coefficients of the active groups and of ungrouped columns.
 
         Returns
         -------
@@ -237,19 +241,16 @@ class Model:
             class. A level is a factor's, or the name of a group's column. In an interaction, a
             number counts from its mean. `effect` gives a curve's values.
         """
-        native, features = self._native, self._names.features
+        groups, features = self._names.groups, self._names.features
         rows: list[tuple[Hashable, Hashable]] = [("(intercept)", "")]
-        places = []
-        for k in native.active_groups:
-            label, columns = self._names.groups[k], native.columns(k)
-            levels: Sequence[Hashable]
-            if native.factors is not None:
-                levels = native.column_labels(k)
-            else:
-                levels = [features[j] if features else j for j in columns]
-            rows += [(label, "" if levels == [label] else level) for level in levels]
-            places += columns
-        values = np.vstack([self.intercept, np.atleast_2d(self.coef)[:, places].T])
+        coefficients = [np.atleast_1d(self.intercept)]
+        for k, column, text, own in self._native.coefficient_table():
+            label = "(ungrouped)" if k is None else groups[k]
+            level = text if text is not None else features[column] if features else column
+            is_alone = level == label and k is not None and self._native.columns(k) == [column]
+            rows.append((label, "" if is_alone else level))
+            coefficients.append(np.array(own))
+        values = np.array(coefficients)
         count, index = values.shape[1], pd.MultiIndex.from_tuples(rows, names=["group", "level"])
         return pd.DataFrame(values, index, ["coef"] if count == 1 else self.classes)
 
@@ -263,9 +264,11 @@ class Model:
             Indexed by the levels, or by 101 numbers and then NaN if some were missing. An
             interaction has both variables in its index, and adds to their own effects.
         """
-        if term not in self._names.groups:
+        if self._native.factors is None:
+            raise ValueError("the model was not fitted to a frame")
+        if term not in self._terms():
             raise ValueError(f"the model has no term {term!r}")
-        axes, values = self._native.effect(self._names.groups.index(term))
+        axes, values = self._native.effect(self._terms().index(term))
         response = arrays.integer(response, "response", 0, self._native.n_responses - 1)
         points = [pd.Index(points, name=name) for name, points in axes]
         index = points[0] if len(points) == 1 else pd.MultiIndex.from_product(points)
@@ -287,7 +290,10 @@ class Model:
         spreads = spreads.nlargest(arrays.count(max_groups, "max_groups", least=1))
         if self._native.factors is None:
             return _plots.spreads(spreads)
-        return _plots.effects([self.effect(term, response) for term in spreads.index])
+        members = dict(zip(self.active_groups, self._native.active_terms(), strict=True))
+        labels, places = self._terms(), (k for group in spreads.index for k in members[group])
+        terms = list(dict.fromkeys(labels[k] for k in places))[:max_groups]
+        return _plots.effects([self.effect(term, response) for term in terms])
 
     @documented
     def plot_contributions(

@@ -15,7 +15,7 @@ from . import _native
 from ._docs import documented
 from ._input.arrays import Floats, PerRow, Table, is_dask, number
 from ._input.data import Data
-from ._problem import Names, Settings, kept, pose, progress_bar
+from ._problem import Names, kept, pose, progress_bar
 from .families import FamilyLike
 from .groups import GroupsLike, WeightsLike
 from .model import Model, lazily, rows_to_predict
@@ -199,8 +199,8 @@ def fit_path(
     >>> fit_path([[1.0], [3.0]], [0.0, 4.0], alphas=[2.0, 0.5]).coefs.round(9).tolist()
     [[0.0], [1.5]]
     """
-    settings = Settings.of(locals())
-    problem = pose(Data(X, y, sample_weight, offset), settings)
+    parameters = dict(locals())
+    problem = pose(Data(X, y, sample_weight, offset), parameters)
     with progress_bar(progress) as show:
         path = Path(kept(problem.native.path(show)), problem.names, problem.native)
     path[0]._warn_left_out()

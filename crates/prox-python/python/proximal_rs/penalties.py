@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import copy
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 
 from ._docs import documented
-from ._input.arrays import Floats, Table, number, optional, vector
-
-#: A penalty as the native module takes it: its name, its parameter, and any weights of its entries.
-Shape = tuple[str, float, Floats | None]
-GROUP_LASSO: Shape = "group_lasso", 0.0, None
-#: A matrix's shape, and the row, column and value of each entry.
-Entries = tuple[tuple[int, int], NDArray[np.uintp], NDArray[np.uintp], Floats]
+from ._input.arrays import Table, number, vector
 
 
 def single(value: ArrayLike, name: str) -> float:
@@ -27,55 +21,57 @@ def single(value: ArrayLike, name: str) -> float:
 
 
 def listed(values: ArrayLike, name: str) -> list[float]:
-    """The values that cross-validation chooses from."""
+    """The values that cross-validation chooses from, or none if there is only a number."""
+    if not np.ndim(values):
+        return []
     if not np.size(values):
         raise ValueError(f"{name} is empty, but must hold a value to choose")
     return [number(value, name) for value in np.ravel(values).tolist()]
 
 
+def _weights(values: ArrayLike | None, name: str) -> list[float] | None:
+    return None if values is None else vector(values, name).tolist()
+
+
 class Penalty(BaseEstimator):
     """The group lasso, ``alpha * sum(w[k] * norm(coef[k]))``, and the base of the others."""
 
-    _is_convex = True
+    def _settings(self) -> dict[str, Any]:
+        """As the native module takes them."""
+        return {"name": "group_lasso"}
 
-    def _shape(self) -> Shape:
-        return GROUP_LASSO
 
-    def _with_choice(self, l1_ratio: float | None) -> Penalty:
-        """The candidate that has this ratio, if there are several."""
-        ratios: ArrayLike = getattr(self, "l1_ratio", 0.0)
-        is_listed = np.ndim(ratios) and l1_ratio in np.ravel(ratios)
-        return copy.copy(self).set_params(l1_ratio=l1_ratio) if is_listed else self
+class _Mixture(Penalty):
+    """A penalty whose `l1_ratio` cross-validation can choose from a list."""
 
-    def _candidates(self) -> list[Penalty]:
-        """One penalty for each of its values of `l1_ratio`."""
-        if not hasattr(self, "l1_ratio") or not np.ndim(self.l1_ratio):
-            return [self]
-        return [copy.copy(self).set_params(l1_ratio=it) for it in listed(self.l1_ratio, "l1_ratio")]
+    l1_ratio: ArrayLike
 
 
 @documented
-class SparseGroupLasso(Penalty):
+class SparseGroupLasso(_Mixture):
     """``alpha * (s * sum(v * abs(coef)) + (1 - s) * sum(w[k] * norm(coef[k])))``."""
 
     def __init__(self, l1_ratio: ArrayLike = 0.5, entry_weights: ArrayLike | None = None) -> None:
         self.l1_ratio = l1_ratio
         self.entry_weights = entry_weights
 
-    def _shape(self) -> Shape:
-        weights = optional(vector, self.entry_weights, "entry_weights")
-        return "sparse", single(self.l1_ratio, "l1_ratio"), weights
+    def _settings(self) -> dict[str, Any]:
+        ratio, weights = (
+            single(self.l1_ratio, "l1_ratio"),
+            _weights(self.entry_weights, "entry_weights"),
+        )
+        return {"name": "sparse", "l1_ratio": ratio, "entry_weights": weights}
 
 
 @documented
-class GroupElasticNet(Penalty):
+class GroupElasticNet(_Mixture):
     """``alpha * sum(w[k] * (s * norm(coef[k]) + (1 - s) * norm(coef[k]) ** 2 / 2))``."""
 
     def __init__(self, l1_ratio: ArrayLike = 0.5) -> None:
         self.l1_ratio = l1_ratio
 
-    def _shape(self) -> Shape:
-        return "elastic_net", single(self.l1_ratio, "l1_ratio"), None
+    def _settings(self) -> dict[str, Any]:
+        return {"name": "elastic_net", "l1_ratio": single(self.l1_ratio, "l1_ratio")}
 
 
 class GroupMCP(Penalty):
@@ -89,13 +85,11 @@ class GroupMCP(Penalty):
         Above 1. Groups whose norm is above ``gamma * alpha * w[k]`` are not shrunk.
     """
 
-    _is_convex = False
-
     def __init__(self, gamma: float = 3.0) -> None:
         self.gamma = gamma
 
-    def _shape(self) -> Shape:
-        return "mcp", number(self.gamma, "gamma"), None
+    def _settings(self) -> dict[str, Any]:
+        return {"name": "mcp", "gamma": number(self.gamma, "gamma")}
 
 
 class GroupSCAD(Penalty):
@@ -109,13 +103,11 @@ class GroupSCAD(Penalty):
         Above 2. Groups whose norm is above ``gamma * alpha * w[k]`` are not shrunk.
     """
 
-    _is_convex = False
-
     def __init__(self, gamma: float = 3.7) -> None:
         self.gamma = gamma
 
-    def _shape(self) -> Shape:
-        return "scad", number(self.gamma, "gamma"), None
+    def _settings(self) -> dict[str, Any]:
+        return {"name": "scad", "gamma": number(self.gamma, "gamma")}
 
 
 class GeneralizedLasso(Penalty):
@@ -126,35 +118,34 @@ class GeneralizedLasso(Penalty):
     Parameters
     ----------
     D : array-like or sparse matrix
-        Of any rank, with a column for each of X's, in their order. Differences of order `k` on a
-        line are ``np.diff(np.eye(n_features), k, axis=0)``.
+        Of any rank, with a column for each penalised column of X, in their order. Differences of
+        order `k` on a line are ``np.diff(np.eye(n_features), k, axis=0)``.
     """
 
     def __init__(self, D: Table) -> None:
         self.D = D
 
-    def _entries(self) -> Entries:
+    def _settings(self) -> dict[str, Any]:
         D = sp.coo_array(check_array(self.D, accept_sparse="coo", dtype=np.float64, input_name="D"))
-        return D.shape, D.row.astype(np.uintp), D.col.astype(np.uintp), vector(D.data, "D")
+        entries = list(zip(D.row.tolist(), D.col.tolist(), D.data.tolist(), strict=True))
+        return {"name": "generalized", "matrix": (*D.shape, entries)}
 
 
 class LatentGroupLasso(Penalty):
-    """The group lasso for groups that overlap, given as lists of columns or as a mapping.
-
-    Each group has coefficients of its own, and a column's is their sum. X is not copied.
-    """
+    """The group lasso with groups that may overlap, as ``groups=Overlapping(groups)`` allows."""
 
 
 class Slope(Penalty):
     """The sorted L1 norm, ``alpha * sum(weights * sort(abs(coef))[::-1])``.
 
-    It is one penalty on all standardised coefficients, so groups only name and scale them.
+    It is one penalty on all standardised coefficients. Each is first multiplied by its group's
+    weight, which is 1 by default.
 
     Parameters
     ----------
     weights : array-like, default=None
-        One for each coefficient, of all responses together. They must not rise, and none may be
-        negative. The default for `m` of them is the Benjamini-Hochberg sequence,
+        One for each penalised coefficient, of all responses together. They must not rise, and none
+        may be negative. The default for `m` of them is the Benjamini-Hochberg sequence,
         ``norm.ppf(1 - fdr * arange(1, m + 1) / (2 * m))``.
     fdr : float, default=0.1
         Above 0 and below 1. Only the default weights use it. It bounds the false discovery rate if
@@ -165,5 +156,6 @@ class Slope(Penalty):
         self.weights = weights
         self.fdr = fdr
 
-    def _shape(self) -> Shape:
-        return "slope", number(self.fdr, "fdr"), optional(vector, self.weights, "weights")
+    def _settings(self) -> dict[str, Any]:
+        weights = _weights(self.weights, "weights")
+        return {"name": "slope", "fdr": number(self.fdr, "fdr"), "weights": weights}

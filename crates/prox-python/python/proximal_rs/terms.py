@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ._docs import documented
 
@@ -37,7 +37,7 @@ class Interaction:
 @documented
 @dataclass(frozen=True)
 class Unpenalized:
-    """A variable that is in every model, and is not shrunk."""
+    """A variable that is in every model, is not shrunk, and may have any sign."""
 
     variable: Hashable
 
@@ -59,16 +59,13 @@ class _Terms:
     indicates_missing: bool = False
 
     @classmethod
-    def of(cls, given: TermsLike, missing: str) -> _Terms | None:
-        """None under the defaults."""
+    def of(cls, given: TermsLike, missing: str) -> _Terms:
         if missing not in ("refuse", "indicate"):
             raise ValueError(f'missing is {missing!r}, but must be "refuse" or "indicate"')
-        if given is None:
-            return cls(indicates_missing=True) if missing == "indicate" else None
         terms = cls(indicates_missing=missing == "indicate")
-        for term in (
-            given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        ):
+        is_list = isinstance(given, Iterable) and not isinstance(given, str)
+        listed: Any = given if is_list else [] if given is None else [given]
+        for term in listed:
             match term:
                 case "additive":
                     terms.is_additive = True

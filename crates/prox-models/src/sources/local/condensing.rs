@@ -48,7 +48,9 @@ impl Summaries {
         // A round of the square-root loss costs many passes, so there even a small table repays them.
         let is_root = table.problem.facts().is_residual_norm();
         let encoding = table.problem.metadata.encoding.as_ref();
-        let is_shared = encoding.is_none_or(|it| it.columns_within(it).is_some());
+        let is_shared = encoding.is_none_or(|own| {
+            own.columns_within(own).is_some() && table.problem.metadata.sources.is_none()
+        });
         let n_sharing = if is_shared { splits.len() + 1 } else { 1 };
         let pays = (is_root || table.problem.facts().is_quadratic() && n_stored >= LEAST_ENTRIES)
             && settings.outcome.n_responses == 1

@@ -99,9 +99,7 @@ impl Sample for Local<'_> {
         };
         let encoding = whole
             .relearn(frame, &self.splits[fold].training_weights(self.table.given_weights()))?;
-        let mut own = Problem::of_frame(problem.settings, problem.metadata.has_offsets, encoding)?;
-        own.progress = problem.progress.clone();
-        Ok(Some(own))
+        problem.encoded_as(encoding).map(Some)
     }
 
     fn summarised<'t>(

@@ -3,7 +3,9 @@ use std::collections::BTreeMap;
 use super::table::Table;
 use crate::data::means::n_counted;
 use crate::error::{ModelError, Result, check_size, require};
-use crate::spec::folds::{Folds, Split, check_fold_count, check_training_count, deal, pair_seeds};
+use crate::spec::folds::{
+    Folds, Split, check_fold_count, check_training_count, class_of, deal, deal_groups, pair_seeds,
+};
 
 pub fn halves(table: &Table<'_>, first_pair: usize, n_pairs: usize) -> Vec<Split> {
     let (target, seed) = (table.problem.facts().target, table.problem.settings.validation.seed);
@@ -27,12 +29,11 @@ pub fn checked_splits(table: &Table<'_>) -> Result<Vec<Split>> {
         }
         Folds::Labels(labels) => {
             check_size("folds", "labels", n_rows, labels.len())?;
-            let mut rows = BTreeMap::<usize, Vec<usize>>::new();
-            labels
-                .iter()
-                .enumerate()
-                .for_each(|(i, &label)| rows.entry(label).or_default().push(i));
-            rows.into_values().map(|test| Split { train: None, test }).collect()
+            by_label(labels.iter().copied())
+        }
+        Folds::Grouped(count, labels) => {
+            check_size("the groups of rows", "labels", n_rows, labels.len())?;
+            by_label(grouped_folds(table, *count, labels)?)
         }
         Folds::Splits(splits) => {
             let rule = "cv gives no splits; a generator is used up by one fit, so give a list of its splits";
@@ -53,4 +54,30 @@ pub fn checked_splits(table: &Table<'_>) -> Result<Vec<Split>> {
         }
     }
     Ok(splits)
+}
+
+fn by_label(labels: impl IntoIterator<Item = usize>) -> Vec<Split> {
+    let mut rows = BTreeMap::<usize, Vec<usize>>::new();
+    for (i, label) in labels.into_iter().enumerate() {
+        rows.entry(label).or_default().push(i);
+    }
+    rows.into_values().map(|test| Split { train: None, test }).collect()
+}
+
+/// Each row's fold, which it shares with all rows that have its label.
+fn grouped_folds(table: &Table<'_>, count: usize, labels: &[usize]) -> Result<Vec<usize>> {
+    let (target, y, n_rows) = (table.problem.facts().target, table.observed.y, labels.len());
+    let (groups, mut sizes) = (by_label(labels.iter().copied()), Vec::new());
+    for group in &groups {
+        let mut by_class = vec![0.0; y.len() / n_rows + 1];
+        for &i in group.test.iter().filter(|&&i| table.weights[i] > 0.0) {
+            by_class[class_of(target, y, n_rows, i)] += 1.0;
+        }
+        sizes.push(by_class);
+    }
+    let mut folds = vec![0; n_rows];
+    for (group, fold) in groups.iter().zip(deal_groups(&sizes, count)?) {
+        group.test.iter().for_each(|&i| folds[i] = fold);
+    }
+    Ok(folds)
 }

@@ -48,8 +48,8 @@ impl<'p> Table<'p> {
         check_values(observed.y, count, family)?;
         let mut weights = weights.map_or(vec![1.0; n_rows], Vec::from);
         check_weights(&weights, n_rows)?;
-        let without_classes = settings.class_weights.is_some().then(|| weights.clone());
-        if let Some(class_weights) = &settings.class_weights {
+        let without_classes = settings.class_weight.is_some().then(|| weights.clone());
+        if let Some(class_weights) = &settings.class_weight {
             class_weights.apply(observed.y, &mut weights)?;
             check_weights(&weights, n_rows)?;
         }

@@ -60,27 +60,11 @@ fn n_coefficients(problem: &Problem<'_>) -> usize {
     problem.metadata.groups.n_features() * problem.metadata.n_responses
 }
 
-/// The number of random folds, if the settings can do without the rows.
-fn checked_fold_count(problem: &Problem<'_>, plan: Plan) -> Result<usize> {
-    Moments::check_width(problem.metadata.groups.n_features())?;
-    let Validation { folds, score, .. } = &problem.settings.validation;
-    let is_smooth_sum = !problem.facts().couples_rows && problem.family.nonsmooth().is_none();
-    let rule =
-        "Cox and quantile fits need the rows on one machine, where they may be memory-mapped";
-    require(is_smooth_sum || has_moments(problem), rule)?;
-    if plan != Plan::Folds {
-        return Ok(1);
-    }
-    let rule = "AUC needs the rows on one machine: score the deviance or misclassification";
-    require(*score != Score::Auc, rule)?;
-    let rule = "labels of folds must come with the rows, as parts of the moments or in a Shard";
-    if let Folds::Random(count) = *folds { Ok(count) } else { Err(ModelError::Unsuitable(rule)) }
-}
-
 /// The folds of a `plan`, if there is room for a square matrix for each.
 fn folding(problem: &Problem<'_>, plan: Plan) -> Result<Folding> {
-    let (count, seed) = (checked_fold_count(problem, plan)?, problem.settings.validation.seed);
+    let Validation { ref folds, seed, .. } = problem.settings.validation;
     let n_cols = problem.metadata.groups.n_features();
+    Moments::check_width(n_cols)?;
     let width = if has_moments(problem) { n_cols } else { n_coefficients(problem) };
     let allowed =
         "at most 4096 on other machines; fit on one machine, where X may be memory-mapped";
@@ -89,6 +73,8 @@ fn folding(problem: &Problem<'_>, plan: Plan) -> Result<Folding> {
     Ok(match plan {
         Plan::One | Plan::Path => Folding::whole(),
         Plan::Folds => {
+            // The table of refusals lets only random folds reach a cluster.
+            let count = if let Folds::Random(count) = *folds { count } else { 0 };
             let allowed = format!("from 2 to {most} for {n_cols} columns on other machines");
             check_value((2..=most).contains(&count), "the number of folds", count, allowed)?;
             Folding { count, seeds: vec![seed], uses_labels: true }
@@ -111,14 +97,6 @@ fn survey(passes: &Passes<'_>) -> Result<Vec<Part>> {
 
 impl<'p> Remote<'p> {
     pub fn of_moments(problem: &'p Problem<'p>, parts: &[Moments], plan: Plan) -> Result<Self> {
-        checked_fold_count(problem, plan)?;
-        let is_served = match plan {
-            Plan::One | Plan::Path => true,
-            Plan::Folds => problem.settings.validation.score.is_squared(),
-            Plan::Halves { .. } => false,
-        };
-        let rule = "moments serve only least squares, its root and its squared error, and have no halves: use from_cluster";
-        require(has_moments(problem) && is_served, rule)?;
         let rule = "cross-validation needs the moments in parts, one per fold";
         require(plan != Plan::Folds || parts.len() >= 2, rule)?;
         let part = |all: &Moments| Part {
@@ -140,7 +118,7 @@ impl<'p> Remote<'p> {
         let mut passes = Passes::new(cluster, Query::new(cluster, problem.settings));
         passes.heading.encoding = metadata.encoding.as_deref().cloned();
         passes.heading.sources = metadata.sources.as_deref().map(Vec::from);
-        if let Some(class_weights) = &problem.settings.class_weights {
+        if let Some(class_weights) = &problem.settings.class_weight {
             let whole = survey(&passes)?.remove(0);
             let mut totals = Vec::from_iter(whole.responses.iter().map(|class| class.y));
             if let [positive] = totals[..] {

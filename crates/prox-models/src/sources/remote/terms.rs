@@ -4,7 +4,7 @@ use super::messages::{Cluster, MISMATCH, Query, Reply, Request};
 use super::passes::Passes;
 use crate::error::Result;
 use crate::model::encoding::Encoding;
-use crate::spec::settings::Settings;
+use crate::settings::Settings;
 use crate::terms::spline::N_PRODUCTS;
 
 /// It takes one pass, and another if there are curves.
@@ -21,7 +21,7 @@ pub fn learn_encoding(cluster: &dyn Cluster, settings: &Settings<'_>) -> Result<
     if !bases.is_empty() {
         products = passes.totals(Request::Splines(bases.clone()), N_PRODUCTS * bases.len())?;
     }
-    Encoding::of_tallies(&tallies, terms, |name, least_distinct| {
+    Encoding::of_tallies(&tallies, settings, |name, least_distinct| {
         let mut each = bases.iter().zip(products.chunks(N_PRODUCTS));
         let own = each.find(|((own, basis), _)| own == name && basis.n_distinct >= least_distinct);
         Ok(own.and_then(|((_, basis), products)| basis.curve(products)))

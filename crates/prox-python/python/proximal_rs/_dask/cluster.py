@@ -106,16 +106,11 @@ def _few_labels(parts: list[Labels]) -> Labels:
 
 
 def _deal_groups(blocks: Blocks, n_folds: int) -> pd.Series[int] | None:
-    """Each group's fold: the largest first, each to the lightest fold. None if there are many."""
+    """Each group's fold, or None if there are many."""
     sizes = blocks.gather(_own_sizes, None, _few_sizes, alone="cv_groups")
     if len(sizes) > MAX_COUNTED:
         return None
-    if (n_folds := min(n_folds, len(sizes))) < 2:
-        raise ValueError("cv must be at least 2, and cv_groups must have at least two labels")
-    sizes, loads, folds = sizes.sort_values(kind="stable").iloc[::-1], np.zeros(n_folds), []
-    for size in sizes:
-        folds.append(loads.argmin())
-        loads[folds[-1]] += size
+    folds = _native.deal_groups([[size] for size in sizes], n_folds)
     return pd.Series(folds, sizes.index)
 
 

@@ -157,7 +157,7 @@ def _require_finite(x: NDArray[Any], labels: list[Hashable]) -> None:
             return
     row, place = np.argwhere(~np.isfinite(x))[0]
     is_missing = np.isnan(x[row, place])
-    remedy = ': fill or drop it, or fit without groups and with missing="indicate"'
+    remedy = ': fill or drop it, or fit with missing="indicate"'
     raise ValueError(
         f"X[{row}, {place}] is {'NaN' if is_missing else x[row, place]}, in the column "
         f"{labels[place]!r}, but must be finite{remedy if is_missing else ''}"

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.model_selection import GroupKFold, PredefinedSplit, StratifiedGroupKFold, check_cv
+from sklearn.model_selection import PredefinedSplit, check_cv
 
 from .arrays import Table, count, is_dask, labels
 from .data import Data, paired
@@ -18,15 +18,18 @@ from .data import Data, paired
 MAX_LISTED = 10**8
 
 
-def for_rows(cv: Any, data: Data, groups: Any, has_classes: bool) -> Any:
-    """A number of random folds, or each split's training and held-out rows."""
+def for_rows(cv: Any, data: Data, groups: Any) -> Any:
+    """A number of folds, with any groups of rows, or each split's training and held-out rows."""
     cv, groups = paired(data.X, cv, "cv"), paired(data.X, groups, "cv_groups")
     if isinstance(cv, Integral) and groups is None:
         return count(cv, "cv")
-    return list(_splits(cv, data.X, data.counted_y, groups, has_classes))
+    if isinstance(cv, Integral):
+        codes = pd.factorize(labels(groups, name="cv_groups"), sort=True)[0]
+        return count(cv, "cv"), codes.astype(np.uintp)
+    return list(_splits(cv, data.X, data.counted_y, groups))
 
 
-def for_blocks(cv: Any, data: Data, groups: Any, has_classes: bool) -> dict[str, Any]:
+def for_blocks(cv: Any, data: Data, groups: Any) -> dict[str, Any]:
     """The number of folds, and anything from which the blocks tell each row's."""
     if is_dask(cv):
         distinct = np.asarray((cv if hasattr(cv, "unique") else cv.to_dask_dataframe()).unique())
@@ -35,19 +38,18 @@ def for_blocks(cv: Any, data: Data, groups: Any, has_classes: bool) -> dict[str,
                 "with labels as cv on Dask, none may be -1, and there are no cv_groups"
             )
         cv, groups = len(distinct), cv
-    if isinstance(cv, Integral) and (groups is None or is_dask(groups)):
+    if isinstance(cv, Integral):
         return {"cv_groups": groups, "n_folds": count(cv, "cv")}
     n_rows = data.X.shape[0]
     if not (isinstance(n_rows, Integral) and int(n_rows) <= MAX_LISTED):
         raise ValueError(
             f"a splitter needs a Dask array of known size, with at most {MAX_LISTED:,} rows: "
-            "give cv as a number, and any cv_groups as a Dask collection"
+            "give cv as a number"
         )
-    is_stratified = "Stratified" in type(cv).__name__ or (isinstance(cv, Integral) and has_classes)
-    y = np.asarray(data.y) if is_stratified else None
+    y = np.asarray(data.y) if "Stratified" in type(cv).__name__ else None
     groups = None if groups is None else np.asarray(groups)
     folds, n_folds = np.full(int(n_rows), -1, np.int8), 0
-    for train, test in _splits(cv, np.empty((len(folds), 0)), y, groups, has_classes):
+    for train, test in _splits(cv, np.empty((len(folds), 0)), y, groups):
         is_plain = np.array_equal(np.sort(np.r_[train, test]), np.arange(len(folds)))
         if not is_plain or np.any(folds[test] >= 0):
             break
@@ -66,16 +68,11 @@ def for_blocks(cv: Any, data: Data, groups: Any, has_classes: bool) -> dict[str,
 
 
 def _splits(
-    cv: Any, X: Table, y: Any, groups: Any, has_classes: bool
+    cv: Any, X: Table, y: Any, groups: Any
 ) -> Iterator[tuple[NDArray[np.uintp], NDArray[np.uintp]]]:
     groups = None if groups is None else labels(groups, name="cv_groups")
     cv = np.ravel(cv) if getattr(cv, "shape", ())[1:] == (1,) else cv
-    if isinstance(cv, Integral):
-        n_folds = min(count(cv, "cv"), len(pd.unique(np.asarray(groups))))
-        if n_folds < 2:
-            raise ValueError("cv must be at least 2, and cv_groups must have at least two labels")
-        cv = (StratifiedGroupKFold if has_classes else GroupKFold)(n_folds)
-    elif _holds_labels(cv):
+    if _holds_labels(cv):
         cv = _predefined(labels(cv, name="cv"), np.shape(X)[0])
     if groups is None and "Group" in type(cv).__name__:
         raise ValueError(f"{type(cv).__name__} needs each row's group, as fit(..., cv_groups=)")

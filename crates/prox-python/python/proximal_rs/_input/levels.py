@@ -43,7 +43,8 @@ class Factor(NamedTuple):
 
     codes: NDArray[np.int32]
     levels: list[str]
-    level_type: str | None
+    #: None if the levels are not all numbers and not all text.
+    are_numbers: bool | None
     is_declared: bool
 
 
@@ -52,22 +53,22 @@ def factor(column: frames.Series) -> Factor:
     values, is_known = frames.entries(column)
     known_codes, distinct = pd.factorize(values)
     levels = list(pd.Index(distinct) if distinct.dtype.kind in "mM" else distinct)
-    texts, level_type = list(map(_text, levels)), _type_of(distinct)
-    keys: list[Any] = levels if level_type == "number" else texts
+    texts, are_numbers = list(map(_text, levels)), _are_numbers(distinct)
+    keys: list[Any] = levels if are_numbers else texts
     if (listed := frames.categories(column)[0]) is not None:
         keys = pd.Index(listed).get_indexer(pd.Index(distinct)).tolist()
     order = sorted(range(len(levels)), key=keys.__getitem__)
     codes = np.full(len(column), -1, np.int32)
     codes[is_known] = np.argsort(order)[known_codes]
-    return Factor(codes, [texts[k] for k in order], level_type, frames.is_category(column))
+    return Factor(codes, [texts[k] for k in order], are_numbers, frames.is_category(column))
 
 
-def _type_of(levels: NDArray[Any]) -> str | None:
+def _are_numbers(levels: NDArray[Any]) -> bool | None:
     if not len(levels):
         return None
     if frames.are_numbers(levels):
-        return "number"
-    return "text" if pd.api.types.infer_dtype(levels) == "string" else None
+        return True
+    return False if pd.api.types.infer_dtype(levels) == "string" else None
 
 
 def _text(level: Any) -> str:

@@ -52,8 +52,11 @@ def to_predict(X: Table, model: _native.Model, labels: Sequence[Hashable]) -> tu
 def _as_frame(X: Table, labels: Sequence[Hashable] | None = None) -> frames.Frame:
     """An array's columns get these labels, or else their numbers."""
     arrays.require_at_hand(X)
-    if sp.issparse(X) or isinstance(X, arrays.Structured):
-        raise ValueError("terms and missing need a frame or an array: X cannot be sparse")
+    if isinstance(X, arrays.Structured):
+        raise ValueError(f"the model was fitted to a frame, so X cannot be a {type(X).__name__}")
+    if sp.issparse(X):
+        _native.Frame.check_shape(*X.shape)
+        X = X.toarray()
     if (frame := frames.read(X)) is None:
         table = arrays.table(X, "X")
         if labels is not None and table.shape[1] != len(labels):

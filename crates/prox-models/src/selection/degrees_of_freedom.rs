@@ -5,16 +5,16 @@
 use faer::Mat;
 use prox_core::vector::{norm, scatter};
 use prox_core::{BlockPenalty, RadialSlope, at_strength};
-use prox_design::linalg::{eigen, solve_definite, unit};
+use prox_design::linalg::{eigen, product, solve_definite, unit};
 use prox_iterates::SparseVector;
 use prox_losses::{Detail, Evaluation};
 
 use crate::error::{ModelError, Result};
 use crate::fit::solver::Loss;
 use crate::fit::training::Training;
-use crate::fit::whole::Direction;
 use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
+use crate::penalty::nonseparable::WholePenalty;
 use crate::runtime::memory::check_room;
 
 /// The most columns that may ever be non-zero on the path, since each alpha is cubic in them.
@@ -27,7 +27,7 @@ const REDUNDANT: f64 = 1e-9;
 const NUDGE: f64 = 1e-5;
 
 /// The mean loss and the degrees of freedom at each alpha.
-pub fn losses_and_freedom(
+pub fn losses_and_degrees_of_freedom(
     training: &Training<'_>,
     path: &ModelPath,
 ) -> Result<(Vec<f64>, Vec<f64>)> {
@@ -54,7 +54,7 @@ pub fn losses_and_freedom(
     let (mut at, mut constant) = (Evaluation::default(), None);
     let fits = path.iter().zip(&scaled).map(|(model, theta)| {
         problem.progress.check_in()?;
-        let penalty = at_strength(training.penalty(), model.alpha());
+        let penalty = at_strength(training.penalty.as_block(), model.alpha());
         let columns = counted(std::slice::from_ref(theta));
         let mut gradient = vec![0.0; width];
         let pick = |hessian: &[f64], among: &[usize]| {
@@ -65,9 +65,7 @@ pub fn losses_and_freedom(
             })
         };
         let (value, hessian) = match &training.loss {
-            Loss::NonSmooth(_) => {
-                return Err(ModelError::Unsuitable("AIC and BIC need a smooth loss"));
-            }
+            Loss::NonSmooth(_) => unreachable!("the table of refusals has this"),
             Loss::InPasses { loss, .. } => {
                 let at = loss.expand(&theta.to_vec(), Detail::Hessian)?;
                 gradient = at.gradient;
@@ -95,12 +93,14 @@ pub fn losses_and_freedom(
             (trace(at.hessian.clone(), at.penalty_hessian(f64::NEG_INFINITY)))
                 .or_else(|| trace(at.hessian.clone(), at.penalty_hessian(0.0)))
         };
-        let on_face = |face: Vec<Direction>| {
-            let ones = (n_features..width).map(|j| vec![(j, 1.0)]);
-            at.rank(&Vec::from_iter(face.into_iter().chain(ones)))
+        // On its face a non-separable penalty is linear, so the trace is the rank of the Hessian there.
+        let on_face = |penalty: &WholePenalty| {
+            let face = penalty.face(&theta.to_vec(), &at.columns);
+            let along =
+                product(face.transpose(), product(at.hessian.as_ref(), face.as_ref()).as_ref());
+            trace(along, Mat::zeros(face.ncols(), face.ncols()))
         };
-        let face = problem.whole.as_ref().map(|whole| whole.face(theta)).transpose()?;
-        let trace = (face.map_or_else(by_groups, on_face))
+        let trace = (training.penalty.nonseparable().map_or_else(by_groups, on_face))
             .ok_or(ModelError::Unsuitable("the Hessian could not be factorised"))?;
         Ok((value, trace + f64::from(is_centred_only) * problem.metadata.n_responses as f64))
     });
@@ -133,20 +133,6 @@ struct Solution<'s> {
 }
 
 impl Solution<'_> {
-    /// That of the loss's Hessian along these `directions`, which lie within the columns that count.
-    fn rank(&self, directions: &[Direction]) -> Option<f64> {
-        let place =
-            |&(j, entry): &(usize, f64)| (self.columns.partition_point(|&it| it < j), entry);
-        let placed =
-            Vec::from_iter(directions.iter().map(|it| Vec::from_iter(it.iter().map(place))));
-        let len = placed.len();
-        let along = Mat::from_fn(len, len, |a, b| {
-            let pairs = placed[a].iter().flat_map(|u| placed[b].iter().map(move |v| (u, v)));
-            pairs.map(|(u, v)| u.1 * self.hessian[(u.0, v.0)] * v.1).sum()
-        });
-        trace(along, Mat::zeros(len, len))
-    }
-
     /// With at least the curvature `least` along each block.
     fn penalty_hessian(&self, least: f64) -> Mat<f64> {
         let mut hessian = Mat::zeros(self.columns.len(), self.columns.len());
@@ -174,7 +160,7 @@ impl Solution<'_> {
     }
 
     /// The solution is `prox(θ − t∇f)`, whose Jacobian is `(I + tP)⁻¹`. So any penalty's `P` follows
-    /// from its prox, and is as good as infinite where a bound or a kink holds the entries.
+    /// from its prox, and is as good as infinite where a bound or a corner holds the entries.
     fn by_prox(&self, k: usize, block: &[f64], places: &[(usize, usize)]) -> Mat<f64> {
         let curvature = places.iter().map(|&(_, at)| self.hessian[(at, at)]).fold(0.0, f64::max);
         let step = 1.0 / curvature.max(2.0 * self.penalty.concavity()).max(f64::MIN_POSITIVE);

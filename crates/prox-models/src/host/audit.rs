@@ -1,27 +1,34 @@
-//! A wrong prox passes its own KKT test. So it is held against the penalty's value: on random points before a
-//! fit, and on some of the solver's own calls.
+//! Holds a foreign penalty's prox against its value.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 
 use prox_core::testkit::{BrokenLaw, TestKit, agree};
 use prox_core::vector::{is_zero, norm};
-use prox_core::{BatchPenalty, BlockPenalty, Groups};
-use pyo3::exceptions::PyValueError;
+use prox_core::{BatchPenalty, BlockPenalty, BlockProperties, Groups};
 
-use super::script::Script;
+use super::callbacks::Script;
+use crate::error::ModelError;
 
 /// The calls between two that are sampled grow by one part in this many.
 const THINNING: usize = 8;
-/// The kit's slack is a share of the value. But one such as `log(1 + x)` keeps a rounding error of 1e-16 however
+/// The kit's slack is a fraction of the value. But one such as `log(1 + x)` keeps a rounding error of 1e-16 however
 /// small the solver's point is, so the kit sees this much more.
 const PEDESTAL: f64 = 1e-5;
 
 /// Chooses the calls to check: each group's first that is not zero, a thinning sample, and each group's last.
-pub struct Audit {
-    groups: Vec<Record>,
-    n_calls: usize,
+#[derive(Default)]
+pub struct Audit(Mutex<Calls>);
+
+#[derive(Default)]
+struct Calls {
+    /// By the group and the block's size, since a frame's group may have a second block for its curves.
+    last: BTreeMap<(usize, usize), Record>,
+    count: usize,
     next_sample: usize,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Record {
     has_moved: bool,
     x: Vec<f64>,
@@ -30,31 +37,38 @@ struct Record {
 }
 
 impl Audit {
-    pub fn new(n_groups: usize) -> Self {
-        Self { groups: vec![Record::default(); n_groups], n_calls: 0, next_sample: 0 }
+    /// Notes a call that the solver has made, and checks it if it is due.
+    pub fn record(&self, script: &Script, k: usize, x: &[f64], step: f64, result: &[f64]) {
+        let is_due =
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).is_due(k, x, step, result);
+        if is_due {
+            check_call(script, k, x, step, result);
+        }
     }
 
-    /// Notes a call, and says whether to check it now.
-    pub fn is_due(&mut self, k: usize, x: &[f64], step: f64, result: &[f64]) -> bool {
+    /// A certificate rests on each group's last call.
+    pub fn check_last_calls(&self, script: &Script) {
+        for (&(k, _), last) in &self.0.lock().unwrap_or_else(PoisonError::into_inner).last {
+            check_call(script, k, &last.x, last.step, &last.result);
+        }
+    }
+}
+
+impl Calls {
+    fn is_due(&mut self, k: usize, x: &[f64], step: f64, result: &[f64]) -> bool {
         // Otherwise the prox's objective is not finite, or tells nothing.
         if !(norm(x).powi(2) / step).is_normal() {
             return false;
         }
-        let last = &mut self.groups[k];
+        let last = self.last.entry((k, x.len())).or_default();
         x.clone_into(&mut last.x);
         result.clone_into(&mut last.result);
-        (last.step, self.n_calls) = (step, self.n_calls + 1);
-        if self.n_calls > self.next_sample {
-            self.next_sample = self.n_calls + self.n_calls / THINNING;
+        (last.step, self.count) = (step, self.count + 1);
+        if self.count > self.next_sample {
+            self.next_sample = self.count + self.count / THINNING;
             return true;
         }
         !is_zero(result) && !std::mem::replace(&mut last.has_moved, true)
-    }
-
-    pub fn check_last_calls(&self, script: &Script) {
-        for (k, last) in self.groups.iter().enumerate().filter(|it| !it.1.x.is_empty()) {
-            check_call(script, k, &last.x, last.step, &last.result);
-        }
     }
 }
 
@@ -73,7 +87,7 @@ impl<'s> Alone<'s> {
     fn report(&self, verdict: Result<(), BrokenLaw>) {
         if let Err(broken) = verdict {
             let broken = BrokenLaw { group: Some(self.k), ..broken };
-            self.script.fail(PyValueError::new_err(format!("the penalty is wrong: {broken}")));
+            self.script.fail(ModelError::WrongPenalty(broken.to_string()));
         }
     }
 }
@@ -92,11 +106,15 @@ impl BlockPenalty for Alone<'_> {
     }
 
     fn batches(&self) -> Option<&dyn BatchPenalty> {
-        self.script.is_batched.then_some(self)
+        self.script.declared.is_batched.then_some(self)
+    }
+
+    fn properties(&self, _: usize) -> BlockProperties {
+        self.script.declared.properties
     }
 
     fn concavity(&self) -> f64 {
-        self.script.concavity
+        self.script.declared.concavity
     }
 }
 
@@ -119,9 +137,9 @@ pub fn run_kit(script: &Script, kit: &TestKit, groups: &[(usize, usize)]) {
     }
 }
 
-pub fn check_call(script: &Script, k: usize, x: &[f64], step: f64, result: &[f64]) {
+fn check_call(script: &Script, k: usize, x: &[f64], step: f64, result: &[f64]) {
     let alone = Alone::new(script, k, x.len());
-    if script.is_batched {
+    if script.declared.is_batched {
         let (mut own, mut batched) = (x.to_vec(), [0.0]);
         alone.block_prox(0, &mut own, step);
         alone.batch_values(&[0], &own, &mut batched);
@@ -129,10 +147,10 @@ pub fn check_call(script: &Script, k: usize, x: &[f64], step: f64, result: &[f64
         let verdict = agree(result, &own, norm(x) + norm(&own)).and_then(|()| {
             if batched == [value] { Ok(()) } else { agree(&batched, &[value], value.abs()) }
         });
-        alone.report(verdict.map_err(|it| BrokenLaw {
+        alone.report(verdict.map_err(|difference| BrokenLaw {
             law: "batch against block",
             group: None,
-            detail: format!("for prox({x:?}, {step}) or its value, a batch {it}"),
+            detail: format!("for prox({x:?}, {step}) or its value, a batch {difference}"),
         }));
     }
     alone.report(TestKit::default().check_prox_at(&alone, 0, x, step));

@@ -1,0 +1,47 @@
+//! The settings by their names, which are those of [`FitSpec`]'s serde form.
+
+use prox_models::FitSpec;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyDict};
+use pythonize::{depythonize, pythonize};
+use serde::Deserialize;
+
+/// Flattened fields are read by the types that their values have. So `True` is no number, and 1 is no flag.
+#[derive(Deserialize)]
+struct StrictlyTyped {
+    #[serde(flatten)]
+    spec: FitSpec,
+}
+
+#[pyfunction]
+pub fn default_settings(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    Ok(pythonize(py, &FitSpec::default())?)
+}
+
+pub fn read(settings: &Bound<'_, PyDict>) -> PyResult<FitSpec> {
+    depythonize(settings).map(|StrictlyTyped { spec }| spec).or_else(|error| {
+        // serde does not say which flattened field it has refused.
+        for (name, value) in settings {
+            let alone = [(&name, &value)].into_py_dict(settings.py())?;
+            if let Err(cause) = depythonize::<StrictlyTyped>(&alone) {
+                return Err(explained(format!("{name} is {value:?}"), &cause.to_string()));
+            }
+        }
+        Err(error.into())
+    })
+}
+
+/// What was `given`, with serde's `cause` in words for users of Python.
+fn explained(given: String, cause: &str) -> PyErr {
+    let text = match cause.rsplit_once(", expected ").map(|parts| parts.1) {
+        Some("f64") => format!("{given}, but must be a number"),
+        Some("usize" | "u64") => format!("{given}, but must be a whole number of at least 0"),
+        Some("a boolean") => format!("{given}, but must be True or False"),
+        Some(expected) => format!("{given}, but must be {}", expected.replace('`', "\"")),
+        None => format!("{given}: {cause}"),
+    };
+    let is_of_another_type =
+        cause.starts_with("invalid type") || cause.starts_with("unsupported type");
+    if is_of_another_type { PyTypeError::new_err(text) } else { PyValueError::new_err(text) }
+}
