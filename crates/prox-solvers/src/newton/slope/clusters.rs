@@ -1,3 +1,4 @@
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use prox_core::vector::dot;
@@ -21,6 +22,7 @@ pub struct Clusters {
     ranks: Vec<usize>,
     /// The weight of each rank, times the strength.
     pub weights: Vec<f64>,
+    first_weight: f64,
     /// The sum of those before each rank.
     sums: Vec<f64>,
 }
@@ -35,28 +37,43 @@ pub struct Rest {
 
 impl Clusters {
     pub fn new(slope: Slope, is_non_negative: bool) -> Self {
-        let (order, sizes, ranks, weights, sums) = Default::default();
-        Self { slope, is_non_negative, order, sizes, ranks, weights, sums }
+        let (order, sizes, ranks, weights, first_weight, sums) = Default::default();
+        Self { slope, is_non_negative, order, sizes, ranks, weights, first_weight, sums }
     }
 
     /// Takes the penalised entries `beta`, and the strength that `penalty` has.
     pub fn sort(&mut self, beta: &[f64], penalty: &dyn BlockPenalty) {
-        // The last order is nearly right, and the sort makes use of that.
-        self.order.retain(|&place| place < beta.len());
-        self.order.extend(self.order.len()..beta.len());
-        self.order.sort_by(|&a, &b| beta[b].abs().total_cmp(&beta[a].abs()));
-        self.sizes.clear();
-        self.sizes.extend(self.order.iter().map(|&place| beta[place].abs()));
+        // A single entry of 1 costs the strength times the first weight.
+        let first = penalty.block_value(0, &[1.0]);
+        if self.weights.len() != beta.len() || self.first_weight != first {
+            let (weights, strength) =
+                (&self.slope.weights()[..beta.len()], first / self.slope.weights()[0]);
+            (self.weights, self.first_weight) =
+                (weights.iter().map(|weight| strength * weight).collect(), first);
+            self.sums = vec![0.0; beta.len() + 1];
+            (0..beta.len())
+                .for_each(|rank| self.sums[rank + 1] = self.sums[rank] + self.weights[rank]);
+        } else if self
+            .order
+            .iter()
+            .zip(&self.sizes)
+            .all(|(&place, &size)| beta[place].abs() == size)
+        {
+            return;
+        }
+        // Magnitudes are ordered as their bits are.
+        let mut entries = Vec::with_capacity(beta.len());
+        entries.extend(
+            (0..beta.len())
+                .filter(|&place| beta[place] != 0.0)
+                .map(|place| (beta[place].abs().to_bits(), place)),
+        );
+        entries.sort_unstable_by_key(|entry| Reverse(entry.0));
+        entries.extend((0..beta.len()).filter(|&place| beta[place] == 0.0).map(|place| (0, place)));
+        (self.sizes, self.order) =
+            entries.iter().map(|&(bits, place)| (f64::from_bits(bits), place)).unzip();
         self.ranks.resize(beta.len(), 0);
         self.order.iter().enumerate().for_each(|(rank, &place)| self.ranks[place] = rank);
-
-        // A single entry of 1 costs the strength times the first weight.
-        let strength = penalty.block_value(0, &[1.0]) / self.slope.weights()[0];
-        (self.weights, self.sums) = (Vec::with_capacity(beta.len()), vec![0.0; beta.len() + 1]);
-        for (rank, weight) in self.slope.weights()[..beta.len()].iter().enumerate() {
-            self.weights.push(strength * weight);
-            self.sums[rank + 1] = self.sums[rank] + strength * weight;
-        }
     }
 
     pub fn penalty(&self) -> f64 {

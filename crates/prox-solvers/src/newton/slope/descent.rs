@@ -4,7 +4,7 @@ use prox_core::{BlockPenalty, Constraint, Slope};
 use super::clusters::Clusters;
 use super::newton::Face;
 use super::sweep::{Memory, Sweep};
-use crate::newton::working_set::{BlockSteps, InnerSolver, NewtonTask, QuadraticModel};
+use crate::newton::working_set::{BlockSteps, InnerSolver, NewtonTask, QuadraticModel, Tuning};
 use crate::results::Reason;
 
 /// For a model on a joint working set, in which each penalised column is a slot.
@@ -35,6 +35,16 @@ impl ClusterDescent {
 }
 
 impl InnerSolver for ClusterDescent {
+    /// One Newton step passes all breakpoints, so it is cheap and is taken early.
+    fn tuning(&self) -> Tuning {
+        Tuning {
+            newton_steps: 1.0,
+            newton_needs_precision: false,
+            sweeps_per_model: (8.0, 20.0),
+            last_gain: 1.0,
+        }
+    }
+
     fn sweep(
         &mut self,
         model: &mut QuadraticModel<'_>,
@@ -95,7 +105,11 @@ impl InnerSolver for ClusterDescent {
         (task.may_go_on)()?;
         let (n_free, gradient) = (self.sort(model, task.penalty), model.gradient());
         let face = Face::new(&self.clusters, model.current.beta(), n_free);
-        if let Some(end) = face.step(&gradient, task.curvature, task.set.columns()) {
+        let hessian = match task.curvature {
+            Some(curvature) => face.hessian(curvature, task.set.columns()),
+            None => face.summed(&model.updates.hessian(task.set, &face.places())),
+        };
+        if let Some(end) = face.step(&gradient, hessian) {
             model.trial.copy_from(&model.current);
             for slot in 0..model.slots.len() {
                 let start = model.slots[slot].span.start;

@@ -52,7 +52,7 @@ impl<'f> Face<'f> {
     }
 
     /// Each column of the true Hessian, from its diagonal down.
-    fn hessian(&self, curvature: &Curvature<'_>, columns: &[usize]) -> Vec<Vec<f64>> {
+    pub fn hessian(&self, curvature: &Curvature<'_>, columns: &[usize]) -> Vec<Vec<f64>> {
         let (x, columns) = (
             curvature.design,
             Vec::from_iter(self.members.iter().map(|member| columns[member.place])),
@@ -79,14 +79,32 @@ impl<'f> Face<'f> {
         hessian
     }
 
-    /// The compact point at which the step ends. `columns` are those of the places.
-    pub fn step(
-        &self,
-        gradient: &[f64],
-        curvature: &Curvature<'_>,
-        columns: &[usize],
-    ) -> Option<Vec<f64>> {
-        let (hessian, len) = (self.hessian(curvature, columns), self.spans.len());
+    pub fn places(&self) -> Vec<usize> {
+        self.members.iter().map(|member| member.place).collect()
+    }
+
+    /// The same from the Hessian on its [places](Self::places).
+    pub fn summed(&self, whole: &[f64]) -> Vec<Vec<f64>> {
+        let (members, mut hessian) = (&self.members, Vec::new());
+        for (position, span) in self.spans.iter().enumerate() {
+            let mut column = vec![0.0; members.len()];
+            span.clone().for_each(|j| {
+                add_scaled(
+                    &mut column,
+                    members[j].sign,
+                    &whole[j * members.len()..][..members.len()],
+                )
+            });
+            let entry =
+                |span: &Range<usize>| span.clone().map(|i| members[i].sign * column[i]).sum();
+            hessian.push(self.spans[position..].iter().map(entry).collect());
+        }
+        hessian
+    }
+
+    /// The compact point at which the step ends.
+    pub fn step(&self, gradient: &[f64], hessian: Vec<Vec<f64>>) -> Option<Vec<f64>> {
+        let len = self.spans.len();
         let factor = JitteredCholesky::new(len, |i, j| hessian[j][i - j], FIRST_JITTER)?;
         drop(hessian);
         let descent = |span: &Range<usize>| {

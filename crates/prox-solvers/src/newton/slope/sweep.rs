@@ -88,7 +88,7 @@ impl<'s, 'a> Sweep<'s, 'a> {
     /// swap them again, and moves each pool.
     fn split(&mut self, run: Range<usize>, is_zero: bool) {
         // Each member, with the loss's slope along it.
-        let mut members = Vec::new();
+        let mut members = Vec::with_capacity(run.len());
         for rank in run.clone() {
             let place = self.clusters.places(rank..rank + 1)[0];
             let gradient = self.slope(&[Member { place, sign: 1.0 }]);

@@ -146,7 +146,7 @@ impl<'a> Batches<'a> {
         let (penalty, next) = (stages[0].penalty(), self.states.len());
         for &i in &self.retries {
             let state = &mut self.states[i];
-            state.choose_multiple(stages[i].penalty());
+            state.choose_multiple(stages[i].penalty(), self.subproblem.working_set.is_joint());
             let (aim, gradient) =
                 (multiple(stages[i].penalty(), state.multiple), &state.checked().gradient);
             self.screen.keep(&state.point);

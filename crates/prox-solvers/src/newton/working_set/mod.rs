@@ -17,4 +17,5 @@ mod subproblem;
 mod sweep;
 
 pub use batches::Batches;
+pub use hessian::Tuning;
 pub use sweep::{BlockDescent, BlockSteps, InnerSolver, NewtonTask, QuadraticModel};

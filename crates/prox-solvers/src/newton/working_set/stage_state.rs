@@ -86,13 +86,20 @@ impl StageState {
 
     /// Chooses the next multiple of `penalty` to solve. Far below the strength that would keep the
     /// point where it is, sweeps pick up many wrong groups, and take long to drop them.
-    pub fn choose_multiple(&mut self, penalty: &dyn BlockPenalty) {
+    pub fn choose_multiple(&mut self, penalty: &dyn BlockPenalty, is_joint: bool) {
         let Checked { gradient, assessment, .. } = self.checked();
-        let is_far = self.multiple > 1.0 && assessment.relative_error > MIN_CONTINUATION_ERROR;
-        let overload =
-            is_far.then(|| smallest_strength_for_zero(multiple(penalty, 1.0).as_ref(), gradient));
-        let next = (overload.and_then(Result::ok).unwrap_or(0.0) / CONTINUATION_RATIO)
-            .min(self.multiple / 2.0);
+        let mut overload = 0.0;
+        if self.multiple > 1.0 && assessment.relative_error > MIN_CONTINUATION_ERROR {
+            overload = if is_joint {
+                // It is a norm, so its dual norm spares a bisection with a sort in every step.
+                let descent =
+                    Vec::from_iter(penalty.groups().group(0).iter().map(|&j| -gradient[j]));
+                penalty.block_dual_scale(0, &descent).map_or(0.0, f64::recip)
+            } else {
+                smallest_strength_for_zero(multiple(penalty, 1.0).as_ref(), gradient).unwrap_or(0.0)
+            };
+        }
+        let next = (overload / CONTINUATION_RATIO).min(self.multiple / 2.0);
         self.multiple = if next >= CONTINUATION_RATIO { next } else { 1.0 };
     }
 

@@ -11,7 +11,7 @@ use prox_losses::Curvature;
 
 use crate::driver::Engine;
 use coupled::CoupledUpdates;
-pub use strategy::{Shape, Strategy};
+pub use strategy::{Shape, Strategy, Tuning};
 use updates::{GramUpdates, ResidualUpdates};
 pub use updates::{Slot, Updates};
 

@@ -31,13 +31,11 @@ const SWEEPS_TO_TRANSPOSE: f64 = 2.0;
 const TINY_ENTRIES: f64 = 32768.0;
 /// A Gram matrix of this many columns is cheap however few the rows.
 const FEW_COLUMNS: f64 = 64.0;
-/// The sweeps between two exact gradients: enough to pay for one, and few enough to notice a crawl.
-const MIN_SWEEPS: f64 = 20.0;
-const MAX_SWEEPS: f64 = 200.0;
+/// After a crawl on a Gram matrix, a new Hessian is expected to take this many sweeps.
+const CRAWL_SWEEPS: f64 = 200.0;
 /// The fixed cost of a column's update.
 const COLUMN_OVERHEAD: f64 = 100.0;
-/// Newton's method usually takes this many steps, each with the products of this many sweeps.
-const NEWTON_STEPS: f64 = 4.0;
+/// A Newton step takes the products of this many sweeps.
 const SWEEPS_PER_NEWTON_STEP: f64 = 4.0;
 /// The relative error of a product in `f64`.
 const F64_PRECISION: f64 = 8.0 * f64::EPSILON;
@@ -47,6 +45,29 @@ const MIN_BYTES: usize = 32 << 20;
 const MAX_BYTES: usize = 512 << 20;
 /// Some thirty vectors of rows count towards `MAX_BYTES`.
 const BYTES_PER_ROW: usize = 256;
+
+/// What differs between inner solvers.
+#[derive(Clone, Copy)]
+pub struct Tuning {
+    /// The steps that its Newton method usually takes, and whether they need an unrounded model.
+    pub newton_steps: f64,
+    pub newton_needs_precision: bool,
+    /// Bounds on the sweeps between two exact gradients: enough to pay for one, and few enough to notice a crawl.
+    pub sweeps_per_model: (f64, f64),
+    /// What the last sweep may gain, as a fraction of `tol` times the null loss.
+    pub last_gain: f64,
+}
+
+impl Tuning {
+    /// A gap is usually a thousand times the true error, but not with few active groups. Sweeps are cheap there, so they
+    /// go on until all strengths are about equally accurate.
+    pub const BLOCKS: Self = Self {
+        newton_steps: 4.0,
+        newton_needs_precision: true,
+        sweeps_per_model: (20.0, 200.0),
+        last_gain: 2e-5,
+    };
+}
 
 /// The working set and its Hessian.
 #[derive(Clone, Copy, Default)]
@@ -67,6 +88,7 @@ pub struct Shape {
 pub struct Strategy {
     /// For a packed copy, or for a Gram matrix.
     pub budget_bytes: usize,
+    pub tuning: Tuning,
     engine: Engine,
     allowed: AllowedEngines,
     shape: Shape,
@@ -96,12 +118,13 @@ struct NewtonAccount {
 }
 
 impl Strategy {
-    pub fn new(n_rows: usize, n_stored: usize, forced: Option<Engine>) -> Self {
+    pub fn new(n_rows: usize, n_stored: usize, forced: Option<Engine>, tuning: Tuning) -> Self {
         let allows = |engine| forced.is_none_or(|forced| forced == engine);
         let (rounded, gram) = (allows(Engine::ResidualF32), allows(Engine::Gram));
         let room = MAX_BYTES.saturating_sub(BYTES_PER_ROW * n_rows);
         Self {
             budget_bytes: n_stored.saturating_mul(BYTES_PER_ENTRY).min(room).max(MIN_BYTES),
+            tuning,
             engine: Engine::ResidualF32,
             allowed: AllowedEngines { rounded, gram, is_forced: forced.is_some() },
             shape: Shape::default(),
@@ -198,8 +221,10 @@ impl Strategy {
 
     /// The most sweeps on one model.
     pub fn max_sweeps(&self) -> usize {
-        let sweeps = self.newton_cost(self.shape.n_columns, NEWTON_STEPS) / self.sweep_cost();
-        sweeps.clamp(MIN_SWEEPS, MAX_SWEEPS) as usize
+        let sweeps =
+            self.newton_cost(self.shape.n_columns, self.tuning.newton_steps) / self.sweep_cost();
+        let (least, most) = self.tuning.sweeps_per_model;
+        sweeps.clamp(least, most) as usize
     }
 
     /// Starts on a strength, which may have been worked on before.
@@ -216,19 +241,20 @@ impl Strategy {
         self.sweeps += sweeps as f64;
     }
 
-    /// Weighs the latest `sweeps`, and decides whether Newton steps on `n_smooth` columns come next. They need an
-    /// unrounded model.
+    /// Weighs the latest `sweeps`, and decides whether Newton steps on `n_smooth` columns come next.
     pub fn weigh_newton(&mut self, sweeps: usize, n_smooth: usize, is_stuck: bool) {
         self.newton.credit += sweeps as f64 * self.sweep_cost();
         self.newton.has_crawled |= self.shape.stages_ahead.is_none()
             && self.engine == Engine::Gram
             && sweeps >= self.max_sweeps();
         // Each new Hessian would crawl again, so no sweeps are spent to find that out.
-        let expected = if self.newton.has_crawled { MAX_SWEEPS * self.sweep_cost() } else { 0.0 };
-        let pays =
-            self.newton.credit.max(expected) >= self.newton_cost(n_smooth as f64, NEWTON_STEPS);
+        let expected = if self.newton.has_crawled { CRAWL_SWEEPS * self.sweep_cost() } else { 0.0 };
+        let pays = self.newton.credit.max(expected)
+            >= self.newton_cost(n_smooth as f64, self.tuning.newton_steps);
         let is_due = (is_stuck || pays) && n_smooth > 0 && self.has_room_for(n_smooth);
-        self.allowed.rounded &= !(is_stuck || (is_due && self.engine == Engine::ResidualF32));
+        let needs_precision =
+            is_due && self.tuning.newton_needs_precision && self.engine == Engine::ResidualF32;
+        self.allowed.rounded &= !(is_stuck || needs_precision);
         self.newton.due = is_due.then_some(n_smooth as f64);
     }
 

@@ -1,11 +1,11 @@
 //! The choice of engine and of Newton steps, from shapes alone.
 
-use super::strategy::{Shape, Strategy};
+use super::strategy::{Shape, Strategy, Tuning};
 use crate::driver::Engine::{self, Gram, ResidualF32, ResidualF64};
 
 /// For a dense working set, with a constant Hessian unless `stages_ahead` is `None`.
 fn chosen(n: usize, p: usize, stages_ahead: Option<usize>, forced: Option<Engine>) -> Strategy {
-    let mut strategy = Strategy::new(n, n * p, forced);
+    let mut strategy = Strategy::new(n, n * p, forced, Tuning::BLOCKS);
     strategy.reconsider(Shape { stages_ahead, ..shape(n, p) });
     strategy
 }

@@ -92,7 +92,8 @@ impl Subproblem<'_> {
         };
         let (null_loss, is_quadratic) =
             (self.oracle.certifier.null_loss, self.oracle.is_quadratic());
-        let goal = Goal { tol: task.tol, null_loss, is_quadratic, must_confirm };
+        let last_gain = self.strategy.tuning.last_gain;
+        let goal = Goal { tol: task.tol, null_loss, last_gain, is_quadratic, must_confirm };
         let history = History::new(goal, self.assess(task.penalty), self.error_per_length);
         let (report, is_done) = (history.latest.report(0), self.is_null_and_exact(task, &history));
         let mut meter = budget.meter(task.lambda);
@@ -177,6 +178,7 @@ impl Subproblem<'_> {
         let mut tolerance = history.inner_tolerance(strategy.precision(), strategy.max_sweeps());
         let mut may_go_on = || meter.iterate(Some(engine));
         if strategy.is_newton_due() {
+            let curvature = (engine != Engine::Gram).then_some(&*curvature);
             let task = NewtonTask {
                 penalty,
                 set: working_set,

@@ -1,17 +1,10 @@
 //! The outer loop's decisions. They are functions of a few numbers, and never see a matrix.
-//!
-//! Sweeps go on until the last gains next to nothing, even where the gap would allow less. That is cheap, since a gap
-//! is only tight while few groups are active.
 
 use crate::certificate::{Assessment, ROUNDING};
 use crate::driver::{Check, Engine};
 use crate::newton::working_set::sweep::{InnerTolerance, Sweeps};
 use crate::results::Reason;
 
-/// What the last sweep may gain, as a fraction of `tol` times the null loss. A gap is usually a thousand
-/// times the true error, but not with few active groups. Sweeps are cheap there, so they go on until all
-/// strengths are about equally accurate.
-const LAST_GAIN_FRACTION: f64 = 2e-5;
 /// The next step is taken to be at most this many times the last model's error per length.
 const NEXT_STEP_FACTOR: f64 = 3.0;
 /// Sweeps aim at this fraction of the tolerance, so that one check is usually enough.
@@ -42,6 +35,8 @@ const CRAWL_RATIO: f64 = 0.8;
 pub struct Goal {
     pub tol: f64,
     pub null_loss: f64,
+    /// As in the inner solver's `Tuning`.
+    pub last_gain: f64,
     pub is_quadratic: bool,
     /// Whether only exact gradients count, since the model's own have proved too optimistic.
     pub must_confirm: bool,
@@ -207,6 +202,6 @@ impl History {
 
     /// The length of a sweep that gains too little to go on for.
     fn settled_length(&self) -> f64 {
-        (LAST_GAIN_FRACTION * self.goal.tol * self.goal.null_loss.abs()).sqrt()
+        (self.goal.last_gain * self.goal.tol * self.goal.null_loss.abs()).sqrt()
     }
 }

@@ -51,7 +51,7 @@ impl<'a> Subproblem<'a> {
         engine: Option<Engine>,
     ) -> Self {
         let (n_rows, weight) = (curvature.design.n_rows(), curvature.weights.as_deref().map(sum));
-        let strategy = Strategy::new(n_rows, n_stored, engine);
+        let strategy = Strategy::new(n_rows, n_stored, engine, inner.tuning());
         let is_coarse = oracle.certifier.tol >= MIN_COARSE_TOL;
         let residual = (oracle.certifier.null_loss / weight.unwrap_or(n_rows as f64)).sqrt();
         let unit = if residual.is_normal() { residual } else { 1.0 };

@@ -48,7 +48,8 @@ fn point(error: f64) -> Assessment {
 }
 
 fn history(is_quadratic: bool) -> Run {
-    let goal = Goal { tol: TOL, null_loss: 2.0, is_quadratic, must_confirm: false };
+    let goal =
+        Goal { tol: TOL, null_loss: 2.0, last_gain: 2e-5, is_quadratic, must_confirm: false };
     Run(History::new(goal, point(0.5), 1.0), Stall::new(PATIENCE))
 }
 

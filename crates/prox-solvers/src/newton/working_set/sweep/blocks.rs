@@ -13,6 +13,7 @@ use super::jacobi::Jacobi;
 use super::model::QuadraticModel;
 use super::newton;
 use super::steps::BlockSteps;
+use crate::newton::working_set::hessian::Tuning;
 use crate::results::Reason;
 
 /// The inner solver for a sum over groups.
@@ -34,6 +35,10 @@ impl BlockDescent {
 }
 
 impl InnerSolver for BlockDescent {
+    fn tuning(&self) -> Tuning {
+        Tuning::BLOCKS
+    }
+
     fn sweep(
         &mut self,
         model: &mut QuadraticModel<'_>,

@@ -4,10 +4,13 @@ use prox_losses::Curvature;
 
 use super::model::QuadraticModel;
 use super::steps::BlockSteps;
+use crate::newton::working_set::hessian::Tuning;
 use crate::results::Reason;
 
 /// How one kind of penalty moves the point of a quadratic model.
 pub trait InnerSolver {
+    fn tuning(&self) -> Tuning;
+
     /// Updates every non-zero coordinate once, and the others too if it `is_full`. The unpenalised blocks come last, so
     /// that they are optimal when the sweeps end. Returns the sum of the squared steps, in the Hessian's norm.
     fn sweep(
@@ -46,7 +49,8 @@ pub trait InnerSolver {
 pub struct NewtonTask<'t> {
     pub penalty: &'t dyn BlockPenalty,
     pub set: &'t WorkingSet,
-    pub curvature: &'t Curvature<'t>,
+    /// The model's Hessian, unless its updates hold that as a Gram matrix.
+    pub curvature: Option<&'t Curvature<'t>>,
     /// The sweeps so far at this strength.
     pub sweeps: usize,
     /// To be asked before each step.
