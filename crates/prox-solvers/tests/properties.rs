@@ -21,9 +21,7 @@ fn judge(problem: &Problem, lambda: f64, beta: &[f64], report: &Report, tol: f64
     // A gap of ε puts the residual within √(2ε) of the optimal one.
     let kkt = problem.kkt(lambda, beta);
     assert!(kkt <= tol.sqrt(), "a KKT violation of {kkt:e} with {report}");
-    if lambda > 0.0 && !problem.has_free_columns() {
-        assert!(problem.gap(lambda, beta) <= gap + rounding, "{report}");
-    }
+    assert!(problem.gap(lambda, beta) <= gap + rounding, "{report}");
 }
 
 fn share() -> impl Strategy<Value = f64> {
@@ -226,4 +224,16 @@ fn the_same_input_gives_the_same_bits() {
         BlockCd::default().path(&problem.loss(), &problem.penalty(1.0), Grid::geometric(30, 0.01))
     };
     assert_eq!(run().unwrap(), run().unwrap());
+}
+
+#[test]
+fn the_judge_sees_a_wrong_short_column_and_a_wrong_unpenalised_one() {
+    let mut problem = Problem::correlated(30, 6, 1, 0.0, 0);
+    problem.weights[1] = 0.0;
+    problem.x.col_mut(1).iter_mut().for_each(|entry| *entry *= 1e-9);
+    let mut beta =
+        BlockCd::default().solve(&problem.loss(), &problem.penalty(1e3)).unwrap().coefficients;
+    assert!(problem.kkt(1e3, &beta) <= 1e-10 && problem.gap(1e3, &beta) <= 1e-10);
+    beta[1] = 0.0;
+    assert!(problem.kkt(1e3, &beta) > 1e-2 && problem.gap(1e3, &beta) > 1e-2);
 }

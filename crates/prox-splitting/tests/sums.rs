@@ -1,4 +1,4 @@
-//! PD3O and ADMM: against each other and the other solvers, in any units, and where there is no answer.
+//! PD3O and ADMM: against a plain iteration and the other solvers, in any units, and where there is no answer.
 
 use std::ops::ControlFlow;
 
@@ -24,61 +24,104 @@ fn wave(len: usize, seed: usize) -> Vec<f64> {
         .collect()
 }
 
+/// Hands `solve` the random sum of a `seed`, in these units of `x`, of the objective and of the operator.
+fn with_random_sum<T>(
+    seed: u64,
+    [size, cost, gain]: [f64; 3],
+    solve: impl FnOnce(&dyn SmoothLoss, &dyn Penalty, &dyn Penalty, &SparseOperator) -> T,
+) -> Result<T, Box<dyn std::error::Error>> {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let (n, p) = (rng.random_range(5..40), rng.random_range(4..20));
+    let x = Mat::from_fn(n, p, |_, _| rng.random_range(-1.0..1.0) / size);
+    let y = Vec::from_iter((0..n).map(|_| rng.random_range(-2.0..2.0)));
+    let counts = Vec::from_iter(y.iter().map(|y| f64::from(*y > 0.0)));
+    let (weights, lambda) = (vec![cost; n], cost / size * rng.random_range(0.05..2.0));
+    let losses: [Box<dyn SmoothLoss>; 3] = [
+        Box::new(LeastSquaresLoss::new(&x, &y)?.with_weights(&weights)?),
+        Box::new(GlmLoss::new(&x, &counts, &Logistic)?.with_weights(&weights)?),
+        Box::new(GlmLoss::new(&x, &counts, &Poisson)?.with_weights(&weights)?),
+    ];
+    let plain: [Box<dyn Penalty>; 5] = [
+        Box::new(NormL1::new(lambda, p)?),
+        Box::new(Bounds::new(&vec![-size; p], &vec![0.3 * size; p])?),
+        Box::new(BallL2::new(size)?),
+        Box::new(Simplex::new(size)?),
+        Box::new(Regularised::new(Isotonic, lambda / size)?),
+    ];
+    let order = rng.random_range(1..3);
+    let entries = SparseOperator::from(Differences::line(p, order)?);
+    let operator = SparseOperator::new(
+        p - order,
+        p,
+        entries.triplets().map(|(i, j, entry)| (i, j, gain * entry)),
+    )?;
+    let (m, reach) = (p - order, gain * size);
+    let composed: [Box<dyn Penalty>; 5] = [
+        Box::new(NormL1::new(lambda / gain, m)?),
+        Box::new(NormLinf::new(lambda / gain)?),
+        Box::new(BallLinf::new(0.1 * reach)?),
+        Box::new(Bounds::new(&vec![0.0; m], &vec![INF; m])?),
+        Box::new(Translated::new(NormL2::new(lambda / gain)?, &vec![0.1 * reach; m])?),
+    ];
+    let picks = [3, 5, 5].map(|count| rng.random_range(0..count));
+    Ok(solve(&*losses[picks[0]], &*plain[picks[1]], &*composed[picks[2]], &operator))
+}
+
+/// The minimum of `f(x) + g(x) + h(Lx)` in units near 1, by the plain iteration of Condat and Vũ. It shares no
+/// stopping rule with the solvers.
+fn reference(f: &dyn SmoothLoss, g: &dyn Penalty, h: &dyn Penalty, l: &SparseOperator) -> f64 {
+    // Differences of up to the second order have ‖L‖² ≤ 16, and these losses a curvature below 100.
+    let (primal_step, dual_step) = (1.0 / 150.0, 4.0);
+    let (mut x, mut u) = (vec![0.0; l.n_inputs()], vec![0.0; l.n_outputs()]);
+    let (mut gradient, mut z) = (x.clone(), u.clone());
+    for _ in 0..1_000_000 {
+        f.gradient(&x, &mut gradient);
+        let adjoint = l.adjoint_image(&u);
+        let mut next =
+            Vec::from_iter((0..x.len()).map(|j| x[j] - primal_step * (gradient[j] + adjoint[j])));
+        g.prox(&mut next, primal_step);
+        let ahead = l.image(&Vec::from_iter(next.iter().zip(&x).map(|(next, x)| 2.0 * next - x)));
+        z = u.iter().zip(&ahead).map(|(u, ahead)| u / dual_step + ahead).collect();
+        h.prox(&mut z, 1.0 / dual_step);
+        (0..u.len()).for_each(|i| u[i] += dual_step * (ahead[i] - z[i]));
+        let moved = distance(&next, &x) / primal_step + distance(&ahead, &z);
+        x = next;
+        if moved < 1e-7 {
+            return f.value(&x) + g.value(&x) + h.value(&z);
+        }
+    }
+    panic!("the reference has not converged at {x:?}, {z:?}");
+}
+
 /// `SUMS=0:3000` runs other seeds.
 #[test]
-fn random_sums_have_one_minimum_under_both_methods_and_in_any_units() -> Outcome {
+fn random_sums_in_any_units_have_the_minimum_of_a_plain_iteration_in_units_near_one() -> Outcome {
     let seeds = std::env::var("SUMS").unwrap_or("0:60".into());
     let (first, last) = seeds.split_once(':').ok_or("SUMS is first:last")?;
     let mut faults = Vec::new();
     for seed in first.parse()?..last.parse()? {
-        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let (n, p) = (rng.random_range(5..40), rng.random_range(4..20));
-        // The units of x, of the objective, and of the operator.
-        let [size, cost, gain] =
-            [(); 3].map(|()| 10f64.powi(rng.random_range(-1..=1) * rng.random_range(0..7)));
-        let x = Mat::from_fn(n, p, |_, _| rng.random_range(-1.0..1.0) / size);
-        let y = Vec::from_iter((0..n).map(|_| rng.random_range(-2.0..2.0)));
-        let counts = Vec::from_iter(y.iter().map(|y| f64::from(*y > 0.0)));
-        let (weights, lambda) = (vec![cost; n], cost / size * rng.random_range(0.05..2.0));
-        let losses: [Box<dyn SmoothLoss>; 3] = [
-            Box::new(LeastSquaresLoss::new(&x, &y)?.with_weights(&weights)?),
-            Box::new(GlmLoss::new(&x, &counts, &Logistic)?.with_weights(&weights)?),
-            Box::new(GlmLoss::new(&x, &counts, &Poisson)?.with_weights(&weights)?),
-        ];
-        let plain: [Box<dyn Penalty>; 5] = [
-            Box::new(NormL1::new(lambda, p)?),
-            Box::new(Bounds::new(&vec![-size; p], &vec![0.3 * size; p])?),
-            Box::new(BallL2::new(size)?),
-            Box::new(Simplex::new(size)?),
-            Box::new(Regularised::new(Isotonic, lambda / size)?),
-        ];
-        let order = rng.random_range(1..3);
-        let entries = SparseOperator::from(Differences::line(p, order)?);
-        let operator = SparseOperator::new(
-            p - order,
-            p,
-            entries.triplets().map(|(i, j, it)| (i, j, gain * it)),
-        )?;
-        let (m, reach) = (p - order, gain * size);
-        let composed: [Box<dyn Penalty>; 5] = [
-            Box::new(NormL1::new(lambda / gain, m)?),
-            Box::new(NormLinf::new(lambda / gain)?),
-            Box::new(BallLinf::new(0.1 * reach)?),
-            Box::new(Bounds::new(&vec![0.0; m], &vec![INF; m])?),
-            Box::new(Translated::new(NormL2::new(lambda / gain)?, &vec![0.1 * reach; m])?),
-        ];
-        let picks = [3, 5, 5].map(|count| rng.random_range(0..count));
-        let problem = Composite::new(p).loss(&*losses[picks[0]]).penalty(&*plain[picks[1]]);
-        let problem = problem.penalty_of(&*composed[picks[2]], &operator);
-        let found =
-            both(&problem).map(|it| it.map(|it| it.report).map_err(|error| error.to_string()));
-        let agree =
-            |a: &Report, b: &Report| (a.objective - b.objective).abs() <= 1e-4 * a.objective;
-        if !matches!(&found, [Ok(a), Ok(b)] if agree(a, b) && a.iterations.max(b.iterations) < 50_000)
-        {
-            faults.push(format!(
-                "seed {seed}, {picks:?}, units {size:e} {cost:e} {gain:e}: {found:?}"
-            ));
+        let least = with_random_sum(seed, [1.0; 3], reference)?;
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(!seed);
+        let raw = [(); 3].map(|()| 10f64.powi(rng.random_range(-1..=1) * rng.random_range(0..7)));
+        for units in [[1.0; 3], raw] {
+            let results = with_random_sum(seed, units, |loss, plain, composed, operator| {
+                both(
+                    &Composite::new(loss.n_features())
+                        .loss(loss)
+                        .penalty(plain)
+                        .penalty_of(composed, operator),
+                )
+            })?;
+            for result in results {
+                let is_right = result.as_ref().is_ok_and(|Solution { report, .. }| {
+                    (report.objective / units[1] - least).abs() <= 1e-4 * least
+                        && report.iterations < 50_000
+                });
+                if !is_right {
+                    let found = result.map(|solution| solution.report);
+                    faults.push(format!("seed {seed}, units {units:?}: {found:?}, not {least}"));
+                }
+            }
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));

@@ -2,9 +2,10 @@
 
 #![allow(dead_code)]
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
-use faer::Mat;
+use faer::{Col, Mat};
 use prox_core::{GroupNormL2, Groups};
 use prox_design::{IntoDesign, SparseMatrix};
 use prox_losses::LeastSquaresLoss;
@@ -168,37 +169,73 @@ impl Problem {
             + norms.filter(|(norm, _)| *norm > 0.0).map(|(norm, t)| norm * t).sum::<f64>()
     }
 
-    /// The largest violation of the optimality conditions, relative to `‖X‖ ‖y‖`.
+    /// The largest violation of the optimality conditions, each relative to its own column's norm times `‖y‖`.
     pub fn kkt(&self, lambda: f64, beta: &[f64]) -> f64 {
         let mut left = self.correlations(beta);
         for (group, threshold) in self.thresholds(lambda) {
-            let (norm, pull) = (length(beta, group), length(&left, group));
+            let (norm, correlation) = (length(beta, group), length(&left, group));
             for &j in group {
                 if norm > 0.0 {
                     left[j] -= threshold * beta[j] / norm;
-                } else if pull > 0.0 {
-                    left[j] *= (1.0 - threshold / pull).max(0.0);
+                } else if correlation > 0.0 {
+                    left[j] *= (1.0 - threshold / correlation).max(0.0);
                 }
             }
         }
         assert!(left.iter().all(|x| x.is_finite()), "{beta:?} breaks a constraint");
-        let scale = self.x.norm_l2() * (2.0 * self.null_loss()).sqrt();
-        left.iter().fold(0.0, |worst, x| x.abs().max(worst)) / scale.max(f64::MIN_POSITIVE)
+        let size = (2.0 * self.null_loss()).sqrt();
+        let relative = |(j, violation): (usize, &f64)| {
+            // A column of zeros has no scale of its own.
+            let own = self.weighted_column(j).norm_l2();
+            let scale = if own > 0.0 { own } else { self.x.norm_l2() } * size;
+            violation.abs() / scale.max(f64::MIN_POSITIVE)
+        };
+        left.iter().enumerate().map(relative).fold(0.0, f64::max)
     }
 
-    /// The textbook duality gap, for problems without unpenalised columns.
+    fn weighted_column(&self, j: usize) -> Col<f64> {
+        Col::from_fn(self.y.len(), |i| self.row_weight(i).sqrt() * self.x[(i, j)])
+    }
+
+    /// An orthonormal basis of the weighted columns that are unpenalised at `lambda`, by Gram and Schmidt.
+    fn free_basis(&self, lambda: f64) -> Vec<Col<f64>> {
+        let mut free = BTreeSet::from_iter(0..self.x.ncols());
+        for j in self.thresholds(lambda).filter(|&(_, t)| t > 0.0).flat_map(|(group, _)| group) {
+            free.remove(j);
+        }
+        let mut basis: Vec<Col<f64>> = Vec::new();
+        for column in free.into_iter().map(|j| self.weighted_column(j)) {
+            let left = projected_out(&basis, &column);
+            if left.norm_l2() > 1e-12 * column.norm_l2() {
+                basis.push(&left / left.norm_l2());
+            }
+        }
+        basis
+    }
+
+    /// The textbook duality gap. Its dual point is the residual, made orthogonal to the unpenalised columns and then
+    /// scaled down until it is feasible.
     pub fn gap(&self, lambda: f64, beta: &[f64]) -> f64 {
-        let (residual, correlations) = (self.residual(beta), self.correlations(beta));
-        let scales = self.thresholds(lambda).map(|(group, t)| t / length(&correlations, group));
-        let scale = scales.fold(1.0, f64::min);
-        let dual =
-            |(i, r): (usize, &f64)| self.row_weight(i) * scale * r * (self.y[i] - scale * r / 2.0);
-        self.objective(lambda, beta) - residual.iter().enumerate().map(dual).sum::<f64>()
+        let weighted = |v: &[f64]| Col::from_fn(v.len(), |i| self.row_weight(i).sqrt() * v[i]);
+        let dual = projected_out(&self.free_basis(lambda), &weighted(&self.residual(beta)));
+        let correlations =
+            Vec::from_iter((0..beta.len()).map(|j| self.weighted_column(j).transpose() * &dual));
+        let penalised = self.thresholds(lambda).filter(|&(_, t)| t > 0.0);
+        let scale =
+            penalised.map(|(group, t)| t / length(&correlations, group)).fold(1.0, f64::min);
+        let along: f64 = dual.transpose() * weighted(&self.y);
+        self.objective(lambda, beta) - scale * (along - scale * dual.squared_norm_l2() / 2.0)
     }
+}
 
-    pub fn has_free_columns(&self) -> bool {
-        self.weights.contains(&0.0) || self.groups.concat().len() < self.x.ncols()
+/// Twice, so that the result is orthogonal to rounding.
+fn projected_out(basis: &[Col<f64>], vector: &Col<f64>) -> Col<f64> {
+    let mut left = vector.clone();
+    for direction in basis.iter().chain(basis) {
+        let along: f64 = direction.transpose() * &left;
+        left -= direction * along;
     }
+    left
 }
 
 pub const ENGINES: [Engine; 3] = [Engine::ResidualF32, Engine::ResidualF64, Engine::Gram];

@@ -52,6 +52,14 @@ impl InnerSolver for ClusterDescent {
         penalty: &dyn BlockPenalty,
         is_full: bool,
     ) -> f64 {
+        if self.clusters.is_non_negative {
+            // Only a start can break the constraint.
+            for slot in model.n_free_slots..model.slots.len() {
+                if model.block(slot)[0] < 0.0 {
+                    model.set_block(slot, &[0.0], &[0.0]);
+                }
+            }
+        }
         let (n_free, distance) = (self.sort(model, penalty), model.squared_distance());
         model.hold();
         let mut square =
