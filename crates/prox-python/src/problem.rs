@@ -51,7 +51,9 @@ impl Problem {
             Data::Frame(rows) => {
                 rows.weigh(with(Dataset::Frame(rows.x.2.get().0.clone(), rows.y.0.clone()))?)
             }
-            &Data::Cluster { n_columns: n_cols, n_responses, has_offsets, holds_frames, .. } => {
+            &Data::Cluster {
+                n_columns: n_cols, n_responses, has_offsets, holds_frames, ..
+            } => {
                 let relay = Relay { n_cols, n_responses, has_offsets, holds_frames, questions };
                 with(Dataset::Cluster(Arc::new(relay)))?
             }

@@ -93,7 +93,8 @@ impl Loss<'_> {
         if let Some(penalty) = whole.and_then(|whole| whole.as_generalized(self.n_features())) {
             return solve(loss, AnyPenalty::Generalized(&penalty));
         }
-        let Some(WholePenalty::Slope(block) | WholePenalty::NonNegativeSlope(block, _)) = whole else {
+        let Some(WholePenalty::Slope(block) | WholePenalty::NonNegativeSlope(block, _)) = whole
+        else {
             return solve(loss, AnyPenalty::Blocks(penalty));
         };
         let (slope, columns) = (block.slope().clone(), block.groups().group(0));

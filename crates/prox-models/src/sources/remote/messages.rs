@@ -13,8 +13,8 @@ use crate::data::views::Standardization;
 use crate::error::{ModelError, Result};
 use crate::fit::sample::Subset;
 use crate::model::encoding::Encoding;
+use crate::settings::Settings;
 use crate::spec::score::Score;
-use crate::spec::settings::Settings;
 use crate::terms::spline::Basis;
 use crate::terms::tally::Tallies;
 
@@ -84,6 +84,8 @@ pub struct Query {
     pub(super) sources: Option<Vec<usize>>,
     pub(super) folding: Folding,
     pub(super) score: Score,
+    /// Whether the weights of all shards are known to be whole numbers.
+    pub(super) has_whole_weights: bool,
     /// The folds whose training rows send other intercepts to infinity than all rows do, with the sides of those.
     pub(super) separated_folds: BTreeMap<usize, Vec<f64>>,
     pub(super) requests: Vec<Request>,
@@ -103,6 +105,7 @@ impl Query {
             sources: None,
             folding: Folding::whole(),
             score: settings.validation.score,
+            has_whole_weights: false,
             separated_folds: BTreeMap::new(),
             requests: Vec::new(),
         }
@@ -155,13 +158,10 @@ pub enum Request {
     Ranges {
         fold: usize,
         columns: Vec<usize>,
-        /// Whether the weights of all shards are whole numbers.
-        are_whole: bool,
     },
     FarRows {
         fold: usize,
         fences: Vec<Fence>,
-        are_whole: bool,
     },
     Residuals {
         rows: Subset,

@@ -29,7 +29,7 @@ use crate::fit::training::Training;
 use crate::model::fingerprint::Fingerprint;
 use crate::model::fitted::Model;
 use crate::spec::folds::{Folds, check_fold_count, check_training_count, pair_seeds};
-use crate::spec::score::{Score, root_deviance};
+use crate::spec::score::root_deviance;
 use crate::spec::validation::Validation;
 
 /// The most folds, and the most entries in all their `p × p` matrices: 512 MB.
@@ -127,7 +127,9 @@ impl<'p> Remote<'p> {
             passes.heading.class_factors = Some(class_weights.factors(&totals)?);
         }
         passes.heading.folding = folding;
-        Self::checked(problem, survey(&passes)?, Some(passes), plan)
+        let parts = survey(&passes)?;
+        passes.heading.has_whole_weights = parts.iter().all(|part| part.moments.count().is_some());
+        Self::checked(problem, parts, Some(passes), plan)
     }
 
     fn checked(
@@ -396,11 +398,7 @@ impl Sample for Remote<'_> {
             };
             return Ok(columns.iter().map(ranges).collect());
         };
-        match passes.ask(Request::Ranges {
-            fold,
-            columns: columns.to_vec(),
-            are_whole: self.count().is_some(),
-        })? {
+        match passes.ask(Request::Ranges { fold, columns: columns.to_vec() })? {
             Reply::Ranges(ranges) if ranges.len() == columns.len() => Ok(ranges),
             _ => Err(MISMATCH),
         }
@@ -423,11 +421,7 @@ impl Sample for Remote<'_> {
                 n_rows: held_out.n_rows(),
             }]);
         };
-        match passes.ask(Request::FarRows {
-            fold,
-            fences: fences.to_vec(),
-            are_whole: self.count().is_some(),
-        })? {
+        match passes.ask(Request::FarRows { fold, fences: fences.to_vec() })? {
             Reply::FarRows(rows) => Ok(rows),
             _ => Err(MISMATCH),
         }

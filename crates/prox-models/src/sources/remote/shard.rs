@@ -218,14 +218,14 @@ impl CheckedShard<'_> {
                 }
                 Reply::Totals(self.totals(&weights, predictors, *scale))
             }
-            Request::Ranges { fold, columns, are_whole } => {
+            Request::Ranges { fold, columns } => {
                 let [training, held_out] = [Subset::Training(Some(*fold)), Subset::HeldOut(*fold)]
-                    .map(|rows| observations(&self.weights_of(rows), *are_whole));
+                    .map(|rows| observations(&self.weights_of(rows), self.query.has_whole_weights));
                 Reply::Ranges(Ranges::of(self.x, columns, [&training, &held_out]))
             }
-            Request::FarRows { fold, fences, are_whole } => {
+            Request::FarRows { fold, fences } => {
                 let held_out = self.weights_of(Subset::HeldOut(*fold));
-                let counts = observations(&held_out, *are_whole);
+                let counts = observations(&held_out, self.query.has_whole_weights);
                 Reply::FarRows(FarRow::find(self.x, self.index, &held_out, &counts, fences))
             }
             Request::Residuals { rows, predictors } => {
