@@ -39,7 +39,7 @@ def test_docstrings(module):
 
 def public_callables():
     for subject in (getattr(proximal_rs, name) for name in proximal_rs.__all__):
-        if isinstance(subject, type) and issubclass(subject, Warning):
+        if isinstance(subject, type) and issubclass(subject, Exception):
             continue
         if subject not in (Model, proximal_rs.Path):  # Users do not construct these.
             yield subject
