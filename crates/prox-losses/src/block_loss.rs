@@ -57,9 +57,9 @@ pub trait BlockLoss: Send + Sync {
         out: &mut [f64],
     ) -> Result<(), LossError>;
 
-    /// The loss's share of the duality gap at one point, as in
+    /// The loss's part of the duality gap at one point, as in
     /// [`SmoothLoss::conjugate_gap`](prox_core::SmoothLoss::conjugate_gap).
-    fn gap_share(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64>;
+    fn conjugate_gap_at(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64>;
 
     /// The Hessian `XᵀWX`, or a typical one if it varies.
     fn curvature(&self) -> Curvature<'_>;

@@ -180,7 +180,7 @@ impl SmoothLoss for GlmLoss<'_> {
     }
 
     fn conjugate_gap(&self, beta: &[f64], _: f64, scale: f64) -> Option<f64> {
-        self.gap_share(&self.at(&self.all_columns, beta), 0, scale)
+        self.conjugate_gap_at(&self.at(&self.all_columns, beta), 0, scale)
     }
 
     fn column_norms(&self) -> Option<Vec<f64>> {
@@ -202,7 +202,7 @@ impl SmoothLoss for GlmLoss<'_> {
     }
 
     fn recedes(&self, columns: &[usize], step: &[f64]) -> bool {
-        self.recession(columns, step).is_endless()
+        self.recession(columns, step).shows_separation()
     }
 }
 
@@ -252,7 +252,7 @@ impl BlockLoss for GlmLoss<'_> {
         Ok(())
     }
 
-    fn gap_share(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64> {
+    fn conjugate_gap_at(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64> {
         self.family.conjugate_gap(
             self.rows(),
             &at.predictors[point * self.y.len()..][..self.y.len()],
@@ -289,6 +289,6 @@ impl BlockLoss for GlmLoss<'_> {
             }
         }
         let [along, against] = self.family.recession(self.rows(), &moves);
-        Recession { along, against }.is_endless()
+        Recession { along, against }.shows_separation()
     }
 }

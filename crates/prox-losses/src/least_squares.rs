@@ -186,7 +186,7 @@ impl BlockLoss for LeastSquaresLoss<'_> {
         self.summary_error
     }
 
-    fn gap_share(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64> {
+    fn conjugate_gap_at(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64> {
         self.conjugate_gap(&[], at.values[point], scale)
     }
 

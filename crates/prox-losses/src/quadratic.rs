@@ -197,7 +197,7 @@ impl BlockLoss for FactoredQuadratic<'_> {
         Ok(())
     }
 
-    fn gap_share(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64> {
+    fn conjugate_gap_at(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64> {
         self.loss.gap_at(at.predictors.chunks(self.n_features()).nth(point)?, scale)
     }
 

@@ -6,9 +6,10 @@ use crate::{BlockLoss, Evaluation, LossError};
 const SHORTFALLS: [f64; 2] = [1e-6, 1e-3];
 /// The points that share a product with `X`. Each needs a few vectors of the rows.
 const WIDTH: usize = 8;
-/// A step is on an endless ray if it moves some predictor this far along it, as a Newton step towards
-/// a minimiser soon does not, and none by more than this share of that against it.
+/// A step shows separation if it moves some predictor this far along a direction of recession. Newton steps towards
+/// a minimiser soon get shorter than that.
 const LEAST_ALONG: f64 = 0.1;
+/// No predictor may move against that direction by more than this fraction of the move along it.
 const MOST_AGAINST: f64 = 1e-4;
 
 /// A convex loss `f(β) ≥ 0` that is a sum over rows which are kept elsewhere, so that each call costs
@@ -31,7 +32,7 @@ pub trait SummedLoss: Sync {
         false
     }
 
-    /// Whether the loss falls for ever along `step`; see [`Recession`].
+    /// Whether `step` is a direction of recession, along which the loss keeps falling; see [`Recession`].
     fn recedes(&self, _step: &[f64]) -> Result<bool, LossError> {
         Ok(false)
     }
@@ -75,8 +76,8 @@ pub struct Expansion {
     pub squared_norms: Vec<f64>,
     /// As in [`Evaluation::rounding_scales`].
     pub rounding_scale: f64,
-    /// The loss's share of the gap at the dual scales `1 − SHORTFALLS`.
-    gap_shares: [f64; SHORTFALLS.len()],
+    /// The loss's part of the duality gap at the dual scales `1 − SHORTFALLS`.
+    conjugate_gaps: [f64; SHORTFALLS.len()],
 }
 
 impl Expansion {
@@ -104,12 +105,15 @@ impl Expansion {
             let mut gradients = vec![0.0; betas.len()];
             loss.gradients(&at, &columns, &mut gradients)?;
             for (i, &(_, detail)) in points.iter().enumerate() {
-                let share = |by: f64| loss.gap_share(&at, i, 1.0 - by);
+                let gap = |shortfall: f64| {
+                    let known = loss.conjugate_gap_at(&at, i, 1.0 - shortfall);
+                    known.map_or(shortfall * at.values[i], f64::abs)
+                };
                 let mut expansion = Self {
                     value: at.values[i],
                     gradient: gradients[i * columns.len()..][..columns.len()].to_vec(),
                     rounding_scale: at.rounding_scales[i],
-                    gap_shares: SHORTFALLS.map(|by| share(by).map_or(by * at.values[i], f64::abs)),
+                    conjugate_gaps: SHORTFALLS.map(gap),
                     ..Self::default()
                 };
                 if detail >= Detail::Norms {
@@ -126,19 +130,19 @@ impl Expansion {
         Ok(all)
     }
 
-    /// A bound on the loss's [share of the gap](BlockLoss::gap_share), which needs no further pass.
+    /// A bound on the loss's [part of the duality gap](BlockLoss::conjugate_gap_at), which needs no further pass.
     ///
-    /// The share is convex in `scale`, is 0 at 1, and is at most the loss at 0.
-    pub fn gap_share(&self, scale: f64) -> f64 {
-        let known = SHORTFALLS.into_iter().zip(self.gap_shares).chain([(1.0, self.value)]);
+    /// That part is convex in `scale`, is 0 at 1, and is at most the loss at 0.
+    pub fn conjugate_gap(&self, scale: f64) -> f64 {
+        let known = SHORTFALLS.into_iter().zip(self.conjugate_gaps).chain([(1.0, self.value)]);
         let chords = known.filter(|known| known.0 >= 1.0 - scale);
-        chords.map(|(by, share)| share * (1.0 - scale) / by).fold(f64::INFINITY, f64::min)
+        chords.map(|(at, gap)| gap * (1.0 - scale) / at).fold(f64::INFINITY, f64::min)
     }
 
     /// Adds `weight` times another part's expansion at the same point.
     pub fn add(&mut self, weight: f64, other: &Self) {
         self.value += weight * other.value;
-        add_scaled(&mut self.gap_shares, weight, &other.gap_shares);
+        add_scaled(&mut self.conjugate_gaps, weight, &other.conjugate_gaps);
         self.rounding_scale = self.rounding_scale.hypot(weight.sqrt() * other.rounding_scale);
         for (sum, terms) in [
             (&mut self.gradient, &other.gradient),
@@ -151,7 +155,7 @@ impl Expansion {
     }
 }
 
-/// How far a step moves the rows' predictors, in the direction in which their loss falls for ever, and
+/// How far a step moves the rows' predictors, in the direction in which their loss keeps falling, and
 /// in any other.
 ///
 /// ```
@@ -160,7 +164,7 @@ impl Expansion {
 ///
 /// let x = mat![[1.0], [2.0]];
 /// let [ones, zeros] = [1.0, 0.0].map(|y| GlmLoss::new(&x, &[y; 2], &Logistic).unwrap().recession(&[0], &[1.0]));
-/// assert!(ones.is_endless() && !ones.merged(zeros).is_endless());
+/// assert!(ones.shows_separation() && !ones.merged(zeros).shows_separation());
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -175,8 +179,8 @@ impl Recession {
         Self { along: self.along.max(other.along), against: self.against.max(other.against) }
     }
 
-    /// Whether some rows gain for ever, and the others hardly move.
-    pub fn is_endless(self) -> bool {
+    /// Whether the step shows perfect separation: the loss of some rows keeps falling, and the others hardly move.
+    pub fn shows_separation(self) -> bool {
         self.along > LEAST_ALONG && self.against <= MOST_AGAINST * self.along
     }
 }

@@ -244,8 +244,8 @@ impl BlockLoss for Flaky<'_> {
         }
         self.0.gradients(at, columns, out)
     }
-    fn gap_share(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64> {
-        self.0.gap_share(at, point, scale)
+    fn conjugate_gap_at(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64> {
+        self.0.conjugate_gap_at(at, point, scale)
     }
     fn curvature(&self) -> Curvature<'_> {
         self.0.curvature()

@@ -145,6 +145,6 @@ impl SummedLoss for ClusterLoss<'_> {
     fn recedes(&self, step: &[f64]) -> Result<bool, LossError> {
         let request = Request::Recede { spec: self.spec.clone(), step: step.to_vec() };
         let Reply::Recession(recession) = self.passes.ask(request)? else { return Err(mismatch()) };
-        Ok(recession.is_endless())
+        Ok(recession.shows_separation())
     }
 }

@@ -79,7 +79,7 @@ impl Termination {
             beta: &self.working_set.gather(&point.beta),
             gradient: &gradient,
             loss: point.at.value,
-            loss_gap: &|scale| Some(point.at.gap_share(scale)),
+            loss_gap: &|scale| Some(point.at.conjugate_gap(scale)),
             rounding_scale: Some(self.rounding_scale(point)),
             free_excess: free_excess.unwrap_or(0.0),
         };

@@ -55,7 +55,7 @@ impl<'a> Oracle<'a> for LocalOracle<'a> {
     }
 
     fn gap(&self, scale: f64) -> Option<f64> {
-        self.loss.gap_share(&self.at, 0, scale)
+        self.loss.conjugate_gap_at(&self.at, 0, scale)
     }
 
     fn summary_error(&self) -> f64 {
@@ -110,7 +110,7 @@ impl<'a> Oracle<'a> for DistributedOracle<'a> {
     }
 
     fn gap(&self, scale: f64) -> Option<f64> {
-        Some(self.at.gap_share(scale))
+        Some(self.at.conjugate_gap(scale))
     }
 
     fn summary_error(&self) -> f64 {

@@ -55,7 +55,7 @@ impl<'a> Oracle<'a> {
         let certifier = Certifier::new(tol, null_loss, vec![0.0; all_columns.len()]);
         let n_free = set.n_free();
         let has_gap =
-            has_dual(penalty) && n_free <= MAX_FREE && loss.gap_share(&at, 0, 1.0).is_some();
+            has_dual(penalty) && n_free <= MAX_FREE && loss.conjugate_gap_at(&at, 0, 1.0).is_some();
         let free = (1..=MAX_FREE)
             .contains(&n_free)
             .then(|| Rc::new(PseudoInverse::from_columns(&curvature, set.free())));
@@ -200,7 +200,7 @@ impl<'a> Oracle<'a> {
         beta: &[f64],
         gradient: &[f64],
     ) -> Assessment {
-        let loss_gap = &|scale| self.loss.gap_share(&self.at, point, scale);
+        let loss_gap = &|scale| self.loss.conjugate_gap_at(&self.at, point, scale);
         let evidence = Evidence {
             working_set: set,
             beta,
