@@ -14,145 +14,166 @@ Subject = TypeVar("Subject", bound=Callable[..., Any])
 #: Without defaults, which come from each signature.
 PARAMETERS = """\
 X : array, sparse matrix or data frame of shape (n_samples, n_features)
-    A frame's columns of text or categories are factors.
-    A model matches a frame's columns by name.
-    It is never changed. Arrays of float64 or float32 are not copied, so they may be
-    memory-mapped. To fit, predict or score, it may be a Dask array or data frame, whose rows stay
-    on their workers.
+    The variables. A frame's columns of text or categories are factors, and a fitted model matches a
+    frame's columns by name. X is never changed. Arrays of float64, float32 or int8 are not copied,
+    so they may be memory-mapped. To fit, predict or score, X may be a Dask array or data frame,
+    whose rows stay on their workers.
 y : array-like of shape (n_samples,)
-    For "binomial": labels of any type, of which the larger is positive, or shares of successes.
-    For "multinomial": labels. For "cox": a `Survival`, scikit-survival's array, an array with the
-    columns time, event and optionally stratum, or a frame with only those names and start.
-    For "gaussian", several columns are several responses, which each group spans. A classifier
-    takes labels. A row of weight 0 may hold anything.
+    The response. A classifier and "multinomial" take labels of any type. "binomial" takes two
+    labels, of which the larger is positive, or proportions of successes. "gaussian" may have a
+    column for each of several responses, and a group is then selected for all of them at once.
+    "cox" takes a `Survival`, scikit-survival's array, an array with the columns time, event and
+    optionally stratum, or a frame with only those names and optionally start. A row of weight 0 may
+    hold anything.
 times : array-like of shape (n_times,)
-    In the unit of the fit's times. Durations count in days, as they do there.
+    The times at which to evaluate the curves, in the same unit as in the fit. Durations are counted
+    in days.
 stratum : label, or array-like of shape (n_samples,)
-    Each subject's, if the fit had strata.
+    Each subject's stratum, or one label for all. It is needed if the fit had strata.
 groups : labels, lists, mapping, int or callable
-    One label per column; lists of columns; a mapping from a name to columns; a block size; or
-    a function from a column's name to its label, such as `by_variable`. Columns are indices or
-    names. None gives the lasso. Wrap groups that share columns in `Overlapping`. A column that
-    `terms` names and no group lists is a group of its own.
+    Which columns are selected together. Give one label per column, lists of columns, a mapping from
+    each group's name to its columns, the size of adjacent blocks, or a function from a column's
+    name to its label, such as `by_variable`. Columns are given by position or by name. None makes
+    each column a group, which is the lasso. Wrap groups that share columns in `Overlapping`. A
+    column that `terms` names and no group lists is a group of its own.
 ungrouped : {"refuse", "unpenalized", "single", "drop"}
-    What becomes of a column that `groups` leave out or label as missing: an error, a place in
-    every model without a penalty, a group of its own, or a coefficient of 0.
+    What becomes of a column that is in no group. "refuse" raises an error, "unpenalized" keeps it
+    in every model without a penalty, "single" makes it a group of its own, and "drop" gives it a
+    coefficient of 0.
 terms : str, term or list of them
-    How variables enter: "additive" gives numbers smooth curves, and "pairs"
-    adds all interactions of two. A list may also hold `Spline`, `Linear`, `Interaction` and
-    `Unpenalized`. Variables that it does not name stay as they are.
+    How the variables enter the model. "additive" gives every number with at least 10 distinct
+    values a smooth curve, and "pairs" adds an interaction for every two variables. `Spline`,
+    `Linear`, `Interaction` and `Unpenalized` apply to the variables that they name. By default,
+    numbers enter as straight lines and factors by their levels.
 missing : {"refuse", "indicate"}
-    "indicate" gives a missing number the mean, and a missing level the average effect. A variable
-    that is missing in ten rows or more, or in a tenth of them, also gets a column for that.
+    What to do with missing values in X. "refuse" raises an error. "indicate" replaces a missing
+    number by the mean, and gives a missing level the average effect. If a variable is missing in at
+    least ten rows, or in a tenth of the rows, being missing also gets a coefficient.
 variable : label
-    The name of a column of X, or its number if they have none.
+    The name of a column of X, or its position if the columns have no names.
 first : label
     The name of one variable.
 second : label
-    The name of the other.
+    The name of the other variable.
 term : label
-    A variable's name, or two that are joined by a colon.
+    A variable's name, or "first:second" for an interaction.
 family : str or Family
     One of {families}.
     `Tweedie`, `NegativeBinomial` and `Quantile` set their family's parameter.
 alphas : array-like
-    The strengths, in any order; an integer is `n_alphas`. By default they fall from the
-    smallest at which every group is zero.
+    The strengths of the penalty, in any order. An integer is taken as `n_alphas`. The default grid
+    falls geometrically from the smallest alpha at which every penalised group is zero.
 group_weights : mapping or array-like
-    By label; or in the order of sorted labels, or else of the groups as given. 0 is not
-    penalised, and inf is left out. The default is the root of the group's size.
+    Each group's factor on the penalty, as a mapping from its label or as a sequence. A sequence
+    follows the sorted labels if `groups` has one label per column, and otherwise the groups as
+    given. 0 leaves a group unpenalised, and inf leaves it out. The default is the square root of
+    the group's size, but 1 under `Slope`, `GeneralizedLasso` and a `BlockPenalty`.
 sample_weight : array-like of shape (n_samples,)
-    How much each row counts. Whole numbers count as repeated rows.
+    Each row's weight in the mean loss. Whole numbers count as repeated rows.
 class_weight : dict or "balanced"
-    A factor on each row's weight, by its label; 1 for a class that is not named. "balanced" gives
-    every class the same total weight. Folds are fitted and scored with the factors of all rows.
+    A factor on the weight of each class's rows, by label. A class that is not named gets 1.
+    "balanced" gives every class the same total weight. The factors are computed from all rows, and
+    every fold is fitted and scored with them.
 offset : array-like of shape (n_samples,)
-    A known part of the linear predictor. A model that was fitted with one needs one to predict.
+    A known part of the linear predictor, such as the logarithm of an exposure. A model that was
+    fitted with an offset needs one to predict.
 fit_intercept : bool
-    Whether to fit a constant, which is not penalised.
+    Whether to fit an intercept, which is not penalised.
 standardize : bool or {"auto", "columns", "groups", "orthonormal"}
-    The scale on which coefficients are penalised; they come back in your own units. "auto"
-    scales each column, but gives a factor's levels or a spline basis one scale for its group.
-    True is "columns". Under "orthonormal", a variable's encoding does not affect selection.
+    How columns are scaled for the penalty. Coefficients are always reported in your own units.
+    "columns" or True gives each column variance 1, and "groups" gives each group one scale. "auto"
+    scales by column, but by group for a factor's levels or a spline basis. "orthonormal" also
+    decorrelates each group, so that its encoding does not affect selection. False scales nothing.
 tol : float
-    A fit ends when its duality gap is at most `tol` times its objective.
+    A fit ends when its duality gap, which bounds how far the objective is above its minimum, is at
+    most `tol` times the objective. Where no gap is known, `tol` bounds the relative violation of
+    the optimality conditions.
 n_threads : int
-    By default, every core that the process may use. Results do not depend on it.
+    The number of threads for folds and long passes over X. The default is every core that the
+    process may use. Results do not depend on it.
 penalty : Penalty
-    `SparseGroupLasso`, `GroupElasticNet`, `GroupMCP`, `GroupSCAD`, `LatentGroupLasso`, `Slope`,
-    `GeneralizedLasso`, or your own `BlockPenalty`.
+    A penalty in place of the group lasso: `SparseGroupLasso`, `GroupElasticNet`, `GroupMCP`,
+    `GroupSCAD`, `LatentGroupLasso`, `Slope`, `GeneralizedLasso`, or your own `BlockPenalty`.
 positive : bool
-    Whether to keep the coefficients of all groups at or above zero, but for those of `Unpenalized`
-    and ungrouped columns. It takes no curves or interactions.
+    Whether to keep the coefficients of all groups at or above zero. The intercept, `Unpenalized`
+    variables and ungrouped columns that are unpenalised may have any sign.
 adaptive : bool
-    Whether to divide each group's weight by its size in a ridge fit, so that large groups are
-    shrunk less. Each fold makes its own ridge fit.
+    Whether to divide each group's weight by the root mean square of its standardised coefficients
+    in a ridge fit, so that strong groups are shrunk less. Each fold makes its own ridge fit.
 relax : float, bool or list of floats
-    Above 0 and at most 1. The groups that alpha selects are fitted again at this share of it, in
-    each fold anew. True is 0.1, and False is 1. A CV estimator chooses from a list.
+    Above 0 and at most 1. The groups that alpha selects are fitted again at ``relax * alpha``, also
+    within each fold. True is 0.1, and False is 1. A CV estimator can choose from a list.
 huber_delta : float
-    Where the Huber loss turns linear, in the units of y. By default it is 1.345 times a robust
-    scale of the residuals.
+    The residual at which the Huber loss turns from quadratic to linear, in the units of y. The
+    default is 1.345 robust standard deviations of the residuals of a pilot fit.
 n_alphas : int
-    The length of the default grid.
+    The number of alphas in the default grid.
 alpha_min_ratio : float
-    Its last alpha over its first: 1e-4 with more rows than columns, and otherwise 1e-2. An
-    elastic net goes on until its ridge is that small too.
+    The last alpha of the default grid divided by the first. The default is 1e-4 with more rows than
+    columns, and otherwise 1e-2. Some penalties and losses adjust it: an elastic net, for example,
+    goes on until its ridge part is small too.
 max_active_groups : int
-    End the path at the first alpha with this many active groups.
+    End the path at the first alpha with at least this many non-zero penalised groups.
 max_iter : int
-    The most sweeps at one alpha.
+    The largest number of sweeps over the groups at one alpha.
 progress : bool
-    Whether to show a bar. Needs tqdm.
+    Whether to show a progress bar. It needs tqdm.
 alpha : float
-    The penalty's strength, beside the mean of half the deviance: for classes, the mean log loss.
-    None is 1, or for "sqrt" the pivotal alpha, which needs no cross-validation.
+    The strength of the penalty, which glmnet calls lambda. The loss beside it is half the mean
+    deviance, which for classes is the mean log loss. None stands for 1, or under "sqrt" for the
+    pivotal alpha, which is found by simulating noise and needs no cross-validation.
 warm_start : bool
-    Whether to start from ``coef_``. MCP and SCAD always start from larger alphas instead.
+    Whether to start from the previous ``coef_``. It has no effect under MCP or SCAD, which always
+    start from larger alphas, or where X is encoded by terms.
 l1_ratio : float or list of them
-    s, from 0 to 1. A CV estimator chooses from a list, on the same folds.
+    The s of the formula, from 0 to 1. A CV estimator can choose from a list, on the same folds.
 entry_weights : array-like of shape (n_features,)
-    v, which is 1 by default. All columns of a frame's variable share one.
+    The v of the formula, which is 1 by default. All coefficients of a frame's variable get the
+    variable's weight.
 cv : int, splitter, iterable of splits, or one label per row
-    A number gives shuffled folds, stratified for classes. Each label is a fold, except -1, whose
-    rows always train, as in ``PredefinedSplit``.
+    The folds. A number gives that many random folds, which are stratified for classes. With one
+    label per row, each label is a fold, and rows labelled -1 are always in the training set, as in
+    ``PredefinedSplit``.
 cv_groups : array-like of shape (n_samples,)
     Rows with the same label stay in one fold. The folds get about equal numbers of rows, and of
     each class. With fewer labels than `cv`, each label is a fold.
 scoring : str
-    Or "squared_error" or "absolute_error"; for classes also "misclassification" or "auc".
-    For "cox", only "concordance": Harrell's, within strata.
+    The held-out score: "deviance", "squared_error" or "absolute_error". Classes also take
+    "misclassification", and two classes take "auc". "cox" takes only "deviance" and "concordance",
+    which is Harrell's C within strata.
 rule : {"best", "1se"}
-    "1se" takes the largest alpha within one standard error of the best score.
+    "best" takes the alpha with the best mean score. "1se" takes the largest alpha whose score is
+    within one standard error of the best.
 random_state : int, RandomState or None
-    The seed of random folds, or of half-samples.
+    The seed of the random folds, or of the random halves of the rows.
 n_samples : int
-    How many half-samples to fit.
+    The number of random halves of the rows to fit.
 max_false : float
-    The most false selections to expect.
+    The largest acceptable bound on the expected number of falsely selected groups.
 threshold : float
-    The share of halves that must choose a group: above 0.5, and at most 1.
+    The fraction of the halves that must choose a group for it to be selected. It is above 0.5, and
+    at most 1.
 n_pairs : int
-    How often to split the rows in two.
+    How many times the rows are split into two halves.
 unimodal : bool
-    Whether to assume that the number of pairs in which both halves choose a group of noise has one
-    mode. That about halves the bound.
+    Whether to assume that, for a group of noise, the number of pairs in which both halves choose it
+    has a unimodal distribution. The assumption roughly halves the bound.
 ridge : float
     Adds ``ridge / 2`` times the squared norm of the standardised coefficients. Selected groups
     often separate the classes, and then there is no fit without it.
 link : bool
-    Whether to give the linear predictor instead.
+    Whether to return the linear predictor instead of the mean.
 response : int
-    Which response or multinomial class, if there are several.
+    The position of the response or multinomial class to describe, if there are several.
 data : data frame
     The rows of X before encoding. A group is plotted against the variable of its name, or against
     its only column, and otherwise as a histogram.
 max_groups : int
-    The most groups to plot.
+    The largest number of groups to plot.
 ax : matplotlib.axes.Axes
-    Where to draw, if not in a new figure.
+    The axes to draw on. By default a new figure is made.
 index : int
-    A place in the path.
+    The position of a model in the path.
 file : str or path
     The JSON file.
 """
@@ -174,28 +195,31 @@ intercept_ : ndarray of shape (1,) or (n_classes,)""",
 active_groups_ : list
     The labels of the groups that are not zero.
 dual_gap_ : float
-    A proven bound on how far the objective is above its minimum.
+    A proven bound on how far the objective is above its minimum. It is NaN if the fit was certified
+    by ``model_.kkt_residual`` instead.
 feature_importances_ : ndarray of shape (n_features,)
-    The spread of each column's group, scaled so that they sum to 1.
+    For each column, the standard deviation of its group's contribution to the linear predictor,
+    scaled so that they sum to 1.
 n_iter_ : int
 model_ : Model
 n_features_in_, feature_names_in_
     The number of columns in the fit, and their names if those are all text.""",
     "{cross_validated}": """\
 alpha_ : float
-    The chosen one of ``alpha_best_`` and ``alpha_1se_``.
+    ``alpha_best_`` or ``alpha_1se_``, according to `rule`.
 alphas_, cv_scores_, cv_standard_errors_ : ndarray of shape (n_alphas,)
-    The curve. Lower scores are better, except for "auc" and "concordance".
+    The cross-validation curve. Lower scores are better, except for "auc" and "concordance".
 l1_ratio_, relax_ : float
-    The chosen ones, which the other attributes describe. Without a ratio, the first is None.
+    The chosen values, which the other attributes describe. ``l1_ratio_`` is None if the penalty
+    has no such parameter.
 cv_results_ : DataFrame
     Every candidate's curve, with a row for each alpha.
 fold_scores_ : ndarray of shape (n_folds, n_alphas)
 at_edge_ : bool
     Whether the best alpha is the smallest tried, so that a smaller one might be better.
 n_left_out_ : int
-    How many rows count in no score, because a wild value would let them choose the model alone.
-    They are still fitted.
+    The number of held-out rows that were not scored, because an extreme value in X would have let
+    them decide alpha alone. They are still used for fitting.
 left_out_ : ndarray of shape (n_left_out_,)
     Those rows' positions. It is None for a Dask X.
 out_of_fold_ : ndarray of shape (n_samples,)
