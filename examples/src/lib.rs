@@ -90,10 +90,10 @@ pub fn breast_cancer() -> Result<Data> {
 /// Runs the code in the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/tutorial-rust.md")]
 #[doc = include_str!("../../docs/regression.md")]
-#[doc = include_str!("../../docs/large-data.md")]
+#[doc = include_str!("../../docs/rust-data.md")]
 #[doc = include_str!("../../docs/matrices.md")]
-#[doc = include_str!("../../docs/frames.md")]
 #[doc = include_str!("../../docs/benchmarking.md")]
 #[doc = include_str!("../../docs/catalogue.md")]
 #[doc = include_str!("../../docs/solvers.md")]
