@@ -75,7 +75,7 @@ impl Model {
                 .ok()?
                 .variables
                 .iter()
-                .map(|it| (&*it.name, kind(&it.coding)))
+                .map(|own| (&*own.name, kind(&own.coding)))
                 .collect(),
         )
     }
@@ -93,7 +93,10 @@ impl Model {
             variables => {
                 let coding = &variables[0].coding;
                 labels.extend(
-                    coding.margin_labels().into_iter().map(|it| it.unwrap_or_default().to_owned()),
+                    coding
+                        .margin_labels()
+                        .into_iter()
+                        .map(|label| label.unwrap_or_default().to_owned()),
                 );
                 labels.resize(coding.width() - coding.curve_width(), MISSING.to_owned());
                 labels.extend((1..=coding.curve_width()).map(|c| format!("(curve {c})")));
@@ -105,8 +108,9 @@ impl Model {
     /// The effect of term `k` of the [`term_names`](Self::term_names). That of a pair is what it adds to its variables' own.
     pub fn effect(&self, k: usize) -> Result<Effect> {
         let alone = self.term_alone(k)?;
-        let axes = Vec::from_iter(alone.variables.iter().map(|it| (it.name.clone(), axis(it))));
-        let (n_points, mut frame) = (axes.iter().map(|it| it.1.len()).product(), Frame::default());
+        let axes = Vec::from_iter(alone.variables.iter().map(|own| (own.name.clone(), axis(own))));
+        let (n_points, mut frame) =
+            (axes.iter().map(|(_, axis)| axis.len()).product(), Frame::default());
         let mut repeats = n_points;
         for (variable, (name, axis)) in alone.variables.iter().zip(&axes) {
             repeats /= axis.len();

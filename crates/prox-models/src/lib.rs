@@ -1,6 +1,6 @@
 //! Penalised regression as statisticians do it: from a matrix to cross-validated predictions.
 //!
-//! Start at [`Regression`]. The feature `serde`, on by default, saves and loads a [`Model`].
+//! Start at [`Regression`].
 
 #![forbid(unsafe_code)]
 
@@ -29,7 +29,6 @@ mod fit;
 mod effects;
 mod prediction;
 mod sources;
-#[cfg(feature = "serde")]
 mod storage;
 
 mod selection;

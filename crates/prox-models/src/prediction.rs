@@ -7,7 +7,7 @@ use prox_design::{Design, IntoDesign};
 use prox_losses::checks::{check_offsets, check_response, check_weights};
 
 use crate::data::genotypes::matched;
-use crate::data::means::{raised, shares};
+use crate::data::means::{normalized, raised};
 use crate::data::predictors::Predictors;
 use crate::data::response::{Coded, Response, check_class_count};
 use crate::data::unweighted::{finite, scorable};
@@ -148,12 +148,18 @@ impl Model {
         check_response(y, links.len(), family)?;
         check_weights(&weights, x.n_rows())?;
         check_class_count(family, self.n_responses())?;
-        let weights = shares(&weights);
+        let weights = normalized(&weights);
         let offsets = offsets.map_or(vec![0.0; y.len()], Vec::from);
         let levels = null_intercepts(family, y, &weights, &offsets, None)?;
         let null = deviance(family, y, &weights, &raised(&offsets, &levels));
         let deviance = deviance(family, y, &weights, links);
-        Ok(if null > 0.0 { 1.0 - deviance / null } else { f64::from(deviance == 0.0) })
+        Ok(if null > 0.0 {
+            1.0 - deviance / null
+        } else if deviance == 0.0 {
+            1.0
+        } else {
+            0.0
+        })
     }
 
     /// Gives a loaded model its family back, where that is not built in, or gives a Cox model the

@@ -11,7 +11,7 @@ use crate::data::moments::Moments;
 use crate::data::response::{Coded, Response};
 use crate::error::{ModelError, Result, check_size, require};
 use crate::fit::problem::Problem;
-use crate::fit::sample::Plan;
+use crate::fit::sample::Workload;
 use crate::fit::solve::Start;
 use crate::fit::trainer::Trainer;
 use crate::model::fitted::Model;
@@ -36,14 +36,11 @@ use crate::spec::class_weights::ClassWeights;
 use crate::spec::error_control::ErrorControl;
 use crate::spec::fit_spec::{FamilySpec, FitSpec};
 use crate::spec::folds::Folds;
-use crate::spec::grid::AlphaGrid;
-use crate::spec::grouping::{Grouping, Lists, Ungrouped};
-use crate::spec::limits::Limits;
+use crate::spec::grouping::{Lists, Ungrouped};
 use crate::spec::penalty::PenaltySpec;
 use crate::spec::score::Score;
 use crate::spec::standardize::Standardize;
 use crate::spec::terms::Terms;
-use crate::spec::validation::Validation;
 use crate::terms::frame::Frame;
 
 /// A penalised regression, with the weighted mean loss and the strength `alpha`:
@@ -236,29 +233,9 @@ impl<'a> Regression<'a> {
         self.set(|settings| settings.terms = terms)
     }
 
-    /// The groups, with their names and weights.
-    pub fn grouping(self, grouping: Grouping) -> Self {
-        self.set(|settings| settings.grouping = grouping)
-    }
-
     /// A built-in penalty in place of the group lasso.
     pub fn builtin_penalty(self, penalty: PenaltySpec) -> Self {
         self.set(|settings| (settings.penalty, settings.custom_penalty) = (penalty, None))
-    }
-
-    /// All settings of a path's strengths.
-    pub fn grid(self, grid: AlphaGrid) -> Self {
-        self.set(|settings| settings.grid = grid)
-    }
-
-    /// All limits on a fit's work.
-    pub fn limits(self, limits: Limits) -> Self {
-        self.set(|settings| settings.limits = limits)
-    }
-
-    /// All settings of [`cross_validate`](Self::cross_validate).
-    pub fn validation(self, validation: Validation) -> Self {
-        self.set(|settings| settings.validation = validation)
     }
 
     /// One weight per row. Whole numbers count as repeated rows. A row of weight 0 changes nothing, and needs no
@@ -448,7 +425,7 @@ impl Regression<'_> {
     /// The smallest alpha at which every penalised group is zero.
     pub fn alpha_max(&self) -> Result<f64> {
         let problem = self.problem(Task::Fit)?;
-        let sample = self.data.open(&problem, Plan::One)?;
+        let sample = self.data.open(&problem, Workload::One)?;
         Trainer::new(&problem, &*sample).fold(None)?.run(|training| training.alpha_max())
     }
 

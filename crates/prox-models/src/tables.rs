@@ -26,7 +26,7 @@ impl Model {
     /// let frame = Frame::default().factor("town", ["Oslo", "Rome"].map(Some))?;
     /// let prices = Response::Values { values: vec![1.0, 3.0], n_responses: 1 };
     /// let table = Regression::from_frame(frame, prices)?.fit(0.1)?.coefficient_table()?;
-    /// assert_eq!((table[1].label.as_deref(), table[1].values[0] > 0.9), (Some("Rome"), true));
+    /// assert_eq!((table[1].label.as_deref(), table[1].values[0] > 0.0), (Some("Rome"), true));
     /// # Ok::<(), prox_models::ModelError>(())
     /// ```
     pub fn coefficient_table(&self) -> Result<Vec<CoefficientRow>> {

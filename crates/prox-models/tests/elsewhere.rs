@@ -59,10 +59,10 @@ fn what_moments_cannot_serve_is_refused() {
     assert!(all.fit(0.1).is_ok() && matches!(all.fit(0.0), Err(ModelError::NeedsRows)));
     let narrow = Moments::of(case.x.subcols(0, 2), &case.y, None).unwrap();
     for (refusal, message) in [
-        (all.clone().family(Poisson).fit(0.1).unwrap_err(), "use from_cluster"),
+        (all.clone().family(Poisson).fit(0.1).unwrap_err(), "only sums of squares"),
         (all.clone().weights(&case.weights).fit(0.1).unwrap_err(), "must come with the rows"),
         (all.cross_validate().unwrap_err(), "one per fold"),
-        (all.selection_frequencies(0.1, 2).unwrap_err(), "have no halves"),
+        (all.selection_frequencies(0.1, 2).unwrap_err(), "do not keep rows apart"),
         (Regression::from_moments([]).unwrap_err(), "no row"),
         (moments(&case, 0..2).merge(&narrow).unwrap_err(), "has 2 columns, but must have 9"),
     ] {

@@ -1,5 +1,5 @@
 //! Saving to names that are not those of plain files.
-#![cfg(all(unix, feature = "serde"))]
+#![cfg(unix)]
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind};

@@ -220,7 +220,7 @@ fn a_penalty_of_ones_own_is_cross_validated() {
     assert!(beta[0] > 0.5 && beta[1] == 0.0);
     assert!(matches!(
         regression.standardize(Standardize::Orthonormal).path(),
-        Err(ModelError::Unsuitable(_))
+        Err(ModelError::Unsupported(refusal)) if refusal.features[0] == prox_models::Feature::OrthonormalGroups
     ));
 }
 

@@ -1,14 +1,14 @@
 //! Responses as users have them: classes, and the columns of a survival table.
 
 use faer::Mat;
-use prox_losses::Builtin;
 use prox_models::ColumnType::{Dates, Durations, Flags, Labels, Numbers};
-use prox_models::{ColumnType, Regression, Response, SurvivalColumns};
+use prox_models::{ColumnType, FamilySpec, Regression, Response, SurvivalColumns};
 
 #[test]
 fn classes_are_coded_as_their_family_needs() {
-    let code =
-        |labels: &[&str], name| Response::from_labels(labels)?.code(Builtin::named(name)?, &[]);
+    let code = |labels: &[&str], name: &str| {
+        Response::from_labels(labels)?.code(&FamilySpec { name: name.into(), parameters: vec![] })
+    };
     assert_eq!(code(&["b", "a", "b"], "binomial").unwrap().y, [1.0, 0.0, 1.0]);
     assert_eq!(code(&["b", "a"], "multinomial").unwrap().y, [0.0, 1.0, 1.0, 0.0]);
     assert_eq!(code(&["b", "a", "c"], "multinomial").unwrap().family.parameters(), [3.0]);

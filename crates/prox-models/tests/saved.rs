@@ -1,7 +1,5 @@
 //! Saving and loading.
 
-#![cfg(feature = "serde")]
-
 mod common;
 
 use common::{Case, KINDS, Kind, parameters};

@@ -136,6 +136,12 @@ impl BlockPenalty for Descending {
         let excess = (x[1] - x[0]).max(0.0);
         (x[0], x[1]) = (x[0] + excess / 2.0, x[1].min(x[0] + excess / 2.0));
     }
+    fn properties(&self, _: usize) -> prox_core::BlockProperties {
+        prox_core::BlockProperties {
+            constraint: prox_core::Constraint::Bounds,
+            ..Default::default()
+        }
+    }
 }
 
 #[test]

@@ -70,7 +70,7 @@ pub struct Block {
 
 impl Block {
     fn answer(&self, query: &Query) -> Result<Answer, ModelError> {
-        let coded = self.rows.y.code(&self.family)?;
+        let coded = self.rows.y.0.clone().code(&self.family.spec)?;
         let mut shard = match &self.rows.x {
             Inputs::Frame((.., frame)) => Shard::from_frame(self.index, &frame.get().0, &coded.y),
             Inputs::Matrix(x) => Shard::new(self.index, x.design()?, &coded.y)?,

@@ -139,7 +139,7 @@ fn read(
             format!("the penalty's {method} returned float32, but a certificate needs float64");
         return Err(PyTypeError::new_err(text));
     } else if array.shape() != shape {
-        let [found, shape] = [array.shape(), shape].map(|it| PyTuple::new(result.py(), it));
+        let [found, shape] = [array.shape(), shape].map(|shape| PyTuple::new(result.py(), shape));
         let text =
             format!("the penalty's {method} returned the shape {}, and not {}", found?, shape?);
         return Err(PyValueError::new_err(text));

@@ -1,5 +1,5 @@
 use numpy::{IntoPyArray, PyArray1};
-use prox_models::{Coded, ColumnType, ModelError, Regression, SurvivalColumns};
+use prox_models::{ColumnType, Regression, SurvivalColumns};
 use pyo3::prelude::*;
 
 use crate::error::refusal;
@@ -32,12 +32,6 @@ impl<X> Rows<X> {
 #[derive(Clone)]
 pub struct Response(pub prox_models::Response);
 
-impl Response {
-    pub fn code(&self, family: &Family) -> Result<Coded, ModelError> {
-        self.0.clone().code(family.builtin, &family.parameters)
-    }
-}
-
 #[pymethods]
 impl Response {
     #[staticmethod]
@@ -56,7 +50,7 @@ impl Response {
         events: Vector<f64>,
         strata: Option<Vector<usize>>,
     ) -> PyResult<Self> {
-        prox_models::Response::survival(times.0, &events, strata.map(|it| it.0))
+        prox_models::Response::survival(times.0, &events, strata.map(|codes| codes.0))
             .map(Self)
             .map_err(refusal)
     }
@@ -66,7 +60,7 @@ impl Response {
     }
 
     fn coded<'py>(&self, py: Python<'py>, family: &Family) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        Ok(self.code(family).map_err(refusal)?.y.into_pyarray(py))
+        Ok(self.0.clone().code(&family.spec).map_err(refusal)?.y.into_pyarray(py))
     }
 }
 

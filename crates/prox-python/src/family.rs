@@ -1,5 +1,6 @@
 use prox_core::Target;
 use prox_losses::Builtin;
+use prox_models::FamilySpec;
 use pyo3::prelude::*;
 
 use crate::error::refusal;
@@ -8,14 +9,15 @@ use crate::error::refusal;
 #[pyclass(frozen, from_py_object, module = "proximal_rs._native")]
 #[derive(Clone)]
 pub struct Family {
-    pub builtin: &'static Builtin,
-    pub parameters: Vec<f64>,
+    pub spec: FamilySpec,
     #[pyo3(get)]
     name: &'static str,
     #[pyo3(get)]
     target: &'static str,
     #[pyo3(get)]
     is_least_squares: bool,
+    #[pyo3(get)]
+    refuses_negative_values: bool,
 }
 
 #[pymethods]
@@ -32,18 +34,19 @@ impl Family {
             Target::Classes => "classes",
             Target::Survival => "survival",
         };
-        let parameters = Vec::from_iter(parameter);
-        let is_least_squares = facts.is_quadratic();
-        Ok(Self { builtin, parameters, name: builtin.name, target, is_least_squares })
+        let refuses_negative_values = facts.target == Target::Values
+            && builtin.build(&[]).is_ok_and(|family| family.check(-1.0).is_err());
+        Ok(Self {
+            spec: FamilySpec { name: builtin.name.into(), parameters: Vec::from_iter(parameter) },
+            name: builtin.name,
+            target,
+            is_least_squares: facts.is_quadratic(),
+            refuses_negative_values,
+        })
     }
 
     fn __getnewargs__(&self) -> (&str, Option<f64>) {
-        (self.name, self.parameters.first().copied())
-    }
-
-    #[getter]
-    fn refuses_negative_values(&self) -> bool {
-        self.target == "values" && self.builtin.build(&[]).is_ok_and(|it| it.check(-1.0).is_err())
+        (self.name, self.spec.parameters.first().copied())
     }
 }
 

@@ -28,7 +28,7 @@ mod _native {
         matrix::{Encoded, marker_means, write_columns},
         model::{Model, Path},
         regression::{Regression, check_shape, deal_groups},
-        settings::default_settings,
+        settings::{check_on_cluster, default_settings},
     };
 
     #[pymodule_export]

@@ -115,7 +115,7 @@ impl Markers {
             }
             Calls::Bed(file) => file.get().0.clone(),
         };
-        self.1.as_deref().into_iter().try_fold(x, Genotypes::with_means)
+        if let Some(means) = &self.1 { x.with_means(means) } else { Ok(x) }
     }
 }
 

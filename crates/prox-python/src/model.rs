@@ -58,7 +58,8 @@ impl Model {
         let (model, names) = (&self.0, PyDict::new(py));
         let groups = (0..model.groups().len()).map(|k| model.group_name(k));
         names.set_item("groups", groups.collect::<Vec<_>>())?;
-        let variables = model.variables().map(|all| all.iter().map(|it| it.0.to_owned()).collect());
+        let variables =
+            model.variables().map(|all| all.iter().map(|(name, _)| (*name).to_owned()).collect());
         names.set_item("columns", variables.or(model.column_names().map(Vec::from)))?;
         names.set_item("classes", model.classes())?;
         Ok(names)
@@ -118,7 +119,7 @@ impl Model {
     fn factors(&self) -> Option<Vec<Option<bool>>> {
         let is_factor =
             |kind| (kind != VariableKind::Identifier).then_some(kind == VariableKind::Factor);
-        Some(self.0.variables()?.into_iter().map(|it| is_factor(it.1)).collect())
+        Some(self.0.variables()?.into_iter().map(|(_, kind)| is_factor(kind)).collect())
     }
 
     fn encode(&self, py: Python<'_>, frame: &Frame) -> PyResult<Encoded> {
@@ -168,7 +169,7 @@ impl Model {
     fn summary(&self) -> Vec<(usize, usize, bool, f64, f64)> {
         let rows = self.0.summary().groups.into_iter();
         let or_nan = |alpha: Option<f64>| alpha.unwrap_or(f64::NAN);
-        rows.map(|it| (it.group, it.size, it.is_active, or_nan(it.entry_alpha), it.spread))
+        rows.map(|row| (row.group, row.size, row.is_active, or_nan(row.entry_alpha), row.spread))
             .collect()
     }
 

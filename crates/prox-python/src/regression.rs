@@ -1,6 +1,6 @@
 use numpy::IntoPyArray;
 use prox_models::host::Candidate;
-use prox_models::{CrossValidation, ErrorControl, FamilySpec, Folds, Split};
+use prox_models::{CrossValidation, ErrorControl, Folds, Split};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -47,9 +47,7 @@ impl Regression {
         names: [Option<Vec<String>>; 2],
         custom: Option<Source>,
     ) -> PyResult<Self> {
-        let (mut spec, [columns, classes]) = (crate::settings::read(settings)?, names);
-        spec.family =
-            Some(FamilySpec { name: family.builtin.name.into(), parameters: family.parameters });
+        let (mut spec, [columns, classes]) = (crate::settings::read(settings, &family)?, names);
         spec.grouping.lists = members.map(|(members, bounds)| {
             bounds.windows(2).map(|ends| &members[ends[0]..ends[1]]).collect()
         });

@@ -54,6 +54,8 @@ class Norms(Norm):
 class Boxed(BlockPenalty):
     """A lasso whose weight grows with the group, between 0 and 0.4."""
 
+    constraint = "bounds"
+
     def value(self, x, group):
         return (group + 1) * x.sum() if 0 <= x.min() <= x.max() <= 0.4 else np.inf
 
@@ -123,6 +125,17 @@ def test_a_constraint_stays_in_raw_units(penalty, family):
     cp.Problem(cp.Minimize(objective), [coef >= 0, coef <= 0.4]).solve(solver="CLARABEL")
     assert_allclose(fit.coef_, coef.value, atol=1e-4)
     assert fit.coef_.max() == 0.4
+
+
+@both
+def test_signs_and_curves_are_those_of_the_built_in_norm(penalty):
+    settings = {"alpha": 0.05, "tol": 1e-10}
+    own = GroupLasso(LABELS, penalty=penalty, positive=True, **settings).fit(*draw())
+    built_in = GroupLasso(LABELS, group_weights=ONES, positive=True, **settings).fit(*draw())
+    assert_allclose(own.coef_, built_in.coef_, atol=1e-6)
+    assert own.coef_.min() == 0 < own.coef_.max()
+    curved = GroupLasso(penalty=penalty, terms=[Spline("age")], **settings).fit(*survey())
+    assert curved.summary().form["age"] == "curve"
 
 
 def test_a_concave_penalty_reaches_a_stationary_point():
@@ -264,10 +277,8 @@ def test_a_value_that_cancels_raises_no_false_alarm(unit):
 
 
 def test_refusals():
-    with pytest.raises(ValueError, match="positive"):
-        GroupLasso(penalty=Norm(), positive=True).fit(*draw())
-    with pytest.raises(ValueError, match="Spline"):
-        GroupLasso(penalty=Norm(), terms=[Spline("age")]).fit(*survey())
+    with pytest.raises(ValueError, match='set constraint = "bounds"'):
+        fit_path(*draw(), 3, penalty=altered(Boxed, constraint=None))
     with pytest.raises(ValueError, match="conjugate"):
         GroupLasso(penalty=Norm(), family="sqrt", alpha=0.1).fit(*draw())
     with pytest.raises(ValueError, match="sizes"):

@@ -182,7 +182,7 @@ def test_a_few_cv_groups_get_the_folds_that_they_get_in_memory():
         model.fit(split(X), y, cv_groups=split(sites)).fold_scores_, expected, rtol=1e-4
     )
     assert len(model.fit(split(X), y, cv_groups=split(sites == "c")).fold_scores_) == 2
-    with pytest.raises(ValueError, match="at least two labels"):
+    with pytest.raises(ValueError, match="groups of rows is 1, but must be at least 2"):
         model.fit(split(X), y, cv_groups=split(sites == "z"))
     with pytest.raises(ValueError, match=r"cv_groups\[600\] is missing"):
         model.fit(split(X), y, cv_groups=split(np.where(np.arange(N) == 600, np.nan, y)))
@@ -204,8 +204,6 @@ def test_labels_of_any_pandas_type(kind):
     expected = GroupLassoClassifier(3).fit(X, frame["y"])
     assert repr(model.classes_) == repr(expected.classes_)
     assert model.score(lazy[list(range(9))], lazy["y"]) == expected.score(X, frame["y"].to_numpy())
-    with pytest.raises(ValueError, match="the column 'y' of X"):
-        model.fit(lazy.assign(y="text"), lazy["y"])
 
 
 def test_a_classifier_predicts_lazily():

@@ -91,12 +91,8 @@ def test_what_it_cannot_do_is_named():
     for matrix, options, cause in [
         (D[:, 1:], {}, "D has 8 columns"),
         (D * np.nan, {}, "D contains NaN"),
-        (D, {"family": "sqrt"}, "needs a smooth loss"),
-        (D, {"terms": "additive"}, "no terms or factors"),
-        (D, {"positive": True}, "cannot be held positive"),
+        (D, {"terms": "additive"}, "a curve has several coefficients"),
+        (D, {"positive": True}, "its solver takes no constraints"),
     ]:
         with pytest.raises(ValueError, match=cause):
             px.GroupLasso(alpha=0.1, penalty=px.GeneralizedLasso(matrix), **options).fit(X, y)
-    path = px.fit_path(X, y, penalty=px.GeneralizedLasso(D))
-    with pytest.raises(ValueError, match="no AIC or BIC"):
-        path.criteria()

@@ -57,7 +57,9 @@ def test_a_column_in_no_group_needs_a_rule():
 
 def test_an_overlap_is_named():
     X = pd.DataFrame(draw(p=3)[0], columns=["MYC", "TP53", "EGFR"])
-    with pytest.raises(ValueError, match=r'"TP53" is in the groups "death" and "repair".*Latent'):
+    with pytest.raises(
+        ValueError, match=r'"TP53" is in the groups "death" and "repair".*Overlapping'
+    ):
         fit_path(X, X.MYC, {"death": ["MYC", "TP53"], "repair": ["TP53", "EGFR"]})
 
 
@@ -66,7 +68,7 @@ def test_an_overlap_is_named():
     [
         ([0, 1], "2 labels, but X has 3 columns"),
         ([0, np.nan, 1], 'column "1" is in no group'),
-        ([[0, 1], [1, 2]], "column 1 is in the groups 0 and 1"),
+        ([[0, 1], [1, 2]], 'column "1" is in the groups "0" and "1"'),
         ([[0], []], "group 1 is empty"),
         ([[0, 2**70]], "no column of X"),
         ([[-1]], "holds -1"),

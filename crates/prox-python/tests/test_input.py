@@ -59,8 +59,6 @@ def test_a_sparse_column_keeps_its_fill_value(fills):
         (pd.array(np.where(AT_FIVE, None, 1), "Int64"), r"X\[5, 1\] is NaN, in the column 'dose'"),
         (np.where(AT_FIVE, pd.NA, y), r"X\[5, 1\] is NaN, in the column 'dose'"),
         (pd.arrays.SparseArray(np.where(AT_FIVE, np.nan, y)), "in the column 'dose'"),
-        (np.where(AT_FIVE, "high", "1.5"), "the column 'dose' of X .* hold numbers"),
-        (pd.Categorical(np.where(y > 0, "a", "b")), "the column 'dose' of X .* hold numbers"),
         (pd.to_timedelta(y, unit="D"), "the column 'dose' of X holds dates or durations"),
         (
             pd.date_range("2020", periods=80, tz="UTC"),
@@ -74,8 +72,16 @@ def test_a_bad_column_is_named(column, message):
             call(FRAME.assign(dose=column))
 
 
+@pytest.mark.parametrize(
+    "column", [np.where(AT_FIVE, "high", "1.5"), pd.Categorical(np.where(y > 0, "a", "b"))]
+)
+def test_levels_where_the_fit_had_numbers_are_named(column):
+    with pytest.raises(ValueError, match=r"the column 'dose' of X .* hold numbers"):
+        MODEL.predict(FRAME.assign(dose=column))
+
+
 def test_a_bad_column_of_polars_is_named():
-    for column in ["a"] * 80, [None, *y[1:]], np.arange(80).astype("datetime64[D]"):
+    for column in [None, *y[1:]], np.arange(80).astype("datetime64[D]"):
         with pytest.raises(ValueError, match="column 'dose'"):
             GroupLasso(1).fit(pl.DataFrame({"age": y, "dose": column}), y)
 

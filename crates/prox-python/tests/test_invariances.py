@@ -23,7 +23,7 @@ SEEDS = range(*map(int, os.environ.get("INVARIANCES", "0:150").split(":")))
 #: A far row with a weight, a row on the limit of far, a value on that of isolated, and adaptive
 #: weights from coefficients of the forbidden sign.
 PAST_FAULTS = 11293, 20232, 34600, 43400
-#: Each with a positive number to predict. Several have gaps, rare levels or far values.
+#: Each with a positive number to predict. Several have missing values, rare levels or far values.
 TABLES = [
     ("ISLR", "Carseats", "Price"),
     ("ISLR", "Wage", "wage"),
@@ -107,6 +107,25 @@ def response(rng, family, values):
     return pd.DataFrame({"y": np.floor(3 * size) if is_count else values})
 
 
+def combined_settings(rng, X, settings, may_separate):
+    """Groups of variables beside the terms, and for SLOPE what the other penalties have drawn."""
+    names, is_slope = list(X), isinstance(settings["penalty"], px.Slope)
+    changes = {"groups": {"first": names[:2]}, "ungrouped": "single"}
+    if not is_slope and rng.random() < 0.5:
+        changes["groups"] = px.Overlapping({"first": names[:2], "second": names[1:3]})
+    if rng.random() < 0.5:
+        changes["group_weights"] = {"first": 0.7}
+        if isinstance(changes["groups"], px.Overlapping):
+            changes["group_weights"]["second"] = 1.5
+    if is_slope:
+        changes["relax"] = pick(rng, [1.0, 1.0, 0.3])
+        changes["positive"] = not settings["terms"] and rng.random() < 0.3
+        is_complete = X[names[-1]].dtype.kind == "f" and X[names[-1]].notna().all()
+        if is_complete and not (may_separate or settings["terms"]):
+            changes["terms"] = [px.Unpenalized(names[-1])]
+    return changes
+
+
 def draw(seed):
     rng = np.random.default_rng(seed)
     package, name, target = pick(rng, TABLES)
@@ -141,6 +160,10 @@ def draw(seed):
         settings.update(adaptive=rng.random() < 0.15, relax=pick(rng, [1.0] * 5 + [0.3]))
     if settings.get("adaptive"):
         settings["tol"] = min(settings["tol"], 1e-8)
+
+    # From a stream of its own, so that the seeds of past faults keep their other draws.
+    if (later := np.random.default_rng([seed, 2])).random() < 0.4 and seed not in PAST_FAULTS:
+        settings.update(combined_settings(later, X, settings, may_separate))
 
     n_rows, has_offset = len(X), family not in ("tasks", "multinomial") and rng.random() < 0.2
     y, weights = response(rng, family, values), rng.integers(1, pick(rng, [2, 4]), n_rows)

@@ -214,8 +214,8 @@ def test_folds_have_the_terms_of_the_final_model():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"terms": "pairs", "penalty": px.SparseGroupLasso()}, "brings its main effects only"),
-        ({"terms": "pairs", "positive": True}, "brings its main effects only"),
+        ({"terms": "pairs", "penalty": px.SparseGroupLasso()}, "without its main effects"),
+        ({"terms": "pairs", "positive": True}, "without its main effects"),
         ({"terms": "additive", "positive": True}, "do not make a curve rise"),
     ],
 )

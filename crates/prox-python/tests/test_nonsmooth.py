@@ -116,8 +116,8 @@ def test_a_perfect_fit_is_certified(family, y):
     ("call", "message"),
     [
         (lambda: fit_path(X, Y, family=Quantile(1)), "q is 1, but must be above 0 and below 1"),
-        (lambda: fit_path(X, Y, family="sqrt", penalty=GroupMCP()), "needs a convex penalty"),
-        (lambda: fit_path(X, Y, family="quantile", n_alphas=2).criteria(), "need a smooth loss"),
+        (lambda: fit_path(X, Y, family="sqrt", penalty=GroupMCP()), "needs convexity"),
+        (lambda: fit_path(X, Y, family="quantile", n_alphas=2).criteria(), "loss's Hessian"),
         (lambda: fit_path(da.from_array(X), Y, family="quantile"), "on one machine"),
     ],
 )

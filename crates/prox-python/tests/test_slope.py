@@ -19,10 +19,10 @@ from proximal_rs import (
     GroupLasso,
     GroupLassoCV,
     Interaction,
+    LeftOutWarning,
     Quantile,
     Slope,
     Spline,
-    Unpenalized,
     fit_path,
 )
 from test_cvxpy import mean_loss
@@ -196,27 +196,22 @@ def test_stability_selection_finds_the_signal():
     assert list(stable.selected) == [0, 1]
 
 
-def test_a_frame_is_fitted_as_its_indicators_and_an_identifier_as_zeros():
+def test_a_frame_is_fitted_as_its_indicators_and_an_identifier_is_left_out():
     frame, y = survey()
-    dummies = pd.get_dummies(frame).assign(name=0).astype(float)
+    dummies = pd.get_dummies(frame).astype(float)
     settings = {"alpha": 0.01, "penalty": Slope(), "standardize": False, "tol": 1e-10}
     frame = frame.assign(name=[f"row {i}" for i in range(len(y))])
     expected = GroupLasso(**settings).fit(dummies, y).predict(dummies)
-    assert_allclose(GroupLasso(**settings).fit(frame, y).predict(frame), expected, atol=1e-5)
-    cv = GroupLassoCV(penalty=Slope(), terms=[Spline("age")]).fit(frame, y)
+    with pytest.warns(LeftOutWarning, match="'name'"):
+        assert_allclose(GroupLasso(**settings).fit(frame, y).predict(frame), expected, atol=1e-5)
+    cv = GroupLassoCV(penalty=Slope(), terms=[Spline("age")]).fit(frame.drop(columns="name"), y)
     assert {"age", "city"} <= set(cv.active_groups_)
 
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"positive": True}, "positive"),
-        ({"adaptive": True}, "adaptive"),
-        ({"relax": 0.5}, "relaxed"),
         ({"standardize": "orthonormal"}, "orthonormal"),
-        ({"group_weights": np.ones(9)}, "group_weights"),
-        ({"groups": [[0, 1], [2]], "ungrouped": "unpenalized"}, "unpenalised"),
-        ({"groups": [[0, 1], [2]], "ungrouped": "drop"}, "cannot drop"),
         ({"penalty": Slope(np.ones(8))}, "weights has 8"),
         ({"penalty": Slope(np.arange(1.0, 10))}, "descending"),
         ({"penalty": Slope(np.full(9, np.nan))}, "weights"),
@@ -231,9 +226,8 @@ def test_refusals(settings, cause):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"terms": [Unpenalized("age")]}, "unpenalised"),
         ({"terms": [Interaction("age", "city")]}, "interactions"),
-        ({"penalty": Slope(np.ones(8))}, "fold to fold"),
+        ({"penalty": Slope(np.ones(7))}, "weights has 7"),
     ],
 )
 def test_refusals_for_frames(settings, cause):

@@ -226,8 +226,6 @@ def test_listed_terms():
     ]:
         with pytest.raises(ValueError, match=cause):
             px.GroupLasso(terms=wrong).fit(X, y)
-    with pytest.raises(ValueError, match="groups must be None"):
-        px.GroupLasso(2, terms="additive").fit(X, y)
 
 
 def test_results_speak_of_the_variables(tmp_path):

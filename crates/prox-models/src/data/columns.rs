@@ -9,9 +9,9 @@ const SLACK: f64 = 1e-6;
 const LEAST_HEIGHT: f64 = 0.1;
 /// A column that varies by less than this fraction of its size is a constant with rounding errors. Those of
 /// a difference, such as `(x + 0.1) − x`, are relative to `x`, so it is far above the machine's precision.
-pub const CONSTANT: f64 = 1e-11;
+pub const MAX_CONSTANT_VARIATION: f64 = 1e-11;
 /// The same in single precision, which has few digits to spare: eight units in the last place.
-pub const SINGLE_CONSTANT: f64 = 8.0 * f32::EPSILON as f64;
+pub const MAX_F32_VARIATION: f64 = 8.0 * f32::EPSILON as f64;
 
 /// The training rows, as scaling sees them.
 pub struct Columns<'c> {
@@ -36,7 +36,7 @@ pub enum Coding {
 }
 
 /// Whether a column with this mean and mean square could have all its entries in `[0, 1]`.
-pub fn could_be_shares(mean: f64, square: f64) -> bool {
+pub fn could_be_fractions(mean: f64, square: f64) -> bool {
     square <= mean * (1.0 + SLACK) + f64::EPSILON
 }
 
@@ -49,7 +49,8 @@ pub fn is_unit_range([least, largest]: [f64; 2]) -> bool {
 pub fn is_rounding([least, largest]: [f64; 2]) -> bool {
     let (width, size) = (largest - least, least.abs().max(largest.abs()));
     let is_single = [least, largest].iter().all(|&end| f64::from(end as f32) == end);
-    width <= CONSTANT * size || is_single && width <= SINGLE_CONSTANT * size && width < 1.0
+    width <= MAX_CONSTANT_VARIATION * size
+        || is_single && width <= MAX_F32_VARIATION * size && width < 1.0
 }
 
 impl Coding {
@@ -57,10 +58,10 @@ impl Coding {
     pub fn of(x: &Columns<'_>, columns: &[usize], variances: &[f64], is_centred: bool) -> Self {
         let varying = columns.iter().zip(variances).filter(|column| *column.1 > 0.0);
         let moments = varying.clone().map(|(&j, variance)| {
-            (x.means[j], variance + f64::from(is_centred) * x.means[j] * x.means[j])
+            (x.means[j], if is_centred { variance + x.means[j] * x.means[j] } else { *variance })
         });
         let any = |holds: fn(f64, f64) -> bool| moments.clone().any(|(m, square)| holds(m, square));
-        if varying.clone().count() < 2 || any(|mean, square| !could_be_shares(mean, square)) {
+        if varying.clone().count() < 2 || any(|mean, square| !could_be_fractions(mean, square)) {
             Self::Other
         } else if !any(|mean, square| (square - mean).abs() > SLACK * mean) {
             Self::Levels

@@ -8,26 +8,23 @@ pub const MAX_FAR_ROWS: usize = 1001;
 /// limit, where the rounding of their units would decide.
 pub const PAST_A_TIE: f64 = 1.0 + 1e-5;
 /// The range of no rows.
-const EMPTY: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
+const EMPTY_RANGE: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
 /// The most training rows at each end of a column that may be isolated from the others.
 const MAX_ISOLATED: usize = 2;
 
 /// A column's few least entries, ascending, and the same of its negation. An entry counts once for each observation.
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Extremes([[f64; MAX_ISOLATED + 1]; 2]);
 
 /// A column's ends on a fold's training rows, and its least and largest entry on the held-out rows.
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Ranges {
     pub training: Extremes,
     pub held_out: [f64; 2],
 }
 
 /// A column's training range, and how far outside it a held-out row may lie.
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Fence {
     pub column: usize,
     pub range: [f64; 2],
@@ -38,8 +35,7 @@ pub struct Fence {
 pub type RowId = (usize, usize);
 
 /// A held-out row that is beyond a [`Fence`].
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct FarRow {
     pub id: RowId,
     pub weight: f64,
@@ -66,7 +62,7 @@ impl Extremes {
 
     /// Of entries, each with its number of observations.
     fn of(entries: impl Iterator<Item = (f64, f64)>) -> Self {
-        let mut all = Self::between(EMPTY);
+        let mut all = Self::between(EMPTY_RANGE);
         for (entry, count) in entries {
             for (side, value) in [entry, -entry].into_iter().enumerate() {
                 if value < all.0[side][MAX_ISOLATED] {
@@ -91,15 +87,15 @@ impl Extremes {
         [self.0[0][0], -self.0[1][0]]
     }
 
-    /// The range without the entries at each end that are over `gap` times its width from the others.
-    pub fn range_without_isolated(&self, gap: f64) -> [f64; 2] {
+    /// The range without the entries at each end that are over `distance` times its width from the others.
+    pub fn range_without_isolated(&self, distance: f64) -> [f64; 2] {
         let mut ends = self.0.map(|side| side[MAX_ISOLATED]);
         if !(ends[0] < -ends[1]) {
             return self.range();
         }
         for rank in (0..MAX_ISOLATED).rev() {
             for side in 0..2 {
-                if ends[side] - self.0[side][rank] <= gap * (-ends[1] - ends[0]) {
+                if ends[side] - self.0[side][rank] <= distance * (-ends[1] - ends[0]) {
                     ends[side] = self.0[side][rank];
                 }
             }

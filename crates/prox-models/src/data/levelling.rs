@@ -10,11 +10,10 @@ use crate::model::encoding::{Coding, Curve};
 use crate::model::fitted::Model;
 
 /// An effect counts as straight while its bends are below this fraction of its line's rise over the knots.
-const STRAIGHT: f64 = 0.1;
+const MAX_STRAIGHT_BEND: f64 = 0.1;
 
 /// A number that some of a path's models bend.
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Levelling {
     pub column: usize,
     limits: [f64; 2],
@@ -77,5 +76,5 @@ fn is_straight(curve: &Curve, slope: f64, coefficients: &[f64]) -> bool {
         values.iter().fold(f64::MIN, |a, &b| a.max(b))
             - values.iter().fold(f64::MAX, |a, &b| a.min(b))
     };
-    width(&bends) <= STRAIGHT * slope.abs() * width(&curve.knots)
+    width(&bends) <= MAX_STRAIGHT_BEND * slope.abs() * width(&curve.knots)
 }

@@ -1,15 +1,15 @@
 use prox_core::vector::{dot, sum};
 use prox_design::Design;
 
-/// The share of a row's weight with which it marks the column.
-const MARK: f64 = 1e-4;
+/// The fraction of a row's weight with which it marks the column.
+const MARK_FRACTION: f64 = 1e-4;
 /// A column whose mark is this near its mean may be constant.
-const FLAT: f64 = 10.0 * MARK;
+const MAX_FLAT_DIFFERENCE: f64 = 10.0 * MARK_FRACTION;
 /// 2³² over the golden ratio, whose multiples have no pattern that rows could share.
-const GOLDEN: u32 = 0x9e37_79b9;
+const GOLDEN_RATIO_STEP: u32 = 0x9e37_79b9;
 
 /// The weights over their sum.
-pub fn shares(weights: &[f64]) -> Vec<f64> {
+pub fn normalized(weights: &[f64]) -> Vec<f64> {
     let total = sum(weights);
     weights.iter().map(|weight| weight / total).collect()
 }
@@ -24,15 +24,18 @@ pub fn means(x: &dyn Design, weights: &[f64]) -> Vec<f64> {
 pub fn means_and_marks(x: &dyn Design, weights: &[f64]) -> (Vec<f64>, Vec<f64>) {
     let (n_rows, columns) = (x.n_rows(), Vec::from_iter(0..x.n_cols()));
     let heaviest = (0..n_rows).max_by(|&a, &b| weights[a].total_cmp(&weights[b]));
-    let irregular = |i: usize| f64::from((i as u32).wrapping_mul(GOLDEN)) / f64::from(u32::MAX);
-    let marking = |i: usize| f64::from(Some(i) == heaviest) + MARK * weights[i] * irregular(i);
+    let irregular =
+        |i: usize| f64::from((i as u32).wrapping_mul(GOLDEN_RATIO_STEP)) / f64::from(u32::MAX);
+    let marking = |i: usize| {
+        (if Some(i) == heaviest { 1.0 } else { 0.0 }) + MARK_FRACTION * weights[i] * irregular(i)
+    };
     let probes = weights.iter().copied().chain((0..n_rows).map(marking));
     let mut means = vec![0.0; 2 * columns.len()];
     x.transpose_product(&columns, &Vec::from_iter(probes), &mut means);
     let marks = means.split_off(columns.len());
 
     // A second pass makes a constant column's mean exact, so that it vanishes when centred.
-    let is_flat = |&j: &usize| (marks[j] - means[j]).abs() < FLAT * means[j].abs();
+    let is_flat = |&j: &usize| (marks[j] - means[j]).abs() < MAX_FLAT_DIFFERENCE * means[j].abs();
     let flat: Vec<usize> = columns.into_iter().filter(is_flat).collect();
     if !flat.is_empty() {
         let mut errors = vec![0.0; flat.len()];

@@ -12,7 +12,7 @@ use prox_design::{Design, IntoDesign, Kernels};
 use prox_losses::Gaussian;
 use prox_losses::checks::check_response;
 
-use super::columns::{SINGLE_CONSTANT, could_be_shares, is_unit_range};
+use super::columns::{MAX_F32_VARIATION, could_be_fractions, is_unit_range};
 use super::means::{means, n_counted, raised, weighted_mean};
 use super::unweighted::scorable;
 use crate::error::{Result, check_size, check_value, checked_weights, require};
@@ -20,17 +20,17 @@ use crate::model::fitted::Model;
 use crate::runtime::threads::in_order;
 
 /// A generous bound on the error of a sum of products, relative to the two columns' norms.
-const ERROR: f64 = 128.0 * f64::EPSILON;
+const SUM_ERROR: f64 = 128.0 * f64::EPSILON;
 /// The largest relative error with which moments still stand for the rows, in a fit or a score.
 const MAX_ERROR: f64 = 1e-6;
 /// The first jitter of their factorisation beside that bound, which is generous.
 const FIRST_JITTER: f64 = 1.0 / 64.0;
 /// A sum of squares that is this far below its terms has lost two digits.
-const CANCELLED: f64 = 100.0;
+const MAX_CANCELLATION: f64 = 100.0;
 /// The products of this many columns take 128 MB.
 pub const MAX_COLUMNS: usize = 4096;
 /// Long sums are added up in pieces of this length, which keeps their rounding errors small.
-const PIECE: usize = 4096;
+const SUM_LENGTH: usize = 4096;
 
 /// All that least squares needs of some rows: the weighted means and centred products of `[X y]`.
 ///
@@ -50,8 +50,7 @@ const PIECE: usize = 4096;
 /// assert!((model.coefficients().values()[0] - 1.5).abs() < 1e-9);
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
-#[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Moments {
     /// The rows of positive weight.
     n_rows: usize,
@@ -69,7 +68,7 @@ pub struct Moments {
     /// For each column, whether it is known to have all its entries in `[0, 1]`.
     are_fractions: Vec<bool>,
     /// The ranges of the columns that are nearly constant, which tell whether that is rounding.
-    #[cfg_attr(feature = "serde", serde(default))]
+    #[serde(default)]
     narrow_ranges: BTreeMap<usize, [f64; 2]>,
 }
 
@@ -175,9 +174,9 @@ impl Moments {
     pub(crate) fn with_ranges(mut self, x: &dyn Design, weights: &[f64]) -> Self {
         for j in 0..self.responses().start {
             let (mean, variance) = (self.mean(j), self.product(j, j) / self.weight);
-            self.are_fractions[j] = could_be_shares(mean, variance + mean * mean)
+            self.are_fractions[j] = could_be_fractions(mean, variance + mean * mean)
                 && is_unit_range(x.range(weights, &[j]));
-            if variance < (SINGLE_CONSTANT * mean).powi(2) {
+            if variance < (MAX_F32_VARIATION * mean).powi(2) {
                 self.narrow_ranges.insert(j, x.range(weights, &[j]));
             }
         }
@@ -209,7 +208,7 @@ impl Moments {
 
     /// Whether some column's spread is far below the numbers that it was computed from.
     pub(crate) fn has_lost_digits(&self) -> bool {
-        self.sizes.iter().enumerate().any(|(j, &size)| size > CANCELLED * self.product(j, j))
+        self.sizes.iter().enumerate().any(|(j, &size)| size > MAX_CANCELLATION * self.product(j, j))
     }
 
     /// The moments under each of several weightings of the same rows, which share passes over `X`.
@@ -253,7 +252,7 @@ impl Moments {
             x.gram(Some(weights), &columns, &columns, &mut gram);
             let of_responses = |k: usize, l: usize| -> f64 {
                 let (a, b) = (&weighted[k * n_rows..][..n_rows], &y[l * n_rows..][..n_rows]);
-                a.chunks(PIECE).zip(b.chunks(PIECE)).map(|(a, b)| dot(a, b)).sum()
+                a.chunks(SUM_LENGTH).zip(b.chunks(SUM_LENGTH)).map(|(a, b)| dot(a, b)).sum()
             };
             let about_shifts = |i: usize, j: usize| match (i.min(j), i.max(j)) {
                 (_, last) if last < n_cols => gram[i + j * n_cols],
@@ -301,7 +300,7 @@ impl Moments {
             }
             self.offsets[j] += fraction * apart[j];
             // Each sum is rounded too, which tells in a long stream.
-            let rounding = f64::EPSILON / ERROR * self.product(j, j).abs();
+            let rounding = f64::EPSILON / SUM_ERROR * self.product(j, j).abs();
             self.sizes[j] += (factor * apart[j]).abs() + other.sizes[j] + rounding;
         }
         self.weight += added;
@@ -323,7 +322,7 @@ impl Moments {
     pub(crate) fn settle_constants(&mut self, value_of: impl Fn(usize) -> Option<f64>) {
         let len = self.shifts.len();
         for j in 0..self.responses().start {
-            let is_lost = ERROR * self.sizes[j] > MAX_ERROR * self.product(j, j);
+            let is_lost = SUM_ERROR * self.sizes[j] > MAX_ERROR * self.product(j, j);
             let Some(value) = is_lost.then(|| value_of(j)).flatten() else { continue };
             (self.shifts[j], self.offsets[j], self.sizes[j]) = (value, 0.0, 0.0);
             (0..len).for_each(|i| {
@@ -339,7 +338,8 @@ impl Moments {
         let level = |j: usize| if is_centred { 0.0 } else { means[j] };
         let product = |i: usize, j: usize| self.product(i, j) / self.weight + level(i) * level(j);
         let loss = |j: usize| self.sizes[j] / self.weight / product(j, j).max(0.0);
-        let error = ERROR * (0..len).filter(|&j| self.sizes[j] > 0.0).map(loss).fold(1.0, f64::max);
+        let error =
+            SUM_ERROR * (0..len).filter(|&j| self.sizes[j] > 0.0).map(loss).fold(1.0, f64::max);
         let cholesky = JitteredCholesky::new(len, product, error * FIRST_JITTER)?;
         // The jitter counts as error too.
         let error = Some(error.max(2.0 * cholesky.jitter)).filter(|&error| error < MAX_ERROR)?;
@@ -388,7 +388,7 @@ impl Moments {
             sizes[place / count] += size * size;
         }
         let are_accurate =
-            squares.iter().zip(sizes).all(|(&sum, size)| sum >= ERROR / MAX_ERROR * size);
+            squares.iter().zip(sizes).all(|(&sum, size)| sum >= SUM_ERROR / MAX_ERROR * size);
         (squares.iter().map(|sum| sum.max(0.0) / self.weight).collect(), are_accurate)
     }
 }

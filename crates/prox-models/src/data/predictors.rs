@@ -7,15 +7,14 @@ use super::views::stacked;
 use crate::model::fitted::Model;
 
 /// How many models are worth predicting in one pass over `X`.
-pub const WIDTH: usize = 8;
+pub const MODELS_PER_PASS: usize = 8;
 /// The multiplications in a piece of a pass: a fraction of a second.
 const PIECE_WORK: usize = u32::MAX as usize;
 /// Each piece reads and writes all the predictors, which fewer columns would not repay.
-const NARROWEST: usize = 64;
+const LEAST_PIECE_WIDTH: usize = 64;
 
 /// The linear predictors of some models of one regression, about centres that they share.
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Predictors {
     centres: Vec<f64>,
     /// The coefficients that some model uses, ascending, and each model's values there.
@@ -89,12 +88,14 @@ impl Predictors {
         for (k, &level) in self.baselines.iter().flat_map(|levels| levels.iter().enumerate()) {
             observer().continue_value()?;
             match offsets {
-                Some(all) => links.extend(all[k * n_rows..][..n_rows].iter().map(|it| it + level)),
+                Some(all) => {
+                    links.extend(all[k * n_rows..][..n_rows].iter().map(|offset| offset + level))
+                }
                 None => links.resize(links.len() + n_rows, level),
             }
         }
         let n_pieces = centred.n_stored(&self.places).saturating_mul(self.len()) / PIECE_WORK + 1;
-        let width = self.places.len().div_ceil(n_pieces).max(NARROWEST);
+        let width = self.places.len().div_ceil(n_pieces).max(LEAST_PIECE_WIDTH);
         for (first, places) in (0..).step_by(width).zip(self.places.chunks(width)) {
             observer().continue_value()?;
             let values = self.coefficients.iter().flat_map(|all| &all[first..][..places.len()]);

@@ -7,22 +7,21 @@ use crate::spec::score::Score;
 /// The standard deviation of a normal distribution over its median absolute deviation.
 const NORMAL_MAD: f64 = 1.482_602_218_505_602;
 /// A residual beyond this many robust standard deviations is an outlier.
-const OUTLYING: f64 = 4.0;
+const OUTLIER_DEVIATIONS: f64 = 4.0;
 /// The most values that travel between machines.
 const MAX_SENT: usize = 2048;
-/// More than the rounding error of a share of the weight.
+/// More than the rounding error of a fraction of the weight.
 const ROUNDING: f64 = 1e-12;
 
 /// Values in ascending order, each with a positive weight.
-#[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Residuals(Vec<(f64, f64)>);
 
 /// What a robust fit needs to know of some residuals.
 #[derive(Clone, Copy, Debug)]
 pub struct Outline {
     pub median: f64,
-    /// The robust standard deviation, unless all are at the centre, and the share that is exactly there.
+    /// The robust standard deviation, unless all are at the centre, and the fraction that is exactly there.
     pub scale: Option<f64>,
     pub tied: f64,
     /// How many robust standard deviations the furthest value is from the median.
@@ -69,8 +68,8 @@ impl Residuals {
 
     /// Halfway between the two middle values, whichever way the weights are rounded.
     pub fn median(&self) -> Option<f64> {
-        let [lower, upper] = [0.5 - ROUNDING, 0.5 + ROUNDING].map(|share| {
-            let mut left = share * self.weight();
+        let [lower, upper] = [0.5 - ROUNDING, 0.5 + ROUNDING].map(|fraction| {
+            let mut left = fraction * self.weight();
             self.0.iter().find_map(|&(value, weight)| {
                 left -= weight;
                 (left <= 0.0).then_some(value)
@@ -79,8 +78,8 @@ impl Residuals {
         Some(lower?.midpoint(upper?))
     }
 
-    /// The share of the weight on exactly this `value`.
-    fn share_at(&self, value: f64) -> f64 {
+    /// The fraction of the weight on exactly this `value`.
+    fn fraction_at(&self, value: f64) -> f64 {
         self.0.iter().filter(|row| row.0 == value).map(|row| row.1).sum::<f64>() / self.weight()
     }
 
@@ -99,14 +98,14 @@ impl Residuals {
         Outline {
             median,
             scale,
-            tied: self.share_at(centre),
+            tied: self.fraction_at(centre),
             reach: own.map_or(0.0, |own| furthest / own),
         }
     }
 
     /// The size above which a residual is an outlier.
     pub fn limit(&self) -> f64 {
-        self.scale_about(0.0).map_or(f64::INFINITY, |scale| OUTLYING * scale)
+        self.scale_about(0.0).map_or(f64::INFINITY, |scale| OUTLIER_DEVIATIONS * scale)
     }
 
     /// The mean score with the residuals cut to `limit`, unless none is above it.

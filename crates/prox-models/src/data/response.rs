@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use prox_core::{Family, Target};
 use prox_losses::checks::check_response;
-use prox_losses::{Builtin, Cox, Gaussian, Logistic, LossError, Multinomial};
+use prox_losses::{Cox, Gaussian, Logistic, LossError, Multinomial};
 
 use crate::error::{ModelError, Result, check_count, check_size, require};
 use crate::runtime::memory::check_fits;
+use crate::spec::fit_spec::FamilySpec;
 
 /// The most responses or classes. Each costs as much as a fit of its own.
 pub const MAX_RESPONSES: usize = 1024;
@@ -25,7 +26,7 @@ pub const MAX_RESPONSES: usize = 1024;
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub enum Response {
-    /// Numbers, such as measurements, counts or shares of successes.
+    /// Numbers, such as measurements, counts or proportions of successes.
     Values {
         /// One response after another.
         values: Vec<f64>,
@@ -56,8 +57,8 @@ pub enum Response {
 ///
 /// ```
 /// # use prox_models::Response;
-/// let binomial = prox_losses::Builtin::named("binomial")?;
-/// assert_eq!(Response::from_labels(&["yes", "no"])?.code(binomial, &[])?.y, [1.0, 0.0]);
+/// let binomial = prox_models::FamilySpec { name: "binomial".into(), parameters: vec![] };
+/// assert_eq!(Response::from_labels(&["yes", "no"])?.code(&binomial)?.y, [1.0, 0.0]);
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
 #[derive(Clone)]
@@ -120,8 +121,8 @@ impl Response {
     }
 
     /// Codes it for a built-in family with these [parameters](Builtin::build).
-    pub fn code(self, builtin: &Builtin, parameters: &[f64]) -> Result<Coded> {
-        self.code_for(builtin.build(parameters)?)
+    pub fn code(self, family: &FamilySpec) -> Result<Coded> {
+        self.code_for(family.build()?)
     }
 
     /// The family that needs no further choice.
@@ -211,7 +212,8 @@ fn indicators(codes: &[usize], names: &[String], target: Target) -> Result<(Vec<
         _ => return refuse(&format!("but at most {MAX_RESPONSES} are allowed")),
     };
     check_fits(1, [codes.len(), 1, coded.len()], true)?;
-    let indicator = |class: usize| codes.iter().map(move |&code| f64::from(code == class));
+    let indicator =
+        |class: usize| codes.iter().map(move |&code| if code == class { 1.0 } else { 0.0 });
     Ok((coded.clone().flat_map(indicator).collect(), coded.len()))
 }
 

@@ -31,8 +31,7 @@ pub fn stacked(x: DesignRef<'_>, n_responses: usize) -> DesignRef<'_> {
 }
 
 /// How `X` is centred, and then scaled.
-#[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Standardization {
     pub centres: Option<Vec<f64>>,
     pub recombination: Option<Arc<Recombination>>,

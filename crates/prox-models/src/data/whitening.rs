@@ -9,7 +9,7 @@ use super::columns::{Columns, mean_of_positive};
 use crate::error::{ModelError, Result, check_value};
 use crate::runtime::memory::check_room;
 
-/// Directions with less than this share of the largest variance do not count towards the rank.
+/// Directions with less than this fraction of the largest variance do not count towards the rank.
 const RANK_CUTOFF: f64 = 1e-12;
 /// The least variance that a direction of a basis is taken to have, beside its columns' mean variance.
 /// A function that is almost zero on the training rows is 1 somewhere, and a new row may be there.

@@ -42,6 +42,6 @@ impl<'f> Fold<'f> {
     /// Lets go of the training problem, if it is too large for every fold to keep one.
     pub fn rest(&mut self) {
         let each = MAX_KEPT / KEPT_EACH / (self.sample.n_folds() + 1);
-        self.training.take_if(|it| it.weights.len() + it.loss.n_features() > each);
+        self.training.take_if(|own| own.weights.len() + own.loss.n_features() > each);
     }
 }

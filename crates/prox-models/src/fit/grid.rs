@@ -8,7 +8,7 @@ use prox_solvers::{Grid, SolveError};
 
 use super::solver::Loss;
 use super::training::{Observed, Training};
-use super::widened::Widened;
+use super::with_intercepts::WithIntercepts;
 use crate::data::means::raised;
 use crate::data::residuals::Residuals;
 use crate::error::{ModelError, Result};
@@ -19,14 +19,14 @@ const TALL_RATIO: f64 = 1e-4;
 const WIDE_RATIO: f64 = 1e-2;
 /// With more rows per column than this, the others keep the fit from passing through an outlier.
 const ROWS_PER_COLUMN: f64 = 2.0;
-/// Far values of `y` may be signal, so they never end the grid above this share of `alpha_max`.
-const SHORTEST: f64 = 0.15;
+/// Far values of `y` may be signal, so they never end the grid above this fraction of `alpha_max`.
+const MAX_OUTLIER_RATIO: f64 = 0.15;
 /// Outliers weigh a little more in a fold.
-const MARGIN: f64 = 1.5;
-/// No alpha makes a ridge's coefficients zero, so its grid starts where they are about this share of their size.
-const RIDGE_SHARE: f64 = 1e-3;
-/// The generalized lasso's grid reaches this share of the alpha at which the largest gradient would move one row.
-const SINGLE_ROWS: f64 = 0.1;
+const OUTLIER_MARGIN: f64 = 1.5;
+/// No alpha makes a ridge's coefficients zero, so its grid starts where they are about this fraction of their size.
+const RIDGE_FRACTION: f64 = 1e-3;
+/// The generalized lasso's grid reaches this fraction of the alpha at which the largest gradient would move one row.
+const SINGLE_ROW_FRACTION: f64 = 0.1;
 
 impl Training<'_> {
     pub fn grid(&self) -> Result<Vec<f64>> {
@@ -44,7 +44,9 @@ impl Training<'_> {
                 let plain = if is_tall { TALL_RATIO } else { WIDE_RATIO };
                 let usual = further * self.flattening * plain * self.adaptive_ratio().max(plain);
                 let usual = usual.min(self.single_rows_alpha()? / alpha_max);
-                usual.max((MARGIN * self.outliers_alpha()? / alpha_max).min(SHORTEST))
+                usual.max(
+                    (OUTLIER_MARGIN * self.outliers_alpha()? / alpha_max).min(MAX_OUTLIER_RATIO),
+                )
             }
         };
         Ok(Grid::geometric(settings.grid.n_alphas, ratio).resolve(|| Ok(alpha_max))?)
@@ -55,7 +57,7 @@ impl Training<'_> {
             Err(error @ ModelError::Solve(SolveError::NoLambdaMax { .. })) => {
                 // With more columns than rows, the loss's curvature gathers in fewer directions.
                 Ok(self.ridge_alpha()?.ok_or(error)? * self.columns_per_row().max(1.0)
-                    / RIDGE_SHARE)
+                    / RIDGE_FRACTION)
             }
             result => result,
         }
@@ -64,19 +66,21 @@ impl Training<'_> {
     /// Under the generalized lasso, `alpha_max` is set by long stretches of `D`, and may be any multiple of the alphas
     /// at which its single rows come into play. This is one of those, and otherwise `∞`.
     fn single_rows_alpha(&self) -> Result<f64> {
-        let whole = self.penalty.nonseparable();
-        let Some(penalty) = whole.and_then(|it| it.as_generalized(self.loss.n_features())) else {
+        let nonseparable = self.penalty.nonseparable();
+        let Some(penalty) =
+            nonseparable.and_then(|penalty| penalty.as_generalized(self.loss.n_features()))
+        else {
             return Ok(f64::INFINITY);
         };
         let longest = penalty
             .matrix()
             .rows()
-            .map(|row| row.iter().map(|it| it.1.abs()).sum())
+            .map(|row| row.iter().map(|entry| entry.1.abs()).sum())
             .fold(0.0, f64::max);
         let sizes = self.problem.layout.penalised.iter().map(|places| (places.len() as f64).sqrt());
         let by_group = self.problem.blocks_with(&Vec::from_iter(sizes)).group_lasso()?;
         let alpha = self.alpha_max_of(&Penalty::Borrowed(&by_group))? / longest;
-        Ok(if alpha.is_normal() { SINGLE_ROWS * alpha } else { f64::INFINITY })
+        Ok(if alpha.is_normal() { SINGLE_ROW_FRACTION * alpha } else { f64::INFINITY })
     }
 
     /// The least adaptive factor over the largest, or else 1. A group with a larger factor enters that much
@@ -103,17 +107,18 @@ impl Training<'_> {
         let (weights, zeros) = (&self.weights, vec![0.0; y.len()]);
         let links = raised(&observed.offsets_or_zeros(), &self.null_intercepts);
         let limit = Residuals::of(y, &links, weights).limit();
-        let is_far = y.iter().zip(&links).map(|(y, link)| f64::from((y - link).abs() > limit));
+        let is_far =
+            y.iter().zip(&links).map(|(y, link)| if (y - link).abs() > limit { 1.0 } else { 0.0 });
         let outliers = Rows { y, weights: &Vec::from_iter(is_far) };
         if is_zero(outliers.weights) {
             return Ok(0.0);
         }
-        let (mut pulls, mut curvatures) = (zeros.clone(), zeros);
-        problem.family.evaluate(outliers, &links, &mut pulls, &mut curvatures);
-        pulls.iter_mut().for_each(|pull| *pull = -*pull);
-        let loss = LeastSquaresLoss::new(DesignRef::Borrowed(self.loss.view()), &pulls)?;
-        let penalty = Widened::new(self.penalty.as_block(), self.loss.n_features())?;
-        match Loss::AtHand(Box::new(loss.with_weights(weights)?))
+        let (mut residuals, mut curvatures) = (zeros.clone(), zeros);
+        problem.family.evaluate(outliers, &links, &mut residuals, &mut curvatures);
+        residuals.iter_mut().for_each(|residual| *residual = -*residual);
+        let loss = LeastSquaresLoss::new(DesignRef::Borrowed(self.loss.view()), &residuals)?;
+        let penalty = WithIntercepts::new(self.penalty.as_block(), self.loss.n_features())?;
+        match Loss::Smooth(Box::new(loss.with_weights(weights)?))
             .lambda_max(&penalty, self.penalty.nonseparable())
         {
             Err(SolveError::NoLambdaMax { .. }) => Ok(0.0),

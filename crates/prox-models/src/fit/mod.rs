@@ -16,4 +16,4 @@ mod summarised;
 pub mod trainer;
 pub mod training;
 pub mod unscale;
-pub mod widened;
+pub mod with_intercepts;

@@ -12,11 +12,11 @@ use crate::data::views::stacked;
 use crate::error::Result;
 
 /// Stands for an infinite intercept: its exponential is beyond the range of floats.
-const ENDLESS: f64 = 1e3;
+const INFINITE_INTERCEPT: f64 = 1e3;
 
-/// For each response: 1 or −1 if an intercept alone fits the rows that count ever better in that
-/// direction, as it does a class that none of them is in, and otherwise 0.
-pub fn endless_sides(family: &dyn Family, y: &[f64], weights: &[f64]) -> Vec<f64> {
+/// For each response: 1 or −1 if its intercept diverges in that direction, as that of a class does if no
+/// row that counts is in it, and otherwise 0.
+pub fn separation_signs(family: &dyn Family, y: &[f64], weights: &[f64]) -> Vec<f64> {
     let side = |y: &[f64]| {
         let counted = y.iter().zip(weights).filter(|row| *row.1 > 0.0);
         let mut sides = counted.map(|row| family.recession_sign(*row.0));
@@ -28,7 +28,7 @@ pub fn endless_sides(family: &dyn Family, y: &[f64], weights: &[f64]) -> Vec<f64
 /// Where the search for an intercept starts, for a family that is not robust. A response or offsets
 /// far from the usual would overflow, or take many steps, before the intercept had taken them up.
 pub fn first_intercept(family: &dyn Family, mean_y: f64, mean_offset: f64, side: f64) -> f64 {
-    family.link(mean_y).unwrap_or(0.0) - mean_offset + side * ENDLESS
+    family.link(mean_y).unwrap_or(0.0) - mean_offset + side * INFINITE_INTERCEPT
 }
 
 /// How much flatter the loss is at the mean response than at the offsets alone, where a fit without
@@ -62,7 +62,7 @@ pub fn null_intercepts(
     } else if !facts.has_intercept() {
         return Ok(vec![0.0; count]);
     }
-    let sides = endless_sides(family, y, weights);
+    let sides = separation_signs(family, y, weights);
     let start = |((y, offsets), &side): ((&[f64], &[f64]), &f64)| {
         if facts.is_robust {
             let known = median.filter(|_| count == 1);
@@ -78,19 +78,19 @@ pub fn null_intercepts(
     let view = DesignRef::Owned(Box::new(DenseMatrix::from_column_major(&ones, n_rows, 1)?));
     let loss =
         about_levels(stacked(view, count), y, family, &weights.repeat(count), offsets, &starts)?;
-    let steps = solve_intercepts(loss.as_ref(), &holds(&sides)?)?;
+    let steps = solve_intercepts(loss.as_ref(), &fixing_infinite(&sides)?)?;
     Ok(steps.iter().zip(starts).map(|(step, start)| start + step).collect())
 }
 
 /// A penalty that holds each infinite intercept where it starts, and leaves the others free.
-pub fn holds(sides: &[f64]) -> Result<NormL1> {
+pub fn fixing_infinite(sides: &[f64]) -> Result<NormL1> {
     let weights = sides.iter().map(|&side| if side == 0.0 { 0.0 } else { f64::INFINITY });
     Ok(NormL1::new(1.0, sides.len())?.with_weights(Vec::from_iter(weights))?)
 }
 
 /// `y` less the offsets, and then less each response's level.
 pub fn about(y: &[f64], offsets: &[f64], levels: &[f64]) -> Vec<f64> {
-    raised(&difference(y, offsets), &Vec::from_iter(levels.iter().map(|it| -it)))
+    raised(&difference(y, offsets), &Vec::from_iter(levels.iter().map(|level| -level)))
 }
 
 /// The loss with each response's level added to its `offsets`. If the family sees only residuals,

@@ -23,10 +23,10 @@ const LIMITS: Limits = Limits { tol: 1e-8, max_iter: 2000, n_threads: None };
 /// The scale usually settles in two or three.
 const MAX_FITS: usize = 10;
 /// A scale that has shrunk by less than this factor has settled.
-const SETTLED: f64 = 0.9;
+const SETTLED_RATIO: f64 = 0.9;
 /// The least scale, beside that of `y`. An exact fit would otherwise make every other fit all outliers.
 const LEAST_SCALE: f64 = 1e-3;
-/// With this share of `y` at one value, the pilot would fit that value, and the scale would collapse.
+/// With this fraction of `y` at one value, the pilot would fit that value, and the scale would collapse.
 const MAX_TIED: f64 = 0.4;
 /// The pilot's least alpha, beside the scale.
 const LEAST_ALPHA: f64 = 0.01;
@@ -59,7 +59,7 @@ pub fn pilot_scale(
         let found = residuals.scale_about(0.0).unwrap_or(0.0);
         let before = std::mem::replace(&mut scale, found.max(LEAST_SCALE * start));
         model = Some(fitted);
-        if scale > SETTLED * before {
+        if scale > SETTLED_RATIO * before {
             break;
         }
     }

@@ -3,17 +3,17 @@ use std::sync::{Arc, OnceLock};
 use prox_core::{Constraint, Facts, Family, Groups, Target, at_strength, is_radial};
 use prox_design::DesignRef;
 
-use super::null_model::endless_sides;
+use super::null_model::separation_signs;
 use crate::data::residuals::Outline;
-use crate::data::views::owned;
+use crate::data::views::repeated;
 use crate::error::{ModelError, Result};
 use crate::model::encoding::{Coding, Encoding};
 use crate::model::metadata::{Metadata, blocks};
 use crate::penalty::{Blocks, Penalty, Role, Structure};
 use crate::plan::Features;
 use crate::refusals::Feature;
+use crate::runtime::piecewise::Piecewise;
 use crate::runtime::progress::Progress;
-use crate::runtime::stoppable::Stoppable;
 use crate::settings::Settings;
 use crate::spec::standardize::Standardize;
 use crate::terms::layout::{Layout, Part, PartKind};
@@ -114,7 +114,6 @@ impl<'p> Problem<'p> {
             has_listed_groups: encoding.is_some() && settings.grouping.lists.is_some(),
             term_ends: encoding.as_ref().map(Encoding::term_ends).unwrap_or_default(),
             encoding: encoding.map(Arc::new),
-            #[cfg(feature = "serde")]
             labels: None,
         };
         Ok(Self {
@@ -222,13 +221,10 @@ impl<'p> Problem<'p> {
         Ok(Self { blocks, layout: layout.into(), unscaled: Vec::new(), ..self.under(settings) })
     }
 
-    /// A frame's encoded columns, whose passes can be stopped if it has interactions.
-    pub fn stoppable<'x>(&'x self, x: DesignRef<'x>) -> DesignRef<'x> {
-        if self.layout.has(PartKind::Interaction) {
-            owned(Stoppable { x, progress: &self.progress })
-        } else {
-            x
-        }
+    /// The columns of `x` at the layout's places, as a fit on `n_threads` reads them.
+    pub fn columns<'x>(&'x self, x: DesignRef<'x>, n_threads: usize) -> Piecewise<'x> {
+        let progress = self.layout.has(PartKind::Interaction).then_some(&*self.progress);
+        Piecewise { x: repeated(x, self.metadata.sources.as_deref()), n_threads, progress }
     }
 
     pub fn keeps_units(&self, k: usize) -> bool {
@@ -245,14 +241,14 @@ impl<'p> Problem<'p> {
         let one_class = |class: usize| ModelError::OneClass {
             class: classes.as_ref().map_or(class.to_string(), |names| names[class].clone()),
         };
-        let unweighted = || endless_sides(family, y, &vec![1.0; weights.len()]);
+        let unweighted = || separation_signs(family, y, &vec![1.0; weights.len()]);
         let refusal = match self.facts().target {
             Target::Binary => unweighted()
                 .iter()
                 .find(|&&side| side != 0.0)
                 .map(|&side| one_class((side > 0.0).into())),
             Target::Classes => unweighted().iter().position(|&side| side > 0.0).map(one_class),
-            _ => self.endless_sides(y, weights).iter().position(|&side| side != 0.0).map(|k| {
+            _ => self.separation_signs(y, weights).iter().position(|&side| side != 0.0).map(|k| {
                 let first = weights.iter().position(|&weight| weight > 0.0).unwrap_or(0);
                 ModelError::OneValue { value: y[k * weights.len() + first] + 0.0 }
             }),
@@ -260,10 +256,13 @@ impl<'p> Problem<'p> {
         refusal.map_or(Ok(()), Err)
     }
 
-    /// As [`endless_sides`], but zeros if there is no intercept.
-    pub fn endless_sides(&self, y: &[f64], weights: &[f64]) -> Vec<f64> {
-        let sides = endless_sides(self.family.as_ref(), y, weights);
-        sides.into_iter().map(|side| side * f64::from(self.fits_intercept())).collect()
+    /// As [`separation_signs`], but zeros if there is no intercept.
+    pub fn separation_signs(&self, y: &[f64], weights: &[f64]) -> Vec<f64> {
+        if self.fits_intercept() {
+            separation_signs(self.family.as_ref(), y, weights)
+        } else {
+            vec![0.0; y.len() / weights.len()]
+        }
     }
 
     /// Whether there is an intercept to fit, or one that does not matter and allows centring.

@@ -11,7 +11,7 @@ use crate::spec::folds::Split;
 
 /// What a call will fit, which decides what is worth preparing.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Plan {
+pub enum Workload {
     One,
     Path,
     Folds,
@@ -23,8 +23,7 @@ pub enum Plan {
 }
 
 /// Some of the rows.
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Subset {
     /// Those that train a fold, or all.
     Training(Option<usize>),
@@ -45,7 +44,7 @@ pub trait Sample: Sync {
     fn n_observations(&self, fold: Option<usize>) -> f64;
 
     /// How much each fold's score counts: 0 if it has none.
-    fn shares(&self) -> Vec<f64>;
+    fn score_weights(&self) -> Vec<f64>;
 
     /// How many of `count` fits may run at once.
     fn n_side_by_side(&self, count: usize) -> usize;

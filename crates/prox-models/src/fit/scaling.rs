@@ -6,7 +6,7 @@ use prox_design::linalg::unit;
 
 use super::problem::Problem;
 use crate::data::columns::{
-    CONSTANT, Coding, Columns, SINGLE_CONSTANT, is_rounding, mean_of_positive,
+    Coding, Columns, MAX_CONSTANT_VARIATION, MAX_F32_VARIATION, is_rounding, mean_of_positive,
 };
 use crate::data::whitening::Whitening;
 use crate::error::Result;
@@ -114,8 +114,8 @@ fn variances(problem: &Problem<'_>, x: &Columns<'_>) -> Vec<f64> {
     x.view.squared_norms(Some(x.weights), &Vec::from_iter(0..variances.len()), &mut variances);
     for (j, variance) in variances.iter_mut().enumerate().filter(|_| problem.is_centred()) {
         let (spread, size) = (variance.sqrt(), x.means[j].abs());
-        if spread <= CONSTANT * size
-            || spread <= SINGLE_CONSTANT * size && (x.bounds)(&[j]).is_some_and(is_rounding)
+        if spread <= MAX_CONSTANT_VARIATION * size
+            || spread <= MAX_F32_VARIATION * size && (x.bounds)(&[j]).is_some_and(is_rounding)
         {
             *variance = 0.0;
         }

@@ -8,7 +8,7 @@ use prox_solvers::{Reason, SolveError};
 
 use super::solver::PathTask;
 use super::training::Training;
-use super::widened::Widened;
+use super::with_intercepts::WithIntercepts;
 use crate::error::{ModelError, Result};
 use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
@@ -16,21 +16,25 @@ use crate::penalty::Penalty;
 use crate::spec::standardize::Standardize;
 
 /// Unpenalised columns whose correlations have a smaller eigenvalue need the rows themselves.
-const WEAKEST: f64 = 1e-6;
-/// A fit that is only scored is certified at this many times `tol`, up to `LOOSEST`. Its score then moves
-/// by a small share of a standard error.
-const FOR_A_SCORE: f64 = 100.0;
-const LOOSEST: f64 = 1e-2;
+const LEAST_EIGENVALUE: f64 = 1e-6;
+/// A fit that is only scored is certified at this many times `tol`, up to `MAX_SCORED_TOL`. Its score then moves
+/// by a small fraction of a standard error.
+const SCORED_TOL_FACTOR: f64 = 100.0;
+const MAX_SCORED_TOL: f64 = 1e-2;
 
 impl Training<'_> {
     /// `penalty` for the solver, if the loss has the digits for it down to the strength `least`.
-    fn widen<'g>(&self, penalty: &'g dyn BlockPenalty, least: f64) -> Result<Widened<'g>> {
+    fn with_intercepts<'g>(
+        &self,
+        penalty: &'g dyn BlockPenalty,
+        least: f64,
+    ) -> Result<WithIntercepts<'g>> {
         if self.loss.is_summary()
             && !self.resolves_free_columns(at_strength(penalty, least).as_ref())
         {
             return Err(ModelError::NeedsRows);
         }
-        Widened::new(penalty, self.loss.n_features())
+        WithIntercepts::new(penalty, self.loss.n_features())
     }
 
     fn resolves_free_columns(&self, penalty: &dyn BlockPenalty) -> bool {
@@ -47,7 +51,8 @@ impl Training<'_> {
             *entry = if i == j { 1.0 } else { *entry * units[i] * units[j] };
         }
         let correlations = MatRef::from_column_major_slice(&gram, free.len(), free.len());
-        free.is_empty() || eigen(correlations).is_some_and(|(values, _)| values[0] > WEAKEST)
+        free.is_empty()
+            || eigen(correlations).is_some_and(|(values, _)| values[0] > LEAST_EIGENVALUE)
     }
 
     pub fn alpha_max(&self) -> Result<f64> {
@@ -55,8 +60,9 @@ impl Training<'_> {
     }
 
     pub fn alpha_max_of(&self, penalty: &Penalty<'_>) -> Result<f64> {
-        let found =
-            self.loss.lambda_max(&self.widen(penalty.as_block(), 1.0)?, penalty.nonseparable());
+        let found = self
+            .loss
+            .lambda_max(&self.with_intercepts(penalty.as_block(), 1.0)?, penalty.nonseparable());
         found.map_err(|error| self.explain(error))
     }
 
@@ -69,7 +75,7 @@ impl Training<'_> {
             job.start.map(|start| self.scaled(start.coefficients, start.baselines).to_vec());
         let least = job.alphas.iter().copied().fold(f64::MAX, f64::min);
         let given = job.penalty.unwrap_or(&self.penalty);
-        let penalty = self.widen(given.as_block(), least)?;
+        let penalty = self.with_intercepts(given.as_block(), least)?;
         let mut limits = settings.limits;
         // Under a concave penalty, a rough point may lead on to another stationary one.
         // A non-smooth loss stays at a rough start that passes, so its scores would lag behind the path.
@@ -77,20 +83,20 @@ impl Training<'_> {
             && penalty.concavity() == 0.0
             && self.problem.family.nonsmooth().is_none()
         {
-            limits.tol = limits.tol.max(LOOSEST.min(FOR_A_SCORE * limits.tol));
+            limits.tol = limits.tol.max(MAX_SCORED_TOL.min(SCORED_TOL_FACTOR * limits.tol));
         }
         let count = |finished| advance(finished - std::mem::replace(&mut counted, finished));
         let Job { alphas, max_active_groups, .. } = job;
-        let whole = given.nonseparable();
+        let nonseparable = given.nonseparable();
         let blocks = |_| Groups::from_indices(self.loss.n_features(), self.problem.blocks.iter());
         let task = PathTask {
             penalty: &penalty,
-            whole,
+            nonseparable,
             lambdas: alphas,
             start: start.as_deref(),
             limits,
             max_active_groups,
-            counted_groups: whole.and(max_active_groups).map(blocks).transpose()?,
+            counted_groups: nonseparable.and(max_active_groups).map(blocks).transpose()?,
         };
         let solved = self.loss.path(&task, count);
         self.problem.progress.check_passes()?;

@@ -8,15 +8,15 @@ use prox_losses::{BlockLoss, Detail, Evaluation, LossError, SummedLoss};
 use prox_solvers::{AnyLoss, AnyPenalty, BlockCd, NonSmoothLoss, Path, ProximalNewton, SolveError};
 
 use crate::error::Result;
-use crate::penalty::nonseparable::WholePenalty;
+use crate::penalty::nonseparable::NonSeparable;
 use crate::spec::limits::Limits;
 
 /// The mean loss of some training rows, by where those are.
 pub enum Loss<'p> {
-    AtHand(Box<dyn BlockLoss + 'p>),
+    Smooth(Box<dyn BlockLoss + 'p>),
     NonSmooth(NonSmoothLoss<'p>),
     /// With a few rows that have the products of all.
-    InPasses {
+    Distributed {
         loss: Box<dyn SummedLoss + Send + 'p>,
         view: DesignRef<'p>,
     },
@@ -26,24 +26,24 @@ impl Loss<'_> {
     /// The standardised columns.
     pub fn view(&self) -> &dyn Design {
         match self {
-            Self::AtHand(loss) => loss.curvature().design,
+            Self::Smooth(loss) => loss.curvature().design,
             Self::NonSmooth(loss) => loss.design(),
-            Self::InPasses { view, .. } => &**view,
+            Self::Distributed { view, .. } => &**view,
         }
     }
 
     /// The number of coefficients, with any of a column of ones.
     pub fn n_features(&self) -> usize {
         match self {
-            Self::AtHand(_) | Self::NonSmooth(_) => self.view().n_cols(),
-            Self::InPasses { loss, .. } => loss.n_features(),
+            Self::Smooth(_) | Self::NonSmooth(_) => self.view().n_cols(),
+            Self::Distributed { loss, .. } => loss.n_features(),
         }
     }
 
     /// The diagonal of a typical Hessian, on some of the coefficients.
     pub fn squared_norms(&self, columns: &[usize]) -> Result<Vec<f64>, LossError> {
         Ok(match self {
-            Self::AtHand(loss) => {
+            Self::Smooth(loss) => {
                 loss.curvature().column_norms(columns).iter().map(|norm| norm * norm).collect()
             }
             // Its slope turns over a distance of about the mean loss.
@@ -51,7 +51,7 @@ impl Loss<'_> {
                 let distance = loss.at_zero() / loss.rows().weights.iter().sum::<f64>();
                 loss.squared_norms(columns).iter().map(|square| square / distance).collect()
             }
-            Self::InPasses { loss, .. } => {
+            Self::Distributed { loss, .. } => {
                 let all = loss.expand(&vec![0.0; loss.n_features()], Detail::Norms)?.squared_norms;
                 columns.iter().filter_map(|&j| all.get(j)).copied().collect()
             }
@@ -59,41 +59,44 @@ impl Loss<'_> {
     }
 
     pub fn is_summary(&self) -> bool {
-        matches!(self, Self::AtHand(loss) if loss.summary_error() > 0.0)
+        matches!(self, Self::Smooth(loss) if loss.summary_error() > 0.0)
             || matches!(self, Self::NonSmooth(loss) if loss.summary_error() > 0.0)
     }
 
     pub fn at_zero(&self) -> Result<f64, LossError> {
         match self {
-            Self::AtHand(loss) => {
+            Self::Smooth(loss) => {
                 let mut at = Evaluation::default();
                 loss.evaluate(1, &[], &[], &mut at)?;
                 Ok(at.values[0])
             }
             Self::NonSmooth(loss) => Ok(loss.at_zero()),
-            Self::InPasses { loss, .. } => {
+            Self::Distributed { loss, .. } => {
                 // In the detail that a solver will ask for, so that one pass can serve both.
                 Ok(loss.expand(&vec![0.0; loss.n_features()], Detail::Norms)?.value)
             }
         }
     }
 
-    /// Hands `solve` the loss and the penalty, each by its kind. `whole` is as in a [`PathTask`].
+    /// Hands `solve` the loss and the penalty, each by its kind. `nonseparable` is as in a [`PathTask`].
     fn pose<T>(
         &self,
         penalty: &dyn BlockPenalty,
-        whole: Option<&WholePenalty>,
+        nonseparable: Option<&NonSeparable>,
         solve: impl FnOnce(AnyLoss<'_>, AnyPenalty<'_>) -> T,
     ) -> T {
         let loss = match self {
-            Self::AtHand(loss) => AnyLoss::Smooth(loss.as_ref()),
+            Self::Smooth(loss) => AnyLoss::Smooth(loss.as_ref()),
             Self::NonSmooth(loss) => AnyLoss::NonSmooth(loss),
-            Self::InPasses { loss, .. } => AnyLoss::Distributed(loss.as_ref()),
+            Self::Distributed { loss, .. } => AnyLoss::Distributed(loss.as_ref()),
         };
-        if let Some(penalty) = whole.and_then(|whole| whole.as_generalized(self.n_features())) {
+        if let Some(penalty) =
+            nonseparable.and_then(|nonseparable| nonseparable.as_generalized(self.n_features()))
+        {
             return solve(loss, AnyPenalty::Generalized(&penalty));
         }
-        let Some(WholePenalty::Slope(block) | WholePenalty::NonNegativeSlope(block, _)) = whole
+        let Some(NonSeparable::Slope(block) | NonSeparable::NonNegativeSlope(block, _)) =
+            nonseparable
         else {
             return solve(loss, AnyPenalty::Blocks(penalty));
         };
@@ -106,13 +109,13 @@ impl Loss<'_> {
         }
     }
 
-    /// `whole` is as in a [`PathTask`].
+    /// `nonseparable` is as in a [`PathTask`].
     pub fn lambda_max(
         &self,
         penalty: &dyn BlockPenalty,
-        whole: Option<&WholePenalty>,
+        nonseparable: Option<&NonSeparable>,
     ) -> Result<f64, SolveError> {
-        self.pose(penalty, whole, |loss, penalty| penalty.lambda_max(loss))
+        self.pose(penalty, nonseparable, |loss, penalty| penalty.lambda_max(loss))
     }
 
     /// The `observer` is told how many strengths are done.
@@ -133,7 +136,7 @@ impl Loss<'_> {
             solver = solver.counted_groups(groups.clone());
         }
         let solver = solver.observer(|progress| observer(progress.finished));
-        self.pose(task.penalty, task.whole, |loss, penalty| {
+        self.pose(task.penalty, task.nonseparable, |loss, penalty| {
             solver.path(loss, penalty, task.lambdas)
         })
     }
@@ -143,7 +146,7 @@ impl Loss<'_> {
 pub struct PathTask<'t> {
     pub penalty: &'t dyn BlockPenalty,
     /// The same penalty without that column, if it brings a solver.
-    pub whole: Option<&'t WholePenalty>,
+    pub nonseparable: Option<&'t NonSeparable>,
     pub lambdas: &'t [f64],
     pub start: Option<&'t [f64]>,
     pub limits: Limits,
@@ -158,6 +161,6 @@ pub fn solve_intercepts(loss: &dyn BlockLoss, holds: &NormL1) -> Result<Vec<f64>
 }
 
 /// The same in passes.
-pub fn solve_intercepts_in_passes(loss: &dyn SummedLoss, holds: &NormL1) -> Result<Vec<f64>> {
+pub fn solve_distributed_intercepts(loss: &dyn SummedLoss, holds: &NormL1) -> Result<Vec<f64>> {
     Ok(BlockCd::default().path_in_passes(loss, holds, [1.0])?[0].coefficients.to_vec())
 }

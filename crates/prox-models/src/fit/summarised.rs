@@ -43,12 +43,12 @@ impl<'p> Training<'p> {
                 let loss = NonSmoothLoss::new(view, y, &*problem.family)?.with_weights(&weights)?;
                 return Ok(Loss::NonSmooth(loss.with_summary_error(error)));
             }
-            Ok(Loss::AtHand(Box::new(LeastSquaresLoss::new(view, y)?.with_summary_error(error))))
+            Ok(Loss::Smooth(Box::new(LeastSquaresLoss::new(view, y)?.with_summary_error(error))))
         })
     }
 
     /// A `loss` in passes over the rows, which are centred and scaled as their condensed `data` say.
-    pub fn in_passes<L: SummedLoss + Send + 'p>(
+    pub fn distributed<L: SummedLoss + Send + 'p>(
         problem: &'p Problem<'p>,
         data: &'p Condensed,
         null_intercepts: Vec<f64>,
@@ -58,7 +58,7 @@ impl<'p> Training<'p> {
         let rows = Centred::of(data, &bounds)?;
         Self::scale(problem, rows, null_intercepts, |view, standardization, _| {
             let view = stacked(view, problem.metadata.n_responses);
-            Ok(Loss::InPasses { loss: Box::new(loss(standardization.clone())), view })
+            Ok(Loss::Distributed { loss: Box::new(loss(standardization.clone())), view })
         })
     }
 }

@@ -101,7 +101,7 @@ impl<'p> Training<'p> {
                 let loss = NonSmoothLoss::new(view, &about(y, &offsets, &levels), family)?;
                 return Ok(Loss::NonSmooth(loss.with_weights(&all_weights)?));
             }
-            Ok(Loss::AtHand(about_levels(view, y, family, &all_weights, &offsets, &levels)?))
+            Ok(Loss::Smooth(about_levels(view, y, family, &all_weights, &offsets, &levels)?))
         })?;
         let mean = |values: &[f64]| dot(values, &all_weights) / count as f64;
         let flattening =

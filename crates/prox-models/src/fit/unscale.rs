@@ -27,7 +27,7 @@ impl Training<'_> {
         is_only_scored: bool,
     ) -> ModelPath {
         let survival = self.problem.family.survival().filter(|_| !is_only_scored);
-        let times = survival.map(|it| EventTimes::from(it.event_times(&self.weights)));
+        let times = survival.map(|survival| EventTimes::from(survival.event_times(&self.weights)));
         let (grams, mut dense) = (self.grams(&path), vec![0.0; penalty.groups().n_features()]);
         let model = |at: &PathPoint| {
             scatter(at.coefficients.values(), at.coefficients.indices(), &mut dense);

@@ -14,7 +14,7 @@ use crate::error::ModelError;
 const THINNING: usize = 8;
 /// The kit's slack is a fraction of the value. But one such as `log(1 + x)` keeps a rounding error of 1e-16 however
 /// small the solver's point is, so the kit sees this much more.
-const PEDESTAL: f64 = 1e-5;
+const VALUE_OFFSET: f64 = 1e-5;
 
 /// Chooses the calls to check: each group's first that is not zero, a thinning sample, and each group's last.
 #[derive(Default)]
@@ -98,7 +98,7 @@ impl BlockPenalty for Alone<'_> {
     }
 
     fn block_value(&self, _: usize, x: &[f64]) -> f64 {
-        self.script.value(self.k, x) + PEDESTAL
+        self.script.value(self.k, x) + VALUE_OFFSET
     }
 
     fn block_prox(&self, _: usize, x: &mut [f64], step: f64) {
@@ -121,7 +121,7 @@ impl BlockPenalty for Alone<'_> {
 impl BatchPenalty for Alone<'_> {
     fn batch_values(&self, groups: &[usize], x: &[f64], out: &mut [f64]) {
         self.script.values(&vec![self.k; groups.len()], x, out);
-        out.iter_mut().for_each(|value| *value += PEDESTAL);
+        out.iter_mut().for_each(|value| *value += VALUE_OFFSET);
     }
 
     fn batch_prox(&self, groups: &[usize], x: &mut [f64], steps: &[f64]) {

@@ -4,9 +4,12 @@ use prox_core::at_strength;
 
 use crate::error::Result;
 use crate::model::fitted::Model;
-use crate::plan::Task;
+use crate::plan::{Features, Task};
+use crate::refusals::Feature;
 use crate::regression::Regression;
 use crate::selection::comparison::Comparison;
+use crate::settings::Settings;
+use crate::spec::fit_spec::FitSpec;
 use crate::spec::penalty::PenaltyShape;
 
 /// The alpha of an estimator that is given none, as in scikit-learn's `Lasso`.
@@ -19,6 +22,17 @@ pub struct Candidate {
     pub l1_ratio: Option<f64>,
     /// As in [`Regression::relax`].
     pub relax: f64,
+}
+
+impl FitSpec {
+    /// Refuses what no cluster can fit or score. A host asks this before it reads any rows to find their classes.
+    pub fn check_on_cluster(&self) -> Result<()> {
+        let mut settings = Settings { spec: self.clone(), ..Settings::new(0) };
+        if let Some(family) = &self.family {
+            settings.outcome.family = family.build()?;
+        }
+        Features::of(&settings, &[Feature::Cluster], Task::CrossValidation).check()
+    }
 }
 
 impl Regression<'_> {

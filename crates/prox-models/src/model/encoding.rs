@@ -3,35 +3,30 @@
 use std::ops::Range;
 
 /// The terms are the variables, and then the pairs. Each has a run of columns, in that order.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Encoding {
     pub variables: Vec<Variable>,
     pub pairs: Vec<Pair>,
     pub allows_missing: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Variable {
     pub name: String,
     pub coding: Coding,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Coding {
     /// Itself, with its mean where it is missing; then any indicator of that; then any curve's columns.
     Number { mean: f64, range: [f64; 2], has_indicator: bool, curve: Option<Curve> },
     /// An indicator of each level, where `None` is that of a missing value.
     Factor {
         levels: Vec<Option<String>>,
-        shares: Vec<f64>,
-        #[cfg_attr(feature = "serde", serde(default))]
+        #[serde(rename = "shares")]
+        frequencies: Vec<f64>,
+        #[serde(default)]
         level_type: Option<LevelType>,
     },
     /// A factor that names its rows. It has one column of zeros.
@@ -39,12 +34,8 @@ pub enum Coding {
 }
 
 /// What a factor's levels are. Levels of one type never stand for those of the other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum LevelType {
     /// Text, which matches only the same text.
     Text,
@@ -54,20 +45,18 @@ pub enum LevelType {
 }
 
 /// Natural cubic splines, by their values at the knots.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Curve {
     pub knots: Vec<f64>,
     pub columns: Vec<Vec<f64>>,
     /// A value beyond these counts as the nearer one, in pairs and in the variable's own column if a model bends it.
     /// With them, the splines are level a short way beyond their knots. Without them, they go on straight for ever.
-    #[cfg_attr(feature = "serde", serde(default))]
+    #[serde(default)]
     pub limits: Option<[f64; 2]>,
 }
 
 /// The products of two variables' levels, or of their numbers less the means.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Pair {
     pub variables: [usize; 2],
     /// Then it has one column of zeros.
@@ -159,8 +148,11 @@ impl Encoding {
             _ if pair.is_left_out => 1,
             [a, b] => a.coding.margin_width().saturating_mul(b.coding.margin_width()),
         };
-        let widths =
-            self.variables.iter().map(|it| it.coding.width()).chain(self.pairs.iter().map(of_pair));
+        let widths = self
+            .variables
+            .iter()
+            .map(|variable| variable.coding.width())
+            .chain(self.pairs.iter().map(of_pair));
         widths.scan(0usize, |end, width| {
             Some(std::mem::replace(end, end.saturating_add(width))..*end)
         })
@@ -179,7 +171,7 @@ impl Encoding {
     }
 
     /// Where its columns are among those of `whole`, which was learned from its rows and others. `None` if some
-    /// follow the rows that they were learned from, as curves, filled gaps and pairs do.
+    /// follow the rows that they were learned from, as curves, imputed values and pairs do.
     pub fn columns_within(&self, whole: &Self) -> Option<Vec<usize>> {
         let mut columns = Vec::new();
         for ((own, other), span) in self.variables.iter().zip(&whole.variables).zip(whole.spans()) {
@@ -187,7 +179,7 @@ impl Encoding {
                 (Coding::Factor { levels, .. }, Coding::Factor { levels: all, .. }) => {
                     let mut all = all.iter().zip(span);
                     for level in levels {
-                        columns.push(all.find(|it| it.0 == level)?.1);
+                        columns.push(all.find(|known| known.0 == level)?.1);
                     }
                 }
                 (a @ Coding::Number { .. }, b) if a.width() + b.width() == 2 => {
@@ -201,17 +193,16 @@ impl Encoding {
     }
 
     /// Whether it makes `n_cols` columns, and can encode without a panic. Each term may have to be one of some `groups`.
-    #[cfg(feature = "serde")]
     pub fn is_consistent(&self, groups: Option<&prox_core::Groups>, n_cols: usize) -> bool {
         let is_whole = |variable: &Variable| match &variable.coding {
             Coding::Number { curve: Some(Curve { knots, columns, limits }), .. } => {
                 knots.len() > 2
                     && limits.is_none_or(|[least, largest]| least <= largest)
                     && knots.is_sorted_by(|a, b| a < b)
-                    && columns.iter().all(|it| it.len() == knots.len())
+                    && columns.iter().all(|column| column.len() == knots.len())
             }
-            Coding::Factor { levels, shares, .. } => {
-                !levels.is_empty() && levels.len() == shares.len()
+            Coding::Factor { levels, frequencies, .. } => {
+                !levels.is_empty() && levels.len() == frequencies.len()
             }
             _ => true,
         };

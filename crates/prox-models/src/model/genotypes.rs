@@ -6,8 +6,7 @@ use std::sync::Arc;
 use prox_design::{Design, Marker};
 
 /// A run of columns that were genotypes.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct GenotypeRun {
     pub first: usize,
     /// What a missing call of each column stood for.
@@ -29,7 +28,6 @@ impl GenotypeRun {
     }
 
     /// Whether the `runs` ascend within `n_cols` columns, and have a mean for each marker.
-    #[cfg(feature = "serde")]
     pub fn are_consistent(runs: &[Self], n_cols: usize) -> bool {
         let ends = runs.iter().flat_map(|run| [run.columns().start, run.columns().end]);
         let is_whole =

@@ -13,7 +13,6 @@ pub struct Hazard {
 }
 
 impl Hazard {
-    #[cfg(feature = "serde")]
     pub fn is_consistent(&self) -> bool {
         let count: usize = self.times.iter().map(|(_, times)| times.len()).sum();
         count == self.logs.len()

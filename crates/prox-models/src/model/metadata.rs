@@ -38,7 +38,6 @@ pub struct Metadata {
     pub term_ends: Vec<usize>,
     /// Whether a frame's groups were listed. Otherwise they are its terms.
     pub has_listed_groups: bool,
-    #[cfg(feature = "serde")]
     pub labels: Option<serde_json::Value>,
 }
 

@@ -1,10 +1,9 @@
 /// What makes a fit one of two steps.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Steps {
     /// Whether a ridge fit sets the groups' weights.
     pub is_adaptive: bool,
-    /// The share of alpha at which the selected groups are fitted again.
+    /// The fraction of alpha at which the selected groups are fitted again.
     pub relaxation: f64,
 }
 

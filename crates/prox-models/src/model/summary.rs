@@ -6,7 +6,7 @@ use prox_solvers::Certificate;
 use super::fitted::Model;
 
 /// One long name must not push every row of the table off the screen.
-const WIDEST: usize = 60;
+const MAX_NAME_WIDTH: usize = 60;
 
 /// A model by group, in order of entry. It prints as a table.
 ///
@@ -95,8 +95,10 @@ impl Model {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let active = || self.groups.iter().filter(|group| group.is_active);
-        let width =
-            active().map(|group| group.name.chars().count()).fold(5, usize::max).min(WIDEST);
+        let width = active()
+            .map(|group| group.name.chars().count())
+            .fold(5, usize::max)
+            .min(MAX_NAME_WIDTH);
         write!(f, "{}\n\n{:width$}  columns  enters at     spread", self.heading, "group")?;
         for GroupSummary { name, size, entry_alpha, spread, form, .. } in active() {
             let name = name.replace(char::is_control, " ");

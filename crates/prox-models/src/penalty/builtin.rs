@@ -2,7 +2,7 @@ use prox_core::{
     BlockPenalty, GroupElasticNet, GroupMcp, GroupScad, PenaltyError, SparseGroupLasso,
 };
 
-use super::nonseparable::WholePenalty;
+use super::nonseparable::NonSeparable;
 use super::{Blocks, ModelPenalty, Penalty, PenaltyProperties, Structure, slope};
 use crate::error::{ModelError, Result, check_size};
 use crate::spec::penalty::PenaltyShape;
@@ -45,11 +45,11 @@ impl ModelPenalty for PenaltyShape {
             Self::Scad { gamma } => separable(
                 GroupScad::new(1.0, gamma, groups).and_then(|scad| scad.with_weights(on.weights)),
             ),
-            Self::Slope { ref weights, fdr } => Ok(Penalty::NonSeparable(WholePenalty::Slope(
+            Self::Slope { ref weights, fdr } => Ok(Penalty::NonSeparable(NonSeparable::Slope(
                 slope::build(weights.as_deref(), fdr, on)?,
             ))),
             Self::Generalized { ref matrix } => {
-                Ok(Penalty::NonSeparable(WholePenalty::generalized(matrix, on)?))
+                Ok(Penalty::NonSeparable(NonSeparable::generalized(matrix, on)?))
             }
         }
     }

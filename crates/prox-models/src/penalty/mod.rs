@@ -7,7 +7,7 @@ mod slope;
 
 use prox_core::{BlockPenalty, GroupNormL2, Groups, NonNegative, at_strength};
 
-use self::nonseparable::WholePenalty;
+use self::nonseparable::NonSeparable;
 use crate::error::Result;
 use crate::terms::layout::Layout;
 
@@ -79,7 +79,7 @@ pub enum Penalty<'p> {
     Separable(Box<dyn BlockPenalty + 'p>),
     /// One that is separable and the caller's own.
     Borrowed(&'p dyn BlockPenalty),
-    NonSeparable(WholePenalty),
+    NonSeparable(NonSeparable),
 }
 
 /// Whether the data decide if a group is in the model.
@@ -104,7 +104,7 @@ impl Penalty<'_> {
         self.nonseparable().is_none().then(|| self.as_block())
     }
 
-    pub fn nonseparable(&self) -> Option<&WholePenalty> {
+    pub fn nonseparable(&self) -> Option<&NonSeparable> {
         if let Self::NonSeparable(penalty) = self { Some(penalty) } else { None }
     }
 

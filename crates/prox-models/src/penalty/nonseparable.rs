@@ -16,13 +16,13 @@ use crate::error::{Result, check_size};
 const TIE_TOLERANCE: f64 = 1e-11;
 
 /// At the strength 1.
-pub enum WholePenalty {
+pub enum NonSeparable {
     Slope(SlopeBlock),
     NonNegativeSlope(SlopeBlock, NonNegative<'static>),
     Generalized(OnEachGroup<GeneralizedLasso>),
 }
 
-impl WholePenalty {
+impl NonSeparable {
     /// The generalized lasso, where `matrix` has a column for each penalised variable that is not left out.
     pub fn generalized(matrix: &SparseOperator, on: &Blocks<'_>) -> Result<Self> {
         let (mut compared, mut left_out) = (Vec::new(), Vec::new());

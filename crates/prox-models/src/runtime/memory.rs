@@ -3,9 +3,9 @@
 use crate::error::{ModelError, Result};
 
 /// Fewer numbers than this are not worth asking for.
-const FEW: f64 = 1e6;
+const LEAST_CHECKED: f64 = 1e6;
 /// Reading a container's limit takes up to 0.3 ms, which would show beside work on fewer numbers.
-const MANY: f64 = 1e7;
+const LEAST_CHECKED_IN_CONTAINER: f64 = 1e7;
 /// The numbers that one fit holds at its peak, as measured: for each row and response, under least
 /// squares and under other families; for each column; and for each coefficient.
 const PER_LINEAR_ROW: f64 = 14.0;
@@ -16,8 +16,9 @@ const PER_COEFFICIENT: f64 = 12.0;
 /// Refuses `what` unless the system, and any container, would give room for this many numbers now.
 pub fn check_room(what: &'static str, n_values: f64) -> Result<()> {
     let bytes = 8.0 * n_values;
-    let has_room = (n_values < FEW || can_allocate(n_values))
-        && (n_values < MANY || Cgroup::read().is_none_or(|cgroup| cgroup.has_room(bytes)));
+    let has_room = (n_values < LEAST_CHECKED || can_allocate(n_values))
+        && (n_values < LEAST_CHECKED_IN_CONTAINER
+            || Cgroup::read().is_none_or(|cgroup| cgroup.has_room(bytes)));
     has_room.then_some(()).ok_or(ModelError::TooLarge { what, bytes })
 }
 
@@ -91,7 +92,7 @@ mod tests {
 
     #[test]
     fn ordinary_work_passes_and_impossible_work_is_refused() {
-        assert!(check_room("work", MANY).is_ok());
+        assert!(check_room("work", LEAST_CHECKED_IN_CONTAINER).is_ok());
         let refusal = check_room("work", 1e17);
         assert!(matches!(refusal, Err(ModelError::TooLarge { what: "work", bytes: 8e17 })));
     }

@@ -1,7 +1,6 @@
 //! What a fit asks of the machine: memory, threads, and a way to watch and stop it.
 
 pub mod memory;
+pub mod piecewise;
 pub mod progress;
-pub mod stoppable;
-pub mod threaded;
 pub mod threads;

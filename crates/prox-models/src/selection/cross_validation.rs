@@ -10,7 +10,7 @@ use crate::data::residuals::Residuals;
 use crate::error::{ModelError, Result};
 use crate::fit::fold::Fold;
 use crate::fit::problem::Problem;
-use crate::fit::sample::{Plan, Subset};
+use crate::fit::sample::{Subset, Workload};
 use crate::fit::solve::{Job, Start};
 use crate::fit::trainer::Trainer;
 use crate::model::fitted::Model;
@@ -90,7 +90,7 @@ struct Curve<'f> {
 
 impl Curve<'_> {
     fn scores_of(&self, trainer: &Trainer<'_>, f: usize, models: &[Model]) -> Result<Vec<f64>> {
-        // All folds share one yardstick: the family as it is on all rows.
+        // All folds are scored under the family as it is on all rows.
         trainer.sample.scores(trainer.problem_on(None)?, f, models, &self.left_out)
     }
 
@@ -112,8 +112,8 @@ pub fn cross_validate(
             "this score does not suit the family: AUC needs two classes, misclassification any number, and Cox the deviance or concordance, which is its own",
         ));
     }
-    let sample = data.open(problem, Plan::Folds)?;
-    let (trainer, held_out) = (Trainer::new(problem, &*sample), sample.shares());
+    let sample = data.open(problem, Workload::Folds)?;
+    let (trainer, held_out) = (Trainer::new(problem, &*sample), sample.score_weights());
     check_scorable(&trainer, &held_out)?;
 
     let (mut whole, mut path) = (trainer.fold(None)?, ModelPath::default());
@@ -148,37 +148,37 @@ pub fn cross_validate(
             alphas = path.iter().chain(solved).map(Model::alpha).collect();
             (end, extensions_left) = (alphas.len(), 0);
         }
-        let reach = |f: usize| if f < early.n_scouts { &alphas[..] } else { &alphas[..end] };
+        let reach = |f: usize| if f < early.n_leading { &alphas[..] } else { &alphas[..end] };
         curves = each_curve(&trainer, curves, |f, curve| advance(&trainer, f, curve, reach(f)))?;
         path.append(on_whole?.models);
         if left_out.is_none() && extrapolation::is_unbounded(score) {
             curves = leave_out_far_rows(&trainer, curves, &held_out, n_observations)?;
         }
-        let shares = Vec::from_iter(
-            curves.iter().zip(&held_out).map(|(curve, &weight)| share(curve, weight)),
+        let weights = Vec::from_iter(
+            curves.iter().zip(&held_out).map(|(curve, &weight)| score_weight(curve, weight)),
         );
-        if is_zero(&shares) {
+        if is_zero(&weights) {
             return Err(ModelError::Unsuitable(
                 "no fold has a minimiser: in each, the unpenalised columns separate the rows perfectly",
             ));
         }
 
         let mut scores =
-            Vec::from_iter((0..path.len()).map(|i| mean(&shares, |f| score_at(&curves[f], i))));
+            Vec::from_iter((0..path.len()).map(|i| mean(&weights, |f| score_at(&curves[f], i))));
         let outlook = |stop: usize| {
             let best = largest_alpha_within(score, &path, &scores[..stop], 0.0);
             let loss = |f: usize, i: usize| score.as_loss(score_at(&curves[f], i));
-            let scouted = |i: usize| mean(&shares[..early.n_scouts], |f| loss(f, i));
+            let leading = |i: usize| mean(&weights[..early.n_leading], |f| loss(f, i));
             Outlook {
                 ratio: path[stop - 1].alpha / path[best].alpha,
                 rise: score.as_loss(scores[stop - 1]) - score.as_loss(scores[best]),
-                standard_error: standard_error(&shares, sample.repeats(), |f| loss(f, best)),
-                scouted_best: scouted(best),
-                scouted_ahead: (stop - 1..alphas.len()).map(scouted).collect(),
+                standard_error: standard_error(&weights, sample.repeats(), |f| loss(f, best)),
+                leading_best: leading(best),
+                leading_ahead: (stop - 1..alphas.len()).map(leading).collect(),
             }
         };
         if let Some(stop) = early.end(path.len(), outlook) {
-            let n_behind = shares.len() + 1 - early.n_scouts;
+            let n_behind = weights.len() + 1 - early.n_leading;
             let _ = problem.progress.advance((alphas.len() - end) * n_behind);
             alphas.truncate(stop);
             scores.truncate(stop);
@@ -188,7 +188,7 @@ pub fn cross_validate(
         let best = largest_alpha_within(score, &path, &scores, 0.0);
         if path.len() == alphas.len() {
             if !is_at_edge(&path, best) || extensions_left == 0 {
-                return conclude(&trainer, path, curves, &shares, scores, best);
+                return conclude(&trainer, path, curves, &weights, scores, best);
             }
             alphas.extend(next_decade(&path));
             extensions_left -= 1;
@@ -199,8 +199,8 @@ pub fn cross_validate(
     }
 }
 
-fn check_scorable(trainer: &Trainer<'_>, shares: &[f64]) -> Result<()> {
-    if is_zero(shares) {
+fn check_scorable(trainer: &Trainer<'_>, weights: &[f64]) -> Result<()> {
+    if is_zero(weights) {
         Err(ModelError::Unsuitable(
             "no fold can be scored: each needs rows that count, two classes to train on, and for AUC or concordance a pair to compare",
         ))
@@ -282,7 +282,7 @@ fn leave_out_far_rows<'f>(
         Ok(Some(curve))
     })?;
     let far =
-        curves.iter().map(|curve| curve.as_ref().map_or(&[][..], |it| it.examination.far_rows()));
+        curves.iter().map(|curve| curve.as_ref().map_or(&[][..], |own| own.examination.far_rows()));
     let left_out = extrapolation::left_out(&Vec::from_iter(far), weights, n_observations);
     each_curve(trainer, curves, |f, mut curve| {
         if !extrapolation::are_same_rows(&curve.left_out, &left_out[f]) {
@@ -294,7 +294,7 @@ fn leave_out_far_rows<'f>(
 }
 
 /// How much a fold's score counts, if it holds out this `weight`.
-fn share(curve: &Option<Curve<'_>>, weight: f64) -> f64 {
+fn score_weight(curve: &Option<Curve<'_>>, weight: f64) -> f64 {
     match curve {
         Some(Curve { left_out, scores, .. }) if left_out.is_empty() || !scores[0].is_nan() => {
             weight - left_out.iter().map(|row| row.weight).sum::<f64>()
@@ -307,13 +307,13 @@ fn conclude(
     trainer: &Trainer<'_>,
     mut path: ModelPath,
     curves: Vec<Option<Curve<'_>>>,
-    shares: &[f64],
+    weights: &[f64],
     scores: Vec<f64>,
     best: usize,
 ) -> Result<CrossValidation> {
     let (sample, score) = (trainer.sample, trainer.problem.settings.validation.score);
     let (excesses, repeats) = (outliers_parts(trainer, &curves, best)?, sample.repeats());
-    let error = |i| standard_error(shares, repeats, |f| score_at(&curves[f], i) - excesses[f]);
+    let error = |i| standard_error(weights, repeats, |f| score_at(&curves[f], i) - excesses[f]);
     let standard_errors = Vec::from_iter((0..path.len()).map(error));
     let simpler = largest_alpha_within(score, &path, &scores, standard_errors[best]);
     let [best, one_standard_error] = [best, simpler].map(|index| {
@@ -326,14 +326,14 @@ fn conclude(
     });
     let (best, one_standard_error) = (best?, one_standard_error?);
     let far_rows = Vec::from_iter(
-        curves.iter().map(|curve| curve.as_ref().map_or(Vec::new(), |it| it.left_out.clone())),
+        curves.iter().map(|curve| curve.as_ref().map_or(Vec::new(), |own| own.left_out.clone())),
     );
     let distinct = BTreeMap::from_iter(far_rows.iter().flatten().map(|row| (row.id, row.n_rows)));
     let are_at_hand = !sample.splits().is_empty();
     let dropped = || (vec![f64::NAN; path.len()], ModelPath::default());
     let (fold_scores, fold_paths) = curves
         .into_iter()
-        .map(|curve| curve.map_or_else(dropped, |it| (it.scores, it.path)))
+        .map(|curve| curve.map_or_else(dropped, |own| (own.scores, own.path)))
         .unzip();
     path.fingerprint = Some(sample.fingerprint());
     Ok(CrossValidation {
@@ -361,20 +361,20 @@ fn is_at_edge(path: &ModelPath, index: usize) -> bool {
 }
 
 /// The mean of a `term` of each fold that has a score.
-fn mean(shares: &[f64], term: impl Fn(usize) -> f64) -> f64 {
-    let scored = (0..shares.len()).filter(|&f| shares[f] > 0.0);
-    scored.map(|f| shares[f] * term(f)).sum::<f64>() / shares.iter().sum::<f64>()
+fn mean(weights: &[f64], term: impl Fn(usize) -> f64) -> f64 {
+    let scored = (0..weights.len()).filter(|&f| weights[f] > 0.0);
+    scored.map(|f| weights[f] * term(f)).sum::<f64>() / weights.iter().sum::<f64>()
 }
 
 /// Folds that hold out the same rows again bring no new evidence, so they do not shrink it.
-fn standard_error(shares: &[f64], repeats: f64, score: impl Fn(usize) -> f64) -> f64 {
-    let centre = mean(shares, &score);
+fn standard_error(weights: &[f64], repeats: f64, score: impl Fn(usize) -> f64) -> f64 {
+    let centre = mean(weights, &score);
     let variance = if centre.is_finite() {
-        mean(shares, |f| (score(f) - centre).powi(2))
+        mean(weights, |f| (score(f) - centre).powi(2))
     } else {
         f64::INFINITY
     };
-    let n_scored = shares.iter().filter(|&&share| share > 0.0).count();
+    let n_scored = weights.iter().filter(|&&weight| weight > 0.0).count();
     (variance / (n_scored as f64 / repeats - 1.0).max(1.0)).sqrt()
 }
 

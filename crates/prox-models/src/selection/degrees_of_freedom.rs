@@ -14,7 +14,7 @@ use crate::fit::solver::Loss;
 use crate::fit::training::Training;
 use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
-use crate::penalty::nonseparable::WholePenalty;
+use crate::penalty::nonseparable::NonSeparable;
 use crate::runtime::memory::check_room;
 
 /// The most columns that may ever be non-zero on the path, since each alpha is cubic in them.
@@ -22,9 +22,9 @@ const MAX_COLUMNS: usize = 4096;
 /// The square matrices that are held at once.
 const COPIES: f64 = 8.0;
 /// Directions with less curvature than this, for normalised columns, count as redundant.
-const REDUNDANT: f64 = 1e-9;
+const LEAST_CURVATURE: f64 = 1e-9;
 /// The relative step of a difference of proxes. A direction that a prox passes less of is held fixed.
-const NUDGE: f64 = 1e-5;
+const DIFFERENCE_STEP: f64 = 1e-5;
 
 /// The mean loss and the degrees of freedom at each alpha.
 pub fn losses_and_degrees_of_freedom(
@@ -51,6 +51,7 @@ pub fn losses_and_degrees_of_freedom(
     }
     check_room("the degrees of freedom", COPIES * (all.len() * all.len()) as f64)?;
     let is_centred_only = problem.fits_intercept() && width == n_features;
+    let n_implicit_intercepts = if is_centred_only { problem.metadata.n_responses } else { 0 };
     let (mut at, mut constant) = (Evaluation::default(), None);
     let fits = path.iter().zip(&scaled).map(|(model, theta)| {
         problem.progress.check_in()?;
@@ -66,12 +67,12 @@ pub fn losses_and_degrees_of_freedom(
         };
         let (value, hessian) = match &training.loss {
             Loss::NonSmooth(_) => unreachable!("the table of refusals has this"),
-            Loss::InPasses { loss, .. } => {
+            Loss::Distributed { loss, .. } => {
                 let at = loss.expand(&theta.to_vec(), Detail::Hessian)?;
                 gradient = at.gradient;
                 (at.value, pick(&at.hessian, &Vec::from_iter(0..width)))
             }
-            Loss::AtHand(loss) => {
+            Loss::Smooth(loss) => {
                 loss.evaluate(1, theta.indices(), theta.values(), &mut at)?;
                 let shapeless = shapeless_columns(penalty.as_ref(), theta);
                 let mut slopes = vec![0.0; shapeless.len()];
@@ -94,7 +95,7 @@ pub fn losses_and_degrees_of_freedom(
                 .or_else(|| trace(at.hessian.clone(), at.penalty_hessian(0.0)))
         };
         // On its face a non-separable penalty is linear, so the trace is the rank of the Hessian there.
-        let on_face = |penalty: &WholePenalty| {
+        let on_face = |penalty: &NonSeparable| {
             let face = penalty.face(&theta.to_vec(), &at.columns);
             let along =
                 product(face.transpose(), product(at.hessian.as_ref(), face.as_ref()).as_ref());
@@ -102,7 +103,7 @@ pub fn losses_and_degrees_of_freedom(
         };
         let trace = (training.penalty.nonseparable().map_or_else(by_groups, on_face))
             .ok_or(ModelError::Unsuitable("the Hessian could not be factorised"))?;
-        Ok((value, trace + f64::from(is_centred_only) * problem.metadata.n_responses as f64))
+        Ok((value, trace + n_implicit_intercepts as f64))
     });
     fits.collect()
 }
@@ -147,7 +148,8 @@ impl Solution<'_> {
                     let length = norm(&block);
                     Mat::from_fn(places.len(), places.len(), |a, b| {
                         let along = (block[places[a].0] / length) * (block[places[b].0] / length);
-                        first / length * (f64::from(a == b) - along) + second.max(least) * along
+                        let across = if a == b { 1.0 - along } else { -along };
+                        first / length * across + second.max(least) * along
                     })
                 }
                 None => self.by_prox(k, &block, &places),
@@ -167,7 +169,7 @@ impl Solution<'_> {
         let group = self.penalty.groups().group(k);
         let point =
             Vec::from_iter(block.iter().zip(group).map(|(b, &j)| b - step * self.gradient[j]));
-        let (len, nudge) = (places.len(), NUDGE * norm(&point));
+        let (len, nudge) = (places.len(), DIFFERENCE_STEP * norm(&point));
         let mut jacobian = Mat::<f64>::zeros(len, len);
         for (b, side) in (0..len).flat_map(|b| [(b, 1.0), (b, -1.0)]) {
             let mut moved = point.clone();
@@ -176,7 +178,8 @@ impl Solution<'_> {
             (0..len).for_each(|a| jacobian[(a, b)] += side * moved[places[a].0] / (2.0 * nudge));
         }
         let Some((passed, vectors)) = eigen(jacobian.as_ref()) else { return Mat::zeros(len, len) };
-        let bends = Vec::from_iter(passed.iter().map(|j| (j.max(NUDGE).recip() - 1.0) / step));
+        let bends =
+            Vec::from_iter(passed.iter().map(|j| (j.max(DIFFERENCE_STEP).recip() - 1.0) / step));
         Mat::from_fn(len, len, |a, b| {
             (0..len).map(|l| vectors[(a, l)] * bends[l] * vectors[(b, l)]).sum()
         })
@@ -191,7 +194,7 @@ fn trace(mut hessian: Mat<f64>, mut sum: Mat<f64>) -> Option<f64> {
         hessian[(i, j)] *= units[i] * units[j];
         sum[(i, j)] = hessian[(i, j)] + sum[(i, j)] * units[i] * units[j];
     }
-    (0..len).for_each(|j| sum[(j, j)] += REDUNDANT * sum[(j, j)].max(1.0));
+    (0..len).for_each(|j| sum[(j, j)] += LEAST_CURVATURE * sum[(j, j)].max(1.0));
     solve_definite(sum, hessian.as_mut())?;
     Some(hessian.diagonal().column_vector().iter().sum())
 }

@@ -163,8 +163,8 @@ fn largest_slopes(whole: &Problem<'_>, models: &[Model]) -> BTreeMap<usize, f64>
     slopes
 }
 
-/// For each fold, those of its `far` rows that are left out, ascending. The folds' scores have these `shares`.
-pub fn left_out(far: &[&[FarRow]], shares: &[f64], n_observations: f64) -> Vec<Vec<FarRow>> {
+/// For each fold, those of its `far` rows that are left out, ascending. The folds' scores have these `weights`.
+pub fn left_out(far: &[&[FarRow]], weights: &[f64], n_observations: f64) -> Vec<Vec<FarRow>> {
     let folds = far.iter().enumerate();
     let mut all =
         Vec::from_iter(folds.flat_map(|(fold, rows)| rows.iter().map(move |row| (fold, row))));
@@ -172,7 +172,7 @@ pub fn left_out(far: &[&[FarRow]], shares: &[f64], n_observations: f64) -> Vec<V
     // Repeated folds hold a row out several times.
     let (mut distinct, mut n_far) = (BTreeSet::new(), 0.0);
     let rare = (MAX_FRACTION * n_observations).max(1.0);
-    let mut weight_left = shares.iter().sum::<f64>() / 2.0;
+    let mut weight_left = weights.iter().sum::<f64>() / 2.0;
     let first_kept = all.iter().find(|(_, row)| {
         if distinct.insert(row.id) {
             n_far += row.n_observations;

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, check_size, check_strength, require};
 use crate::fit::problem::Problem;
-use crate::fit::sample::{Plan, Sample};
+use crate::fit::sample::{Sample, Workload};
 use crate::fit::solve::{Job, Start};
 use crate::fit::trainer::Trainer;
 use crate::model::fitted::Model;
@@ -12,7 +12,7 @@ use crate::sources::Data;
 pub fn whole_path(problem: &Problem<'_>, data: &Data<'_>) -> Result<ModelPath> {
     let max_active_groups = problem.settings.grid.max_active_groups;
     problem.progress.plan(problem.settings.grid.len());
-    let sample = data.open(problem, Plan::Path)?;
+    let sample = data.open(problem, Workload::Path)?;
     let trainer = Trainer::new(problem, &*sample);
     let mut all_rows = trainer.fold(None)?;
     let alphas = &all_rows.run(|training| training.grid())?;
@@ -51,7 +51,7 @@ pub fn reopen<'p>(
             && then.family_name == now.family_name;
         require(is_same, "the path comes from another regression")?;
     }
-    let sample = data.open(problem, Plan::One)?;
+    let sample = data.open(problem, Workload::One)?;
     let is_same = path.fingerprint.as_ref().is_none_or(|then| then.matches(&sample.fingerprint()));
     require(is_same, "the data have changed since the path was fitted")?;
     Ok(sample)

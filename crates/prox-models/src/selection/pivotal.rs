@@ -9,10 +9,10 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use rand_distr::{ChiSquared, StandardNormal};
 
 use crate::data::means::n_counted;
-use crate::data::predictors::WIDTH;
+use crate::data::predictors::MODELS_PER_PASS;
 use crate::error::{Result, require};
 use crate::fit::problem::Problem;
-use crate::fit::sample::Plan;
+use crate::fit::sample::Workload;
 use crate::fit::trainer::Trainer;
 use crate::fit::training::Training;
 use crate::sources::Data;
@@ -25,7 +25,7 @@ const DRAWS: usize = 256;
 
 pub fn pivotal_alpha(problem: &Problem<'_>, data: &Data<'_>) -> Result<f64> {
     require(problem.facts().is_residual_norm(), "only the family sqrt has a pivotal alpha")?;
-    let sample = data.open(problem, Plan::One)?;
+    let sample = data.open(problem, Workload::One)?;
     let mut alphas = Trainer::new(problem, &*sample).fold(None)?.run(alphas_of_noise)?;
     alphas.sort_by(f64::total_cmp);
     Ok(MARGIN * alphas[(CONFIDENCE * alphas.len() as f64) as usize])
@@ -40,8 +40,8 @@ fn alphas_of_noise(training: &Training<'_>) -> Result<Vec<f64>> {
     let n_responses = training.problem.metadata.n_responses;
     let n_values = n_responses * training.n_counted;
     let lacking = ChiSquared::new(n_values.saturating_sub(n_counted(weights)) as f64).ok();
-    let (mut slopes, mut alphas) = (vec![0.0; WIDTH * weights.len()], Vec::new());
-    let mut gradients = vec![0.0; WIDTH * columns.len()];
+    let (mut slopes, mut alphas) = (vec![0.0; MODELS_PER_PASS * weights.len()], Vec::new());
+    let mut gradients = vec![0.0; MODELS_PER_PASS * columns.len()];
     while alphas.len() < DRAWS {
         training.problem.progress.check_in()?;
         for slopes in slopes.chunks_mut(weights.len()) {

@@ -6,7 +6,7 @@ use prox_iterates::SparseVector;
 
 use crate::error::{ModelError, Result, check_strength, require};
 use crate::fit::problem::Problem;
-use crate::fit::sample::Plan;
+use crate::fit::sample::Workload;
 use crate::fit::solve::Job;
 use crate::fit::trainer::Trainer;
 use crate::fit::training::Training;
@@ -47,7 +47,7 @@ pub fn refit(
         }
     }
     problem.progress.plan(1);
-    let sample = data.open(problem, Plan::One)?;
+    let sample = data.open(problem, Workload::One)?;
     let refit =
         Trainer::new(problem, &*sample).fold(None)?.run(|training| {
             match fusing_penalty(training, model)? {

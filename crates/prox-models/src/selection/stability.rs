@@ -5,7 +5,7 @@ use super::candidates::candidates;
 use crate::error::{ModelError, Result, check_count, check_strength, require};
 use crate::fit::fold::Fold;
 use crate::fit::problem::Problem;
-use crate::fit::sample::Plan;
+use crate::fit::sample::Workload;
 use crate::fit::solve::Job;
 use crate::fit::trainer::Trainer;
 use crate::fit::training::Training;
@@ -78,7 +78,7 @@ pub fn selection_frequencies(
     check_strength("alpha", alpha)?;
     check_count("n_samples", n_samples, MAX_SAMPLES)?;
     // All halves share the terms and the family's scale, on which alpha depends. Each has residuals of its own.
-    let sample = data.open(problem, Plan::One)?;
+    let sample = data.open(problem, Workload::One)?;
     let mut shared = Trainer::new(problem, &*sample).problem_on(None)?.clone();
     shared.null_residuals = None;
     let counts = count_choices(problem, data, n_samples, n_samples / 2 + 1, |trainer, half| {
@@ -107,7 +107,7 @@ fn count_choices(
     let (mut counts, mut n_fitted, mut first) = (vec![0; problem.metadata.groups.len()], 0, 0);
     while first < n_halves {
         let n_pairs = (n_halves - first).div_ceil(2).min(PAIRS_AT_ONCE);
-        let sample = data.open(problem, Plan::Halves { first_pair: first / 2, n_pairs })?;
+        let sample = data.open(problem, Workload::Halves { first_pair: first / 2, n_pairs })?;
         let has_rows = (0..sample.n_folds()).all(|half| sample.n_observations(Some(half)) > 0.0);
         require(has_rows, "halves need at least two rows that count")?;
         let trainer = Trainer::new(problem, &*sample);

@@ -16,7 +16,7 @@ use crate::data::moments::Moments;
 use crate::data::unweighted::{finite, scorable};
 use crate::error::{ModelError, Result, checked_weights};
 use crate::fit::problem::Problem;
-use crate::fit::sample::{Plan, Sample};
+use crate::fit::sample::{Sample, Workload};
 use crate::fit::training::Observed;
 use crate::model::encoding::Encoding;
 use crate::model::fitted::Model;
@@ -100,25 +100,29 @@ impl Data<'_> {
         }
     }
 
-    /// Checks the rows against the `problem`, and prepares what the `plan` will repay.
+    /// Checks the rows against the `problem`, and prepares what the `workload` will repay.
     pub fn open<'p>(
         &'p self,
         problem: &'p Problem<'p>,
-        plan: Plan,
+        workload: Workload,
     ) -> Result<Box<dyn Sample + 'p>> {
         Ok(match &self.source {
-            Source::Rows { .. } | Source::Frame { .. } => Box::new(self.at_hand(problem, plan)?),
+            Source::Rows { .. } | Source::Frame { .. } => {
+                Box::new(self.at_hand(problem, workload)?)
+            }
             _ if self.weights.is_some() || self.offsets.is_some() => {
                 return Err(ModelError::Unsuitable(
                     "weights and offsets must come with the rows, in Moments::of or a Shard",
                 ));
             }
-            Source::Moments(parts) => Box::new(Remote::of_moments(problem, parts, plan)?),
-            Source::Cluster(cluster) => Box::new(Remote::of_cluster(problem, &**cluster, plan)?),
+            Source::Moments(parts) => Box::new(Remote::of_moments(problem, parts, workload)?),
+            Source::Cluster(cluster) => {
+                Box::new(Remote::of_cluster(problem, &**cluster, workload)?)
+            }
         })
     }
 
-    fn at_hand<'p>(&'p self, problem: &'p Problem<'p>, plan: Plan) -> Result<Local<'p>> {
+    fn at_hand<'p>(&'p self, problem: &'p Problem<'p>, workload: Workload) -> Result<Local<'p>> {
         let (x, repacked, y, frame) = match (&self.source, &problem.metadata.encoding) {
             (Source::Rows { x, y, repacked }, _) => {
                 (&***x, repacked.get_or_init(|| x.repacked()).as_ref(), y, None)
@@ -135,8 +139,8 @@ impl Data<'_> {
             y: kept_in(own_y, scorable(y, weights, &*problem.family)),
             offsets: self.offsets.as_deref().map(|all| kept_in(own_offsets, finite(all, weights))),
         };
-        let x = || repacked.map_or_else(|| problem.stoppable(x.into()), Repacked::design);
-        Local::new(Table::new(problem, x, frame, observed, self.weights.as_deref())?, plan)
+        let x = || repacked.map_or(x.into(), Repacked::design);
+        Local::new(Table::new(problem, x, frame, observed, self.weights.as_deref())?, workload)
     }
 }
 

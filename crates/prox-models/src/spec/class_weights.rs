@@ -13,12 +13,8 @@ use crate::error::{Result, check_size, check_strength, require};
 /// assert!((model.predict(&x, None)?[0] - 0.5).abs() < 1e-12);
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ClassWeights {
     /// Every class gets the same total weight.
     Balanced,
@@ -31,7 +27,10 @@ impl ClassWeights {
     pub(crate) fn factors(&self, totals: &[f64]) -> Result<Vec<f64>> {
         let Self::Given(factors) = self else {
             let mean = totals.iter().sum::<f64>() / totals.len() as f64;
-            return Ok(totals.iter().map(|&it| if it > 0.0 { mean / it } else { 0.0 }).collect());
+            return Ok(totals
+                .iter()
+                .map(|&total| if total > 0.0 { mean / total } else { 0.0 })
+                .collect());
         };
         check_size("class_weights", "entries", totals.len(), factors.len())?;
         for (class, &factor) in factors.iter().enumerate() {
@@ -43,7 +42,10 @@ impl ClassWeights {
 
     /// Multiplies each row's weight, where `y` indicates the positive class or each class in turn.
     pub(crate) fn apply(&self, y: &[f64], weights: &mut [f64]) -> Result<()> {
-        require(y.iter().all(|&y| y == 0.0 || y == 1.0), "class weights need classes, not shares")?;
+        require(
+            y.iter().all(|&y| y == 0.0 || y == 1.0),
+            "class weights need classes, not proportions",
+        )?;
         let (n_rows, count) = (weights.len(), y.len() / weights.len());
         let class = |i: usize| match count {
             1 => y[i] as usize,

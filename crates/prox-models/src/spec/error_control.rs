@@ -14,7 +14,7 @@ const ROUNDING: f64 = 1e-9;
 pub struct ErrorControl {
     /// The most false selections to expect: 1.
     pub max_false: f64,
-    /// The share of halves that must choose a group, above 0.5 and at most 1: 0.75.
+    /// The fraction of halves that must choose a group, above 0.5 and at most 1: 0.75.
     pub threshold: f64,
     /// How often the rows are split in two: 50.
     pub n_pairs: usize,

@@ -30,22 +30,22 @@ use crate::model::steps::Steps;
 /// assert_eq!((path.len(), path[0].family_name()), (5, "poisson"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct FitSpec {
     /// The loss. By default it follows the kind of response: least squares, logistic, multinomial or Cox.
     pub family: Option<FamilySpec>,
     /// A factor on the weight of each row, by its class.
     pub class_weight: Option<ClassWeights>,
     /// Which columns or variables are selected together.
-    #[cfg_attr(feature = "serde", serde(flatten))]
+    #[serde(flatten)]
     pub grouping: Grouping,
     /// What becomes of those that are in no group.
     pub ungrouped: Ungrouped,
     /// Curves, interactions, unpenalised variables and missing values.
     pub terms: Terms,
     /// The penalty.
-    #[cfg_attr(feature = "serde", serde(flatten))]
+    #[serde(flatten)]
     pub penalty: PenaltySpec,
     /// Whether a ridge fit sets the groups' weights.
     pub adaptive: bool,
@@ -56,33 +56,28 @@ pub struct FitSpec {
     /// The scale on which coefficients are penalised.
     pub standardize: Standardize,
     /// The alphas of a path.
-    #[cfg_attr(feature = "serde", serde(flatten))]
+    #[serde(flatten)]
     pub grid: AlphaGrid,
     /// The tolerance, and how much work a fit may do.
-    #[cfg_attr(feature = "serde", serde(flatten))]
+    #[serde(flatten)]
     pub limits: Limits,
     /// The folds and the score of cross-validation.
-    #[cfg_attr(feature = "serde", serde(flatten))]
+    #[serde(flatten)]
     pub validation: Validation,
     /// What the other fields have not taken.
-    #[cfg(feature = "serde")]
     #[serde(flatten, skip_serializing, deserialize_with = "super::formats::nothing_else")]
     #[doc(hidden)]
     pub unknown: (),
 }
 
 /// A [built-in family](prox_losses::Builtin). See [`FitSpec`] for an example.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(deny_unknown_fields)
-)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct FamilySpec {
     /// Such as "poisson".
     pub name: String,
     /// Such as the quantile. Without them, the family has its defaults.
-    #[cfg_attr(feature = "serde", serde(default))]
+    #[serde(default)]
     pub parameters: Vec<f64>,
 }
 
@@ -117,7 +112,6 @@ impl Default for FitSpec {
             grid: AlphaGrid::default(),
             limits: Limits::default(),
             validation: Validation::default(),
-            #[cfg(feature = "serde")]
             unknown: (),
         }
     }

@@ -17,12 +17,8 @@ use crate::error::{Result, check_value, require};
 /// assert_eq!(cv.splits[1].test, [1, 3]);
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Folds {
     /// This many folds of equal size, drawn with the regression's seed, and stratified for classes.
     Random(usize),
@@ -36,8 +32,7 @@ pub enum Folds {
 }
 
 /// One fold. See [`Folds`] for an example.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Split {
     /// The rows to fit on, or `None` for all but the held-out ones. A repeated row counts again.
     pub train: Option<Vec<usize>>,
@@ -57,7 +52,7 @@ impl Split {
     }
 }
 
-/// Deals the rows into `count` hands, class by class. Rows of weight 0 come last and use no random
+/// Deals the rows into `count` folds, class by class. Rows of weight 0 come last and use no random
 /// numbers, so they change nothing for the others.
 pub fn deal(target: Target, y: &[f64], weights: &[f64], count: usize, seed: u64) -> Vec<Split> {
     let (mut rows, idle): (Vec<usize>, Vec<usize>) =
@@ -67,12 +62,12 @@ pub fn deal(target: Target, y: &[f64], weights: &[f64], count: usize, seed: u64)
         rows.sort_by_cached_key(|&i| class_of(target, y, weights.len(), i));
     }
     rows.extend(idle);
-    let hand = |first: usize| {
+    let fold = |first: usize| {
         let mut test: Vec<usize> = rows.iter().copied().skip(first).step_by(count).collect();
         test.sort_unstable();
         Split { train: None, test }
     };
-    (0..count).map(hand).collect()
+    (0..count).map(fold).collect()
 }
 
 /// The seed with which each pair of halves is dealt.
@@ -109,9 +104,8 @@ pub fn deal_groups(sizes: &[Vec<f64>], count: usize) -> Result<Vec<usize>> {
         let costs =
             sizes[group].iter().zip(&totals).map(|(size, total)| size / total.max(1.0).powi(2));
         let costs = Vec::from_iter(costs);
-        let crowding = |fold: usize| (dot(&loads[fold], &costs), sum(&loads[fold]));
-        let emptiest =
-            (0..loads.len()).reduce(|a, b| if crowding(b) < crowding(a) { b } else { a });
+        let load = |fold: usize| (dot(&loads[fold], &costs), sum(&loads[fold]));
+        let emptiest = (0..loads.len()).reduce(|a, b| if load(b) < load(a) { b } else { a });
         folds[group] = emptiest.unwrap_or(0);
         add_scaled(&mut loads[folds[group]], 1.0, &sizes[group]);
     }

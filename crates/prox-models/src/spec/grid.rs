@@ -4,15 +4,15 @@ use crate::error::{Result, check_count, check_fraction, check_strength};
 const MAX_ALPHAS: usize = 10_000;
 
 /// The strengths of a path.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct AlphaGrid {
     /// Your own, in any order, in place of the default grid.
     pub alphas: Option<Vec<f64>>,
     /// The length of the default grid: 100.
     pub n_alphas: usize,
     /// Its last alpha as a fraction of `alpha_max`: about 1e-2, or 1e-4 with more rows than columns.
-    #[cfg_attr(feature = "serde", serde(rename = "alpha_min_ratio"))]
+    #[serde(rename = "alpha_min_ratio")]
     pub min_ratio: Option<f64>,
     /// Ends a path at the first alpha with at least this many non-zero penalised groups.
     pub max_active_groups: Option<usize>,

@@ -7,43 +7,37 @@ use crate::error::{Result, check_size};
 ///
 /// ```
 /// # use prox_design::faer::mat;
-/// use prox_models::{Grouping, Regression};
+/// use prox_models::{Dataset, FitSpec, Grouping, Regression, Response};
 ///
 /// let lists = Some([vec![0, 1], vec![1, 2]].into_iter().collect());
-/// let pathways = Grouping { lists, may_overlap: true, ..Grouping::default() };
+/// let grouping = Grouping { lists, may_overlap: true, ..Grouping::default() };
 /// let x = mat![[1.0, 2.0, 0.0], [3.0, 5.0, 0.0]];
-/// let model = Regression::new(&x, &[0.0, 4.0])?.grouping(pathways).fit(0.1)?;
+/// let rows = Dataset::matrix(&x, Response::Values { values: vec![0.0, 4.0], n_responses: 1 })?;
+/// let model = Regression::from_spec(FitSpec { grouping, ..FitSpec::default() }, rows)?.fit(0.1)?;
 /// assert_eq!((model.active_groups(), model.columns(0)), (&[0][..], vec![0, 1]));
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Grouping {
     /// Each group's members, by their positions.
-    #[cfg_attr(feature = "serde", serde(rename = "groups"))]
+    #[serde(rename = "groups")]
     pub lists: Option<Lists>,
     /// Whether groups may share members. Each then has coefficients of its own, and a column's coefficient is their
     /// sum (Jacob, Obozinski and Vert 2009, *Group lasso with overlap and graph lasso*).
-    #[cfg_attr(feature = "serde", serde(rename = "overlapping"))]
+    #[serde(rename = "overlapping")]
     pub may_overlap: bool,
     /// One per group, for summaries and errors.
-    #[cfg_attr(feature = "serde", serde(rename = "group_names"))]
+    #[serde(rename = "group_names")]
     pub names: Option<Vec<String>>,
     /// One per group: 0 leaves it unpenalised, and `∞` leaves it out. The default is the root of its size.
-    #[cfg_attr(
-        feature = "serde",
-        serde(rename = "group_weights", deserialize_with = "super::formats::weights")
-    )]
+    #[serde(rename = "group_weights", deserialize_with = "super::formats::weights")]
     pub weights: Option<Vec<f64>>,
 }
 
 /// Lists of positions, which are collected from any iterator of slices. See [`Grouping`] for an example.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(from = "Vec<Vec<usize>>", into = "Vec<Vec<usize>>")
-)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(from = "Vec<Vec<usize>>", into = "Vec<Vec<usize>>")]
 pub struct Lists {
     // In one vector, since there may be a million lists.
     members: Vec<usize>,
@@ -127,12 +121,8 @@ impl From<Lists> for Vec<Vec<usize>> {
 /// assert_eq!(regression.ungrouped(Ungrouped::Drop).fit(0.1)?.coefficients().indices(), [0]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Ungrouped {
     /// The default: an error names them.
     #[default]

@@ -4,8 +4,8 @@ use crate::error::{Result, check_count, check_fraction};
 const MAX_THREADS: usize = 4096;
 
 /// How much work a fit may do.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Limits {
     /// The relative tolerance of each fit's [certificate](prox_solvers::Certificate): 1e-4.
     pub tol: f64,

@@ -4,7 +4,6 @@ pub mod class_weights;
 pub mod error_control;
 pub mod fit_spec;
 pub mod folds;
-#[cfg(feature = "serde")]
 mod formats;
 pub mod grid;
 pub mod grouping;

@@ -9,24 +9,20 @@
 /// assert!(model.active_groups().is_empty());
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct PenaltySpec {
     /// Which penalty it is.
-    #[cfg_attr(feature = "serde", serde(rename = "penalty"))]
+    #[serde(rename = "penalty")]
     pub shape: PenaltyShape,
     /// Whether no penalised coefficient may be negative.
-    #[cfg_attr(feature = "serde", serde(rename = "positive"))]
+    #[serde(rename = "positive")]
     pub is_positive: bool,
 }
 
 /// The penalties that a [`PenaltySpec`] can name. See there for an example.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(tag = "name", rename_all = "snake_case", deny_unknown_fields)
-)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(tag = "name", rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]
 pub enum PenaltyShape {
     /// [`GroupNormL2`].
@@ -37,10 +33,7 @@ pub enum PenaltyShape {
         /// The proportion of the lasso, from 0 to 1.
         l1_ratio: f64,
         /// The lasso's weight of each column or variable, which is 1 by default.
-        #[cfg_attr(
-            feature = "serde",
-            serde(default, deserialize_with = "super::formats::weights")
-        )]
+        #[serde(default, deserialize_with = "super::formats::weights")]
         entry_weights: Option<Vec<f64>>,
     },
     /// [`GroupElasticNet`].
@@ -70,7 +63,7 @@ pub enum PenaltyShape {
     /// [`Standardize::Auto`](crate::Standardize::Auto) they keep their units.
     Generalized {
         /// `D`, with one column for each penalised column or variable, in their order.
-        #[cfg_attr(feature = "serde", serde(with = "super::formats::sparse"))]
+        #[serde(with = "super::formats::sparse")]
         matrix: prox_core::SparseOperator,
     },
 }

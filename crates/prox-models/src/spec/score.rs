@@ -11,12 +11,8 @@ use prox_core::{Facts, Family, Rows, Target};
 /// assert_eq!(cv.scores[cv.best.index], 1.0);
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Score {
     /// The family's deviance, `2ℓ(y, η)`. For least squares it is the squared error. For Cox it is
@@ -26,7 +22,7 @@ pub enum Score {
     SquaredError,
     /// `|y − μ|`, on the response's scale.
     AbsoluteError,
-    /// The share of rows whose likelier class is wrong.
+    /// The fraction of rows whose likelier class is wrong.
     Misclassification,
     /// The area under the ROC curve, where higher is better. It is averaged over the folds that
     /// hold both classes, since predictions from different fits are not comparable.

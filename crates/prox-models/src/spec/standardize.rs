@@ -12,12 +12,8 @@
 /// assert!((slope(&millimetres)?.coefficients().values()[0] - 0.001).abs() < 1e-12);
 /// # Ok::<(), prox_models::ModelError>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Standardize {
     /// The default: [`Columns`](Self::Columns), but [`Groups`](Self::Groups) for a factor's levels or a
     /// spline basis, where scaling one by one would blow up what is rare.

@@ -7,12 +7,8 @@ const MAX_PAIRS: usize = 2_000_000;
 
 /// How the variables of a [`Frame`](crate::Frame) enter a model. By default a number is one column, and a
 /// factor has a column for each level. Of these settings, a matrix takes only `unpenalised`.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(default, deny_unknown_fields)
-)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Terms {
     /// Whether each number with at least 10 distinct values gets a smooth curve beside its straight line.
     /// The curve is a group of its own, so the effect may stay linear.

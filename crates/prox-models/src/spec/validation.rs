@@ -2,13 +2,13 @@ use super::folds::Folds;
 use super::score::Score;
 
 /// How alphas are compared on held-out rows.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Validation {
     /// Ten random folds by default.
     pub folds: Folds,
     /// The deviance by default.
-    #[cfg_attr(feature = "serde", serde(rename = "scoring"))]
+    #[serde(rename = "scoring")]
     pub score: Score,
     /// The seed of random folds and half-samples: 0.
     pub seed: u64,

@@ -191,8 +191,9 @@ impl Stored {
 
 impl Hazards {
     fn new(models: &[Model]) -> Option<Self> {
-        let logs =
-            |model: &Model| Some(model.hazard.as_ref()?.logs.iter().map(|&it| it.into()).collect());
+        let logs = |model: &Model| {
+            Some(model.hazard.as_ref()?.logs.iter().map(|&log| log.into()).collect())
+        };
         let times = models.first()?.hazard.as_ref()?.times.to_vec();
         Some(Self { times, logs: models.iter().map(logs).collect::<Option<_>>()? })
     }
@@ -204,7 +205,7 @@ impl Hazards {
             model.hazard = Some(Hazard { times: times.clone(), logs });
         }
         let is_whole =
-            is_paired && models.iter().flat_map(|it| &it.hazard).all(Hazard::is_consistent);
+            is_paired && models.iter().flat_map(|model| &model.hazard).all(Hazard::is_consistent);
         is_whole
             .then_some(())
             .ok_or_else(|| damaged("its hazards do not match its fits or its times"))

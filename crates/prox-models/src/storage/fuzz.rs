@@ -48,7 +48,9 @@ fn originals(x: &Mat<f64>) -> Result<Vec<Model>> {
     ];
     regressions
         .iter()
-        .map(|it| Ok(it.clone().n_alphas(2).alpha_min_ratio(0.2).path()?[1].clone()))
+        .map(
+            |regression| Ok(regression.clone().n_alphas(2).alpha_min_ratio(0.2).path()?[1].clone()),
+        )
         .collect()
 }
 
@@ -78,7 +80,8 @@ fn exercise(model: &Model, x: &Mat<f64>) {
     let _ = (model.predict(x, offsets), model.predict_class(x, offsets), model.predict_by_group(x));
     let _ = model.predict_survival(x, &[0.0, 1.0, 9.0], None, offsets);
     let _ = model.deviance_explained_on(x, &y, None, offsets);
-    let _ = Regression::new(x, x.col_as_slice(0)).and_then(|it| it.refit(model, 1.0));
+    let _ =
+        Regression::new(x, x.col_as_slice(0)).and_then(|regression| regression.refit(model, 1.0));
     let _ = (model.summary().to_string(), format!("{model:?}"), model.intercepts());
     (0..model.groups().len()).for_each(|k| drop(model.columns(k)));
     (0..model.groups().len()).for_each(|k| drop((model.effect(k), model.column_labels(k))));

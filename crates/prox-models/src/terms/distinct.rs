@@ -14,8 +14,7 @@ const SAMPLE_SIZE: usize = 4096;
 const TAIL_SIZE: usize = 64;
 
 /// Ascending. A billion values leave about 5,700.
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct DistinctValues(Vec<f64>);
 
 impl DistinctValues {

@@ -13,8 +13,8 @@ use crate::model::encoding::{Coding, Encoding, Variable};
 use crate::runtime::memory::check_room;
 
 /// A matrix of up to so many entries is written out whole, unless that makes this many for each stored one.
-const SMALL: usize = 1 << 23;
-const SPARSE: usize = 8;
+const MAX_DENSE_ENTRIES: usize = 1 << 23;
+const MAX_DENSE_GROWTH: usize = 8;
 
 /// What becomes of a level that the encoding has not seen.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,13 +81,12 @@ impl Variable {
                     );
                 }
             }
-            (Coding::Factor { shares, .. }, Read::Codes(codes)) => {
+            (Coding::Factor { frequencies, .. }, Read::Codes(codes)) => {
                 for (i, &code) in codes.iter().enumerate() {
                     match usize::try_from(code) {
                         Ok(level) => out[(i, level)] = 1.0,
-                        Err(_) => {
-                            (0..shares.len()).for_each(|level| out[(i, level)] = shares[level])
-                        }
+                        Err(_) => (0..frequencies.len())
+                            .for_each(|level| out[(i, level)] = frequencies[level]),
                     }
                 }
             }
@@ -108,8 +107,8 @@ impl Variable {
                     )
                     .collect(),
             ),
-            (Coding::Factor { shares, .. }, Read::Codes(codes)) => {
-                Margin::factor(codes, shares.clone())
+            (Coding::Factor { frequencies, .. }, Read::Codes(codes)) => {
+                Margin::factor(codes, frequencies.clone())
             }
             _ => Margin::numbers(vec![0.0; n_rows]),
         }
@@ -120,8 +119,10 @@ impl Encoding {
     /// Each factor with rows in `frame` whose level the encoding has not seen, and the number of those rows.
     pub fn unseen_levels(&self, frame: &Frame) -> Result<Vec<(&str, usize)>> {
         let mut found = Vec::new();
-        for variable in
-            self.variables.iter().filter(|it| matches!(it.coding, Coding::Factor { .. }))
+        for variable in self
+            .variables
+            .iter()
+            .filter(|variable| matches!(variable.coding, Coding::Factor { .. }))
         {
             if let Read::Codes(codes) =
                 variable.read(frame, self.allows_missing, Unseen::Average)?
@@ -147,8 +148,9 @@ impl Encoding {
         let is_factor = |&k: &usize| matches!(reads[k], Read::Codes(_));
         let per_row: usize =
             (0..reads.len()).map(|k| if is_factor(&k) { 1 } else { spans[k].len() }).sum();
-        let is_small =
-            self.pairs.is_empty() && n_rows * n_cols <= SMALL && n_cols <= SPARSE * per_row;
+        let is_small = self.pairs.is_empty()
+            && n_rows * n_cols <= MAX_DENSE_ENTRIES
+            && n_cols <= MAX_DENSE_GROWTH * per_row;
         let (coded, dense): (Vec<usize>, _) =
             (0..reads.len()).partition(|k| is_factor(k) && !is_small);
 

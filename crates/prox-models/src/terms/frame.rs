@@ -41,8 +41,7 @@ pub enum Values {
 }
 
 /// What a factor's source knows of it beyond its levels' text. See [`Frame::coded_as`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct FactorKind {
     /// The type of all its levels. Without one, they are matched by their text alone.
     pub level_type: Option<LevelType>,

@@ -168,6 +168,6 @@ fn factor(Levels { names, totals, missing, kind }: &Levels, has_missing_level: b
     }
     seen.retain(|level| level.1 > 0.0);
     let total: f64 = seen.iter().map(|level| level.1).sum();
-    let (levels, shares) = seen.into_iter().map(|(level, own)| (level, own / total)).unzip();
-    Coding::Factor { levels, shares, level_type: kind.level_type }
+    let (levels, frequencies) = seen.into_iter().map(|(level, own)| (level, own / total)).unzip();
+    Coding::Factor { levels, frequencies, level_type: kind.level_type }
 }

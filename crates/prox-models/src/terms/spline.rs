@@ -17,14 +17,14 @@ const N_KNOTS: usize = 8;
 /// A 4 × 4 block for each interval between knots, and then the total weight.
 pub const N_PRODUCTS: usize = 16 * (N_KNOTS - 1) + 1;
 /// Knots closer than this fraction of their span would make the splines between the others overshoot.
-const LEAST_GAP: f64 = 1e-5 * PAST_A_TIE;
+const LEAST_SPACING: f64 = 1e-5 * PAST_A_TIE;
 /// A shape that is `c` times as wavy as the first is smaller by `c` to this power.
-const DECAY: f64 = 1.5;
+const DECAY_POWER: f64 = 1.5;
 /// A column with a smaller fraction of the first one's variance would never be used.
 const LEAST_VARIANCE: f64 = 1e-6;
 /// A curve goes on straight for this fraction of its knots' span, and is level from there. Its slope at
 /// the last knot rests on few rows, and says nothing of far values.
-const REACH: f64 = 0.1;
+const EXTRAPOLATED_FRACTION: f64 = 0.1;
 /// A value is isolated if it lies more than the width of the others outside them. It gets no knot, since a
 /// spline would swing wildly in the empty stretch. At most this fraction of the distinct values is, at each end.
 const ISOLATING_GAP: f64 = PAST_A_TIE;
@@ -45,14 +45,14 @@ impl Knots {
 
     /// The `values` at the knots, each followed by the natural spline's second derivative there.
     fn with_bends(&self, values: &[f64]) -> Vec<f64> {
-        let (len, gap) = (values.len(), |k: usize| self.places[k + 1] - self.places[k]);
-        let slope = |k: usize| (values[k + 1] - values[k]) / gap(k);
+        let (len, spacing) = (values.len(), |k: usize| self.places[k + 1] - self.places[k]);
+        let slope = |k: usize| (values[k + 1] - values[k]) / spacing(k);
         // The tridiagonal system, by elimination.
         let (mut ratios, mut bends) = (vec![0.0; len], vec![0.0; len]);
         for k in 1..len - 1 {
-            let pivot = 2.0 * (gap(k - 1) + gap(k)) - gap(k - 1) * ratios[k - 1];
-            ratios[k] = gap(k) / pivot;
-            bends[k] = (6.0 * (slope(k) - slope(k - 1)) - gap(k - 1) * bends[k - 1]) / pivot;
+            let pivot = 2.0 * (spacing(k - 1) + spacing(k)) - spacing(k - 1) * ratios[k - 1];
+            ratios[k] = spacing(k) / pivot;
+            bends[k] = (6.0 * (slope(k) - slope(k - 1)) - spacing(k - 1) * bends[k - 1]) / pivot;
         }
         (1..len - 1).rev().for_each(|k| bends[k] -= ratios[k] * bends[k + 1]);
         values.iter().zip(bends).flat_map(|(&value, bend)| [value, bend]).collect()
@@ -69,17 +69,16 @@ impl Knots {
     fn locate(&self, x: f64) -> (usize, [f64; 4]) {
         let at = (x - self.first) / self.span;
         let k = self.places[1..self.places.len() - 1].iter().filter(|&&knot| knot <= at).count();
-        let gap = self.places[k + 1] - self.places[k];
-        let (after, bend) = ((at - self.places[k]) / gap, |t: f64| {
-            (t.clamp(0.0, 1.0).powi(3) - t) * gap * gap / 6.0
+        let spacing = self.places[k + 1] - self.places[k];
+        let (after, bend) = ((at - self.places[k]) / spacing, |t: f64| {
+            (t.clamp(0.0, 1.0).powi(3) - t) * spacing * spacing / 6.0
         });
         (2 * k, [1.0 - after, bend(1.0 - after), after, bend(after)])
     }
 }
 
 /// A curve's knots. Its columns then follow from the [`products`](Self::products) of all rows.
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Basis {
     knots: Vec<f64>,
     limits: [f64; 2],
@@ -102,7 +101,7 @@ impl Basis {
         let count = N_KNOTS.min(values.len());
         let mut knots =
             Vec::from_iter((0..count).map(|k| values[k * (values.len() - 1) / (count - 1)]));
-        knots.dedup_by(|next, kept| *next - *kept <= LEAST_GAP * (largest - least));
+        knots.dedup_by(|next, kept| *next - *kept <= LEAST_SPACING * (largest - least));
         let range = [ascending[0], ascending[ascending.len() - 1]];
         (knots.len() > 2).then(|| Self {
             knots,
@@ -141,7 +140,7 @@ impl Basis {
         // A constant and the line, and then ever smaller cosines.
         let cosine = |c: usize, k: usize| {
             (std::f64::consts::PI * c as f64 * (k as f64 + 0.5) / len as f64).cos()
-                / (c as f64).powf(DECAY)
+                / (c as f64).powf(DECAY_POWER)
         };
         let mut shapes = vec![vec![1.0; len], unit_knots.places.clone()];
         shapes.extend((1..len).map(|c| Vec::from_iter((0..len).map(|k| cosine(c, k)))));
@@ -186,10 +185,13 @@ impl Curve {
 }
 
 fn reached([least, largest]: [f64; 2]) -> [f64; 2] {
-    [least - REACH * (largest - least), largest + REACH * (largest - least)]
+    [
+        least - EXTRAPOLATED_FRACTION * (largest - least),
+        largest + EXTRAPOLATED_FRACTION * (largest - least),
+    ]
 }
 
-/// The range of the `ascending` values that follow on from their `middle` without an isolating gap.
+/// The range of the `ascending` values that follow on from their `middle` without an isolating distance.
 fn without_isolated(ascending: &[f64], middle: [f64; 2]) -> [f64; 2] {
     let [mut first, mut last] = middle.map(|end| ascending.partition_point(|&value| value < end));
     loop {

@@ -10,8 +10,7 @@ use super::frame::{FactorKind, Frame, Values};
 use crate::data::means::{n_counted, whole_total};
 use crate::error::{ModelError, Result, require};
 
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Tallies {
     /// The rows with a positive weight. No others count.
     pub n_rows: usize,
@@ -22,16 +21,14 @@ pub struct Tallies {
     pub distinct: BTreeMap<String, DistinctValues>,
 }
 
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Tally {
     Numbers(Numbers),
     Levels(Levels),
 }
 
 /// Of the values that are known. Without any, the range is empty.
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Numbers {
     pub mean: f64,
     pub weight: f64,
@@ -40,16 +37,14 @@ pub struct Numbers {
 }
 
 /// The rows in which a variable is missing, and their weight.
-#[derive(Clone, Copy, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Missing {
     pub n_rows: usize,
     pub weight: f64,
 }
 
 /// Each level's weight.
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Levels {
     pub names: Vec<String>,
     pub totals: Vec<f64>,

@@ -24,6 +24,7 @@ from ._input.arrays import Floats, PerRow, Table
 from ._input.data import Data, as_counted
 from ._input.response import distinct, settled
 from ._problem import Problem, kept, pose, progress_bar, seed, warn_left_out
+from ._settings import native_settings
 from .families import FamilyLike, name_of
 from .model import Model, lazily
 from .stability import Stability
@@ -64,10 +65,8 @@ class Estimator(BaseEstimator):
         parameters: dict[str, Any] = self.get_params(deep=False)
         return parameters
 
-    def _pose(
-        self, data: Data, changes: Mapping[str, Any] | None = None, **folding: Any
-    ) -> Problem:
-        return pose(data, {**self._parameters(), **(changes or {})}, **folding)
+    def _pose(self, data: Data, changes: dict[str, Any], **folding: Any) -> Problem:
+        return pose(data, self._parameters() | changes, **folding)
 
     def _adopt(self: Fitted, model: Model, X: Table) -> Fitted:
         frame, n_columns = frames.read(X), len(model._names.features or ())
@@ -115,7 +114,7 @@ class Estimator(BaseEstimator):
         """The model, and X and the problem with the columns that it was fitted on."""
         model = self._model(X)
         X = arrays.in_order_of(model._names.features, X)
-        return model, X, self._pose(Data(X, model._names.responses_in_order(y), *vectors))
+        return model, X, self._pose(Data(X, model._names.responses_in_order(y), *vectors), {})
 
     def summary(self) -> pd.DataFrame:
         """Describe every group; see `Model.summary`."""
@@ -174,14 +173,14 @@ class Estimator(BaseEstimator):
         random_state: Any = 0,
         progress: bool = False,
     ) -> pd.Series[float]:
-        """For each group, the share of random half-samples that select it at the fitted alpha."""
+        """For each group, the fraction of random halves that select it at the fitted alpha."""
         model, _, problem = self._pose_again(X, y, sample_weight, offset)
         if model._native.has_offsets and offset is None:
             raise ValueError("the model was fitted with an offset, so this needs one too")
         draws = arrays.count(n_samples, "n_samples"), seed(random_state)
         with progress_bar(progress) as show:
-            shares = kept(problem.native.selection_frequencies(model.alpha, *draws, show))
-        return _frequencies(shares, problem)
+            frequencies = kept(problem.native.selection_frequencies(model.alpha, *draws, show))
+        return _frequencies(frequencies, problem)
 
     @documented
     def stability_selection(
@@ -213,10 +212,10 @@ class Estimator(BaseEstimator):
         control = *limits, arrays.count(n_pairs, "n_pairs"), arrays.flag(unimodal, "unimodal")
         with progress_bar(progress) as show:
             outcome = problem.native.stability_selection(control, seed(random_state), show)
-        selected, shares, n_per_half, bound, left_out = kept(outcome)
+        selected, frequencies, n_per_half, bound, left_out = kept(outcome)
         warn_left_out(left_out)
         labels = [problem.names.groups[k] for k in selected]
-        return Stability(labels, _frequencies(shares, problem), n_per_half, bound)
+        return Stability(labels, _frequencies(frequencies, problem), n_per_half, bound)
 
 
 class Regressor(RegressorMixin, Estimator):
@@ -250,7 +249,7 @@ class Regressor(RegressorMixin, Estimator):
         sample_weight: ArrayLike | None = None,
         offset: ArrayLike | None = None,
     ) -> float:
-        """The share of the deviance that is explained: R² for the Gaussian family."""
+        """The fraction of the deviance that is explained: R² for the Gaussian family."""
         model = self._model(X)
         if not model._native.family.is_least_squares:
             return model.score(X, y, sample_weight, offset)
@@ -263,15 +262,15 @@ class Regressor(RegressorMixin, Estimator):
 class Classifier(ClassifierMixin, Estimator):
     class_weight: ClassWeight = None  # Older pickles lack it.
 
-    def _pose(
-        self, data: Data, changes: Mapping[str, Any] | None = None, **folding: Any
-    ) -> Problem:
+    def _pose(self, data: Data, changes: dict[str, Any], **folding: Any) -> Problem:
         # scikit-learn's metrics take the classes to be sorted, even if they are ordered categories.
         if arrays.is_dask(data.X):
             from ._dask.cluster import find_classes
 
+            binomial = _native.Family("binomial")
+            _native.check_on_cluster(binomial, native_settings(self._parameters() | changes))
             y = data.y if frames.declared_order(data.y) is None else data.y.astype(object)
-            classes = find_classes(replace(data, y=y), _native.Family("binomial"))
+            classes = find_classes(replace(data, y=y), binomial)
             data, n_classes = replace(data, y=y, classes=classes), len(settled(classes))
         else:
             y = arrays.labels(data.counted_y)
@@ -279,7 +278,7 @@ class Classifier(ClassifierMixin, Estimator):
                 check_classification_targets(y)
             data, n_classes = replace(data, y=y), len(distinct(y))
         family = "multinomial" if n_classes > 2 else "binomial"
-        problem = super()._pose(data, {**(changes or {}), "family": family}, **folding)
+        problem = super()._pose(data, changes | {"family": family}, **folding)
         if problem.names.classes is None:
             raise ValueError("Unknown label type: y must hold classes, not continuous values")
         return problem
@@ -320,7 +319,7 @@ class Classifier(ClassifierMixin, Estimator):
         sample_weight: ArrayLike | None = None,
         offset: ArrayLike | None = None,
     ) -> float:
-        """The share of rows that are classified correctly."""
+        """The fraction of rows that are classified correctly."""
         data = Data(X, y, sample_weight, offset)
         if arrays.is_dask(X):
             from ._dask.scores import accuracy
@@ -340,6 +339,6 @@ def _scored(metric: Callable[..., float], predict: Callable[..., Any], data: Dat
     return float(metric(y, predicted, sample_weight=weights))
 
 
-def _frequencies(shares: list[float], problem: Problem) -> pd.Series[float]:
+def _frequencies(frequencies: list[float], problem: Problem) -> pd.Series[float]:
     index = pd.Index(problem.names.groups, name="group", tupleize_cols=False)
-    return pd.Series(shares, index, name="frequency")
+    return pd.Series(frequencies, index, name="frequency")

@@ -27,17 +27,24 @@ TYPES: list[tuple[str, type, Callable[[Any], Any], Callable[[Any], Any]]] = [
     (
         "interval",
         pd.Interval,
-        lambda it: [it.left, it.right, it.closed],
-        lambda it: pd.Interval(*it),
+        lambda interval: [interval.left, interval.right, interval.closed],
+        lambda parts: pd.Interval(*parts),
     ),
-    ("period", pd.Period, lambda it: [str(it), it.freqstr], lambda it: pd.Period(*it)),
+    (
+        "period",
+        pd.Period,
+        lambda period: [str(period), period.freqstr],
+        lambda period: pd.Period(*period),
+    ),
 ]
 
 
 def dumps(names: Names) -> str:
     lists = {"groups": names.groups, "columns": names.features, "classes": names.classes}
     typed = {key: _plain(list(labels)) for key, labels in lists.items() if labels is not None}
-    kept = {key: all_ for key, all_ in typed.items() if any(type(it) is not str for it in all_)}
+    kept = {
+        key: all_ for key, all_ in typed.items() if any(type(label) is not str for label in all_)
+    }
     for key in ("strata", "responses"):  # The native module has no text for these.
         if (labels := getattr(names, key)) is not None:
             kept[key] = _plain(labels)

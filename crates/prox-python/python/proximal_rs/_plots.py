@@ -92,7 +92,7 @@ def spreads(values: pd.Series[float]) -> Figure:
     figure.set_size_inches(6, 1 + len(values) / 4)
     ax.barh(range(len(values), 0, -1), values)
     ax.set_yticks(
-        range(len(values), 0, -1), [_short(it, 30) for it in values.index], parse_math=False
+        range(len(values), 0, -1), [_short(label, 30) for label in values.index], parse_math=False
     )
     ax.set_xlabel("spread of the contribution")
     return figure

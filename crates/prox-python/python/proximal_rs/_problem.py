@@ -71,6 +71,8 @@ def pose(data: Data, parameters: Mapping[str, Any], **folding: Any) -> Problem:
     """
     family = to_native(parameters["family"], parameters.get("huber_delta"))
     settings, penalty = native_settings(parameters), penalty_of(parameters)
+    if arrays.is_dask(data.X):
+        _native.check_on_cluster(family, settings)
     x, features, is_frame = _columns(data.X, parameters, settings["terms"])
     n_columns = arrays.shape(x)[1]
 

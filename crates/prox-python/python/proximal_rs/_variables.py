@@ -72,7 +72,7 @@ class by_variable:
 
     def all(self, columns: Sequence[Hashable]) -> list[Hashable]:
         """The variable that each of all the encoded `columns` was made from."""
-        variables, names = {str(it): it for it in self.variables}, list(map(str, columns))
+        variables, names = {str(name): name for name in self.variables}, list(map(str, columns))
         has_prefixes = len(names) > 1 and all("__" in name for name in names)
         readings = [self._readings(name, variables, has_prefixes) for name in names]
         while _eliminate(readings) or _take_whole_names(readings) or _take_runs(readings, names):
@@ -96,7 +96,7 @@ class by_variable:
         return reading.rest in self._levels.get(reading.variable, ())
 
     def _readings(self, name: str, variables: Mapping[str, Any], has_prefix: bool) -> list[Reading]:
-        starts = [0, *(gap.end() for gap in re.finditer("__", name))]
+        starts = [0, *(separator.end() for separator in re.finditer("__", name))]
         found = [
             Reading(name[:start], variable, name[start + len(variable) :])
             for start in starts
@@ -106,11 +106,15 @@ class by_variable:
             raise ValueError(f"the column {name!r} is named after none of the variables")
         for is_likelier in (
             self._is_level,
-            lambda it: it.variable not in self._levels or not it.rest.startswith("_"),
-            lambda it: not it.rest.startswith("__") and bool(it.prefix or not has_prefix),
-            lambda it: bool(FUNCTION.fullmatch(it.rest)),
+            lambda reading: (
+                reading.variable not in self._levels or not reading.rest.startswith("_")
+            ),
+            lambda reading: (
+                not reading.rest.startswith("__") and bool(reading.prefix or not has_prefix)
+            ),
+            lambda reading: bool(FUNCTION.fullmatch(reading.rest)),
             # A level follows an underscore, so any other rest is part of a longer name.
-            lambda it: it.rest[:1] in ("", "_", "["),
+            lambda reading: reading.rest[:1] in ("", "_", "["),
         ):
             found = list(filter(is_likelier, found)) or found
         return found
@@ -121,7 +125,7 @@ class by_variable:
 
 def _starting(name: str, variables: Mapping[str, Any]) -> list[str]:
     """The variables that `name` starts with, as whole words."""
-    ends = [*(gap.start() for gap in re.finditer(r"[\W_]", name)), len(name)]
+    ends = [*(separator.start() for separator in re.finditer(r"[\W_]", name)), len(name)]
     return [name[:end] for end in ends if name[:end] in variables]
 
 
@@ -137,14 +141,24 @@ def _eliminate(readings: list[list[Reading]]) -> bool:
     """Drops the readings whose variable was encoded in another way, and says if there were any."""
     forms, before = _forms(readings), sum(map(len, readings))
     for found in readings:
-        found[:] = [it for it in found if it.form in forms.get(it.variable, [it.form])] or found
+        found[:] = [
+            reading
+            for reading in found
+            if reading.form in forms.get(reading.variable, [reading.form])
+        ] or found
     return sum(map(len, readings)) < before
 
 
 def _take_whole_names(readings: list[list[Reading]]) -> bool:
     """A variable that is nowhere else is in the only column that has its whole name."""
     forms = _forms(readings)
-    whole = [(found, it) for found in readings if len(found) > 1 for it in found if not it.rest]
+    whole = [
+        (found, reading)
+        for found in readings
+        if len(found) > 1
+        for reading in found
+        if not reading.rest
+    ]
     for found, reading in whole:
         if (
             reading.variable not in forms
@@ -175,10 +189,12 @@ def _take_runs(readings: list[list[Reading]], names: list[str]) -> bool:
         return touches and not (is_sorted(run) and (len(run) > 1 or not is_sorted(own + run)))
 
     for variable, run in claimed.items():
-        rivals = {it.variable for place in run for it in readings[place]} - {variable}
+        rivals = {reading.variable for place in run for reading in readings[place]} - {variable}
         is_run = variable not in settled and run[-1] - run[0] == len(run) - 1
         if is_run and not any(could_continue(settled.get(rival, []), run) for rival in rivals):
             for place in run:
-                readings[place] = [it for it in readings[place] if it.variable == variable][:1]
+                readings[place] = [
+                    reading for reading in readings[place] if reading.variable == variable
+                ][:1]
             return True
     return False

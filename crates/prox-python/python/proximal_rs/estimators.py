@@ -27,7 +27,7 @@ class _AtOneAlpha(Estimator):
         offset: ArrayLike | None = None,
     ) -> Fitted:
         """Fit the model. Returns the estimator."""
-        problem = self._pose(Data(X, y, sample_weight, offset))
+        problem = self._pose(Data(X, y, sample_weight, offset), {})
         is_warm = self.warm_start and "coef_" in vars(self)
         start = vector(np.ravel(self.coef_, "F"), "coef_") if is_warm else None
         native = kept(problem.native.fit(optional(number, self.alpha, "alpha"), start))

@@ -57,7 +57,7 @@ class Quantile(Family):
     Parameters
     ----------
     q : float, default=0.5
-        Above 0 and below 1: the share of the rows that lie below the prediction.
+        Above 0 and below 1: the fraction of the rows that lie below the prediction.
     """
 
     _name = "quantile"

@@ -132,7 +132,7 @@ class CategoricalMatrix(Structured):
         if codes.ndim != 1 or codes.dtype.kind not in "iu":
             raise TypeError(f"codes must be a vector of integers, not {codes.dtype} {codes.shape}")
         narrow = np.require(codes, np.int32, ["C", "A"])
-        for row in np.flatnonzero(narrow != codes)[:1]:
+        if (row := arrays.first_true(narrow != codes)) is not None:
             raise ValueError(f"codes[{row}] is {codes[row]}, but there are {n_levels} levels")
         self._form = "codes", (len(codes), n_levels), narrow
 
@@ -208,7 +208,7 @@ class SideBySide(Structured):
                 ordered._parts[k] = self._parts[k][:, order]
                 ordered._labels[k] = [labels[j] for j in order]
         if not np.all(
-            np.diff([places[it] for part in ordered._labels for it in _named(part) or []]) > 0
+            np.diff([places[label] for part in ordered._labels for label in _named(part) or []]) > 0
         ):
             raise ValueError("the frames in X must come in the order that they had in the fit")
         return ordered

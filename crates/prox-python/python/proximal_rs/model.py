@@ -107,8 +107,8 @@ class Model:
         return [*variables, *names[len(variables) :]] if names else []
 
     def __repr__(self) -> str:
-        share = f"{len(self.active_groups)} of {len(self._names.groups)} groups"
-        return f"<{self._native.family_name} Model at alpha={self.alpha:.4g}, {share}>"
+        counts = f"{len(self.active_groups)} of {len(self._names.groups)} groups"
+        return f"<{self._native.family_name} Model at alpha={self.alpha:.4g}, {counts}>"
 
     @documented
     def predict(self, X: Table, offset: ArrayLike | None = None, *, link: bool = False) -> PerRow:
@@ -152,7 +152,7 @@ class Model:
         sample_weight: ArrayLike | None = None,
         offset: ArrayLike | None = None,
     ) -> float:
-        """The share of the deviance of `y` that is explained: R² for one Gaussian response."""
+        """The fraction of the deviance of `y` that is explained: R² for one Gaussian response."""
         y = self._names.responses_in_order(y)
         data = Data(X, y, sample_weight, offset, settled(self.classes))
         if arrays.is_dask(X):

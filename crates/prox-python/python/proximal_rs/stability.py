@@ -17,7 +17,7 @@ class Stability:
     selected : list
         The labels of the groups whose frequency reaches the threshold.
     frequencies : Series
-        The share of halves that chose each group; NaN if it is unpenalised or left out.
+        The fraction of halves that chose each group; NaN if it is unpenalised or left out.
     n_per_half : int
         The most groups that a half chose. Well below the number that matter, few are selected.
     bound : float

@@ -100,7 +100,9 @@ impl Summaries {
     ) -> Option<&Condensed> {
         let condense = || {
             let moments = of_frame(table, problem, weights);
-            moments.and_then(|it| it.condense(problem.is_centred())).ok_or(ModelError::NeedsRows)
+            moments
+                .and_then(|moments| moments.condense(problem.is_centred()))
+                .ok_or(ModelError::NeedsRows)
         };
         self.condensed.get(fold, condense).ok()
     }
@@ -116,9 +118,12 @@ impl Summaries {
     ) -> Option<&Condensed> {
         let condense = || {
             let mut moments = self.whole.clone();
-            fold.into_iter().for_each(|fold| moments.add(&self.held_out[fold], -1.0));
+            if let Some(fold) = fold {
+                moments.add(&self.held_out[fold], -1.0);
+            }
             moments.settle_constants(|j| {
-                Some(range(&[j])).filter(|it| it[0] == it[1]).map(|it| it[0])
+                let [least, largest] = range(&[j]);
+                (least == largest).then_some(least)
             });
             let moments = columns.map(|columns| moments.select(columns)).unwrap_or(moments);
             moments.condense(is_centred).ok_or(ModelError::NeedsRows)

@@ -6,7 +6,7 @@ use prox_losses::Builtin;
 use super::picked::Picked;
 use super::table::Table;
 use crate::data::extremes::FarRow;
-use crate::data::predictors::WIDTH;
+use crate::data::predictors::MODELS_PER_PASS;
 use crate::error::Result;
 use crate::model::fitted::Model;
 use crate::spec::folds::Split;
@@ -24,8 +24,8 @@ impl HeldOut<'_> {
         let (problem, y, all) = (self.table.problem, self.table.observed.y, &self.table.weights);
         let mut weights = vec![0.0; all.len()];
         self.split.test.iter().for_each(|&i| weights[i] += all[i]);
-        let sides = problem.endless_sides(y, &self.split.training_weights(all));
-        if sides != problem.endless_sides(y, all) {
+        let sides = problem.separation_signs(y, &self.split.training_weights(all));
+        if sides != problem.separation_signs(y, all) {
             let score = problem.settings.validation.score;
             score.drop_unscorable(&*problem.family, &sides, y, &mut weights);
         }
@@ -33,7 +33,7 @@ impl HeldOut<'_> {
     }
 
     /// How much its score counts: 0 if it has none.
-    pub fn share(&self) -> f64 {
+    pub fn score_weight(&self) -> f64 {
         let weights = self.weights();
         let counted = || self.table.observed.y.iter().zip(&weights).filter(|row| *row.1 > 0.0);
         let has_both = || counted().any(|row| *row.0 > 0.0) && counted().any(|row| *row.0 < 1.0);
@@ -61,7 +61,7 @@ impl HeldOut<'_> {
         };
         let picked = Picked::new(self.table, &rows, first)?;
         let (y, weights) = (picked.of(self.table.observed.y), picked.of(&all));
-        for models in models.chunks(WIDTH) {
+        for models in models.chunks(MODELS_PER_PASS) {
             self.table.problem.progress.check_in()?;
             scores.extend(
                 picked

@@ -18,11 +18,11 @@ use self::splits::{checked_splits, halves};
 use self::table::{Table, check_room_for};
 use crate::data::extremes::{FarRow, Fence, Ranges};
 use crate::data::means::{observations, whole_total};
-use crate::data::predictors::WIDTH;
+use crate::data::predictors::MODELS_PER_PASS;
 use crate::data::residuals::Residuals;
 use crate::error::Result;
 use crate::fit::problem::Problem;
-use crate::fit::sample::{Plan, Sample, Subset};
+use crate::fit::sample::{Sample, Subset, Workload};
 use crate::fit::training::Training;
 use crate::model::fingerprint::Fingerprint;
 use crate::model::fitted::Model;
@@ -36,13 +36,13 @@ pub struct Local<'p> {
 }
 
 impl<'p> Local<'p> {
-    pub fn new(table: Table<'p>, plan: Plan) -> Result<Self> {
-        let splits = match plan {
-            Plan::One | Plan::Path => Vec::new(),
-            Plan::Folds => checked_splits(&table)?,
-            Plan::Halves { first_pair, n_pairs } => halves(&table, first_pair, n_pairs),
+    pub fn new(table: Table<'p>, workload: Workload) -> Result<Self> {
+        let splits = match workload {
+            Workload::One | Workload::Path => Vec::new(),
+            Workload::Folds => checked_splits(&table)?,
+            Workload::Halves { first_pair, n_pairs } => halves(&table, first_pair, n_pairs),
         };
-        let is_repaid = matches!(plan, Plan::Path | Plan::Folds);
+        let is_repaid = matches!(workload, Workload::Path | Workload::Folds);
         let summaries = if is_repaid { Summaries::new(&table, &splits) } else { None };
         Ok(Self { table, splits, summaries })
     }
@@ -82,8 +82,8 @@ impl Sample for Local<'_> {
         sum(&self.observations(fold))
     }
 
-    fn shares(&self) -> Vec<f64> {
-        (0..self.splits.len()).map(|fold| self.held_out(fold).share()).collect()
+    fn score_weights(&self) -> Vec<f64> {
+        (0..self.splits.len()).map(|fold| self.held_out(fold).score_weight()).collect()
     }
 
     /// As many as there are threads and room for.
@@ -109,7 +109,8 @@ impl Sample for Local<'_> {
     ) -> Option<Training<'t>> {
         let (summaries, weights) = (self.summaries.as_ref()?, self.training_weights(fold));
         let range = |columns: &[usize]| self.table.x.range(&weights, columns);
-        let encodings = [problem, self.table.problem].map(|it| it.metadata.encoding.as_ref());
+        let encodings =
+            [problem, self.table.problem].map(|problem| problem.metadata.encoding.as_ref());
         if let ([Some(own), Some(whole)], Some(_)) = (encodings, fold) {
             let rows = match own.columns_within(whole).filter(|_| !summaries.held_out.is_empty()) {
                 Some(kept) => summaries.condensed(fold, problem.is_centred(), Some(&kept), range),
@@ -163,7 +164,8 @@ impl Sample for Local<'_> {
     fn residuals(&self, rows: Subset, model: Option<&Model>) -> Result<Residuals> {
         let (observed, all) = (&self.table.observed, Vec::from_iter(0..self.table.weights.len()));
         let links = |model| {
-            Picked::new(&self.table, &all, model).map(|it| it.links(std::slice::from_ref(model)))
+            Picked::new(&self.table, &all, model)
+                .map(|picked| picked.links(std::slice::from_ref(model)))
         };
         let links = model.map(links).transpose()?;
         let weights = match rows {
@@ -183,8 +185,8 @@ impl Sample for Local<'_> {
         for (fold, split) in self.splits.iter().enumerate() {
             for &i in &split.test {
                 let before = last_fold[i].replace(fold);
-                all += f64::from(before != Some(fold)) * weights[i];
-                distinct += f64::from(before.is_none()) * weights[i];
+                all += if before != Some(fold) { weights[i] } else { 0.0 };
+                distinct += if before.is_none() { weights[i] } else { 0.0 };
             }
         }
         all / distinct
@@ -198,7 +200,7 @@ impl Sample for Local<'_> {
         let Table { problem, observed, weights, frame, .. } = &self.table;
         let mut totals = vec![(0.0, 0.0); observed.y.len()];
         // Models of a matrix share a pass over it, while each fold of a frame has its own columns.
-        for fits in fits.chunks(if frame.is_some() { 1 } else { 2 * WIDTH }) {
+        for fits in fits.chunks(if frame.is_some() { 1 } else { 2 * MODELS_PER_PASS }) {
             let models = Vec::from_iter(fits.iter().map(|fit| fit.1.clone()));
             let tests = fits.iter().map(|fit| &self.splits[fit.0].test);
             let rows = Vec::from_iter(tests.clone().flatten().copied());

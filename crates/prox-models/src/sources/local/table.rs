@@ -3,15 +3,15 @@ use std::sync::Arc;
 use prox_design::{Design, DesignRef};
 use prox_losses::checks::{check_offsets, check_weights};
 
-use crate::data::means::{means, means_and_marks, shares};
+use crate::data::means::{means, means_and_marks, normalized};
 use crate::data::response::{check_class_count, check_values};
-use crate::data::views::repeated;
+use crate::data::views::owned;
 use crate::error::Result;
 use crate::fit::problem::Problem;
 use crate::fit::training::{Observed, Training};
 use crate::model::fingerprint::Fingerprint;
 use crate::runtime::memory::check_fits;
-use crate::runtime::threaded::Threaded;
+use crate::runtime::piecewise::Piecewise;
 use crate::terms::encode::Unseen;
 use crate::terms::frame::Frame;
 
@@ -24,8 +24,8 @@ pub struct Table<'p> {
     /// The same without the factors of their classes, if there are any.
     without_classes: Option<Vec<f64>>,
     /// `X` for one fit at a time, and for fits that run side by side.
-    pub x: Threaded<'p>,
-    pub x_shared: Threaded<'p>,
+    pub x: Piecewise<'p>,
+    pub x_shared: Piecewise<'p>,
     /// The frame that `X` was made from, if it was.
     pub frame: Option<&'p Frame>,
     /// Of each column, over all rows.
@@ -56,12 +56,10 @@ impl<'p> Table<'p> {
         if let Some(offsets) = observed.offsets {
             check_offsets(offsets, count * n_rows)?;
         }
-        let [x, x_shared] = [settings.limits.thread_count(), 1].map(|n_threads| Threaded {
-            x: repeated(x(), problem.metadata.sources.as_deref()),
-            n_threads,
-        });
+        let [x, x_shared] =
+            [settings.limits.thread_count(), 1].map(|n_threads| problem.columns(x(), n_threads));
         problem.check_variety(observed.y, &weights)?;
-        let (means, marks) = means_and_marks(&x, &shares(&weights));
+        let (means, marks) = means_and_marks(&x, &normalized(&weights));
         problem.progress.check_passes()?;
         let fingerprint =
             Fingerprint { sums: [&means[..], &marks].concat().into(), slacks: Arc::default() };
@@ -91,8 +89,7 @@ impl<'p> Table<'p> {
         if self.problem.metadata.encoding.as_ref().is_some_and(|whole| Arc::ptr_eq(whole, own)) {
             return Ok(None);
         }
-        let x = problem.stoppable(own.design(frame, Unseen::Ignored)?);
-        Ok(Some(repeated(x, problem.metadata.sources.as_deref())))
+        Ok(Some(owned(problem.columns(own.design(frame, Unseen::Ignored)?, 1))))
     }
 
     /// The `problem` under other `weights` of the rows.
@@ -105,7 +102,7 @@ impl<'p> Table<'p> {
         // Folds have a thread each already.
         let shared: &dyn Design = if is_whole { &self.x } else { &self.x_shared };
         let x = self.own_columns(problem)?.unwrap_or(DesignRef::Borrowed(shared));
-        let weights = shares(weights);
+        let weights = normalized(weights);
         let means = if is_whole { self.means.clone() } else { means(&*x, &weights) };
         Training::on_rows(problem, x, self.observed, weights, means)
     }

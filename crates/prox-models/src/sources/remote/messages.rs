@@ -71,8 +71,7 @@ pub trait Cluster: Send + Sync {
 }
 
 /// What a [`Cluster`] is asked in one pass. Its serde form is for copies of one release.
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Query {
     pub(super) family: String,
     pub(super) family_parameters: Vec<f64>,
@@ -113,8 +112,7 @@ impl Query {
 }
 
 /// Each seed partitions the rows into `count` folds. Those of the second seed are numbered from `count`, and so on.
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Folding {
     pub count: usize,
     pub seeds: Vec<u64>,
@@ -128,8 +126,7 @@ impl Folding {
     }
 }
 
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Request {
     /// Always alone, since other requests need the encoding that it gives.
     Tally {
@@ -170,8 +167,7 @@ pub enum Request {
 }
 
 /// The mean loss of the rows outside a fold, as a solver sees it.
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct LossSpec {
     pub fold: Option<usize>,
     pub total_weight: f64,
@@ -186,12 +182,10 @@ pub struct LossSpec {
 
 /// What some shards say to a [`Query`]: a `p × p` matrix and some gradients for each fold, however
 /// many their rows. The default is that of no shards. Its serde form is for copies of one release.
-#[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Answer(pub(super) Vec<Reply>);
 
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Reply {
     Tallies(Tallies),
     /// One per fold.
@@ -208,8 +202,7 @@ pub enum Reply {
 }
 
 /// What the first pass learns of some rows.
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Part {
     /// Of `X` and of `y` less the offsets.
     pub moments: Moments,
@@ -217,8 +210,7 @@ pub struct Part {
     pub responses: Vec<ResponseSummary>,
 }
 
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct ResponseSummary {
     /// The weighted sums of `y` and of the offsets.
     pub y: f64,

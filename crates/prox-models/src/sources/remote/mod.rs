@@ -16,15 +16,15 @@ use self::passes::{ClusterLoss, Passes};
 pub use self::terms::learn_encoding;
 use crate::data::extremes::{Extremes, FarRow, Fence, Ranges};
 use crate::data::moments::{Condensed, MAX_COLUMNS, Moments};
-use crate::data::predictors::{Predictors, WIDTH};
+use crate::data::predictors::{MODELS_PER_PASS, Predictors};
 use crate::data::residuals::Residuals;
 use crate::data::response::{MAX_RESPONSES, check_class_count};
 use crate::error::{ModelError, Result, check_count, check_value, require};
-use crate::fit::null_model::{first_intercept, flattening, holds, null_intercepts};
+use crate::fit::null_model::{first_intercept, fixing_infinite, flattening, null_intercepts};
 use crate::fit::per_fold::PerFold;
 use crate::fit::problem::Problem;
-use crate::fit::sample::{Plan, Sample, Subset};
-use crate::fit::solver::solve_intercepts_in_passes;
+use crate::fit::sample::{Sample, Subset, Workload};
+use crate::fit::solver::solve_distributed_intercepts;
 use crate::fit::training::Training;
 use crate::model::fingerprint::Fingerprint;
 use crate::model::fitted::Model;
@@ -36,7 +36,7 @@ use crate::spec::validation::Validation;
 const MAX_FOLDS: usize = 100;
 const MAX_ENTRIES: usize = 1 << 26;
 /// How far another order of the rows may move a moment, beside its column's size.
-const REORDERING: f64 = 1e-10;
+const REORDERING_ERROR: f64 = 1e-10;
 
 pub struct Remote<'p> {
     problem: &'p Problem<'p>,
@@ -60,8 +60,8 @@ fn n_coefficients(problem: &Problem<'_>) -> usize {
     problem.metadata.groups.n_features() * problem.metadata.n_responses
 }
 
-/// The folds of a `plan`, if there is room for a square matrix for each.
-fn folding(problem: &Problem<'_>, plan: Plan) -> Result<Folding> {
+/// The folds of a `workload`, if there is room for a square matrix for each.
+fn folding(problem: &Problem<'_>, workload: Workload) -> Result<Folding> {
     let Validation { ref folds, seed, .. } = problem.settings.validation;
     let n_cols = problem.metadata.groups.n_features();
     Moments::check_width(n_cols)?;
@@ -70,16 +70,16 @@ fn folding(problem: &Problem<'_>, plan: Plan) -> Result<Folding> {
         "at most 4096 on other machines; fit on one machine, where X may be memory-mapped";
     check_value(width <= MAX_COLUMNS, "columns × responses or classes", width, allowed)?;
     let most = MAX_FOLDS.min(MAX_ENTRIES / width.max(1).pow(2));
-    Ok(match plan {
-        Plan::One | Plan::Path => Folding::whole(),
-        Plan::Folds => {
+    Ok(match workload {
+        Workload::One | Workload::Path => Folding::whole(),
+        Workload::Folds => {
             // The table of refusals lets only random folds reach a cluster.
             let count = if let Folds::Random(count) = *folds { count } else { 0 };
             let allowed = format!("from 2 to {most} for {n_cols} columns on other machines");
             check_value((2..=most).contains(&count), "the number of folds", count, allowed)?;
             Folding { count, seeds: vec![seed], uses_labels: true }
         }
-        Plan::Halves { first_pair, n_pairs } => {
+        Workload::Halves { first_pair, n_pairs } => {
             let seeds = pair_seeds(seed, first_pair, n_pairs.min(most / 2));
             Folding { count: 2, seeds, uses_labels: false }
         }
@@ -96,25 +96,29 @@ fn survey(passes: &Passes<'_>) -> Result<Vec<Part>> {
 }
 
 impl<'p> Remote<'p> {
-    pub fn of_moments(problem: &'p Problem<'p>, parts: &[Moments], plan: Plan) -> Result<Self> {
+    pub fn of_moments(
+        problem: &'p Problem<'p>,
+        parts: &[Moments],
+        workload: Workload,
+    ) -> Result<Self> {
         let rule = "cross-validation needs the moments in parts, one per fold";
-        require(plan != Plan::Folds || parts.len() >= 2, rule)?;
+        require(workload != Workload::Folds || parts.len() >= 2, rule)?;
         let part = |all: &Moments| Part {
             moments: problem.metadata.sources.as_ref().map_or(all.clone(), |j| all.select(j)),
             responses: Vec::new(),
         };
-        Self::checked(problem, parts.iter().map(part).collect(), None, plan)
+        Self::checked(problem, parts.iter().map(part).collect(), None, workload)
     }
 
     pub fn of_cluster(
         problem: &'p Problem<'p>,
         cluster: &'p dyn Cluster,
-        plan: Plan,
+        workload: Workload,
     ) -> Result<Self> {
         let metadata = &problem.metadata;
         check_count("the number of responses", metadata.n_responses, MAX_RESPONSES)?;
         check_class_count(&*problem.family, metadata.n_responses)?;
-        let folding = folding(problem, plan)?;
+        let folding = folding(problem, workload)?;
         let mut passes = Passes::new(cluster, Query::new(cluster, problem.settings));
         passes.heading.encoding = metadata.encoding.as_deref().cloned();
         passes.heading.sources = metadata.sources.as_deref().map(Vec::from);
@@ -129,14 +133,14 @@ impl<'p> Remote<'p> {
         passes.heading.folding = folding;
         let parts = survey(&passes)?;
         passes.heading.has_whole_weights = parts.iter().all(|part| part.moments.count().is_some());
-        Self::checked(problem, parts, Some(passes), plan)
+        Self::checked(problem, parts, Some(passes), workload)
     }
 
     fn checked(
         problem: &'p Problem<'p>,
         parts: Vec<Part>,
         passes: Option<Passes<'p>>,
-        plan: Plan,
+        workload: Workload,
     ) -> Result<Self> {
         let mut remote = Self {
             problem,
@@ -151,7 +155,7 @@ impl<'p> Remote<'p> {
         check_training_count(remote.n_counted(None))?;
         let ends = remote.responses(None).into_iter().flat_map(|y| [y.counted, y.all]).flatten();
         problem.check_variety(&Vec::from_iter(ends), &[1.0, 1.0, 0.0, 0.0])?;
-        if plan == Plan::Folds {
+        if workload == Workload::Folds {
             check_fold_count(remote.n_folds(), remote.n_counted(None))?;
             for fold in 0..remote.n_folds() {
                 remote.check_fold(fold).map_err(|cause| cause.in_fold(fold))?;
@@ -163,8 +167,8 @@ impl<'p> Remote<'p> {
     /// If a fold trains without some class, the shards are told, and count the rows that it can still score.
     fn check_fold(&mut self, fold: usize) -> Result<()> {
         check_training_count(self.n_counted(Some(fold)))?;
-        let sides = self.endless_sides(Some(fold));
-        if sides != self.endless_sides(None)
+        let sides = self.separation_signs(Some(fold));
+        if sides != self.separation_signs(None)
             && let Some(passes) = &mut self.passes
         {
             passes.heading.separated_folds.insert(fold, sides);
@@ -198,9 +202,9 @@ impl<'p> Remote<'p> {
     }
 
     /// The least and the largest value of a response stand for all its rows.
-    fn endless_sides(&self, fold: Option<usize>) -> Vec<f64> {
+    fn separation_signs(&self, fold: Option<usize>) -> Vec<f64> {
         let ends = self.responses(fold).into_iter().flat_map(|y| y.counted);
-        self.problem.endless_sides(&Vec::from_iter(ends), &[1.0; 2])
+        self.problem.separation_signs(&Vec::from_iter(ends), &[1.0; 2])
     }
 
     /// A sum of the other folds loses no digits, as the whole less this one might.
@@ -228,7 +232,7 @@ impl<'p> Remote<'p> {
         spec: LossSpec,
     ) -> Result<Vec<f64>> {
         let (family, facts) = (&*problem.family, problem.facts());
-        let ((y, offsets), sides) = (self.means(spec.fold), self.endless_sides(spec.fold));
+        let ((y, offsets), sides) = (self.means(spec.fold), self.separation_signs(spec.fold));
         // Without offsets, what fits the mean row fits all, and one pass confirms it.
         let start = |k: usize| {
             let rough = first_intercept(family, y[k], offsets[k], sides[k]);
@@ -244,7 +248,11 @@ impl<'p> Remote<'p> {
         if sides.contains(&0.0) {
             let alone =
                 ClusterLoss::new(passes, LossSpec { levels: levels.clone(), ..spec }, sides.len());
-            add_scaled(&mut levels, 1.0, &solve_intercepts_in_passes(&alone, &holds(&sides)?)?);
+            add_scaled(
+                &mut levels,
+                1.0,
+                &solve_distributed_intercepts(&alone, &fixing_infinite(&sides)?)?,
+            );
         }
         Ok(levels)
     }
@@ -282,11 +290,11 @@ impl Sample for Remote<'_> {
         let sizes = moments.outline().map(size).flat_map(|size| [size, size, size * of_y]);
         Fingerprint {
             sums: moments.outline().flatten().chain([moments.weight()]).collect(),
-            slacks: sizes.chain([moments.weight()]).map(|size| REORDERING * size).collect(),
+            slacks: sizes.chain([moments.weight()]).map(|size| REORDERING_ERROR * size).collect(),
         }
     }
 
-    fn shares(&self) -> Vec<f64> {
+    fn score_weights(&self) -> Vec<f64> {
         self.scored_weights.clone()
     }
 
@@ -338,7 +346,7 @@ impl Sample for Remote<'_> {
             spec.levels = self.null_intercepts(problem, passes, spec.clone())?;
         }
         let n_features = (rows.n_cols + usize::from(has_ones)) * count;
-        let mut training = Training::in_passes(problem, rows, spec.levels.clone(), |own| {
+        let mut training = Training::distributed(problem, rows, spec.levels.clone(), |own| {
             ClusterLoss::new(passes, LossSpec { standardization: Some(own), ..spec }, n_features)
         })?;
         if !has_ones {
@@ -374,7 +382,7 @@ impl Sample for Remote<'_> {
             (Some((scores, true)), _) | (Some((scores, _)), None) => scores,
             (None, None) => return Err(ModelError::NeedsRows),
             (_, Some(passes)) => {
-                let predictors = models.chunks(WIDTH).map(Predictors::new).collect();
+                let predictors = models.chunks(MODELS_PER_PASS).map(Predictors::new).collect();
                 let left_out = left_out.iter().map(|row| row.id).collect();
                 let request = Request::Score { fold, predictors, scale: problem.scale, left_out };
                 let totals = passes.totals(request, models.len() + 1)?;

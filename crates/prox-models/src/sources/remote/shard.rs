@@ -175,10 +175,10 @@ impl CheckedShard<'_> {
             folds.iter_mut().zip(labels).for_each(|(fold, label)| *fold = (label % count) as u8);
         } else if count > 1 {
             let seed = seed.wrapping_add((self.index as u64) << 32);
-            let hands = deal(self.family.facts().target, self.y, &self.weights, count, seed);
+            let splits = deal(self.family.facts().target, self.y, &self.weights, count, seed);
             // Each shard starts at another fold, so that short ones do not all fill the first.
-            for (fold, hand) in (self.index % count..).zip(hands) {
-                hand.test.iter().for_each(|&i| folds[i] = (fold % count) as u8);
+            for (fold, split) in (self.index % count..).zip(splits) {
+                split.test.iter().for_each(|&i| folds[i] = (fold % count) as u8);
             }
         }
         folds

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .. import _native
 from .._input import arrays, frames, variables
 from .._input.data import Data, as_counted
-from .._input.response import distinct, encode, holds_shares, settled
+from .._input.response import distinct, encode, holds_proportions, settled
 from .blocks import Blocks, as_vector
 
 #: The native module's limit, past which no more labels are gathered.
@@ -54,7 +54,7 @@ def connect(
     data: Data, family: _native.Family, holds_frames: bool, n_folds: int = 0, **folding: Any
 ) -> Cluster:
     """`folding` has the vectors that tell each row's fold."""
-    blocks = blocks_of(data, family, **folding)
+    blocks = blocks_of(data, **folding)
     _native.check_width(n_columns := blocks.specimen.shape[1])
     classes, n_responses = None, blocks.widths.get("y", 1) if family.is_least_squares else 1
     if family.target != "values":
@@ -67,21 +67,19 @@ def connect(
     return Cluster(n_columns, n_responses, has_offsets, holds_frames, classes, ask, n_folds)
 
 
-def blocks_of(data: Data, family: _native.Family, **folding: Any) -> Blocks:
-    if family.target == "survival":
-        raise ValueError("the family 'cox' needs X on one machine, where it may be memory-mapped")
+def blocks_of(data: Data, **folding: Any) -> Blocks:
     arrays.require_y(data.y)
     return Blocks(data.X, **data.vectors, **folding)
 
 
 def find_classes(data: Data, family: _native.Family) -> NDArray[Any] | None:
     """The classes of the rows that count, unless y holds proportions of successes."""
-    blocks = blocks_of(data, family)
+    blocks = blocks_of(data)
     if data.sample_weight is None:
         labels, order = blocks.gather(_own_labels, None, _few_labels, alone="y")
     else:
         labels, order = blocks.gather(_counted_labels, None, _few_labels)
-    if len(labels) > MAX_CLASSES and not (family.target == "binary" and holds_shares(labels)):
+    if len(labels) > MAX_CLASSES and not (family.target == "binary" and holds_proportions(labels)):
         raise ValueError(f"y has more than {MAX_CLASSES} classes")
     return encode(labels if order is None else pd.Categorical(labels, order, True), family)[2]
 

@@ -32,7 +32,8 @@ def scored_rows(link: Predict, family: _native.Family, count: int, data: Data) -
     All four come from one evaluation, since a shuffle may order its rows anew in each.
     """
     on_block = partial(_scored_rows, link, family, count, data.classes)
-    rows = blocks_of(data, family).stack(on_block, np.empty((0, 3 * count + 1))).persist()
+    _native.check_on_cluster(family, {})
+    rows = blocks_of(data).stack(on_block, np.empty((0, 3 * count + 1))).persist()
     return [rows[:, place * count : (place + 1) * count] for place in range(4)]
 
 

@@ -56,7 +56,9 @@ class Structured(ABC):
 
     def __getitem__(self, key: Any) -> Structured:
         rows, *columns = key if isinstance(key, tuple) else (key,)
-        is_whole = all(it is ... or (isinstance(it, slice) and it == slice(None)) for it in columns)
+        is_whole = all(
+            key is ... or (isinstance(key, slice) and key == slice(None)) for key in columns
+        )
         if not (is_whole and (isinstance(rows, slice) or np.ndim(rows) == 1)):
             raise IndexError(f"{self!r} only picks rows, by a slice, a list or a mask")
         return self._take(rows if isinstance(rows, slice) else np.asarray(rows))
@@ -76,6 +78,10 @@ class Structured(ABC):
 
 class _AnyLevel:
     """Stands for a level of whatever type in a `specimen`."""
+
+
+def first_true(flags: Any) -> int | None:
+    return int(np.argmax(flags)) if np.any(flags) else None
 
 
 def require_at_hand(X: Table) -> None:
@@ -128,7 +134,8 @@ def unmasked(values: Any, name: str) -> Any:
     if isinstance(values, list | tuple) and values and isinstance(values[0], np.ma.MaskedArray):
         values = np.ma.array(values)
     if isinstance(values, np.ma.MaskedArray) and values.dtype.names is None:
-        for place in np.argwhere(values.mask)[:1] if values.mask.any() else []:
+        if values.mask.any():
+            place = np.argwhere(values.mask)[0]
             raise ValueError(f"{name}{place.tolist()} is masked, but no value may be missing")
         return values.data
     return values
@@ -267,7 +274,7 @@ def labels(y: ArrayLike, first_row: int = 0, name: str = "y") -> NDArray[Any]:
     y = response(unmasked(y, name))
     y = y.astype(object) if y.dtype.kind == "T" else y
     is_missing = ~np.isfinite(y) if y.dtype.kind == "f" else pd.isna(y)
-    for row in np.flatnonzero(is_missing)[:1]:
+    if (row := first_true(is_missing)) is not None:
         value, what = str(y[row]).replace("nan", "NaN"), "a class" if name == "y" else "a label"
         raise ValueError(f"{name}[{first_row + row}] is {value}, but must be {what}")
     return np.asarray(inferred(y))

@@ -62,12 +62,12 @@ class Data:
         if family.target == "survival":
             y, strata = survival.encode(self.counted_y)
         else:
-            y = self.counted_y
+            given = self.counted_y
             if self.classes is not None and weights is not None and not weights.any():
                 # A block of Dask's that adds nothing.
                 is_values = family.target == "values"
-                y = np.ones(np.shape(y)) if is_values else self.classes[-1:].repeat(n_rows)
-            y, count, classes = encode(y, family, self.classes)
+                given = np.ones(np.shape(given)) if is_values else self.classes[-1:].repeat(n_rows)
+            y, count, classes = encode(given, family, self.classes)
         return Rows(
             x, y, count, classes, weights, arrays.offsets(self.offset, n_rows, count), strata
         )

@@ -218,7 +218,7 @@ def numbers(column: Series, name: str) -> NDArray[np.float64]:
     """A column of the frame `name` as floats, with NaN where a value is missing."""
     if _is_number(column.dtype):
         cast = column.cast(nw.Float64).to_numpy()
-        # pandas 2.1 gives the gaps of a column that Arrow backs as objects.
+        # pandas 2.1 gives the missing values of a column that Arrow backs as objects.
         return np.asarray(
             np.where(pd.isna(cast), np.nan, cast) if cast.dtype == object else cast, float
         )

@@ -24,19 +24,19 @@ def encode(y: ArrayLike, family: Family, classes: NDArray[Any] | None = None) ->
         is_table = family.is_least_squares and np.shape(np.asarray(y))[1:] > (1,)
         return _numbers(arrays.table(y, "y") if is_table else arrays.response(y))
     order, y = frames.declared_order(y), arrays.labels(y)
-    if family.target == "binary" and holds_shares(y):
+    if family.target == "binary" and holds_proportions(y):
         return _numbers(y)
     classes = _classes(y, order) if classes is None else classes
     # A model that was saved without its labels' types has them as text.
     codes = pd.Index(classes).get_indexer(y.astype(str) if classes.dtype.kind == "U" else y)
-    for row in np.flatnonzero(codes < 0)[:1]:
+    if (row := arrays.first_true(codes < 0)) is not None:
         raise ValueError(f"y[{row}] is {y[row]!r}, which is not one of the model's classes")
     response = Response.classes(codes.astype(np.uintp), list(map(str, classes)))
     return response, 1 if family.target == "binary" else len(classes), classes
 
 
 def settled(classes: NDArray[Any] | None) -> NDArray[Any]:
-    """The classes for further rows of a fit. Shares have none, and may all be 0 or 1."""
+    """The classes for further rows of a fit. Proportions have none, and may all be 0 or 1."""
     return np.array([0, 1]) if classes is None else classes
 
 
@@ -49,7 +49,7 @@ def by_label(class_weight: Mapping[Any, float], classes: NDArray[Any]) -> arrays
     return arrays.vector([class_weight.get(label, 1.0) for label in labels], "class_weight")
 
 
-def holds_shares(y: NDArray[Any]) -> bool:
+def holds_proportions(y: NDArray[Any]) -> bool:
     return y.dtype.kind == "f" and bool(np.any((y > 0) & (y < 1)))
 
 

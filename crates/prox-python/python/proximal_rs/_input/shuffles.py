@@ -65,7 +65,7 @@ def require_same_index(x: Any, values: Any, name: str) -> None:
 
 def require_same_blocks(X: Any, values: Any, name: str) -> None:
     """Refuses the index labels of X in other partitions, which no one block could see."""
-    digests = [it.index.map_partitions(_digest, meta=(None, "u8")) for it in (X, values)]
+    digests = [table.index.map_partitions(_digest, meta=(None, "u8")) for table in (X, values)]
     ours, theirs = compute(*digests)
     if ours.sum() == theirs.sum() and not np.array_equal(ours, theirs):
         raise ValueError(f"{name} has the index labels of X in another order: {REMEDY}")

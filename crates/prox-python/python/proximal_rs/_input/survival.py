@@ -107,7 +107,7 @@ def strata_to_predict(given: Any, known: list[Hashable] | None, n_rows: int) -> 
     if known is None and labels.dtype.kind not in "iu":
         raise ValueError("stratum is given, but the model was fitted without labels of strata")
     codes = labels if known is None else pd.Index(known).get_indexer(pd.Index(labels))
-    for row in np.flatnonzero(codes < 0)[:1]:
+    if (row := arrays.first_true(codes < 0)) is not None:
         raise ValueError(f"stratum[{row}] is {labels.tolist()[row]!r}, which the fit did not have")
     return codes.astype(np.uintp)
 
@@ -118,7 +118,7 @@ def _by_role(y: Any) -> dict[str, Any]:
     if isinstance(y, Survival):
         return y._columns
     if (frame := frames.read(y, "y")) is not None:
-        return _by_name({str(it.name): it.to_native() for it in frame.columns()})
+        return _by_name({str(column.name): column.to_native() for column in frame.columns()})
     y = arrays.unmasked(y, "y")
     if (fields := getattr(getattr(y, "dtype", None), "names", None)) is None:
         return _by_position(y)
@@ -167,11 +167,11 @@ def _as_pandas(values: Any, name: str) -> pd.Series[Any]:
 def _times(values: Any, name: str) -> arrays.Floats:
     """Durations become days, so a bad one is named here, as the user wrote it."""
     column = _as_pandas(values, name)
-    if column.dtype.kind == "m":
-        for row in np.flatnonzero(~(column >= pd.Timedelta(0)))[:1]:
-            raise ValueError(
-                f"row {row} of y has {column[row]}, but a time must be finite and at least 0"
-            )
+    row = arrays.first_true(~(column >= pd.Timedelta(0))) if column.dtype.kind == "m" else None
+    if row is not None:
+        raise ValueError(
+            f"row {row} of y has {column[row]}, but a time must be finite and at least 0"
+        )
     return arrays.vector(_in_days(column), name)
 
 

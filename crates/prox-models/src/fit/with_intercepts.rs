@@ -3,13 +3,13 @@ use prox_core::{BatchPenalty, BlockPenalty, BlockProperties, Groups, RadialSlope
 use crate::error::Result;
 
 /// A penalty at some strength, on a design that may have a column of ones after its own.
-pub struct Widened<'a> {
+pub struct WithIntercepts<'a> {
     given: &'a dyn BlockPenalty,
     penalty: Box<dyn BlockPenalty + 'a>,
     groups: Groups,
 }
 
-impl<'a> Widened<'a> {
+impl<'a> WithIntercepts<'a> {
     pub fn new(given: &'a dyn BlockPenalty, n_features: usize) -> Result<Self> {
         let groups = Groups::from_indices(n_features, given.groups().iter())?;
         Ok(Self { given, penalty: at_strength(given, 1.0), groups })
@@ -17,7 +17,7 @@ impl<'a> Widened<'a> {
 }
 
 #[deny(clippy::missing_trait_methods)]
-impl BlockPenalty for Widened<'_> {
+impl BlockPenalty for WithIntercepts<'_> {
     prox_core::forward! { self => self.penalty;
         fn block_value(&Self, k: usize, x: &[f64]) -> f64;
         fn block_prox(&Self, k: usize, x: &mut [f64], step: f64);
@@ -39,7 +39,7 @@ impl BlockPenalty for Widened<'_> {
 
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {
         let (given, groups) = (self.given, self.groups.clone());
-        Some(Box::new(Widened { given, penalty: at_strength(given, lambda), groups }))
+        Some(Box::new(WithIntercepts { given, penalty: at_strength(given, lambda), groups }))
     }
 
     fn block_lambda_max(&self, k: usize, gradient: &[f64]) -> Option<f64> {
