@@ -117,6 +117,10 @@ def combined_settings(rng, X, settings, may_separate):
         changes["group_weights"] = {"first": 0.7}
         if isinstance(changes["groups"], px.Overlapping):
             changes["group_weights"]["second"] = 1.5
+    # These two may give a group's numbers one scale, and so assume that those share a unit.
+    has_numbers = X[names[:3]].select_dtypes("number").shape[1] > 1
+    if has_numbers and settings["standardize"] in ("auto", "groups"):
+        changes["standardize"] = "columns"
     if is_slope:
         changes["relax"] = pick(rng, [1.0, 1.0, 0.3])
         changes["positive"] = not settings["terms"] and rng.random() < 0.3
