@@ -1,5 +1,6 @@
-"""The code in the manual and in the docstrings."""
+"""The code and the links in the manual, and the docstrings."""
 
+import ast
 import doctest
 import inspect
 import re
@@ -16,19 +17,69 @@ from proximal_rs import Model, _native
 
 matplotlib.use("agg")
 ROOT = Path(__file__).parents[3]
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    if "```python" in page.read_text("utf-8")
-]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PYTHON_PAGES = [page for page in PAGES if "```python" in page.read_text("utf-8")]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PYTHON_PAGES, ids=lambda page: page.name)
 def test_the_manual(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code = "".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
     assert "assert" in code
     exec(compile(code, page.name, "exec"), {})
+
+
+def prose(page):
+    return re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text("utf-8"))
+
+
+def anchors(page):
+    """The names that GitHub gives the page's headings."""
+    headings = re.findall(r"(?m)^#+ (.+)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    broken = []
+    for link in re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(page))):
+        if "://" in link:
+            continue
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    return broken
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_resolves(page):
+    assert broken_links(page) == []
+
+
+def test_a_missing_page_or_heading_is_a_broken_link(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "# Cox's `times`\n```sh\n# comment\n```\n"
+        "[a](#coxs-times) [b](page.md#comment) [c](other.md) [d](page.md) `x[e](f)`"
+    )
+    assert broken_links(page) == ["page.md#comment", "other.md"]
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [
+        page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme
+    ] == []
+
+
+@pytest.mark.parametrize(
+    "name", ["GroupLasso", "GroupLassoCV", "GroupLassoClassifier", "GroupLassoClassifierCV"]
+)
+def test_the_reference_has_every_setting_with_its_default(name):
+    cells = dict(re.findall(r"(?m)^\| `(\w+)` \| (.+?) \| .+ \|$", prose(ROOT / "docs/python.md")))
+    for setting, default in getattr(proximal_rs, name)().get_params().items():
+        listed = map(ast.literal_eval, re.findall(r"`(.+?)`", cells[setting]))
+        assert default in listed, setting
 
 
 @pytest.mark.parametrize("module", ["estimators", "_variables", "path", "_input.survival"])
