@@ -171,7 +171,7 @@ impl BlockPenalty for RoundedRidge {
 }
 
 #[test]
-fn only_a_kink_gives_a_lambda_max() -> Outcome {
+fn only_a_nonsmooth_penalty_has_a_lambda_max() -> Outcome {
     let x = waves(20, 4);
     for unit in [1e-8, 1.0, 1e8] {
         let loss = LeastSquaresLoss::new(&x, &Vec::from_iter((0..20).map(|i| unit * x[(i, 1)])))?;

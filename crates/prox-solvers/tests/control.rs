@@ -90,8 +90,9 @@ macro_rules! control_tests {
                 let (solver, lambdas) =
                     ($solver::default().tol(1e-4), [20.0, 40.0, 0.1, 30.0, 40.0]);
                 let mut runs =
-                    losses.each_ref().map(|it| solver.start(it, &penalty, lambdas).unwrap());
-                let paths = losses.each_ref().map(|it| solver.path(it, &penalty, lambdas).unwrap());
+                    losses.each_ref().map(|loss| solver.start(loss, &penalty, lambdas).unwrap());
+                let paths =
+                    losses.each_ref().map(|loss| solver.path(loss, &penalty, lambdas).unwrap());
                 for position in [1, 3, 0] {
                     for (run, path) in runs.iter_mut().zip(&paths) {
                         assert_eq!(run.advance().unwrap(), Some(&path[position]));

@@ -21,7 +21,7 @@ proptest! {
     })]
 
     #[test]
-    fn both_solvers_meet_the_kkt_conditions(seed: u64, which in 0..3usize, share in 0.02..0.9f64, has_free: bool) {
+    fn both_solvers_meet_the_kkt_conditions(seed: u64, which in 0..3usize, fraction in 0.02..0.9f64, has_free: bool) {
         let ((family, mean), rng) = (FAMILIES[which], &mut Rng::seed_from_u64(seed));
         let mut problem = Problem::correlated(60, rng.random_range(4..80), 3, 0.4, seed);
         problem.weights[0] = f64::from(!has_free);
@@ -30,15 +30,15 @@ proptest! {
         let offsets: Vec<f64> = (0..60).map(|_| normal(rng) / 2.0).collect();
         let weights: Vec<f64> = (0..60).map(|_| rng.random_range(-0.2..2.0f64).max(0.0)).collect();
         let loss = GlmLoss::new(&problem.x, &problem.y, family)?.with_weights(&weights)?.with_offsets(&offsets)?;
-        let lambda = share * lambda_max(&loss, &problem.penalty(1.0))?;
+        let lambda = fraction * lambda_max(&loss, &problem.penalty(1.0))?;
 
         let by_blocks = BlockCd::default().tol(1e-11).solve(&loss, &problem.penalty(lambda))?;
         let by_fista = Fista::default().tol(1e-11).solve(&loss, &problem.penalty(lambda))?;
         let least = by_blocks.report.objective;
         let mut solutions = vec![by_blocks, by_fista];
         for engine in ENGINES {
-            let (solution, share) = with_engine(engine, |solver| solver.tol(1e-11).solve(&loss, &problem.penalty(lambda)));
-            prop_assert!(share > 0.0);
+            let (solution, fraction) = with_engine(engine, |solver| solver.tol(1e-11).solve(&loss, &problem.penalty(lambda)));
+            prop_assert!(fraction > 0.0);
             solutions.push(solution?);
         }
         for solution in solutions {

@@ -18,13 +18,14 @@ fn judge(problem: &Problem, lambda: f64, beta: &[f64], report: &Report, tol: f64
         Certificate::DualityGap => assert!(gap <= tol * report.objective),
         _ => assert!(gap <= rounding && objective <= 1e-2 * problem.null_loss()),
     }
-    // A gap of ε puts the residual within √(2ε) of the optimal one.
-    let kkt = problem.kkt(lambda, beta);
-    assert!(kkt <= tol.sqrt(), "a KKT violation of {kkt:e} with {report}");
+    // A gap of ε bounds a violation by √(2ε) times the root of the curvature, much of which may be the penalty's.
+    let kkt = problem.kkt_by_curvature(lambda, beta);
+    let proven = (gap + rounding) / problem.null_loss().max(f64::MIN_POSITIVE);
+    assert!(kkt <= tol.min(proven).sqrt(), "a KKT violation of {kkt:e} with {report}");
     assert!(problem.gap(lambda, beta) <= gap + rounding, "{report}");
 }
 
-fn share() -> impl Strategy<Value = f64> {
+fn fraction() -> impl Strategy<Value = f64> {
     prop_oneof![8 => (-2.5..0.1).prop_map(|power: f64| 10f64.powf(power)), 1 => Just(0.0)]
 }
 
@@ -34,10 +35,10 @@ proptest! {
     })]
 
     #[test]
-    fn both_solvers_are_optimal_and_agree(seed: u64, share in share()) {
+    fn both_solvers_are_optimal_and_agree(seed: u64, fraction in fraction()) {
         let problem = Problem::varied(seed);
         let loss = problem.loss();
-        let lambda = share * lambda_max(&loss, &problem.penalty(1.0))?;
+        let lambda = fraction * lambda_max(&loss, &problem.penalty(1.0))?;
         let by_blocks = BlockCd::default().tol(1e-12).solve(&loss, &problem.penalty(lambda))?;
         let by_fista = Fista::default().tol(1e-12).solve(&loss, &problem.penalty(lambda))?;
         for solution in [&by_blocks, &by_fista] {
@@ -95,9 +96,9 @@ proptest! {
     }
 
     #[test]
-    fn storage_and_kernels_do_not_matter(seed: u64, share in share()) {
+    fn storage_and_kernels_do_not_matter(seed: u64, fraction in fraction()) {
         let problem = Problem::varied(seed);
-        let lambda = share * lambda_max(&problem.loss(), &problem.penalty(1.0))?;
+        let lambda = fraction * lambda_max(&problem.loss(), &problem.penalty(1.0))?;
         let (sparse, by_rows) = (problem.sparse(), problem.x.transpose().cloned());
         let portable = DenseMatrix::from_faer(problem.x.as_ref())?.with_kernels(Kernels::portable());
         let losses = [problem.loss_on(&sparse), problem.loss_on(by_rows.transpose()), problem.loss_on(&portable)];
@@ -112,10 +113,10 @@ proptest! {
     }
 
     #[test]
-    fn rough_problems_converge_by_default(seed: u64, share in share()) {
+    fn rough_problems_converge_by_default(seed: u64, fraction in fraction()) {
         let problem = Problem::varied(seed).roughened(seed);
         let loss = problem.loss();
-        let lambda = share * lambda_max(&loss, &problem.penalty(1.0))?;
+        let lambda = fraction * lambda_max(&loss, &problem.penalty(1.0))?;
         let solution = BlockCd::default().solve(&loss, &problem.penalty(lambda))?;
         prop_assert!(problem.kkt(lambda, &solution.coefficients) <= 1e-4);
         for engine in ENGINES {
@@ -130,9 +131,9 @@ fn every_engine_makes_all_the_sweeps_of_a_well_conditioned_path() {
     let problem = Problem::correlated(1000, 300, 3, 0.0, 0);
     let (loss, penalty) = (problem.loss(), problem.penalty(1.0));
     let paths = ENGINES.map(|engine| {
-        let (path, share) =
-            with_engine(engine, |it| it.path(&loss, &penalty, Grid::geometric(20, 0.01)));
-        assert_eq!(share, 1.0, "{engine:?}");
+        let (path, fraction) =
+            with_engine(engine, |solver| solver.path(&loss, &penalty, Grid::geometric(20, 0.01)));
+        assert_eq!(fraction, 1.0, "{engine:?}");
         path.unwrap()
     });
     for at in paths.iter().flatten() {

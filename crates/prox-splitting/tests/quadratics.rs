@@ -141,7 +141,10 @@ fn a_constant_in_a_penalty_does_not_pass_for_accuracy() -> Outcome {
     let far = Translated::new(NormL1::new(0.5, 3)?, &[1e6, 0.0, 0.0])?;
     let near = Tilted::new(NormL1::new(0.5, 3)?.with_weights([0.0, 1.0, 1.0])?, &[-0.5, 0.0, 0.0])?;
     let pairs: [(&dyn Penalty, &dyn Penalty); 2] = [
-        (&Tilted::new(&simplex, &slopes.map(|it| it + 1e7))?, &Tilted::new(&simplex, &slopes)?),
+        (
+            &Tilted::new(&simplex, &slopes.map(|slope| slope + 1e7))?,
+            &Tilted::new(&simplex, &slopes)?,
+        ),
         (&far, &near),
     ];
     for (raised, plain) in pairs {

@@ -168,7 +168,7 @@ fn the_report_says_which_test_was_passed() -> Outcome {
         let found = found?;
         assert!(found.report.residuals.unwrap().largest() <= 1e-6);
         assert!(distance(&found.coefficients, &isotonic.coefficients) < 1e-4);
-        assert!(found.multipliers[0].iter().all(|&it| it <= 0.0));
+        assert!(found.multipliers[0].iter().all(|&y| y <= 0.0));
     }
     Ok(())
 }

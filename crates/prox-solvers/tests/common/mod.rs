@@ -171,6 +171,23 @@ impl Problem {
 
     /// The largest violation of the optimality conditions, each relative to its own column's norm times `‖y‖`.
     pub fn kkt(&self, lambda: f64, beta: &[f64]) -> f64 {
+        self.kkt_beside(lambda, beta, &vec![0.0; beta.len()])
+    }
+
+    /// The same, where a column's squared norm is raised by the penalty's curvature `threshold / ‖β[G]‖`. A violation
+    /// `v` proves a gain of only `v² / 2` over that sum, so this is what a duality gap bounds.
+    pub fn kkt_by_curvature(&self, lambda: f64, beta: &[f64]) -> f64 {
+        let mut curvatures = vec![0.0; beta.len()];
+        for (group, threshold) in self.thresholds(lambda) {
+            let norm = length(beta, group);
+            if norm > 0.0 {
+                group.iter().for_each(|&j| curvatures[j] = threshold / norm);
+            }
+        }
+        self.kkt_beside(lambda, beta, &curvatures)
+    }
+
+    fn kkt_beside(&self, lambda: f64, beta: &[f64], curvatures: &[f64]) -> f64 {
         let mut left = self.correlations(beta);
         for (group, threshold) in self.thresholds(lambda) {
             let (norm, correlation) = (length(beta, group), length(&left, group));
@@ -186,7 +203,7 @@ impl Problem {
         let size = (2.0 * self.null_loss()).sqrt();
         let relative = |(j, violation): (usize, &f64)| {
             // A column of zeros has no scale of its own.
-            let own = self.weighted_column(j).norm_l2();
+            let own = self.weighted_column(j).norm_l2().hypot(curvatures[j].sqrt());
             let scale = if own > 0.0 { own } else { self.x.norm_l2() } * size;
             violation.abs() / scale.max(f64::MIN_POSITIVE)
         };
@@ -241,7 +258,7 @@ fn projected_out(basis: &[Col<f64>], vector: &Col<f64>) -> Col<f64> {
 pub const ENGINES: [Engine; 3] = [Engine::ResidualF32, Engine::ResidualF64, Engine::Gram];
 
 /// Hands `run` a solver that is held to `engine`, and asserts that this is the one that ran: from the
-/// first sweep, and until it gave way to full precision. Also returns the share of the sweeps that it made.
+/// first sweep, and until it gave way to full precision. Also returns the fraction of the sweeps that it made.
 pub fn with_engine<T>(engine: Engine, run: impl FnOnce(BlockCd<'_>) -> T) -> (T, f64) {
     let mut ran = Vec::new();
     let result = run(BlockCd::default().engine(engine).observer(|at| {
@@ -249,8 +266,8 @@ pub fn with_engine<T>(engine: Engine, run: impl FnOnce(BlockCd<'_>) -> T) -> (T,
         ControlFlow::Continue(())
     }));
     assert!(ran.first().is_none_or(|&first| first == engine), "{ran:?}");
-    assert!(ran.iter().all(|&it| it == engine || it == Engine::ResidualF64), "{ran:?}");
-    let own = ran.iter().filter(|&&it| it == engine).count();
+    assert!(ran.iter().all(|&used| used == engine || used == Engine::ResidualF64), "{ran:?}");
+    let own = ran.iter().filter(|&&used| used == engine).count();
     (result, own as f64 / ran.len().max(1) as f64)
 }
 
