@@ -92,6 +92,15 @@ pub fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
     a.iter().zip(b).map(|(a, b)| a - b).collect()
 }
 
+/// The products of the entries.
+///
+/// ```
+/// assert_eq!(prox_core::vector::times(&[1.0, 2.0], &[3.0, 4.0]), [3.0, 8.0]);
+/// ```
+pub fn times(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a * b).collect()
+}
+
 /// `‖a − b‖₂`.
 ///
 /// # Panics

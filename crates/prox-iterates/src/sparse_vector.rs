@@ -11,7 +11,7 @@ const SEARCH_COST: usize = 64;
 /// assert_eq!((beta.indices(), beta.values()), (&[1][..], &[2.0][..]));
 /// assert_eq!(beta.to_vec(), [0.0, 2.0, 0.0]);
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct SparseVector {
     n_features: usize,
     indices: Vec<usize>,

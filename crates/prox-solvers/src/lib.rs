@@ -14,6 +14,7 @@
 mod batch;
 pub mod certificate;
 pub mod driver;
+mod evaluated;
 mod fista;
 mod newton;
 mod results;

@@ -60,11 +60,8 @@ pub fn rebalance(
         }
         if usual.is_normal() {
             // A large offset in `x` does not show in the objective.
-            let most = if by_objective.is_normal() {
-                by_objective.clamp(usual, MAX_OFFSET * usual)
-            } else {
-                usual
-            };
+            let by_offset = by_objective.clamp(usual, MAX_OFFSET * usual);
+            let most = if by_objective.is_normal() { by_offset } else { usual };
             ratio = ratio.clamp(usual / MAX_STRAY, most * MAX_STRAY);
         }
         *weight *= (ratio / *weight).powf(exponent).clamp(MAX_CHANGE.recip(), MAX_CHANGE);

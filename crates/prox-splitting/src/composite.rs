@@ -29,7 +29,7 @@ const NORM_TOL: f64 = 1e-2;
 #[derive(Clone)]
 pub struct Composite<'a> {
     pub(super) len: usize,
-    losses: Vec<&'a dyn SmoothLoss>,
+    pub(super) losses: Vec<&'a dyn SmoothLoss>,
     pub(super) terms: Vec<Term<'a>>,
 }
 
@@ -86,15 +86,18 @@ impl<'a> Composite<'a> {
             (found == expected).then_some(()).ok_or(SolveError::Mismatch { part, expected, found })
         };
         prox_core::Groups::from_sizes([self.len])?;
-        self.losses
-            .iter()
-            .try_for_each(|loss| check_len("a loss".into(), self.len, loss.n_features()))?;
-        self.terms.iter().enumerate().try_for_each(|(k, Term { penalty, operator, len, .. })| {
+        for loss in &self.losses {
+            check_len("a loss".into(), self.len, loss.n_features())?;
+        }
+        for (k, Term { penalty, operator, len, .. }) in self.terms.iter().enumerate() {
             let n_inputs = operator.map_or(self.len, |operator| operator.n_inputs());
             check_len(format!("the operator of penalty {k}"), self.len, n_inputs)?;
             check_len(format!("penalty {k}"), *len, penalty.n_features().unwrap_or(*len))?;
-            (penalty.concavity() == 0.0).then_some(()).ok_or(SolveError::NotConvex { penalty: k })
-        })
+            (penalty.concavity() == 0.0)
+                .then_some(())
+                .ok_or(SolveError::NotConvex { penalty: k })?;
+        }
+        Ok(())
     }
 
     /// The term whose prox gives the result.
@@ -102,11 +105,14 @@ impl<'a> Composite<'a> {
         self.terms.iter().position(|term| term.operator.is_none())
     }
 
-    pub(super) fn losses(&self) -> &[&'a dyn SmoothLoss] {
-        &self.losses
+    /// The gradient of all losses.
+    pub(super) fn gradient_at(&self, x: &[f64]) -> Vec<f64> {
+        let mut gradient = vec![0.0; self.len];
+        self.gradient(x, &mut gradient);
+        gradient
     }
 
-    /// Writes the gradient of all losses.
+    /// The same, written in place.
     pub(super) fn gradient(&self, x: &[f64], out: &mut [f64]) {
         let Some((first, others)) = self.losses.split_first() else { return out.fill(0.0) };
         first.gradient(x, out);

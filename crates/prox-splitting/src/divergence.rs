@@ -1,7 +1,7 @@
 //! Signs that `x` is still on its way. Along `−ln t` the slope vanishes, so residuals alone would pass.
 
 use prox_core::vector::{add_scaled, difference, dot};
-use prox_solvers::certificate::PEAK_FRACTION;
+use prox_solvers::certificate::{IMBALANCE_RESOLUTION, PEAK_FRACTION};
 
 use crate::composite::Composite;
 use crate::primal_dual::PrimalDual;
@@ -9,9 +9,6 @@ use crate::residuals::{ResidualScales, is_balanced_to_rounding};
 
 /// Long enough to gain visibly along a logarithm, and short enough to cost little in the entries that are right.
 const STRETCH: f64 = 0.01;
-/// An entry of the imbalance promises nothing below this fraction of its size at the start. A perfect fit leaves no
-/// objective to compare with.
-const IMBALANCE_RESOLUTION: f64 = 1e-12;
 
 /// What the imbalance promises if each entry of `x` `moves` so far downhill.
 fn promised(at: &PrimalDual, sizes: &ResidualScales, moves: impl IntoIterator<Item = f64>) -> f64 {

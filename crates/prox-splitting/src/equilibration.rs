@@ -3,7 +3,7 @@
 //!
 //! Only a penalty that is a sum over entries has a prox in such units. They are powers of two, so no digit changes.
 
-use prox_core::vector::{add_scaled, norm_linf};
+use prox_core::vector::{add_scaled, norm_linf, times};
 use prox_core::{
     LinearOperator, Penalty, Rescaled, SmoothLoss, SparseOperator, rough_column_norms,
     rough_row_norms,
@@ -12,6 +12,7 @@ use prox_solvers::{Solution, SolveError};
 
 use crate::Result;
 use crate::composite::{Composite, Term};
+use crate::residuals::ResidualScales;
 
 /// Norms within this factor of each other are left alone. It is well above the error of their estimates.
 const MAX_NORM_RATIO: f64 = 12.0;
@@ -22,14 +23,8 @@ const ROUNDS: usize = 3;
 fn units(norms: &[f64]) -> Option<Vec<f64>> {
     let top = norm_linf(norms);
     let unit = |&norm: &f64| if norm > 0.0 { (top / norm).log2().round().exp2() } else { 1.0 };
-    norms
-        .iter()
-        .any(|&norm| norm > 0.0 && MAX_NORM_RATIO * norm < top)
-        .then(|| norms.iter().map(unit).collect())
-}
-
-fn times(a: &[f64], b: &[f64]) -> Vec<f64> {
-    a.iter().zip(b).map(|(a, b)| a * b).collect()
+    let are_unequal = norms.iter().any(|&norm| norm > 0.0 && MAX_NORM_RATIO * norm < top);
+    are_unequal.then(|| norms.iter().map(unit).collect())
 }
 
 fn is_entrywise(term: &Term<'_>) -> bool {
@@ -47,13 +42,11 @@ impl Units {
     fn find(problem: &Composite<'_>, may_scale_columns: bool) -> Self {
         let rows = problem.terms.iter().map(|term| vec![1.0; term.len]).collect();
         let mut found = Self { columns: vec![1.0; problem.len], rows };
-        let norms = problem.losses().iter().filter_map(|loss| loss.column_norms());
+        let norms = problem.losses.iter().filter_map(|loss| loss.column_norms());
         let of_losses = norms.reduce(|a, b| a.iter().zip(b).map(|(a, b)| a.hypot(b)).collect());
-        found.columns = of_losses
-            .as_deref()
-            .filter(|_| may_scale_columns)
-            .and_then(units)
-            .unwrap_or(found.columns);
+        if may_scale_columns && let Some(columns) = of_losses.as_deref().and_then(units) {
+            found.columns = columns;
+        }
         for _ in 0..ROUNDS {
             let mut sum = vec![0.0; problem.len];
             for (k, term) in problem.terms.iter().enumerate() {
@@ -76,20 +69,17 @@ impl Units {
     }
 
     fn operator<'u>(&'u self, term: &Term<'u>, k: usize) -> Option<ScaledOperator<'u>> {
-        Some(ScaledOperator {
-            operator: term.operator?,
-            rows: &self.rows[k],
-            columns: &self.columns,
-        })
+        let (rows, columns) = (&self.rows[k], &self.columns);
+        Some(ScaledOperator { operator: term.operator?, rows, columns })
     }
 }
 
-/// Has `solve` minimise the problem in equilibrated units, from a start. It also gets the units that the entries of `x`
-/// should have had if some penalty did not allow them, or else the caller's; and what turns each `Lx` back into the caller's units.
+/// Has `solve` minimise the problem in equilibrated units, from a start. Its residuals are also measured in the units
+/// that the entries of `x` should have had if some penalty did not allow them, or else in the caller's.
 pub fn equilibrated(
     problem: &Composite<'_>,
     start: &[f64],
-    solve: impl FnOnce(&Composite<'_>, Vec<f64>, Option<Vec<f64>>, Vec<Vec<f64>>) -> Result<Solution>,
+    solve: impl FnOnce(&Composite<'_>, Vec<f64>, ResidualScales) -> Result<Solution>,
 ) -> Result<Solution> {
     let are_ones = |units: &[f64]| units.iter().all(|&unit| unit == 1.0);
     let (mut units, mut wanted) = (Units::find(problem, true), None);
@@ -99,34 +89,25 @@ pub fn equilibrated(
         wanted = Some(std::mem::replace(&mut units, Units::find(problem, false)).columns);
     }
     if are_ones(&units.columns) && units.rows.iter().all(|rows| are_ones(rows)) {
-        return solve(problem, start.to_vec(), wanted, Vec::new());
+        return solve(problem, start.to_vec(), ResidualScales::new(problem, wanted, Vec::new()));
     }
     let factors = |(term, rows): (&Term<'_>, &Vec<f64>)| match term.operator {
         Some(_) => rows.iter().map(|unit| unit.recip()).collect(),
         None => units.columns.clone(),
     };
     let factors = Vec::from_iter(problem.terms.iter().zip(&units.rows).map(factors));
-    let penalties = problem
-        .terms
-        .iter()
-        .zip(&factors)
-        .map(|(term, factors)| Rescaled::new(term.penalty, factors).ok());
-    let penalties = Vec::from_iter(penalties);
-    let operators =
-        Vec::from_iter(problem.terms.iter().enumerate().map(|(k, term)| units.operator(term, k)));
-    let losses = Vec::from_iter(
-        problem.losses().iter().map(|&loss| ScaledLoss { loss, columns: &units.columns }),
-    );
-    let mut scaled = Composite::new(problem.len);
-    for loss in &losses {
-        scaled = scaled.loss(loss);
-    }
-    for ((term, penalty), operator) in problem.terms.iter().zip(&penalties).zip(&operators) {
-        let penalty = penalty.as_ref().map_or(term.penalty, |scaled| scaled as &dyn Penalty);
-        scaled = if let Some(operator) = operator {
-            scaled.penalty_of(penalty, operator)
-        } else {
-            scaled.penalty(penalty)
+    let terms = || problem.terms.iter().enumerate();
+    let penalties =
+        Vec::from_iter(terms().map(|(k, term)| Rescaled::new(term.penalty, &factors[k])));
+    let operators = Vec::from_iter(terms().map(|(k, term)| units.operator(term, k)));
+    let losses = problem.losses.iter().map(|&loss| ScaledLoss { loss, columns: &units.columns });
+    let losses = Vec::from_iter(losses);
+    let mut scaled = losses.iter().fold(Composite::new(problem.len), |sum, loss| sum.loss(loss));
+    for (k, term) in terms() {
+        let penalty = penalties[k].as_ref().map_or(term.penalty, |scaled| scaled as &dyn Penalty);
+        scaled = match &operators[k] {
+            Some(operator) => scaled.penalty_of(penalty, operator),
+            None => scaled.penalty(penalty),
         };
     }
     let restore = |solution: &mut Solution| {
@@ -137,12 +118,10 @@ pub fn equilibrated(
     };
     let longest = norm_linf(&units.columns);
     let own = || units.columns.iter().map(|unit| longest / unit).collect();
-    let mut result = solve(
-        &scaled,
-        start.iter().zip(&units.columns).map(|(x, unit)| x / unit).collect(),
-        wanted.or_else(|| (!are_ones(&units.columns)).then(own)),
-        factors.clone(),
-    );
+    let other_units = wanted.or_else(|| (!are_ones(&units.columns)).then(own));
+    let start = start.iter().zip(&units.columns).map(|(x, unit)| x / unit).collect();
+    let mut result =
+        solve(&scaled, start, ResidualScales::new(&scaled, other_units, factors.clone()));
     match &mut result {
         Ok(solution) => restore(solution),
         Err(SolveError::NotConverged { best, .. }) => restore(best),
@@ -216,15 +195,8 @@ impl SmoothLoss for ScaledLoss<'_> {
     }
 
     fn hessian_products(&self, x: &[f64], columns: &[usize], vectors: &[f64]) -> Option<Vec<f64>> {
-        let scaled = |all: &[f64]| {
-            Vec::from_iter(
-                all.iter().zip(columns.iter().cycle()).map(|(entry, &j)| entry * self.columns[j]),
-            )
-        };
-        Some(scaled(&self.loss.hessian_products(
-            &times(x, self.columns),
-            columns,
-            &scaled(vectors),
-        )?))
+        let units = columns.iter().cycle().take(vectors.len()).map(|&j| self.columns[j]);
+        let (x, units) = (times(x, self.columns), Vec::from_iter(units));
+        Some(times(&self.loss.hessian_products(&x, columns, &times(vectors, &units))?, &units))
     }
 }

@@ -12,7 +12,7 @@ use prox_solvers::certificate::{ROUNDING, projection};
 use crate::Result;
 use crate::composite::{Composite, Term};
 
-/// The constraints count as infeasible if any point that meets them is this many times distance_ratio away than
+/// The constraints count as infeasible if any point that meets them is this many times further away than
 /// each of them alone is, and so many times longer than `x`.
 const DISTANCE_RATIO: f64 = 1e8;
 const LENGTH_RATIO: f64 = 1e3;

@@ -22,16 +22,16 @@ pub fn gap(
     }
     let duals = || Vec::from_iter(at.pairs.iter().map(|pair| &pair.y[..]));
     let gap_at = |duals: &[&[f64]], convexity: f64| gap_at(problem, at, values, duals, convexity);
-    let convexity: f64 = problem.losses().iter().map(|loss| loss.strong_convexity()).sum();
+    let convexity: f64 = problem.losses.iter().map(|loss| loss.strong_convexity()).sum();
     let by_loss = (convexity > 0.0).then(|| gap_at(&duals(), convexity)).flatten().into_iter();
     let plain = (0..at.pairs.len()).filter(|&k| problem.terms[k].operator.is_none());
     let by_penalties = plain.filter_map(|k| {
         // Not from the imbalance, in which a large dual of its own would have drowned the others.
-        let (mut own, mut duals) =
-            (Vec::from_iter(at.gradient.iter().map(|slope| -slope)), duals());
-        (0..duals.len())
-            .filter(|&i| i != k)
-            .for_each(|i| add_scaled(&mut own, -1.0, &at.adjoints[i]));
+        let mut own = Vec::from_iter(at.gradient.iter().map(|slope| -slope));
+        for i in (0..at.pairs.len()).filter(|&i| i != k) {
+            add_scaled(&mut own, -1.0, &at.adjoints[i]);
+        }
+        let mut duals = duals();
         duals[k] = &own;
         gap_at(&duals, 0.0)
     });
@@ -51,9 +51,8 @@ pub fn gap(
 /// The norm of the imbalance, if that is only rounding error.
 fn rounded_imbalance(problem: &Composite<'_>, at: &PrimalDual, duals: &[Vec<f64>]) -> Option<f64> {
     let (mut left, mut size) = (at.gradient.clone(), norm(&at.gradient));
-    for (((term, dual), pair), image) in
-        problem.terms.iter().zip(duals).zip(&at.pairs).zip(&at.images)
-    {
+    for (k, (term, dual)) in problem.terms.iter().zip(duals).enumerate() {
+        let (pair, image) = (&at.pairs[k], &at.images[k]);
         add_scaled(&mut left, 1.0, &term.adjoint_image(dual));
         size += term.norm() * (norm(dual) + norm(image).max(term.norm() * norm(&at.x)) / pair.step);
     }
@@ -80,14 +79,12 @@ fn gap_at(
             // Only rounding, or a wrong conjugate, can make a term negative.
             gap += (values.penalties[k] + conjugate - dot(&y, &at.images[k])).abs();
         }
-        let losses = problem.losses().iter().zip(&values.losses);
+        let losses = problem.losses.iter().zip(&values.losses);
         let of_losses = if convexity > 0.0 {
             // The slope that the loss must have is off by the imbalance, and by what scaling takes.
             (norm(&at.imbalance) + (1.0 - scale) * norm(&at.gradient)).powi(2) / (2.0 * convexity)
         } else if scale < 1.0 {
-            losses
-                .map(|(loss, &value)| loss.conjugate_gap(&at.x, value, scale))
-                .sum::<Option<f64>>()?
+            losses.map(|(loss, &f)| loss.conjugate_gap(&at.x, f, scale)).sum::<Option<f64>>()?
         } else {
             0.0
         };

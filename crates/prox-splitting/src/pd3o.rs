@@ -117,7 +117,7 @@ impl<'p> State<'p> {
             value if value > 0.0 => value,
             value => loss.conjugate_gap(&state.x, value, 0.0).unwrap_or(value),
         };
-        let value: f64 = problem.losses().iter().map(height).sum();
+        let value: f64 = problem.losses.iter().map(height).sum();
         let guess = dot(&state.gradient, &state.gradient) / (2.0 * value.abs());
         if guess.is_normal() {
             state.curvature = guess;
@@ -144,9 +144,8 @@ impl<'p> State<'p> {
         let load =
             |dual: &Dual| self.weights[dual.term] * self.problem.terms[dual.term].norm().powi(2);
         let load: f64 = self.duals.iter().map(load).sum();
-        let step = Some(load.max(self.curvature / MAX_PRIMAL_STEP).recip())
-            .filter(|step| step.is_finite())
-            .unwrap_or(self.step);
+        let step = load.max(self.curvature / MAX_PRIMAL_STEP).recip();
+        let step = if step.is_finite() { step } else { self.step };
         self.duals.iter_mut().for_each(|dual| dual.step = self.weights[dual.term] / (step * load));
         let ratio = step / std::mem::replace(&mut self.step, step);
         self.input.iter_mut().zip(&self.x).for_each(|(input, x)| *input = x + ratio * (*input - x));
@@ -217,7 +216,7 @@ impl Splitting for State<'_> {
         self.n_steady_steps += 1;
         let is_due = self.n_steady_steps < STEPS_PER_MEASURE
             || self.n_steady_steps.is_multiple_of(STEPS_PER_MEASURE);
-        if !self.problem.losses().is_empty()
+        if !self.problem.losses.is_empty()
             && (is_due || !dot(&self.gradient, &self.gradient).is_finite())
         {
             self.watch_curvature();
@@ -225,9 +224,8 @@ impl Splitting for State<'_> {
     }
 
     fn point(&self) -> PrimalDual {
-        let mut pairs = Vec::from_iter(
-            self.duals.iter().map(|dual| Pair::new(&dual.input, &dual.z, dual.taken.recip())),
-        );
+        let pair = |dual: &Dual| Pair::new(&dual.input, &dual.z, dual.taken.recip());
+        let mut pairs = Vec::from_iter(self.duals.iter().map(pair));
         if let Some(first) = self.problem.first_plain() {
             pairs.insert(first, Pair::new(&self.input, &self.x, self.step));
         }

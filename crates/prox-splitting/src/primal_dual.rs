@@ -39,8 +39,7 @@ impl PrimalDual {
         let adjoints = Vec::from_iter(
             problem.terms.iter().zip(&pairs).map(|(term, pair)| term.adjoint_image(&pair.y)),
         );
-        let mut gradient = vec![0.0; x.len()];
-        problem.gradient(&x, &mut gradient);
+        let gradient = problem.gradient_at(&x);
         let mut imbalance = gradient.clone();
         adjoints.iter().for_each(|adjoint| add_scaled(&mut imbalance, 1.0, adjoint));
         Self { x, pairs, images, adjoints, gradient, imbalance }

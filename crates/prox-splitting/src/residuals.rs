@@ -3,7 +3,9 @@
 
 use prox_core::vector::{difference, distance, norm, norm_linf, norm_of};
 use prox_solvers::Residuals;
-use prox_solvers::certificate::{PEAK_FRACTION, RESIDUAL_COST_ROUNDING, RESIDUAL_ROUNDINGS};
+use prox_solvers::certificate::{
+    EPSILON, PEAK_FRACTION, RESIDUAL_COST_ROUNDING, RESIDUAL_ROUNDINGS,
+};
 
 use crate::composite::Composite;
 use crate::primal_dual::PrimalDual;
@@ -32,8 +34,7 @@ pub struct ResidualScales {
 
 impl ResidualScales {
     pub fn new(problem: &Composite<'_>, units: Option<Vec<f64>>, rows: Vec<Vec<f64>>) -> Self {
-        let mut gradient = vec![0.0; problem.len];
-        problem.gradient(&vec![0.0; problem.len], &mut gradient);
+        let mut gradient = problem.gradient_at(&vec![0.0; problem.len]);
         gradient.iter_mut().filter(|slope| !slope.is_finite()).for_each(|slope| *slope = 0.0);
         Self {
             objective: 0.0,
@@ -74,9 +75,8 @@ pub fn residuals(problem: &Composite<'_>, at: &PrimalDual, sizes: &ResidualScale
     let (length, mut primals) = (norm(&at.x), Vec::new());
     // The size of the terms `Lᵀy`, and how those change with `x`.
     let (mut dual_size, mut stiffness) = (0.0, 0.0);
-    for (k, ((term, pair), image)) in
-        problem.terms.iter().zip(&at.pairs).zip(&at.images).enumerate()
-    {
+    for (k, term) in problem.terms.iter().enumerate() {
+        let (pair, image) = (&at.pairs[k], &at.images[k]);
         let (reach, z, y) = (term.norm() * length, norm(&pair.z), norm(&pair.y));
         // Where `Lx` vanishes, what counts is the residual's cost in the objective.
         let floor = reach.max(ZERO_IMAGE_FRACTION * norm(&sizes.peaks[k])).min(sizes.objective / y);
@@ -86,17 +86,11 @@ pub fn residuals(problem: &Composite<'_>, at: &PrimalDual, sizes: &ResidualScale
             let least = rows.iter().copied().fold(1.0, f64::min);
             let size = own(image).max(own(&pair.z));
             let noise = size + least * reach + pair.step * own(&pair.y);
-            primals.push(relative(
-                own(&difference(image, &pair.z)),
-                sizes.rounding * noise,
-                size.max(least * floor),
-            ));
+            let error = own(&difference(image, &pair.z));
+            primals.push(relative(error, sizes.rounding * noise, size.max(least * floor)));
         }
-        primals.push(relative(
-            distance(image, &pair.z),
-            sizes.rounding * (reach + z + pair.step * y),
-            size,
-        ));
+        let noise = sizes.rounding * (reach + z + pair.step * y);
+        primals.push(relative(distance(image, &pair.z), noise, size));
         dual_size += term.norm() * y;
         stiffness += term.norm() * z / pair.step;
     }
@@ -109,7 +103,7 @@ pub fn residuals(problem: &Composite<'_>, at: &PrimalDual, sizes: &ResidualScale
             forces.map(|force| of_dual(force)).fold(first.min(sizes.objective / length), f64::max);
         let noise = first + size + dual_size + stiffness * (of_dual(&at.x) / norm(&at.x)).max(1.0);
         // Under a step that is too short to move `x`, rounding would hide any imbalance.
-        let blur = if sizes.objective > 0.0 { f64::EPSILON * stiffness } else { 0.0 };
+        let blur = if sizes.objective > 0.0 { EPSILON * stiffness } else { 0.0 };
         let hidden =
             relative(blur, 0.0, size).min(relative(blur * length, 0.0, sizes.largest_objective));
         let of_all = relative(of_dual(&at.imbalance), sizes.rounding * noise, size);
@@ -156,11 +150,7 @@ pub fn residual_cost(
             (image[i] - pair.z[i]).abs() > excused + tol * sizes.unit(k, i)
         };
         if distance(image, &pair.z) > rounding * noise || (0..term.len).any(is_visible) {
-            let costs = image
-                .iter()
-                .zip(&pair.z)
-                .zip(&pair.y)
-                .map(|((image, z), y)| (y * (image - z)).abs());
+            let costs = (0..term.len).map(|i| (pair.y[i] * (image[i] - pair.z[i])).abs());
             total += costs.sum::<f64>().max((value - term.penalty.value(&pair.z)).abs());
         }
     }

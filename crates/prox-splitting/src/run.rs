@@ -21,10 +21,6 @@ const CHECK_DIVISOR: usize = 12;
 const MIN_STEPS_PER_CHECK: usize = 2;
 /// The same for rebalancing the step sizes.
 const BALANCE_DIVISOR: usize = 4;
-/// The costly check is made after so many steps, and at each doubling, whatever the residuals say.
-const FIRST_MILESTONE: usize = 16;
-/// Before this many steps, a constraint that is still broken proves nothing.
-const FIRST_SUSPICION: usize = 50;
 
 /// A method's state.
 pub trait Splitting {
@@ -49,16 +45,7 @@ pub fn solve(problem: &Composite<'_>, settings: &Settings<'_>, start: Start) -> 
     problem.check()?;
     settings.check(problem.len)?;
     let x = settings.warm_start.clone().unwrap_or_else(|| vec![0.0; problem.len]);
-    equilibrated(problem, &x, |problem, x, units, rows| {
-        run(problem, settings, start(problem, x), ResidualScales::new(problem, units, rows))
-    })
-}
-
-/// The last doubling of the steps, with its primal residual and the larger of the two.
-struct Milestone {
-    count: usize,
-    primal: f64,
-    largest: f64,
+    equilibrated(problem, &x, |problem, x, sizes| run(problem, settings, start(problem, x), sizes))
 }
 
 fn run(
@@ -71,8 +58,7 @@ fn run(
     let mut test = Termination::new(problem, &point, sizes, settings.tol);
     let start = Check::new(test.report(&point, method.balanced_duals(), 0), false, None);
     let (mut anchor, mut search) = ((0, point.clone()), None::<FeasibilitySearch>);
-    let mut milestone =
-        Milestone { count: FIRST_MILESTONE / 2, primal: f64::INFINITY, largest: f64::INFINITY };
+
     let mut budget = Budget::new(settings.clone());
     let mut meter = budget.meter(None);
     // No step counts as idle: where the gap stalls, the termination test turns to the residuals.
@@ -92,7 +78,7 @@ fn run(
         point = method.point();
         test.sizes.record(&point, count <= MIN_STEPS_PER_CHECK);
         let found = residuals(problem, &point, &test.sizes);
-        let is_milestone = count >= 2 * milestone.count;
+        let is_milestone = test.is_milestone(count);
         if !norm(&point.x).hypot(norm(&point.imbalance)).is_finite() {
             ended = ended.or(Some(Reason::NotFinite));
         }
@@ -102,16 +88,11 @@ fn run(
         }
         if is_milestone {
             let found = report.residuals.unwrap_or(found);
-            if count < FIRST_SUSPICION
-                || !test.is_outside
-                || !(found.primal > milestone.primal / 2.0)
-            {
+            if !test.pass_milestone(&point.x, found, count) {
                 search = None;
             } else if search.is_none() {
                 search = Some(FeasibilitySearch::new(problem, &point.x));
             }
-            test.review(&point.x, milestone.largest, found.largest());
-            milestone = Milestone { count, primal: found.primal, largest: found.largest() };
         }
         if count - anchor.0 > anchor.0 / BALANCE_DIVISOR {
             method.rebalance(&anchor.1, &point, &test.sizes);

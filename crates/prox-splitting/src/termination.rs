@@ -1,7 +1,9 @@
 //! The termination test. The duality gap can need an SVD. So after a failed test we estimate the residual at which it
 //! would pass, and test again only then.
 
-use prox_solvers::certificate::{RESIDUAL_ROUNDINGS, VALUE_RESOLUTION, is_lost_at_barrier};
+use prox_solvers::certificate::{
+    RESIDUAL_ROUNDING_GROWTH, RESIDUAL_ROUNDINGS, VALUE_RESOLUTION, is_lost_at_barrier,
+};
 use prox_solvers::driver::Stall;
 use prox_solvers::{Certificate, Report, Residuals};
 
@@ -19,8 +21,10 @@ const MAX_RESIDUAL_RATIO: f64 = 0.8;
 const QUADRATIC_GAP_RATIO: f64 = 10.0;
 /// After so many checks at which the residuals pass, a gap counts as out of reach.
 const PATIENCE: usize = 3;
-/// What the allowance for rounding grows by, while the residuals do not fall.
-const ALLOWANCE_GROWTH: f64 = 4.0;
+/// The test is made after so many steps, and at each doubling, whatever the residuals say.
+const FIRST_MILESTONE: usize = 16;
+/// Before this many steps, a constraint that is still broken proves nothing.
+const FIRST_SUSPICION: usize = 50;
 /// A trial step is to gain this many times the tolerance, so that it fails the point if it gains a part of that.
 const TRIAL_GAIN: f64 = 10.0;
 
@@ -31,12 +35,14 @@ pub struct Termination<'p> {
     pub sizes: ResidualScales,
     /// The residual at which the next may pass.
     pub threshold: f64,
-    pub is_outside: bool,
+    is_outside: bool,
     /// Whether the point would have passed, but its objective is lost in rounding.
     pub is_lost: bool,
     origin: Values,
     /// `x` at the last two doublings of the steps.
     milestones: [Vec<f64>; 2],
+    /// The steps and the residuals at the last.
+    last_milestone: (usize, Residuals),
     stall: Stall,
     /// The steps at which that was last asked.
     last_strike: usize,
@@ -50,6 +56,7 @@ impl<'p> Termination<'p> {
         tol: f64,
     ) -> Self {
         sizes.record(start, true);
+        let unknown = Residuals { primal: f64::INFINITY, dual: f64::INFINITY };
         Self {
             problem,
             tol,
@@ -59,17 +66,26 @@ impl<'p> Termination<'p> {
             is_lost: false,
             origin: Values::at_origin(problem),
             milestones: [start.x.clone(), start.x.clone()],
+            last_milestone: (FIRST_MILESTONE / 2, unknown),
             stall: Stall::new(PATIENCE),
             last_strike: 0,
         }
     }
 
-    /// At each doubling of the steps, with the larger residual then and now.
-    pub fn review(&mut self, x: &[f64], then: f64, now: f64) {
+    /// Whether the steps have doubled since the last milestone.
+    pub fn is_milestone(&self, count: usize) -> bool {
+        count >= 2 * self.last_milestone.0
+    }
+
+    /// Returns whether a constraint is broken by about as much as before, so that it may be infeasible.
+    pub fn pass_milestone(&mut self, x: &[f64], now: Residuals, count: usize) -> bool {
+        let (_, then) = std::mem::replace(&mut self.last_milestone, (count, now));
         self.milestones.swap(0, 1);
         self.milestones[1].copy_from_slice(x);
-        let rounding = if now > then / 2.0 { ALLOWANCE_GROWTH * self.sizes.rounding } else { 0.0 };
+        let is_slow = now.largest() > then.largest() / 2.0;
+        let rounding = if is_slow { RESIDUAL_ROUNDING_GROWTH * self.sizes.rounding } else { 0.0 };
         self.sizes.rounding = rounding.clamp(RESIDUAL_ROUNDINGS[0], RESIDUAL_ROUNDINGS[1]);
+        count >= FIRST_SUSPICION && self.is_outside && now.primal > then.primal / 2.0
     }
 
     /// `balanced` are as for [`gap`].
@@ -91,11 +107,8 @@ impl<'p> Termination<'p> {
         let is_early = iterations == 0 && found.largest() > self.tol.sqrt();
         let gap = (!is_early).then(|| gap(self.problem, at, &values, balanced, enough)).flatten();
         let next = |gap: f64| {
-            let power = if gap < found.largest() * values.magnitude / QUADRATIC_GAP_RATIO {
-                0.5
-            } else {
-                1.0
-            };
+            let is_quadratic = gap < found.largest() * values.magnitude / QUADRATIC_GAP_RATIO;
+            let power = if is_quadratic { 0.5 } else { 1.0 };
             found.largest() * (enough / gap).powf(power).min(MAX_RESIDUAL_RATIO)
         };
         self.threshold = gap.map_or(if is_early { self.tol.sqrt() } else { self.tol }, next);
@@ -122,14 +135,8 @@ impl<'p> Termination<'p> {
             (is_proven || (is_asked && found.largest() <= self.tol)).then_some(passed);
         let certificate = certificate.filter(|_| objective.is_finite());
         self.is_lost = certificate.is_some() && self.is_at_barrier(at, &values);
-        Report {
-            certificate: certificate.filter(|_| !self.is_lost),
-            objective,
-            gap,
-            kkt_residual: None,
-            residuals: Some(found),
-            iterations,
-        }
+        let (certificate, residuals) = (certificate.filter(|_| !self.is_lost), Some(found));
+        Report { certificate, objective, gap, kkt_residual: None, residuals, iterations }
     }
 
     /// The residuals with what their norms can hide: an offset, a large entry, or a slow fall without end.
@@ -151,13 +158,9 @@ impl<'p> Termination<'p> {
             relative(gain_by_stretching(problem, at, sizes, values.objective()), scale);
         let goal = [values.objective(), TRIAL_GAIN * self.tol * size];
         let descending = relative(gain_by_descending(problem, at, sizes, goal), size);
-        Residuals {
-            primal: primal.max(relative(
-                residual_cost(problem, at, &values.penalties, sizes, self.tol),
-                size,
-            )),
-            dual: found.dual.max(moving).max(stretching).max(descending),
-        }
+        let cost = relative(residual_cost(problem, at, &values.penalties, sizes, self.tol), size);
+        let dual = found.dual.max(moving).max(stretching).max(descending);
+        Residuals { primal: primal.max(cost), dual }
     }
 
     fn is_at_barrier(&self, at: &PrimalDual, values: &Values) -> bool {

@@ -1,3 +1,4 @@
+use prox_core::SmoothLoss;
 use prox_solvers::certificate::{loss_size, objective_scale, projection};
 
 use crate::composite::Composite;
@@ -45,11 +46,11 @@ impl Values {
             value => value,
         };
         let penalties = Vec::from_iter((0..images.len()).map(value));
-        let losses = Vec::from_iter(problem.losses().iter().map(|loss| loss.value(x)));
-        let of_losses =
-            problem.losses().iter().zip(&losses).map(|(loss, &value)| {
-                loss_size(value, |scale| loss.conjugate_gap(x, value, scale))
-            });
+        let losses = Vec::from_iter(problem.losses.iter().map(|loss| loss.value(x)));
+        let size = |(loss, &value): (&&dyn SmoothLoss, &f64)| {
+            loss_size(value, |scale| loss.conjugate_gap(x, value, scale))
+        };
+        let of_losses = problem.losses.iter().zip(&losses).map(size);
         let magnitude = of_losses.chain(penalties.iter().map(|value| value.abs())).sum();
         Self { losses, penalties, broken, magnitude }
     }

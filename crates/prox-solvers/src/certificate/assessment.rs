@@ -1,6 +1,6 @@
 use prox_iterates::WorkingSet;
 
-use super::rounding::{ROUNDING, TYPICAL_ROUNDING};
+use super::rounding::{ROUNDING, TYPICAL_ROUNDING, is_noise};
 use crate::results::{Certificate, Report};
 
 /// Stands in for the curvature of a block of zero columns, whose step is then all prox.
@@ -51,14 +51,9 @@ impl Assessment {
     pub(super) fn by_gap(objective: f64, gap: f64, scale: f64, tol: f64, magnitude: f64) -> Self {
         let error = if gap.is_finite() { gap } else { f64::INFINITY };
         let is_passed = error <= tol * scale && error.is_finite() && objective.is_finite();
-        Self {
-            objective,
-            error,
-            relative_error: error / scale.max(f64::MIN_POSITIVE),
-            certificate: is_passed.then_some(Certificate::DualityGap),
-            magnitude,
-            ..Self::unknown()
-        }
+        let certificate = is_passed.then_some(Certificate::DualityGap);
+        let relative_error = error / scale.max(f64::MIN_POSITIVE);
+        Self { objective, error, relative_error, certificate, magnitude, ..Self::unknown() }
     }
 
     pub fn report(&self, iterations: usize) -> Report {
@@ -81,16 +76,13 @@ impl Assessment {
         mut gradient: Vec<f64>,
         norms: impl Fn(&[usize]) -> Vec<f64>,
     ) -> Vec<f64> {
-        let is_noise = |g: f64, norm: f64| g.abs() <= ROUNDING * norm * self.magnitude;
         let largest =
             (0..gradient.len()).max_by(|&a, &b| gradient[a].abs().total_cmp(&gradient[b].abs()));
-        if largest.is_some_and(|j| is_noise(gradient[j], norms(&[j])[0])) {
+        if largest.is_some_and(|j| is_noise(gradient[j], norms(&[j])[0], self.magnitude)) {
             let all = norms(&Vec::from_iter(0..gradient.len()));
-            gradient
-                .iter_mut()
-                .zip(all)
-                .filter(|(g, norm)| is_noise(**g, *norm))
-                .for_each(|(g, _)| *g = 0.0);
+            for (g, norm) in gradient.iter_mut().zip(all) {
+                *g = if is_noise(*g, norm, self.magnitude) { 0.0 } else { *g };
+            }
         }
         gradient
     }
@@ -121,12 +113,4 @@ impl Sizes {
     pub fn perfect(self) -> f64 {
         (TYPICAL_ROUNDING * self.magnitude).powi(2)
     }
-}
-
-/// What a test says. The fields are those of [`Assessment`].
-pub struct Verdict {
-    pub error: f64,
-    pub relative_error: f64,
-    pub certificate: Option<Certificate>,
-    pub is_at_floor: bool,
 }

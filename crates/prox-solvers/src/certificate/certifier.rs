@@ -3,8 +3,7 @@ use prox_core::vector::norm_of;
 use prox_iterates::WorkingSet;
 
 use super::assessment::{Evidence, MIN_CURVATURE, Sizes};
-use super::rounding::{ROUNDING, floor_tol, summary_gap};
-use crate::results::Certificate;
+use super::rounding::{ROUNDING, floor_tol, is_noise, summary_gap};
 
 /// A start this many times worse than zero has rounding errors that would outlast the run.
 const MAX_START_RATIO: f64 = 1e6;
@@ -15,7 +14,7 @@ pub enum Test {
     /// With the largest normalised block of the null model's gradient.
     Kkt {
         null_gradient: f64,
-        passed: Certificate,
+        is_convex: bool,
     },
 }
 
@@ -69,13 +68,9 @@ impl Certifier {
         let size = |columns: &[usize]| {
             norm_of(columns.iter().map(|&j| gradient[j] / self.block_norm(&[j])))
         };
+        let is_convex = !(penalty.concavity() > 0.0);
         let blocks = penalty.groups().iter().chain(penalty.groups().ungrouped().chunks(1));
-        let passed = if penalty.concavity() > 0.0 {
-            Certificate::Stationary
-        } else {
-            Certificate::KktResidual
-        };
-        self.test = Test::Kkt { null_gradient: blocks.map(size).fold(0.0, worst), passed };
+        self.test = Test::Kkt { null_gradient: blocks.map(size).fold(0.0, worst), is_convex };
     }
 
     pub fn norms_of(&self, columns: &[usize]) -> Vec<f64> {
@@ -84,7 +79,7 @@ impl Certifier {
 
     /// Whether the `gradient` on `columns` is only the rounding error of terms of this `size`.
     pub fn is_flat(&self, columns: &[usize], gradient: &[f64], size: f64) -> bool {
-        columns.iter().zip(gradient).all(|(&j, g)| g.abs() <= ROUNDING * self.norms[j] * size)
+        columns.iter().zip(gradient).all(|(&j, &g)| is_noise(g, self.norms[j], size))
     }
 
     /// The largest norm among `columns`.

@@ -7,7 +7,7 @@ use prox_core::BlockPenalty;
 use prox_core::vector::dot;
 use prox_iterates::WorkingSet;
 
-use super::assessment::{Evidence, Sizes, Verdict};
+use super::assessment::{Assessment, Evidence, Sizes};
 use super::certifier::{Certifier, ratio};
 use super::rounding::{
     DUAL_MARGINS, FLOOR_LOSS_FRACTION, PRODUCT_ERROR, ROUNDING, TERM_ERROR, floor_tol,
@@ -23,7 +23,7 @@ impl Certifier {
         penalty: &dyn BlockPenalty,
         at: Evidence<'_>,
         sizes: Sizes,
-    ) -> Verdict {
+    ) -> Assessment {
         let (objective, size) = (sizes.scale, at.rounding_scale.unwrap_or(sizes.magnitude));
         let most = if self.is_flat(at.working_set.free(), at.gradient, size) { 1.0 } else { 0.0 };
         let residual_error = (TERM_ERROR * sizes.magnitude).powi(2);
@@ -53,8 +53,8 @@ impl Certifier {
                 let slack = (PRODUCT_ERROR * self.norms[j] * size).max(0.0);
                 *v -= v.clamp(-slack, slack);
             }
-            gap = gap
-                .min(gap_at(penalty, at.working_set, at.beta, &dual, most, &loss_gap) + allowance);
+            let denoised = gap_at(penalty, at.working_set, at.beta, &dual, most, &loss_gap);
+            gap = gap.min(denoised + allowance);
         }
 
         let is_tiny = gap <= floor_tol(self.tol) * sizes.null_loss
@@ -74,7 +74,8 @@ impl Certifier {
         };
         let is_at_floor = (is_tiny && (is_rounded || gap <= self.floor(sizes)))
             || gap <= self.tol * sizes.objective;
-        Verdict { error: gap, relative_error: ratio(gap, objective), certificate, is_at_floor }
+        let relative_error = ratio(gap, objective);
+        Assessment { error: gap, relative_error, certificate, is_at_floor, ..Assessment::unknown() }
     }
 }
 

@@ -5,6 +5,7 @@ use prox_core::SparseOperator;
 use prox_core::vector::{dot, norm_l1, norm_linf, norm_of};
 
 use super::assessment::Assessment;
+use super::certifier::ratio;
 use super::rounding::{PRODUCT_ERROR, ROUNDING, TERM_ERROR, floor_tol, summary_gap};
 
 /// `Dβ`, without the entries that are only the rounding error of their terms.
@@ -28,14 +29,13 @@ pub struct GeneralizedTerm<'a> {
 }
 
 /// What a smooth loss says of that point.
-pub struct GeneralizedEvidence<'a> {
+#[derive(Default)]
+pub struct GeneralizedEvidence {
     pub loss: f64,
     /// The loss above a bound on its least value, here and at zero.
     pub height: f64,
     pub null_height: f64,
-    pub gradient: &'a [f64],
-    pub loss_gap: &'a dyn Fn(f64) -> Option<f64>,
-    pub norms: &'a [f64],
+    pub gradient: Vec<f64>,
     /// The size of the terms in a normalised column's gradient.
     pub magnitude: f64,
     pub summary_error: f64,
@@ -44,11 +44,8 @@ pub struct GeneralizedEvidence<'a> {
 impl GeneralizedTerm<'_> {
     /// Only a point that is held to `Dβ = 0` is measured at `λ = ∞`.
     pub fn value(self) -> f64 {
-        if self.lambda == f64::INFINITY {
-            0.0
-        } else {
-            self.lambda * norm_l1(&resolved(self.matrix, self.beta))
-        }
+        let lambda = if self.lambda == f64::INFINITY { 0.0 } else { self.lambda };
+        lambda * norm_l1(&resolved(self.matrix, self.beta))
     }
 
     /// The largest entry of `∇f + Dᵀu`, relative to its terms. `size` gives that of the terms in an entry of `∇f`.
@@ -58,9 +55,8 @@ impl GeneralizedTerm<'_> {
         for (i, j, entry) in self.matrix.triplets() {
             sums[j] = (sums[j].0 + entry * self.dual[i], sums[j].1 + (entry * self.dual[i]).abs());
         }
-        norm_linf(&Vec::from_iter(
-            sums.iter().map(|&(sum, size)| if sum == 0.0 { 0.0 } else { sum / size }),
-        ))
+        let relative = |&(sum, size): &(f64, f64)| ratio(sum, size);
+        norm_linf(&Vec::from_iter(sums.iter().map(relative)))
     }
 
     /// The gap at the largest feasible multiple of the dual point up to `most`, if the loss has its part.
@@ -70,25 +66,27 @@ impl GeneralizedTerm<'_> {
         Some(loss_gap(scale)?.abs() + (self.value() - scale * product).abs())
     }
 
-    pub fn assess(self, at: &GeneralizedEvidence<'_>, tol: f64) -> Assessment {
+    pub fn assess(
+        self,
+        at: &GeneralizedEvidence,
+        norms: &[f64],
+        loss_gap: &dyn Fn(f64) -> Option<f64>,
+        tol: f64,
+    ) -> Assessment {
         let value = self.value();
         let (objective, height) = (at.loss + value, at.height + value);
         let size = objective.abs().min(height);
-        let is_balanced = self.imbalance(at.gradient, |j| at.norms[j] * at.magnitude) <= ROUNDING;
-        let terms = self.beta.iter().zip(at.norms).map(|(beta, norm)| (beta * norm).abs());
-        let of_summary = summary_gap(
-            at.summary_error,
-            (2.0 * at.null_height).sqrt() + terms.clone().sum::<f64>(),
-        );
+        let is_balanced = self.imbalance(&at.gradient, |j| norms[j] * at.magnitude) <= ROUNDING;
+        let terms = self.beta.iter().zip(norms).map(|(beta, norm)| (beta * norm).abs());
+        let all_terms = (2.0 * at.null_height).sqrt() + terms.clone().sum::<f64>();
+        let of_summary = summary_gap(at.summary_error, all_terms);
         let allowance = TERM_ERROR * size + (TERM_ERROR * at.magnitude).powi(2) + of_summary;
         // No height is negative, so it is a gap itself.
         let gap =
-            is_balanced.then(|| self.gap(1.0, at.loss_gap)).flatten().unwrap_or(height) + allowance;
+            is_balanced.then(|| self.gap(1.0, loss_gap)).flatten().unwrap_or(height) + allowance;
         let is_at_floor =
             gap <= floor_tol(tol) * at.null_height.min(norm_of(terms).powi(2)) || height == 0.0;
-        Assessment {
-            is_at_floor: is_at_floor && at.summary_error == 0.0,
-            ..Assessment::by_gap(objective, gap, size, tol, at.magnitude)
-        }
+        let is_at_floor = is_at_floor && at.summary_error == 0.0;
+        Assessment { is_at_floor, ..Assessment::by_gap(objective, gap, size, tol, at.magnitude) }
     }
 }

@@ -1,9 +1,9 @@
 //! How far a point is from the KKT conditions.
 
 use prox_core::BlockPenalty;
-use prox_core::vector::{is_zero, norm, norm_of};
+use prox_core::vector::{add_scaled, is_zero, norm, norm_of};
 
-use super::assessment::{Evidence, Sizes, Verdict};
+use super::assessment::{Assessment, Evidence, Sizes};
 use super::certifier::{Certifier, ratio, worst};
 use super::rounding::{
     EPSILON, FLOOR_LOSS_FRACTION, KKT_NOISE_FACTOR, PERFECT_FIT_FACTOR, floor_tol,
@@ -18,8 +18,8 @@ impl Certifier {
         at: Evidence<'_>,
         sizes: Sizes,
         null_gradient: f64,
-        passed: Certificate,
-    ) -> Verdict {
+        is_convex: bool,
+    ) -> Assessment {
         let (objective, [of_free, of_groups]) = (sizes.scale, self.violations(penalty, at));
         let violation = worst(of_free, of_groups) + self.summary_bounds(at).0;
         // The gradient is rounded too, unless the point is the null model and optimal.
@@ -27,25 +27,18 @@ impl Certifier {
         // A long step means that the norms overstate the curvature.
         let noise = if is_exact { 0.0 } else { EPSILON * sizes.magnitude / self.step.max(1.0) };
         // A penalty may push away from a zero at which the loss is flat.
-        let own = || {
-            at.working_set
-                .columns()
-                .iter()
-                .zip(at.gradient)
-                .map(|(&j, g)| g / self.block_norm(&[j]))
-        };
-        let residual = ratio(
-            violation + noise,
-            if null_gradient > 0.0 { null_gradient } else { norm_of(own()) },
-        );
+        let columns = at.working_set.columns().iter().zip(at.gradient);
+        let normalised = columns.map(|(&j, g)| g / self.block_norm(&[j]));
+        let scale = if null_gradient > 0.0 { null_gradient } else { norm_of(normalised) };
+        let error = ratio(violation + noise, scale);
 
         // At a small strength, a gradient that is small beside the null model's can still gain much.
         // By convexity that is at most the violation times the distance left, for which `β`'s length stands.
-        let is_convex = passed == Certificate::KktResidual;
+
         let gain = (violation - KKT_NOISE_FACTOR * noise).max(0.0) * (sizes.penalised + violation);
         // An objective of 0 proves nothing by itself, since a loss may be negative elsewhere.
         let is_near = !is_convex || gain <= self.floor(sizes) || objective < self.floor(sizes);
-        let relative_error = residual.max(if is_near { 0.0 } else { ratio(gain, objective) });
+        let relative_error = error.max(if is_near { 0.0 } else { ratio(gain, objective) });
 
         let null_size = (2.0 * self.null_loss.abs()).sqrt();
         let terms = null_size.max(at.rounding_scale.unwrap_or(0.0));
@@ -63,97 +56,63 @@ impl Certifier {
             && (is_perfect || violation <= noise)
             && noise > self.tol * null_gradient
             && self.summary_error == 0.0;
+        let passed = if is_convex { Certificate::KktResidual } else { Certificate::Stationary };
         let certificate = (relative_error <= self.tol).then_some(passed);
         let certificate = certificate.or(is_done.then_some(Certificate::RoundingFloor));
-        Verdict { error: residual, relative_error, certificate, is_at_floor }
+        Assessment { error, relative_error, certificate, is_at_floor, ..Assessment::unknown() }
     }
 
     /// The largest violation of a free column, and of a group, for normalised columns.
     fn violations(&self, penalty: &dyn BlockPenalty, at: Evidence<'_>) -> [f64; 2] {
-        let free = at
-            .working_set
-            .free()
-            .iter()
-            .zip(at.gradient)
-            .map(|(&j, g)| g.abs() / self.block_norm(&[j]));
+        let free = at.working_set.free().iter().zip(at.gradient);
+        let of_free = free.map(|(&j, g)| g.abs() / self.block_norm(&[j])).fold(0.0, worst);
         if let Some(penalty) = penalty.batches() {
-            return [free.fold(0.0, worst), self.largest_residual(penalty, at)];
+            return [of_free, self.largest_residual(penalty, at)];
         }
         let (mut gradient, mut scratch) = (Vec::new(), Vec::new());
         let members = at.working_set.blocks().map(|(k, span)| {
             at.gradient[span.clone()].clone_into(&mut gradient);
             let (beta, columns) = (&at.beta[span.clone()], &at.working_set.columns()[span]);
             scratch.resize(beta.len(), 0.0);
-            let smooth =
-                self.take_smooth_part(penalty, k, columns, beta, &mut gradient, &mut scratch);
-            smooth.hypot(self.distance(penalty, k, columns, beta, &gradient, &mut scratch))
-        });
-        [free.fold(0.0, worst), members.fold(0.0, worst)]
-    }
-
-    /// The violation of the entries in which the penalty is smooth, each by its own column's norm.
-    /// Their `gradient` is replaced with one that has none.
-    fn take_smooth_part(
-        &self,
-        penalty: &dyn BlockPenalty,
-        k: usize,
-        columns: &[usize],
-        beta: &[f64],
-        gradient: &mut [f64],
-        linear: &mut [f64],
-    ) -> f64 {
-        let length = Some(norm(beta)).filter(|&length| length > 0.0);
-        linear.fill(0.0);
-        let slope = length.and_then(|length| {
-            let slope =
-                penalty.radial_slope(k, length).or_else(|| penalty.support_slope(k, beta, linear));
-            Some(slope?.first / length).filter(|slope| slope.is_finite())
-        });
-        let Some(slope) = slope else { return 0.0 };
-        let mut violation = 0f64;
-        for i in (0..beta.len()).filter(|&i| beta[i] != 0.0 && self.norms[columns[i]] > 0.0) {
-            let stationary = -(slope * beta[i] + linear[i]);
-            violation = violation.hypot((gradient[i] - stationary) / self.norms[columns[i]]);
-            gradient[i] = stationary;
-        }
-        violation
-    }
-
-    /// The distance to the subdifferential. It is one number, so it is put down to the shortest column.
-    fn distance(
-        &self,
-        penalty: &dyn BlockPenalty,
-        k: usize,
-        columns: &[usize],
-        beta: &[f64],
-        gradient: &[f64],
-        moved: &mut [f64],
-    ) -> f64 {
-        let (shortest, step) = self.shortest_and_step(penalty, columns);
-        let distance =
-            penalty.block_subdifferential_distance(k, gradient, beta).unwrap_or_else(|| {
-                moved.iter_mut().zip(beta).zip(gradient).for_each(|((z, b), g)| *z = b - step * g);
-                penalty.block_prox(k, moved, step);
-                residual(beta, moved, step)
+            let mut smooth = 0f64;
+            // The entries in which the penalty is smooth count each by its own column's norm. The rest then
+            // sees a gradient that is stationary in them.
+            if let Some(slope) = slope_per_norm(penalty, k, beta, &mut scratch) {
+                for i in (0..beta.len()).filter(|&i| beta[i] != 0.0 && self.norms[columns[i]] > 0.0)
+                {
+                    let stationary = -(slope * beta[i] + scratch[i]);
+                    smooth = smooth.hypot((gradient[i] - stationary) / self.norms[columns[i]]);
+                    gradient[i] = stationary;
+                }
+            }
+            // The distance to the subdifferential is one number, so it is put down to the shortest column.
+            let (shortest, step) = self.shortest_and_step(penalty, columns);
+            let distance = penalty.block_subdifferential_distance(k, &gradient, beta);
+            let distance = distance.unwrap_or_else(|| {
+                scratch.copy_from_slice(beta);
+                add_scaled(&mut scratch, -step, &gradient);
+                penalty.block_prox(k, &mut scratch, step);
+                residual(beta, &scratch, step)
             });
-        distance / shortest
+            smooth.hypot(distance / shortest)
+        });
+        [of_free, members.fold(0.0, worst)]
     }
 
-    /// The same for all groups in one batch, by their prox-gradient residuals.
+    /// The largest prox-gradient residual of a group, from one batch.
     fn largest_residual(&self, penalty: &dyn prox_core::BatchPenalty, at: Evidence<'_>) -> f64 {
         let (members, columns) = (at.working_set.blocks(), at.working_set.columns());
-        let scales = Vec::from_iter(
-            members.clone().map(|(_, span)| self.shortest_and_step(penalty, &columns[span])),
-        );
-        let ahead = members.clone().zip(&scales).map(|((k, span), &(_, step))| {
-            (k, span.map(move |i| at.beta[i] - step * at.gradient[i]))
-        });
-        let moved = Batch::from_iter(ahead).prox(penalty, |position| scales[position].1);
-        let each = members.zip(moved.blocks()).zip(&scales);
-        each.map(|(((_, span), moved), (shortest, step))| {
-            residual(&at.beta[span], moved, *step) / shortest
-        })
-        .fold(0.0, worst)
+        let scales =
+            members.clone().map(|(_, span)| self.shortest_and_step(penalty, &columns[span]));
+        let (shortest, steps): (Vec<f64>, Vec<f64>) = scales.unzip();
+        let ahead = members
+            .clone()
+            .zip(&steps)
+            .map(|((k, span), step)| (k, span.map(move |i| at.beta[i] - step * at.gradient[i])));
+        let moved = Batch::from_iter(ahead).prox(penalty, |position| steps[position]);
+        let each = members.zip(moved.blocks()).enumerate();
+        each.map(|(i, ((_, span), moved))| residual(&at.beta[span], moved, steps[i]) / shortest[i])
+            .fold(0.0, worst)
     }
 
     /// The least norm among `columns`, and the step of their prox-gradient residual.
@@ -162,14 +121,25 @@ impl Certifier {
         let norms = columns.iter().map(|&j| self.norms[j]);
         let shortest = norms.filter(|&norm| norm > 0.0).fold(longest, f64::min);
         // Without convexity, a fixed point of one step need not be that of a longer one.
-        (
-            shortest,
-            self.step / (longest * if penalty.concavity() > 0.0 { longest } else { shortest }),
-        )
+        let other = if penalty.concavity() > 0.0 { longest } else { shortest };
+        (shortest, self.step / (longest * other))
     }
 }
 
 /// A move below an entry's last digit would not show.
 fn residual(beta: &[f64], moved: &[f64], step: f64) -> f64 {
     norm_of(beta.iter().zip(moved).map(|(b, z)| (b - z).abs() + EPSILON * b.abs())) / step
+}
+
+/// `s`, if the penalty's gradient on the support of `beta` is `s · beta + linear`. Writes `linear`.
+fn slope_per_norm(
+    penalty: &dyn BlockPenalty,
+    k: usize,
+    beta: &[f64],
+    linear: &mut [f64],
+) -> Option<f64> {
+    let length = Some(norm(beta)).filter(|&length| length > 0.0)?;
+    linear.fill(0.0);
+    let slope = penalty.radial_slope(k, length).or_else(|| penalty.support_slope(k, beta, linear));
+    Some(slope?.first / length).filter(|slope| slope.is_finite())
 }

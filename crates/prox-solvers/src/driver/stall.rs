@@ -1,5 +1,5 @@
 /// An error has fallen if it is below this fraction of the least so far.
-const PROGRESS: f64 = 0.9;
+const PROGRESS_RATIO: f64 = 0.9;
 
 /// Tells when rounding errors, and not slow convergence, keep an error from falling.
 pub struct Stall {
@@ -17,7 +17,7 @@ impl Stall {
     /// Takes the latest error, and whether rounding alone explains the latest step.
     /// Returns whether to give up.
     pub fn record(&mut self, error: f64, is_idle: bool) -> bool {
-        if error < PROGRESS * self.best {
+        if error < PROGRESS_RATIO * self.best {
             (self.best, self.strikes) = (error, 0);
         } else if is_idle {
             self.strikes += 1;

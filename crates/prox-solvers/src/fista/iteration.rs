@@ -4,13 +4,13 @@ use prox_core::{BlockPenalty, SmoothLoss};
 use crate::results::Reason;
 
 /// The step grows once the curvature met is this many times less than it assumes.
-const SLACK: f64 = 8.0;
+const MAX_CURVATURE_EXCESS: f64 = 8.0;
 /// A change below this fraction of the loss has too few digits to measure curvature by.
 const MIN_RELATIVE_CHANGE: f64 = 1e-10;
 
 /// FISTA's state. Column `j` moves with the step `1 / (lipschitz · metric[j])`.
 pub struct Iteration<'a> {
-    loss: &'a dyn SmoothLoss,
+    pub loss: &'a dyn SmoothLoss,
     /// Constant within each group.
     metric: Vec<f64>,
     pub lipschitz: f64,
@@ -59,7 +59,8 @@ impl<'a> Iteration<'a> {
 
     /// Lengthens the step if it has lately been far shorter than the loss allows.
     pub fn relax(&mut self) {
-        if self.seen_curvature > 0.0 && self.seen_curvature < self.lipschitz / SLACK {
+        if self.seen_curvature > 0.0 && self.seen_curvature < self.lipschitz / MAX_CURVATURE_EXCESS
+        {
             self.lipschitz /= 2.0;
         }
         self.seen_curvature = 0.0;

@@ -1,4 +1,3 @@
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use prox_core::vector::{is_zero, norm};
@@ -8,6 +7,7 @@ use prox_iterates::{SparseVector, WorkingSet};
 use super::iteration::Iteration;
 use crate::certificate::{Assessment, Certifier, Evidence, has_dual, is_lost_at_barrier};
 use crate::driver::{Budget, Check, Fit, Solver, Stage, iterate};
+use crate::evaluated::Evaluated;
 use crate::results::{Certificate, Reason, Result};
 use crate::unpenalised::{FreeLoss, MAX_FREE, PseudoInverse, minimise};
 
@@ -20,26 +20,14 @@ const PATIENCE: usize = 100;
 
 pub struct FistaStepper<'a> {
     iteration: Iteration<'a>,
-    checker: Checker<'a>,
-    /// The best point of this stage so far. The next stage starts from it.
-    best: Option<(Evaluated, Assessment)>,
-}
-
-#[derive(Clone, Default)]
-struct Evaluated {
-    beta: Vec<f64>,
-    gradient: Vec<f64>,
-    loss: f64,
-}
-
-/// The loss at the point that is being checked.
-struct Checker<'a> {
-    loss: &'a dyn SmoothLoss,
     columns: WorkingSet,
     certifier: Certifier,
+    /// The point that is being checked.
     at: Evaluated,
     /// The latest Hessian of the unpenalised columns, if they can be minimised.
-    inverse: Option<RefCell<Rc<PseudoInverse>>>,
+    inverse: Option<Rc<PseudoInverse>>,
+    /// The best point of this stage so far. The next stage starts from it.
+    best: Option<(Evaluated, Assessment)>,
 }
 
 impl<'a> FistaStepper<'a> {
@@ -81,13 +69,13 @@ impl<'a> FistaStepper<'a> {
             let shared = certifier.block_norm(group).powi(2);
             group.iter().for_each(|&j| metric[j] = shared);
         }
-        let inverse = inverse.map(RefCell::new);
-        let mut checker = Checker { loss, columns, certifier, at: null, inverse };
+        let iteration = Iteration::new(loss, metric, start);
+        let mut stepper = Self { iteration, columns, certifier, at: null, inverse, best: None };
         if !has_gap {
-            checker.minimise_free()?;
-            checker.certifier.use_kkt(penalty, &checker.at.gradient);
+            stepper.minimise_free()?;
+            stepper.certifier.use_kkt(penalty, &stepper.at.gradient);
         }
-        Ok(Self { iteration: Iteration::new(loss, metric, start), checker, best: None })
+        Ok(stepper)
     }
 }
 
@@ -100,7 +88,7 @@ impl Solver for FistaStepper<'_> {
     ) -> Result<Option<Fit>> {
         let Some(mut meter) = budget.begin(stages[i].lambda()) else { return Ok(None) };
         let penalty = stages[i].penalty();
-        self.checker.certifier.origin = Some(at_origin(self.checker.loss, penalty));
+        self.certifier.origin = Some(at_origin(self.iteration.loss, penalty));
         self.best = None;
         let start = self.check(penalty, None)?;
         let ended = iterate(&mut meter, PATIENCE, start, |meter, _| {
@@ -119,16 +107,15 @@ impl Solver for FistaStepper<'_> {
 
     fn gradient(&mut self) -> Vec<f64> {
         let (point, assessment) = self.best.take().expect("a stage has been solved");
-        assessment.denoised(point.gradient, |columns| self.checker.certifier.norms_of(columns))
+        assessment.denoised(point.gradient, |columns| self.certifier.norms_of(columns))
     }
 }
 
 impl FistaStepper<'_> {
     fn check(&mut self, penalty: &dyn BlockPenalty, ended: Option<Reason>) -> Result<Check> {
-        let Self { iteration, checker, best } = self;
-        checker.at = Evaluated::new(checker.loss, iteration.beta.clone());
-        let free_excess = checker.minimise_free()?;
-        let Checker { loss, columns, certifier, at, .. } = checker;
+        self.at = Evaluated::new(self.iteration.loss, self.iteration.beta.clone());
+        let free_excess = self.minimise_free()?;
+        let Self { iteration, columns, certifier, at, best, .. } = self;
         iteration.move_to(&at.beta);
         certifier.step = 1.0 / iteration.lipschitz;
         let evidence = Evidence {
@@ -136,7 +123,7 @@ impl FistaStepper<'_> {
             beta: &columns.gather(&at.beta),
             gradient: &columns.gather(&at.gradient),
             loss: at.loss,
-            loss_gap: &|scale| loss.conjugate_gap(&at.beta, at.loss, scale),
+            loss_gap: &|scale| iteration.loss.conjugate_gap(&at.beta, at.loss, scale),
             rounding_scale: None,
             free_excess,
         };
@@ -154,6 +141,12 @@ impl FistaStepper<'_> {
         let is_idle = !(iteration.step_length > IDLE_STEP * assessment.magnitude);
         Ok(Check::new(assessment.report(0), is_idle, ended))
     }
+
+    /// Returns what could still be gained.
+    fn minimise_free(&mut self) -> Result<f64> {
+        let free = self.columns.free().to_vec();
+        Ok(if self.inverse.is_some() { minimise(self, &free)?.0[0] } else { 0.0 })
+    }
 }
 
 impl Evaluated {
@@ -163,15 +156,7 @@ impl Evaluated {
     }
 }
 
-impl Checker<'_> {
-    /// Returns what could still be gained.
-    fn minimise_free(&mut self) -> Result<f64> {
-        let free = self.columns.free().to_vec();
-        Ok(if self.inverse.is_some() { minimise(self, &free)?.0[0] } else { 0.0 })
-    }
-}
-
-impl FreeLoss for Checker<'_> {
+impl FreeLoss for FistaStepper<'_> {
     fn certifier(&self) -> &Certifier {
         &self.certifier
     }
@@ -185,23 +170,23 @@ impl FreeLoss for Checker<'_> {
         Ok(())
     }
 
-    fn factorise(&self, _: usize, is_first: bool) -> Rc<PseudoInverse> {
-        let mut latest = self.inverse.as_ref().expect("or they are not minimised").borrow_mut();
+    fn factorise(&mut self, _: usize, is_first: bool) -> Rc<PseudoInverse> {
         // One step is enough for a quadratic, so the old Hessian gets the first.
-        if !is_first && let Some(new) = factorise(self.loss, &self.at.beta, self.columns.free()) {
-            *latest = new;
+        if !is_first {
+            let new = factorise(self.iteration.loss, &self.at.beta, self.columns.free());
+            self.inverse = new.or(self.inverse.take());
         }
-        latest.clone()
+        self.inverse.clone().expect("or they are not minimised")
     }
 
     fn shift(&mut self, step: &[f64]) -> Result<()> {
         self.columns.free().iter().zip(step).for_each(|(&j, step)| self.at.beta[j] += step);
-        self.at.loss = self.loss.value_and_gradient(&self.at.beta, &mut self.at.gradient);
+        self.at.loss = self.iteration.loss.value_and_gradient(&self.at.beta, &mut self.at.gradient);
         Ok(())
     }
 
     fn recedes(&self, _: usize, step: &[f64]) -> Result<bool> {
-        Ok(self.loss.recedes(self.columns.free(), step))
+        Ok(self.iteration.loss.recedes(self.columns.free(), step))
     }
 }
 

@@ -1,7 +1,6 @@
 use prox_core::BlockPenalty;
 use prox_losses::{BlockLoss, SummedLoss};
 
-use super::inner::Inner;
 use super::pairs::{AnyLoss, AnyPenalty, DEFAULT_MAX_SWEEPS, call, path};
 use crate::driver::{DEFAULT_TOL, Engine, Grid, PathRun, Settings, impl_settings};
 use crate::results::{Path, Result, Solution};
@@ -58,7 +57,7 @@ impl<'a> BlockCd<'a> {
 
     /// Minimises `loss + penalty`.
     pub fn solve(&self, loss: &dyn BlockLoss, penalty: &dyn BlockPenalty) -> Result<Solution> {
-        call(&self.settings, AnyLoss::Smooth(loss), penalty, Inner::Blocks)?.solve()
+        call(&self.settings, AnyLoss::Smooth(loss), penalty, AnyPenalty::Blocks(penalty))?.solve()
     }
 
     /// Solves at each strength of `grid`, starting each from its neighbours.
@@ -81,10 +80,9 @@ impl<'a> BlockCd<'a> {
         penalty: &'a dyn BlockPenalty,
         grid: impl Into<Grid>,
     ) -> Result<PathRun<'a>> {
-        PathRun::new(
-            call(&self.settings, AnyLoss::Smooth(loss), penalty, Inner::Blocks)?,
-            grid.into(),
-        )
+        let call =
+            call(&self.settings, AnyLoss::Smooth(loss), penalty, AnyPenalty::Blocks(penalty));
+        PathRun::new(call?, grid.into())
     }
 
     /// As [`path`](Self::path), for a loss whose rows are kept elsewhere. An iteration is a Newton step,

@@ -43,9 +43,8 @@ impl_settings!(InteriorPoint, DEFAULT_TOL, DEFAULT_MAX_STEPS);
 impl InteriorPoint<'_> {
     /// Minimises `loss + penalty`.
     pub fn solve(&self, loss: &dyn BlockLoss, penalty: &GeneralizedLasso) -> Result<Solution> {
-        with_call(&self.settings, AnyLoss::Smooth(loss), AnyPenalty::Generalized(penalty), |call| {
-            call.solve()
-        })
+        let (loss, penalty) = (AnyLoss::Smooth(loss), AnyPenalty::Generalized(penalty));
+        with_call(&self.settings, loss, penalty, |call| call.solve())
     }
 
     /// Solves at each strength of `grid`, as [`BlockCd::path`](crate::BlockCd::path) does. A geometric grid starts at

@@ -1,11 +1,8 @@
 //! Pairs any loss with any penalty.
 
-use prox_core::LinearOperator;
-use prox_core::{BlockPenalty, NonNegative, SingleBlock, SlopeBlock};
+use prox_core::{BlockPenalty, LinearOperator, NonNegative, SingleBlock, SlopeBlock};
 use prox_losses::{BlockLoss, SummedLoss};
 
-use super::distributed::LookAhead;
-use super::inner::Inner;
 use super::interior::{DistributedOracle, GeneralizedLasso, InteriorNewton, LocalOracle};
 use super::nonsmooth::{Multipliers, NonSmoothLoss};
 use crate::driver::{Call, DEFAULT_TOL, Grid, PathRun, Settings, impl_settings};
@@ -95,9 +92,7 @@ impl AnyPenalty<'_> {
                 AnyLoss::Smooth(loss) => LocalOracle::boxed(loss),
                 AnyLoss::Distributed(loss) => DistributedOracle::boxed(loss),
                 AnyLoss::NonSmooth(loss) => {
-                    let inner = Inner::Interior(penalty);
-                    let multipliers =
-                        Multipliers::new(loss, inner, call.penalty, &call.point, tol)?;
+                    let multipliers = Multipliers::new(loss, self, call.penalty, &call.point, tol)?;
                     return multipliers.largest_multiplier(call.penalty, &mut call.budget);
                 }
             };
@@ -128,47 +123,32 @@ pub fn with_call<T>(
     penalty: AnyPenalty<'_>,
     action: impl FnOnce(Call<'_>) -> Result<T>,
 ) -> Result<T> {
-    let (blocks, inner): (&dyn BlockPenalty, _) = match penalty {
-        AnyPenalty::Blocks(blocks) => (blocks, Inner::Blocks),
-        AnyPenalty::Slope(block) => (block, Inner::Slope(block.slope())),
-        AnyPenalty::NonNegativeSlope(block) => {
-            (&NonNegative::new(block.clone()), Inner::Slope(block.slope()))
-        }
-        AnyPenalty::Generalized(penalty) => {
-            (&SingleBlock::new(penalty, penalty.matrix().n_inputs())?, Inner::Interior(penalty))
-        }
+    let blocks: &dyn BlockPenalty = match penalty {
+        AnyPenalty::Blocks(blocks) => blocks,
+        AnyPenalty::Slope(block) => block,
+        AnyPenalty::NonNegativeSlope(block) => &NonNegative::new(block.clone()),
+        AnyPenalty::Generalized(own) => &SingleBlock::new(own, own.matrix().n_inputs())?,
     };
-    action(call(settings, loss, blocks, inner)?)
+    action(call(settings, loss, blocks, penalty)?)
 }
 
+/// `blocks` is the `penalty` as the driver sees it.
 pub fn call<'a>(
     settings: &Settings<'a>,
     loss: AnyLoss<'a>,
-    penalty: &'a dyn BlockPenalty,
-    inner: Inner<'a>,
+    blocks: &'a dyn BlockPenalty,
+    penalty: AnyPenalty<'a>,
 ) -> Result<Call<'a>> {
-    let (mut settings, tol) = (settings.clone(), settings.tol);
-    match loss {
-        AnyLoss::Smooth(loss) => {
-            let n_features = loss.curvature().design.n_cols();
-            Call::new(n_features, penalty, &settings.clone(), move |first, start| {
-                inner.start(loss, first, start, &settings)
-            })
-        }
-        AnyLoss::NonSmooth(loss) => {
-            Call::new(loss.design().n_cols(), penalty, &settings, move |first, start| {
-                Ok(Box::new(Multipliers::new(loss, inner, first, start, tol)?))
-            })
-        }
+    let mut settings = settings.clone();
+    let n_features = match loss {
+        AnyLoss::Smooth(loss) => loss.curvature().design.n_cols(),
+        AnyLoss::NonSmooth(loss) => loss.design().n_cols(),
         AnyLoss::Distributed(loss) => {
             settings.max_iter = settings.max_iter.min(MAX_DISTRIBUTED_STEPS);
-            Call::new(loss.n_features(), penalty, &settings, move |first, start| {
-                let Inner::Interior(penalty) = inner else {
-                    return Ok(Box::new(LookAhead::new(loss, inner, first, start, tol)?));
-                };
-                let newton = InteriorNewton::new(DistributedOracle::boxed(loss), penalty, tol)?;
-                Ok(Box::new(newton.bounded()?.starting_at(start)?))
-            })
+            loss.n_features()
         }
-    }
+    };
+    Call::new(n_features, blocks, &settings.clone(), move |first, start| {
+        penalty.start(loss, first, start, &settings)
+    })
 }

@@ -1,8 +1,7 @@
 use prox_core::SlopeBlock;
 use prox_losses::BlockLoss;
 
-use super::inner::Inner;
-use super::pairs::{AnyLoss, DEFAULT_MAX_SWEEPS, call};
+use super::pairs::{AnyLoss, AnyPenalty, DEFAULT_MAX_SWEEPS, call};
 use crate::driver::{Call, DEFAULT_TOL, Grid, PathRun, Settings, impl_settings};
 use crate::results::{Path, Result, Solution};
 
@@ -63,6 +62,6 @@ impl<'a> SlopeCd<'a> {
     }
 
     fn call(&self, loss: &'a dyn BlockLoss, penalty: &'a SlopeBlock) -> Result<Call<'a>> {
-        call(&self.settings, AnyLoss::Smooth(loss), penalty, Inner::Slope(penalty.slope()))
+        call(&self.settings, AnyLoss::Smooth(loss), penalty, AnyPenalty::Slope(penalty))
     }
 }

@@ -33,7 +33,7 @@ pub struct Solution {
 ///
 /// A `Composite` has `residuals`, and a `gap` if one is finite. For any other problem,
 /// exactly one of `gap` and `kkt_residual` is set.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Report {
     /// The test that was passed. Always set in an `Ok` result.
     pub certificate: Option<Certificate>,

@@ -27,6 +27,7 @@ const MIN_MOVE_FRACTION: f64 = 1e-3;
 /// Damped Newton steps that minimise one point's unpenalised columns to rounding.
 ///
 /// The caller owns the point, so that several can share each pass over the data.
+#[derive(Default)]
 pub struct DampedNewton {
     null_loss: f64,
     /// The loss before the latest Newton step, and as much of that step as still stands.
@@ -44,16 +45,8 @@ pub struct DampedNewton {
 
 impl DampedNewton {
     pub fn new(null_loss: f64) -> Self {
-        Self {
-            null_loss,
-            loss: f64::INFINITY,
-            taken: Vec::new(),
-            decrement: f64::INFINITY,
-            excess: 0.0,
-            steps_left: MAX_STEPS,
-            n_steps: 0,
-            ray: None,
-        }
+        let (loss, decrement) = (f64::INFINITY, f64::INFINITY);
+        Self { null_loss, loss, decrement, steps_left: MAX_STEPS, ..Self::default() }
     }
 
     /// Writes the next step from a point with this `loss`, and returns whether there is one.
@@ -119,21 +112,12 @@ impl DampedNewton {
         }
         match self.ray.take_if(|_| has_ended || (is_flat && is_receding)) {
             Some((found, ray)) if self.n_steps - found <= LAST_STEPS => {
-                self.taken = ray;
-                Err(self.no_minimiser(columns, norms))
+                let least = MIN_MOVE_FRACTION * length(&ray);
+                let moving =
+                    columns.iter().zip(ray).filter(|&(&j, step)| (norms[j] * step).abs() > least);
+                Err(SolveError::NoMinimiser { columns: moving.map(|(&j, _)| j).collect() })
             }
             _ => Ok(()),
         }
-    }
-
-    /// Names the `columns` that the latest step moves.
-    fn no_minimiser(&self, columns: &[usize], norms: &[f64]) -> SolveError {
-        let moves = columns.iter().zip(&self.taken).map(|(&j, step)| (j, (norms[j] * step).abs()));
-        let length = norm_of(moves.clone().map(|moved| moved.1));
-        let columns = moves
-            .filter(|moved| moved.1 > MIN_MOVE_FRACTION * length)
-            .map(|moved| moved.0)
-            .collect();
-        SolveError::NoMinimiser { columns }
     }
 }

@@ -30,7 +30,7 @@ pub trait FreeLoss {
     fn gradients(&self, out: &mut [f64]) -> Result<()>;
 
     /// The Hessian at one point. That for its first step may be an old one.
-    fn factorise(&self, point: usize, is_first: bool) -> Rc<PseudoInverse>;
+    fn factorise(&mut self, point: usize, is_first: bool) -> Rc<PseudoInverse>;
 
     fn shift(&mut self, steps: &[f64]) -> Result<()>;
 
@@ -65,9 +65,8 @@ pub fn minimise(loss: &mut dyn FreeLoss, columns: &[usize]) -> Result<(Vec<f64>,
         let mut goes_on = false;
         for (point, (newton, inverse)) in points.iter_mut().enumerate() {
             let (value, gradient) = (loss.values()[point], &gradients[point * len..][..len]);
-            let limit = (MAX_OLD_DECREMENT * value)
-                .min(rate * newton.decrement)
-                .max(NOISE_DECREMENT * value);
+            let limit = (MAX_OLD_DECREMENT * value).min(rate * newton.decrement);
+            let limit = limit.max(NOISE_DECREMENT * value);
             goes_on |= newton.next(value, &mut steps[point * len..][..len], |step| {
                 let old = inverse.as_ref().filter(|_| !loss.has_hessian_at_hand());
                 let by_old = old.map(|old| old.step(gradient, step));
@@ -76,9 +75,8 @@ pub fn minimise(loss: &mut dyn FreeLoss, columns: &[usize]) -> Result<(Vec<f64>,
                 });
                 (decrement, loss.is_worth_a_move(point, gradient, step))
             });
-            newton.check_bounded(columns, &loss.certifier().norms, |step| {
-                loss.recedes(point, step)
-            })?;
+            let recedes = |step: &[f64]| loss.recedes(point, step);
+            newton.check_bounded(columns, &loss.certifier().norms, recedes)?;
         }
         if !goes_on {
             return Ok((points.iter().map(|(newton, _)| newton.excess).collect(), gradients));

@@ -27,12 +27,8 @@ fn whitening(matrix: MatRef<'_, f64>, adjust: impl Fn(f64) -> Option<f64>) -> (M
     let top = values.last().copied().unwrap_or(0.0);
     let ratio = |j: usize| adjust(values[j] / top).filter(|_| top > 0.0).map(|ratio| (j, ratio));
     let (kept, ratios): (Vec<usize>, Vec<f64>) = (0..values.len()).filter_map(ratio).unzip();
-    (
-        Mat::from_fn(matrix.nrows(), kept.len(), |i, j| {
-            vectors[(i, kept[j])] / (ratios[j] * top).sqrt()
-        }),
-        ratios,
-    )
+    let entry = |i: usize, j: usize| vectors[(i, kept[j])] / (ratios[j] * top).sqrt();
+    (Mat::from_fn(matrix.nrows(), kept.len(), entry), ratios)
 }
 
 /// The same for normalised columns, in the columns' own units.
@@ -83,18 +79,14 @@ impl PseudoInverse {
         Self { directions }
     }
 
-    pub fn coarse_from_columns(curvature: &Curvature<'_>, columns: &[usize]) -> Self {
-        Self::coarse(&curvature.true_block(columns, columns), columns.len())
-    }
-
-    pub fn from_columns(curvature: &Curvature<'_>, columns: &[usize]) -> Self {
-        if curvature.coupling.is_some() {
-            // Such a Hessian may be singular, and its null space must stay out.
-            return Self::coarse_from_columns(curvature, columns);
+    /// The [coarse](Self::coarse) or the [fine](Self::fine) one, for some `columns`.
+    pub fn from_columns(curvature: &Curvature<'_>, columns: &[usize], is_coarse: bool) -> Self {
+        let hessian = curvature.true_block(columns, columns);
+        // Where rows interact the Hessian may be singular, and its null space must stay out.
+        if is_coarse || curvature.coupling.is_some() {
+            return Self::coarse(&hessian, columns.len());
         }
-        Self::fine(&curvature.block(columns, columns), columns.len(), |v| {
-            curvature.product(columns, v)
-        })
+        Self::fine(&hessian, columns.len(), |v| curvature.product(columns, v))
     }
 
     /// Writes the step for `gradient`, and returns the squared Newton decrement.

@@ -38,10 +38,10 @@ impl Anderson {
             (*point, *self) = (end, Self::default());
             return;
         } else if self.ends.len() == MEMORY {
-            [&mut self.ends, &mut self.changes, &mut self.products]
-                .into_iter()
-                .for_each(|all| drop(all.remove(0)));
+            self.ends.remove(0);
+            self.changes.remove(0);
             self.right.remove(0);
+            self.products.remove(0);
             self.products.iter_mut().for_each(|row| drop(row.drain(..1)));
         }
         self.ends.push(difference(point, &end));
@@ -57,11 +57,10 @@ impl Anderson {
         add_scaled(&mut self.right, 1.0, &self.products[self.changes.len() - 1]);
         let right = &self.right;
         self.last = Some((point.clone(), change));
-        let factors = JitteredCholesky::new(right.len(), |i, j| self.products[i][j], FIRST_JITTER)
-            .map(|factor| factor.solve(right));
-        for (factor, end) in
-            factors.filter(|all| norm(all) <= MAX_FACTOR).iter().flatten().zip(&self.ends)
-        {
+        let factor = JitteredCholesky::new(right.len(), |i, j| self.products[i][j], FIRST_JITTER);
+        let factors =
+            factor.map(|factor| factor.solve(right)).filter(|all| norm(all) <= MAX_FACTOR);
+        for (factor, end) in factors.iter().flatten().zip(&self.ends) {
             add_scaled(point, -factor, end);
         }
     }

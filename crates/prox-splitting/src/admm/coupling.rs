@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use prox_core::vector::{add_scaled, difference, distance, dot, norm};
+use prox_core::vector::{add_scaled, difference, distance, dot, norm, times};
 use prox_core::{LinearOperator, SparseOperator};
 use prox_design::normal_matrix::{Base, NormalMatrix};
-use prox_solvers::certificate::ROUNDING;
+use prox_solvers::certificate::TERM_ERROR;
 
 use crate::composite::Composite;
 use crate::primal_dual::Pair;
@@ -23,7 +23,8 @@ const MAX_CUTS: usize = 60;
 pub struct Coupling<'p> {
     problem: &'p Composite<'p>,
     pub x: Vec<f64>,
-    weights: Vec<f64>,
+    /// Each term's `ρ`.
+    pub weights: Vec<f64>,
     method: Method,
 }
 
@@ -44,25 +45,22 @@ struct Descent {
     first_slope: f64,
     /// Their Hessian at the start, or its diagonal, or zeros.
     hessian: Vec<f64>,
+    /// The distance between the entries of its diagonal.
+    stride: usize,
     matrix: Option<NormalMatrix>,
     /// Whether each term's rows are in the matrix.
     is_listed: Vec<bool>,
 }
 
 impl<'p> Coupling<'p> {
-    /// With each term's first `ρ`.
-    pub fn new(problem: &'p Composite<'p>, x: Vec<f64>) -> (Self, Vec<f64>) {
+    pub fn new(problem: &'p Composite<'p>, x: Vec<f64>) -> Self {
         let is_plain =
-            problem.losses().is_empty() && problem.terms.iter().all(|term| term.operator.is_none());
+            problem.losses.is_empty() && problem.terms.iter().all(|term| term.operator.is_none());
         let (method, curvature) = if is_plain && problem.terms.len() > 1 {
             (Method::Prox { input: x.clone(), step: 1.0 }, None)
         } else {
             let descent = Descent::new(problem, &x);
-            let diagonal = descent
-                .hessian
-                .iter()
-                .step_by(descent.hessian.len() / x.len() / x.len() * x.len() + 1);
-            let mean = diagonal.sum::<f64>() / x.len() as f64;
+            let mean = descent.hessian.iter().step_by(descent.stride).sum::<f64>() / x.len() as f64;
             (Method::Descent(Box::new(descent)), mean.is_normal().then_some(mean))
         };
         let curvature = curvature.or_else(|| steepness(problem, &x)).unwrap_or(1.0);
@@ -70,7 +68,7 @@ impl<'p> Coupling<'p> {
             Vec::from_iter(problem.terms.iter().map(|term| curvature / term.norm().powi(2)));
         let mut coupling = Self { problem, x, weights: Vec::new(), method };
         coupling.set_weights(&weights);
-        (coupling, weights)
+        coupling
     }
 
     /// The terms that have a variable of their own.
@@ -97,10 +95,9 @@ impl<'p> Coupling<'p> {
             Method::Prox { input, step } => {
                 *step = self.weights[1..].iter().sum::<f64>().recip();
                 input.fill(0.0);
-                self.weights[1..]
-                    .iter()
-                    .zip(targets)
-                    .for_each(|(weight, target)| add_scaled(input, weight * *step, target));
+                for (weight, target) in self.weights[1..].iter().zip(targets) {
+                    add_scaled(input, weight * *step, target);
+                }
                 self.x.copy_from_slice(input);
                 self.problem.terms[0].penalty.prox(&mut self.x, *step);
             }
@@ -113,10 +110,9 @@ impl<'p> Coupling<'p> {
 
 impl Descent {
     fn new(problem: &Composite<'_>, x: &[f64]) -> Self {
-        let (len, mut gradient) = (x.len(), vec![0.0; x.len()]);
-        problem.gradient(&vec![0.0; len], &mut gradient);
-        let first_slope = Some(norm(&gradient)).filter(|slope| slope.is_finite()).unwrap_or(0.0);
-        problem.gradient(x, &mut gradient);
+        let (len, gradient) = (x.len(), problem.gradient_at(x));
+        let first_slope = norm(&problem.gradient_at(&vec![0.0; len]));
+        let first_slope = if first_slope.is_finite() { first_slope } else { 0.0 };
         let (mut rows, mut n_rows, mut is_listed) = (Vec::new(), 0, Vec::new());
         for term in &problem.terms {
             let entries = term.operator.and_then(LinearOperator::entries);
@@ -127,25 +123,23 @@ impl Descent {
             }
         }
         let hessian = hessian(problem, x);
+        let stride = if hessian.len() > len { len + 1 } else { 1 };
         let rows = SparseOperator::new(n_rows.max(1), len, rows).ok();
-        let matrix = rows.and_then(|rows| NormalMatrix::new(rows, hessian.len() > len));
-        Self { first_slope, gradient, hessian, matrix, is_listed }
+        let matrix = rows.and_then(|rows| NormalMatrix::new(rows, stride > 1));
+        Self { first_slope, gradient, hessian, stride, matrix, is_listed }
     }
 
     fn factorise(&mut self, problem: &Composite<'_>, weights: &[f64]) {
         let (mut base, mut of_rows) = (self.hessian.clone(), Vec::new());
-        let stride = if base.len() > problem.len { problem.len + 1 } else { 1 };
-        for ((term, &weight), &is_listed) in problem.terms.iter().zip(weights).zip(&self.is_listed)
-        {
-            if is_listed {
+        for (k, (term, &weight)) in problem.terms.iter().zip(weights).enumerate() {
+            if self.is_listed[k] {
                 of_rows.resize(of_rows.len() + term.len, weight);
             } else {
-                base.iter_mut()
-                    .step_by(stride)
-                    .for_each(|entry| *entry += weight * term.norm().powi(2));
+                let bound = weight * term.norm().powi(2);
+                base.iter_mut().step_by(self.stride).for_each(|entry| *entry += bound);
             }
         }
-        let base = if stride > 1 { Base::Dense(base) } else { Base::Diagonal(base) };
+        let base = if self.stride > 1 { Base::Dense(base) } else { Base::Diagonal(base) };
         self.matrix.take_if(|matrix| !matrix.factorise(&base, &of_rows));
     }
 
@@ -160,19 +154,16 @@ impl Descent {
         let slopes = |x: &[f64], own: &[f64]| {
             let mut all = own.to_vec();
             for ((term, &weight), target) in problem.terms.iter().zip(weights).zip(targets) {
-                add_scaled(
-                    &mut all,
-                    weight,
-                    &term.adjoint_image(&difference(&term.image(x), target)),
-                );
+                let excess = difference(&term.image(x), target);
+                add_scaled(&mut all, weight, &term.adjoint_image(&excess));
             }
             all
         };
         let mut residual = slopes(x, &self.gradient);
         let terms =
             problem.terms.iter().zip(weights).map(|(term, weight)| weight * term.norm().powi(2));
-        let noise = ROUNDING / 64.0
-            * (self.first_slope + norm(&self.gradient) + terms.sum::<f64>() * norm(x));
+        let noise =
+            TERM_ERROR * (self.first_slope + norm(&self.gradient) + terms.sum::<f64>() * norm(x));
         let enough = (GRADIENT_REDUCTION * norm(&residual)).max(noise);
         let (mut direction, mut before) = (vec![0.0; x.len()], None::<(Vec<f64>, f64)>);
         for _ in 0..MAX_STEPS {
@@ -187,15 +178,15 @@ impl Descent {
             direction
                 .iter_mut()
                 .zip(&scaled)
-                .for_each(|(direction, scaled)| *direction = conjugation * *direction - scaled);
+                .for_each(|(d, scaled)| *d = conjugation * *d - scaled);
             let (descent, mut length) = (-dot(&residual, &direction), 1.0);
             if !(descent > 0.0) {
                 return;
             }
             let mut trials = (0..MAX_CUTS).map(|cut| {
-                let (mut moved, mut own) = (x.clone(), vec![0.0; x.len()]);
+                let mut moved = x.clone();
                 add_scaled(&mut moved, length, &direction);
-                problem.gradient(&moved, &mut own);
+                let own = problem.gradient_at(&moved);
                 let left = slopes(&moved, &own);
                 let slope = dot(&left, &direction);
                 let is_done = norm(&left) <= enough || (cut > 0 && slope <= descent / 2.0);
@@ -229,22 +220,16 @@ fn steepness(problem: &Composite<'_>, x: &[f64]) -> Option<f64> {
 fn hessian(problem: &Composite<'_>, x: &[f64]) -> Vec<f64> {
     let (len, all) = (x.len(), Vec::from_iter(0..x.len()));
     let (mut diagonal, mut whole) = (vec![0.0; len], Vec::new());
-    for loss in problem.losses() {
-        let norms = loss.column_norms();
+    for loss in &problem.losses {
         let identity =
             || Vec::from_iter((0..len * len).map(|t| if t % (len + 1) == 0 { 1.0 } else { 0.0 }));
         let own = (len <= MAX_DENSE).then(|| loss.hessian_products(x, &all, &identity())).flatten();
-        match own.filter(|own| {
-            own.iter().enumerate().any(|(t, &entry)| t % (len + 1) != 0 && entry != 0.0)
-        }) {
-            Some(own) => {
-                whole.resize(len * len, 0.0);
-                add_scaled(&mut whole, 1.0, &own);
-            }
-            None => diagonal
-                .iter_mut()
-                .zip(norms.iter().flatten())
-                .for_each(|(entry, norm)| *entry += norm * norm),
+        let is_off_diagonal = |(t, &entry): (usize, &f64)| t % (len + 1) != 0 && entry != 0.0;
+        if let Some(own) = own.filter(|own| own.iter().enumerate().any(is_off_diagonal)) {
+            whole.resize(len * len, 0.0);
+            add_scaled(&mut whole, 1.0, &own);
+        } else if let Some(norms) = loss.column_norms() {
+            add_scaled(&mut diagonal, 1.0, &times(&norms, &norms));
         }
     }
     whole.iter_mut().step_by(len + 1).zip(&diagonal).for_each(|(entry, own)| *entry += own);

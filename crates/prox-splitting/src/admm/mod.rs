@@ -57,8 +57,7 @@ impl Admm<'_> {
 struct State<'p> {
     problem: &'p Composite<'p>,
     coupling: Coupling<'p>,
-    /// Each term's `ρ`, and what balance asks for.
-    weights: Vec<f64>,
+    /// The `ρ` that balance asks for, for each term. The coupling has those in use.
     wanted: Vec<f64>,
     /// The terms that are split off from `x`, one after another: the next input of each prox, times `√ρ`.
     next: Vec<f64>,
@@ -69,24 +68,14 @@ struct State<'p> {
 
 impl<'p> State<'p> {
     fn new(problem: &'p Composite<'p>, x: Vec<f64>) -> Self {
-        let (coupling, weights) = Coupling::new(problem, x);
-        let splits =
-            coupling.split().map(|k| [(); 3].map(|()| problem.terms[k].image(&coupling.x)));
-        let (splits, wanted) = (Vec::from_iter(splits), weights.clone());
-        let scaled = coupling
-            .split()
-            .zip(&splits)
-            .flat_map(|(k, split)| split[0].iter().map(move |w| (k, w)));
-        let next = scaled.map(|(k, w)| w * weights[k].sqrt()).collect();
-        let mut state = Self {
-            problem,
-            coupling,
-            weights,
-            wanted,
-            next,
-            splits,
-            anderson: Anderson::default(),
-        };
+        let (coupling, mut splits, mut next) = (Coupling::new(problem, x), Vec::new(), Vec::new());
+        for k in coupling.split() {
+            let image = problem.terms[k].image(&coupling.x);
+            next.extend(image.iter().map(|entry| entry * coupling.weights[k].sqrt()));
+            splits.push([image.clone(), image.clone(), image]);
+        }
+        let (wanted, anderson) = (coupling.weights.clone(), Anderson::default());
+        let mut state = Self { problem, coupling, wanted, next, splits, anderson };
         state.step();
         state
     }
@@ -96,18 +85,19 @@ impl Splitting for State<'_> {
     fn step(&mut self) {
         let (mut rest, mut targets) = (&self.next[..], Vec::new());
         for (k, [input, z, _]) in self.coupling.split().zip(&mut self.splits) {
-            let (own, unit) =
-                (rest.split_off(..z.len()).unwrap_or_default(), self.weights[k].sqrt().recip());
+            let (own, weight) =
+                (rest.split_off(..z.len()).unwrap_or_default(), self.coupling.weights[k]);
+            let unit = weight.sqrt().recip();
             input.iter_mut().zip(own).for_each(|(input, own)| *input = unit * own);
             z.copy_from_slice(input);
-            self.problem.terms[k].penalty.prox(z, self.weights[k].recip());
+            self.problem.terms[k].penalty.prox(z, weight.recip());
             targets.push(Vec::from_iter(z.iter().zip(&*input).map(|(z, input)| 2.0 * z - input)));
         }
         self.coupling.minimise(&targets);
         let mut change = Vec::with_capacity(self.next.len());
         for (k, [_, z, image]) in self.coupling.split().zip(&mut self.splits) {
             self.problem.terms[k].apply(&self.coupling.x, image);
-            let factor = RELAXATION * self.weights[k].sqrt();
+            let factor = RELAXATION * self.coupling.weights[k].sqrt();
             change.extend(image.iter().zip(&*z).map(|(image, z)| factor * (image - z)));
         }
         Kernels::default().vectorised(|| self.anderson.advance(&mut self.next, change));
@@ -115,7 +105,7 @@ impl Splitting for State<'_> {
 
     fn point(&self) -> PrimalDual {
         let pair = |(k, [input, z, _]): (usize, &[Vec<f64>; 3])| {
-            Pair::new(input, z, self.weights[k].recip())
+            Pair::new(input, z, self.coupling.weights[k].recip())
         };
         let mut pairs = Vec::from_iter(self.coupling.split().zip(&self.splits).map(pair));
         if let Some(own) = self.coupling.own_pair() {
@@ -126,19 +116,18 @@ impl Splitting for State<'_> {
 
     fn rebalance(&mut self, then: &PrimalDual, now: &PrimalDual, sizes: &ResidualScales) {
         rebalance(self.problem, then, now, sizes, Against::Image, &mut self.wanted);
-        let is_off =
-            |k: usize| (self.wanted[k] / self.weights[k]).ln().abs() > MIN_WEIGHT_RATIO.ln();
+        let is_off = |k: usize| {
+            (self.wanted[k] / self.coupling.weights[k]).ln().abs() > MIN_WEIGHT_RATIO.ln()
+        };
         if !self.coupling.split().any(is_off) {
             return;
         }
-        self.weights.clone_from(&self.wanted);
-        self.coupling.set_weights(&self.weights);
+        self.coupling.set_weights(&self.wanted);
         (self.next, self.anderson) = (Vec::new(), Anderson::default());
         for (k, [.., image]) in self.coupling.split().zip(&self.splits) {
-            let root = self.weights[k].sqrt();
-            self.next.extend(
-                image.iter().zip(&now.pairs[k].y).map(|(image, y)| root * image + y / root),
-            );
+            let root = self.coupling.weights[k].sqrt();
+            let entries = image.iter().zip(&now.pairs[k].y);
+            self.next.extend(entries.map(|(image, y)| root * image + y / root));
         }
     }
 
@@ -147,9 +136,7 @@ impl Splitting for State<'_> {
         let dual = |(weight, [input, z, image]): (&f64, &[Vec<f64>; 3])| {
             (0..z.len()).map(|i| weight * (input[i] + image[i] - 2.0 * z[i])).collect()
         };
-        self.problem
-            .first_plain()
-            .is_none()
-            .then(|| self.weights.iter().zip(&self.splits).map(dual).collect())
+        let duals = self.coupling.weights.iter().zip(&self.splits).map(dual);
+        self.problem.first_plain().is_none().then(|| duals.collect())
     }
 }

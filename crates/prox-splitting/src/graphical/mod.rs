@@ -92,24 +92,19 @@ impl<'s> State<'s> {
     fn new(covariance: &'s [f64], lambda: f64) -> Result<Self> {
         let (len, argument) = (covariance.len().isqrt(), "covariance");
         if !(lambda > 0.0 && lambda.is_finite()) {
-            return Err(SolveError::Setting {
-                argument: "lambda",
-                value: lambda,
-                allowed: "finite and above 0",
-            });
+            let allowed = "finite and above 0";
+            return Err(SolveError::Setting { argument: "lambda", value: lambda, allowed });
         } else if len == 0 || len * len != covariance.len() {
             let (argument, value) = ("the length of covariance", covariance.len() as f64);
             return Err(SolveError::Setting { argument, value, allowed: "a square above 0" });
         }
-        let (spreads, mut largest) = (
-            Vec::from_iter(covariance.iter().step_by(len + 1).map(|variance| variance.sqrt())),
-            lambda,
-        );
-        for (i, j) in
-            (0..len).map(|j| (j, j)).chain((0..len).flat_map(|j| (0..j).map(move |i| (i, j))))
-        {
-            let (index, value, most) =
-                (i + j * len, covariance[i + j * len], spreads[i] * spreads[j]);
+        let spreads =
+            Vec::from_iter(covariance.iter().step_by(len + 1).map(|square| square.sqrt()));
+        let (above_diagonal, mut largest) =
+            ((0..len).flat_map(|j| (0..j).map(move |i| (i, j))), lambda);
+        for (i, j) in (0..len).map(|j| (j, j)).chain(above_diagonal) {
+            let (index, most) = (i + j * len, spreads[i] * spreads[j]);
+            let value = covariance[index];
             if !(most.is_normal()
                 && value.abs() <= most * (1.0 + INPUT_TOL)
                 && (value - covariance[j + i * len]).abs() <= INPUT_TOL * most)
@@ -129,11 +124,8 @@ impl<'s> State<'s> {
             let value = eigen(MatRef::from_column_major_slice(covariance, len, len))
                 .map_or(f64::NAN, |(values, _)| values[0]);
             let allowed = "at least 0, and not lost in rounding beside lambda";
-            return Err(SolveError::Setting {
-                argument: "the least eigenvalue of covariance",
-                value,
-                allowed,
-            });
+            let argument = "the least eigenvalue of covariance";
+            return Err(SolveError::Setting { argument, value, allowed });
         }
         Ok(Self { covariance, lambda, len, dual, regressions: vec![0.0; len * len] })
     }
@@ -142,29 +134,21 @@ impl<'s> State<'s> {
     #[inline(always)]
     fn update(&mut self, j: usize) {
         let Self { len, lambda, ref mut dual, .. } = *self;
-        let (target, beta) =
-            (&self.covariance[j * len..][..len], &mut self.regressions[j * len..][..len]);
-        let (mut fitted, mut active) =
-            (vec![0.0; len], Vec::from_iter((0..len).filter(|&k| beta[k] != 0.0)));
+        let target = &self.covariance[j * len..][..len];
+        let beta = &mut self.regressions[j * len..][..len];
+        let mut active = Vec::from_iter((0..len).filter(|&k| beta[k] != 0.0));
+        let mut fitted = vec![0.0; len];
         loop {
-            let gram = active.iter().flat_map(|&k| active.iter().map(move |&i| i + k * len));
-            let (gram, mut own) = (
-                Vec::from_iter(gram.map(|t| dual[t])),
-                Vec::from_iter(active.iter().map(|&k| beta[k])),
-            );
-            lasso::minimise(
-                &gram,
-                &Vec::from_iter(active.iter().map(|&k| target[k])),
-                lambda,
-                target[j],
-                &mut own,
-            );
+            let places = active.iter().flat_map(|&k| active.iter().map(move |&i| i + k * len));
+            let gram = Vec::from_iter(places.map(|t| dual[t]));
+            let on_active = |all: &[f64]| Vec::from_iter(active.iter().map(|&k| all[k]));
+            let mut own = on_active(beta);
+            lasso::minimise(&gram, &on_active(target), lambda, target[j], &mut own);
             scatter(&own, &active, beta);
             fitted.fill(0.0);
-            active
-                .iter()
-                .filter(|&&k| beta[k] != 0.0)
-                .for_each(|&k| add_scaled(&mut fitted, beta[k], &dual[k * len..][..len]));
+            for &k in active.iter().filter(|&&k| beta[k] != 0.0) {
+                add_scaled(&mut fitted, beta[k], &dual[k * len..][..len]);
+            }
             let is_new = |&k: &usize| {
                 (target[k] - fitted[k]).abs() > lambda && k != j && !active.contains(&k)
             };
@@ -204,14 +188,7 @@ impl<'s> State<'s> {
         let objective = dot(self.covariance, &precision) - of_primal + lambda * edges;
         let gap = (objective - of_dual - *len as f64).abs() + TERM_ERROR * of_dual.abs();
         let certificate = (gap <= enough).then_some(Certificate::DualityGap);
-        let report = Report {
-            certificate,
-            objective,
-            gap: Some(gap),
-            kkt_residual: None,
-            residuals: None,
-            iterations: 0,
-        };
+        let report = Report { certificate, objective, gap: Some(gap), ..Report::default() };
         Estimate { precision, report, dual_ln_det: of_dual }
     }
 }

@@ -121,11 +121,8 @@ impl Termination {
     }
 
     pub fn free_inverse(&self, hessian: &[f64]) -> PseudoInverse {
-        PseudoInverse::above(
-            MIN_CURVATURE_RATIO,
-            &self.free_block(hessian),
-            self.working_set.n_free(),
-        )
+        let block = self.free_block(hessian);
+        PseudoInverse::above(MIN_CURVATURE_RATIO, &block, self.working_set.n_free())
     }
 
     /// `beta` after a step on the unpenalised columns.

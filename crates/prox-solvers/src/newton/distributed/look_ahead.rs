@@ -15,7 +15,7 @@ use super::newton::DistributedNewton;
 use super::speculation::Speculation;
 use crate::certificate::Assessment;
 use crate::driver::{Budget, Fit, Meter, Solver, Stage};
-use crate::newton::inner::Inner;
+use crate::newton::pairs::AnyPenalty;
 use crate::results::{Result, SolveError};
 
 /// A batch reaches down to this fraction of its first strength. One Hessian serves well over such a range.
@@ -73,7 +73,7 @@ impl Solver for LookAhead<'_> {
 impl<'a> LookAhead<'a> {
     pub fn new(
         loss: &'a dyn SummedLoss,
-        inner: Inner<'a>,
+        inner: AnyPenalty<'a>,
         first: &dyn BlockPenalty,
         start: &[f64],
         tol: f64,
@@ -92,13 +92,7 @@ impl<'a> LookAhead<'a> {
                 self.start_batch(stages, budget);
             }
             let Some(speculation) = self.speculations.get(place) else { break };
-            let propose = || {
-                speculation.propose(
-                    self.newton.inner,
-                    &self.newton.termination,
-                    stages[place].penalty(),
-                )
-            };
+            let propose = || speculation.propose(&self.newton, stages[place].penalty());
             match (speculation.n_steps < most).then(propose).transpose()?.flatten() {
                 Some(beta) => proposals.push((place, beta, Detail::Gradient)),
                 None if place == 0 => {
@@ -120,9 +114,8 @@ impl<'a> LookAhead<'a> {
         }
 
         let DistributedNewton { loss, termination, .. } = &self.newton;
-        let found = loss.expand_all(&Vec::from_iter(
-            proposals.iter().map(|(_, beta, detail)| (&beta[..], *detail)),
-        ))?;
+        let points = proposals.iter().map(|(_, beta, detail)| (&beta[..], *detail));
+        let found = loss.expand_all(&Vec::from_iter(points))?;
         if found.len() != proposals.len() {
             let (expected, found) = (proposals.len(), found.len());
             return Err(SolveError::Length { argument: "the list of expansions", expected, found });
@@ -137,9 +130,7 @@ impl<'a> LookAhead<'a> {
             }
         }
         if let Some(hessian) = hessian {
-            self.speculations
-                .range_mut(n_earlier..)
-                .for_each(|speculation| speculation.adopt(&hessian));
+            self.speculations.range_mut(n_earlier..).for_each(|later| later.adopt(&hessian));
         }
         Ok(true)
     }
@@ -148,9 +139,7 @@ impl<'a> LookAhead<'a> {
     fn start_batch(&mut self, stages: &[Stage<'_>], budget: &Budget<'_>) {
         let (newton, count) = (&self.newton, self.speculations.len());
         if let Some(last) = self.speculations.back() {
-            let mut held = Vec::from_iter(
-                self.speculations.iter().map(|speculation| &speculation.point.hessian),
-            );
+            let mut held = Vec::from_iter(self.speculations.iter().map(|own| &own.point.hessian));
             held.dedup_by(|a, b| Rc::ptr_eq(a, b));
             let point = SparseVector::from_dense(&last.point.beta);
             if last.has_failed
@@ -164,9 +153,9 @@ impl<'a> LookAhead<'a> {
         let least = stages.get(count).and_then(Stage::lambda).map(|first| MIN_BATCH_RATIO * first);
         let batch =
             stages[count..].iter().take(MAX_BATCH).take_while(|stage| stage.lambda() >= least);
-        self.speculations
-            .extend(batch.map(|stage| {
-                Speculation::new(&newton.termination, stage.penalty(), start.clone())
-            }));
+        for stage in batch {
+            let speculation = Speculation::new(&newton.termination, stage.penalty(), start.clone());
+            self.speculations.push_back(speculation);
+        }
     }
 }

@@ -5,7 +5,7 @@ use prox_losses::LeastSquaresLoss;
 
 use super::expanded::Expanded;
 use crate::driver::Settings;
-use crate::newton::inner::Inner;
+use crate::newton::pairs::AnyPenalty;
 use crate::results::Result;
 
 /// Sweeps are cheap beside a pass, so the model is solved to rounding.
@@ -17,7 +17,7 @@ const MAX_SWEEPS: usize = 5000;
 ///
 /// With `RᵀR = damping · H`, that is least squares on `R`, with the response `Rβ − R⁻ᵀg`.
 pub fn minimise(
-    inner: Inner<'_>,
+    inner: AnyPenalty<'_>,
     Expanded { beta, at, .. }: &Expanded,
     hessian: &[f64],
     damping: f64,

@@ -11,8 +11,8 @@ use super::expanded::{Expanded, Termination};
 use super::model;
 use crate::certificate::{Assessment, Certifier, has_dual, null_scale};
 use crate::driver::{Check, Meter};
-use crate::newton::inner::Inner;
 use crate::newton::iteration::{Newton, Trial, solve};
+use crate::newton::pairs::AnyPenalty;
 use crate::results::{Reason, Report, Result};
 use crate::unpenalised::{FreeLoss, PseudoInverse, minimise};
 
@@ -25,7 +25,7 @@ const DAMPING_FALL: f64 = 4.0;
 
 pub struct DistributedNewton<'a> {
     pub loss: &'a dyn SummedLoss,
-    pub inner: Inner<'a>,
+    pub inner: AnyPenalty<'a>,
     pub termination: Termination,
     pub point: Expanded,
     /// Whether the point's Hessian comes from further away than a negligible move.
@@ -99,7 +99,7 @@ impl Attempt<'_, '_> {
 impl<'a> DistributedNewton<'a> {
     pub fn new(
         loss: &'a dyn SummedLoss,
-        inner: Inner<'a>,
+        inner: AnyPenalty<'a>,
         penalty: &dyn BlockPenalty,
         start: &[f64],
         tol: f64,
@@ -196,7 +196,7 @@ impl FreeLoss for DistributedNewton<'_> {
         Ok(())
     }
 
-    fn factorise(&self, _: usize, _: bool) -> Rc<PseudoInverse> {
+    fn factorise(&mut self, _: usize, _: bool) -> Rc<PseudoInverse> {
         Rc::new(self.termination.free_inverse(&self.point.hessian))
     }
 

@@ -5,12 +5,13 @@
 use std::rc::Rc;
 
 use prox_core::BlockPenalty;
-use prox_core::vector::{add_scaled, dot};
+use prox_core::vector::{add_scaled, difference, dot};
 
 use super::expanded::{Expanded, Termination};
 use super::model;
+use super::newton::DistributedNewton;
 use crate::certificate::Assessment;
-use crate::newton::inner::Inner;
+
 use crate::results::Result;
 
 /// A step that found this much more or less curvature than it assumed shows rounding errors, or a
@@ -37,14 +38,14 @@ impl Speculation {
     /// Where it would go next, unless it has arrived or failed.
     pub fn propose(
         &self,
-        inner: Inner<'_>,
-        termination: &Termination,
+        newton: &DistributedNewton<'_>,
         penalty: &dyn BlockPenalty,
     ) -> Result<Option<Vec<f64>>> {
+        let DistributedNewton { inner, termination, .. } = newton;
         if self.has_failed {
             return Ok(None);
         } else if !termination.is_due(&self.estimate, self.before.as_ref()) {
-            return model::minimise(inner, &self.point, &self.hessian(), 1.0, penalty).map(Some);
+            return model::minimise(*inner, &self.point, &self.hessian(), 1.0, penalty).map(Some);
         }
         let gradient = termination.free_gradient(&self.point);
         if gradient.is_empty() {
@@ -91,9 +92,8 @@ impl Speculation {
 
     /// Makes the Hessian agree with the change of the gradient on the way to `there`.
     fn correct(&mut self, there: &Expanded) {
-        let less = |a: &[f64], b: &[f64]| Vec::from_iter(a.iter().zip(b).map(|(a, b)| a - b));
-        let step = less(&there.beta, &self.point.beta);
-        let found = less(&there.at.gradient, &self.point.at.gradient);
+        let step = difference(&there.beta, &self.point.beta);
+        let found = difference(&there.at.gradient, &self.point.at.gradient);
         let assumed = Vec::from_iter(self.hessian().chunks(step.len()).map(|h| dot(h, &step)));
         let [plus, minus] = [&found, &assumed].map(|change| dot(change, &step).recip());
         if plus.is_normal() && CURVATURE_RATIOS.contains(&(minus / plus)) {

@@ -29,42 +29,32 @@ pub struct Iterate {
 
 impl Iterate {
     pub fn at(matrix: &SparseOperator, beta: Vec<f64>) -> Self {
-        let signs = resolved(matrix, &beta)
-            .iter()
-            .map(|&z| if z == 0.0 { 0.0 } else { z.signum() })
-            .collect();
+        let sign = |&z: &f64| if z == 0.0 { 0.0 } else { z.signum() };
+        let signs = resolved(matrix, &beta).iter().map(sign).collect();
         Self { beta, dual: vec![0.0; matrix.n_outputs()], signs, is_exact: true }
     }
 
     /// Factorises for its signs.
     pub fn hold(&self, system: &mut System<'_>) -> Result<(), Reason> {
-        system.factorise(
-            self.signs.iter().map(|&sign| if sign == 0.0 { 0.0 } else { f64::INFINITY }).collect(),
-        )
+        let scaling = |&sign: &f64| if sign == 0.0 { 0.0 } else { f64::INFINITY };
+        system.factorise(self.signs.iter().map(scaling).collect())
     }
 
-    /// The Newton step for the loss's `gradient`, and whether it could be solved for.
+    /// Takes the Newton step for the loss's `gradient` in `u`. Returns that in `β`, and whether it could be solved for.
     pub fn step(
-        &self,
+        &mut self,
         system: &mut System<'_>,
         gradient: &[f64],
         magnitude: f64,
-    ) -> (Vec<f64>, Vec<f64>, bool) {
+    ) -> (Vec<f64>, bool) {
         let adjoint = system.matrix.adjoint_image(&self.dual);
         let top = Vec::from_iter(gradient.iter().zip(adjoint).map(|(slope, term)| -slope - term));
-        let bottom = Vec::from_iter(
-            system.matrix.image(&self.beta).iter().map(|z| if self.is_exact { -z } else { 0.0 }),
-        );
+        let mut bottom = system.matrix.image(&self.beta);
+        bottom.iter_mut().for_each(|z| *z = if self.is_exact { -*z } else { 0.0 });
         system.measure(&self.beta, &self.dual, magnitude);
-        system.solve(&top, &bottom, ACCURACY)
-    }
-
-    /// Takes that step.
-    pub fn advance(&mut self, system: &mut System<'_>, gradient: &[f64], magnitude: f64) -> bool {
-        let (of_beta, of_dual, is_solved) = self.step(system, gradient, magnitude);
-        add_scaled(&mut self.beta, 1.0, &of_beta);
+        let (of_beta, of_dual, is_solved) = system.solve(&top, &bottom, ACCURACY);
         add_scaled(&mut self.dual, 1.0, &of_dual);
-        is_solved
+        (of_beta, is_solved)
     }
 
     /// Makes exact the zeros, and the equal pairs, that its held rows ask for.
@@ -88,63 +78,47 @@ impl Iterate {
             let [a, b] = ends.map(|j| root(&mut parents, j));
             parents[a.min(b)] = a.max(b);
         }
-        self.beta = (0..zero)
-            .map(|j| self.beta.get(root(&mut parents, j)).copied().unwrap_or(0.0))
-            .collect();
+        let value = |j| self.beta.get(root(&mut parents, j)).copied().unwrap_or(0.0);
+        self.beta = (0..zero).map(value).collect();
         self
     }
 }
 
-/// Minimises the `model` plus `λ‖Dβ‖₁` to a relative gap of `tol`. The system is left factorised for the result.
-pub fn minimise(
-    system: &mut System<'_>,
-    model: &Model<'_>,
-    start: Iterate,
-    lambda: f64,
-    tol: f64,
-    may_step: &mut dyn FnMut() -> Result<(), Reason>,
-) -> Result<Iterate, Reason> {
+/// Minimises the `model` to a relative gap of `tol`. The system is left factorised for the result.
+pub fn minimise(model: &mut Model<'_, '_>, start: Iterate, tol: f64) -> Result<Iterate, Reason> {
+    let tight_tol = tol.min(MAX_BARRIER_TOL);
     // Zero has no pattern to offer, and holding every row is the hardest system of all.
     if !is_zero(&start.beta)
-        && let Some(found) =
-            guess(system, model, start, lambda, tol.min(MAX_BARRIER_TOL), may_step)?
+        && let Some(found) = guess(model, start, tight_tol)?
     {
         return Ok(found);
     }
-    let [beta, dual, signs] =
-        barrier::minimise(system, model, lambda, tol.min(MAX_BARRIER_TOL), may_step)?;
-    let (interior, scaling) =
-        (Iterate { beta, dual, signs, is_exact: false }, system.scaling().to_vec());
-    match guess(system, model, interior.clone(), lambda, tol, may_step)? {
+    let (interior, scaling) = (barrier::minimise(model, tight_tol)?, model.system.scaling.clone());
+    match guess(model, interior.clone(), tol)? {
         Some(found) => Ok(found),
-        None => system.factorise(scaling).map(|()| interior),
+        None => model.system.factorise(scaling).map(|()| interior),
     }
 }
 
-fn guess(
-    system: &mut System<'_>,
-    model: &Model<'_>,
-    mut at: Iterate,
-    lambda: f64,
-    tol: f64,
-    may_step: &mut dyn FnMut() -> Result<(), Reason>,
-) -> Result<Option<Iterate>, Reason> {
-    let mut fewest = usize::MAX / 4;
+fn guess(model: &mut Model<'_, '_>, mut at: Iterate, tol: f64) -> Result<Option<Iterate>, Reason> {
+    let (lambda, mut fewest) = (model.lambda, usize::MAX / 4);
     at.is_exact = true;
     for _ in 0..MAX_GUESSES {
-        may_step()?;
-        at.hold(system)?;
+        (model.may_step)()?;
+        at.hold(model.system)?;
         for (dual, &sign) in at.dual.iter_mut().zip(&at.signs) {
             *dual = if sign == 0.0 { dual.clamp(-lambda, lambda) } else { sign * lambda };
         }
-        let gradient = system.at(model, &at.beta).1;
-        if !at.advance(system, &gradient, model.magnitude) {
+        let gradient = model.evaluate(&at.beta).1;
+        let (step, is_solved) = at.step(model.system, &gradient, model.at.magnitude);
+        if !is_solved {
             break;
         }
-        let image = resolved(system.matrix, &at.beta);
+        add_scaled(&mut at.beta, 1.0, &step);
+        let image = resolved(model.system.matrix, &at.beta);
         let penalty = lambda * norm_l1(&image);
-        let (objective, excess) =
-            (system.at(model, &at.beta).0 + penalty, (norm_linf(&at.dual) / lambda - 1.0).max(0.0));
+        let objective = model.evaluate(&at.beta).0 + penalty;
+        let excess = (norm_linf(&at.dual) / lambda - 1.0).max(0.0);
         let against: f64 = image.iter().zip(&at.signs).map(|(z, sign)| (-sign * z).max(0.0)).sum();
         if 2.0 * lambda * against + excess * (penalty + excess * objective) <= tol * objective.abs()
         {

@@ -4,7 +4,8 @@
 use prox_core::LinearOperator;
 use prox_core::vector::{add_scaled, dot, norm_l1};
 
-use super::system::{Model, System};
+use super::active_set::Iterate;
+use super::system::Model;
 use crate::results::{Reason, Result};
 
 /// It takes 10 to 40, unless rounding errors hold it up.
@@ -18,47 +19,36 @@ const ACCURACIES: [f64; 2] = [1e-2, 1e-5];
 /// An objective below this fraction of the first is too uncertain to measure a gap against.
 const MIN_OBJECTIVE_RATIO: f64 = 1e-12;
 
-/// The parts of `Dβ`, and the slacks `λ − u` and `λ + u`.
-struct Sides {
-    parts: [Vec<f64>; 2],
-    slacks: [Vec<f64>; 2],
-}
-
 /// How `u` enters each slack.
 const SIGNS: [f64; 2] = [-1.0, 1.0];
 
-/// `β`, `u`, and the signs that `Dβ` seems to have in the limit.
-pub fn minimise(
-    system: &mut System<'_>,
-    model: &Model<'_>,
-    lambda: f64,
-    tol: f64,
-    may_step: &mut dyn FnMut() -> Result<(), Reason>,
-) -> Result<[Vec<f64>; 3], Reason> {
-    let (matrix, len) = (system.matrix, system.matrix.n_outputs());
-    let (mut beta, mut dual, image) =
-        (model.origin.to_vec(), vec![0.0; len], matrix.image(model.origin));
-    let first = (model.value + lambda * norm_l1(&image)).max(f64::MIN_POSITIVE.sqrt());
+/// The result has the signs that `Dβ` seems to have in the limit.
+pub fn minimise(model: &mut Model<'_, '_>, tol: f64) -> Result<Iterate, Reason> {
+    let (matrix, lambda) = (model.system.matrix, model.lambda);
+    let (len, image) = (matrix.n_outputs(), matrix.image(model.origin));
+    let (mut beta, mut dual) = (model.origin.to_vec(), vec![0.0; len]);
+    let first = (model.at.height + lambda * norm_l1(&image)).max(f64::MIN_POSITIVE.sqrt());
     let part = |sign: f64| {
         image.iter().map(|z| (-sign * z).max(0.0) + first / (lambda * len as f64)).collect()
     };
-    let mut sides = Sides { parts: SIGNS.map(part), slacks: SIGNS.map(|_| vec![lambda; len]) };
+    // The parts of `Dβ`, and the slacks `λ − u` and `λ + u`.
+    let (mut parts, mut slacks): ([Vec<f64>; 2], _) =
+        (SIGNS.map(part), SIGNS.map(|_| vec![lambda; len]));
     let (mut infeasible, mut signs, mut n_unsolved) = (1.0, vec![0.0; len], 0);
     for _ in 0..MAX_STEPS {
-        let ((value, mut top), image) = (system.at(model, &beta), matrix.image(&beta));
+        let ((value, mut top), image) = (model.evaluate(&beta), matrix.image(&beta));
         let objective = (value + lambda * norm_l1(&image)).max(MIN_OBJECTIVE_RATIO * first);
-        let Sides { parts, slacks } = &sides;
+
         let gap = dot(&parts[0], &slacks[0]) + dot(&parts[1], &slacks[1]);
         if gap + infeasible * first <= tol * objective {
             break;
         } else if n_unsolved >= MAX_UNSOLVED {
             return Err(Reason::Stalled);
         }
-        may_step()?;
-        system.factorise(
-            (0..len).map(|i| parts[0][i] / slacks[0][i] + parts[1][i] / slacks[1][i]).collect(),
-        )?;
-        system.measure(&beta, &dual, model.magnitude);
+        (model.may_step)()?;
+        let scaling = |i: usize| parts[0][i] / slacks[0][i] + parts[1][i] / slacks[1][i];
+        model.system.factorise((0..len).map(scaling).collect())?;
+        model.system.measure(&beta, &dual, model.at.magnitude);
         add_scaled(&mut top, 1.0, &matrix.adjoint_image(&dual));
         top.iter_mut().for_each(|entry| *entry = -*entry);
 
@@ -67,14 +57,17 @@ pub fn minimise(
             let bottom = (0..len)
                 .map(|i| goals[0][i] / slacks[0][i] - goals[1][i] / slacks[1][i] - image[i]);
             let (of_beta, of_dual, is_solved) =
-                system.solve(&top, &Vec::from_iter(bottom), accuracy);
+                model.system.solve(&top, &Vec::from_iter(bottom), accuracy);
             n_unsolved += usize::from(!is_solved);
             let of_part = |k: usize, i: usize| {
                 (goals[k][i] - SIGNS[k] * parts[k][i] * of_dual[i]) / slacks[k][i] - parts[k][i]
             };
             let of_parts = [0, 1].map(|k| Vec::from_iter((0..len).map(|i| of_part(k, i))));
-            let length = sides.longest(&of_parts, &of_dual);
-            (of_beta, of_dual, of_parts, length)
+            let [first, second] = [0, 1].map(|k| {
+                longest_step(&parts[k], 1.0, &of_parts[k])
+                    .min(longest_step(&slacks[k], SIGNS[k], &of_dual))
+            });
+            (of_beta, of_dual, of_parts, first.min(second))
         };
         let (_, of_dual, of_parts, length) = step(&SIGNS.map(|_| vec![0.0; len]), ACCURACIES[0]);
         let length = length.min(1.0);
@@ -101,24 +94,16 @@ pub fn minimise(
         add_scaled(&mut beta, length, &of_beta);
         add_scaled(&mut dual, length, &of_dual);
         for k in 0..2 {
-            add_scaled(&mut sides.parts[k], length, &of_parts[k]);
-            add_scaled(&mut sides.slacks[k], length * SIGNS[k], &of_dual);
+            add_scaled(&mut parts[k], length, &of_parts[k]);
+            add_scaled(&mut slacks[k], length * SIGNS[k], &of_dual);
         }
         infeasible *= 1.0 - length;
     }
-    Ok([beta, dual, signs])
+    Ok(Iterate { beta, dual, signs, is_exact: false })
 }
 
-impl Sides {
-    /// The step at which the first of them reaches zero.
-    fn longest(&self, of_parts: &[Vec<f64>; 2], of_dual: &[f64]) -> f64 {
-        let rate = |values: &[f64], sign: f64, changes: &[f64]| {
-            let rates = values.iter().zip(changes).map(|(value, change)| -sign * change / value);
-            rates.fold(0.0, |most, rate| if rate > most { rate } else { most })
-        };
-        let rates = [0, 1].map(|k| {
-            rate(&self.parts[k], 1.0, &of_parts[k]).max(rate(&self.slacks[k], SIGNS[k], of_dual))
-        });
-        rates[0].max(rates[1]).recip()
-    }
+/// The step at which the first of the `values` reaches zero, if they move by `sign` times the `changes`.
+fn longest_step(values: &[f64], sign: f64, changes: &[f64]) -> f64 {
+    let rates = values.iter().zip(changes).map(|(value, change)| -sign * change / value);
+    rates.fold(0.0, |most: f64, rate| if rate > most { rate } else { most }).recip()
 }

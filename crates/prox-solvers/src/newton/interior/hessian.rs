@@ -2,7 +2,7 @@
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
-use prox_core::vector::{add_scaled, dot};
+use prox_core::vector::{add_scaled, dot, times};
 use prox_design::linalg::JitteredCholesky;
 use prox_design::normal_matrix::{Base, NormalMatrix};
 use prox_losses::Curvature;
@@ -38,13 +38,11 @@ pub struct Hessian<'a> {
 
 impl<'a> Hessian<'a> {
     pub fn identity(len: usize) -> Self {
-        Self {
-            base: Base::Diagonal(vec![1.0; len]),
-            curvature: None,
-            few: None,
-            correction: None,
-            norms: vec![1.0; len],
-        }
+        Self::exact(Base::Diagonal(vec![1.0; len]), vec![1.0; len])
+    }
+
+    fn exact(base: Base, norms: Vec<f64>) -> Self {
+        Self { base, curvature: None, few: None, correction: None, norms }
     }
 
     pub fn new(curvature: Curvature<'a>) -> Self {
@@ -64,9 +62,8 @@ impl<'a> Hessian<'a> {
         let few = (are_few && !is_signal).then(|| {
             let mut rows = Mat::zeros(n_rows, len);
             all.iter().for_each(|&j| x.add_product(&[j], &[1.0], rows.col_as_slice_mut(j)));
-            Mat::from_fn(len, n_rows, |j, i| {
-                rows[(i, j)] * curvature.weights.as_ref().map_or(1.0, |all| all[i].sqrt())
-            })
+            let root = |i: usize| curvature.weights.as_ref().map_or(1.0, |all| all[i].sqrt());
+            Mat::from_fn(len, n_rows, |j, i| rows[(i, j)] * root(i))
         });
         let ridge = || norms.iter().map(|norm| RIDGE * norm * norm).collect();
         let base = Base::Diagonal(if few.is_some() { ridge() } else { squares });
@@ -79,7 +76,7 @@ impl<'a> Hessian<'a> {
             let diagonal = whole.iter_mut().step_by(squares.len() + 1).zip(squares);
             diagonal.for_each(|(entry, square)| *entry += DAMPING * square);
         }
-        Self { base: Base::Dense(whole), norms: positive_roots(squares), ..Self::identity(0) }
+        Self::exact(Base::Dense(whole), positive_roots(squares))
     }
 
     pub fn is_dense(&self) -> bool {
@@ -99,7 +96,7 @@ impl<'a> Hessian<'a> {
         match (&self.curvature, &self.base) {
             (Some(curvature), _) => curvature.product(&Vec::from_iter(0..v.len()), v),
             (None, Base::Dense(all)) => all.chunks(v.len()).map(|column| dot(column, v)).collect(),
-            (None, Base::Diagonal(all)) => all.iter().zip(v).map(|(entry, v)| entry * v).collect(),
+            (None, Base::Diagonal(all)) => times(all, v),
         }
     }
 
@@ -118,12 +115,11 @@ impl<'a> Hessian<'a> {
     pub fn solve(&self, matrix: &mut NormalMatrix, right: &mut [f64]) {
         matrix.solve(right);
         if let Some((few, (solved, inner))) = self.few.as_ref().zip(self.correction.as_ref()) {
-            let factors = inner
-                .solve(&Vec::from_iter((0..few.ncols()).map(|i| dot(few.col_as_slice(i), right))));
-            factors
-                .iter()
-                .enumerate()
-                .for_each(|(i, factor)| add_scaled(right, -factor, solved.col_as_slice(i)));
+            let products =
+                Vec::from_iter((0..few.ncols()).map(|i| dot(few.col_as_slice(i), right)));
+            for (i, factor) in inner.solve(&products).iter().enumerate() {
+                add_scaled(right, -factor, solved.col_as_slice(i));
+            }
         }
     }
 }

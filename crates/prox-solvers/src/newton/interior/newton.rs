@@ -3,11 +3,11 @@ use prox_iterates::SparseVector;
 use prox_losses::{Detail, LossError};
 
 use super::active_set::{Iterate, minimise};
-use super::hessian::Hessian;
+
 use super::oracle::Oracle;
 use super::penalty::GeneralizedLasso;
 use super::system::{Model, System};
-use crate::certificate::{Assessment, GeneralizedEvidence, GeneralizedTerm, ROUNDING};
+use crate::certificate::{Assessment, GeneralizedEvidence, GeneralizedTerm, ROUNDING, is_noise};
 use crate::driver::{Budget, Check, Fit, Meter, Solver, Stage};
 use crate::newton::iteration::{Newton, Trial, solve};
 use crate::results::{Reason, Result};
@@ -28,22 +28,11 @@ pub struct InteriorNewton<'a> {
     tol: f64,
     system: System<'a>,
     point: Iterate,
-    here: LossAtPoint,
-    /// The height of the loss at zero.
-    null_height: f64,
+    here: GeneralizedEvidence,
     /// Whether the loss can be negative. Its height is then measured from its least value, and otherwise from 0.
     is_signed: bool,
     /// The best point at this strength.
     best: Option<(Iterate, Assessment)>,
-}
-
-#[derive(Default)]
-struct LossAtPoint {
-    value: f64,
-    height: f64,
-    gradient: Vec<f64>,
-    /// The size of the terms in a normalised column's gradient.
-    magnitude: f64,
 }
 
 /// The step to a model's minimiser.
@@ -63,13 +52,14 @@ impl<'a> InteriorNewton<'a> {
         tol: f64,
     ) -> Result<Self> {
         let zero = vec![0.0; prox_core::LinearOperator::n_inputs(&penalty.matrix)];
-        let mut here = LossAtPoint { gradient: zero.clone(), ..LossAtPoint::default() };
+        let mut here = GeneralizedEvidence { gradient: zero.clone(), ..Default::default() };
         let (value, _) = oracle.expand(&zero, Detail::Hessian, &mut here.gradient)?;
         if oracle.gap(1.0).is_none() {
             let rule = "the generalized lasso needs a loss that knows its conjugate";
             return Err(LossError::Invalid(rule.into()).into());
         }
         let height = oracle.gap(0.0).filter(|&height| value == 0.0 && height > 0.0);
+        (here.null_height, here.summary_error) = (height.unwrap_or(value), oracle.summary_error());
         let mut solver = Self {
             system: System::new(&penalty.matrix, oracle.hessian())?,
             oracle,
@@ -78,7 +68,7 @@ impl<'a> InteriorNewton<'a> {
             tol,
             point: Iterate::at(&penalty.matrix, zero),
             here,
-            null_height: height.unwrap_or(value),
+
             is_signed: height.is_some(),
             best: None,
         };
@@ -100,7 +90,7 @@ impl<'a> InteriorNewton<'a> {
                 std::mem::replace(&mut self.point, Iterate::at(self.system.matrix, start.to_vec()));
             self.evaluate(Detail::Hessian)?;
             // No minimiser has a larger loss than zero has.
-            if !(self.here.height <= self.null_height) {
+            if !(self.here.height <= self.here.null_height) {
                 self.point = null;
                 self.evaluate(Detail::Hessian)?;
             }
@@ -112,8 +102,7 @@ impl<'a> InteriorNewton<'a> {
     pub fn lambda_max(mut self) -> Result<f64> {
         self.minimise_smooth()?;
         let mut slopes = self.here.gradient.iter().zip(&self.system.hessian.norms);
-        let is_flat =
-            slopes.all(|(slope, norm)| slope.abs() <= ROUNDING * norm * self.here.magnitude);
+        let is_flat = slopes.all(|(&slope, &norm)| is_noise(slope, norm, self.here.magnitude));
         Ok(if is_flat { 0.0 } else { norm_linf(&self.point.dual) })
     }
 
@@ -145,11 +134,11 @@ impl<'a> InteriorNewton<'a> {
     fn evaluate(&mut self, detail: Detail) -> Result<()> {
         let Self { oracle, point, here, system, .. } = self;
         let (value, rounding_scale) = oracle.expand(&point.beta, detail, &mut here.gradient)?;
-        here.value = value;
+        here.loss = value;
         here.height = if self.is_signed { oracle.gap(0.0).unwrap_or(f64::NAN) } else { value };
         let terms =
             norm_of(point.beta.iter().zip(&system.hessian.norms).map(|(beta, norm)| beta * norm));
-        here.magnitude = terms.hypot((2.0 * self.null_height).sqrt().max(rounding_scale));
+        here.magnitude = terms.hypot((2.0 * here.null_height).sqrt().max(rounding_scale));
         Ok(())
     }
 
@@ -164,7 +153,7 @@ impl<'a> InteriorNewton<'a> {
     fn minimise_smooth(&mut self) -> Result<()> {
         let columns = Vec::from_iter(0..self.point.beta.len());
         let (mut newton, mut step) =
-            (DampedNewton::new(self.null_height), vec![0.0; columns.len()]);
+            (DampedNewton::new(self.here.null_height), vec![0.0; columns.len()]);
         let mut is_factorised = false;
         loop {
             self.evaluate(Detail::Hessian)?;
@@ -173,15 +162,13 @@ impl<'a> InteriorNewton<'a> {
                 if !(is_factorised && self.oracle.is_quadratic()) {
                     is_factorised = self.point.hold(&mut self.system).is_ok();
                 }
-                let (of_beta, of_dual, _) =
+                let (of_beta, _) =
                     self.point.step(&mut self.system, &self.here.gradient, self.here.magnitude);
-                add_scaled(&mut self.point.dual, 1.0, &of_dual);
                 step.copy_from_slice(&of_beta);
                 (dot(step, &self.system.hessian.product(step)), is_factorised)
             });
-            newton.check_bounded(&columns, &self.system.hessian.norms, |step| {
-                self.oracle.recedes(step)
-            })?;
+            let recedes = |step: &[f64]| self.oracle.recedes(step);
+            newton.check_bounded(&columns, &self.system.hessian.norms, recedes)?;
             if !goes_on {
                 return self.balance();
             }
@@ -195,7 +182,7 @@ impl<'a> InteriorNewton<'a> {
         for round in 0.. {
             self.point = self.point.clone().snapped(self.system.matrix);
             self.evaluate(Detail::Gradient)?;
-            let Self { system: System { hessian: Hessian { norms, .. }, .. }, here, .. } = &*self;
+            let (norms, here) = (&self.system.hessian.norms, &self.here);
             let left = self.term().imbalance(&here.gradient, |j| norms[j] * here.magnitude);
             if round > 0 && left <= ROUNDING {
                 break;
@@ -204,7 +191,8 @@ impl<'a> InteriorNewton<'a> {
                 return self.evaluate(Detail::Gradient);
             }
             last = (left, self.point.clone());
-            self.point.advance(&mut self.system, &self.here.gradient, self.here.magnitude);
+            let (step, _) = self.point.step(&mut self.system, &here.gradient, here.magnitude);
+            add_scaled(&mut self.point.beta, 1.0, &step);
         }
         Ok(())
     }
@@ -220,17 +208,8 @@ impl<'a> InteriorNewton<'a> {
 
     /// Assesses the point, and keeps it if it is the best.
     fn check(&mut self, is_idle: bool, ended: Option<Reason>) -> Check {
-        let evidence = GeneralizedEvidence {
-            loss: self.here.value,
-            height: self.here.height,
-            null_height: self.null_height,
-            gradient: &self.here.gradient,
-            loss_gap: &|scale| self.oracle.gap(scale),
-            norms: &self.system.hessian.norms,
-            magnitude: self.here.magnitude,
-            summary_error: self.oracle.summary_error(),
-        };
-        let latest = self.term().assess(&evidence, self.tol);
+        let (norms, loss_gap) = (&self.system.hessian.norms, |scale| self.oracle.gap(scale));
+        let latest = self.term().assess(&self.here, norms, &loss_gap, self.tol);
         if self.best.as_ref().is_none_or(|best| latest.is_better_than(&best.1)) {
             self.best = Some((self.point.clone(), latest));
         }
@@ -249,11 +228,10 @@ impl Newton for InteriorNewton<'_> {
     ) -> Result<Result<Step, Reason>> {
         self.follow();
         let (before, start) = (self.objective_height(), self.point.clone());
-        let LossAtPoint { height, gradient, magnitude, .. } = &self.here;
-        let model =
-            Model { origin: &self.point.beta, gradient, value: *height, magnitude: *magnitude };
-        let (tol, may_step) = (MODEL_TOL_FRACTION * self.tol, &mut || meter.iterate(None));
-        let found = minimise(&mut self.system, &model, start, self.lambda, tol, may_step);
+        let Self { system, point, here, lambda, .. } = self;
+        let may_step = &mut || meter.iterate(None);
+        let model = &mut Model { system, origin: &point.beta, at: here, lambda: *lambda, may_step };
+        let found = minimise(model, start, MODEL_TOL_FRACTION * self.tol);
         Ok(found.map(|found| {
             let (change, end) = (difference(&found.beta, &self.point.beta), found.beta.clone());
             self.point = found;
@@ -270,11 +248,8 @@ impl Newton for InteriorNewton<'_> {
             return Ok(Trial::UNTESTED);
         }
         let ceiling = step.before * (1.0 + self.tol);
-        Ok(Trial {
-            objective: self.objective_height(),
-            ceiling,
-            predicted: length * step.predicted,
-        })
+        let predicted = length * step.predicted;
+        Ok(Trial { objective: self.objective_height(), ceiling, predicted })
     }
 
     fn expand(&mut self, step: Step, length: Option<f64>) -> Result<Check> {

@@ -77,12 +77,8 @@ pub struct DistributedOracle<'a> {
 
 impl<'a> DistributedOracle<'a> {
     pub fn boxed(loss: &'a dyn SummedLoss) -> Box<dyn Oracle<'a> + 'a> {
-        Box::new(Self {
-            loss,
-            beta: Vec::new(),
-            detail: Detail::Gradient,
-            at: Expansion::default(),
-        })
+        let (beta, at) = Default::default();
+        Box::new(Self { loss, beta, detail: Detail::Gradient, at })
     }
 }
 

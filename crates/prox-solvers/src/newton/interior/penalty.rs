@@ -1,12 +1,12 @@
 //! Tibshirani and Taylor 2011, *The solution path of the generalized lasso*.
 
-use prox_core::vector::{difference, dot};
+use prox_core::vector::{difference, dot, is_zero, norm_l1};
 use prox_core::{LinearOperator, NormL2, Penalty, PenaltyError, SparseOperator};
 
 use super::active_set::{Iterate, minimise};
 use super::hessian::Hessian;
 use super::system::{Model, System};
-use crate::certificate::resolved;
+use crate::certificate::{GeneralizedEvidence, resolved};
 
 /// The relative gap to which a prox is solved, where its pattern is not found exactly.
 const PROX_TOL: f64 = 1e-13;
@@ -45,27 +45,27 @@ impl GeneralizedLasso {
 
 impl Penalty for GeneralizedLasso {
     fn value(&self, x: &[f64]) -> f64 {
-        self.lambda * prox_core::vector::norm_l1(&resolved(&self.matrix, x))
+        self.lambda * norm_l1(&resolved(&self.matrix, x))
     }
 
     /// NaN if `D` is too large to factorise.
     fn prox(&self, x: &mut [f64], step: f64) {
         let (lambda, zeros) = (step * self.lambda, vec![0.0; x.len()]);
-        if lambda == 0.0 || prox_core::vector::is_zero(&resolved(&self.matrix, x)) {
+        if lambda == 0.0 || is_zero(&resolved(&self.matrix, x)) {
             return;
         }
         let Ok(mut system) = System::new(&self.matrix, Hessian::identity(x.len())) else {
             return x.fill(f64::NAN);
         };
-        let (gradient, value) = (difference(&zeros, x), dot(x, x) / 2.0);
-        let model =
-            Model { origin: &zeros, gradient: &gradient, value, magnitude: (2.0 * value).sqrt() };
-        let start = Iterate::at(&self.matrix, zeros.clone());
-        let found = minimise(&mut system, &model, start, lambda, PROX_TOL, &mut || Ok(()));
-        x.copy_from_slice(
-            &found
-                .map_or_else(|_| vec![f64::NAN; x.len()], |point| point.snapped(&self.matrix).beta),
-        );
+        let (gradient, height) = (difference(&zeros, x), dot(x, x) / 2.0);
+        let magnitude = (2.0 * height).sqrt();
+        let at = &GeneralizedEvidence { gradient, height, magnitude, ..Default::default() };
+        let (start, may_step) = (Iterate::at(&self.matrix, zeros.clone()), &mut || Ok(()));
+        let model = &mut Model { system: &mut system, origin: &zeros, at, lambda, may_step };
+        match minimise(model, start, PROX_TOL) {
+            Ok(found) => x.copy_from_slice(&found.snapped(&self.matrix).beta),
+            Err(_) => x.fill(f64::NAN),
+        }
     }
 
     fn n_features(&self) -> Option<usize> {

@@ -82,12 +82,7 @@ impl<'a> NonSmoothLoss<'a> {
 
 impl std::fmt::Debug for NonSmoothLoss<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "NonSmoothLoss({}, {} × {})",
-            self.family.name(),
-            self.y.len(),
-            self.design.n_cols()
-        )
+        let (name, n_rows, n_cols) = (self.family.name(), self.y.len(), self.design.n_cols());
+        write!(f, "NonSmoothLoss({name}, {n_rows} × {n_cols})")
     }
 }

@@ -8,9 +8,9 @@ use prox_losses::{GlmLoss, LossError};
 
 use super::loss::NonSmoothLoss;
 use super::primal_dual::PrimalDual;
-use crate::certificate::{Assessment, has_dual};
+use crate::certificate::{Assessment, GeneralizedTerm, has_dual};
 use crate::driver::{Budget, Check, Fit, HeldAtZero, Meter, Settings, Solver, Stage, iterate};
-use crate::newton::inner::Inner;
+use crate::newton::pairs::AnyPenalty;
 use crate::results::{Reason, Result};
 
 /// The null model's dual point decides `λ_max`. Every call finds the same one, so all groups are zero there.
@@ -37,7 +37,7 @@ const ROUND_FRACTION: f64 = 0.3;
 
 pub struct Multipliers<'a> {
     loss: &'a NonSmoothLoss<'a>,
-    inner: Inner<'a>,
+    inner: AnyPenalty<'a>,
     point: PrimalDual,
     tol: f64,
     /// The size of a typical `y`, whatever its outliers.
@@ -53,32 +53,24 @@ type Target<'t> = (&'t dyn BlockPenalty, Option<f64>);
 impl<'a> Multipliers<'a> {
     pub fn new(
         loss: &'a NonSmoothLoss<'a>,
-        inner: Inner<'a>,
+        inner: AnyPenalty<'a>,
         first: &dyn BlockPenalty,
         start: &[f64],
         tol: f64,
     ) -> Result<Self> {
         let mut multipliers = Vec::new();
-        if let Inner::Interior(penalty) = inner {
+        if let AnyPenalty::Generalized(penalty) = inner {
             multipliers.resize(penalty.matrix().n_outputs(), 0.0);
         } else if first.concavity() > 0.0 || !has_dual(first) {
             let rule = "needs a convex penalty that knows its conjugate, and that is more than a constraint on any group";
-            return Err(
-                LossError::Invalid(format!("the family {} {rule}", loss.family.name())).into()
-            );
+            let message = format!("the family {} {rule}", loss.family.name());
+            return Err(LossError::Invalid(message).into());
         }
         let typical = median_magnitude(loss.rows());
         let point =
             PrimalDual::new(loss, (start.to_vec(), multipliers), loss.family, loss.rows().y, 0.0);
-        Ok(Self {
-            loss,
-            inner,
-            point,
-            tol,
-            typical,
-            width: MAX_WIDTH * typical,
-            damping: DAMPINGS[0],
-        })
+        let (width, damping) = (MAX_WIDTH * typical, DAMPINGS[0]);
+        Ok(Self { loss, inner, point, tol, typical, width, damping })
     }
 
     /// `λ_max` of a generalized lasso, from a start at zero.
@@ -107,15 +99,12 @@ impl<'a> Multipliers<'a> {
     }
 
     fn assess(&self, point: &PrimalDual, (penalty, lambda): Target<'_>, tol: f64) -> Assessment {
-        match self.inner {
-            Inner::Interior(penalty) => point.assess_generalized(
-                self.loss,
-                penalty.matrix(),
-                lambda.unwrap_or(penalty.lambda),
-                tol,
-            ),
-            _ => point.assess(self.loss, penalty, tol),
-        }
+        let AnyPenalty::Generalized(own) = self.inner else {
+            return point.assess(self.loss, penalty, tol);
+        };
+        let (matrix, lambda) = (own.matrix(), lambda.unwrap_or(own.lambda));
+        let term = GeneralizedTerm { matrix, lambda, beta: &point.beta, dual: &point.multipliers };
+        point.assess_generalized(self.loss, term, tol)
     }
 
     /// Rounds until a certificate, a limit or a stall. Leaves the best point.

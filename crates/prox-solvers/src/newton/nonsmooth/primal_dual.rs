@@ -1,5 +1,5 @@
 use prox_core::vector::{dot, sum};
-use prox_core::{BlockPenalty, Family, SparseOperator};
+use prox_core::{BlockPenalty, Family};
 use prox_iterates::WorkingSet;
 
 use super::loss::NonSmoothLoss;
@@ -42,11 +42,8 @@ impl PrimalDual {
             let terms = loss.squared_norms(&all).into_iter().zip(&beta);
             let terms: f64 =
                 terms.map(|(square, b)| (total_weight * square).sqrt() * b.abs()).sum();
-            summary_gap = NonSmoothEvidence::of_summaries(
-                loss.summary_error(),
-                loss.at_zero() + terms,
-                value,
-            );
+            let (error, size) = (loss.summary_error(), loss.at_zero() + terms);
+            summary_gap = NonSmoothEvidence::of_summaries(error, size, value);
         }
         let size = (squares / total_weight).sqrt();
         let evidence =
@@ -89,11 +86,9 @@ impl PrimalDual {
     pub fn assess_generalized(
         &self,
         loss: &NonSmoothLoss<'_>,
-        matrix: &SparseOperator,
-        lambda: f64,
+        term: GeneralizedTerm<'_>,
         tol: f64,
     ) -> Assessment {
-        let term = GeneralizedTerm { matrix, lambda, beta: &self.beta, dual: &self.multipliers };
         let sizes = self.gradient_sizes(loss, &Vec::from_iter(0..self.beta.len()));
         let equations = (term.imbalance(&self.gradient, |j| sizes[j]), sizes.len());
         self.evidence.assess(term.value(), equations, tol, |most, loss_gap| {

@@ -45,29 +45,22 @@ impl Clusters {
     pub fn sort(&mut self, beta: &[f64], penalty: &dyn BlockPenalty) {
         // A single entry of 1 costs the strength times the first weight.
         let first = penalty.block_value(0, &[1.0]);
+        let is_unchanged = |(&place, &size): (&usize, &f64)| beta[place].abs() == size;
         if self.weights.len() != beta.len() || self.first_weight != first {
-            let (weights, strength) =
-                (&self.slope.weights()[..beta.len()], first / self.slope.weights()[0]);
-            (self.weights, self.first_weight) =
-                (weights.iter().map(|weight| strength * weight).collect(), first);
-            self.sums = vec![0.0; beta.len() + 1];
-            (0..beta.len())
-                .for_each(|rank| self.sums[rank + 1] = self.sums[rank] + self.weights[rank]);
-        } else if self
-            .order
-            .iter()
-            .zip(&self.sizes)
-            .all(|(&place, &size)| beta[place].abs() == size)
-        {
+            let strength = first / self.slope.weights()[0];
+            self.weights =
+                self.slope.weights()[..beta.len()].iter().map(|w| strength * w).collect();
+            (self.first_weight, self.sums) = (first, vec![0.0; beta.len() + 1]);
+            for rank in 0..beta.len() {
+                self.sums[rank + 1] = self.sums[rank] + self.weights[rank];
+            }
+        } else if self.order.iter().zip(&self.sizes).all(is_unchanged) {
             return;
         }
         // Magnitudes are ordered as their bits are.
         let mut entries = Vec::with_capacity(beta.len());
-        entries.extend(
-            (0..beta.len())
-                .filter(|&place| beta[place] != 0.0)
-                .map(|place| (beta[place].abs().to_bits(), place)),
-        );
+        let non_zeros = (0..beta.len()).filter(|&place| beta[place] != 0.0);
+        entries.extend(non_zeros.map(|place| (beta[place].abs().to_bits(), place)));
         entries.sort_unstable_by_key(|entry| Reverse(entry.0));
         entries.extend((0..beta.len()).filter(|&place| beta[place] == 0.0).map(|place| (0, place)));
         (self.sizes, self.order) =

@@ -4,7 +4,7 @@ use prox_core::{BlockPenalty, Constraint, Slope};
 use super::clusters::Clusters;
 use super::newton::Face;
 use super::sweep::{Memory, Sweep};
-use crate::newton::working_set::{BlockSteps, InnerSolver, NewtonTask, QuadraticModel, Tuning};
+use crate::newton::working_set::{InnerSolver, NewtonTask, QuadraticModel, Tuning};
 use crate::results::Reason;
 
 /// For a model on a joint working set, in which each penalised column is a slot.
@@ -22,14 +22,14 @@ impl ClusterDescent {
 
     /// Brings the clusters up to date with the model's point. Returns the number of unpenalised columns.
     fn sort(&mut self, model: &QuadraticModel<'_>, penalty: &dyn BlockPenalty) -> usize {
-        let n_free = model.n_free();
+        let n_free = model.set.n_free();
         self.clusters.sort(&model.current.beta()[n_free..], penalty);
         n_free
     }
 
     fn accept_trial(&self, model: &mut QuadraticModel<'_>, penalty: &dyn BlockPenalty) -> bool {
         let before = self.clusters.penalty();
-        let after = penalty.block_value(0, &model.trial.beta()[model.n_free()..]);
+        let after = penalty.block_value(0, &model.trial.beta()[model.set.n_free()..]);
         model.accept_trial_at(after - before, before)
     }
 }
@@ -48,7 +48,7 @@ impl InnerSolver for ClusterDescent {
     fn sweep(
         &mut self,
         model: &mut QuadraticModel<'_>,
-        steps: &mut BlockSteps,
+
         penalty: &dyn BlockPenalty,
         is_full: bool,
     ) -> f64 {
@@ -63,9 +63,9 @@ impl InnerSolver for ClusterDescent {
         let (n_free, distance) = (self.sort(model, penalty), model.squared_distance());
         model.hold();
         let mut square =
-            Sweep::new(model, steps, &mut self.clusters, &mut self.memory, distance).run(is_full);
+            Sweep::new(model, &mut self.clusters, &mut self.memory, distance).run(is_full);
         for slot in 0..model.n_free_slots {
-            square += steps.apply(model, penalty, slot);
+            square += model.step_block(penalty, slot);
         }
         model.release();
         let point = model.current.parts_mut();
@@ -78,17 +78,15 @@ impl InnerSolver for ClusterDescent {
         let (n_free, mut sizes) = (self.sort(model, penalty), Vec::new());
         for run in self.clusters.runs() {
             let places = self.clusters.places(run);
-            let sign = |model: &QuadraticModel<'_>, place: usize| {
-                model.current.beta()[n_free + place].signum()
-            };
+            let sign = |place: usize| model.current.beta()[n_free + place].signum();
             sizes.clear();
             sizes.extend(
-                places.iter().map(|&place| sign(model, place) * model.trial.beta()[n_free + place]),
+                places.iter().map(|&place| sign(place) * model.trial.beta()[n_free + place]),
             );
             if sizes.iter().any(|&size| size != sizes[0] || size < 0.0) {
                 let size = (sum(&sizes) / sizes.len() as f64).max(0.0);
                 for &place in places {
-                    let value = sign(model, place) * size + 0.0;
+                    let value = size.copysign(model.current.beta()[n_free + place]) + 0.0;
                     model.set_trial_block(model.n_free_slots + place, |_| value);
                 }
             }
@@ -113,9 +111,9 @@ impl InnerSolver for ClusterDescent {
         (task.may_go_on)()?;
         let (n_free, gradient) = (self.sort(model, task.penalty), model.gradient());
         let face = Face::new(&self.clusters, model.current.beta(), n_free);
-        let hessian = match task.curvature {
-            Some(curvature) => face.hessian(curvature, task.set.columns()),
-            None => face.summed(&model.updates.hessian(task.set, &face.places())),
+        let hessian = match model.updates.gram() {
+            Some(gram) => face.summed(gram),
+            None => face.hessian(&model.curvature, model.set.columns()),
         };
         if let Some(end) = face.step(&gradient, hessian) {
             model.trial.copy_from(&model.current);

@@ -12,7 +12,7 @@ use prox_losses::Curvature;
 
 use super::clusters::{Clusters, Member};
 
-/// The clusters whose columns of the Hessian length a pass over `X`.
+/// The clusters whose columns of the Hessian share a pass over `X`.
 const CLUSTERS_PER_PASS: usize = 16;
 /// With more clusters than rows the Hessian is singular. The step is then long, and ends in merges.
 const FIRST_JITTER: f64 = 1e-11;
@@ -42,21 +42,14 @@ impl<'f> Face<'f> {
         let others = others.map(|place| Member { place, sign: beta[place].signum() });
         let runs = clusters.runs().map(|run| n_free + run.start..n_free + run.end);
         let spans = (0..n_free).map(|place| place..place + 1).chain(runs).collect();
-        Self {
-            members: free.chain(others).collect(),
-            spans,
-            beta,
-            n_free,
-            weights: &clusters.weights,
-        }
+        let members = free.chain(others).collect();
+        Self { members, spans, beta, n_free, weights: &clusters.weights }
     }
 
     /// Each column of the true Hessian, from its diagonal down.
     pub fn hessian(&self, curvature: &Curvature<'_>, columns: &[usize]) -> Vec<Vec<f64>> {
-        let (x, columns) = (
-            curvature.design,
-            Vec::from_iter(self.members.iter().map(|member| columns[member.place])),
-        );
+        let x = curvature.design;
+        let columns = Vec::from_iter(self.members.iter().map(|member| columns[member.place]));
         let signs = Vec::from_iter(self.members.iter().map(|member| member.sign));
         let (mut hessian, mut moves, mut products) = (Vec::new(), Vec::new(), Vec::new());
         for spans in self.spans.chunks(CLUSTERS_PER_PASS) {
@@ -79,27 +72,24 @@ impl<'f> Face<'f> {
         hessian
     }
 
-    pub fn places(&self) -> Vec<usize> {
-        self.members.iter().map(|member| member.place).collect()
-    }
-
-    /// The same from the Hessian on its [places](Self::places).
-    pub fn summed(&self, whole: &[f64]) -> Vec<Vec<f64>> {
-        let (members, mut hessian) = (&self.members, Vec::new());
+    /// The same from the working set's Gram matrix.
+    pub fn summed(&self, gram: &Mat<f64>) -> Vec<Vec<f64>> {
+        let mut hessian = Vec::new();
         for (position, span) in self.spans.iter().enumerate() {
-            let mut column = vec![0.0; members.len()];
-            span.clone().for_each(|j| {
-                add_scaled(
-                    &mut column,
-                    members[j].sign,
-                    &whole[j * members.len()..][..members.len()],
-                )
-            });
-            let entry =
-                |span: &Range<usize>| span.clone().map(|i| members[i].sign * column[i]).sum();
-            hessian.push(self.spans[position..].iter().map(entry).collect());
+            let mut column = vec![0.0; gram.nrows()];
+            for member in &self.members[span.clone()] {
+                add_scaled(&mut column, member.sign, gram.col_as_slice(member.place));
+            }
+            hessian.push(
+                self.spans[position..].iter().map(|span| self.along(span, &column)).collect(),
+            );
         }
         hessian
+    }
+
+    /// The product of one coordinate's direction with a compact vector.
+    fn along(&self, span: &Range<usize>, vector: &[f64]) -> f64 {
+        self.members[span.clone()].iter().map(|member| member.sign * vector[member.place]).sum()
     }
 
     /// The compact point at which the step ends.
@@ -110,10 +100,7 @@ impl<'f> Face<'f> {
         let descent = |span: &Range<usize>| {
             let ranks =
                 span.start.saturating_sub(self.n_free)..span.end.saturating_sub(self.n_free);
-            let slopes = self.members[span.clone()]
-                .iter()
-                .map(|member| member.sign * gradient[member.place]);
-            -slopes.sum::<f64>() - sum(&self.weights[ranks])
+            -self.along(span, gradient) - sum(&self.weights[ranks])
         };
         let leaders = self.spans.iter().map(|span| self.members[span.start]);
         let cluster = |i: usize| MergedCluster { coordinates: vec![i], len: self.spans[i].len() };
@@ -138,9 +125,9 @@ impl<'f> Face<'f> {
         }
         let mut beta = vec![0.0; self.beta.len()];
         for (span, size) in self.spans.iter().zip(sizes) {
-            self.members[span.clone()]
-                .iter()
-                .for_each(|member| beta[member.place] = member.sign * size + 0.0);
+            for member in &self.members[span.clone()] {
+                beta[member.place] = member.sign * size + 0.0;
+            }
         }
         Some(beta)
     }
@@ -149,8 +136,8 @@ impl<'f> Face<'f> {
 /// It costs as much as a few breakpoints would by triangular solves.
 fn inverted(JitteredCholesky { factor, units, .. }: JitteredCholesky) -> Mat<f64> {
     let len = units.len();
-    let (mut out, mut buffer) =
-        (Mat::zeros(len, len), MemBuffer::new(inverse_scratch::<f64>(len, Par::Seq)));
+    let mut out = Mat::zeros(len, len);
+    let mut buffer = MemBuffer::new(inverse_scratch::<f64>(len, Par::Seq));
     inverse(out.as_mut(), factor.as_ref(), Par::Seq, MemStack::new(&mut buffer));
     for (i, j) in (0..len).flat_map(|j| (j..len).map(move |i| (i, j))) {
         out[(i, j)] *= units[i] * units[j];

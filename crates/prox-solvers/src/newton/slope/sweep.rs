@@ -10,7 +10,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
 use super::clusters::{Clusters, Member};
-use crate::newton::working_set::{BlockSteps, QuadraticModel};
+use crate::newton::working_set::QuadraticModel;
 
 /// Below this fraction of what orthogonal columns would have, a measured curvature may be rounding error.
 const MIN_CURVATURE_RATIO: f64 = 1e-6;
@@ -28,18 +28,15 @@ pub struct Memory {
 
 impl Default for Memory {
     fn default() -> Self {
-        Self {
-            curvature_ratios: HashMap::new(),
-            generation: 0,
-            rng: Xoshiro256PlusPlus::seed_from_u64(0),
-        }
+        let rng = Xoshiro256PlusPlus::seed_from_u64(0);
+        Self { curvature_ratios: HashMap::new(), generation: 0, rng }
     }
 }
 
 /// One sweep over a model that is held.
 pub struct Sweep<'s, 'a> {
     model: &'s mut QuadraticModel<'a>,
-    steps: &'s BlockSteps,
+
     clusters: &'s mut Clusters,
     memory: &'s mut Memory,
     n_free: usize,
@@ -51,16 +48,17 @@ pub struct Sweep<'s, 'a> {
 impl<'s, 'a> Sweep<'s, 'a> {
     pub fn new(
         model: &'s mut QuadraticModel<'a>,
-        steps: &'s BlockSteps,
+
         clusters: &'s mut Clusters,
         memory: &'s mut Memory,
         distance: f64,
     ) -> Self {
-        if memory.generation != steps.generation || memory.curvature_ratios.len() > MAX_REMEMBERED {
+        let generation = model.steps.generation;
+        if memory.generation != generation || memory.curvature_ratios.len() > MAX_REMEMBERED {
             memory.curvature_ratios.clear();
-            memory.generation = steps.generation;
+            memory.generation = generation;
         }
-        Self { n_free: model.n_free(), model, steps, clusters, memory, distance, square: 0.0 }
+        Self { n_free: model.set.n_free(), model, clusters, memory, distance, square: 0.0 }
     }
 
     /// Visits every cluster, and the zeros if it `is_full`. Returns the sum of the squared steps.
@@ -103,9 +101,8 @@ impl<'s, 'a> Sweep<'s, 'a> {
         }
         members.sort_unstable_by(|a, b| a.1.total_cmp(&b.1));
         let (members, slopes): (Vec<Member>, Vec<f64>) = members.into_iter().unzip();
-        let pools = pools(
-            slopes.iter().zip(&self.clusters.weights[run]).map(|(slope, weight)| -slope - weight),
-        );
+        let weighted = slopes.iter().zip(&self.clusters.weights[run]);
+        let pools = pools(weighted.map(|(slope, weight)| -slope - weight));
 
         // Outer pieces go first, so that they do not block the others.
         let (rising, falling) = pools.split_at(pools.partition_point(|pool| pool.0 > 0.0));
@@ -151,7 +148,7 @@ impl<'s, 'a> Sweep<'s, 'a> {
         step: impl Fn(&Clusters, f64) -> f64,
     ) -> (f64, f64) {
         let own = |member: &Member| {
-            self.steps.lipschitz(self.block(member)).expect("a column moves by its prox")
+            self.model.steps.lipschitz(self.block(member)).expect("a column moves by its prox")
         };
         let guess: f64 = members.iter().map(own).sum();
         if members.len() == 1 {

@@ -12,7 +12,7 @@ use prox_losses::{BlockLoss, Curvature};
 use super::screening::Screen;
 use super::stage_state::{Checked, StageState};
 use super::subproblem::{Oracle, Start, Subproblem, Task};
-use super::sweep::{Before, InnerSolver};
+use super::sweep::{Before, InnerSolver, QuadraticModel};
 use crate::driver::{Budget, Fit, Settings, Solver, Stage};
 use crate::results::{Reason, Result};
 
@@ -108,21 +108,11 @@ impl<'a> Batches<'a> {
         // A family keeps several vectors of rows for each strength.
         let width =
             if oracle.is_quadratic() { width } else { width.min(BATCH_NUMBERS / design.n_rows()) };
-        Ok(Self {
-            states: vec![StageState::new(start)],
-            retries: Vec::new(),
-            screen,
-            subproblem: Subproblem::new(
-                working_set,
-                oracle,
-                inner,
-                curvature,
-                n_stored,
-                settings.engine,
-            ),
-            gradients: Vec::new(),
-            width: width.clamp(1, MAX_BATCH),
-        })
+        let width = width.clamp(1, MAX_BATCH);
+        let subproblem =
+            Subproblem::new(working_set, oracle, inner, curvature, n_stored, settings.engine);
+        let states = vec![StageState::new(start)];
+        Ok(Self { states, retries: Vec::new(), screen, subproblem, gradients: Vec::new(), width })
     }
 
     fn retries_and_next_strengths(&self, stages: &[Stage<'_>], budget: &Budget<'_>) -> Vec<usize> {
@@ -131,11 +121,8 @@ impl<'a> Batches<'a> {
             && last.checked().assessment.relative_error > MAX_PREDICTING_ERROR;
         let is_last = stages[next - 1].is_last(&budget.settings, &last.point);
         let waits = !self.retries.is_empty() && (is_far_from_optimal || is_last);
-        let within_reach = |&i: &usize| {
-            i == next
-                || stages[i].lambda()
-                    >= stages[next - 1].lambda().map(|at| MIN_PREDICTED_RATIO * at)
-        };
+        let least = stages[next - 1].lambda().map(|lambda| MIN_PREDICTED_RATIO * lambda);
+        let within_reach = |&i: &usize| i == next || stages[i].lambda() >= least;
         let fresh = (next..stages.len()).take_while(|i| !waits && within_reach(i));
         self.retries.iter().copied().chain(fresh).take(self.width).collect()
     }
@@ -146,7 +133,7 @@ impl<'a> Batches<'a> {
         let (penalty, next) = (stages[0].penalty(), self.states.len());
         for &i in &self.retries {
             let state = &mut self.states[i];
-            state.choose_multiple(stages[i].penalty(), self.subproblem.working_set.is_joint());
+            state.choose_multiple(stages[i].penalty(), self.subproblem.model.set.is_joint());
             let (aim, gradient) =
                 (multiple(stages[i].penalty(), state.multiple), &state.checked().gradient);
             self.screen.keep(&state.point);
@@ -161,7 +148,7 @@ impl<'a> Batches<'a> {
             self.screen.propose(stages[end].penalty(), false, predicted);
         }
         let may_drop = self.subproblem.may_drop_groups();
-        let is_complete = self.screen.choose(&mut self.subproblem.working_set, may_drop);
+        let is_complete = self.screen.choose(&mut self.subproblem.model.set, may_drop);
         self.subproblem.cover(penalty, self.retries.len() + stages.len() - next);
         is_complete
     }
@@ -178,16 +165,15 @@ impl<'a> Batches<'a> {
             let is_fresh = i == self.states.len();
             let from = if is_fresh { i - 1 } else { i };
             if batch[..position].last() != Some(&from) {
-                let (state, set) = (&self.states[from], &self.subproblem.working_set);
+                let (state, set) = (&self.states[from], &self.subproblem.model.set);
                 let (beta, gradient) =
                     (set.to_compact(&state.point), set.gather(&state.checked().gradient));
                 self.subproblem.restart_at(&beta, &gradient, state.checked().loss);
             }
             if is_fresh {
-                self.solve_fresh(stages, i, budget)?;
-            } else {
-                self.retry(&stages[i], i, is_complete, budget)?;
+                self.states.push(StageState::new(SparseVector::default()));
             }
+            self.attempt(stages, i, is_complete, budget)?;
             let is_last = is_fresh && stages[i].is_last(&budget.settings, &self.states[i].point);
             if is_last || budget.interruption.is_some() {
                 break;
@@ -196,54 +182,39 @@ impl<'a> Batches<'a> {
         Ok(&batch[..batch.partition_point(|&i| i < self.states.len())])
     }
 
-    fn solve_fresh(
+    /// Solves stage `i` on the working set: for the first time, or again after it has failed its check.
+    fn attempt(
         &mut self,
         stages: &[Stage<'_>],
-        i: usize,
-        budget: &mut Budget<'_>,
-    ) -> Result<()> {
-        let Subproblem { working_set, oracle, .. } = &self.subproblem;
-        let before = i.checked_sub(2).map(|before| &self.states[before]).map(|state| Before {
-            beta: working_set.to_compact(&state.point),
-            gradient: state.checked.as_ref().map(|checked| working_set.gather(&checked.gradient)),
-        });
-        let start = Start::Fresh { secant: before.zip(Some(stride(stages, i - 1, i))) };
-        let (penalty, lambda, tol) =
-            (stages[i].penalty(), stages[i].lambda(), oracle.certifier.tol);
-        let (iterations, ended) =
-            self.subproblem.solve(&Task { penalty, lambda, tol, start }, budget)?;
-        let mut state =
-            StageState::new(self.subproblem.working_set.to_sparse(self.subproblem.beta()));
-        (state.iterations, state.ended, state.seemed_done) = (iterations, ended, ended.is_none());
-        self.states.push(state);
-        Ok(())
-    }
-
-    fn retry(
-        &mut self,
-        stage: &Stage<'_>,
         i: usize,
         is_complete: bool,
         budget: &mut Budget<'_>,
     ) -> Result<()> {
-        let (state, tol) = (&mut self.states[i], self.subproblem.oracle.certifier.tol);
-        let (is_continuing, aim) =
-            (state.multiple > 1.0, multiple(stage.penalty(), state.multiple));
-        let loose = tol.max(LOOSE_ERROR_RATIO * state.checked().assessment.relative_error.min(1.0));
-        let task = Task {
-            penalty: if is_continuing { aim.as_ref() } else { stage.penalty() },
-            lambda: stage.lambda(),
-            tol: if is_continuing || !is_complete { loose } else { tol },
-            start: Start::Retry {
-                iterations: state.iterations,
-                must_confirm: state.disagreements > 0,
-            },
+        let (state, set) = (&self.states[i], &self.subproblem.model.set);
+        let (penalty, goal) = (stages[i].penalty(), self.subproblem.oracle.certifier.tol);
+        let is_continuing = state.checked.is_some() && state.multiple > 1.0;
+        let aim = is_continuing.then(|| multiple(penalty, state.multiple));
+        let (tol, start) = if let Some(checked) = &state.checked {
+            let loose = goal.max(LOOSE_ERROR_RATIO * checked.assessment.relative_error.min(1.0));
+            let tol = if is_continuing || !is_complete { loose } else { goal };
+            (tol, Start::Retry { must_confirm: state.disagreements > 0 })
+        } else {
+            let before = i.checked_sub(2).map(|before| &self.states[before]).map(|state| Before {
+                beta: set.to_compact(&state.point),
+                gradient: state.checked.as_ref().map(|checked| set.gather(&checked.gradient)),
+                stride: stride(stages, i - 1, i),
+            });
+            (goal, Start::Fresh { before })
         };
-        let (iterations, ended) = self.subproblem.solve(&task, budget)?;
-        state.point = self.subproblem.working_set.to_sparse(self.subproblem.beta());
-        state.iterations = iterations;
+        let mut meter = budget.meter(stages[i].lambda());
+        meter.report.iterations = state.iterations;
+        let task = Task { penalty: aim.as_deref().unwrap_or(penalty), tol, start };
+        let ended = self.subproblem.solve(task, &mut meter)?;
+        let (state, model) = (&mut self.states[i], &self.subproblem.model);
+        state.point = model.set.to_sparse(model.current.beta());
+        state.iterations = meter.report.iterations;
         state.ended = ended.filter(|&reason| !(is_continuing && reason == Reason::Stalled));
-        state.seemed_done = ended.is_none() && !is_continuing && task.tol == tol;
+        state.seemed_done = ended.is_none() && !is_continuing && tol == goal;
         Ok(())
     }
 
@@ -254,10 +225,10 @@ impl<'a> Batches<'a> {
         batch: &[usize],
         budget: &Budget<'_>,
     ) -> Result<()> {
-        let Subproblem { working_set, oracle, .. } = &mut self.subproblem;
-        let points = batch.iter().flat_map(|&i| working_set.to_compact(&self.states[i].point));
+        let Subproblem { model: QuadraticModel { set, .. }, oracle, .. } = &mut self.subproblem;
+        let points = batch.iter().flat_map(|&i| set.to_compact(&self.states[i].point));
         let mut points: Vec<f64> = points.collect();
-        oracle.move_to(working_set, batch.len(), &mut points)?;
+        oracle.move_to(set, batch.len(), &mut points)?;
         for (&i, (point, checked)) in batch.iter().zip(self.assess(stages, batch, &points)?) {
             self.states[i].record(point, checked);
         }
@@ -290,7 +261,7 @@ impl<'a> Batches<'a> {
         batch: &[usize],
         points: &[f64],
     ) -> Result<Vec<(SparseVector, Checked)>> {
-        let Subproblem { working_set: set, oracle, .. } = &self.subproblem;
+        let Subproblem { model: QuadraticModel { set, .. }, oracle, .. } = &self.subproblem;
         oracle.gradients(&oracle.all_columns, &mut self.gradients)?;
         self.screen.note_suspects(stages[batch[batch.len() - 1]].penalty(), set, &self.gradients);
         let gradients = self.gradients.chunks(oracle.all_columns.len());
@@ -312,17 +283,15 @@ impl<'a> Batches<'a> {
             let is_needed =
                 assessment.certificate.is_none() || lacks_a_group || i + 2 >= self.states.len();
             let gradient = if is_needed { gradient.to_vec() } else { Vec::new() };
-            (
-                covered.to_sparse(&beta),
-                Checked { loss, gradient, assessment, is_complete, lacks_a_group },
-            )
+            let checked = Checked { loss, gradient, assessment, is_complete, lacks_a_group };
+            (covered.to_sparse(&beta), checked)
         });
         Ok(assessed.collect())
     }
 
     /// A last attempt at a certificate for a stage that has stalled.
     fn refine(&mut self, stages: &[Stage<'_>], i: usize) -> Result<()> {
-        let mut beta = self.subproblem.working_set.to_compact(&self.states[i].point);
+        let mut beta = self.subproblem.model.set.to_compact(&self.states[i].point);
         self.subproblem.refine(stages[i].penalty(), &mut beta)?;
         let (point, checked) = self.assess(stages, &[i], &beta)?.remove(0);
         if checked.assessment.is_better_than(&self.states[i].checked().assessment) {

@@ -18,4 +18,4 @@ mod sweep;
 
 pub use batches::Batches;
 pub use hessian::Tuning;
-pub use sweep::{BlockDescent, BlockSteps, InnerSolver, NewtonTask, QuadraticModel};
+pub use sweep::{BlockDescent, InnerSolver, NewtonTask, QuadraticModel};

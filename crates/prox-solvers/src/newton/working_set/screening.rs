@@ -5,9 +5,8 @@
 //! Larsson, Bogdan and Wallin (2020), *The strong screening rule for SLOPE*. No column that it leaves at zero can put
 //! a dual point outside the penalty's ball.
 
-use prox_core::BlockPenalty;
-use prox_core::Groups;
 use prox_core::vector::{is_zero, norm, norm_linf, norm_of};
+use prox_core::{BlockPenalty, Groups};
 use prox_design::Kernels;
 use prox_iterates::{SparseVector, WorkingSet};
 
@@ -34,7 +33,6 @@ pub struct Screen {
     /// For each group, its highest priority since the last choice.
     priorities: Vec<f64>,
     suspects: Vec<usize>,
-    block: Vec<f64>,
 }
 
 impl Screen {
@@ -50,13 +48,9 @@ impl Screen {
             penalty.block_prox(*k, &mut block, 1.0);
             value != 0.0 || !is_zero(&block)
         };
-        let pinned = if is_joint {
-            Vec::new()
-        } else {
-            penalised.iter().copied().filter(is_pinned).collect()
-        };
+        let pinned = penalised.iter().copied().filter(|_| !is_joint).filter(is_pinned).collect();
         let priorities = vec![0.0; groups.len()];
-        Self { groups, is_joint, penalised, pinned, priorities, suspects: Vec::new(), block }
+        Self { groups, is_joint, penalised, pinned, priorities, suspects: Vec::new() }
     }
 
     /// Ascending.
@@ -71,8 +65,8 @@ impl Screen {
         set: &WorkingSet,
         gradients: &[f64],
     ) {
-        let (groups, outside) =
-            (&self.groups, self.penalised.iter().copied().filter(|&k| !set.contains(k)));
+        let outside = self.penalised.iter().copied().filter(|&k| !set.contains(k));
+        let groups = &self.groups;
         if self.is_joint {
             self.suspects = outside.collect();
             return;
@@ -94,22 +88,10 @@ impl Screen {
     }
 
     /// The suspects that are not optimal at zero, and their largest violation.
-    pub fn violators(&mut self, penalty: &dyn BlockPenalty, gradient: &[f64]) -> (Vec<usize>, f64) {
-        let (mut violators, mut largest) = (Vec::new(), 0f64);
-        each_violation(
-            penalty,
-            self.is_joint,
-            &self.suspects,
-            |j| gradient[j],
-            &mut self.block,
-            |k, violation| {
-                if !(violation <= 0.0) {
-                    violators.push(k);
-                    largest = largest.max(violation);
-                }
-            },
-        );
-        (violators, largest)
+    pub fn violators(&self, penalty: &dyn BlockPenalty, gradient: &[f64]) -> (Vec<usize>, f64) {
+        let found = self.violations(penalty, &self.suspects, |j| gradient[j]);
+        let (violators, violations): (_, Vec<f64>) = found.into_iter().unzip();
+        (violators, violations.into_iter().fold(0.0, f64::max))
     }
 
     /// Proposes the groups that `gradient` moves, or nearly does, by their KKT violation. Those of a
@@ -121,19 +103,10 @@ impl Screen {
         gradient: impl Fn(usize) -> f64,
     ) {
         let bonus = if is_known { 1.0 } else { 0.0 };
-        let Self { is_joint, penalised, priorities, block, .. } = self;
-        each_violation(
-            penalty,
-            *is_joint,
-            penalised,
-            |j| GRADIENT_MARGIN * gradient(j),
-            block,
-            |k, violation| {
-                if violation > 0.0 {
-                    priorities[k] = priorities[k].max(violation + bonus);
-                }
-            },
-        );
+        let widened = |j| GRADIENT_MARGIN * gradient(j);
+        for (k, violation) in self.violations(penalty, &self.penalised, widened) {
+            self.priorities[k] = self.priorities[k].max(violation + bonus);
+        }
     }
 
     /// Gives the non-zero groups of `point` a sure place.
@@ -168,56 +141,44 @@ impl Screen {
         self.priorities.fill(0.0);
         all_fit
     }
-}
 
-/// Calls `visit` with each of `groups` and its [`violation`], or at least with those that would move.
-#[inline]
-fn each_violation(
-    penalty: &dyn BlockPenalty,
-    is_joint: bool,
-    groups: &[usize],
-    gradient: impl Fn(usize) -> f64,
-    block: &mut Vec<f64>,
-    mut visit: impl FnMut(usize, f64),
-) {
-    if is_joint {
-        let columns = penalty.groups().group(0);
-        block.clear();
-        block.extend(columns.iter().map(|&j| -gradient(j)));
-        let largest = norm_linf(block);
-        penalty.block_prox(0, block, 1.0);
-        // The prox pools its entries, so the gradient ranks the columns that it moves.
-        let factor = norm_linf(block) / largest / largest;
-        let moving = groups.iter().filter(|&&k| block[k] != 0.0);
-        return moving.for_each(|&k| visit(k, factor * gradient(columns[k]).abs()));
-    }
-    let Some(penalty) = penalty.batches() else {
-        return groups.iter().for_each(|&k| visit(k, violation(penalty, k, &gradient, block)));
-    };
-    let descent = |k: usize| penalty.groups().group(k).iter().map(|&j| -gradient(j));
-    let moved = Batch::from_iter(groups.iter().map(|&k| (k, descent(k)))).prox(penalty, |_| 1.0);
-    for (&k, moved) in groups.iter().zip(moved.blocks()) {
-        visit(k, if is_zero(moved) { 0.0 } else { norm(moved) / norm_of(descent(k)) });
-    }
-}
-
-/// A zero block's KKT violation, as a fraction of its gradient: positive if the block would move.
-#[inline]
-fn violation(
-    penalty: &dyn BlockPenalty,
-    k: usize,
-    gradient: impl Fn(usize) -> f64,
-    block: &mut Vec<f64>,
-) -> f64 {
-    block.clear();
-    block.extend(penalty.groups().group(k).iter().map(|&j| -gradient(j)));
-    let length = norm(block);
-    let excess = match penalty.radial_slope(k, 0.0) {
-        Some(slope) => length - slope.first,
-        None => {
-            penalty.block_prox(k, block, 1.0);
-            norm(block)
+    /// Those of `groups` that would move from zero, each with its KKT violation as a fraction of its gradient.
+    #[inline]
+    fn violations(
+        &self,
+        penalty: &dyn BlockPenalty,
+        groups: &[usize],
+        gradient: impl Fn(usize) -> f64,
+    ) -> Vec<(usize, f64)> {
+        let descent = |k: usize| penalty.groups().group(k).iter().map(|&j| -gradient(j));
+        let (groups, mut block) = (groups.iter().copied(), Vec::new());
+        let moves = |&(_, violation): &(usize, f64)| !(violation <= 0.0);
+        if self.is_joint {
+            block.extend(descent(0));
+            let (columns, largest) = (penalty.groups().group(0), norm_linf(&block));
+            penalty.block_prox(0, &mut block, 1.0);
+            // The prox pools its entries, so the gradient ranks the columns that it moves.
+            let factor = norm_linf(&block) / largest / largest;
+            let ranked = |k: usize| (k, factor * gradient(columns[k]).abs());
+            return groups.filter(|&k| block[k] != 0.0).map(ranked).filter(moves).collect();
+        } else if let Some(penalty) = penalty.batches() {
+            let moved =
+                Batch::from_iter(groups.clone().map(|k| (k, descent(k)))).prox(penalty, |_| 1.0);
+            let moving = groups.zip(moved.blocks()).filter(|(_, moved)| !is_zero(moved));
+            return moving.map(|(k, moved)| (k, norm(moved) / norm_of(descent(k)))).collect();
         }
-    };
-    if excess <= 0.0 { 0.0 } else { excess / length }
+        let violation = |k: usize| {
+            block.clear();
+            block.extend(descent(k));
+            let length = norm(&block);
+            let excess = if let Some(slope) = penalty.radial_slope(k, 0.0) {
+                length - slope.first
+            } else {
+                penalty.block_prox(k, &mut block, 1.0);
+                norm(&block)
+            };
+            (k, if excess <= 0.0 { 0.0 } else { excess / length })
+        };
+        groups.map(violation).filter(moves).collect()
+    }
 }

@@ -1,5 +1,4 @@
 use prox_core::{BlockPenalty, multiple};
-
 use prox_iterates::SparseVector;
 
 use crate::certificate::Assessment;
@@ -17,6 +16,7 @@ const MIN_CONTINUATION_ERROR: f64 = 0.5;
 const CONTINUATION_RATIO: f64 = 10.0;
 
 /// The state of one strength.
+#[derive(Default)]
 pub struct StageState {
     pub point: SparseVector,
     pub iterations: usize,
@@ -48,18 +48,7 @@ pub struct Checked {
 
 impl StageState {
     pub fn new(point: SparseVector) -> Self {
-        Self {
-            point,
-            iterations: 0,
-            ended: None,
-            seemed_done: false,
-            disagreements: 0,
-            stalls: 0,
-            multiple: f64::INFINITY,
-            checked: None,
-            fit: None,
-            best: None,
-        }
+        Self { point, multiple: f64::INFINITY, ..Self::default() }
     }
 
     pub fn checked(&self) -> &Checked {

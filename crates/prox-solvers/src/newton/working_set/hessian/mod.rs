@@ -10,28 +10,25 @@ use prox_design::Rounding;
 use prox_losses::Curvature;
 
 use crate::driver::Engine;
-use coupled::CoupledUpdates;
+pub use coupled::Coupled;
 pub use strategy::{Shape, Strategy, Tuning};
 use updates::{GramUpdates, ResidualUpdates};
 pub use updates::{Slot, Updates};
 
-/// Those of the strategy's engine, for residuals of about this `unit`. If they may be `coarse`, four digits of the
-/// Hessian are enough.
+/// Down to this tolerance, copies in 16 bits need no more exact gradients than those in `f32`.
+const MIN_COARSE_TOL: f64 = 1e-5;
+
+/// Those of the strategy's engine, for residuals of about this `unit`.
 pub fn updates<'a>(
     strategy: &Strategy,
     curvature: &Curvature<'a>,
     unit: f64,
-    is_coarse: bool,
-) -> Box<dyn Updates<'a> + 'a> {
-    let engine = strategy.engine();
-    if engine == Engine::Gram {
-        return Box::new(GramUpdates::new(curvature.clone()));
+    tol: f64,
+) -> Box<dyn Updates + 'a> {
+    let rounding = || Rounding::new(strategy.budget_bytes, unit).coarse(tol >= MIN_COARSE_TOL);
+    match strategy.engine() {
+        Engine::Gram => Box::new(GramUpdates::default()),
+        Engine::ResidualF32 => Box::new(ResidualUpdates::new(curvature, Some(rounding()))),
+        Engine::ResidualF64 => Box::new(ResidualUpdates::new(curvature, None)),
     }
-    let rounding = (engine == Engine::ResidualF32)
-        .then(|| Rounding::new(strategy.budget_bytes, unit).coarse(is_coarse));
-    let mut updates = ResidualUpdates::new(curvature.clone(), rounding);
-    if curvature.coupling.is_some() && updates.follow(curvature) {
-        return Box::new(CoupledUpdates::new(updates, curvature.clone()));
-    }
-    Box::new(updates)
 }

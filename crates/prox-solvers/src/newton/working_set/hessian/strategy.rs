@@ -153,8 +153,8 @@ impl Strategy {
 
     /// Chooses the engine for `shape`, and returns whether it has changed.
     pub fn reconsider(&mut self, shape: Shape) -> bool {
-        let (was_tiny, Shape { n_columns, n_stored, is_sparse, is_coupled, .. }) =
-            (self.is_tiny(), shape);
+        let was_tiny = self.is_tiny();
+        let Shape { n_columns, n_stored, is_sparse, is_coupled, .. } = shape;
         self.shape = shape;
         // Where residual updates cannot follow such a Hessian, only a Gram matrix has the true one.
         let is_needed = is_coupled && (self.is_tiny() || !shape.is_followed);
@@ -174,8 +174,8 @@ impl Strategy {
             || self.newton.has_crawled
             || sweeps_to_form <= self.sweeps + ahead;
         let is_possible = self.allowed.gram && self.has_room_for(n_columns as usize);
-        let engine = match (is_possible && (self.allowed.is_forced || (is_cheaper && pays)), rounds)
-        {
+        let takes_gram = is_possible && (self.allowed.is_forced || (is_cheaper && pays));
+        let engine = match (takes_gram, rounds) {
             (true, _) => Engine::Gram,
             (false, true) => Engine::ResidualF32,
             (false, false) => Engine::ResidualF64,

@@ -6,8 +6,6 @@ use prox_design::kernels::{vector, vector_mut};
 use prox_design::{Kernels, Rounding, SweptColumns};
 use prox_losses::Curvature;
 
-use prox_iterates::WorkingSet;
-
 /// A block of the working set.
 #[derive(Clone)]
 pub struct Slot {
@@ -20,9 +18,9 @@ pub struct Slot {
 /// The products of a Hessian `H` with a move `δ` that changes one block at a time.
 ///
 /// The caller keeps the *change* that `δ` makes: `Xδ` to the predictor, or `Hδ` to the gradient.
-pub trait Updates<'a> {
-    /// Gets ready for `slots`, which are all of `set`.
-    fn cover(&mut self, set: &WorkingSet, slots: &[Slot]);
+pub trait Updates {
+    /// Gets ready for `slots`, which are some of the working set's `columns`.
+    fn cover(&mut self, curvature: &Curvature<'_>, columns: &[usize], slots: &[Slot]);
 
     fn change_len(&self) -> usize;
 
@@ -39,30 +37,23 @@ pub trait Updates<'a> {
     fn expect(&mut self, _slot: &Slot) {}
 
     /// As [`SweptColumns::hold`].
-    fn hold(&mut self, _image: &[f64]) {}
+    fn hold(&mut self, _change: &[f64]) {}
 
-    /// The same, but products are with the diagonal `W` even where the true Hessian is known.
-    fn hold_for_diagonal(&mut self, change: &[f64]) {
-        self.hold(change);
-    }
+    fn release(&mut self, _change: &mut [f64]) {}
 
-    fn release(&mut self, _image: &mut [f64]) {}
-
-    /// Takes another Hessian without setting up again, if the change is `Xδ` itself.
-    fn follow(&mut self, _curvature: &Curvature<'a>) -> bool {
+    /// Takes other row weights without setting up again, if the change is `Xδ` itself.
+    fn reweight(&mut self, _weights: &[f64]) -> bool {
         false
     }
 
-    /// The submatrix of `H` on some positions of a compact vector.
-    fn hessian(&self, set: &WorkingSet, positions: &[usize]) -> Vec<f64>;
-
-    /// Its diagonal.
-    fn diagonal(&self, set: &WorkingSet, positions: &[usize]) -> Vec<f64>;
+    /// `H` itself, if it is held as a matrix.
+    fn gram(&self) -> Option<&Mat<f64>> {
+        None
+    }
 }
 
 /// The change is that of the residual. A step costs two passes over the block's columns.
 pub struct ResidualUpdates<'a> {
-    curvature: Curvature<'a>,
     swept: Box<dyn SweptColumns + 'a>,
     /// Each block's number in `swept`.
     handles: Vec<usize>,
@@ -71,18 +62,18 @@ pub struct ResidualUpdates<'a> {
 const ABSENT: usize = usize::MAX;
 
 impl<'a> ResidualUpdates<'a> {
-    pub fn new(curvature: Curvature<'a>, rounding: Option<Rounding>) -> Self {
+    pub fn new(curvature: &Curvature<'a>, rounding: Option<Rounding>) -> Self {
         let swept = curvature.design.swept(curvature.weights.as_deref(), rounding);
-        Self { curvature, swept, handles: Vec::new() }
+        Self { swept, handles: Vec::new() }
     }
 }
 
-impl<'a> Updates<'a> for ResidualUpdates<'a> {
-    fn cover(&mut self, set: &WorkingSet, slots: &[Slot]) {
+impl Updates for ResidualUpdates<'_> {
+    fn cover(&mut self, _: &Curvature<'_>, columns: &[usize], slots: &[Slot]) {
         for slot in slots {
             self.handles.resize(self.handles.len().max(slot.block + 1), ABSENT);
             if self.handles[slot.block] == ABSENT {
-                self.handles[slot.block] = self.swept.push(&set.columns()[slot.span.clone()]);
+                self.handles[slot.block] = self.swept.push(&columns[slot.span.clone()]);
             }
         }
     }
@@ -115,55 +106,37 @@ impl<'a> Updates<'a> for ResidualUpdates<'a> {
         self.swept.release(change);
     }
 
-    fn follow(&mut self, curvature: &Curvature<'a>) -> bool {
-        let is_done =
-            curvature.weights.as_ref().is_some_and(|weights| self.swept.reweight(weights));
-        if is_done {
-            self.curvature = curvature.clone();
-        }
-        is_done
-    }
-
-    fn hessian(&self, set: &WorkingSet, positions: &[usize]) -> Vec<f64> {
-        let columns: Vec<usize> = positions.iter().map(|&at| set.columns()[at]).collect();
-        self.curvature.block(&columns, &columns)
-    }
-
-    fn diagonal(&self, set: &WorkingSet, positions: &[usize]) -> Vec<f64> {
-        let columns = Vec::from_iter(positions.iter().map(|&at| set.columns()[at]));
-        self.curvature.squared_norms(&columns)
+    fn reweight(&mut self, weights: &[f64]) -> bool {
+        self.swept.reweight(weights)
     }
 }
 
 /// The change is `Hδ` itself, so a step costs nothing per row. The set may only grow.
-pub struct GramUpdates<'a> {
-    curvature: Curvature<'a>,
+pub struct GramUpdates {
     gram: Mat<f64>,
     kernels: Kernels,
 }
 
-impl<'a> GramUpdates<'a> {
-    pub fn new(curvature: Curvature<'a>) -> Self {
-        Self { curvature, gram: Mat::new(), kernels: Kernels::default() }
+impl Default for GramUpdates {
+    fn default() -> Self {
+        Self { gram: Mat::new(), kernels: Kernels::default() }
     }
 }
 
-impl<'a> Updates<'a> for GramUpdates<'a> {
-    fn cover(&mut self, set: &WorkingSet, _: &[Slot]) {
-        let (old, new) = set.columns().split_at(self.gram.ncols());
+impl Updates for GramUpdates {
+    fn cover(&mut self, curvature: &Curvature<'_>, columns: &[usize], _: &[Slot]) {
+        let (old, new) = columns.split_at(self.gram.ncols());
         if new.is_empty() {
             return;
         }
         let (a, b) = (old.len(), new.len());
         self.gram.resize_with(a + b, a + b, |_, _| 0.0);
-        let (side, corner) =
-            (self.curvature.true_block(old, new), self.curvature.true_block(new, new));
+        let (side, corner) = (curvature.true_block(old, new), curvature.true_block(new, new));
         let side = MatRef::from_column_major_slice(&side, a, b);
+        let corner = MatRef::from_column_major_slice(&corner, b, b);
         self.gram.submatrix_mut(0, a, a, b).copy_from(side);
         self.gram.submatrix_mut(a, 0, b, a).copy_from(side.transpose());
-        self.gram
-            .submatrix_mut(a, a, b, b)
-            .copy_from(MatRef::from_column_major_slice(&corner, b, b));
+        self.gram.submatrix_mut(a, a, b, b).copy_from(corner);
     }
 
     fn change_len(&self) -> usize {
@@ -183,11 +156,7 @@ impl<'a> Updates<'a> for GramUpdates<'a> {
         self.kernels.vectorised(|| dot(step, other_change))
     }
 
-    fn hessian(&self, _: &WorkingSet, positions: &[usize]) -> Vec<f64> {
-        positions.iter().flat_map(|&j| positions.iter().map(move |&i| self.gram[(i, j)])).collect()
-    }
-
-    fn diagonal(&self, _: &WorkingSet, positions: &[usize]) -> Vec<f64> {
-        positions.iter().map(|&j| self.gram[(j, j)]).collect()
+    fn gram(&self) -> Option<&Mat<f64>> {
+        Some(&self.gram)
     }
 }

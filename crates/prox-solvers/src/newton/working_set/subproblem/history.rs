@@ -85,24 +85,15 @@ impl Iteration {
 
     /// Whether it failed since its sweeps grew.
     pub fn has_diverged(&self) -> bool {
-        self.has_failed_exactly()
-            && self
-                .sweeps
-                .is_ok_and(|sweeps| !(sweeps.last <= sweeps.first || sweeps.first.is_nan()))
+        let has_grown = |sweeps: Sweeps| !(sweeps.last <= sweeps.first || sweeps.first.is_nan());
+        self.has_failed_exactly() && self.sweeps.is_ok_and(has_grown)
     }
 }
 
 impl History {
-    pub fn new(goal: Goal, start: Assessment, error_per_length: f64) -> Self {
-        Self {
-            goal,
-            latest: start,
-            error_per_length,
-            was_met: false,
-            last_sweep: f64::INFINITY,
-            last_step: f64::INFINITY,
-            n_slow: 0,
-        }
+    pub fn new(goal: Goal, latest: Assessment, error_per_length: f64) -> Self {
+        let (last_sweep, last_step) = (f64::INFINITY, f64::INFINITY);
+        Self { goal, latest, error_per_length, was_met: false, last_sweep, last_step, n_slow: 0 }
     }
 
     pub fn is_met(&self) -> bool {

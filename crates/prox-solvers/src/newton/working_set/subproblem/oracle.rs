@@ -1,4 +1,3 @@
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use prox_core::BlockPenalty;
@@ -31,7 +30,7 @@ pub struct Oracle<'a> {
     pub all_columns: Vec<usize>,
     free: Option<Rc<PseudoInverse>>,
     /// Their latest true Hessian, if that is costly.
-    costly: RefCell<Option<Rc<PseudoInverse>>>,
+    costly: Option<Rc<PseudoInverse>>,
     at: Evaluation,
     /// The longest that each point has been since its residual was computed afresh.
     peaks: Vec<f64>,
@@ -58,13 +57,13 @@ impl<'a> Oracle<'a> {
             has_dual(penalty) && n_free <= MAX_FREE && loss.conjugate_gap_at(&at, 0, 1.0).is_some();
         let free = (1..=MAX_FREE)
             .contains(&n_free)
-            .then(|| Rc::new(PseudoInverse::from_columns(&curvature, set.free())));
+            .then(|| Rc::new(PseudoInverse::from_columns(&curvature, set.free(), false)));
         let mut oracle = Self {
             loss,
             certifier,
             all_columns,
             free,
-            costly: RefCell::default(),
+            costly: None,
             at,
             peaks: Vec::new(),
             free_excess: Vec::new(),
@@ -103,25 +102,15 @@ impl<'a> Oracle<'a> {
 
     fn lengths(&self, set: &WorkingSet, points: &[f64]) -> Vec<f64> {
         let floor = self.certifier.null_loss.abs().sqrt();
-        points
-            .chunks(set.n_columns().max(1))
-            .map(|point| self.certifier.normalised_length(set, point.iter().copied()).max(floor))
-            .collect()
+        let length = |point: &[f64]| self.certifier.normalised_length(set, point.iter().copied());
+        points.chunks(set.n_columns().max(1)).map(|point| length(point).max(floor)).collect()
     }
 
-    /// Moves the first `width` entries of each point by its step.
-    fn shift(
-        &mut self,
-        set: &WorkingSet,
-        width: usize,
-        steps: &[f64],
-        points: &mut [f64],
-    ) -> Result<()> {
-        for (point, step) in
-            points.chunks_mut(set.n_columns().max(1)).zip(steps.chunks(width.max(1)))
-        {
-            add_scaled(&mut point[..width], 1.0, step);
-        }
+    /// Moves the leading entries of each point by its step. The steps are all equally long.
+    fn shift(&mut self, set: &WorkingSet, steps: &[f64], points: &mut [f64]) -> Result<()> {
+        let width = steps.len() / self.at.values.len();
+        let each = points.chunks_mut(set.n_columns().max(1)).zip(steps.chunks(width.max(1)));
+        each.for_each(|(point, step)| add_scaled(&mut point[..width], 1.0, step));
         let lengths = self.lengths(set, points);
         if self.peaks.iter().zip(&lengths).any(|(peak, length)| *peak > MAX_SHRINKAGE * length) {
             return self.probe(set, lengths.len(), points);
@@ -138,7 +127,7 @@ impl<'a> Oracle<'a> {
 
     /// Moves the points by compact `steps`, without recomputing their residuals.
     pub fn advance(&mut self, set: &WorkingSet, steps: &[f64], points: &mut [f64]) -> Result<()> {
-        self.shift(set, set.n_columns(), steps, points)?;
+        self.shift(set, steps, points)?;
         self.minimise_free(set, points)
     }
 
@@ -150,7 +139,7 @@ impl<'a> Oracle<'a> {
         let mut each = gradients.chunks(free.len()).zip(&at.rounding_scales);
         // Steps that chase rounding errors along a weak direction disturb the strong ones.
         if !each.all(|(gradient, &size)| certifier.is_flat(free, gradient, size)) {
-            let coarse = PseudoInverse::coarse_from_columns(&loss.oracle.loss.curvature(), free);
+            let coarse = PseudoInverse::from_columns(&loss.oracle.loss.curvature(), free, true);
             minimise(&mut FreeColumns { typical: Rc::new(coarse), is_coarse: true, ..loss }, free)?;
         }
         self.free_excess = excess;
@@ -238,32 +227,25 @@ impl FreeLoss for FreeColumns<'_, '_> {
         Ok(self.oracle.loss.gradients(&self.oracle.at, self.set.free(), out)?)
     }
 
-    fn factorise(&self, point: usize, is_first: bool) -> Rc<PseudoInverse> {
-        if let Some(latest) =
-            self.oracle.costly.borrow().clone().filter(|_| is_first && !self.is_coarse)
-        {
-            return latest;
+    fn factorise(&mut self, point: usize, is_first: bool) -> Rc<PseudoInverse> {
+        let Oracle { loss, at, costly, .. } = self.oracle;
+        if let Some(latest) = costly.as_ref().filter(|_| is_first && !self.is_coarse) {
+            return latest.clone();
         }
-        let of = if self.is_coarse {
-            PseudoInverse::coarse_from_columns
-        } else {
-            PseudoInverse::from_columns
-        };
-        let local = self.oracle.loss.curvature_at(&self.oracle.at, point);
-        let Some(local) = local else { return self.typical.clone() };
-        let inverse = Rc::new(of(&local, self.set.free()));
+        let Some(local) = loss.curvature_at(at, point) else { return self.typical.clone() };
+        let inverse = Rc::new(PseudoInverse::from_columns(&local, self.set.free(), self.is_coarse));
         if local.coupling.is_some() && self.set.n_free() > MAX_CHEAP_COLUMNS {
-            self.oracle.costly.replace(Some(inverse.clone()));
+            *costly = Some(inverse.clone());
         }
         inverse
     }
 
     fn is_hessian_costly(&self) -> bool {
-        self.oracle.costly.borrow().is_some()
+        self.oracle.costly.is_some()
     }
 
     fn shift(&mut self, steps: &[f64]) -> Result<()> {
-        self.oracle.shift(self.set, self.set.n_free(), steps, self.points)
+        self.oracle.shift(self.set, steps, self.points)
     }
 
     fn is_worth_a_move(&self, point: usize, gradient: &[f64], _: &[f64]) -> bool {

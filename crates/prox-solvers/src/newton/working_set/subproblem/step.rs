@@ -1,12 +1,11 @@
 //! Moves the expansion point towards the model's minimiser, with as few passes over `X` as its errors allow.
 
-use prox_core::BlockPenalty;
-
-use super::history::{History, Iteration};
+use super::attempt::Attempt;
+use super::history::Iteration;
 use super::state::Subproblem;
 use crate::certificate::Assessment;
 use crate::newton::iteration::Trial;
-use crate::newton::working_set::sweep::Sweeps;
+use crate::newton::working_set::sweep::{QuadraticModel, Sweeps};
 use crate::results::{Reason, Result};
 
 /// A model is at most a billion times too steep, and a longer step must gain more than rounding.
@@ -39,158 +38,122 @@ enum Evaluation {
     Exact,
 }
 
-impl Subproblem<'_> {
-    pub(super) fn begin_step(
-        &mut self,
-        penalty: &dyn BlockPenalty,
-        sweeps: Result<Sweeps, Reason>,
-        history: &History,
-    ) -> Step {
-        let (distance, model_loss) = (self.model.squared_distance().sqrt(), self.model.loss());
-        self.model.extend_secant();
-        let (before, set, model) = (&history.latest, &self.working_set, &self.model);
-        let ceiling = before.objective + before.rounding() + self.error_bound;
-        let moved = self.oracle.certifier.normalised_length(set, model.displacement());
-        let error_bound =
-            self.error_bound + self.strategy.precision() * moved * (before.magnitude + moved);
-        let penalty_at_end = set.penalty_at(penalty, self.beta());
+impl Attempt<'_, '_> {
+    pub(super) fn begin_step(&mut self, sweeps: Result<Sweeps, Reason>) -> Step {
+        let Subproblem { model, oracle, strategy, error_bound, is_current, .. } = self.subproblem;
+        let (distance, model_loss) = (model.squared_distance().sqrt(), model.loss());
+        model.extend_secant();
+        let before = &self.history.latest;
+        let ceiling = before.objective + before.rounding() + *error_bound;
+        let moved = oracle.certifier.normalised_length(&model.set, model.displacement());
+        let error_bound = *error_bound + strategy.precision() * moved * (before.magnitude + moved);
+        let penalty_at_end = model.set.penalty_at(self.penalty, model.current.beta());
 
-        let is_trusted = history.trusts_model(error_bound, model_loss + penalty_at_end);
-        let evaluation = if is_trusted && self.oracle.is_quadratic() {
+        let is_trusted = self.history.trusts_model(error_bound, model_loss + penalty_at_end);
+        let evaluation = if is_trusted && oracle.is_quadratic() {
             Evaluation::ByModel
-        } else if is_trusted && self.is_current && !history.is_crawling() {
-            Evaluation::ByRows { derivatives: self.oracle.derivatives().to_vec(), length: 0.0 }
+        } else if is_trusted && *is_current && !self.history.is_crawling() {
+            Evaluation::ByRows { derivatives: oracle.derivatives().to_vec(), length: 0.0 }
         } else {
             Evaluation::Exact
         };
-        self.is_current = false;
-        let mut predicted = 0.0;
-        if !self.oracle.is_quadratic() {
-            let slope: f64 =
-                model.displacement().zip(model.expansion().0).map(|(moved, g)| moved * g).sum();
-            predicted = slope + penalty_at_end - set.penalty_at(penalty, &self.along_step(0.0));
+        *is_current = false;
+        let (beta, mut predicted) = (model.along_step(0.0), 0.0);
+        if !oracle.is_quadratic() {
+            let slope = model.along(&model.expansion.gradient);
+            predicted = slope + penalty_at_end - model.set.penalty_at(self.penalty, &beta);
         }
-        Step {
-            sweeps,
-            distance,
-            model_loss,
-            error_bound,
-            ceiling,
-            predicted,
-            evaluation,
-            beta: Vec::new(),
-        }
+        Step { sweeps, distance, model_loss, error_bound, ceiling, predicted, evaluation, beta }
     }
 
-    fn along_step(&self, length: f64) -> Vec<f64> {
-        let moves = self.beta().iter().zip(self.model.displacement());
-        moves.map(|(end, moved)| end - (1.0 - length) * moved).collect()
-    }
-
-    pub(super) fn try_step(
-        &mut self,
-        penalty: &dyn BlockPenalty,
-        step: &mut Step,
-        length: f64,
-    ) -> Result<Trial> {
-        step.beta = self.along_step(length);
+    pub(super) fn evaluate(&mut self, step: &mut Step, length: f64) -> Result<Trial> {
+        let Subproblem { model, oracle, .. } = self.subproblem;
+        step.beta = model.along_step(length);
         let is_evaluated = match &mut step.evaluation {
             Evaluation::ByModel => true,
             Evaluation::ByRows { length: reached, .. } => {
                 let further = length - std::mem::replace(reached, length);
-                let change = self.model.current.change().iter().map(|z| further * z);
-                self.oracle.displace(&Vec::from_iter(change))
+                oracle.displace(&Vec::from_iter(model.current.change().iter().map(|z| further * z)))
             }
             Evaluation::Exact => false,
         };
         if !is_evaluated {
-            self.oracle.probe(&self.working_set, 1, &step.beta)?;
+            oracle.probe(&model.set, 1, &step.beta)?;
         }
-        if self.oracle.is_quadratic() {
+        if oracle.is_quadratic() {
             return Ok(Trial::UNTESTED);
         }
-        let objective = self.oracle.value(0) + self.working_set.penalty_at(penalty, &step.beta);
+        let objective = oracle.value(0) + model.set.penalty_at(self.penalty, &step.beta);
         Ok(Trial { objective, ceiling: step.ceiling, predicted: length * step.predicted })
     }
 
     /// Expands at the `length` that the line search accepted, unless that is uphill after all.
-    pub(super) fn end_step(
-        &mut self,
-        penalty: &dyn BlockPenalty,
-        mut step: Step,
-        length: Option<f64>,
-        history: &History,
-    ) -> Result<Iteration> {
+    pub(super) fn end_step(&mut self, mut step: Step, length: Option<f64>) -> Result<Iteration> {
         let mut is_full_step = length == Some(1.0);
-        if !self.oracle.is_quadratic() {
-            if penalty.concavity() > 0.0 {
-                self.oracle.adapt_damping(is_full_step);
+        if !self.subproblem.oracle.is_quadratic() {
+            if self.penalty.concavity() > 0.0 {
+                self.subproblem.oracle.adapt_damping(is_full_step);
             }
-            if is_full_step && history.is_crawling() {
-                is_full_step = !self.lengthen(penalty, &mut step.beta)?;
+            if is_full_step && self.history.is_crawling() {
+                is_full_step = !self.lengthen(&mut step.beta)?;
             }
         }
-        let estimate = if is_full_step { self.estimate(&step) } else { None };
-        let reached = if let Some((gradient, loss)) = estimate {
-            self.model.expand_at(&step.beta, &gradient, loss);
-            self.error_bound = step.error_bound;
-            Some(self.assess(penalty))
-        } else if length.is_some() {
-            if !matches!(step.evaluation, Evaluation::Exact) {
-                self.oracle.probe(&self.working_set, 1, &step.beta)?;
-            }
-            self.expand_exactly(penalty, step.beta, step.ceiling, history.must_confirm())?
-        } else {
-            None
-        };
+        let mut reached = if is_full_step { self.expand_by_model(&step) } else { None };
+        if reached.is_none() && length.is_some() {
+            reached = self.expand_exactly(&mut step)?;
+        }
+        let Subproblem { model, strategy, is_current, .. } = self.subproblem;
         if reached.is_none() {
-            self.model.reset();
+            model.reset();
             is_full_step = false;
         }
         if !is_full_step {
-            self.model.secant = None;
+            model.secant = None;
         }
         Ok(Iteration {
             sweeps: step.sweeps,
-            engine: self.strategy.engine(),
+            engine: strategy.engine(),
             length: step.distance,
             reached,
             is_full_step,
-            model_error: (self.model.expansion().1 - step.model_loss).abs(),
-            is_hessian_current: self.is_current,
-            is_hessian_free: self.strategy.is_tiny(),
+            model_error: (model.expansion.loss - step.model_loss).abs(),
+            is_hessian_current: *is_current,
+            is_hessian_free: strategy.is_tiny(),
         })
     }
 
-    /// The gradient and the loss at the end of the full step, if the model can give them.
-    fn estimate(&mut self, step: &Step) -> Option<(Vec<f64>, f64)> {
-        match &step.evaluation {
-            Evaluation::ByModel => Some((self.model.gradient(), step.model_loss)),
-            Evaluation::ByRows { derivatives, .. } if self.follow_hessian() => {
-                let weights = self.curvature.weights.as_deref().unwrap_or_default();
-                let slopes =
-                    self.oracle.derivatives().iter().zip(derivatives).map(|(now, old)| now - old);
-                let gradient = self.model.gradient_after(slopes, weights);
+    /// Expands at the end of the full step, if the model can give the gradient there.
+    fn expand_by_model(&mut self, step: &Step) -> Option<Assessment> {
+        let subproblem = &mut *self.subproblem;
+        let (gradient, loss) = match &step.evaluation {
+            Evaluation::ByModel => (subproblem.model.gradient(), step.model_loss),
+            Evaluation::ByRows { derivatives, .. } if subproblem.follow_hessian() => {
+                let rows = subproblem.oracle.derivatives().iter().zip(derivatives);
+                let gradient = subproblem.model.gradient_after(rows.map(|(now, old)| now - old));
                 // A row whose curvature has all but vanished can make this overflow.
-                gradient.iter().all(|g| g.is_finite()).then(|| (gradient, self.oracle.value(0)))
+                let is_finite = gradient.iter().all(|g| g.is_finite());
+                (is_finite.then_some(gradient)?, subproblem.oracle.value(0))
             }
-            _ => None,
-        }
+            _ => return None,
+        };
+        subproblem.model.expand_at(&step.beta, &gradient, loss);
+        subproblem.error_bound = step.error_bound;
+        Some(subproblem.assess(self.penalty))
     }
 
     /// Doubles the full step while the objective falls, and returns whether `end` has moved. A loss such as Huber's
     /// can be far flatter than its model, whose steps then crawl.
-    fn lengthen(&mut self, penalty: &dyn BlockPenalty, end: &mut Vec<f64>) -> Result<bool> {
-        let Self { model, working_set: set, oracle, .. } = self;
-        let target = model.current.beta();
-        let (mut least, mut has_moved) = (oracle.value(0) + set.penalty_at(penalty, target), false);
+    fn lengthen(&mut self, end: &mut Vec<f64>) -> Result<bool> {
+        let Subproblem { model, oracle, .. } = self.subproblem;
+        let (set, target) = (&model.set, model.current.beta());
+        let mut least = oracle.value(0) + set.penalty_at(self.penalty, target);
+        let mut has_moved = false;
         for further in (1..=MAX_DOUBLINGS).map(|doublings| 2f64.powi(doublings) - 1.0) {
-            let moves = target.iter().zip(model.displacement());
-            let beta: Vec<f64> = moves
-                .map(|(&end, moved)| if end == 0.0 { end } else { end + further * moved })
-                .collect();
+            let extend =
+                |(&end, moved): (&f64, f64)| if end == 0.0 { end } else { end + further * moved };
+            let beta = Vec::from_iter(target.iter().zip(model.displacement()).map(extend));
             oracle.probe(set, 1, &beta)?;
-            let objective = oracle.value(0) + set.penalty_at(penalty, &beta);
+            let objective = oracle.value(0) + set.penalty_at(self.penalty, &beta);
             if !(objective < least * (1.0 - MIN_GAIN)) {
                 break;
             }
@@ -200,31 +163,26 @@ impl Subproblem<'_> {
         Ok(has_moved)
     }
 
-    /// Expands at `beta`, where the oracle stands, unless its objective is above `ceiling`.
-    /// For a family, the true gap costs several evaluations, so it waits until it `must_confirm`.
-    fn expand_exactly(
-        &mut self,
-        penalty: &dyn BlockPenalty,
-        mut beta: Vec<f64>,
-        ceiling: f64,
-        must_confirm: bool,
-    ) -> Result<Option<Assessment>> {
-        let mut gradient = Vec::new();
-        if !(must_confirm || self.oracle.is_quadratic()) {
-            // The line search has already held the objective below the ceiling.
-            self.oracle.gradients(self.working_set.columns(), &mut gradient)?;
-            self.expand_at(&beta, &gradient, self.oracle.value(0));
-            self.follow_hessian();
-            return Ok(Some(self.assess(penalty)));
+    /// Expands at the point that was tried last, unless its objective is above the ceiling.
+    /// For a family, the true gap costs several evaluations, so it waits until the history asks for it.
+    fn expand_exactly(&mut self, step: &mut Step) -> Result<Option<Assessment>> {
+        let Subproblem { model: QuadraticModel { set, .. }, oracle, .. } = self.subproblem;
+        if !matches!(step.evaluation, Evaluation::Exact) {
+            oracle.probe(set, 1, &step.beta)?;
         }
-        self.oracle.minimise_free(&self.working_set, &mut beta)?;
-        self.oracle.gradients(self.working_set.columns(), &mut gradient)?;
-        let assessment = self.oracle.assess(penalty, 0, &self.working_set, &beta, &gradient);
-        if !(assessment.objective <= ceiling) {
+        let (confirms, mut gradient) =
+            (self.history.must_confirm() || oracle.is_quadratic(), Vec::new());
+        if confirms {
+            oracle.minimise_free(set, &mut step.beta)?;
+        }
+        oracle.gradients(set.columns(), &mut gradient)?;
+        let exact = confirms.then(|| oracle.assess(self.penalty, 0, set, &step.beta, &gradient));
+        // Otherwise the line search has already held the objective below the ceiling.
+        if exact.is_some_and(|exact| !(exact.objective <= step.ceiling)) {
             return Ok(None);
         }
-        self.expand_at(&beta, &gradient, self.oracle.value(0));
-        self.follow_hessian();
-        Ok(Some(assessment))
+        self.subproblem.expand_at(&step.beta, &gradient, self.subproblem.oracle.value(0));
+        self.subproblem.follow_hessian();
+        Ok(exact.or_else(|| Some(self.subproblem.assess(self.penalty))))
     }
 }

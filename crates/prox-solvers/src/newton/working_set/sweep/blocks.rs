@@ -3,7 +3,7 @@
 
 use prox_core::BlockPenalty;
 use prox_core::vector::is_zero;
-use prox_iterates::WorkingSet;
+
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
@@ -12,7 +12,7 @@ use super::inner_solver::{InnerSolver, NewtonTask};
 use super::jacobi::Jacobi;
 use super::model::QuadraticModel;
 use super::newton;
-use super::steps::BlockSteps;
+
 use crate::newton::working_set::hessian::Tuning;
 use crate::results::Reason;
 
@@ -42,7 +42,7 @@ impl InnerSolver for BlockDescent {
     fn sweep(
         &mut self,
         model: &mut QuadraticModel<'_>,
-        steps: &mut BlockSteps,
+
         penalty: &dyn BlockPenalty,
         is_full: bool,
     ) -> f64 {
@@ -52,12 +52,10 @@ impl InnerSolver for BlockDescent {
         let mut square = 0.0;
         if self.jacobi.takes_turn(penalty, self.order.len()) {
             // The slots that move by their prox leave the order, and move at once.
-            let mut slots = Vec::new();
-            self.order.retain(|&slot| {
-                let lipschitz = steps.lipschitz(model.slots[slot].block);
-                slots.extend(lipschitz.map(|lipschitz| (slot, lipschitz)));
-                lipschitz.is_none()
-            });
+            let lipschitz = |slot: usize| model.steps.lipschitz(model.slots[slot].block);
+            let slots = self.order.iter().filter_map(|&slot| Some((slot, lipschitz(slot)?)));
+            let slots = Vec::from_iter(slots);
+            self.order.retain(|&slot| lipschitz(slot).is_none());
             if !slots.is_empty() {
                 square = self.jacobi.step(model, penalty, &slots);
             }
@@ -71,7 +69,7 @@ impl InnerSolver for BlockDescent {
             if let Some(&next) = self.order.get(position + 1) {
                 model.expect(next);
             }
-            square += steps.apply(model, penalty, slot);
+            square += model.step_block(penalty, slot);
         }
         model.release();
         square
@@ -97,9 +95,9 @@ impl InnerSolver for BlockDescent {
     fn refinement(
         &self,
         model: &mut QuadraticModel<'_>,
-        set: &WorkingSet,
+
         penalty: &dyn BlockPenalty,
     ) -> Option<Vec<f64>> {
-        newton::full_step(model, set, penalty)
+        newton::full_step(model, penalty)
     }
 }

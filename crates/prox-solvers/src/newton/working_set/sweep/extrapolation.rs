@@ -60,43 +60,29 @@ impl Extrapolation {
             self.errors[0] = noise;
             self.n_moves = DEPTH.min(self.n_moves + 1);
             difference(model.current.all(), self.start.all(), self.moves[0].all_mut());
-            self.leave_zeros_alone(model);
+            // The penalty is not smooth at a zero block, which no quadratic describes.
+            self.moves[..self.n_moves].iter_mut().for_each(|step| model.zero_where_zero(step));
             let weights = self.newton_weights(model);
             let error: f64 =
                 weights.iter().zip(self.errors).map(|(weight, error)| weight.abs() * error).sum();
             // Left alone, the search would find its way into these errors and magnify them.
             if !(error <= MAX_ERROR * swept) {
                 self.n_moves = 0;
-            } else if self.try_step(model, inner, penalty, weights)
-                || self.try_step(model, inner, penalty, weights.map(|w| RETRY_LENGTH * w))
-            {
-                difference(model.current.all(), self.start.all(), self.moves[0].all_mut());
-                self.errors[0] = noise + error;
+            } else {
+                for length in [1.0, RETRY_LENGTH] {
+                    model.trial.copy_from(&model.current);
+                    for (step, weight) in self.moves[..self.n_moves].iter().zip(weights) {
+                        add_scaled(model.trial.all_mut(), length * weight, step.all());
+                    }
+                    if inner.try_trial(model, penalty) {
+                        difference(model.current.all(), self.start.all(), self.moves[0].all_mut());
+                        self.errors[0] = noise + error;
+                        break;
+                    }
+                }
             }
         }
         self.start.copy_from(&model.current);
-    }
-
-    #[inline(always)]
-    fn try_step(
-        &self,
-        model: &mut QuadraticModel<'_>,
-        inner: &mut dyn InnerSolver,
-        penalty: &dyn BlockPenalty,
-        weights: [f64; DEPTH],
-    ) -> bool {
-        model.trial.copy_from(&model.current);
-        for (step, weight) in self.moves[..self.n_moves].iter().zip(weights) {
-            add_scaled(model.trial.all_mut(), weight, step.all());
-        }
-        inner.try_trial(model, penalty)
-    }
-
-    /// The penalty is not smooth at a zero block, which no quadratic describes.
-    fn leave_zeros_alone(&mut self, model: &mut QuadraticModel<'_>) {
-        for step in &mut self.moves[..self.n_moves] {
-            model.zero_where_zero(step);
-        }
     }
 
     #[inline(always)]
@@ -104,9 +90,10 @@ impl Extrapolation {
         let (moves, at) = (&self.moves[..self.n_moves], &model.current);
         let (mut hessian, mut descent) = ([[0.0; DEPTH]; DEPTH], [0.0; DEPTH]);
         for (i, a) in moves.iter().enumerate() {
-            let with_loss = |b: &ModelPoint| model.updates.inner(a.beta(), a.change(), b.change());
-            descent[i] =
-                -(dot(a.beta(), model.expansion().0) + dot(a.beta(), at.slope()) + with_loss(at));
+            let with_loss = |b: &ModelPoint| model.inner(a.beta(), a.change(), b.change());
+            descent[i] = -(dot(a.beta(), &model.expansion.gradient)
+                + dot(a.beta(), at.slope())
+                + with_loss(at));
             hessian[i][i] = with_loss(a) + dot(a.beta(), a.slope()).max(0.0);
             for (j, b) in moves[..i].iter().enumerate() {
                 hessian[i][j] =

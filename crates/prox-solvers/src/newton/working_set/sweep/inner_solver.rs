@@ -1,9 +1,7 @@
 use prox_core::BlockPenalty;
-use prox_iterates::WorkingSet;
-use prox_losses::Curvature;
 
 use super::model::QuadraticModel;
-use super::steps::BlockSteps;
+
 use crate::newton::working_set::hessian::Tuning;
 use crate::results::Reason;
 
@@ -16,7 +14,6 @@ pub trait InnerSolver {
     fn sweep(
         &mut self,
         model: &mut QuadraticModel<'_>,
-        steps: &mut BlockSteps,
         penalty: &dyn BlockPenalty,
         is_full: bool,
     ) -> f64;
@@ -39,7 +36,7 @@ pub trait InnerSolver {
     fn refinement(
         &self,
         _model: &mut QuadraticModel<'_>,
-        _set: &WorkingSet,
+
         _penalty: &dyn BlockPenalty,
     ) -> Option<Vec<f64>> {
         None
@@ -48,9 +45,7 @@ pub trait InnerSolver {
 
 pub struct NewtonTask<'t> {
     pub penalty: &'t dyn BlockPenalty,
-    pub set: &'t WorkingSet,
-    /// The model's Hessian, unless its updates hold that as a Gram matrix.
-    pub curvature: Option<&'t Curvature<'t>>,
+
     /// The sweeps so far at this strength.
     pub sweeps: usize,
     /// To be asked before each step.

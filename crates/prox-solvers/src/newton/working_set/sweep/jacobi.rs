@@ -2,7 +2,7 @@
 //! sweep, so the extrapolation accelerates it.
 
 use prox_core::BlockPenalty;
-use prox_core::vector::dot;
+use prox_core::vector::{self, dot};
 
 use super::model::QuadraticModel;
 use super::point::difference;
@@ -56,10 +56,9 @@ impl Jacobi {
         model.trial.copy_from(&model.current);
         loop {
             let square = self.attempt(model, penalty, slots, &gradient);
-            let mut moved = model.current.all().to_vec();
-            difference(model.current.all(), model.trial.all(), &mut moved);
+            let moved = vector::difference(model.current.all(), model.trial.all());
             let (change, step) = moved.split_at(model.current.change().len());
-            let ratio = model.updates.inner(&step[..gradient.len()], change, change) / square;
+            let ratio = model.inner(&step[..gradient.len()], change, change) / square;
             // The multiplier is at most the number of blocks: anything beyond is rounding error.
             let (most, found) = (slots.len() as f64, ratio * self.multiplier);
             let is_downhill = !(ratio > MAX_CURVATURE_RATIO) || self.multiplier >= most;

@@ -21,5 +21,5 @@ pub use blocks::BlockDescent;
 pub use inner_solver::{InnerSolver, NewtonTask};
 pub use model::QuadraticModel;
 pub use secant::Before;
-pub use steps::BlockSteps;
+
 pub use sweeper::{InnerTolerance, Sweeper, Sweeps};

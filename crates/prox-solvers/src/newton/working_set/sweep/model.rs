@@ -1,16 +1,25 @@
-use prox_core::BlockPenalty;
-use prox_core::vector::{add_scaled, dot, is_zero, scatter};
+use prox_core::vector::{add_scaled, dot, is_zero, scatter, sum};
+use prox_core::{BlockPenalty, is_radial};
+use prox_iterates::WorkingSet;
+use prox_losses::Curvature;
 
-use super::point::{ModelPoint, difference};
+use super::point::{ModelPoint, Parts, difference};
+use super::steps::BlockSteps;
 use crate::batch::Batch;
-use crate::newton::working_set::hessian::{Slot, Updates};
+use crate::evaluated::Evaluated;
+use crate::newton::working_set::hessian::{Coupled, Slot, Updates};
 
 /// The loss on the working set, as `f(a) + gᵀδ + ½ δᵀHδ` at `β = a + δ`.
 ///
 /// The gradient `g` at the expansion point `a` is exact. `H` may be rounded, since it only steers: its
 /// error shrinks with `δ`, and every outer iteration expands anew.
 pub struct QuadraticModel<'a> {
-    pub updates: Box<dyn Updates<'a> + 'a>,
+    pub set: WorkingSet,
+    /// `H`, and the means of multiplying by it.
+    pub curvature: Curvature<'a>,
+    pub updates: Box<dyn Updates + 'a>,
+    coupled: Option<Coupled>,
+    pub steps: BlockSteps,
     /// The blocks of unpenalised columns, then the groups.
     pub slots: Vec<Slot>,
     pub n_free_slots: usize,
@@ -19,11 +28,9 @@ pub struct QuadraticModel<'a> {
     pub trial: ModelPoint,
     /// The move since the current strength was begun, unless its change has been lost.
     pub secant: Option<Secant>,
-    expansion_point: Vec<f64>,
-    expansion_gradient: Vec<f64>,
-    expansion_loss: f64,
-    /// The gradient and the loss at the expansion point, while the model is tilted.
-    untilted: Option<(Vec<f64>, f64)>,
+    pub expansion: Evaluated,
+    /// The true one, while the model is tilted.
+    untilted: Option<Evaluated>,
     step: Vec<f64>,
     kept: Vec<f64>,
 }
@@ -37,40 +44,84 @@ pub struct Secant {
 }
 
 impl<'a> QuadraticModel<'a> {
-    pub fn new(updates: Box<dyn Updates<'a> + 'a>) -> Self {
-        Self {
+    pub fn new(set: WorkingSet, curvature: Curvature<'a>, updates: Box<dyn Updates + 'a>) -> Self {
+        let mut model = Self {
+            set,
+            curvature: curvature.clone(),
             updates,
+            coupled: None,
+            steps: BlockSteps::default(),
             slots: Vec::new(),
             n_free_slots: 0,
             current: ModelPoint::default(),
             trial: ModelPoint::default(),
             secant: None,
-            expansion_point: Vec::new(),
-            expansion_gradient: Vec::new(),
-            expansion_loss: 0.0,
+            expansion: Evaluated::default(),
             untilted: None,
             step: Vec::new(),
             kept: Vec::new(),
+        };
+        model.set_curvature(curvature);
+        model.couple();
+        model
+    }
+
+    pub fn replace_updates(&mut self, updates: Box<dyn Updates + 'a>) {
+        (self.updates, self.secant) = (updates, None);
+        self.couple();
+    }
+
+    /// Where rows interact, updates whose change is `Xδ` itself can be corrected to the true Hessian.
+    fn couple(&mut self) {
+        let Curvature { coupling, weights, .. } = &self.curvature;
+        let is_coupled = coupling.is_some()
+            && weights.as_ref().is_some_and(|weights| self.updates.reweight(weights));
+        self.coupled = is_coupled.then(Coupled::default);
+    }
+
+    /// The updates must be reweighted or replaced to match.
+    pub fn set_curvature(&mut self, curvature: Curvature<'a>) {
+        self.steps.total_weight = curvature.weights.as_deref().map_or(1.0, sum);
+        self.curvature = curvature;
+        if let Some(coupled) = &mut self.coupled {
+            coupled.forget();
         }
     }
 
-    pub fn replace_updates(&mut self, updates: Box<dyn Updates<'a> + 'a>) {
-        self.updates = updates;
-        self.secant = None;
+    pub fn cover_updates(&mut self) {
+        self.updates.cover(&self.curvature, self.set.columns(), &self.slots);
+    }
+
+    /// The submatrix of `H` on some positions of a compact vector.
+    pub fn hessian(&self, positions: &[usize]) -> Vec<f64> {
+        if let Some(gram) = self.updates.gram() {
+            let column = |&j: &usize| positions.iter().map(move |&i| gram[(i, j)]);
+            return positions.iter().flat_map(column).collect();
+        }
+        let columns = Vec::from_iter(positions.iter().map(|&at| self.set.columns()[at]));
+        self.curvature.block(&columns, &columns)
+    }
+
+    /// `δᵀHδ′`, from `δ` and the two changes.
+    #[inline]
+    pub fn inner(&self, step: &[f64], change: &[f64], other_change: &[f64]) -> f64 {
+        match &self.coupled {
+            Some(coupled) => coupled.inner(&self.curvature, change, other_change),
+            None => self.updates.inner(step, change, other_change),
+        }
     }
 
     /// Until the next reset, adds `error` to the gradient, as if it had built up on the way to the current point.
     pub fn tilt(&mut self, error: &[f64]) {
-        self.untilted = Some((self.expansion_gradient.clone(), self.expansion_loss));
-        self.expansion_loss -=
-            self.displacement().zip(error).map(|(moved, e)| moved * e).sum::<f64>() / 2.0;
-        add_scaled(&mut self.expansion_gradient, 1.0, error);
+        self.untilted = Some(self.expansion.clone());
+        self.expansion.loss -= self.along(error) / 2.0;
+        add_scaled(&mut self.expansion.gradient, 1.0, error);
     }
 
     pub fn expand_at(&mut self, beta: &[f64], gradient: &[f64], loss: f64) {
-        beta.clone_into(&mut self.expansion_point);
-        gradient.clone_into(&mut self.expansion_gradient);
-        (self.expansion_loss, self.untilted) = (loss, None);
+        beta.clone_into(&mut self.expansion.beta);
+        gradient.clone_into(&mut self.expansion.gradient);
+        (self.expansion.loss, self.untilted) = (loss, None);
         self.step.resize(beta.len(), 0.0);
         self.kept.resize(beta.len(), 0.0);
         self.reset();
@@ -79,21 +130,11 @@ impl<'a> QuadraticModel<'a> {
     /// Returns to the expansion point. Also makes the change fit `updates`, if those have been replaced.
     pub fn reset(&mut self) {
         if let Some(exact) = self.untilted.take() {
-            (self.expansion_gradient, self.expansion_loss) = exact;
+            self.expansion = exact;
         }
-        self.current.reset(self.expansion_point.len(), self.updates.change_len());
-        self.current.parts_mut().beta.copy_from_slice(&self.expansion_point);
+        self.current.reset(self.expansion.beta.len(), self.updates.change_len());
+        self.current.parts_mut().beta.copy_from_slice(&self.expansion.beta);
         self.trial.copy_from(&self.current);
-    }
-
-    /// The gradient and the loss at the expansion point.
-    pub fn expansion(&self) -> (&[f64], f64) {
-        (&self.expansion_gradient, self.expansion_loss)
-    }
-
-    /// The number of unpenalised columns.
-    pub fn n_free(&self) -> usize {
-        self.slots[..self.n_free_slots].last().map_or(0, |slot| slot.span.end)
     }
 
     pub fn block(&self, slot: usize) -> &[f64] {
@@ -103,45 +144,50 @@ impl<'a> QuadraticModel<'a> {
     pub fn block_gradient(&mut self, slot: usize, out: &mut [f64]) {
         let slot = &self.slots[slot];
         self.updates.product(slot, self.current.change(), out);
-        add_scaled(out, 1.0, &self.expansion_gradient[slot.span.clone()]);
+        add_scaled(out, 1.0, &self.expansion.gradient[slot.span.clone()]);
     }
 
     pub fn gradient(&mut self) -> Vec<f64> {
         self.hold();
-        self.held_gradient()
+        let gradient = self.held_gradient();
+        self.release();
+        gradient
     }
 
     fn held_gradient(&mut self) -> Vec<f64> {
-        let mut gradient = vec![0.0; self.expansion_point.len()];
+        let mut gradient = vec![0.0; self.expansion.beta.len()];
         for slot in 0..self.slots.len() {
             self.expect(slot + 1);
             let span = self.slots[slot].span.clone();
             self.block_gradient(slot, &mut gradient[span]);
         }
-        self.release();
         gradient
     }
 
-    /// The gradient once `∇F` has moved by `slopes` in each row. The change must be `Xδ` itself,
-    /// and `weights` those that `updates` have.
-    pub fn gradient_after(
-        &mut self,
-        slopes: impl Iterator<Item = f64>,
-        weights: &[f64],
-    ) -> Vec<f64> {
+    /// The gradient once `∇F` has moved by `slopes` in each row. The change must be `Xδ` itself, and is lost.
+    pub fn gradient_after(&mut self, slopes: impl Iterator<Item = f64>) -> Vec<f64> {
+        let weights = self.curvature.weights.as_deref().unwrap_or_default();
         let rows = self.current.parts_mut().change.iter_mut().zip(slopes).zip(weights);
         rows.for_each(|((z, slope), &weight)| *z = if weight > 0.0 { slope / weight } else { 0.0 });
-        self.updates.hold_for_diagonal(self.current.change());
-        self.held_gradient()
+        self.updates.hold(self.current.change());
+        let gradient = self.held_gradient();
+        self.updates.release(self.current.parts_mut().change);
+        gradient
     }
 
     /// Until `release`, only the current point's blocks may be read and set.
     pub fn hold(&mut self) {
+        if let Some(coupled) = &mut self.coupled {
+            coupled.substitute(&self.curvature, self.current.parts_mut().change);
+        }
         self.updates.hold(self.current.change());
     }
 
     pub fn release(&mut self) {
         self.updates.release(self.current.parts_mut().change);
+        if let Some(coupled) = &self.coupled {
+            coupled.restore(self.current.parts_mut().change);
+        }
     }
 
     pub fn expect(&mut self, slot: usize) {
@@ -152,23 +198,29 @@ impl<'a> QuadraticModel<'a> {
 
     /// `δ`.
     pub fn displacement(&self) -> impl Iterator<Item = f64> + Clone {
-        self.current
-            .beta()
-            .iter()
-            .zip(&self.expansion_point)
-            .map(|(beta, expansion_point)| beta - expansion_point)
+        self.current.beta().iter().zip(&self.expansion.beta).map(|(now, start)| now - start)
+    }
+
+    /// The point at the fraction `length` of `δ`.
+    pub fn along_step(&self, length: f64) -> Vec<f64> {
+        let moves = self.current.beta().iter().zip(self.displacement());
+        moves.map(|(end, moved)| end - (1.0 - length) * moved).collect()
+    }
+
+    /// `δᵀv`.
+    pub fn along(&self, vector: &[f64]) -> f64 {
+        self.displacement().zip(vector).map(|(moved, entry)| moved * entry).sum()
     }
 
     /// `δᵀHδ`.
     pub fn squared_distance(&mut self) -> f64 {
-        difference(self.current.beta(), &self.expansion_point, &mut self.step);
-        self.updates.inner(&self.step, self.current.change(), self.current.change())
+        difference(self.current.beta(), &self.expansion.beta, &mut self.step);
+        self.inner(&self.step, self.current.change(), self.current.change())
     }
 
     pub fn loss(&mut self) -> f64 {
-        let linear: f64 =
-            self.displacement().zip(&self.expansion_gradient).map(|(moved, g)| moved * g).sum();
-        (self.expansion_loss + linear + self.squared_distance() / 2.0).max(0.0)
+        let linear = self.along(&self.expansion.gradient);
+        (self.expansion.loss + linear + self.squared_distance() / 2.0).max(0.0)
     }
 
     /// Moves one block to `values`, where the penalty has the subgradient `slope`.
@@ -192,7 +244,7 @@ impl<'a> QuadraticModel<'a> {
                 continue;
             } else if dot(trial, self.block(slot)) <= 0.0 {
                 self.set_trial_block(slot, |_| 0.0);
-            } else if penalty.radial_slope(self.slots[slot].block, 0.0).is_none()
+            } else if !is_radial(penalty, self.slots[slot].block)
                 && self.value(penalty, &values, slot, trial) == f64::INFINITY
             {
                 let now = &self.current.beta()[self.slots[slot].span.clone()];
@@ -205,9 +257,16 @@ impl<'a> QuadraticModel<'a> {
     }
 
     /// Zeroes the penalised blocks of `point` at which the current point is zero.
+    #[inline]
     pub fn zero_where_zero(&mut self, point: &mut ModelPoint) {
-        let (updates, slots) = (self.updates.as_mut(), &self.slots[self.n_free_slots..]);
-        point.zero_where_zero(self.current.beta(), updates, slots, &mut self.step);
+        let (Parts { change, beta, .. }, current) = (point.parts_mut(), self.current.beta());
+        for slot in &self.slots[self.n_free_slots..] {
+            let (block, step) = (&mut beta[slot.span.clone()], &mut self.step[..slot.span.len()]);
+            if is_zero(&current[slot.span.clone()]) && !is_zero(block) {
+                step.iter_mut().zip(block).for_each(|(step, entry)| *step = -std::mem::take(entry));
+                self.updates.add(slot, step, change);
+            }
+        }
     }
 
     /// The value at `point` of each slot in which the trial differs, if the penalty prefers batches.
@@ -258,10 +317,10 @@ impl<'a> QuadraticModel<'a> {
     /// The same, where the penalty rises by `rise`, and its terms that change have this `size`.
     pub fn accept_trial_at(&mut self, mut rise: f64, size: f64) -> bool {
         difference(self.trial.beta(), self.current.beta(), &mut self.step);
-        rise += dot(&self.step, &self.expansion_gradient);
+        rise += dot(&self.step, &self.expansion.gradient);
         for (point, half) in [(&self.trial, 0.5), (&self.current, -0.5)] {
-            difference(point.beta(), &self.expansion_point, &mut self.step);
-            rise += half * self.updates.inner(&self.step, point.change(), point.change());
+            difference(point.beta(), &self.expansion.beta, &mut self.step);
+            rise += half * self.inner(&self.step, point.change(), point.change());
         }
         let is_accepted = rise <= f64::EPSILON * size;
         if is_accepted {

@@ -1,15 +1,14 @@
 //! Newton steps on the non-zero blocks, for problems on which sweeps crawl.
 
-use faer::{Mat, MatRef};
+use faer::Mat;
 use prox_core::vector::{dot, is_zero, norm};
-use prox_core::{BlockPenalty, RadialSlope};
+use prox_core::{BlockPenalty, RadialSlope, is_radial};
 use prox_design::linalg::{JitteredCholesky, ROUNDING_JITTER};
 
 use super::inner_solver::NewtonTask;
 use super::model::QuadraticModel;
 use super::step::FLAT_DAMPING;
 use crate::results::Reason;
-use prox_iterates::WorkingSet;
 
 /// Enough for a few blocks to reach zero on the way.
 const MIN_STEP_LIMIT: usize = 30;
@@ -18,11 +17,12 @@ const MAX_HALVINGS: usize = 20;
 /// The steps end at this fraction of the first one's gain: the model is no more accurate.
 const MIN_GAIN_RATIO: f64 = 1e-6;
 
-/// A block on which the objective is smooth, at least while its zero entries stay zero.
-struct SmoothBlock {
+/// An entry that a Newton step moves.
+struct Unknown {
     slot: usize,
-    /// The entries that move: each one's place in the block, and its row in the fetched Hessian.
-    entries: Vec<(usize, usize)>,
+    /// Its place in the block, and its row in the Hessian of all that were unknown at first.
+    entry: usize,
+    row: usize,
 }
 
 /// The penalty near a block: a function of its norm, plus a linear one if it is not smooth where an entry is zero.
@@ -36,88 +36,76 @@ impl LocalPenalty {
         if slot < model.n_free_slots {
             return Some(Self { slope: RadialSlope { first: 0.0, second: 0.0 }, linear: None });
         }
-        let (k, beta) =
-            (model.slots[slot].block, Some(model.block(slot)).filter(|beta| !is_zero(beta))?);
-        let shape = penalty
-            .radial_slope(k, norm(beta))
-            .map(|slope| Self { slope, linear: None })
-            .or_else(|| {
-                let mut linear = vec![0.0; beta.len()];
-                Some(Self {
-                    slope: penalty.support_slope(k, beta, &mut linear)?,
-                    linear: Some(linear),
-                })
-            });
-        shape.filter(|shape| shape.slope.first.is_finite())
-    }
-
-    fn moves(&self, entry: f64) -> bool {
-        self.linear.is_none() || entry != 0.0
+        let (k, beta) = (model.slots[slot].block, model.block(slot));
+        if is_zero(beta) {
+            return None;
+        }
+        let shape = if let Some(slope) = penalty.radial_slope(k, norm(beta)) {
+            Self { slope, linear: None }
+        } else {
+            let mut linear = vec![0.0; beta.len()];
+            Self { slope: penalty.support_slope(k, beta, &mut linear)?, linear: Some(linear) }
+        };
+        Some(shape).filter(|shape| shape.slope.first.is_finite())
     }
 }
 
-/// The blocks that a Newton step moves, and the positions of their entries in a compact vector.
-fn smooth_blocks(
-    model: &QuadraticModel<'_>,
-    penalty: &dyn BlockPenalty,
-) -> (Vec<SmoothBlock>, Vec<usize>) {
-    let (mut blocks, mut positions) = (Vec::new(), Vec::new());
+/// The entries in which the objective is smooth, at least while the others stay zero. They are sorted.
+fn unknowns(model: &QuadraticModel<'_>, penalty: &dyn BlockPenalty) -> Vec<Unknown> {
+    let mut all = Vec::new();
     for slot in 0..model.slots.len() {
         let Some(shape) = LocalPenalty::of(model, penalty, slot) else { continue };
-        let moving = (0..model.block(slot).len()).filter(|&i| shape.moves(model.block(slot)[i]));
-        blocks.push(SmoothBlock { slot, entries: moving.clone().zip(positions.len()..).collect() });
-        positions.extend(moving.map(|i| model.slots[slot].span.start + i));
+        for (entry, &value) in model.block(slot).iter().enumerate() {
+            if shape.linear.is_none() || value != 0.0 {
+                all.push(Unknown { slot, entry, row: all.len() });
+            }
+        }
     }
-    (blocks, positions)
+    all
+}
+
+impl Unknown {
+    /// In a compact vector.
+    fn position(&self, model: &QuadraticModel<'_>) -> usize {
+        model.slots[self.slot].span.start + self.entry
+    }
+}
+
+/// The loss's Hessian on the `unknowns`.
+fn hessian(model: &QuadraticModel<'_>, unknowns: &[Unknown]) -> Vec<f64> {
+    model.hessian(&Vec::from_iter(unknowns.iter().map(|unknown| unknown.position(model))))
 }
 
 /// The number of unknowns in a Newton step.
 pub fn size(model: &QuadraticModel<'_>, penalty: &dyn BlockPenalty) -> usize {
-    smooth_blocks(model, penalty).1.len()
+    unknowns(model, penalty).len()
 }
 
 /// The Newton step from the current point, as a compact vector.
-pub fn full_step(
-    model: &mut QuadraticModel<'_>,
-    set: &WorkingSet,
-    penalty: &dyn BlockPenalty,
-) -> Option<Vec<f64>> {
-    let (blocks, positions) = smooth_blocks(model, penalty);
-    let hessian = model.updates.hessian(set, &positions);
-    let hessian = MatRef::from_column_major_slice(&hessian, positions.len(), positions.len());
-    Some(direction(model, penalty, &blocks, hessian)?.0)
+pub fn full_step(model: &mut QuadraticModel<'_>, penalty: &dyn BlockPenalty) -> Option<Vec<f64>> {
+    let moving = unknowns(model, penalty);
+    Some(direction(model, penalty, &moving, &hessian(model, &moving))?.0)
 }
 
 /// Takes Newton steps while they gain, and returns how many systems it solved.
 ///
 /// A step may only get as far as the next zero, and a sweep would undo an unfinished series of those.
 /// So once a strength has taken many `sweeps`, there may be a step for each unknown.
-pub fn descend(
-    model: &mut QuadraticModel<'_>,
-    NewtonTask { set, penalty, sweeps, may_go_on, .. }: NewtonTask<'_>,
-) -> Result<usize, Reason> {
-    let (mut blocks, positions) = smooth_blocks(model, penalty);
-    let hessian = model.updates.hessian(set, &positions);
-    let hessian = MatRef::from_column_major_slice(&hessian, positions.len(), positions.len());
-    let (mut first_gain, most) = (0f64, MIN_STEP_LIMIT + positions.len().min(sweeps / 2));
+pub fn descend(model: &mut QuadraticModel<'_>, task: NewtonTask<'_>) -> Result<usize, Reason> {
+    let mut moving = unknowns(model, task.penalty);
+    let hessian = hessian(model, &moving);
+    let (mut first_gain, most) = (0f64, MIN_STEP_LIMIT + moving.len().min(task.sweeps / 2));
     for count in 1..=most {
-        may_go_on()?;
-        let Some((direction, gain)) = direction(model, penalty, &blocks, hessian) else {
+        (task.may_go_on)()?;
+        let Some((direction, gain)) = direction(model, task.penalty, &moving, &hessian) else {
             return Ok(count);
         };
         first_gain = first_gain.max(gain);
-        let n_moving =
-            |blocks: &[SmoothBlock]| blocks.iter().map(|block| block.entries.len()).sum::<usize>();
-        let n_before = n_moving(&blocks);
-        let moved = search(model, penalty, &blocks, &direction);
-        blocks.retain_mut(|SmoothBlock { slot, entries }| {
-            let shape = LocalPenalty::of(model, penalty, *slot);
-            entries.retain(|entry| {
-                shape.as_ref().is_some_and(|shape| shape.moves(model.block(*slot)[entry.0]))
-            });
-            !entries.is_empty()
-        });
-        if !moved || (n_moving(&blocks) == n_before && gain <= MIN_GAIN_RATIO * first_gain) {
+        let has_moved = search(model, task.penalty, &moving, &direction);
+        let (n_before, smooth) = (moving.len(), unknowns(model, task.penalty));
+        let key = |unknown: &Unknown| (unknown.slot, unknown.entry);
+        moving.retain(|unknown| smooth.binary_search_by_key(&key(unknown), key).is_ok());
+        if !has_moved || (moving.len() == n_before && gain <= MIN_GAIN_RATIO * first_gain) {
             return Ok(count);
         }
     }
@@ -128,40 +116,33 @@ pub fn descend(
 fn direction(
     model: &mut QuadraticModel<'_>,
     penalty: &dyn BlockPenalty,
-    blocks: &[SmoothBlock],
-    hessian: MatRef<'_, f64>,
+    moving: &[Unknown],
+    hessian: &[f64],
 ) -> Option<(Vec<f64>, f64)> {
-    let rows: Vec<usize> =
-        blocks.iter().flat_map(|block| &block.entries).map(|entry| entry.1).collect();
-    let mut system = Mat::from_fn(rows.len(), rows.len(), |i, j| hessian[(rows[i], rows[j])]);
-    let (mut gradient, mut positions, whole) = (Vec::new(), Vec::new(), model.gradient());
-    for SmoothBlock { slot, entries } in blocks {
-        let LocalPenalty { slope: RadialSlope { first, second }, linear } =
-            LocalPenalty::of(model, penalty, *slot)?;
-        let (beta, start, offset) =
-            (model.block(*slot), gradient.len(), model.slots[*slot].span.start);
+    let (len, side) = (moving.len(), hessian.len().isqrt());
+    let mut system = Mat::from_fn(len, len, |i, j| hessian[moving[i].row + side * moving[j].row]);
+    let (mut gradient, whole) = (Vec::new(), model.gradient());
+    for block in moving.chunk_by(|a, b| a.slot == b.slot) {
+        let LocalPenalty { slope, linear } = LocalPenalty::of(model, penalty, block[0].slot)?;
+        let (beta, start) = (model.block(block[0].slot), gradient.len());
         let t = norm(beta).max(f64::MIN_POSITIVE);
-        for (b, &(j, _)) in entries.iter().enumerate() {
-            positions.push(offset + j);
-            gradient.push(
-                whole[offset + j]
-                    + first * (beta[j] / t)
-                    + linear.as_ref().map_or(0.0, |linear| linear[j]),
-            );
-            for (a, &(i, _)) in entries.iter().enumerate() {
+        for (b, column) in block.iter().enumerate() {
+            let unit = beta[column.entry] / t;
+            let linear = linear.as_ref().map_or(0.0, |linear| linear[column.entry]);
+            gradient.push(whole[column.position(model)] + slope.first * unit + linear);
+            for (a, row) in block.iter().enumerate() {
                 let identity = if a == b { 1.0 } else { 0.0 };
-                let along = (beta[i] / t) * (beta[j] / t);
+                let along = (beta[row.entry] / t) * unit;
                 system[(start + a, start + b)] +=
-                    first / t * (identity - along) + second.max(0.0) * along;
+                    slope.first / t * (identity - along) + slope.second.max(0.0) * along;
             }
         }
     }
 
-    let least = if penalty.concavity() > 0.0 { FLAT_DAMPING } else { 0.0 };
-    let jitter = least + ROUNDING_JITTER;
-    let step = JitteredCholesky::new(rows.len(), |i, j| system[(i, j)], jitter)?.solve(&gradient);
-    let mut direction = vec![0.0; model.current.beta().len()];
-    positions.iter().zip(&step).for_each(|(&at, step)| direction[at] = -step);
+    let jitter = ROUNDING_JITTER + if penalty.concavity() > 0.0 { FLAT_DAMPING } else { 0.0 };
+    let step = JitteredCholesky::new(len, |i, j| system[(i, j)], jitter)?.solve(&gradient);
+    let mut direction = vec![0.0; whole.len()];
+    moving.iter().zip(&step).for_each(|(unknown, step)| direction[unknown.position(model)] = -step);
     Some((direction, dot(&step, &gradient)))
 }
 
@@ -170,14 +151,14 @@ fn direction(
 fn search(
     model: &mut QuadraticModel<'_>,
     penalty: &dyn BlockPenalty,
-    blocks: &[SmoothBlock],
+    moving: &[Unknown],
     direction: &[f64],
 ) -> bool {
     let mut reaches = vec![f64::INFINITY; direction.len()];
-    for block in blocks.iter().filter(|block| block.slot >= model.n_free_slots) {
-        let (beta, span) = (model.block(block.slot), model.slots[block.slot].span.clone());
-        let is_by_entry = penalty.radial_slope(model.slots[block.slot].block, 0.0).is_none();
-        let size = if is_by_entry { 1 } else { beta.len() };
+    let slots = || moving.chunk_by(|a, b| a.slot == b.slot).map(|block| block[0].slot);
+    for slot in slots().filter(|&slot| slot >= model.n_free_slots) {
+        let (beta, span) = (model.block(slot), model.slots[slot].span.clone());
+        let size = if is_radial(penalty, model.slots[slot].block) { beta.len() } else { 1 };
         let parts = beta.chunks(size).zip(direction[span.clone()].chunks(size));
         for ((beta, direction), reaches) in parts.zip(reaches[span].chunks_mut(size)) {
             let inward = -dot(beta, direction);
@@ -191,12 +172,12 @@ fn search(
     let beta = model.current.beta().to_vec();
     (nearest < 1.0).then_some(1.0).into_iter().chain(shorter).any(|length| {
         model.trial.copy_from(&model.current);
-        for block in blocks {
-            let start = model.slots[block.slot].span.start;
-            let moved = |i: usize| beta[start + i] + length * direction[start + i];
-            model.set_trial_block(block.slot, |i| {
-                if length < reaches[start + i] { moved(i) } else { 0.0 }
-            });
+        for slot in slots() {
+            let start = model.slots[slot].span.start;
+            let end = |at: usize| {
+                if length < reaches[at] { beta[at] + length * direction[at] } else { 0.0 }
+            };
+            model.set_trial_block(slot, |i| end(start + i));
         }
         model.accept_trial(penalty)
     })

@@ -74,36 +74,17 @@ impl ModelPoint {
         Parts { change, beta, slope }
     }
 
-    /// Zeroes the blocks at which `other` is zero.
-    #[inline]
-    pub fn zero_where_zero(
-        &mut self,
-        other: &[f64],
-        updates: &mut dyn Updates<'_>,
-        slots: &[Slot],
-        scratch: &mut [f64],
-    ) {
-        let Parts { change, beta, .. } = self.parts_mut();
-        for slot in slots {
-            let (block, step) = (&mut beta[slot.span.clone()], &mut scratch[..slot.span.len()]);
-            if is_zero(&other[slot.span.clone()]) && !is_zero(block) {
-                step.iter_mut().zip(block).for_each(|(step, entry)| *step = -std::mem::take(entry));
-                updates.add(slot, step, change);
-            }
-        }
-    }
-
     /// Sets one block of `β`, and keeps the change in step.
     #[inline]
     pub fn set(
         &mut self,
-        updates: &mut dyn Updates<'_>,
+        updates: &mut dyn Updates,
         slot: &Slot,
         scratch: &mut [f64],
         value: impl Fn(usize) -> f64,
     ) {
-        let (Parts { change, beta, .. }, step) =
-            (self.parts_mut(), &mut scratch[..slot.span.len()]);
+        let Parts { change, beta, .. } = self.parts_mut();
+        let step = &mut scratch[..slot.span.len()];
         for (i, (beta, step)) in beta[slot.span.clone()].iter_mut().zip(&mut *step).enumerate() {
             let new = value(i);
             *step = new - std::mem::replace(beta, new);

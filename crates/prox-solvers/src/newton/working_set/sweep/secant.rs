@@ -2,7 +2,7 @@
 //! starts by repeating the last one's move.
 
 use prox_core::BlockPenalty;
-use prox_core::vector::{add_scaled, is_zero};
+use prox_core::vector::{add_scaled, difference, is_zero};
 
 use super::inner_solver::InnerSolver;
 use super::model::{QuadraticModel, Secant};
@@ -11,11 +11,12 @@ use super::model::{QuadraticModel, Secant};
 pub struct Before {
     pub beta: Vec<f64>,
     pub gradient: Option<Vec<f64>>,
+    /// How many times to repeat the move from there to the last.
+    pub stride: f64,
 }
 
 impl QuadraticModel<'_> {
-    /// Starts a secant at the expansion point. First moves `stride` times along the last one, which
-    /// began `before`, if that is better.
+    /// Starts a secant at the expansion point. First moves along the last one, which began `before`, if that is better.
     ///
     /// An old Hessian `is_stale`, and its change must be `Hδ`. The gradient is then corrected by the
     /// error that this Hessian made along the last secant, since it will make that error again.
@@ -24,11 +25,11 @@ impl QuadraticModel<'_> {
         inner: &mut dyn InnerSolver,
         penalty: &dyn BlockPenalty,
         before: &Before,
-        stride: f64,
         is_stale: bool,
     ) {
         let Secant { step, change, gradient } =
             self.secant.take().unwrap_or_else(|| self.secant_from(before));
+        let stride = before.stride;
         self.start_secant();
         self.trial.copy_from(&self.current);
         let trial = self.trial.parts_mut();
@@ -37,15 +38,14 @@ impl QuadraticModel<'_> {
         if inner.try_trial(self, penalty)
             && let Some(then) = gradient.filter(|_| is_stale)
         {
-            let ends = self.expansion().0.iter().zip(then).zip(change);
-            self.tilt(&Vec::from_iter(
-                ends.map(|((now, then), seen)| stride * (now - then - seen)),
-            ));
+            let ends = self.expansion.gradient.iter().zip(then).zip(change);
+            let errors = ends.map(|((now, then), seen)| stride * (now - then - seen));
+            self.tilt(&Vec::from_iter(errors));
         }
     }
 
     pub fn start_secant(&mut self) {
-        let gradient = self.expansion().0.to_vec();
+        let gradient = self.expansion.gradient.clone();
         let (step, change) = (vec![0.0; gradient.len()], vec![0.0; self.updates.change_len()]);
         self.secant = Some(Secant { step, change, gradient: Some(gradient) });
     }
@@ -58,9 +58,8 @@ impl QuadraticModel<'_> {
         self.secant = Some(secant);
     }
 
-    fn secant_from(&mut self, Before { beta, gradient }: &Before) -> Secant {
-        let step =
-            Vec::from_iter(self.current.beta().iter().zip(beta).map(|(now, then)| now - then));
+    fn secant_from(&mut self, Before { beta, gradient, .. }: &Before) -> Secant {
+        let step = difference(self.current.beta(), beta);
         let mut change = vec![0.0; self.updates.change_len()];
         self.updates.hold(&change);
         for place in 0..self.slots.len() {

@@ -1,12 +1,14 @@
 use prox_core::vector::{add_scaled, norm};
-use prox_core::{BlockPenalty, RadialSlope};
+use prox_core::{BlockPenalty, RadialSlope, is_radial};
 use prox_design::largest_eigenvalue_within;
 use prox_design::linalg::unit;
 use prox_losses::Curvature;
 
+use super::model::QuadraticModel;
 use super::proximal::{ProximalSteps, prox_step, to_subgradient};
 use super::radial::Eigendecomposition;
 use crate::certificate::MIN_CURVATURE;
+use crate::newton::working_set::hessian::Slot;
 use crate::unpenalised::PseudoInverse;
 
 /// A block of up to the first number of columns is always decomposed, and one of up to the second if that takes at most
@@ -38,75 +40,58 @@ pub enum Step {
 }
 
 impl Step {
-    /// The step for group `k`, or for unpenalised columns if `k` is `None`, and the columns' norms.
+    /// The step for one of the model's slots, and its columns' norms.
     pub fn new(
+        model: &QuadraticModel<'_>,
         penalty: &dyn BlockPenalty,
-        k: Option<usize>,
-        curvature: &Curvature<'_>,
-        columns: &[usize],
+        slot: &Slot,
         is_quadratic: bool,
-        min_ratio: f64,
         hessian: impl FnOnce() -> Vec<f64>,
     ) -> (Self, Vec<f64>) {
-        let len = columns.len();
+        let (curvature, columns) = (&model.curvature, &model.set.columns()[slot.span.clone()]);
+        let (k, len, concavity) = (slot.block, columns.len(), penalty.concavity());
+        let is_free = k >= model.set.n_groups();
         let single = |lipschitz: f64| Self::Prox { lipschitz: lipschitz.max(MIN_CURVATURE) };
-        let min_ratio = min_ratio.max(if penalty.concavity() > 0.0 { FLAT_DAMPING } else { 0.0 });
-        if let Some(k) = k.filter(|_| is_wide(curvature, columns)) {
+        let radial = |eigen: Eigendecomposition| {
+            let is_convex = CONVEXITY_MARGIN * concavity <= eigen.smallest;
+            if is_convex { Self::Radial(eigen) } else { Self::Tangent(eigen) }
+        };
+        let min_ratio = model.steps.min_ratio.max(if concavity > 0.0 { FLAT_DAMPING } else { 0.0 });
+        if !is_free && is_wide(curvature, columns) {
             let norms = curvature.column_norms(columns);
-            if penalty.radial_slope(k, 0.0).is_none() {
+            if !is_radial(penalty, k) {
                 return (single(majorant(curvature, columns, &vec![1.0; len])[0]), norms);
             }
             let diagonal = majorant(curvature, columns, &norms);
-            return (
-                Self::radial(penalty, Eigendecomposition::diagonal(&diagonal, min_ratio)),
-                norms,
-            );
+            return (radial(Eigendecomposition::diagonal(&diagonal, min_ratio)), norms);
         }
         let hessian = hessian();
         let diagonal = hessian.iter().step_by(len + 1).map(|square| square.max(0.0));
         let (norms, trace) = (diagonal.clone().map(f64::sqrt).collect(), diagonal.sum());
-        let step = match k {
-            None => Self::Free(PseudoInverse::coarse(&hessian, len)),
+        let step = if is_free {
+            Self::Free(PseudoInverse::coarse(&hessian, len))
+        } else if len == 1 && (is_quadratic || CONVEXITY_MARGIN * concavity <= trace) {
             // A jump that a quadratic model promises is only real if the loss is that quadratic.
-            Some(_)
-                if len == 1
-                    && (is_quadratic || CONVEXITY_MARGIN * penalty.concavity() <= trace) =>
-            {
-                single(trace)
-            }
-            Some(k) => match Eigendecomposition::new(&hessian, len, min_ratio) {
-                Some(eigen) if penalty.radial_slope(k, 0.0).is_some() => {
-                    Self::radial(penalty, eigen)
+            single(trace)
+        } else {
+            match Eigendecomposition::new(&hessian, len, min_ratio) {
+                Some(eigen) if is_radial(penalty, k) => radial(eigen),
+                Some(Eigendecomposition { largest, .. }) => {
+                    Self::Proximal(ProximalSteps::new(&hessian, len, largest, concavity == 0.0))
                 }
-                Some(eigen) => Self::Proximal(ProximalSteps::new(
-                    &hessian,
-                    len,
-                    eigen.largest,
-                    penalty.concavity() == 0.0,
-                )),
                 None => single(trace),
-            },
+            }
         };
         (step, norms)
     }
 
-    fn radial(penalty: &dyn BlockPenalty, eigen: Eigendecomposition) -> Self {
-        let is_convex = CONVEXITY_MARGIN * penalty.concavity() <= eigen.smallest;
-        if is_convex { Self::Radial(eigen) } else { Self::Tangent(eigen) }
-    }
-
     /// The block's largest curvature, if it moves by proximal gradient steps.
     pub fn lipschitz(&self) -> Option<f64> {
-        match *self {
-            Self::Proximal(ProximalSteps { lipschitz, .. }) | Self::Prox { lipschitz } => {
-                Some(lipschitz)
-            }
+        match self {
+            Self::Proximal(steps) => Some(steps.lipschitz),
+            Self::Prox { lipschitz } => Some(*lipschitz),
             _ => None,
         }
-    }
-
-    pub fn scratch_len(len: usize) -> usize {
-        Eigendecomposition::scratch_len(len)
     }
 
     /// Updates `beta`, and replaces its gradient with the penalty's subgradient at the new point.
@@ -121,48 +106,28 @@ impl Step {
         scratch: &mut [f64],
         scale: f64,
     ) -> f64 {
-        if scale == 1.0 {
-            return self.minimise(penalty, k, gradient, beta, scratch, 1.0);
+        // Dividing the whole objective by `scale` gives the curvature that the step was made for.
+        let (len, mut factor) = (beta.len(), 1.0);
+        if scale != 1.0 {
+            factor = scale.recip();
+            gradient.iter_mut().for_each(|g| *g *= factor);
         }
-        let factor = scale.recip();
-        gradient.iter_mut().for_each(|g| *g *= factor);
-        let square = self.minimise(penalty, k, gradient, beta, scratch, factor);
-        gradient.iter_mut().for_each(|g| *g *= scale);
-        square * scale
-    }
-
-    /// The same for a `factor` times the penalty.
-    #[inline(always)]
-    fn minimise(
-        &self,
-        penalty: &dyn BlockPenalty,
-        k: usize,
-        gradient: &mut [f64],
-        beta: &mut [f64],
-        scratch: &mut [f64],
-        factor: f64,
-    ) -> f64 {
-        let len = beta.len();
         let prox = |x: &mut [f64], step: f64| penalty.block_prox(k, x, factor * step);
-        match self {
+        let slope = |norm| {
+            let unknown = RadialSlope { first: f64::NAN, second: f64::NAN };
+            let RadialSlope { first, second } = penalty.radial_slope(k, norm).unwrap_or(unknown);
+            RadialSlope { first: factor * first, second: factor * second }
+        };
+        let square = match self {
             Self::Free(free) => {
                 let square = free.step(gradient, &mut scratch[..len]);
                 add_scaled(beta, 1.0, &scratch[..len]);
                 gradient.fill(0.0);
                 square
             }
-            Self::Radial(eigen) => {
-                let unknown = RadialSlope { first: f64::NAN, second: f64::NAN };
-                let slope = |norm| {
-                    let RadialSlope { first, second } =
-                        penalty.radial_slope(k, norm).unwrap_or(unknown);
-                    RadialSlope { first: factor * first, second: factor * second }
-                };
-                eigen.minimise(slope, gradient, beta, scratch)
-            }
+            Self::Radial(eigen) => eigen.minimise(slope, gradient, beta, scratch),
             Self::Tangent(eigen) => {
-                let first = factor
-                    * penalty.radial_slope(k, norm(beta)).map_or(f64::NAN, |slope| slope.first);
+                let first = slope(norm(beta)).first;
                 eigen.minimise(|_| RadialSlope { first, second: 0.0 }, gradient, beta, scratch)
             }
             Self::Prox { lipschitz } => {
@@ -171,7 +136,11 @@ impl Step {
                 square
             }
             Self::Proximal(steps) => steps.minimise(prox, gradient, beta, scratch),
+        };
+        if scale != 1.0 {
+            gradient.iter_mut().for_each(|g| *g *= scale);
         }
+        square * scale
     }
 }
 

@@ -4,7 +4,7 @@ use prox_design::Kernels;
 use super::extrapolation::Extrapolation;
 use super::inner_solver::InnerSolver;
 use super::model::QuadraticModel;
-use super::steps::BlockSteps;
+
 use crate::results::Reason;
 
 /// Every this many sweeps also visit the blocks that are zero.
@@ -17,7 +17,7 @@ const MIN_SIGNAL_TO_NOISE: f64 = 30.0;
 /// Sweeps over a model. Under a sum over groups, nothing allocates once they have begun.
 pub struct Sweeper {
     pub inner: Box<dyn InnerSolver>,
-    pub steps: BlockSteps,
+
     extrapolation: Extrapolation,
     kernels: Kernels,
 }
@@ -46,8 +46,7 @@ pub struct Sweeps {
 
 impl Sweeper {
     pub fn new(inner: Box<dyn InnerSolver>) -> Self {
-        let (steps, extrapolation, kernels) = Default::default();
-        Self { inner, steps, extrapolation, kernels }
+        Self { inner, extrapolation: Extrapolation::default(), kernels: Kernels::default() }
     }
 
     pub fn run(
@@ -65,7 +64,7 @@ impl Sweeper {
         loop {
             may_go_on()?;
             let is_full = count % FULL_SWEEP_PERIOD == 0;
-            let last = self.inner.sweep(model, &mut self.steps, penalty, is_full).sqrt();
+            let last = self.inner.sweep(model, penalty, is_full).sqrt();
             let first = *first.get_or_insert(last);
             count += 1;
 
