@@ -72,4 +72,3 @@ pub use spec::terms::Terms;
 pub use spec::validation::Validation;
 pub use tables::CoefficientRow;
 pub use terms::frame::{FactorKind, Frame};
-pub use terms::members::AddedGroup;

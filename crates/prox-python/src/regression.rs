@@ -54,11 +54,9 @@ impl Regression {
         Ok(Self(Problem { data, spec, columns, classes, custom }))
     }
 
-    /// The name of each group that follows the listed ones, and its variable if it has one.
-    fn added_groups(&self, n_columns: usize) -> PyResult<Vec<(String, Option<usize>)>> {
-        let added =
-            self.0.spec.added_groups(n_columns, self.0.columns.as_deref()).map_err(refusal)?;
-        Ok(added.into_iter().map(|group| (group.name, group.variable)).collect())
+    /// The name of each group that follows the listed ones.
+    fn added_groups(&self, n_columns: usize) -> PyResult<Vec<String>> {
+        self.0.spec.added_groups(n_columns, self.0.columns.as_deref()).map_err(refusal)
     }
 
     fn path(&self, py: Python<'_>, progress: Progress) -> Outcome<Path> {

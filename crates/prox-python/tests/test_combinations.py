@@ -98,3 +98,9 @@ def test_groups_of_variables_are_the_groups_of_their_imputed_columns():
     expected = px.GroupLasso(**settings).fit(imputed, Y).predict(imputed)
     found = px.GroupLasso(missing="indicate", **settings).fit(frame, Y).predict(frame)
     assert_allclose(found, expected, atol=1e-6)
+
+
+def test_a_term_names_a_column_of_an_array_by_its_position():
+    model = px.GroupLasso(3, alpha=100, terms=px.Unpenalized(1)).fit(X, Y)
+    assert model.active_groups_ == ["column 1"]
+    assert_allclose(model.predict(X), sm.OLS(Y, sm.add_constant(X[:, 1])).fit().fittedvalues)

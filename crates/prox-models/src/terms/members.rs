@@ -20,21 +20,12 @@ pub struct Members {
     /// Of all groups. `None` is the penalty's default.
     pub weights: Vec<Option<f64>>,
     pub names: Option<Vec<String>>,
-    pub added: Vec<AddedGroup>,
+    /// The names of the groups that follow the listed ones.
+    pub added: Vec<String>,
     /// For each variable. A group has either none or only such members.
     pub is_unpenalised: Vec<bool>,
     /// Whether some variable is in two groups.
     pub has_overlap: bool,
-}
-
-/// A group that follows the listed ones. See [`FitSpec::added_groups`] for an example.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct AddedGroup {
-    /// What results call it.
-    pub name: String,
-    /// Its variable, unless it is an interaction or holds the variables that are dropped.
-    pub variable: Option<usize>,
 }
 
 /// How many variables there are, and their names if they have any.
@@ -51,19 +42,15 @@ impl Variables<'_> {
 }
 
 impl FitSpec {
-    /// The groups that follow the listed ones in a model of `n_columns` columns or variables.
+    /// The names of the groups that follow the listed ones in a model of `n_columns` columns or variables.
     ///
     /// ```
     /// let mut spec = prox_models::FitSpec::default();
     /// spec.terms.has_all_pairs = true;
-    /// assert_eq!(spec.added_groups(2, Some(&["age".into(), "sex".into()]))?[0].name, "age:sex");
+    /// assert_eq!(spec.added_groups(2, Some(&["age".into(), "sex".into()]))?, ["age:sex"]);
     /// # Ok::<(), prox_models::ModelError>(())
     /// ```
-    pub fn added_groups(
-        &self,
-        n_columns: usize,
-        names: Option<&[String]>,
-    ) -> Result<Vec<AddedGroup>> {
+    pub fn added_groups(&self, n_columns: usize, names: Option<&[String]>) -> Result<Vec<String>> {
         Ok(Members::new(self, Variables { count: n_columns, names }, None)?.added)
     }
 }
@@ -101,22 +88,25 @@ impl Members {
         let (singles, rest): (Vec<usize>, Vec<usize>) = (0..count)
             .filter(|&j| !is_grouped[j])
             .partition(|&j| named.is_named[j] || ungrouped == Ungrouped::Single);
+        let n_singles = singles.len();
         for j in singles {
-            let name = variables.names.map_or(format!("column {j}"), |names| names[j].clone());
+            // A bare position would read as the number of a listed group.
+            let is_position = variables.name(j) == j.to_string();
+            let name = if is_position { format!("column {j}") } else { variables.name(j) };
             members.lists.push([j]);
-            members.add(name, Some(j), None);
+            members.add(name, None);
         }
         if ungrouped == Ungrouped::Refuse && !rest.is_empty() {
             let columns = rest.iter().map(|&j| variables.name(j)).collect();
             return Err(ModelError::Ungrouped { columns });
         } else if ungrouped == Ungrouped::Drop && !rest.is_empty() {
             members.lists.push(rest);
-            members.add(DROPPED.into(), None, Some(f64::INFINITY));
+            members.add(DROPPED.into(), Some(f64::INFINITY));
         }
         for (pair, weight) in named.pairs.into_iter().zip(pair_weights) {
-            members.add(pair.map(|j| variables.name(j)).join(":"), None, weight);
+            members.add(pair.map(|j| variables.name(j)).join(":"), weight);
         }
-        members.name_added_groups()?;
+        members.name_added_groups(n_singles)?;
         Ok(members)
     }
 
@@ -124,8 +114,8 @@ impl Members {
         list.first().is_none_or(|&j| !self.is_unpenalised[j])
     }
 
-    fn add(&mut self, name: String, variable: Option<usize>, weight: Option<f64>) {
-        self.added.push(AddedGroup { name, variable });
+    fn add(&mut self, name: String, weight: Option<f64>) {
+        self.added.push(name);
         self.weights.push(weight);
     }
 
@@ -145,7 +135,8 @@ impl Members {
         is_grouped
     }
 
-    fn name_added_groups(&mut self) -> Result<()> {
+    /// The first `n_singles` of them hold one variable each.
+    fn name_added_groups(&mut self, n_singles: usize) -> Result<()> {
         if self.added.is_empty() {
             return Ok(());
         }
@@ -153,13 +144,12 @@ impl Members {
         let names =
             self.names.get_or_insert_with(|| (0..n_listed).map(|k| k.to_string()).collect());
         let taken = HashSet::<&String>::from_iter(names.iter());
-        let mut of_variables = self.added.iter().filter(|group| group.variable.is_some());
-        if let Some(group) = of_variables.find(|group| taken.contains(&group.name)) {
+        if let Some(name) = self.added[..n_singles].iter().find(|name| taken.contains(name)) {
             let cause =
                 "gets a group of its own, but a listed group has its name: rename that group";
-            return Err(ModelError::variable(&group.name, cause));
+            return Err(ModelError::variable(name, cause));
         }
-        names.extend(self.added.iter().map(|group| group.name.clone()));
+        names.extend_from_slice(&self.added);
         Ok(())
     }
 }

@@ -100,8 +100,8 @@ def pose(data: Data, parameters: Mapping[str, Any], **folding: Any) -> Problem:
     )
     if parameters.get("terms") is not None or settings.get("ungrouped") in ("single", "drop"):
         added = native.added_groups(n_columns)
-        own = (features[j] if features and j is not None else name for name, j in added)
-        all_labels = [*labels, *own]
+        typed = {str(label): label for label in features or ()}
+        all_labels = [*labels, *(typed.get(name, name) for name in added)]
     if (weights := parameters.get("group_weights")) is not None:
         weighted = all_labels if groups is None else labels
         settings["group_weights"] = weights_in_order(weights, weighted).tolist()

@@ -265,7 +265,9 @@ class Model:
             interaction has both variables in its index, and adds to their own effects.
         """
         if self._native.factors is None:
-            raise ValueError("the model was not fitted to a frame")
+            raise ValueError(
+                "a model of plain numbers keeps no ranges: read coef_table(), or fit with terms=[]"
+            )
         if term not in self._terms():
             raise ValueError(f"the model has no term {term!r}")
         axes, values = self._native.effect(self._terms().index(term))

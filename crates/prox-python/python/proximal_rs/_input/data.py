@@ -92,7 +92,7 @@ def paired(X: Table, values: Any, name: str) -> Any:
     """
     if isinstance(values, survival.Survival):
         columns = values._columns.items()
-        return survival.Survival(**{role: paired(X, it, role) for role, it in columns})
+        return survival.Survival(**{role: paired(X, own, role) for role, own in columns})
     if hasattr(values, "to_delayed"):
         from .shuffles import beside_local
 

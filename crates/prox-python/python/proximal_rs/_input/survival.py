@@ -49,7 +49,7 @@ class Survival:
     ) -> None:
         optional = {"start": start, "stratum": stratum}
         self._columns: dict[str, Any] = {"time": time, "event": event}
-        self._columns.update({role: it for role, it in optional.items() if it is not None})
+        self._columns.update({role: own for role, own in optional.items() if own is not None})
         for role, values in self._columns.items():
             if not hasattr(values, "__len__") or isinstance(values, str) or np.ndim(values) != 1:
                 raise ValueError(f"{role} must be a vector with an entry for each row")
@@ -70,7 +70,9 @@ class Survival:
                 "a Survival picks rows by position: build it from the rows with those labels"
             )
         rows = np.atleast_1d(np.arange(len(self))[key])
-        return Survival(**{role: frames.take_rows(it, rows) for role, it in self._columns.items()})
+        return Survival(
+            **{role: frames.take_rows(own, rows) for role, own in self._columns.items()}
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         raise TypeError(
