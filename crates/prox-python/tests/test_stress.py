@@ -5,11 +5,10 @@ import os
 import dask
 import numpy as np
 import pytest
-from sklearn.exceptions import ConvergenceWarning
 
 from plain import Plain, is_nonsmooth
 from plain_frames import as_matrix, saved_curves
-from proximal_rs import LatentGroupLasso, SparseGroupLasso, Unpenalized, fit_path
+from proximal_rs import LatentGroupLasso, fit_path
 from rival import rival_objective
 from rough import rough_problem
 
@@ -20,26 +19,11 @@ RARE = [5146, 6328, 6783, 8132, 16523, 19690, 29427, 42979, 44662, 85867, 92508]
 # The kinds of problem take turns, so that a range of seeds covers them all.
 KINDS = ["common", "special", "frame", "common", "slope", "special", "frame", "generalized"]
 SEEDS = range(*map(int, os.environ.get("STRESS", "0:400").split(":")))
+# The generalized lasso with columns in mixed units, with signs that leave its system singular, and
+# with a Huber loss that crawls.
+RARE_GENERALIZED = [22, 27, 35, 298, 306, 387]
 CASES = [(KINDS[seed % len(KINDS)], seed) for seed in SEEDS] + [("common", seed) for seed in RARE]
-# Known faults: the generalized lasso stalls far from a certificate, and SLOPE under the quantile
-# loss reaches the iteration limit, which takes too long to run.
-STALLING = [("generalized", seed) for seed in (55, 127, 191, 295)]
-STALLING_SLOWLY = [("slope", 124)]
-
-
-def expect_known_faults(request, case, problem):
-    if case in STALLING_SLOWLY:
-        pytest.xfail("the solver stalls")
-    if case in STALLING:
-        request.applymarker(
-            pytest.mark.xfail(reason="the solver stalls", raises=ConvergenceWarning)
-        )
-    has_unpenalised = any(isinstance(term, Unpenalized) for term in problem.get("terms", []))
-    if has_unpenalised and (
-        problem["positive"] or isinstance(problem["penalty"], SparseGroupLasso)
-    ):
-        reason = "an unpenalised term still gets the L1 part and the sign constraint"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=(AssertionError, ValueError)))
+CASES += [("generalized", seed) for seed in RARE_GENERALIZED]
 
 
 def check_kkt_conditions(path, plain):
@@ -62,9 +46,8 @@ def check_duality_gap(path, plain, penalty, rounding):
     "ignore::proximal_rs.LeftOutWarning", "ignore:Solution may be inaccurate"
 )
 @pytest.mark.parametrize(("kind", "seed"), CASES)
-def test_the_defaults_converge_and_the_certificate_is_true(kind, seed, request, tmp_path):
+def test_the_defaults_converge_and_the_certificate_is_true(kind, seed, tmp_path):
     problem = rough_problem(kind, seed)
-    expect_known_faults(request, (kind, seed), problem)
     with dask.config.set(scheduler="sync"):
         path = fit_path(**problem)
     if kind == "frame":

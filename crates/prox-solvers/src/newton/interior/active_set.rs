@@ -1,12 +1,12 @@
 //! Hintermüller, Ito and Kunisch 2002, *The primal-dual active set strategy as a semismooth Newton method*. It is
 //! exact once it has the signs of `Dβ`, but finds them only from near by.
 
-use prox_core::vector::{add_scaled, is_zero, norm_l1, norm_linf};
+use prox_core::vector::{add_scaled, is_zero, norm, norm_l1, norm_linf, times};
 use prox_core::{LinearOperator, SparseOperator};
 
 use super::barrier;
 use super::system::{Model, System};
-use crate::certificate::resolved;
+use crate::certificate::{EPSILON, resolved};
 use crate::results::{Reason, Result};
 
 /// After more guesses than this, the barrier method is faster.
@@ -111,7 +111,9 @@ fn guess(model: &mut Model<'_, '_>, mut at: Iterate, tol: f64) -> Result<Option<
         }
         let gradient = model.evaluate(&at.beta).1;
         let (step, is_solved) = at.step(model.system, &gradient, model.at.magnitude);
-        if !is_solved {
+        // Signs that leave the system singular give a step so long that the model has no digits at its end.
+        let length = norm(&times(&step, &model.system.hessian.norms));
+        if !is_solved || EPSILON.sqrt() * length > model.at.magnitude {
             break;
         }
         add_scaled(&mut at.beta, 1.0, &step);

@@ -122,7 +122,7 @@ impl<'a> InteriorNewton<'a> {
             self.minimise_smooth()?;
         }
         self.best = None;
-        let mut start = self.check(false, is_smooth.then_some(Reason::Stalled));
+        let mut start = self.check(is_smooth.then_some(Reason::Stalled));
         // The last strength's point may pass too, but without this one's pattern.
         start.is_done &= norm_linf(&self.point.dual) <= self.lambda;
         let ended = solve(self, start, meter)?;
@@ -207,10 +207,14 @@ impl<'a> InteriorNewton<'a> {
     }
 
     /// Assesses the point, and keeps it if it is the best.
-    fn check(&mut self, is_idle: bool, ended: Option<Reason>) -> Check {
+    fn check(&mut self, ended: Option<Reason>) -> Check {
         let (norms, loss_gap) = (&self.system.hessian.norms, |scale| self.oracle.gap(scale));
         let latest = self.term().assess(&self.here, norms, &loss_gap, self.tol);
-        if self.best.as_ref().is_none_or(|best| latest.is_better_than(&best.1)) {
+        let best = self.best.as_ref().map(|best| best.1);
+        // A loss such as Huber's gains far less than the tolerance for many steps before it has a dual point.
+        let is_idle =
+            best.is_some_and(|best| !(latest.objective < best.objective - best.rounding()));
+        if best.is_none_or(|best| latest.is_better_than(&best)) {
             self.best = Some((self.point.clone(), latest));
         }
         Check::new(latest.report(0), is_idle, ended)
@@ -257,8 +261,8 @@ impl Newton for InteriorNewton<'_> {
         if self.oracle.is_quadratic() || (length == Some(1.0) && !(gain > MAX_LAST_GAIN)) {
             self.balance()?;
         }
-        let is_idle = !(gain > MODEL_TOL_FRACTION * self.tol);
-        Ok(self.check(is_idle, length.is_none().then_some(Reason::Stalled)))
+
+        Ok(self.check(length.is_none().then_some(Reason::Stalled)))
     }
 }
 

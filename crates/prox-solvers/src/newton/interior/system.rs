@@ -8,7 +8,7 @@
 //! Eliminating `Δu` squares the condition of `D`, and high differences cannot afford that. So the factor of the
 //! eliminated system, with no row stiffer than it can bear, only preconditions this one.
 
-use prox_core::vector::{add_scaled, difference, dot, norm, times};
+use prox_core::vector::{add_scaled, difference, dot, norm, norm_linf, times};
 use prox_core::{LinearOperator, SparseOperator};
 use prox_design::normal_matrix::NormalMatrix;
 
@@ -75,11 +75,12 @@ impl<'a> System<'a> {
     pub fn measure(&mut self, beta: &[f64], dual: &[f64], magnitude: f64) {
         let norms = &self.hessian.norms;
         let per_column = magnitude.max(f64::MIN_POSITIVE.sqrt()) / (beta.len() as f64).sqrt();
+        // A row of `D` can pass the error of a short column on to a long one, so the longest sets the scale.
+        let least_entry = per_column / norm_linf(norms);
         self.sizes = norms.iter().map(|norm| norm * per_column).collect();
         for (row, dual) in self.matrix.rows().zip(dual) {
             row.iter().for_each(|&(j, entry)| self.sizes[j] += (entry * dual).abs());
-            let terms =
-                row.iter().map(|&(j, entry)| entry.abs() * (beta[j].abs() + per_column / norms[j]));
+            let terms = row.iter().map(|&(j, entry)| entry.abs() * (beta[j].abs() + least_entry));
             self.sizes.push(terms.sum::<f64>() + if row.is_empty() { 1.0 } else { 0.0 });
         }
     }
