@@ -5,7 +5,7 @@
 
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt;
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::evd::{
     ComputeEigenvectors, SelfAdjointEvdParams, self_adjoint_evd, self_adjoint_evd_scratch,
 };
@@ -45,17 +45,11 @@ pub(crate) fn eigenvalues(
 
 /// The lower triangle `L` with `LLᵀ = matrix`, unless that is not positive definite.
 pub fn cholesky(mut matrix: Mat<f64>) -> Option<Mat<f64>> {
-    let scratch =
-        llt::factor::cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default());
-    let buffer = &mut MemBuffer::new(scratch);
-    llt::factor::cholesky_in_place(
-        matrix.as_mut(),
-        Default::default(),
-        Par::Seq,
-        MemStack::new(buffer),
-        Default::default(),
-    )
-    .ok()?;
+    let (params, no_regularisation) = (Default::default(), Default::default());
+    let buffer =
+        &mut MemBuffer::new(cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, params));
+    let stack = MemStack::new(buffer);
+    cholesky_in_place(matrix.as_mut(), no_regularisation, Par::Seq, stack, params).ok()?;
     (0..matrix.ncols()).for_each(|j| matrix.col_as_slice_mut(j)[..j].fill(0.0));
     Some(matrix)
 }
@@ -93,20 +87,18 @@ pub(crate) fn change_singular_values(matrix: MatMut<'_, f64>, change: impl FnOnc
     if values == before {
         return;
     }
-    matmul(
-        matrix,
-        Accum::Replace,
-        scaled_columns(left.as_ref(), &values),
-        right.transpose(),
-        1.0,
-        Par::Seq,
-    );
+    multiply(matrix, scaled_columns(left.as_ref(), &values).as_ref(), right.transpose());
+}
+
+/// `out = a · b`.
+pub fn multiply(out: MatMut<'_, f64>, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
+    matmul(out, Accum::Replace, a, b, 1.0, Par::Seq);
 }
 
 /// `a · b`.
 pub fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
     let mut out = Mat::zeros(a.nrows(), b.ncols());
-    matmul(&mut out, Accum::Replace, a, b, 1.0, Par::Seq);
+    multiply(out.as_mut(), a, b);
     out
 }
 
@@ -114,19 +106,11 @@ pub(crate) fn scaled_columns(matrix: MatRef<'_, f64>, factors: &[f64]) -> Mat<f6
     Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)] * factors[j])
 }
 
-/// Sets `out` to `a · bᵀ`, which is known to be symmetric, and so is exactly.
-pub(crate) fn symmetric_product(mut out: MatMut<'_, f64>, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
+/// `a · bᵀ`, which is known to be symmetric, and so is exactly.
+pub(crate) fn symmetric_product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
+    let mut out = Mat::zeros(a.nrows(), a.nrows());
     let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-    triangular::matmul(
-        out.as_mut(),
-        lower,
-        Accum::Replace,
-        a,
-        full,
-        b.transpose(),
-        full,
-        1.0,
-        Par::Seq,
-    );
+    triangular::matmul(&mut out, lower, Accum::Add, a, full, b.transpose(), full, 1.0, Par::Seq);
     (0..out.ncols()).for_each(|j| (0..j).for_each(|i| out[(i, j)] = out[(j, i)]));
+    out
 }

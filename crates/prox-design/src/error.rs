@@ -1,3 +1,5 @@
+pub(crate) type Result<T, E = DesignError> = std::result::Result<T, E>;
+
 /// Why a matrix was refused.
 ///
 /// ```
@@ -85,7 +87,7 @@ pub enum DesignError {
     },
 }
 
-pub(crate) fn check_shape(n_rows: usize, n_cols: usize) -> Result<(), DesignError> {
+pub(crate) fn check_shape(n_rows: usize, n_cols: usize) -> Result<()> {
     let fits = (1..=u32::MAX as usize).contains(&n_rows)
         && (1..=prox_core::Groups::MAX_FEATURES).contains(&n_cols);
     if fits { Ok(()) } else { Err(DesignError::Shape { n_rows, n_cols }) }
@@ -95,7 +97,7 @@ pub(crate) fn check_shape(n_rows: usize, n_cols: usize) -> Result<(), DesignErro
 const MIN_MAGNITUDE: f64 = 1e-75;
 
 /// On ordinary data this stops at the first non-zero entry.
-pub(crate) fn check_not_tiny(mut entries: impl Iterator<Item = f64>) -> Result<(), DesignError> {
+pub(crate) fn check_not_tiny(mut entries: impl Iterator<Item = f64>) -> Result<()> {
     let mut is_zero = true;
     let is_ordinary = entries.any(|x| {
         is_zero &= x == 0.0;
@@ -104,15 +106,11 @@ pub(crate) fn check_not_tiny(mut entries: impl Iterator<Item = f64>) -> Result<(
     if is_ordinary || is_zero { Ok(()) } else { Err(DesignError::TooSmall) }
 }
 
-pub(crate) fn check_length(
-    argument: &'static str,
-    expected: usize,
-    found: usize,
-) -> Result<(), DesignError> {
+pub(crate) fn check_length(argument: &'static str, expected: usize, found: usize) -> Result<()> {
     if found == expected { Ok(()) } else { Err(DesignError::Length { argument, expected, found }) }
 }
 
-pub(crate) fn check_slice<T>(data: &[T], n_rows: usize, n_cols: usize) -> Result<(), DesignError> {
+pub(crate) fn check_slice<T>(data: &[T], n_rows: usize, n_cols: usize) -> Result<()> {
     check_shape(n_rows, n_cols)?;
     check_length("data", n_rows.saturating_mul(n_cols), data.len())
 }

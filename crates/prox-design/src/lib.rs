@@ -37,6 +37,7 @@ mod views;
 pub use design::{Design, DesignRef, GenotypeColumns, Hints, InPlace, Repacked, for_each_fetched};
 pub use element::{Element, MAX_MAGNITUDE};
 pub use error::DesignError;
+use error::Result;
 pub use faer;
 pub use kernels::Kernels;
 pub use lanczos::{largest_eigenvalue, largest_eigenvalue_within};

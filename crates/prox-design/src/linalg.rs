@@ -6,13 +6,12 @@
 //! the workspace, dense or sparse, tries the sequence of [`jitters`].
 
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt;
 use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
 use faer::{Mat, MatMut, Par};
 use prox_core::decompose::cholesky;
-pub use prox_core::decompose::{eigen, product};
+pub use prox_core::decompose::{eigen, multiply, product};
 
 use crate::kernels::vector_mut;
 
@@ -43,22 +42,15 @@ pub fn unit(square: f64) -> f64 {
 
 /// The logarithm of the determinant, unless the matrix is not positive definite.
 pub fn ln_det(matrix: Mat<f64>) -> Option<f64> {
-    Some(
-        2.0 * cholesky(matrix)?
-            .diagonal()
-            .column_vector()
-            .iter()
-            .map(|pivot| pivot.ln())
-            .sum::<f64>(),
-    )
+    let factor = cholesky(matrix)?;
+    Some(2.0 * (0..factor.ncols()).map(|j| factor[(j, j)].ln()).sum::<f64>())
 }
 
 /// Replaces `right` with `matrix⁻¹ · right`, unless the matrix is not positive definite.
-pub fn solve_definite(matrix: Mat<f64>, right: MatMut<'_, f64>) -> Option<()> {
-    let scratch =
-        llt::solve::solve_in_place_scratch::<f64>(matrix.nrows(), right.ncols(), Par::Seq);
-    let buffer = &mut MemBuffer::new(scratch);
-    llt::solve::solve_in_place(cholesky(matrix)?.as_ref(), right, Par::Seq, MemStack::new(buffer));
+pub fn solve_definite(matrix: Mat<f64>, mut right: MatMut<'_, f64>) -> Option<()> {
+    let factor = cholesky(matrix)?;
+    solve_lower_triangular_in_place(factor.as_ref(), right.as_mut(), Par::Seq);
+    solve_upper_triangular_in_place(factor.transpose(), right, Par::Seq);
     Some(())
 }
 

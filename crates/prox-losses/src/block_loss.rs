@@ -1,4 +1,4 @@
-use crate::{Curvature, LossError};
+use crate::{Curvature, Result};
 
 /// A loss `f(β) = F(Xβ) ≥ 0` as the block solver sees it: exact values and gradients on lists of
 /// columns, and a weighted least-squares model of its curvature.
@@ -21,6 +21,12 @@ use crate::{Curvature, LossError};
 /// # Ok::<(), prox_losses::LossError>(())
 /// ```
 pub trait BlockLoss: Send + Sync {
+    /// Prepares `at` to be [advanced](Self::advance) from `count` points at zero.
+    fn reset(&self, count: usize, at: &mut Evaluation);
+
+    /// Moves each point of `at` by a step on `columns`, and evaluates the loss there.
+    fn advance(&self, columns: &[usize], steps: &[f64], at: &mut Evaluation) -> Result<()>;
+
     /// Sets `at` to `count` points, which are zero outside `columns`.
     fn evaluate(
         &self,
@@ -28,15 +34,10 @@ pub trait BlockLoss: Send + Sync {
         columns: &[usize],
         points: &[f64],
         at: &mut Evaluation,
-    ) -> Result<(), LossError>;
-
-    /// Moves each point of `at` by a step on `columns`.
-    fn advance(
-        &self,
-        columns: &[usize],
-        steps: &[f64],
-        at: &mut Evaluation,
-    ) -> Result<(), LossError>;
+    ) -> Result<()> {
+        self.reset(count, at);
+        self.advance(columns, points, at)
+    }
 
     /// Moves the one point of `at` by a change in `Xβ`, and returns true, if it has the rows at hand.
     fn displace(&self, _change: &[f64], _at: &mut Evaluation) -> bool {
@@ -50,12 +51,7 @@ pub trait BlockLoss: Send + Sync {
     }
 
     /// Writes `∇f[columns]` at each point.
-    fn gradients(
-        &self,
-        at: &Evaluation,
-        columns: &[usize],
-        out: &mut [f64],
-    ) -> Result<(), LossError>;
+    fn gradients(&self, at: &Evaluation, columns: &[usize], out: &mut [f64]) -> Result<()>;
 
     /// The loss's part of the duality gap at one point, as in
     /// [`SmoothLoss::conjugate_gap`](prox_core::SmoothLoss::conjugate_gap).

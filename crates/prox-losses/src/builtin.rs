@@ -2,9 +2,9 @@ use std::sync::Arc;
 
 use prox_core::{Facts, Family};
 
-use crate::error::LossError;
+use crate::error::Result;
 
-type Built = Result<Arc<dyn Family>, LossError>;
+type Built = Result<Arc<dyn Family>>;
 
 /// An entry in the table of [`families`](crate::families), for programs that know one by its name.
 ///

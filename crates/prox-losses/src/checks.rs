@@ -3,7 +3,7 @@
 use prox_core::Family;
 use prox_design::MAX_MAGNITUDE;
 
-use crate::LossError;
+use crate::{LossError, Result};
 
 /// Within these, weighted squares and their products neither overflow nor vanish.
 const LEAST_RESPONSE: f64 = 1e-75;
@@ -17,7 +17,7 @@ pub(crate) fn check_rows(
     n_rows: usize,
     range: std::ops::RangeInclusive<f64>,
     allowed: &'static str,
-) -> Result<f64, LossError> {
+) -> Result<f64> {
     if values.len() != n_rows {
         return Err(LossError::Length { argument, expected: n_rows, found: values.len() });
     }
@@ -27,22 +27,18 @@ pub(crate) fn check_rows(
     }
 }
 
-pub(crate) fn check_finite(
-    argument: &'static str,
-    values: &[f64],
-    n_rows: usize,
-) -> Result<f64, LossError> {
+pub(crate) fn check_finite(argument: &'static str, values: &[f64], n_rows: usize) -> Result<f64> {
     let allowed = "finite and at most 1e75 in magnitude";
     check_rows(argument, values, n_rows, -MAX_MAGNITUDE..=MAX_MAGNITUDE, allowed)
 }
 
 /// One finite offset per row.
-pub fn check_offsets(offsets: &[f64], n_rows: usize) -> Result<(), LossError> {
+pub fn check_offsets(offsets: &[f64], n_rows: usize) -> Result<()> {
     check_finite("offsets", offsets, n_rows).map(drop)
 }
 
 /// One finite response per row, which `family` can score.
-pub fn check_response(y: &[f64], n_rows: usize, family: &dyn Family) -> Result<(), LossError> {
+pub fn check_response(y: &[f64], n_rows: usize, family: &dyn Family) -> Result<()> {
     let largest = check_finite("y", y, n_rows)?;
     for (index, &value) in y.iter().enumerate() {
         if let Err(allowed) = family.check(value) {
@@ -61,13 +57,13 @@ pub(crate) fn check_together(
     family: &dyn Family,
     y: &[f64],
     weights: Option<&[f64]>,
-) -> Result<(), LossError> {
+) -> Result<()> {
     let Some(coupled) = family.coupled() else { return Ok(()) };
     coupled.check_together(y, weights).map_err(|cause| LossError::Invalid(cause.into()))
 }
 
 /// One weight per row, none negative and not all zero.
-pub fn check_weights(weights: &[f64], n_rows: usize) -> Result<(), LossError> {
+pub fn check_weights(weights: &[f64], n_rows: usize) -> Result<()> {
     let largest = check_rows("weights", weights, n_rows, 0.0..=MAX_WEIGHT, "from 0 to 1e30")?;
     let limit = LEAST_WEIGHT;
     if largest < limit {

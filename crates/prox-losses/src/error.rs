@@ -1,5 +1,7 @@
 use prox_design::DesignError;
 
+pub(crate) type Result<T, E = LossError> = std::result::Result<T, E>;
+
 /// Why a loss was refused, or could not be evaluated.
 ///
 /// ```

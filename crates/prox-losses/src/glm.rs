@@ -4,17 +4,17 @@ use std::sync::Arc;
 use prox_core::vector::{add_scaled, dot, norm, sum};
 use prox_core::{Family, Rows, SmoothLoss};
 use prox_design::linalg::unit;
-use prox_design::{DesignRef, IntoDesign, Kernels};
+use prox_design::{DesignRef, IntoDesign, Kernels, vectorised};
 
 use crate::checks::{check_offsets, check_response, check_together, check_weights};
 use crate::error::require;
-use crate::{BlockLoss, Curvature, Evaluation, LossError, Recession};
+use crate::{BlockLoss, Curvature, Evaluation, LossError, Recession, Result};
 
 /// No row's quadratic model may predict a decrease of more than this many times the whole loss. A row's
 /// curvature is raised to keep it so.
 pub const MAX_GAIN: f64 = 100.0;
 /// How far below zero a deviance may be rounded, as a fraction of the terms that cancel in it.
-const CANCELLATION: f64 = 256.0 * f64::EPSILON;
+const CANCELLATION_TOL: f64 = 256.0 * f64::EPSILON;
 /// About the loss, per unit of curvature, of residuals that are only rounding errors.
 const ROUNDED_LOSS: f64 = 1e-28;
 
@@ -50,41 +50,35 @@ pub struct GlmLoss<'a> {
 
 impl<'a> GlmLoss<'a> {
     /// The loss of a faer matrix, dense or sparse, or of any [`Design`](prox_design::Design).
-    pub fn new(
-        x: impl IntoDesign<'a>,
-        y: &[f64],
-        family: &'a dyn Family,
-    ) -> Result<Self, LossError> {
+    pub fn new(x: impl IntoDesign<'a>, y: &[f64], family: &'a dyn Family) -> Result<Self> {
         let design = x.into_design()?;
         check_response(y, design.n_rows(), family)?;
         let name = family.name();
         require!(family.nonsmooth().is_none(), "{name} is not smooth: use NonSmoothLoss");
-        let (weights, offsets) = (vec![1.0; y.len()], vec![0.0; y.len()]);
-        let (all_columns, typical_curvatures) = ((0..design.n_cols()).collect(), Arc::default());
-        Ok(Self {
+        let loss = Self {
+            all_columns: (0..design.n_cols()).collect(),
             design,
             family,
             y: y.to_vec(),
-            weights,
-            offsets,
-            typical_curvatures,
+            weights: vec![1.0; y.len()],
+            offsets: vec![0.0; y.len()],
+            typical_curvatures: Arc::default(),
             units: vec![0.0; y.len()],
-            all_columns,
-        }
-        .measured())
+        };
+        Ok(loss.with_typical_curvatures())
     }
 
     /// Sets the row weights: none negative, and not all zero.
-    pub fn with_weights(self, weights: &[f64]) -> Result<Self, LossError> {
+    pub fn with_weights(self, weights: &[f64]) -> Result<Self> {
         check_weights(weights, self.y.len())?;
         check_together(self.family, &self.y, Some(weights))?;
-        Ok(Self { weights: weights.to_vec(), ..self }.measured())
+        Ok(Self { weights: weights.to_vec(), ..self }.with_typical_curvatures())
     }
 
     /// Sets the offsets, a known part of each row's predictor.
-    pub fn with_offsets(self, offsets: &[f64]) -> Result<Self, LossError> {
+    pub fn with_offsets(self, offsets: &[f64]) -> Result<Self> {
         check_offsets(offsets, self.y.len())?;
-        Ok(Self { offsets: offsets.to_vec(), ..self }.measured())
+        Ok(Self { offsets: offsets.to_vec(), ..self }.with_typical_curvatures())
     }
 
     /// How `step` on `columns` moves the rows.
@@ -98,7 +92,7 @@ impl<'a> GlmLoss<'a> {
         Recession { along, against }
     }
 
-    fn measured(self) -> Self {
+    fn with_typical_curvatures(self) -> Self {
         let mean = sum(&self.at(&[], &[]).curvatures) / sum(&self.weights);
         let mean = if mean.is_normal() { mean } else { 1.0 };
         let units = self.weights.iter().map(|w| unit(w * mean)).collect();
@@ -139,17 +133,14 @@ impl<'a> GlmLoss<'a> {
             at.values.push(value);
             let rounding = (ROUNDED_LOSS * sum(curvature)).max(f64::MIN_POSITIVE);
             let per_gain = if value >= 0.0 { 0.5 / (MAX_GAIN * value.max(rounding)) } else { 0.0 };
-            at.rounding_scales.push(kernels.vectorised(
-                #[inline(always)]
-                || {
-                    let rows = curvature.iter_mut().zip(&*gradient).zip(&*eta).zip(&self.units);
-                    for (size, (((h, g), eta), unit)) in sizes.iter_mut().zip(rows) {
-                        *h = h.max(g * (g * per_gain));
-                        *size = (g.abs() + *h * (link + eta.abs())) * unit;
-                    }
-                    norm(&sizes)
-                },
-            ));
+            at.rounding_scales.push(vectorised!(kernels, || {
+                let rows = curvature.iter_mut().zip(&*gradient).zip(&*eta).zip(&self.units);
+                for (size, (((h, g), eta), unit)) in sizes.iter_mut().zip(rows) {
+                    *h = h.max(g * (g * per_gain));
+                    *size = (g.abs() + *h * (link + eta.abs())) * unit;
+                }
+                norm(&sizes)
+            }));
         }
     }
 }
@@ -207,27 +198,15 @@ impl SmoothLoss for GlmLoss<'_> {
 }
 
 impl BlockLoss for GlmLoss<'_> {
-    fn evaluate(
-        &self,
-        count: usize,
-        columns: &[usize],
-        points: &[f64],
-        at: &mut Evaluation,
-    ) -> Result<(), LossError> {
+    fn reset(&self, count: usize, at: &mut Evaluation) {
         at.predictors.clear();
         (0..count).for_each(|_| at.predictors.extend(&self.offsets));
-        self.advance(columns, points, at)
     }
 
-    fn advance(
-        &self,
-        columns: &[usize],
-        steps: &[f64],
-        at: &mut Evaluation,
-    ) -> Result<(), LossError> {
+    fn advance(&self, columns: &[usize], steps: &[f64], at: &mut Evaluation) -> Result<()> {
         self.shift(columns, steps, at);
         for (value, size) in at.values.iter_mut().zip(&at.rounding_scales) {
-            if *value < -CANCELLATION * size * size {
+            if *value < -CANCELLATION_TOL * size * size {
                 return Err(LossError::Negative(*value));
             } else if *value < 0.0 {
                 *value = 0.0;
@@ -242,30 +221,19 @@ impl BlockLoss for GlmLoss<'_> {
         true
     }
 
-    fn gradients(
-        &self,
-        at: &Evaluation,
-        columns: &[usize],
-        out: &mut [f64],
-    ) -> Result<(), LossError> {
+    fn gradients(&self, at: &Evaluation, columns: &[usize], out: &mut [f64]) -> Result<()> {
         self.design.transpose_product(columns, &at.derivatives, out);
         Ok(())
     }
 
     fn conjugate_gap_at(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64> {
-        self.family.conjugate_gap(
-            self.rows(),
-            &at.predictors[point * self.y.len()..][..self.y.len()],
-            scale,
-        )
+        let eta = at.predictors.chunks(self.y.len()).nth(point)?;
+        self.family.conjugate_gap(self.rows(), eta, scale)
     }
 
     fn curvature(&self) -> Curvature<'_> {
-        Curvature {
-            design: &*self.design,
-            weights: Some(self.typical_curvatures.clone()),
-            coupling: None,
-        }
+        let weights = Some(self.typical_curvatures.clone());
+        Curvature { design: &*self.design, weights, coupling: None }
     }
 
     fn curvature_at(&self, at: &Evaluation, point: usize) -> Option<Curvature<'_>> {

@@ -4,7 +4,7 @@ use prox_design::{Design, DesignRef, IntoDesign};
 
 use crate::checks::{check_response, check_weights};
 use crate::families::Gaussian;
-use crate::{BlockLoss, Curvature, Evaluation, LossError};
+use crate::{BlockLoss, Curvature, Evaluation, Result};
 
 /// The loss `½ Σᵢ wᵢ (yᵢ − xᵢᵀβ)²`, with `wᵢ = 1` by default: a sum, not a mean.
 ///
@@ -34,7 +34,7 @@ pub struct LeastSquaresLoss<'a> {
 
 impl<'a> LeastSquaresLoss<'a> {
     /// The loss of a faer matrix, dense or sparse, or of any [`Design`].
-    pub fn new(x: impl IntoDesign<'a>, y: &[f64]) -> Result<Self, LossError> {
+    pub fn new(x: impl IntoDesign<'a>, y: &[f64]) -> Result<Self> {
         let design = x.into_design()?;
         check_response(y, design.n_rows(), &Gaussian)?;
         let all_columns = (0..design.n_cols()).collect();
@@ -42,7 +42,7 @@ impl<'a> LeastSquaresLoss<'a> {
     }
 
     /// Sets the row weights: none negative, and not all zero.
-    pub fn with_weights(self, weights: &[f64]) -> Result<Self, LossError> {
+    pub fn with_weights(self, weights: &[f64]) -> Result<Self> {
         check_weights(weights, self.y.len())?;
         Ok(Self { weights: Some(weights.into()), ..self })
     }
@@ -80,12 +80,6 @@ impl<'a> LeastSquaresLoss<'a> {
         self.reset(1, &mut at);
         self.shift(&self.all_columns, beta, &mut at);
         at
-    }
-
-    /// `predictors` holds the residuals `Xβ − y`.
-    fn reset(&self, count: usize, at: &mut Evaluation) {
-        at.predictors.clear();
-        (0..count).for_each(|_| at.predictors.extend(self.y.iter().map(|y| -y)));
     }
 
     fn shift(&self, columns: &[usize], steps: &[f64], at: &mut Evaluation) {
@@ -150,34 +144,19 @@ impl SmoothLoss for LeastSquaresLoss<'_> {
     }
 }
 
+/// `predictors` holds the residuals `Xβ − y`.
 impl BlockLoss for LeastSquaresLoss<'_> {
-    fn evaluate(
-        &self,
-        count: usize,
-        columns: &[usize],
-        points: &[f64],
-        at: &mut Evaluation,
-    ) -> Result<(), LossError> {
-        self.reset(count, at);
-        self.advance(columns, points, at)
+    fn reset(&self, count: usize, at: &mut Evaluation) {
+        at.predictors.clear();
+        (0..count).for_each(|_| at.predictors.extend(self.y.iter().map(|y| -y)));
     }
 
-    fn advance(
-        &self,
-        columns: &[usize],
-        steps: &[f64],
-        at: &mut Evaluation,
-    ) -> Result<(), LossError> {
+    fn advance(&self, columns: &[usize], steps: &[f64], at: &mut Evaluation) -> Result<()> {
         self.shift(columns, steps, at);
         Ok(())
     }
 
-    fn gradients(
-        &self,
-        at: &Evaluation,
-        columns: &[usize],
-        out: &mut [f64],
-    ) -> Result<(), LossError> {
+    fn gradients(&self, at: &Evaluation, columns: &[usize], out: &mut [f64]) -> Result<()> {
         self.correlate(at, columns, out);
         Ok(())
     }

@@ -1,11 +1,13 @@
-use prox_core::SmoothLoss;
+use std::sync::Arc;
+
 use prox_core::vector::{add_scaled, distance, dot, norm, norm_linf};
+use prox_core::{LinearOperator, SmoothLoss};
 use prox_design::faer::{Mat, MatRef};
 use prox_design::linalg::eigen;
 use prox_design::{DenseMatrix, Design, DesignRef, IntoDesign};
 
 use crate::error::require;
-use crate::{BlockLoss, Curvature, Evaluation, LossError};
+use crate::{BlockLoss, Curvature, Evaluation, LossError, Result};
 
 /// Eigenvalues below this fraction of the largest are rounding errors.
 const RANK_TOL: f64 = 1e-13;
@@ -16,8 +18,8 @@ const MAX_SPREAD: f64 = 100.0;
 
 /// The loss `½ βᵀQβ − cᵀβ`, for a positive semidefinite `Q`.
 ///
-/// If `c` is in the range of `Q`, FISTA has a duality gap, and [`least_squares`](Self::least_squares)
-/// gives the same loss to the block solver. Only the symmetric part of `Q` counts. It is decomposed
+/// If `c` is in the range of `Q`, FISTA has a duality gap, and the block solver takes the loss
+/// too. Only the symmetric part of `Q` counts. It is decomposed
 /// once, in cubic time.
 ///
 /// ```
@@ -32,15 +34,17 @@ const MAX_SPREAD: f64 = 100.0;
 #[derive(Clone, Debug)]
 pub struct QuadraticLoss {
     /// `R`, with `RᵀR = Q`.
-    root: Mat<f64>,
+    root: Arc<DesignRef<'static>>,
     linear: Vec<f64>,
+    /// The median of `|cⱼ| / ‖Rⱼ‖`. The largest has no bound as a column loses its curvature.
+    typical_slope: f64,
     /// `y`, with `Rᵀy = c`, if there is one.
     target: Option<Vec<f64>>,
 }
 
 impl QuadraticLoss {
     /// The loss of a square matrix and a vector of its size.
-    pub fn new(q: MatRef<'_, f64>, c: &[f64]) -> Result<Self, LossError> {
+    pub fn new(q: MatRef<'_, f64>, c: &[f64]) -> Result<Self> {
         let len = DenseMatrix::from_faer(q)?.n_rows();
         crate::checks::check_finite("c", c, len)?;
         require!(q.ncols() == len, "q is {len} × {}, but must be square", q.ncols());
@@ -63,28 +67,27 @@ impl QuadraticLoss {
         let y = || (0..len).map(|i| if roots[i] > 0.0 { along(i) / roots[i] } else { 0.0 });
         // A zero on the diagonal must stay a column of zeros, and not become one of rounding errors.
         let length = |j: usize| q[(j, j)].max(0.0).sqrt();
+        let root = Mat::from_fn(len, len, |i, j| roots[i] * vectors[(j, i)] * length(j));
+
+        let slopes = (0..len).map(|j| c[j].abs() / length(j));
+        let mut slopes = Vec::from_iter(slopes.filter(|slope| slope.is_normal()));
+        slopes.sort_by(f64::total_cmp);
         Ok(Self {
-            root: Mat::from_fn(len, len, |i, j| roots[i] * vectors[(j, i)] * length(j)),
+            root: Arc::new(root.into_design()?),
             linear: c.to_vec(),
+            typical_slope: slopes.get(slopes.len().saturating_sub(1) / 2).copied().unwrap_or(0.0),
             target: is_bounded.then(|| y().collect()),
         })
     }
 
-    /// The same loss for the block solver, unless `c` is outside the range of `Q`.
-    pub fn least_squares(&self) -> Result<FactoredQuadratic<'_>, LossError> {
-        require!(self.target.is_some(), "c is outside the range of q, so take Fista, Pd3o or Admm");
-        let slopes = self.root.col_iter().zip(&self.linear).map(|(r, c)| c.abs() / r.norm_l2());
-        let mut slopes = Vec::from_iter(slopes.filter(|slope| slope.is_normal()));
-        slopes.sort_by(f64::total_cmp);
-        let typical_slope = slopes.get(slopes.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
-        Ok(FactoredQuadratic { loss: self, root: (&self.root).into_design()?, typical_slope })
+    /// The same loss, checked for the block solver: `c` must be in the range of `Q`.
+    pub fn least_squares(&self) -> Result<Self> {
+        self.check_range().map(|()| self.clone())
     }
 
-    /// `Rβ`, for a `β` that is zero outside `columns`.
-    fn image(&self, columns: impl Iterator<Item = usize>, beta: &[f64]) -> Vec<f64> {
-        let mut image = vec![0.0; self.linear.len()];
-        columns.zip(beta).for_each(|(j, &b)| add_scaled(&mut image, b, self.root.col_as_slice(j)));
-        image
+    fn check_range(&self) -> Result<()> {
+        require!(self.target.is_some(), "c is outside the range of q, so take Fista, Pd3o or Admm");
+        Ok(())
     }
 
     /// The loss's part of the gap at the `image` `Rβ`, which is that of `½‖Rβ − y‖²`.
@@ -106,23 +109,20 @@ impl SmoothLoss for QuadraticLoss {
 
     // Not from `½‖Rβ − y‖²`, whose constant has no bound as `Q` nears a singular matrix.
     fn value(&self, beta: &[f64]) -> f64 {
-        norm(&self.image(0.., beta)).powi(2) / 2.0 - dot(&self.linear, beta)
+        norm(&self.root.image(beta)).powi(2) / 2.0 - dot(&self.linear, beta)
     }
 
     fn gradient(&self, beta: &[f64], out: &mut [f64]) {
-        let image = self.image(0.., beta);
-        for (j, out) in out.iter_mut().enumerate() {
-            *out = dot(self.root.col_as_slice(j), &image) - self.linear[j];
-        }
+        self.root.adjoint(&self.root.image(beta), out);
+        add_scaled(out, -1.0, &self.linear);
     }
 
     fn conjugate_gap(&self, beta: &[f64], _: f64, scale: f64) -> Option<f64> {
-        self.gap_at(&self.image(0.., beta), scale)
+        self.gap_at(&self.root.image(beta), scale)
     }
 
     fn column_norms(&self) -> Option<Vec<f64>> {
-        let norms: Vec<f64> =
-            (0..self.n_features()).map(|j| norm(self.root.col_as_slice(j))).collect();
+        let norms = self.curvature().column_norms(&Vec::from_iter(0..self.n_features()));
         // A column with next to no curvature may still have a slope, which its norm would magnify.
         let slopes = self.linear.iter().zip(&norms).map(|(c, norm)| c / norm);
         let is_linear = !(spread(slopes) <= MAX_SPREAD * spread(self.linear.iter().copied()));
@@ -131,92 +131,43 @@ impl SmoothLoss for QuadraticLoss {
     }
 
     fn hessian_products(&self, _: &[f64], columns: &[usize], vectors: &[f64]) -> Option<Vec<f64>> {
-        let products = vectors.chunks(columns.len().max(1)).flat_map(|vector| {
-            let image = self.image(columns.iter().copied(), vector);
-            columns.iter().map(move |&j| dot(self.root.col_as_slice(j), &image))
-        });
-        Some(products.collect())
-    }
-}
-
-/// A [`QuadraticLoss`] as `½‖Rβ‖² − cᵀβ`, which is a [`BlockLoss`] too. It has the same values.
-pub struct FactoredQuadratic<'a> {
-    loss: &'a QuadraticLoss,
-    root: DesignRef<'a>,
-    /// The median of `|cⱼ| / ‖Rⱼ‖`. The largest has no bound as a column loses its curvature.
-    typical_slope: f64,
-}
-
-impl std::fmt::Debug for FactoredQuadratic<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "FactoredQuadratic({} features)", self.n_features())
+        Some(self.curvature().product(columns, vectors))
     }
 }
 
 /// `predictors` holds each point's `Rβ`, and after those each point's `cᵀβ`.
-impl BlockLoss for FactoredQuadratic<'_> {
-    fn evaluate(
-        &self,
-        count: usize,
-        columns: &[usize],
-        points: &[f64],
-        at: &mut Evaluation,
-    ) -> Result<(), LossError> {
+impl BlockLoss for QuadraticLoss {
+    fn reset(&self, count: usize, at: &mut Evaluation) {
         at.predictors.clear();
         at.predictors.resize(count * (self.n_features() + 1), 0.0);
-        self.advance(columns, points, at)
     }
 
-    fn advance(
-        &self,
-        columns: &[usize],
-        steps: &[f64],
-        at: &mut Evaluation,
-    ) -> Result<(), LossError> {
+    fn advance(&self, columns: &[usize], steps: &[f64], at: &mut Evaluation) -> Result<()> {
+        self.check_range()?;
         let len = self.n_features();
         let count = at.predictors.len() / (len + 1);
         let (images, linear) = at.predictors.split_at_mut(count * len);
         self.root.add_product(columns, steps, images);
         for (sum, step) in linear.iter_mut().zip(steps.chunks(columns.len().max(1))) {
-            *sum += columns.iter().zip(step).map(|(&j, s)| self.loss.linear[j] * s).sum::<f64>();
+            *sum += columns.iter().zip(step).map(|(&j, s)| self.linear[j] * s).sum::<f64>();
         }
         at.values = images.chunks(len).zip(linear).map(|(r, c)| dot(r, r) / 2.0 - *c).collect();
         at.rounding_scales = images.chunks(len).map(|r| norm(r).max(self.typical_slope)).collect();
         Ok(())
     }
 
-    fn gradients(
-        &self,
-        at: &Evaluation,
-        columns: &[usize],
-        out: &mut [f64],
-    ) -> Result<(), LossError> {
+    fn gradients(&self, at: &Evaluation, columns: &[usize], out: &mut [f64]) -> Result<()> {
         let images = &at.predictors[..at.values.len() * self.n_features()];
         self.root.transpose_product(columns, images, out);
-        out.iter_mut().zip(columns.iter().cycle()).for_each(|(g, &j)| *g -= self.loss.linear[j]);
+        out.iter_mut().zip(columns.iter().cycle()).for_each(|(g, &j)| *g -= self.linear[j]);
         Ok(())
     }
 
     fn conjugate_gap_at(&self, at: &Evaluation, point: usize, scale: f64) -> Option<f64> {
-        self.loss.gap_at(at.predictors.chunks(self.n_features()).nth(point)?, scale)
+        self.gap_at(at.predictors.chunks(self.n_features()).nth(point)?, scale)
     }
 
     fn curvature(&self) -> Curvature<'_> {
-        Curvature { design: &*self.root, weights: None, coupling: None }
-    }
-}
-
-#[deny(clippy::missing_trait_methods)]
-impl SmoothLoss for FactoredQuadratic<'_> {
-    prox_core::forward! { self => self.loss;
-        fn n_features(&Self) -> usize;
-        fn value(&Self, beta: &[f64]) -> f64;
-        fn gradient(&Self, beta: &[f64], out: &mut [f64]);
-        fn value_and_gradient(&Self, beta: &[f64], out: &mut [f64]) -> f64;
-        fn conjugate_gap(&Self, beta: &[f64], value: f64, scale: f64) -> Option<f64>;
-        fn strong_convexity(&Self) -> f64;
-        fn column_norms(&Self) -> Option<Vec<f64>>;
-        fn hessian_products(&Self, at: &[f64], columns: &[usize], v: &[f64]) -> Option<Vec<f64>>;
-        fn recedes(&Self, columns: &[usize], step: &[f64]) -> bool;
+        Curvature { design: &**self.root, weights: None, coupling: None }
     }
 }

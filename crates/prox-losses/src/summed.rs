@@ -1,6 +1,6 @@
 use prox_core::vector::add_scaled;
 
-use crate::{BlockLoss, Evaluation, LossError};
+use crate::{BlockLoss, Evaluation, Result};
 
 /// The dual scales, below 1, at which a pass measures the gap: near the end of a fit, and before.
 const SHORTFALLS: [f64; 2] = [1e-6, 1e-3];
@@ -19,10 +19,10 @@ pub trait SummedLoss: Sync {
     fn n_features(&self) -> usize;
 
     /// The sum of the parts' expansions at `beta`.
-    fn expand(&self, beta: &[f64], detail: Detail) -> Result<Expansion, LossError>;
+    fn expand(&self, beta: &[f64], detail: Detail) -> Result<Expansion>;
 
     /// The same at several points; see [`Expansion::of_all`].
-    fn expand_all(&self, points: &[(&[f64], Detail)]) -> Result<Vec<Expansion>, LossError> {
+    fn expand_all(&self, points: &[(&[f64], Detail)]) -> Result<Vec<Expansion>> {
         points.iter().map(|&(beta, detail)| self.expand(beta, detail)).collect()
     }
 
@@ -33,7 +33,7 @@ pub trait SummedLoss: Sync {
     }
 
     /// Whether `step` is a direction of recession, along which the loss keeps falling; see [`Recession`].
-    fn recedes(&self, _step: &[f64]) -> Result<bool, LossError> {
+    fn recedes(&self, _step: &[f64]) -> Result<bool> {
         Ok(false)
     }
 }
@@ -85,7 +85,7 @@ impl Expansion {
     ///
     /// # Panics
     /// If `beta` does not have one entry per column.
-    pub fn of(loss: &dyn BlockLoss, beta: &[f64], detail: Detail) -> Result<Self, LossError> {
+    pub fn of(loss: &dyn BlockLoss, beta: &[f64], detail: Detail) -> Result<Self> {
         Ok(Self::of_all(loss, &[(beta, detail)])?.remove(0))
     }
 
@@ -93,10 +93,7 @@ impl Expansion {
     ///
     /// # Panics
     /// If a point does not have one entry per column.
-    pub fn of_all(
-        loss: &dyn BlockLoss,
-        points: &[(&[f64], Detail)],
-    ) -> Result<Vec<Self>, LossError> {
+    pub fn of_all(loss: &dyn BlockLoss, points: &[(&[f64], Detail)]) -> Result<Vec<Self>> {
         let (typical, mut at, mut all) = (loss.curvature(), Evaluation::default(), Vec::new());
         let columns = Vec::from_iter(0..typical.design.n_cols());
         for points in points.chunks(WIDTH) {

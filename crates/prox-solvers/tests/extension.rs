@@ -216,14 +216,8 @@ fn fista_takes_any_smooth_loss() {
 struct Flaky<'a>(LeastSquaresLoss<'a>, AtomicUsize);
 
 impl BlockLoss for Flaky<'_> {
-    fn evaluate(
-        &self,
-        count: usize,
-        columns: &[usize],
-        points: &[f64],
-        at: &mut Evaluation,
-    ) -> Result<(), LossError> {
-        self.0.evaluate(count, columns, points, at)
+    fn reset(&self, count: usize, at: &mut Evaluation) {
+        self.0.reset(count, at);
     }
     fn advance(
         &self,

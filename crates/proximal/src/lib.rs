@@ -59,8 +59,8 @@ pub mod losses {
     };
     pub use prox_losses::families::*;
     pub use prox_losses::{
-        BlockLoss, Builtin, Curvature, Detail, Evaluation, Expansion, FactoredQuadratic, GlmLoss,
-        LeastSquaresLoss, LossError, QuadraticLoss, Recession, SummedLoss,
+        BlockLoss, Builtin, Curvature, Detail, Evaluation, Expansion, GlmLoss, LeastSquaresLoss,
+        LossError, QuadraticLoss, Recession, SummedLoss,
     };
 }
 

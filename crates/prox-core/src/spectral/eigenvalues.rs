@@ -91,12 +91,9 @@ impl<P: Penalty> Penalty for OfEigenvalues<P> {
             return x.fill(f64::NAN);
         };
         self.penalty.prox(&mut values, step);
-        let out = MatMut::from_column_major_slice_mut(x, self.len, self.len);
-        symmetric_product(
-            out,
-            scaled_columns(vectors.as_ref(), &values).as_ref(),
-            vectors.as_ref(),
-        );
+        let scaled = scaled_columns(vectors.as_ref(), &values);
+        let mut out = MatMut::from_column_major_slice_mut(x, self.len, self.len);
+        out.copy_from(symmetric_product(scaled.as_ref(), vectors.as_ref()));
     }
 
     fn n_features(&self) -> Option<usize> {

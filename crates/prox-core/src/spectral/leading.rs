@@ -4,7 +4,7 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 
-use crate::decompose::{eigen, is_below, product, scaled_columns, symmetric_product};
+use crate::decompose::{eigen, is_below, multiply, product, scaled_columns, symmetric_product};
 
 /// The subspace has one in this many dimensions, so that a step costs a twentieth of a full decomposition.
 const DIMENSION_RATIO: usize = 8;
@@ -21,14 +21,7 @@ fn orthonormalise(vectors: &mut Mat<f64>) {
         let (earlier, later) = vectors.split_at_col_mut(j);
         let (mut own, mut projections) = (later.subcols_mut(0, 1), projections.subrows_mut(0, j));
         for _ in 0..2 {
-            matmul(
-                &mut projections,
-                Accum::Replace,
-                earlier.as_ref().transpose(),
-                &own,
-                1.0,
-                Par::Seq,
-            );
+            multiply(projections.as_mut(), earlier.as_ref().transpose(), own.as_ref());
             matmul(&mut own, Accum::Add, &earlier, &projections, -1.0, Par::Seq);
         }
         own /= own.norm_l2().max(f64::MIN_POSITIVE);
@@ -55,8 +48,7 @@ pub fn leading_eigen(matrix: MatRef<'_, f64>, threshold: f64) -> Option<(Vec<f64
         let left = (product(images.as_ref(), rotation) - &scaled).norm_max()
             / values.last().unwrap_or(&1.0);
         if left <= RESIDUAL_TOL {
-            let mut rest = Mat::zeros(len, len);
-            symmetric_product(rest.as_mut(), scaled.as_ref(), vectors.as_ref());
+            let rest = symmetric_product(scaled.as_ref(), vectors.as_ref());
             return is_below(matrix - rest, threshold).then(|| (values.to_vec(), vectors));
         } else if left * (least / values[0]).powi(2 * (MAX_STEPS - step)) > RESIDUAL_TOL {
             break;

@@ -1,13 +1,12 @@
 //! The prox is that of Cai, Candès and Shen 2010, *A singular value thresholding algorithm for
 //! matrix completion*.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatMut, MatRef, Par};
+use faer::{Mat, MatMut, MatRef};
 
 use super::leading::leading_eigen;
 use crate::decompose::{
-    change_singular_values, eigen, eigenvalues, is_below, scaled_columns, singular_values,
-    symmetric_product,
+    change_singular_values, eigen, eigenvalues, is_below, multiply, product, scaled_columns,
+    singular_values, symmetric_product,
 };
 use crate::parameters::{PenaltyError, check_count, check_size};
 use crate::thresholding::{PRIMAL_SLACK, indicator, scale_within, soft};
@@ -51,9 +50,7 @@ impl NuclearNorm {
     fn gram(&self, x: &[f64]) -> Mat<f64> {
         let wide =
             if self.n_rows < self.n_cols { self.matrix(x) } else { self.matrix(x).transpose() };
-        let mut gram = Mat::zeros(wide.nrows(), wide.nrows());
-        symmetric_product(gram.as_mut(), wide, wide);
-        gram
+        symmetric_product(wide, wide)
     }
 
     fn dual_norm(&self, v: &[f64]) -> Option<f64> {
@@ -84,10 +81,9 @@ impl Penalty for NuclearNorm {
         let factors =
             Vec::from_iter(squares[first..].iter().map(|square| 1.0 - amount / square.sqrt()));
         let tall = if self.n_rows < self.n_cols { matrix.transpose_mut() } else { matrix };
-        let (kept, mut left) =
-            (vectors.subcols(first, factors.len()), Mat::zeros(tall.nrows(), factors.len()));
-        matmul(&mut left, Accum::Replace, &tall, scaled_columns(kept, &factors), 1.0, Par::Seq);
-        matmul(tall, Accum::Replace, &left, kept.transpose(), 1.0, Par::Seq);
+        let kept = vectors.subcols(first, factors.len());
+        let left = product(tall.as_ref(), scaled_columns(kept, &factors).as_ref());
+        multiply(tall, left.as_ref(), kept.transpose());
     }
 
     fn n_features(&self) -> Option<usize> {

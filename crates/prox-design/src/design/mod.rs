@@ -5,7 +5,7 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 pub use self::in_place::InPlace;
-use crate::error::DesignError;
+use crate::error::Result;
 use crate::marker::Marker;
 use crate::sparse_column::SparseColumn;
 use crate::swept::{Rounding, SweptStore};
@@ -155,7 +155,7 @@ pub trait GenotypeColumns {
     fn means(&self) -> Option<&[f64]>;
 
     /// The same calls, in which the missing ones stand for other `means`.
-    fn imputed_with(&self, means: &[f64]) -> Result<Box<dyn Design + '_>, DesignError>;
+    fn imputed_with(&self, means: &[f64]) -> Result<Box<dyn Design + '_>>;
 }
 
 /// Calls `visit` with runs of `blocks`, each as long as can be [fetched](Design::fetch) at once.

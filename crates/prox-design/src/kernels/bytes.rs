@@ -3,6 +3,7 @@
 use super::Kernels;
 use super::lanes::{CACHE_LINE, prefetch};
 use super::single::{CHUNK, Chunk, entries_mut};
+use crate::vectorised;
 
 /// The code of the one value in a column that need not be whole, such as a missing call's.
 const OTHER_CODE: i8 = i8::MIN;
@@ -34,46 +35,36 @@ impl ByteColumn {
         let is_exact =
             pairs.fold(true, |ok, (&code, &x)| ok & ((code != OTHER_CODE) | (x == other)));
         let [step, offset, other] = [1.0, centre - shift, other].map(|x| (x * per_size) as f32);
-        (is_exact && (size == 0.0 || SIZES.contains(&size))).then_some(Self {
-            codes,
-            step,
-            offset,
-            other,
-        })
+        let is_in_range = size == 0.0 || SIZES.contains(&size);
+        (is_exact && is_in_range).then_some(Self { codes, step, offset, other })
     }
 }
 
 impl Kernels {
     /// `None` unless all `values` but one are whole numbers less `shift`, and near it.
     pub(crate) fn narrow(self, values: &[f64], shift: f64, size: f64) -> Option<ByteColumn> {
-        self.vectorised(
-            #[inline(always)]
-            || ByteColumn::new(values, shift, size),
-        )
+        vectorised!(self, || ByteColumn::new(values, shift, size))
     }
 
     /// Writes `columns` to padded lines of `out`, and fetches those `ahead`.
     pub(crate) fn widen(self, columns: &[ByteColumn], ahead: &[ByteColumn], out: &mut [Chunk]) {
-        self.vectorised(
-            #[inline(always)]
-            || {
-                for (position, column) in columns.iter().enumerate() {
-                    let &ByteColumn { ref codes, step, offset, other } = column;
-                    let value = |code: i8| {
-                        if code == OTHER_CODE { other } else { f32::from(code) * step + offset }
-                    };
-                    let len = codes.len().div_ceil(CHUNK);
-                    let line = &mut entries_mut(&mut out[position * len..][..len])[..codes.len()];
-                    let ahead = ahead.get(position).map_or(codes, |next| &next.codes);
-                    let (line, codes) =
-                        (line.as_chunks_mut::<CACHE_LINE>(), codes.as_chunks::<CACHE_LINE>());
-                    for (k, (out, codes)) in line.0.iter_mut().zip(codes.0).enumerate() {
-                        prefetch(ahead, k * CACHE_LINE);
-                        out.iter_mut().zip(codes).for_each(|(out, &code)| *out = value(code));
-                    }
-                    line.1.iter_mut().zip(codes.1).for_each(|(out, &code)| *out = value(code));
+        vectorised!(self, || {
+            for (position, column) in columns.iter().enumerate() {
+                let &ByteColumn { ref codes, step, offset, other } = column;
+                let value = |code: i8| {
+                    if code == OTHER_CODE { other } else { f32::from(code) * step + offset }
+                };
+                let len = codes.len().div_ceil(CHUNK);
+                let line = &mut entries_mut(&mut out[position * len..][..len])[..codes.len()];
+                let ahead = ahead.get(position).map_or(codes, |next| &next.codes);
+                let (line, codes) =
+                    (line.as_chunks_mut::<CACHE_LINE>(), codes.as_chunks::<CACHE_LINE>());
+                for (k, (out, codes)) in line.0.iter_mut().zip(codes.0).enumerate() {
+                    prefetch(ahead, k * CACHE_LINE);
+                    out.iter_mut().zip(codes).for_each(|(out, &code)| *out = value(code));
                 }
-            },
-        );
+                line.1.iter_mut().zip(codes.1).for_each(|(out, &code)| *out = value(code));
+            }
+        });
     }
 }

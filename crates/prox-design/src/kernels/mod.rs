@@ -25,7 +25,7 @@ pub(crate) mod single;
 use faer::{MatMut, MatRef};
 use pulp::Arch;
 
-use crate::Element;
+use crate::{Element, vectorised};
 pub use columns::Columns;
 pub(crate) use columns::{column, column_mut};
 pub(crate) use lanes::{CACHE_LINE, MAX_LANES, prefetch};
@@ -155,21 +155,18 @@ impl Kernels {
             a.len() == weights.len() && b.len() == weights.len(),
             "vectors of different lengths"
         );
-        self.vectorised(
-            #[inline(always)]
-            || {
-                let (w, a, b) =
-                    (weights.as_chunks::<SUMS>(), a.as_chunks::<SUMS>(), b.as_chunks::<SUMS>());
-                let mut sums = [0.0; SUMS];
-                for ((w, a), b) in w.0.iter().zip(a.0).zip(b.0) {
-                    for (l, sum) in sums.iter_mut().enumerate() {
-                        *sum += w[l] * a[l] * b[l];
-                    }
+        vectorised!(self, || {
+            let (w, a, b) =
+                (weights.as_chunks::<SUMS>(), a.as_chunks::<SUMS>(), b.as_chunks::<SUMS>());
+            let mut sums = [0.0; SUMS];
+            for ((w, a), b) in w.0.iter().zip(a.0).zip(b.0) {
+                for (l, sum) in sums.iter_mut().enumerate() {
+                    *sum += w[l] * a[l] * b[l];
                 }
-                let rest = w.1.iter().zip(a.1).zip(b.1).map(|((w, a), b)| w * a * b);
-                sums.into_iter().chain(rest).sum()
-            },
-        )
+            }
+            let rest = w.1.iter().zip(a.1).zip(b.1).map(|((w, a), b)| w * a * b);
+            sums.into_iter().chain(rest).sum()
+        })
     }
 
     /// Runs `work` compiled for this instruction set, so that plain loops in it are vectorised.
@@ -182,6 +179,28 @@ impl Kernels {
     fn for_length(self, len: usize) -> Arch {
         if len < MAX_LANES { Arch::Scalar } else { self.0 }
     }
+}
+
+/// [`Kernels::vectorised`] for a long closure, on the given kernels or else on the widest.
+///
+/// A closure is only compiled for the wider instructions if it is inlined, which this forces.
+///
+/// ```
+/// let mut x = [1.0; 100];
+/// prox_design::vectorised!(|| x.iter_mut().for_each(|x| *x *= 2.0));
+/// assert_eq!(x, [2.0; 100]);
+/// ```
+#[macro_export]
+macro_rules! vectorised {
+    (|| $work:expr) => {
+        $crate::vectorised!($crate::Kernels::default(), || $work)
+    };
+    ($kernels:expr, || $work:expr) => {
+        $kernels.vectorised(
+            #[inline(always)]
+            || $work,
+        )
+    };
 }
 
 /// The start and length of each piece of `0..len`.

@@ -48,102 +48,79 @@ pub struct Block<'a, E> {
 }
 
 impl Kernels {
-    /// `out = Xᵀ(weights ∘ (parts[0] + parts[1]))`.
+    /// Does one of the two products on a block.
     #[inline]
-    pub(crate) fn single_dots<E: Entry>(
-        self,
-        x: Block<'_, E>,
-        parts: [&[Chunk]; 2],
-        weights: Option<&[Chunk]>,
-        out: &mut [f64],
-    ) {
-        self.0.dispatch(Panels {
-            x,
-            len: parts[0].len(),
-            width: out.len(),
-            work: Dots { parts, weights, out },
-        });
-    }
-
-    /// `vector += X · factors`.
-    #[inline]
-    pub(crate) fn single_add<E: Entry>(
-        self,
-        x: Block<'_, E>,
-        factors: &[f32],
-        vector: &mut [Chunk],
-    ) {
-        self.0.dispatch(Panels {
-            x,
-            len: vector.len(),
-            width: factors.len(),
-            work: Add { factors, vector },
-        });
+    pub(crate) fn single<E: Entry>(self, x: Block<'_, E>, product: impl Product) {
+        self.0.dispatch(ByPanels { x, product });
     }
 }
 
-/// Register `i` of a line.
-#[inline(always)]
-fn widened<S: Simd, E: Entry>(line: &[E], i: usize) -> S::f32s {
-    let mut register = S::f32s::zeroed();
-    let lanes: &mut [f32] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut register));
-    let entries = &line[i * S::F32_LANES..][..S::F32_LANES];
-    for lane in 0..S::F32_LANES {
-        lanes[lane] = entries[lane].into();
+/// A product that goes through a block a few columns at a time.
+pub(crate) trait Product {
+    /// The chunks in a column, and the number of columns.
+    fn shape(&self) -> (usize, usize);
+
+    fn on_panel<S: Simd, E: Entry, const L: usize>(&mut self, simd: S, x: Panel<'_, E, L>);
+}
+
+/// The `L` columns of a block from `first` on.
+pub(crate) struct Panel<'a, E, const L: usize> {
+    first: usize,
+    lines: [&'a [E]; L],
+    ahead: &'a [u8],
+    /// Where its part of `ahead` starts.
+    start: usize,
+}
+
+impl<E: Entry, const L: usize> Panel<'_, E, L> {
+    /// Register `i` of line `l`.
+    #[inline(always)]
+    fn load<S: Simd>(&self, l: usize, i: usize) -> S::f32s {
+        let mut register = S::f32s::zeroed();
+        let lanes: &mut [f32] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut register));
+        let entries = &self.lines[l][i * S::F32_LANES..][..S::F32_LANES];
+        for lane in 0..S::F32_LANES {
+            lanes[lane] = entries[lane].into();
+        }
+        register
     }
-    register
+
+    /// Fetches the memory ahead that goes with the `i`-th pair of registers.
+    #[inline(always)]
+    fn prefetch<S: Simd>(&self, i: usize) {
+        let stride = L * S::F32_LANES * size_of::<E>();
+        for line in 0..stride.div_ceil(CACHE_LINE) * usize::from(S::F32_LANES > 1) {
+            prefetch(self.ahead, self.start + i * stride + CACHE_LINE * line);
+        }
+    }
 }
 
-trait Work {
-    /// Handles the `L` columns from `first` on, and calls `fetch` for each pair of registers.
-    fn panel<S: Simd, E: Entry, const L: usize>(
-        &mut self,
-        simd: S,
-        first: usize,
-        lines: [&[E]; L],
-        fetch: impl Fn(usize),
-    );
-}
-
-struct Panels<'a, E, W> {
+struct ByPanels<'a, E, P> {
     x: Block<'a, E>,
-    len: usize,
-    width: usize,
-    work: W,
+    product: P,
 }
 
-impl<E: Entry, W: Work> Panels<'_, E, W> {
+impl<E: Entry, P: Product> ByPanels<'_, E, P> {
     #[inline(always)]
     fn run<S: Simd, const L: usize>(&mut self, simd: S, first: usize) -> usize {
-        let mut lines = [&[][..]; L];
+        let (len, mut lines) = (self.product.shape().0, [&[][..]; L]);
         for l in 0..L {
-            lines[l] = entries(&self.x.columns[(first + l) * self.len..][..self.len]);
+            lines[l] = entries(&self.x.columns[(first + l) * len..][..len]);
         }
-        let (ahead, start) = (self.x.ahead, first * self.len * size_of::<Chunk<E>>() / 2);
-        let stride = L * S::F32_LANES * size_of::<E>();
-        self.work.panel::<S, E, L>(
-            simd,
-            first,
-            lines,
-            #[inline(always)]
-            |i| {
-                for line in 0..stride.div_ceil(CACHE_LINE) * usize::from(S::F32_LANES > 1) {
-                    prefetch(ahead, start + i * stride + CACHE_LINE * line);
-                }
-            },
-        );
+        let start = first * len * size_of::<Chunk<E>>() / 2;
+        self.product.on_panel(simd, Panel { first, lines, ahead: self.x.ahead, start });
         L
     }
 }
 
-impl<E: Entry, W: Work> WithSimd for Panels<'_, E, W> {
+impl<E: Entry, P: Product> WithSimd for ByPanels<'_, E, P> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        let mut done = 0;
-        while done < self.width {
-            done += match self.width - done {
+        let (width, mut done) = (self.product.shape().1, 0);
+        while done < width {
+            done += match width - done {
                 1 => self.run::<S, 1>(simd, done),
                 2 => self.run::<S, 2>(simd, done),
                 3 => self.run::<S, 3>(simd, done),
@@ -155,76 +132,69 @@ impl<E: Entry, W: Work> WithSimd for Panels<'_, E, W> {
     }
 }
 
-struct Dots<'a> {
-    parts: [&'a [Chunk]; 2],
-    weights: Option<&'a [Chunk]>,
-    out: &'a mut [f64],
+/// `out = Xᵀ(weights ∘ (parts[0] + parts[1]))`.
+pub struct Dots<'a> {
+    pub parts: [&'a [Chunk]; 2],
+    pub weights: Option<&'a [Chunk]>,
+    pub out: &'a mut [f64],
 }
 
-impl Work for Dots<'_> {
+impl Product for Dots<'_> {
     #[inline(always)]
-    fn panel<S: Simd, E: Entry, const L: usize>(
-        &mut self,
-        simd: S,
-        first: usize,
-        lines: [&[E]; L],
-        fetch: impl Fn(usize),
-    ) {
+    fn shape(&self) -> (usize, usize) {
+        (self.parts[0].len(), self.out.len())
+    }
+
+    #[inline(always)]
+    fn on_panel<S: Simd, E: Entry, const L: usize>(&mut self, simd: S, x: Panel<'_, E, L>) {
         let [vector, more]: [&[[S::f32s; 2]]; 2] = self.parts.map(bytemuck::cast_slice);
         let weights: Option<&[[S::f32s; 2]]> = self.weights.map(bytemuck::cast_slice);
         let mut sums = [[simd.splat_f32s(0.0); 2]; L];
         for i in 0..vector.len() {
-            fetch(i);
+            x.prefetch::<S>(i);
             for half in 0..2 {
                 let mut v = simd.add_f32s(vector[i][half], more[i][half]);
                 if let Some(weights) = weights {
                     v = simd.mul_f32s(weights[i][half], v);
                 }
                 for l in 0..L {
-                    sums[l][half] = simd.mul_add_e_f32s(
-                        widened::<S, E>(lines[l], 2 * i + half),
-                        v,
-                        sums[l][half],
-                    );
+                    let entries = x.load::<S>(l, 2 * i + half);
+                    sums[l][half] = simd.mul_add_e_f32s(entries, v, sums[l][half]);
                 }
             }
         }
         for l in 0..L {
-            self.out[first + l] =
+            self.out[x.first + l] =
                 simd.reduce_sum_f32s(simd.add_f32s(sums[l][0], sums[l][1])).into();
         }
     }
 }
 
-struct Add<'a> {
-    factors: &'a [f32],
-    vector: &'a mut [Chunk],
+/// `vector += X · factors`.
+pub struct Add<'a> {
+    pub factors: &'a [f32],
+    pub vector: &'a mut [Chunk],
 }
 
-impl Work for Add<'_> {
+impl Product for Add<'_> {
     #[inline(always)]
-    fn panel<S: Simd, E: Entry, const L: usize>(
-        &mut self,
-        simd: S,
-        first: usize,
-        lines: [&[E]; L],
-        fetch: impl Fn(usize),
-    ) {
+    fn shape(&self) -> (usize, usize) {
+        (self.vector.len(), self.factors.len())
+    }
+
+    #[inline(always)]
+    fn on_panel<S: Simd, E: Entry, const L: usize>(&mut self, simd: S, x: Panel<'_, E, L>) {
         let vector: &mut [[S::f32s; 2]] = bytemuck::cast_slice_mut(self.vector);
         let mut factors = [simd.splat_f32s(0.0); L];
         for l in 0..L {
-            factors[l] = simd.splat_f32s(self.factors[first + l]);
+            factors[l] = simd.splat_f32s(self.factors[x.first + l]);
         }
         for i in 0..vector.len() {
-            fetch(i);
+            x.prefetch::<S>(i);
             for half in 0..2 {
                 let mut sum = vector[i][half];
                 for l in 0..L {
-                    sum = simd.mul_add_e_f32s(
-                        widened::<S, E>(lines[l], 2 * i + half),
-                        factors[l],
-                        sum,
-                    );
+                    sum = simd.mul_add_e_f32s(x.load::<S>(l, 2 * i + half), factors[l], sum);
                 }
                 vector[i][half] = sum;
             }

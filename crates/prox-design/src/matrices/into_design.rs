@@ -3,7 +3,7 @@ use faer::{Index, Mat, MatRef};
 
 use super::dense::DenseMatrix;
 use super::sparse::{SparseIndex, SparseMatrix};
-use crate::{Design, DesignError, DesignRef, Element};
+use crate::{Design, DesignRef, Element, Result};
 
 /// What can stand for `X`: a reference to any [`Design`], or to one of faer's matrices.
 ///
@@ -16,7 +16,7 @@ use crate::{Design, DesignError, DesignRef, Element};
 /// ```
 pub trait IntoDesign<'a> {
     /// Checks the matrix, unless it is a [`Design`] and so checked already.
-    fn into_design(self) -> Result<DesignRef<'a>, DesignError>;
+    fn into_design(self) -> Result<DesignRef<'a>>;
 }
 
 fn owned<'a>(design: impl Design + 'a) -> DesignRef<'a> {
@@ -27,7 +27,7 @@ fn owned<'a>(design: impl Design + 'a) -> DesignRef<'a> {
 macro_rules! conversions {
     ($([$($generics:tt)*] $matrix:ty => $convert:expr;)*) => {$(
         impl<$($generics)*> IntoDesign<'a> for $matrix {
-            fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
+            fn into_design(self) -> Result<DesignRef<'a>> {
                 let convert: fn(Self) -> _ = $convert;
                 convert(self)
             }

@@ -3,7 +3,7 @@
 use faer::Mat;
 use self_cell::self_cell;
 
-use crate::{Design, DesignError, DesignRef, GenotypeColumns, IntoDesign};
+use crate::{Design, DesignRef, GenotypeColumns, IntoDesign, Result};
 
 enum Owner<'a> {
     Entries(Mat<f64>),
@@ -19,7 +19,7 @@ self_cell! {
 }
 
 impl Owner<'_> {
-    fn view(&self, shifts: &[f64]) -> Result<DesignRef<'_>, DesignError> {
+    fn view(&self, shifts: &[f64]) -> Result<DesignRef<'_>> {
         match self {
             Self::Entries(entries) => entries.into_design(),
             Self::Design(x) => x.shifted(shifts).into_design(),
@@ -34,7 +34,7 @@ impl Design for Owning<'_> {
 }
 
 impl<'a> IntoDesign<'a> for Mat<f64> {
-    fn into_design(self) -> Result<DesignRef<'a>, DesignError> {
+    fn into_design(self) -> Result<DesignRef<'a>> {
         let owning = Owning::try_new(Owner::Entries(self), |owner| owner.view(&[]))?;
         Ok(DesignRef::Owned(Box::new(owning)))
     }

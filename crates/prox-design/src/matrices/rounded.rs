@@ -10,7 +10,6 @@
 //! | 16 bits | after that, if the caller allows [coarse](Rounding::coarse) copies and no column has a spike |
 //! | no copy | once the budget of [`Rounding`] is spent; such blocks are read in place |
 
-use std::cell::RefMut;
 use std::rc::Rc;
 
 use faer::Mat;
@@ -18,9 +17,11 @@ use prox_core::vector::norm_linf;
 
 use super::tiles::{TileRows, Tiles};
 use crate::design::row_mask;
-use crate::kernels::single::{Block, CHUNK, Chunk, entries, entries_mut, zeros};
+use crate::kernels::single::{
+    Add, Block, CHUNK, Chunk, Dots, Product, entries, entries_mut, zeros,
+};
 use crate::swept::RoundedBlock;
-use crate::{InPlace, Kernels, Rounding, SweptColumns, SweptStore};
+use crate::{InPlace, Kernels, Rounding, SweptColumns, SweptStore, vectorised};
 
 /// A weight below this fraction of the largest is taken as zero, before it becomes a denormal.
 const MIN_RELATIVE_WEIGHT: f64 = 1e-25;
@@ -59,7 +60,7 @@ struct Rounded<'a> {
     /// `None` if they are all equal.
     weights: Option<Vec<Chunk>>,
     largest_weight: f64,
-    ones: RoundedBlock,
+    ones: Rc<RoundedBlock>,
     change: Vec<Chunk>,
     /// What has been added to it. Kept apart, a small change keeps its digits.
     added: Vec<Chunk>,
@@ -86,7 +87,7 @@ impl<'a> Rounded<'a> {
             mask: mask.map(|weights| row_mask(weights).into()),
             weights: None,
             largest_weight: 1.0,
-            ones,
+            ones: ones.into(),
             change: line.clone(),
             added: line,
             is_held: false,
@@ -130,31 +131,22 @@ impl<'a> Rounded<'a> {
         let len = self.change.len();
         self.rounding.bytes =
             self.rounding.bytes.checked_sub(size_of::<Chunk>() * len * columns.len())?;
-        let mut copy = RoundedBlock {
-            columns: zeros(len * columns.len()),
-            mask: self.mask.clone(),
-            ..Default::default()
-        };
+        let mut copy = RoundedBlock { mask: self.mask.clone(), ..Default::default() };
+        copy.columns = zeros(len * columns.len());
         let width = self.width_to_read(columns);
         for (columns, lines) in columns.chunks(width).zip(copy.columns.chunks_mut(width * len)) {
             self.x.read(TileRows::From(0, self.mask.as_deref()), columns, self.exact.as_mut());
             for (position, line) in lines.chunks_mut(len).enumerate() {
                 let exact = self.exact.col_as_slice(position);
-                copy.sizes.push(self.kernels.vectorised(
-                    #[inline(always)]
-                    || {
-                        let size = norm_linf(exact);
-                        narrow(exact, size, line);
-                        size
-                    },
-                ));
+                copy.sizes.push(vectorised!(self.kernels, || {
+                    let size = norm_linf(exact);
+                    narrow(exact, size, line);
+                    size
+                }));
             }
         }
         if self.rounding.is_coarse && self.n_copied > CACHED_ENTRIES {
-            self.kernels.vectorised(
-                #[inline(always)]
-                || coarsen(&mut copy, len),
-            );
+            vectorised!(self.kernels, || coarsen(&mut copy, len));
             self.rounding.bytes += size_of_val(&copy.coarse[..]);
         }
         Some(copy)
@@ -169,19 +161,14 @@ impl<'a> Rounded<'a> {
         }
         let next = self.copies.get(self.expected).map_or(&[][..], |next| next.memory());
         let ahead = &next[next.len().min(copy.memory().len() / 2)..];
-        let widened = block
-            .and_then(|block| widened(&self.rounding, self.kernels, &self.copies[block], None));
-        let columns = widened.as_deref().unwrap_or(&copy.columns);
-        if copy.coarse.is_empty() {
-            self.kernels.single_add(Block { columns, ahead }, factors, &mut self.added);
-        } else {
-            self.kernels.single_add(
-                Block { columns: &copy.coarse, ahead },
-                factors,
-                &mut self.added,
-            );
-        }
-        drop(widened);
+        run(
+            self.kernels,
+            &self.rounding,
+            copy,
+            ahead,
+            None,
+            Add { factors, vector: &mut self.added },
+        );
         if !self.is_held {
             self.release(change);
         }
@@ -195,34 +182,36 @@ impl<'a> Rounded<'a> {
         let copy = block.map_or(&self.ones, |block| &self.copies[block]);
         let next = self.copies.get(self.expected);
         let ahead = next.map_or(&[][..], |next| next.memory());
-        let widened = block
-            .and_then(|block| widened(&self.rounding, self.kernels, &self.copies[block], next));
-        let columns = widened.as_deref().unwrap_or(&copy.columns);
         let (parts, weights) = ([&self.change[..], &self.added], self.weights.as_deref());
-        if copy.coarse.is_empty() {
-            self.kernels.single_dots(Block { columns, ahead }, parts, weights, out);
-        } else {
-            self.kernels.single_dots(Block { columns: &copy.coarse, ahead }, parts, weights, out);
-        }
+        run(self.kernels, &self.rounding, copy, ahead, next, Dots { parts, weights, out });
         let unit = self.rounding.unit * self.largest_weight;
         out.iter_mut().zip(&copy.sizes).for_each(|(out, size)| *out *= size * unit);
     }
 }
 
-/// The columns of a block of bytes in `f32`. They are kept for the step that follows its product.
+/// Does a `product` on a copy in any form, and fetches the memory `ahead`.
 #[inline(always)]
-fn widened<'r>(
-    rounding: &'r Rounding,
+fn run(
     kernels: Kernels,
-    block: &Rc<RoundedBlock>,
+    rounding: &Rounding,
+    copy: &Rc<RoundedBlock>,
+    ahead: &[u8],
     next: Option<&Rc<RoundedBlock>>,
-) -> Option<RefMut<'r, [Chunk]>> {
-    let mut latest = (!block.bytes.is_empty()).then(|| rounding.widened.borrow_mut())?;
-    if !Rc::ptr_eq(&latest.0, block) {
-        kernels.widen(&block.bytes, next.map_or(&[], |next| &next.bytes), &mut latest.1);
-        latest.0 = block.clone();
+    product: impl Product,
+) {
+    if !copy.coarse.is_empty() {
+        return kernels.single(Block { columns: &copy.coarse, ahead }, product);
     }
-    Some(RefMut::map(latest, |latest| &mut latest.1[..]))
+    // Bytes are widened to `f32`, and kept for the step that follows their product.
+    let mut widened = (!copy.bytes.is_empty()).then(|| rounding.widened.borrow_mut());
+    if let Some((latest, columns)) = widened.as_deref_mut()
+        && !Rc::ptr_eq(latest, copy)
+    {
+        kernels.widen(&copy.bytes, next.map_or(&[], |next| &next.bytes), columns);
+        *latest = copy.clone();
+    }
+    let columns = widened.as_ref().map_or(&copy.columns, |widened| &widened.1);
+    kernels.single(Block { columns, ahead }, product);
 }
 
 /// Replaces columns of `len` chunks with their copies in 16 bits, unless one has a spike.
@@ -326,26 +315,20 @@ impl SweptColumns for Rounded<'_> {
     }
 
     fn reweight(&mut self, weights: &[f64]) -> bool {
-        self.kernels.vectorised(
-            #[inline(always)]
-            || {
-                let top = norm_linf(weights);
-                self.largest_weight = top;
-                if weights.iter().all(|&weight| weight == top) {
-                    self.weights = None;
-                    return;
-                }
-                let line = self.weights.get_or_insert_with(|| self.change.clone());
-                entries_mut(line).fill(0.0);
-                for (out, weight) in entries_mut(line).iter_mut().zip(weights) {
-                    *out = if *weight > MIN_RELATIVE_WEIGHT * top {
-                        (weight * top.recip()) as f32
-                    } else {
-                        0.0
-                    };
-                }
-            },
-        );
+        vectorised!(self.kernels, || {
+            let top = norm_linf(weights);
+            self.largest_weight = top;
+            if weights.iter().all(|&weight| weight == top) {
+                self.weights = None;
+                return;
+            }
+            let line = self.weights.get_or_insert_with(|| self.change.clone());
+            entries_mut(line).fill(0.0);
+            for (out, weight) in entries_mut(line).iter_mut().zip(weights) {
+                let counts = *weight > MIN_RELATIVE_WEIGHT * top;
+                *out = if counts { (weight * top.recip()) as f32 } else { 0.0 };
+            }
+        });
         self.in_place.reweight(weights)
     }
 }

@@ -5,7 +5,9 @@ use faer::MatRef;
 use super::categorical::CategoricalMatrix;
 use crate::design::{NO_RANGE, vector_count};
 use crate::error::check_shape;
-use crate::{Design, DesignError, DesignRef, Hints, InPlace, Repacked, Rounding, SweptStore};
+use crate::{
+    Design, DesignError, DesignRef, Hints, InPlace, Repacked, Result, Rounding, SweptStore,
+};
 
 /// The columns that are written out for one product, which is as many as the kernels serve in a pass.
 const BATCH_WIDTH: usize = 8;
@@ -57,7 +59,7 @@ struct Selection<'s> {
 
 impl<'a> SideBySide<'a> {
     /// The `parts` must have the same number of rows.
-    pub fn new(parts: Vec<Part<'a>>) -> Result<Self, DesignError> {
+    pub fn new(parts: Vec<Part<'a>>) -> Result<Self> {
         let (expected, mut starts) =
             (parts.first().map_or(0, |x| x.design().n_rows()), vec![0usize]);
         for (part, x) in parts.iter().map(Part::design).enumerate() {

@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{MatMut, MatRef};
 use prox_core::vector::{add_scaled, dot, is_zero};
+
+use crate::linalg::multiply;
 
 /// With so many sources, faer's product repays its set-up.
 const MIN_MATMUL_WIDTH: usize = 32;
@@ -139,7 +140,7 @@ impl Plan<'_> {
             let factors = MatRef::from_row_major_slice(factors, run.len(), own.len());
             let (out, values) =
                 (out.as_mut().subrows_mut(first, run.len()), values.subrows(*start, own.len()));
-            matmul(out, Accum::Replace, factors, values, 1.0, Par::Seq);
+            multiply(out, factors, values);
             first += run.len();
         }
     }

@@ -3,6 +3,8 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 
+use prox_design::vectorised;
+
 /// `ln 2` in two parts. The first has few digits, so its small multiples are exact.
 const LN_2: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
 /// The exponential of this overflows, and that of its negative is zero.
@@ -80,33 +82,16 @@ pub fn ln(x: f64, tail: f64) -> f64 {
         + (s * polynomial(s * s, const { atanh_series::<11>(0) }) + (k * LN_2[1] + tail / x))
 }
 
-#[expect(clippy::redundant_closure, reason = "only a closure is sure to be inlined")]
 pub fn exp_each(values: &mut [f64]) {
-    map_each(
-        values,
-        #[inline(always)]
-        |x| exp(x),
-    );
+    vectorised!(|| for value in values {
+        *value = exp(*value);
+    });
 }
 
 pub fn ln_each(values: &mut [f64]) {
-    map_each(
-        values,
-        #[inline(always)]
-        |x| ln(x, 0.0),
-    );
-}
-
-#[inline(always)]
-fn map_each(values: &mut [f64], function: impl Fn(f64) -> f64) {
-    prox_design::Kernels::default().vectorised(
-        #[inline(always)]
-        || {
-            for value in values {
-                *value = function(*value);
-            }
-        },
-    );
+    vectorised!(|| for value in values {
+        *value = ln(*value, 0.0);
+    });
 }
 
 /// `ln(1 + x)`, for a finite `x > −1`.

@@ -8,7 +8,7 @@ use super::rowwise;
 
 /// Gamma regression: `F(η) = Σ wᵢ (yᵢ / μᵢ − 1 − ln(yᵢ / μᵢ))`, with `μ = exp η` and `y > 0`.
 ///
-/// It suits amounts whose spread is proportional to their mean. Every row's loss grows without end
+/// It suits amounts whose spread is proportional to their mean. Every row's loss is unbounded
 /// on both sides, so a minimiser always exists.
 ///
 /// ```

@@ -1,5 +1,7 @@
 use prox_core::{Facts, Family, Rows, SumOfSquares};
 
+use super::rowwise;
+
 /// Least squares: `F(η) = ½ Σ wᵢ (yᵢ − ηᵢ)²`, with the identity link.
 ///
 /// ```
@@ -12,28 +14,13 @@ use prox_core::{Facts, Family, Rows, SumOfSquares};
 pub struct Gaussian;
 
 impl Family for Gaussian {
-    fn evaluate(
-        &self,
-        rows: Rows<'_>,
-        eta: &[f64],
-        gradient: &mut [f64],
-        curvature: &mut [f64],
-    ) -> f64 {
-        let terms = rows.iter().enumerate().map(|(i, (y, w))| {
-            (gradient[i], curvature[i]) = (w * (eta[i] - y), w);
-            gradient[i] * (eta[i] - y) / 2.0
-        });
-        terms.sum()
-    }
+    rowwise::evaluate_by_row!(|_, y, eta| [(eta - y).powi(2) / 2.0, eta - y, 1.0]);
 
     fn name(&self) -> &str {
         "gaussian"
     }
 
-    fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
-        let residuals = rows.iter().zip(eta).map(|((y, w), eta)| (w, eta - y));
-        Some(residuals.map(|(w, r)| w * ((1.0 - scale) * r).powi(2) / 2.0).sum())
-    }
+    rowwise::conjugate_gap_by_row!(|_, y, eta, scale| ((1.0 - scale) * (eta - y)).powi(2) / 2.0);
 
     fn facts(&self) -> Facts {
         Facts {

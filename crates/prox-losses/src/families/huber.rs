@@ -3,7 +3,7 @@
 use prox_core::{Facts, Family, Rows, Scalable};
 
 use super::rowwise;
-use crate::LossError;
+use crate::Result;
 
 /// The threshold, in standard deviations, that is 95% efficient under normal errors.
 const DEFAULT_DELTA: f64 = 1.345;
@@ -39,7 +39,7 @@ impl Default for Huber {
 
 impl Huber {
     /// The loss with a finite `delta > 0`.
-    pub fn new(delta: f64) -> Result<Self, LossError> {
+    pub fn new(delta: f64) -> Result<Self> {
         super::check_positive("delta", delta)?;
         Ok(Self { delta, follows_scale: false })
     }

@@ -6,7 +6,7 @@ mod rowwise;
 use std::sync::Arc;
 
 use crate::builtin::Builtin;
-use crate::error::{LossError, require};
+use crate::error::{LossError, Result, require};
 
 /// Declares and exports each family, and lists it in [`Builtin::ALL`].
 macro_rules! families {
@@ -42,25 +42,22 @@ families! {
 }
 
 /// A family of one parameter, which may be missing.
-fn or_default<F: Default>(
-    given: &[f64],
-    new: fn(f64) -> Result<F, LossError>,
-) -> Result<F, LossError> {
+fn or_default<F: Default>(given: &[f64], new: fn(f64) -> Result<F>) -> Result<F> {
     given.first().copied().map_or_else(|| Ok(F::default()), new)
 }
 
-fn check_parameter(holds: bool, name: &str, value: f64, allowed: &str) -> Result<(), LossError> {
+fn check_parameter(holds: bool, name: &str, value: f64, allowed: &str) -> Result<()> {
     require!(holds, "{name} is {value}, but must be {allowed}");
     Ok(())
 }
 
-fn check_positive(name: &str, value: f64) -> Result<(), LossError> {
+fn check_positive(name: &str, value: f64) -> Result<()> {
     check_parameter(value > 0.0 && value.is_finite(), name, value, "finite and above 0")
 }
 
 impl Builtin {
     /// The family that users call `name`.
-    pub fn named(name: &str) -> Result<&'static Self, LossError> {
+    pub fn named(name: &str) -> Result<&'static Self> {
         Self::ALL.iter().find(|builtin| builtin.name == name).ok_or_else(|| {
             let names = Vec::from_iter(Self::ALL.iter().map(|builtin| builtin.name));
             LossError::Invalid(format!("family is {name:?}, but must be one of {names:?}"))

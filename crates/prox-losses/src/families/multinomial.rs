@@ -2,11 +2,11 @@ use std::hint::select_unpredictable;
 
 use prox_core::vector::sum;
 use prox_core::{Coupled, Facts, Family, RowHessian, Rows, Target};
-use prox_design::Kernels;
+use prox_design::vectorised;
 
 use super::elementary::{divergence, exp, ln_1p};
 use super::logistic::Logistic;
-use crate::LossError;
+use crate::Result;
 use crate::glm::MAX_GAIN;
 
 /// On moves that matter, the Hessian is between one and two times its diagonal: this is the middle.
@@ -33,7 +33,7 @@ pub struct Multinomial {
 
 impl Multinomial {
     /// The loss for two classes or more.
-    pub fn new(n_classes: usize) -> Result<Self, LossError> {
+    pub fn new(n_classes: usize) -> Result<Self> {
         super::check_parameter(n_classes >= 2, "n_classes", n_classes as f64, "at least 2")?;
         Ok(Self { n_classes })
     }
@@ -42,40 +42,37 @@ impl Multinomial {
     fn probabilities(&self, eta: &[f64], p: &mut [f64], q: &mut [f64], ln_p: &mut [f64]) {
         let n = eta.len() / self.n_classes;
         let (mut top, mut rest, mut seen) = (eta[..n].to_vec(), vec![0.0; n], vec![0.0; n]);
-        Kernels::default().vectorised(
-            #[inline(always)]
-            || {
-                let (top, rest, seen) = (&mut top[..n], &mut rest[..n], &mut seen[..n]);
-                for eta in eta.chunks_exact(n) {
-                    for i in 0..n {
-                        top[i] = top[i].max(eta[i]);
-                    }
-                }
-                // `rest` sums the odds of all classes but the first likeliest, which `q` marks.
-                for ((eta, p), q) in
-                    eta.chunks_exact(n).zip(p.chunks_exact_mut(n)).zip(q.chunks_exact_mut(n))
-                {
-                    for i in 0..n {
-                        p[i] = exp(eta[i] - top[i]);
-                        q[i] = select_unpredictable(eta[i] == top[i], 1.0 - seen[i], 0.0);
-                        (rest[i], seen[i]) = (rest[i] + p[i] * (1.0 - q[i]), seen[i] + q[i]);
-                    }
-                }
-                let logs = seen;
+        vectorised!(|| {
+            let (top, rest, seen) = (&mut top[..n], &mut rest[..n], &mut seen[..n]);
+            for eta in eta.chunks_exact(n) {
                 for i in 0..n {
-                    logs[i] = ln_1p(rest[i]);
+                    top[i] = top[i].max(eta[i]);
                 }
-                let outputs =
-                    p.chunks_exact_mut(n).zip(q.chunks_exact_mut(n)).zip(ln_p.chunks_exact_mut(n));
-                for (eta, ((p, q), ln_p)) in eta.chunks_exact(n).zip(outputs) {
-                    for i in 0..n {
-                        p[i] /= 1.0 + rest[i];
-                        q[i] = if q[i] == 1.0 { rest[i] * p[i] } else { 1.0 - p[i] };
-                        ln_p[i] = (eta[i] - top[i]) - logs[i];
-                    }
+            }
+            // `rest` sums the odds of all classes but the first likeliest, which `q` marks.
+            for ((eta, p), q) in
+                eta.chunks_exact(n).zip(p.chunks_exact_mut(n)).zip(q.chunks_exact_mut(n))
+            {
+                for i in 0..n {
+                    p[i] = exp(eta[i] - top[i]);
+                    q[i] = select_unpredictable(eta[i] == top[i], 1.0 - seen[i], 0.0);
+                    (rest[i], seen[i]) = (rest[i] + p[i] * (1.0 - q[i]), seen[i] + q[i]);
                 }
-            },
-        );
+            }
+            let logs = seen;
+            for i in 0..n {
+                logs[i] = ln_1p(rest[i]);
+            }
+            let outputs =
+                p.chunks_exact_mut(n).zip(q.chunks_exact_mut(n)).zip(ln_p.chunks_exact_mut(n));
+            for (eta, ((p, q), ln_p)) in eta.chunks_exact(n).zip(outputs) {
+                for i in 0..n {
+                    p[i] /= 1.0 + rest[i];
+                    q[i] = if q[i] == 1.0 { rest[i] * p[i] } else { 1.0 - p[i] };
+                    ln_p[i] = (eta[i] - top[i]) - logs[i];
+                }
+            }
+        });
     }
 
     fn all_probabilities(&self, eta: &[f64]) -> [Vec<f64>; 3] {
@@ -131,16 +128,13 @@ impl Family for Multinomial {
 
     fn conjugate_gap(&self, rows: Rows<'_>, eta: &[f64], scale: f64) -> Option<f64> {
         let [p, q, mut terms] = self.all_probabilities(eta);
-        Kernels::default().vectorised(
-            #[inline(always)]
-            || {
-                let [p, q, y, w] = [&p, &q, rows.y, rows.weights].map(|all| &all[..terms.len()]);
-                for (i, term) in terms.iter_mut().enumerate() {
-                    let residual = y[i] * q[i] - (1.0 - y[i]) * p[i];
-                    *term = w[i] * divergence(p[i], *term, (1.0 - scale) * residual);
-                }
-            },
-        );
+        vectorised!(|| {
+            let [p, q, y, w] = [&p, &q, rows.y, rows.weights].map(|all| &all[..terms.len()]);
+            for (i, term) in terms.iter_mut().enumerate() {
+                let residual = y[i] * q[i] - (1.0 - y[i]) * p[i];
+                *term = w[i] * divergence(p[i], *term, (1.0 - scale) * residual);
+            }
+        });
         Some(sum(&terms))
     }
 
@@ -170,22 +164,19 @@ impl Coupled for Multinomial {
             // Measured from a nearly certain class, the other classes' small terms keep their digits.
             let origins = Vec::from_iter(likeliest.iter().map(|&t| v[t]));
             let mut means = vec![0.0; n_rows];
-            Kernels::default().vectorised(
-                #[inline(always)]
-                || {
-                    for (v, p) in v.chunks(n_rows).zip(p.chunks(n_rows)) {
-                        let terms =
-                            v.iter().zip(&origins).zip(p).map(|((v, origin), p)| p * (v - origin));
-                        means.iter_mut().zip(terms).for_each(|(mean, term)| *mean += term);
+            vectorised!(|| {
+                for (v, p) in v.chunks(n_rows).zip(p.chunks(n_rows)) {
+                    let terms =
+                        v.iter().zip(&origins).zip(p).map(|((v, origin), p)| p * (v - origin));
+                    means.iter_mut().zip(terms).for_each(|(mean, term)| *mean += term);
+                }
+                for (v, p) in v.chunks_mut(n_rows).zip(p.chunks(n_rows)) {
+                    let rows = origins.iter().zip(&means).zip(rows.weights);
+                    for ((v, p), ((origin, mean), w)) in v.iter_mut().zip(p).zip(rows) {
+                        *v = w * p * ((*v - origin) - mean);
                     }
-                    for (v, p) in v.chunks_mut(n_rows).zip(p.chunks(n_rows)) {
-                        let rows = origins.iter().zip(&means).zip(rows.weights);
-                        for ((v, p), ((origin, mean), w)) in v.iter_mut().zip(p).zip(rows) {
-                            *v = w * p * ((*v - origin) - mean);
-                        }
-                    }
-                },
-            );
+                }
+            });
         }))
     }
 

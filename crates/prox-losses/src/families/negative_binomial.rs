@@ -5,7 +5,7 @@ use prox_core::{Family, Rows};
 use super::elementary::divergence;
 use super::logistic::Probabilities;
 use super::rowwise;
-use crate::LossError;
+use crate::Result;
 
 /// Negative binomial regression, for counts `y ≥ 0` with the mean `μ = exp η` and the variance `μ + μ²/θ`:
 ///
@@ -36,7 +36,7 @@ impl Default for NegativeBinomial {
 
 impl NegativeBinomial {
     /// The loss with a finite `theta > 0`.
-    pub fn new(theta: f64) -> Result<Self, LossError> {
+    pub fn new(theta: f64) -> Result<Self> {
         super::check_positive("theta", theta)?;
         Ok(Self { theta, ln_theta: theta.ln() })
     }

@@ -6,7 +6,7 @@ use prox_core::vector::sum;
 use prox_core::{Facts, Family, NonSmooth, Rows};
 
 use super::{huber, rowwise};
-use crate::LossError;
+use crate::Result;
 
 /// Quantile regression: the pinball loss `F(η) = Σ wᵢ max(q rᵢ, (q − 1) rᵢ)`, with `r = y − η`.
 ///
@@ -33,7 +33,7 @@ impl Default for Quantile {
 
 impl Quantile {
     /// The loss with `0 < q < 1`.
-    pub fn new(q: f64) -> Result<Self, LossError> {
+    pub fn new(q: f64) -> Result<Self> {
         super::check_parameter(q > 0.0 && q < 1.0, "q", q, "above 0 and below 1")?;
         Ok(Self { q })
     }

@@ -2,7 +2,7 @@
 
 use prox_core::Rows;
 use prox_core::vector::{dot, sum};
-use prox_design::Kernels;
+use prox_design::vectorised;
 
 use super::elementary::divergence;
 
@@ -51,67 +51,58 @@ pub fn evaluate(
     curvature: &mut [f64],
     at: impl Fn(f64, f64) -> [f64; 3] + Copy,
 ) -> f64 {
-    Kernels::default().vectorised(
-        #[inline(always)]
-        || {
-            // A copy of what `at` has captured, which the compiler then knows that no store changes.
-            let (at, mut total, mut terms) = (at, 0.0, [0.0; PIECE]);
-            for start in (0..eta.len()).step_by(PIECE) {
-                let len = PIECE.min(eta.len() - start);
-                let [y, weights, eta] = [rows.y, rows.weights, eta].map(|all| &all[start..][..len]);
-                let (gradient, curvature) =
-                    (&mut gradient[start..][..len], &mut curvature[start..][..len]);
-                for i in 0..len {
-                    let ([value, first, second], w) = (at(y[i], eta[i]), weights[i]);
-                    (terms[i], gradient[i], curvature[i]) = (w * value, w * first, w * second);
-                }
-                total += sum(&terms[..len]);
+    vectorised!(|| {
+        // A copy of what `at` has captured, which the compiler then knows that no store changes.
+        let (at, mut total, mut terms) = (at, 0.0, [0.0; PIECE]);
+        for start in (0..eta.len()).step_by(PIECE) {
+            let len = PIECE.min(eta.len() - start);
+            let [y, weights, eta] = [rows.y, rows.weights, eta].map(|all| &all[start..][..len]);
+            let (gradient, curvature) =
+                (&mut gradient[start..][..len], &mut curvature[start..][..len]);
+            for i in 0..len {
+                let ([value, first, second], w) = (at(y[i], eta[i]), weights[i]);
+                (terms[i], gradient[i], curvature[i]) = (w * value, w * first, w * second);
             }
-            total
-        },
-    )
+            total += sum(&terms[..len]);
+        }
+        total
+    })
 }
 
 /// `Σ wᵢ term(yᵢ, ηᵢ)`.
 #[inline(always)]
 pub fn total(rows: Rows<'_>, eta: &[f64], term: impl Fn(f64, f64) -> f64 + Copy) -> f64 {
-    Kernels::default().vectorised(
-        #[inline(always)]
-        || {
-            let (term, mut total, mut terms) = (term, 0.0, [0.0; PIECE]);
-            for ((y, weights), eta) in
-                rows.y.chunks(PIECE).zip(rows.weights.chunks(PIECE)).zip(eta.chunks(PIECE))
-            {
-                for (((out, &y), weight), &eta) in terms.iter_mut().zip(y).zip(weights).zip(eta) {
-                    *out = weight * term(y, eta);
-                }
-                total += sum(&terms[..eta.len()]);
+    vectorised!(|| {
+        let (term, mut total, mut terms) = (term, 0.0, [0.0; PIECE]);
+        for ((y, weights), eta) in
+            rows.y.chunks(PIECE).zip(rows.weights.chunks(PIECE)).zip(eta.chunks(PIECE))
+        {
+            for (((out, &y), weight), &eta) in terms.iter_mut().zip(y).zip(weights).zip(eta) {
+                *out = weight * term(y, eta);
             }
-            total
-        },
-    )
+            total += sum(&terms[..eta.len()]);
+        }
+        total
+    })
 }
 
 /// `Σ wᵢ (divergence(m, ln m, δ) + rest)`, where `parts(yᵢ, ηᵢ)` gives those four. In one loop, that would be
 /// too long for the compiler to vectorise.
 #[inline(always)]
 pub fn total_divergence(rows: Rows<'_>, eta: &[f64], parts: impl Fn(f64, f64) -> [f64; 4]) -> f64 {
-    Kernels::default().vectorised(
-        #[inline(always)]
-        || {
-            let (mut total, [mut m, mut ln_m, mut delta, mut terms]) = (0.0, [[0.0; PIECE]; 4]);
-            for start in (0..eta.len()).step_by(PIECE) {
-                let len = PIECE.min(eta.len() - start);
-                let (y, eta) = (&rows.y[start..][..len], &eta[start..][..len]);
-                for i in 0..len {
-                    [m[i], ln_m[i], delta[i], terms[i]] = parts(y[i], eta[i]);
-                }
-                for i in 0..len {
-                    terms[i] += divergence(m[i], ln_m[i], delta[i]);
-                }
-                total += dot(&terms[..len], &rows.weights[start..][..len]);
+    vectorised!(|| {
+        let (mut total, [mut m, mut ln_m, mut delta, mut terms]) = (0.0, [[0.0; PIECE]; 4]);
+        for start in (0..eta.len()).step_by(PIECE) {
+            let len = PIECE.min(eta.len() - start);
+            let (y, eta) = (&rows.y[start..][..len], &eta[start..][..len]);
+            for i in 0..len {
+                [m[i], ln_m[i], delta[i], terms[i]] = parts(y[i], eta[i]);
             }
-            total
-        },
-    )
+            for i in 0..len {
+                terms[i] += divergence(m[i], ln_m[i], delta[i]);
+            }
+            total += dot(&terms[..len], &rows.weights[start..][..len]);
+        }
+        total
+    })
 }

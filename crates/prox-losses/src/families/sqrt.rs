@@ -32,14 +32,8 @@ fn spread(rows: Rows<'_>, eta: &[f64]) -> (f64, f64) {
 }
 
 impl Family for Sqrt {
-    fn evaluate(
-        &self,
-        rows: Rows<'_>,
-        eta: &[f64],
-        gradient: &mut [f64],
-        curvature: &mut [f64],
-    ) -> f64 {
-        Smoothed { width: f64::MIN_POSITIVE }.evaluate(rows, eta, gradient, curvature)
+    prox_core::forward! { self => Smoothed { width: f64::MIN_POSITIVE };
+        fn evaluate(&Self, rows: Rows, eta: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64;
     }
 
     fn name(&self) -> &str {

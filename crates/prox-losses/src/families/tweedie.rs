@@ -4,7 +4,7 @@ use prox_core::{Facts, Family, Rows};
 
 use super::elementary::{exp, ln, over_tangent};
 use super::rowwise;
-use crate::LossError;
+use crate::Result;
 
 /// Tweedie regression, for a variance proportional to `μᵖ`, with `μ = exp η` and `y ≥ 0`:
 ///
@@ -34,7 +34,7 @@ impl Default for Tweedie {
 
 impl Tweedie {
     /// The loss with `1 < power < 2`. The ends are Poisson's and Gamma's, and beyond them it is not convex.
-    pub fn new(power: f64) -> Result<Self, LossError> {
+    pub fn new(power: f64) -> Result<Self> {
         let allowed = "above 1 (which is poisson) and below 2 (which is gamma)";
         super::check_parameter(power > 1.0 && power < 2.0, "power", power, allowed)?;
         Ok(Self { power })

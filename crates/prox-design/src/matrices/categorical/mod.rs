@@ -6,9 +6,9 @@ mod tabulate;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::DesignError;
 use crate::error::check_shape;
 use crate::shifts::Shifts;
+use crate::{DesignError, Result};
 pub(super) use tabulate::tabulate;
 
 /// The indicator columns of a factor: `X[i, j]` is 1 if `codes[i]` is `j`, and else 0.
@@ -46,16 +46,16 @@ fn bin(code: i32) -> usize {
 
 impl<'a> CategoricalMatrix<'a> {
     /// From `codes`, each from −1 to `n_levels − 1`.
-    pub fn new(codes: &'a [i32], n_levels: usize) -> Result<Self, DesignError> {
+    pub fn new(codes: &'a [i32], n_levels: usize) -> Result<Self> {
         Self::checked(codes.into(), n_levels)
     }
 
     /// The same from codes that the matrix keeps.
-    pub fn from_vec(codes: Vec<i32>, n_levels: usize) -> Result<Self, DesignError> {
+    pub fn from_vec(codes: Vec<i32>, n_levels: usize) -> Result<Self> {
         Self::checked(codes.into(), n_levels)
     }
 
-    fn checked(codes: Cow<'a, [i32]>, n_levels: usize) -> Result<Self, DesignError> {
+    fn checked(codes: Cow<'a, [i32]>, n_levels: usize) -> Result<Self> {
         check_shape(codes.len(), n_levels)?;
         if let Some(row) = codes.iter().position(|&code| bin(code) > n_levels) {
             return Err(DesignError::Code { row, code: codes[row], n_levels });

@@ -12,7 +12,7 @@ use crate::element::is_admissible;
 use crate::error::{check_not_tiny, check_shape};
 use crate::kernels::chunks;
 use crate::shifts::Shifts;
-use crate::{DesignError, Kernels};
+use crate::{DesignError, Kernels, Result};
 pub use source::Decode;
 use source::Source;
 
@@ -55,7 +55,7 @@ pub struct Decoded<'a> {
 
 impl<'a> Decoded<'a> {
     /// Checks the shape and every entry.
-    pub fn new(entries: impl Decode + 'a) -> Result<Self, DesignError> {
+    pub fn new(entries: impl Decode + 'a) -> Result<Self> {
         let (n_rows, n_cols) = entries.shape();
         check_shape(n_rows, n_cols)?;
         Self::trusted(Arc::new(entries)).checked()
@@ -79,7 +79,7 @@ impl<'a> Decoded<'a> {
         Self { kernels, ..self }
     }
 
-    fn checked(self) -> Result<Self, DesignError> {
+    fn checked(self) -> Result<Self> {
         let Self { source, kernels, n_rows, n_cols, .. } = &self;
         let (mut tile, mut largest) = (Mat::zeros(CHECKED_ROWS.min(*n_rows), 1), 0.0);
         for (first_row, height) in chunks(*n_rows, CHECKED_ROWS) {

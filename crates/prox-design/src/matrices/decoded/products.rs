@@ -9,7 +9,7 @@ use crate::design::{is_run, vector_count};
 use crate::kernels::{Columns, MAX_LANES, chunks, column_mut};
 use crate::matrices::rounded::rounded_or_in_place;
 use crate::matrices::tiles::{self, MAX_NARROW_WIDTH, TileRows, Tiles, write_listed};
-use crate::{Design, Hints, Kernels, Rounding, SweptStore};
+use crate::{Design, Hints, Kernels, Rounding, SweptStore, vectorised};
 
 /// A tile's rows: enough to repay the adding up of a register at the end of each column.
 const HEIGHT: usize = 1024;
@@ -83,15 +83,12 @@ impl Decoded<'_> {
 
     fn add_by_rows(&self, span: Range<usize>, factors: MatRef<'_, f64>, mut out: MatMut<'_, f64>) {
         self.for_each_tile_of_rows(span, |first_row, first, mut tile, shifts| {
-            self.kernels.vectorised(
-                #[inline(always)]
-                || {
-                    for i in 0..tile.ncols() {
-                        let line = column_mut(tile.as_mut(), i).iter_mut();
-                        line.zip(shifts.unwrap_or_default()).for_each(|(x, shift)| *x -= shift);
-                    }
-                },
-            );
+            vectorised!(self.kernels, || {
+                for i in 0..tile.ncols() {
+                    let line = column_mut(tile.as_mut(), i).iter_mut();
+                    line.zip(shifts.unwrap_or_default()).for_each(|(x, shift)| *x -= shift);
+                }
+            });
             let out = out.as_mut().subrows_mut(first_row, tile.ncols());
             self.kernels.add_dots(tile.as_ref().into(), factors.subrows(first, tile.nrows()), out);
         });
@@ -227,15 +224,12 @@ impl Tiles for Decoded<'_> {
                     (out.as_mut().submatrix_mut(start, position, height, 1), self.shift(j));
                 self.source.columns(self.kernels, first_row + start, &[j], line.as_mut());
                 let line = column_mut(line, 0).iter_mut();
-                self.kernels.vectorised(
-                    #[inline(always)]
-                    || match factors {
-                        Some(all) => {
-                            line.zip(all).for_each(|(x, factor)| *x = (*x - shift) * factor)
-                        }
-                        None => line.for_each(|x| *x -= shift),
-                    },
-                );
+                vectorised!(self.kernels, || match factors {
+                    Some(all) => {
+                        line.zip(all).for_each(|(x, factor)| *x = (*x - shift) * factor)
+                    }
+                    None => line.for_each(|x| *x -= shift),
+                });
             }
         }
     }

@@ -1,7 +1,7 @@
 use faer::MatMut;
 
-use crate::Kernels;
 use crate::kernels::column_mut;
+use crate::{Kernels, vectorised};
 
 /// A matrix in a compact form, such as small integers. [`Decoded`](crate::Decoded) makes it a design.
 ///
@@ -44,14 +44,11 @@ impl<D: Decode> Source for D {
         columns: &[usize],
         mut out: MatMut<'_, f64>,
     ) {
-        kernels.vectorised(
-            #[inline(always)]
-            || {
-                for (position, &j) in columns.iter().enumerate() {
-                    self.decode(j, first_row, column_mut(out.as_mut(), position));
-                }
-            },
-        );
+        vectorised!(kernels, || {
+            for (position, &j) in columns.iter().enumerate() {
+                self.decode(j, first_row, column_mut(out.as_mut(), position));
+            }
+        });
     }
 
     fn rows(
@@ -61,14 +58,11 @@ impl<D: Decode> Source for D {
         first_column: usize,
         mut out: MatMut<'_, f64>,
     ) {
-        kernels.vectorised(
-            #[inline(always)]
-            || {
-                for position in 0..out.ncols() {
-                    let line = column_mut(out.as_mut(), position);
-                    self.decode_row(first_row + position, first_column, line);
-                }
-            },
-        );
+        vectorised!(kernels, || {
+            for position in 0..out.ncols() {
+                let line = column_mut(out.as_mut(), position);
+                self.decode_row(first_row + position, first_column, line);
+            }
+        });
     }
 }

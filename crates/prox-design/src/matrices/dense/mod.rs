@@ -8,7 +8,7 @@ use faer::MatRef;
 
 use crate::element::sealed::Entries;
 use crate::error::check_slice;
-use crate::{Design, DesignError, Element, GenotypeColumns, Kernels};
+use crate::{Design, Element, GenotypeColumns, Kernels, Result};
 pub(super) use strided::Strided;
 
 /// A borrowed dense matrix of `f64` or `f32`, with `X[i, j]` anywhere in memory that faer allows.
@@ -36,7 +36,7 @@ enum Concrete<'a> {
 // Inlined into a caller's crate, these would take the kernels with them.
 impl<'a> Concrete<'a> {
     #[inline(never)]
-    fn checked(entries: Entries<'a>) -> Result<Self, DesignError> {
+    fn checked(entries: Entries<'a>) -> Result<Self> {
         match entries {
             Entries::Double(matrix) => Strided::checked(matrix).map(Self::Double),
             Entries::Single(matrix) => Strided::checked(matrix).map(Self::Single),
@@ -54,27 +54,19 @@ impl<'a> Concrete<'a> {
 
 impl<'a, T: Element> DenseMatrix<'a, T> {
     /// `X[i, j] = data[i + j·n_rows]`.
-    pub fn from_column_major(
-        data: &'a [T],
-        n_rows: usize,
-        n_cols: usize,
-    ) -> Result<Self, DesignError> {
+    pub fn from_column_major(data: &'a [T], n_rows: usize, n_cols: usize) -> Result<Self> {
         check_slice(data, n_rows, n_cols)?;
         Self::from_faer(MatRef::from_column_major_slice(data, n_rows, n_cols))
     }
 
     /// `X[i, j] = data[i·n_cols + j]`.
-    pub fn from_row_major(
-        data: &'a [T],
-        n_rows: usize,
-        n_cols: usize,
-    ) -> Result<Self, DesignError> {
+    pub fn from_row_major(data: &'a [T], n_rows: usize, n_cols: usize) -> Result<Self> {
         check_slice(data, n_rows, n_cols)?;
         Self::from_faer(MatRef::from_row_major_slice(data, n_rows, n_cols))
     }
 
     /// A faer view, with any strides.
-    pub fn from_faer(matrix: MatRef<'a, T>) -> Result<Self, DesignError> {
+    pub fn from_faer(matrix: MatRef<'a, T>) -> Result<Self> {
         Ok(Self(Concrete::checked(T::entries(matrix))?, PhantomData))
     }
 

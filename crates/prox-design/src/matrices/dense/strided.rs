@@ -9,7 +9,7 @@ use crate::element::is_admissible;
 use crate::error::{check_not_tiny, check_shape};
 use crate::kernels::{CACHE_LINE, Columns, chunks, column_mut, prefetch};
 use crate::shifts::Shifts;
-use crate::{DesignError, Element, Kernels};
+use crate::{DesignError, Element, Kernels, Result, vectorised};
 
 /// Entries in a tile, which fits the first cache, and the most columns that it spans.
 const TILE: usize = 2048;
@@ -31,7 +31,7 @@ pub struct Strided<'a, T> {
 }
 
 impl<'m, T: Element> Strided<'m, T> {
-    pub fn checked(matrix: MatRef<'m, T>) -> Result<Self, DesignError> {
+    pub fn checked(matrix: MatRef<'m, T>) -> Result<Self> {
         check_shape(matrix.nrows(), matrix.ncols())?;
         let kernels = Kernels::default();
         let by_rows = matrix.row_stride() != 1 && matrix.col_stride() == 1;
@@ -68,32 +68,29 @@ impl<'m, T: Element> Strided<'m, T> {
     ) {
         let rows = self.matrix.subrows(first_row, out.nrows());
         let factors = row_factors.map(|factors| &factors[first_row..][..out.nrows()]);
-        self.kernels.vectorised(
-            #[inline(always)]
-            || {
-                let height = if rows.row_stride() == 1 { rows.nrows().max(1) } else { SQUARE };
-                for (first, columns) in (0..).step_by(SQUARE).zip(columns.chunks(SQUARE)) {
-                    for (start, len) in chunks(rows.nrows(), height) {
-                        for (position, &j) in (first..).zip(columns) {
-                            let (out, shift) = (
-                                &mut column_mut(out.as_mut(), position)[start..][..len],
-                                self.shifts.of(j),
-                            );
-                            let line = rows.col(j).subrows(start, len);
-                            match line.try_as_col_major() {
-                                Some(line) => copy_shifted(line.as_slice().iter(), |_| shift, out),
-                                None => copy_shifted(line.iter(), |_| shift, out),
-                            }
-                            if let Some(factors) = factors {
-                                out.iter_mut()
-                                    .zip(&factors[start..])
-                                    .for_each(|(x, factor)| *x *= factor);
-                            }
+        vectorised!(self.kernels, || {
+            let height = if rows.row_stride() == 1 { rows.nrows().max(1) } else { SQUARE };
+            for (first, columns) in (0..).step_by(SQUARE).zip(columns.chunks(SQUARE)) {
+                for (start, len) in chunks(rows.nrows(), height) {
+                    for (position, &j) in (first..).zip(columns) {
+                        let (out, shift) = (
+                            &mut column_mut(out.as_mut(), position)[start..][..len],
+                            self.shifts.of(j),
+                        );
+                        let line = rows.col(j).subrows(start, len);
+                        match line.try_as_col_major() {
+                            Some(line) => copy_shifted(line.as_slice().iter(), |_| shift, out),
+                            None => copy_shifted(line.iter(), |_| shift, out),
+                        }
+                        if let Some(factors) = factors {
+                            out.iter_mut()
+                                .zip(&factors[start..])
+                                .for_each(|(x, factor)| *x *= factor);
                         }
                     }
                 }
-            },
-        );
+            }
+        });
     }
 
     /// Calls `visit(first row, first position in columns, tile)` with transposed tiles of `X`.
@@ -110,34 +107,31 @@ impl<'m, T: Element> Strided<'m, T> {
             shifts.iter_mut().zip(picked).for_each(|(shift, &j)| *shift = self.shifts.of(j));
             for (first_row, height) in chunks(self.matrix.nrows(), height) {
                 let (tile, shifts) = (&mut tile[..height * width], &shifts[..width]);
-                self.kernels.vectorised(
-                    #[inline(always)]
-                    || {
-                        for (i, out) in (first_row..).zip(tile.chunks_exact_mut(width)) {
-                            let [row, ahead] = [i, (i + ROWS_AHEAD).min(self.matrix.nrows() - 1)]
-                                .map(|i| self.matrix.row(i));
-                            let Some((row, ahead)) =
-                                row.try_as_row_major().zip(ahead.try_as_row_major())
-                            else {
-                                copy_shifted(picked.iter().map(|&j| &row[j]), |l| shifts[l], out);
-                                continue;
-                            };
-                            let (row, ahead) = (row.as_slice(), ahead.as_slice());
-                            if is_run {
-                                picked
-                                    .iter()
-                                    .step_by(CACHE_LINE / size_of::<f64>())
-                                    .for_each(|&j| prefetch(ahead, j));
-                                copy_shifted(row[picked[0]..][..width].iter(), |l| shifts[l], out);
-                            } else {
-                                for ((out, &j), shift) in out.iter_mut().zip(picked).zip(shifts) {
-                                    prefetch(ahead, j);
-                                    *out = row[j].into() - shift;
-                                }
+                vectorised!(self.kernels, || {
+                    for (i, out) in (first_row..).zip(tile.chunks_exact_mut(width)) {
+                        let [row, ahead] = [i, (i + ROWS_AHEAD).min(self.matrix.nrows() - 1)]
+                            .map(|i| self.matrix.row(i));
+                        let Some((row, ahead)) =
+                            row.try_as_row_major().zip(ahead.try_as_row_major())
+                        else {
+                            copy_shifted(picked.iter().map(|&j| &row[j]), |l| shifts[l], out);
+                            continue;
+                        };
+                        let (row, ahead) = (row.as_slice(), ahead.as_slice());
+                        if is_run {
+                            picked
+                                .iter()
+                                .step_by(CACHE_LINE / size_of::<f64>())
+                                .for_each(|&j| prefetch(ahead, j));
+                            copy_shifted(row[picked[0]..][..width].iter(), |l| shifts[l], out);
+                        } else {
+                            for ((out, &j), shift) in out.iter_mut().zip(picked).zip(shifts) {
+                                prefetch(ahead, j);
+                                *out = row[j].into() - shift;
                             }
                         }
-                    },
-                );
+                    }
+                });
                 visit(first_row, first, MatRef::from_column_major_slice(tile, width, height));
             }
         }

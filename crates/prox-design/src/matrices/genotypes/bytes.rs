@@ -2,9 +2,9 @@
 
 use faer::{ColRef, MatRef};
 
-use crate::Kernels;
 use crate::kernels::{CACHE_LINE, chunks, column, prefetch};
 use crate::matrices::decoded::Decode;
+use crate::vectorised;
 
 /// How far ahead rows are fetched, since the processor does not foresee jumps between them.
 const ROWS_AHEAD: usize = 16;
@@ -21,10 +21,8 @@ impl<'a> Bytes<'a> {
     pub fn with_means(matrix: MatRef<'a, i8>, code: i8) -> Self {
         let mut totals = vec![[0i64; 2]; matrix.ncols()];
         for (first_row, height) in chunks(matrix.nrows(), SHORT_SUM) {
-            let [sums, counts] = Kernels::default().vectorised(
-                #[inline(always)]
-                || sums_and_counts(matrix.subrows(first_row, height), code),
-            );
+            let [sums, counts] =
+                vectorised!(|| sums_and_counts(matrix.subrows(first_row, height), code));
             for ((total, sum), count) in totals.iter_mut().zip(sums).zip(counts) {
                 *total = [total[0] + i64::from(sum), total[1] + i64::from(count)];
             }

@@ -12,7 +12,7 @@ use faer::MatRef;
 use super::decoded::Decoded;
 use crate::element::is_admissible;
 use crate::error::{check_length, check_shape, check_slice};
-use crate::{Design, DesignError, GenotypeColumns, Kernels, Marker};
+use crate::{Design, DesignError, GenotypeColumns, Kernels, Marker, Result};
 pub use bed::BedError;
 use bytes::Bytes;
 use packed::Packed;
@@ -42,27 +42,19 @@ enum Calls<'a> {
 
 impl<'a> Genotypes<'a> {
     /// `X[i, j] = data[i + j·n_rows]`, which is the faster order.
-    pub fn from_column_major(
-        data: &'a [i8],
-        n_rows: usize,
-        n_cols: usize,
-    ) -> Result<Self, DesignError> {
+    pub fn from_column_major(data: &'a [i8], n_rows: usize, n_cols: usize) -> Result<Self> {
         check_slice(data, n_rows, n_cols)?;
         Self::from_faer(MatRef::from_column_major_slice(data, n_rows, n_cols))
     }
 
     /// `X[i, j] = data[i·n_cols + j]`.
-    pub fn from_row_major(
-        data: &'a [i8],
-        n_rows: usize,
-        n_cols: usize,
-    ) -> Result<Self, DesignError> {
+    pub fn from_row_major(data: &'a [i8], n_rows: usize, n_cols: usize) -> Result<Self> {
         check_slice(data, n_rows, n_cols)?;
         Self::from_faer(MatRef::from_row_major_slice(data, n_rows, n_cols))
     }
 
     /// A faer view, with any strides.
-    pub fn from_faer(matrix: MatRef<'a, i8>) -> Result<Self, DesignError> {
+    pub fn from_faer(matrix: MatRef<'a, i8>) -> Result<Self> {
         check_shape(matrix.nrows(), matrix.ncols())?;
         Ok(Self::of_bytes(Bytes { matrix, missing: None }, None))
     }
@@ -77,7 +69,7 @@ impl<'a> Genotypes<'a> {
     }
 
     /// Says which marker each column is. A model then matches other genotypes by them.
-    pub fn with_markers(self, markers: Arc<[Marker]>) -> Result<Self, DesignError> {
+    pub fn with_markers(self, markers: Arc<[Marker]>) -> Result<Self> {
         check_length("markers", self.n_cols(), markers.len())?;
         Ok(Self(self.0, self.1, Some(markers)))
     }
@@ -100,7 +92,7 @@ impl<'a> Genotypes<'a> {
     }
 
     /// Lets missing calls stand for other `means`, such as those of the samples that a model was fitted on.
-    pub fn with_means(self, means: &[f64]) -> Result<Self, DesignError> {
+    pub fn with_means(self, means: &[f64]) -> Result<Self> {
         check_length("means", self.n_cols(), means.len())?;
         if let Some(column) = means.iter().position(|&mean| !is_admissible(mean)) {
             return Err(DesignError::Mean { column, value: means[column] });
@@ -151,7 +143,7 @@ impl GenotypeColumns for Genotypes<'_> {
         Genotypes::means(self)
     }
 
-    fn imputed_with(&self, means: &[f64]) -> Result<Box<dyn Design + '_>, DesignError> {
+    fn imputed_with(&self, means: &[f64]) -> Result<Box<dyn Design + '_>> {
         Ok(Box::new(self.clone().with_means(means)?))
     }
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use memmap2::Mmap;
 
-use crate::Kernels;
 use crate::matrices::decoded::Decode;
+use crate::vectorised;
 
 /// The bytes before the first marker.
 pub const HEADER: usize = 3;
@@ -43,14 +43,11 @@ impl Packed {
     pub fn new(file: Mmap, shape: (usize, usize)) -> Self {
         let (means, has_missing) = (vec![0.0; shape.1], vec![false; shape.1]);
         let mut packed = Self { file: file.into(), shape, has_missing, means };
-        Kernels::default().vectorised(
-            #[inline(always)]
-            || {
-                for j in 0..shape.1 {
-                    (packed.means[j], packed.has_missing[j]) = mean(packed.marker(j), shape.0);
-                }
-            },
-        );
+        vectorised!(|| {
+            for j in 0..shape.1 {
+                (packed.means[j], packed.has_missing[j]) = mean(packed.marker(j), shape.0);
+            }
+        });
         packed
     }
 

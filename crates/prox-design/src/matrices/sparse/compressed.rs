@@ -6,7 +6,7 @@ use faer::sparse::SparseColMatRef;
 use super::index::{self, SparseIndex};
 use crate::element::is_admissible;
 use crate::error::{check_length, check_not_tiny};
-use crate::{DesignError, Element};
+use crate::{DesignError, Element, Result};
 
 /// Lines, which are columns or rows, each a run of indices and values.
 #[derive(Default)]
@@ -23,7 +23,7 @@ impl<'a, I: SparseIndex, T: Element> Compressed<'a, I, T> {
         pointers: &[I],
         indices: &'a [I],
         values: &'a [T],
-    ) -> Result<Self, DesignError> {
+    ) -> Result<Self> {
         check_length("pointers", n_lines.saturating_add(1), pointers.len())?;
         check_length("values", indices.len(), values.len())?;
         let mut start = index::checked("pointers", 0, pointers[0], 0, 0)?;
@@ -61,7 +61,7 @@ impl<'a, I: SparseIndex, T: Element> Compressed<'a, I, T> {
     }
 
     /// For lines that are columns.
-    pub fn check_entries(&self) -> Result<(), DesignError> {
+    pub fn check_entries(&self) -> Result<()> {
         for column in 0..self.spans.len() {
             let (indices, values) = self.line(column);
             if let Some(t) = values.iter().position(|&value| !is_admissible(value)) {
@@ -83,7 +83,7 @@ impl<'a, I: SparseIndex, T: Element> Compressed<'a, I, T> {
     }
 
     /// Rows to columns, by a counting sort.
-    pub fn transposed(&self, n_cols: usize) -> Result<Compressed<'static, I, T>, DesignError> {
+    pub fn transposed(&self, n_cols: usize) -> Result<Compressed<'static, I, T>> {
         let n_rows = self.spans.len();
         let mut spans = filled(0..0, n_cols)?;
         for row in 0..n_rows {
@@ -108,7 +108,7 @@ impl<'a, I: SparseIndex, T: Element> Compressed<'a, I, T> {
     }
 }
 
-fn filled<V: Clone>(value: V, len: usize) -> Result<Vec<V>, DesignError> {
+fn filled<V: Clone>(value: V, len: usize) -> Result<Vec<V>> {
     let mut all = Vec::new();
     all.try_reserve_exact(len).map_err(|_| DesignError::TooLarge)?;
     all.resize(len, value);

@@ -1,4 +1,4 @@
-use crate::DesignError;
+use crate::{DesignError, Result};
 
 /// The integer type of a sparse matrix's pointers and indices: `u32`, `i32`, `u64`, `i64` or
 /// `usize`.
@@ -36,7 +36,7 @@ pub fn checked(
     index: impl SparseIndex,
     least: usize,
     most: usize,
-) -> Result<usize, DesignError> {
+) -> Result<usize> {
     let value = index.to_i128();
     if (least as i128..=most as i128).contains(&value) {
         Ok(index.to_usize())

@@ -8,7 +8,7 @@ use prox_core::vector::sum;
 use super::column::{Column, Csc};
 use super::index::SparseIndex;
 use crate::sparse_column::PIECE;
-use crate::{Element, Kernels};
+use crate::{Element, Kernels, vectorised};
 
 /// The vectors that are interleaved: one entry of each fills a cache line.
 pub const WIDTH: usize = 8;
@@ -39,30 +39,27 @@ impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
     pub fn add_interleaved(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
         let (kernels, count) = (Kernels::default(), out.len() / self.n_rows);
         let (mut sums, mut shifts) = (vec![Lanes::ZERO; self.n_rows], Lanes::ZERO);
-        kernels.vectorised(
-            #[inline(always)]
-            || {
-                for (place, &j) in columns.iter().enumerate() {
-                    let factors = Lanes::across(coefficients, columns.len(), place);
-                    if factors.0 == Lanes::ZERO.0 {
-                        continue;
-                    }
-                    match self.column(j) {
-                        Column::Stored { rows, values, shift } => {
-                            for (i, &x) in rows.iter().zip(values) {
-                                sums[i.to_usize()].add_scaled(x.into(), &factors);
-                            }
-                            shifts.add_scaled(shift, &factors);
-                        }
-                        Column::Full(full) => kernels.add_combination(
-                            full.columns(),
-                            MatRef::from_column_major_slice(&factors.0[..count], 1, count),
-                            MatMut::from_column_major_slice_mut(out, self.n_rows, count),
-                        ),
-                    }
+        vectorised!(kernels, || {
+            for (place, &j) in columns.iter().enumerate() {
+                let factors = Lanes::across(coefficients, columns.len(), place);
+                if factors.0 == Lanes::ZERO.0 {
+                    continue;
                 }
-            },
-        );
+                match self.column(j) {
+                    Column::Stored { rows, values, shift } => {
+                        for (i, &x) in rows.iter().zip(values) {
+                            sums[i.to_usize()].add_scaled(x.into(), &factors);
+                        }
+                        shifts.add_scaled(shift, &factors);
+                    }
+                    Column::Full(full) => kernels.add_combination(
+                        full.columns(),
+                        MatRef::from_column_major_slice(&factors.0[..count], 1, count),
+                        MatMut::from_column_major_slice_mut(out, self.n_rows, count),
+                    ),
+                }
+            }
+        });
         for (first, sums) in (0..).step_by(TILE).zip(sums.chunks(TILE)) {
             for (v, out) in (0..WIDTH).zip(out.chunks_mut(self.n_rows)) {
                 let rows = out[first..].iter_mut().zip(sums);
@@ -77,36 +74,29 @@ impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
         let by_row =
             Vec::from_iter((0..self.n_rows).map(|i| Lanes::across(vectors, self.n_rows, i)));
         let sums = Lanes(from_fn(|v| vectors.chunks(self.n_rows).nth(v).map_or(0.0, sum)));
-        kernels.vectorised(
-            #[inline(always)]
-            || {
-                let mut tile = [Lanes::ZERO; TILE];
-                for (first, picked) in (0..).step_by(TILE).zip(columns.chunks(TILE)) {
-                    for (result, &j) in tile.iter_mut().zip(picked) {
-                        *result = Lanes::ZERO;
-                        match self.column(j) {
-                            Column::Stored { rows, values, shift } => {
-                                *result = product(rows, values, &by_row);
-                                result.add_scaled(-shift, &sums);
-                            }
-                            Column::Full(full) => kernels.add_dots(
-                                full.columns(),
-                                MatRef::from_column_major_slice(vectors, self.n_rows, count),
-                                MatMut::from_column_major_slice_mut(
-                                    &mut result.0[..count],
-                                    1,
-                                    count,
-                                ),
-                            ),
+        vectorised!(kernels, || {
+            let mut tile = [Lanes::ZERO; TILE];
+            for (first, picked) in (0..).step_by(TILE).zip(columns.chunks(TILE)) {
+                for (result, &j) in tile.iter_mut().zip(picked) {
+                    *result = Lanes::ZERO;
+                    match self.column(j) {
+                        Column::Stored { rows, values, shift } => {
+                            *result = product(rows, values, &by_row);
+                            result.add_scaled(-shift, &sums);
                         }
-                    }
-                    for (v, out) in (0..WIDTH).zip(out.chunks_mut(columns.len())) {
-                        let results = out[first..].iter_mut().zip(&tile[..picked.len()]);
-                        results.for_each(|(out, result)| *out = result.0[v]);
+                        Column::Full(full) => kernels.add_dots(
+                            full.columns(),
+                            MatRef::from_column_major_slice(vectors, self.n_rows, count),
+                            MatMut::from_column_major_slice_mut(&mut result.0[..count], 1, count),
+                        ),
                     }
                 }
-            },
-        );
+                for (v, out) in (0..WIDTH).zip(out.chunks_mut(columns.len())) {
+                    let results = out[first..].iter_mut().zip(&tile[..picked.len()]);
+                    results.for_each(|(out, result)| *out = result.0[v]);
+                }
+            }
+        });
     }
 }
 

@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use faer::sparse::{SparseColMatRef, SparseRowMatRef};
 
 use crate::error::check_shape;
-use crate::{Design, DesignError, Element, GenotypeColumns};
+use crate::{Design, Element, GenotypeColumns, Result};
 pub(super) use column::Csc;
 pub(super) use compressed::Compressed;
 pub use index::SparseIndex;
@@ -68,7 +68,7 @@ impl<'a, I: SparseIndex, T: Element> SparseMatrix<'a, I, T> {
         pointers: &[I],
         indices: &'a [I],
         values: &'a [T],
-    ) -> Result<Self, DesignError> {
+    ) -> Result<Self> {
         check_shape(n_rows, n_cols)?;
         Self::new(n_rows, Compressed::checked(n_cols, n_rows, pointers, indices, values)?)
     }
@@ -80,13 +80,13 @@ impl<'a, I: SparseIndex, T: Element> SparseMatrix<'a, I, T> {
         pointers: &[I],
         indices: &[I],
         values: &[T],
-    ) -> Result<Self, DesignError> {
+    ) -> Result<Self> {
         check_shape(n_rows, n_cols)?;
         let rows = Compressed::checked(n_rows, n_cols, pointers, indices, values)?;
         Self::new(n_rows, rows.transposed(n_cols)?)
     }
 
-    fn new(n_rows: usize, columns: Compressed<'a, I, T>) -> Result<Self, DesignError> {
+    fn new(n_rows: usize, columns: Compressed<'a, I, T>) -> Result<Self> {
         columns.check_entries()?;
         let concrete = match (size_of::<I>(), size_of::<T>()) {
             (4, 4) => Concrete::NarrowSingle(Csc::new(n_rows, columns.cast())),
@@ -100,13 +100,13 @@ impl<'a, I: SparseIndex, T: Element> SparseMatrix<'a, I, T> {
 
 impl<'a, I: SparseIndex + faer::Index, T: Element> SparseMatrix<'a, I, T> {
     /// faer's compressed columns.
-    pub fn from_faer(matrix: SparseColMatRef<'a, I, T>) -> Result<Self, DesignError> {
+    pub fn from_faer(matrix: SparseColMatRef<'a, I, T>) -> Result<Self> {
         check_shape(matrix.nrows(), matrix.ncols())?;
         Self::new(matrix.nrows(), Compressed::of_faer(matrix))
     }
 
     /// faer's compressed rows.
-    pub fn from_faer_rows(matrix: SparseRowMatRef<'_, I, T>) -> Result<Self, DesignError> {
+    pub fn from_faer_rows(matrix: SparseRowMatRef<'_, I, T>) -> Result<Self> {
         check_shape(matrix.nrows(), matrix.ncols())?;
         let rows = Compressed::of_faer(matrix.transpose());
         Self::new(matrix.nrows(), rows.transposed(matrix.ncols())?)

@@ -1,5 +1,7 @@
+use prox_core::vector::sum;
+
 use super::{WithOnes, shifted_by_ones};
-use crate::design::vector_count;
+use crate::design::{or_ones, vector_count};
 use crate::{Design, Hints, Rounding, SweptColumns, SweptStore};
 
 /// A list of columns, with the ones taken out.
@@ -25,12 +27,11 @@ impl Split {
         self.ones.iter().map(|&place| entries[place]).sum()
     }
 
-    fn merge(&self, rest: &[f64], of_ones: f64, out: &mut [f64]) {
-        let mut next = 0;
-        for (place, out) in out.iter_mut().enumerate() {
-            let is_ones = self.ones.contains(&place);
-            *out = if is_ones { of_ones } else { rest[next] };
-            next += usize::from(!is_ones);
+    /// Inserts `value` at each place of the ones, among the entries of `X`'s columns that `out` starts with.
+    fn insert(&self, value: f64, out: &mut [f64]) {
+        for &place in &self.ones {
+            out.copy_within(place..out.len() - 1, place + 1);
+            out[place] = value;
         }
     }
 
@@ -42,10 +43,6 @@ impl Split {
 impl WithOnes<'_> {
     fn split(&self, columns: &[usize]) -> Split {
         Split::new(columns, self.0.n_cols())
-    }
-
-    fn total(&self, weights: Option<&[f64]>) -> f64 {
-        weights.map_or(self.n_rows() as f64, prox_core::vector::sum)
     }
 }
 
@@ -88,19 +85,10 @@ impl Design for WithOnes<'_> {
         if !split.has_ones() {
             return;
         }
-        // From the back, each run of `X`'s columns moves to its place.
-        let mut end = inner * count;
+        // From the back, so that no vector's products are overwritten before they have moved.
         for (v, vector) in vectors.chunks(self.n_rows()).enumerate().rev() {
-            let (total, mut place) = (prox_core::vector::sum(vector), (v + 1) * len);
-            for &ones in split.ones.iter().rev() {
-                let run = place - (v * len + ones + 1);
-                out.copy_within(end - run..end, place - run);
-                (end, place) = (end - run, v * len + ones);
-                out[place] = total;
-            }
-            let run = place - v * len;
-            out.copy_within(end - run..end, v * len);
-            end -= run;
+            out.copy_within(v * inner..(v + 1) * inner, v * len);
+            split.insert(sum(vector), &mut out[v * len..][..len]);
         }
     }
 
@@ -112,28 +100,28 @@ impl Design for WithOnes<'_> {
         }
         let mut inner = vec![0.0; a.columns.len() * b.columns.len()];
         self.0.gram(weights, &a.columns, &b.columns, &mut inner);
-        let weights = weights.map_or(vec![1.0; self.n_rows()], <[f64]>::to_vec);
+        let weights = or_ones(weights, self.n_rows());
         let [left_sums, right_sums] = [left, right].map(|columns| {
             let mut sums = vec![0.0; columns.len()];
             self.transpose_product(columns, &weights, &mut sums);
             sums
         });
-        let mut next = 0;
+        let mut rest = &inner[..];
         for (position, out) in out.chunks_mut(left.len().max(1)).enumerate() {
             if b.ones.contains(&position) {
                 out.copy_from_slice(&left_sums);
             } else {
-                a.merge(&inner[next..], right_sums[position], out);
-                next += a.columns.len();
+                out[..a.columns.len()].copy_from_slice(&rest[..a.columns.len()]);
+                a.insert(right_sums[position], out);
+                rest = &rest[a.columns.len()..];
             }
         }
     }
 
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
         let split = self.split(columns);
-        let mut rest = vec![0.0; split.columns.len()];
-        self.0.squared_norms(weights, &split.columns, &mut rest);
-        split.merge(&rest, self.total(weights), out);
+        self.0.squared_norms(weights, &split.columns, &mut out[..split.columns.len()]);
+        split.insert(weights.map_or(self.n_rows() as f64, sum), out);
     }
 
     fn fetch(&self, columns: &[usize]) {
@@ -177,12 +165,10 @@ impl SweptColumns for Swept<'_> {
 
     fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
         let split = &self.blocks[block];
-        if !split.has_ones() {
-            return self.inner.product(block, change, out);
+        self.inner.product(block, change, &mut out[..split.columns.len()]);
+        if split.has_ones() {
+            split.insert(self.inner.constant_product(change), out);
         }
-        self.scratch.resize(split.columns.len(), 0.0);
-        self.inner.product(block, change, &mut self.scratch);
-        split.merge(&self.scratch, self.inner.constant_product(change), out);
     }
 
     crate::forward::forward_changes!();

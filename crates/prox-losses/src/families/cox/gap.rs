@@ -7,7 +7,7 @@
 //! time linear in the ties.
 
 use prox_core::vector::dot;
-use prox_design::Kernels;
+use prox_design::vectorised;
 
 use super::risk_sets::{RiskSets, Risks};
 use crate::families::elementary::{divergence, exp_each, ln};
@@ -46,18 +46,15 @@ impl RiskSets {
                 event_weights.push(weight);
             }
         }
-        Kernels::default().vectorised(
-            #[inline(always)]
-            || {
-                levels
-                    .iter_mut()
-                    .zip(fractions)
-                    .for_each(|(level, fraction)| *level += ln(fraction, 0.0));
-                for ((p, ln_p), moved) in ps.iter_mut().zip(levels).zip(moves) {
-                    *p = divergence(*p, ln_p, moved);
-                }
-            },
-        );
+        vectorised!(|| {
+            levels
+                .iter_mut()
+                .zip(fractions)
+                .for_each(|(level, fraction)| *level += ln(fraction, 0.0));
+            for ((p, ln_p), moved) in ps.iter_mut().zip(levels).zip(moves) {
+                *p = divergence(*p, ln_p, moved);
+            }
+        });
         gap + dot(&ps, &event_weights)
     }
 

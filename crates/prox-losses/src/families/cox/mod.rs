@@ -20,7 +20,7 @@ use self::hessian::Hessian;
 use self::risk_sets::{RiskSets, Time};
 use super::elementary::{exp, ln_each};
 use crate::checks::check_rows;
-use crate::error::{LossError, require};
+use crate::error::{Result, require};
 
 /// Cox's negative log partial likelihood with Efron's ties, less that of a perfect fit:
 ///
@@ -52,11 +52,7 @@ pub struct Cox {
 impl Cox {
     /// The loss of rows that end at `times`, by an event or else by censoring. Rows are only
     /// compared within a stratum.
-    pub fn new(
-        times: &[f64],
-        events: &[bool],
-        strata: Option<&[usize]>,
-    ) -> Result<Self, LossError> {
+    pub fn new(times: &[f64], events: &[bool], strata: Option<&[usize]>) -> Result<Self> {
         Self::with_starts(None, times, events, strata)
     }
 
@@ -67,7 +63,7 @@ impl Cox {
         times: &[f64],
         events: &[bool],
         strata: Option<&[usize]>,
-    ) -> Result<Self, LossError> {
+    ) -> Result<Self> {
         for (name, len) in [
             ("events", events.len()),
             ("strata", strata.map_or(times.len(), <[usize]>::len)),

@@ -7,7 +7,7 @@
 //! Risk-set totals and cumulative hazards are built by addition only, so there is no cancellation. Rows with
 //! start times leave a risk set as well as join it, and `spans` handles those without a subtraction too.
 
-use prox_design::Kernels;
+use prox_design::vectorised;
 
 use super::spans::Spans;
 use crate::families::elementary::exp;
@@ -81,14 +81,11 @@ impl Time {
 
 fn weighted_exps(levels: &[f64], weights: &[f64]) -> Vec<f64> {
     let mut risks = vec![0.0; levels.len()];
-    Kernels::default().vectorised(
-        #[inline(always)]
-        || {
-            for ((risk, &level), weight) in risks.iter_mut().zip(levels).zip(weights) {
-                *risk = weight * exp(level);
-            }
-        },
-    );
+    vectorised!(|| {
+        for ((risk, &level), weight) in risks.iter_mut().zip(levels).zip(weights) {
+            *risk = weight * exp(level);
+        }
+    });
     risks
 }
 
