@@ -72,7 +72,8 @@ impl GroupLasso {
         let Data { x, y, outcome, .. } = &self.data;
         let slopes = self.data.slopes(&x.product(beta));
         let scale = (self.penalty.lambda() / dual_norm(&self.data, &slopes)).min(1.0);
-        let conjugates = y.iter().zip(slopes).map(|(&y, it)| outcome.conjugate(y, scale * it));
+        let conjugates =
+            y.iter().zip(slopes).map(|(&y, slope)| outcome.conjugate(y, scale * slope));
         // Unlike `max`, this keeps a NaN.
         (self.objective(beta) + conjugates.sum::<f64>()).clamp(0.0, f64::INFINITY)
     }

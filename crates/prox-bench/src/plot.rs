@@ -39,9 +39,10 @@ impl Results {
 
     fn draw(&self, svg: &mut String) -> Result<(), Box<dyn Error>> {
         let curves = self.curves();
-        let points = || curves.iter().flatten();
-        let (times, errors) = (decades(points().map(|it| it.0)), decades(points().map(|it| it.1)));
-        let ticks = [&times, &errors].map(|it| ((it.end - it.start) as usize + 1).min(MOST_TICKS));
+        let (times, errors): (Vec<f64>, Vec<f64>) = curves.iter().flatten().copied().unzip();
+        let (times, errors) = (decades(&times), decades(&errors));
+        let ticks = |axis: &Range<f64>| ((axis.end - axis.start) as usize + 1).min(MOST_TICKS);
+        let ticks = [ticks(&times), ticks(&errors)];
         let area = SVGBackend::with_string(svg, (800, 500)).into_drawing_area();
         area.fill(&WHITE)?;
         let mut chart = ChartBuilder::on(&area)
@@ -83,9 +84,9 @@ fn finite(trace: &Trace) -> impl Iterator<Item = &Sample> {
 }
 
 /// Whole numbers around `logarithms`, at least one apart.
-fn decades(logarithms: impl Iterator<Item = f64> + Clone) -> Range<f64> {
-    let start = logarithms.clone().reduce(f64::min).unwrap_or(0.0).floor();
-    start..logarithms.fold(start + 1.0, f64::max).ceil()
+fn decades(logarithms: &[f64]) -> Range<f64> {
+    let start = logarithms.iter().copied().reduce(f64::min).unwrap_or(0.0).floor();
+    start..logarithms.iter().copied().fold(start + 1.0, f64::max).ceil()
 }
 
 /// The label of a tick, which is empty between two decades.

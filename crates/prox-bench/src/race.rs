@@ -93,13 +93,9 @@ impl<'a, P: Problem + ?Sized> Race<'a, P> {
     pub fn run(mut self) -> Result<Results> {
         check(!self.solvers.is_empty(), "the number of solvers", 0, "at least 1")?;
         check(!self.accuracies.is_empty(), "the number of accuracies", 0, "at least 1")?;
-        self.accuracies.iter().try_for_each(|&it| check_positive("an accuracy", it))?;
-        check(
-            self.growth > 1.0 && self.growth.is_finite(),
-            "growth",
-            self.growth,
-            "finite and above 1",
-        )?;
+        self.accuracies.iter().try_for_each(|&error| check_positive("an accuracy", error))?;
+        let grows = self.growth > 1.0 && self.growth.is_finite();
+        check(grows, "growth", self.growth, "finite and above 1")?;
         check(self.max_iter >= 1, "max_iter", self.max_iter, "at least 1")?;
 
         let solvers = std::mem::take(&mut self.solvers).into_iter();

@@ -35,7 +35,7 @@ impl Results {
     }
 
     fn row(&self, trace: &Trace) -> Vec<String> {
-        let time = |&accuracy| trace.time_to(accuracy).map_or("-".into(), |it| format!("{it:.1?}"));
+        let time = |&accuracy| trace.time_to(accuracy).map_or("-".into(), |t| format!("{t:.1?}"));
         let mut cells = vec![trace.name.clone()];
         cells.extend(self.accuracies.iter().map(time));
         cells.push(trace.end.to_string());

@@ -107,7 +107,9 @@ impl Simulation {
                 // Standard logistic noise has the variance π²/3.
                 let probability =
                     |signal: f64| 1.0 / (1.0 + (-signal * PI * (ratio / 3.0).sqrt()).exp());
-                y.iter_mut().for_each(|y| *y = f64::from(rng.random::<f64>() < probability(*y)));
+                for y in y {
+                    *y = if rng.random::<f64>() < probability(*y) { 1.0 } else { 0.0 };
+                }
             }
         }
     }
@@ -125,8 +127,8 @@ impl Simulation {
         let (holds, allowed, numbers_per_entry) = match columns {
             Columns::Equicorrelated(rho) => ((0.0..=1.0).contains(&rho), "from 0 to 1", 1.0),
             Columns::Autoregressive(rho) => (rho.abs() <= 1.0, "from -1 to 1", 1.0),
-            Columns::Sparse(share) => {
-                (share > 0.0 && share <= 1.0, "above 0 and at most 1", 2.0 * share)
+            Columns::Sparse(density) => {
+                (density > 0.0 && density <= 1.0, "above 0 and at most 1", 2.0 * density)
             }
         };
         check(holds, "columns", columns, allowed)?;

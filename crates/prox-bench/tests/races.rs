@@ -74,7 +74,7 @@ fn a_bad_point_ends_only_its_own_trace() {
         .solver("exact", |_: &Logarithm, _: usize| vec![1.0])
         .run()
         .unwrap();
-    let ends = results.traces().iter().map(|it| (it.samples.len(), it.end.to_string()));
+    let ends = results.traces().iter().map(|trace| (trace.samples.len(), trace.end.to_string()));
     let expected = [
         (2, "failed: entry 0 of its point is NaN"),
         (0, "failed: its point has 2 entries, but must have 1"),
@@ -106,10 +106,10 @@ fn the_table_has_a_time_or_a_dash_in_aligned_columns() {
     let (time, table) =
         (format!("{:.1?}", results.traces()[0].samples[0].time), results.to_string());
     let lines = Vec::from_iter(table.lines());
-    let cells = |line: &str| Vec::from_iter(line.split(" | ").map(|it| it.trim().to_string()));
+    let cells = |line: &str| Vec::from_iter(line.split(" | ").map(|cell| cell.trim().to_string()));
     assert_eq!(cells(lines[0])[..3], ["| Time to error", "1e0", "1e-1"]);
     assert_eq!(cells(lines[2]), [r"| <b>&\|", &time, "-", "iteration limit |"]);
-    assert!(lines.len() == 3 && lines.iter().all(|it| it.chars().count() == lines[1].len()));
+    assert!(lines.len() == 3 && lines.iter().all(|line| line.chars().count() == lines[1].len()));
 }
 
 #[test]

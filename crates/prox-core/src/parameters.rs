@@ -2,6 +2,8 @@ use std::sync::Arc;
 
 use crate::{GroupsError, Penalty};
 
+type Result<T> = std::result::Result<T, PenaltyError>;
+
 /// The longest vector that a penalty or an operator is made for.
 const MAX_COUNT: usize = u32::MAX as usize;
 
@@ -47,7 +49,7 @@ pub(crate) fn check(
     value: f64,
     is_allowed: bool,
     allowed: &'static str,
-) -> Result<f64, PenaltyError> {
+) -> Result<f64> {
     let refusal = || PenaltyError::Parameter { place: place.into(), value, allowed };
     is_allowed.then_some(value).ok_or_else(refusal)
 }
@@ -58,33 +60,29 @@ pub(crate) fn check_entries(
     list: &[f64],
     is_wrong: impl Fn(usize) -> bool,
     allowed: &'static str,
-) -> Result<(), PenaltyError> {
+) -> Result<()> {
     let Some(j) = (0..list.len()).find(|&j| is_wrong(j)) else { return Ok(()) };
     Err(PenaltyError::Parameter { place: format!("{argument}[{j}]"), value: list[j], allowed })
 }
 
-pub(crate) fn check_size(place: &str, value: f64) -> Result<f64, PenaltyError> {
+pub(crate) fn check_size(place: &str, value: f64) -> Result<f64> {
     check(place, value, (0.0..f64::INFINITY).contains(&value), "finite and at least 0")
 }
 
-pub(crate) fn check_positive(place: &str, value: f64) -> Result<f64, PenaltyError> {
+pub(crate) fn check_positive(place: &str, value: f64) -> Result<f64> {
     check(place, value, value > 0.0 && value.is_finite(), "finite and above 0")
 }
 
-pub(crate) fn check_count(place: &str, count: usize) -> Result<(), PenaltyError> {
+pub(crate) fn check_count(place: &str, count: usize) -> Result<()> {
     check(place, count as f64, (1..=MAX_COUNT).contains(&count), "from 1 to 2³² − 1").map(drop)
 }
 
-pub(crate) fn check_length(
-    argument: &str,
-    expected: usize,
-    found: usize,
-) -> Result<(), PenaltyError> {
+pub(crate) fn check_length(argument: &str, expected: usize, found: usize) -> Result<()> {
     let refusal = || PenaltyError::Length { argument: argument.into(), expected, found };
     (found == expected).then_some(()).ok_or_else(refusal)
 }
 
-pub(crate) fn check_ratio(l1_ratio: f64) -> Result<f64, PenaltyError> {
+pub(crate) fn check_ratio(l1_ratio: f64) -> Result<f64> {
     check("l1_ratio", l1_ratio, (0.0..=1.0).contains(&l1_ratio), "from 0 to 1")
 }
 
@@ -94,21 +92,17 @@ pub(crate) fn checked_list(
     expected: usize,
     is_allowed: impl Fn(f64) -> bool,
     allowed: &'static str,
-) -> Result<Arc<[f64]>, PenaltyError> {
+) -> Result<Arc<[f64]>> {
     check_length(argument, expected, list.len())?;
     check_entries(argument, list, |j| !is_allowed(list[j]), allowed).map(|()| list.into())
 }
 
-pub(crate) fn checked_sizes(
-    argument: &str,
-    list: &[f64],
-    expected: usize,
-) -> Result<Arc<[f64]>, PenaltyError> {
+pub(crate) fn checked_sizes(argument: &str, list: &[f64], expected: usize) -> Result<Arc<[f64]>> {
     let is_size = |value| (0.0..f64::INFINITY).contains(&value);
     checked_list(argument, list, expected, is_size, "finite and at least 0")
 }
 
-pub(crate) fn checked_numbers(argument: &str, list: &[f64]) -> Result<Arc<[f64]>, PenaltyError> {
+pub(crate) fn checked_numbers(argument: &str, list: &[f64]) -> Result<Arc<[f64]>> {
     checked_list(argument, list, list.len(), f64::is_finite, "finite")
 }
 
@@ -117,7 +111,7 @@ pub(crate) fn checked_for(
     penalty: &impl Penalty,
     argument: &str,
     list: &[f64],
-) -> Result<Arc<[f64]>, PenaltyError> {
+) -> Result<Arc<[f64]>> {
     check_length(argument, penalty.n_features().unwrap_or(list.len()), list.len())?;
     checked_numbers(argument, list)
 }

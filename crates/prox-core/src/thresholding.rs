@@ -39,10 +39,8 @@ pub(crate) fn descending(values: impl Iterator<Item = f64>) -> Vec<(f64, usize)>
 
 /// The nearest sequence that does not rise.
 pub(crate) fn pooled(values: impl Iterator<Item = f64>) -> Vec<f64> {
-    pools(values)
-        .into_iter()
-        .flat_map(|(sum, count)| std::iter::repeat_n(sum / count as f64, count))
-        .collect()
+    let entries = |(sum, count): (f64, usize)| std::iter::repeat_n(sum / count as f64, count);
+    pools(values).into_iter().flat_map(entries).collect()
 }
 
 /// The largest `level(sum, count)` over the sums of the `count` largest magnitudes, or 0.

@@ -107,34 +107,20 @@ impl JitteredCholesky {
 pub fn orthogonal_complement(mut columns: Mat<f64>, tolerance: f64) -> Mat<f64> {
     use faer::linalg::householder::apply_block_householder_sequence_on_the_left_in_place_with_conj as reflect;
     use faer::linalg::qr::col_pivoting::factor::{qr_in_place, qr_in_place_scratch};
+    use faer::linalg::temp_mat_scratch;
 
     const BLOCK_SIZE: usize = 16;
     let (len, count) = columns.shape();
     let mut reflectors = Mat::zeros(BLOCK_SIZE, len.min(count));
     let [mut order, mut inverse_order] = [vec![0usize; count], vec![0usize; count]];
-    let scratch =
-        qr_in_place_scratch::<usize, f64>(len, count, BLOCK_SIZE, Par::Seq, Default::default());
-    let buffer =
-        &mut MemBuffer::new(scratch.or(faer::linalg::temp_mat_scratch::<f64>(BLOCK_SIZE, len)));
-    let stack = MemStack::new(buffer);
-    qr_in_place(
-        columns.as_mut(),
-        reflectors.as_mut(),
-        &mut order,
-        &mut inverse_order,
-        Par::Seq,
-        stack,
-        Default::default(),
-    );
+    let params = Default::default();
+    let scratch = qr_in_place_scratch::<usize, f64>(len, count, BLOCK_SIZE, Par::Seq, params);
+    let buffer = &mut MemBuffer::new(scratch.or(temp_mat_scratch::<f64>(BLOCK_SIZE, len)));
+    let (stack, factors) = (MemStack::new(buffer), reflectors.as_mut());
+    qr_in_place(columns.as_mut(), factors, &mut order, &mut inverse_order, Par::Seq, stack, params);
     let rank = (0..len.min(count)).filter(|&j| columns[(j, j)].abs() > tolerance).count();
     let mut basis = Mat::<f64>::identity(len, len).subcols(rank, len - rank).to_owned();
-    reflect(
-        columns.subcols(0, rank),
-        reflectors.subcols(0, rank),
-        faer::Conj::No,
-        basis.as_mut(),
-        Par::Seq,
-        stack,
-    );
+    let (vectors, factors) = (columns.subcols(0, rank), reflectors.subcols(0, rank));
+    reflect(vectors, factors, faer::Conj::No, basis.as_mut(), Par::Seq, stack);
     basis
 }

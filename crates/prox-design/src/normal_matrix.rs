@@ -49,13 +49,8 @@ impl NormalMatrix {
             starts.push(Some(places.len()).filter(|&count| count <= MAX_ENTRIES)?);
         }
         let pattern = SymbolicSparseColMatRef::new_checked(len, len, &starts, None, &places);
-        let symbolic = factorize_symbolic_cholesky(
-            pattern,
-            Side::Lower,
-            Default::default(),
-            Default::default(),
-        )
-        .ok()?;
+        let (ordering, params) = Default::default();
+        let symbolic = factorize_symbolic_cholesky(pattern, Side::Lower, ordering, params).ok()?;
         let room = symbolic.factorize_numeric_llt_scratch::<f64>(Par::Seq, Default::default());
         let room = room.or(symbolic.solve_in_place_scratch::<f64>(1, Par::Seq));
         (symbolic.len_val() <= MAX_ENTRIES).then(|| {

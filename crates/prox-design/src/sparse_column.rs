@@ -26,16 +26,12 @@ pub enum Values<'a> {
 }
 
 impl SparseColumn<'_> {
-    /// The entries' products with `N` vectors, without the shift.
+    /// The entries' product with the vector that has `entry(i)` in row `i`, without the shift.
     #[inline(always)]
-    pub(crate) fn dots<const N: usize>(&self, vectors: impl Fn(usize) -> [f64; N]) -> [f64; N] {
+    pub(crate) fn dot(&self, entry: impl Fn(usize) -> f64) -> f64 {
         match &self.values {
-            Values::Same(x) => {
-                sum_of(&self.rows, &self.rows, |i, _| vectors(i as usize)).map(|sum| x * sum)
-            }
-            Values::Each(values) => {
-                sum_of(&self.rows, values, |i, x| vectors(i as usize).map(|v| x * v))
-            }
+            Values::Same(x) => x * sum_of(&self.rows, &self.rows, |i, _| entry(i as usize)),
+            Values::Each(values) => sum_of(&self.rows, values, |i, x| x * entry(i as usize)),
         }
     }
 
@@ -50,25 +46,22 @@ impl SparseColumn<'_> {
     }
 }
 
-/// The sum of each entry's `terms`.
+/// The sum of each entry's `term`.
 #[inline(always)]
-pub(crate) fn sum_of<I: Copy, T: Copy, const N: usize>(
+pub(crate) fn sum_of<I: Copy, T: Copy>(
     rows: &[I],
     values: &[T],
-    terms: impl Fn(I, T) -> [f64; N],
-) -> [f64; N] {
-    let add = |sums: &mut [f64; N], terms: [f64; N]| (0..N).for_each(|k| sums[k] += terms[k]);
-    let mut total = [0.0; N];
+    term: impl Fn(I, T) -> f64,
+) -> f64 {
+    let mut total = 0.0;
     for (rows, values) in rows.chunks(PIECE).zip(values.chunks(PIECE)) {
-        let (rows, values, mut sums) =
-            (rows.as_chunks::<SUMS>(), values.as_chunks::<SUMS>(), [[0.0; N]; SUMS]);
+        let (rows, values) = (rows.as_chunks::<SUMS>(), values.as_chunks::<SUMS>());
+        let mut sums = [0.0; SUMS];
         for (rows, values) in rows.0.iter().zip(values.0) {
-            (0..SUMS).for_each(|lane| add(&mut sums[lane], terms(rows[lane], values[lane])));
+            (0..SUMS).for_each(|lane| sums[lane] += term(rows[lane], values[lane]));
         }
-        rows.1.iter().zip(values.1).for_each(|(&i, &x)| add(&mut sums[0], terms(i, x)));
-        let [mut piece, rest @ ..] = sums;
-        rest.into_iter().for_each(|sums| add(&mut piece, sums));
-        add(&mut total, piece);
+        rows.1.iter().zip(values.1).for_each(|(&i, &x)| sums[0] += term(i, x));
+        total += sums.iter().sum::<f64>();
     }
     total
 }

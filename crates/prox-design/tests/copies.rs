@@ -18,8 +18,8 @@ fn scaled_indicators_become_sparse_and_measurements_do_not() {
     let codes = Vec::from_iter((0..900).map(|_| rng.random_range(0..40)));
     let mut entry = |i: usize, j: usize| match j {
         40 => rng.random_range(-1.0..1.0),
-        41 => 1e8 + f64::from(codes[i] != 0),
-        _ => 6.3 * f64::from(codes[i] == j) - 0.17,
+        41 => 1e8 + if codes[i] == 0 { 0.0 } else { 1.0 },
+        _ => -0.17 + if codes[i] == j { 6.3 } else { 0.0 },
     };
     let x = Mat::from_fn(900, 42, &mut entry);
     let by_rows = x.transpose().to_owned();
@@ -68,7 +68,7 @@ fn fetching_columns_of_a_large_row_major_matrix_changes_no_bit() {
     let entries = Vec::from_iter((0..n * p).map(|t| (t % 1009) as f32 / 7.0));
     let x = DenseMatrix::from_row_major(&entries, n, p).unwrap();
     let x = x.shifted(&Vec::from_iter((0..p).map(|j| j as f64 / 3.0)));
-    let sparse_weights = Vec::from_iter((0..n).map(|i| f64::from(i % 3 == 0) * i as f64));
+    let sparse_weights = Vec::from_iter((0..n).map(|i| if i % 3 == 0 { i as f64 } else { 0.0 }));
     let grams = || {
         [None, Some(&sparse_weights[..])].map(|weights| {
             let mut out = [0.0; 4];

@@ -290,13 +290,19 @@ fn check_genotypes(n: usize, p: usize, count: usize, seed: u64) {
 fn interactions_are_the_products_of_their_margins() {
     for (n, least_code) in [(5, 0), (700, 0), (90, -1)] {
         let rng = &mut Rng::seed_from_u64(n as u64);
-        let (shares, numbers) = ([vec![0.5, 0.2, 0.3], vec![0.75, 0.25]], draw(rng, n));
+        let (proportions, numbers) = ([vec![0.5, 0.2, 0.3], vec![0.75, 0.25]], draw(rng, n));
         let codes =
             [3, 2].map(|len| Vec::from_iter((0..n).map(|_| rng.random_range(least_code..len))));
         let entry = |k: usize, i: usize, column: usize| match codes.get(k).map(|all| all[i]) {
             None => numbers[i],
-            Some(-1) => shares[k][column],
-            Some(code) => f64::from(code as usize == column),
+            Some(-1) => proportions[k][column],
+            Some(code) => {
+                if code as usize == column {
+                    1.0
+                } else {
+                    0.0
+                }
+            }
         };
         let (pairs, widths) = (vec![[0, 1], [2, 0], [1, 2], [2, 2]], [3, 2, 1]);
         let cells = |[a, b]: [usize; 2]| {
@@ -306,7 +312,7 @@ fn interactions_are_the_products_of_their_margins() {
         let x = Mat::from_fn(n, cells.len(), |i, j| {
             cells[j].iter().map(|&(k, column)| entry(k, i, column)).product()
         });
-        let factors = [0, 1].map(|k| Margin::factor(&codes[k], shares[k].clone()));
+        let factors = [0, 1].map(|k| Margin::factor(&codes[k], proportions[k].clone()));
         let margins = factors.into_iter().chain([Margin::numbers(numbers.clone())]);
         views_of(&x, 3, rng)(&Interactions::new(margins.collect(), pairs), rng);
     }
@@ -321,7 +327,11 @@ fn check_parts(n: usize, n_parts: usize, count: usize, seed: u64) {
         let codes = Vec::from_iter((0..n).map(|_| rng.random_range(-1..width as i32)));
         let sizes = if kind < 2 { draw(rng, n) } else { vec![1.0; n] };
         let x =
-            Mat::from_fn(n, width, |i, j| sizes[i] * f64::from(kind == 0 || codes[i] == j as i32));
+            Mat::from_fn(
+                n,
+                width,
+                |i, j| if kind == 0 || codes[i] == j as i32 { sizes[i] } else { 0.0 },
+            );
         columns.extend((0..width).map(|j| x.col_as_slice(j).to_vec()));
         storage.push((kind, compress(x.as_ref(), rng), codes, x));
     }
@@ -482,7 +492,7 @@ fn large_working_sets_of_whole_numbers_take_a_byte_per_entry() {
     let x = Mat::from_fn(n, p, |i, j| match (p - j, rng.random_range(0..20)) {
         (1, k) => [0.0, 0.3, 0.7][k % 3],
         (2, _) => f64::from(rng.random_range(0..=i8::MAX)),
-        (3, _) => 100.0 + f64::from(i == 7),
+        (3, _) => 100.0 + if i == 7 { 1.0 } else { 0.0 },
         (_, 0) => 0.4321,
         (_, k) => (k % 3) as f64,
     });

@@ -98,7 +98,9 @@ fn plink_files_that_do_not_fit_are_refused_by_name() {
         for (end, bytes) in [("bed", bed), ("fam", fam.as_bytes()), ("bim", bim.as_bytes())] {
             std::fs::write(path.with_extension(end), bytes).unwrap();
         }
-        Genotypes::open_bed(&path).map(|x| (x.n_rows(), x.n_cols())).map_err(|it| it.to_string())
+        Genotypes::open_bed(&path)
+            .map(|x| (x.n_rows(), x.n_cols()))
+            .map_err(|error| error.to_string())
     };
     let (good, fam, bim) =
         ([0x6c, 0x1b, 1, 0, 0], "f i 0 0 1 -9\n".repeat(3), "1\trs\t0\t5\tA\tC\n".repeat(2));

@@ -73,7 +73,7 @@ impl Design for Faulty<'_> {
     }
 
     fn sparse_column(&self, _: usize) -> Option<SparseColumn<'_>> {
-        let row = ["wrong entry", "wrong row"].iter().position(|&it| it == self.1)? * N;
+        let row = ["wrong entry", "wrong row"].iter().position(|&fault| fault == self.1)? * N;
         Some(SparseColumn { rows: vec![row as u32].into(), values: Values::Same(1.0), shift: 0.0 })
     }
 
@@ -171,7 +171,7 @@ fn the_built_in_matrices_and_their_views_pass() -> Outcome {
     views_pass(&Decoded::new(Formula)?);
 
     let stored = (0..N * P).map(|t| faer::sparse::Triplet::new(t % N, t / N, entry(t % N, t / N)));
-    let stored = Vec::from_iter(stored.filter(|it| it.val != 0.0));
+    let stored = Vec::from_iter(stored.filter(|entry| entry.val != 0.0));
     let sparse = faer::sparse::SparseColMat::try_new_from_triplets(N, P, &stored)?;
     let sparse = SparseMatrix::<usize>::from_faer(sparse.as_ref())?;
     views_pass(&sparse);

@@ -18,9 +18,8 @@ const MAX_SPREAD: f64 = 100.0;
 
 /// The loss `½ βᵀQβ − cᵀβ`, for a positive semidefinite `Q`.
 ///
-/// If `c` is in the range of `Q`, FISTA has a duality gap, and the block solver takes the loss
-/// too. Only the symmetric part of `Q` counts. It is decomposed
-/// once, in cubic time.
+/// If `c` is in the range of `Q`, FISTA has a duality gap, and the block solver takes the loss too.
+/// Only the symmetric part of `Q` counts. It is decomposed once, in cubic time.
 ///
 /// ```
 /// use prox_core::SmoothLoss;
@@ -56,10 +55,8 @@ impl QuadraticLoss {
         let (values, vectors) = eigen(scaled.as_ref())
             .filter(|(values, _)| values[0] >= -NEGATIVITY_TOL * values[len - 1])
             .ok_or(LossError::Invalid("q must be positive semidefinite".into()))?;
-        let roots: Vec<f64> = values
-            .iter()
-            .map(|&v| if v > RANK_TOL * values[len - 1] { v.sqrt() } else { 0.0 })
-            .collect();
+        let root_of = |&v: &f64| if v > RANK_TOL * values[len - 1] { v.sqrt() } else { 0.0 };
+        let roots = Vec::from_iter(values.iter().map(root_of));
         let scaled: Vec<f64> = c.iter().zip(&sizes).map(|(c, size)| c / size).collect();
         let along = |i: usize| dot(vectors.col_as_slice(i), &scaled);
         let is_bounded = (0..len).all(|j| q[(j, j)] > 0.0 || c[j] == 0.0)

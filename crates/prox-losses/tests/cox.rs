@@ -87,7 +87,10 @@ fn times_far_from_the_rest_do_not_tie_them() {
 fn a_span_is_refused_only_if_it_is_empty_or_a_rounding_error() {
     // Spans of a second, over thirty years.
     let starts = Vec::from_iter((0..30).map(|year| 1e9 + 3.2e7 * f64::from(year)));
-    assert_eq!(n_distinct(Some(&starts), &Vec::from_iter(starts.iter().map(|it| it + 1.0))), 30);
+    assert_eq!(
+        n_distinct(Some(&starts), &Vec::from_iter(starts.iter().map(|start| start + 1.0))),
+        30
+    );
 
     let refusal = |start, stop| {
         let cox = Cox::with_starts(Some(&[0.0, 0.0, start]), &[1.0, 2.0, stop], &[true; 3], None);

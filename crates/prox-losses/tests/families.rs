@@ -61,9 +61,9 @@ proptest! {
         y in prop_oneof![Just(0.0), 0.01..20.0f64],
         eta in -3.0..3.0f64,
         scale in 0.01..0.999f64,
-        share in 0.01..0.99f64,
+        fraction in 0.01..0.99f64,
     ) {
-        let (tweedie, counts) = (Tweedie::new(1.0 + share).unwrap(), NegativeBinomial::new(5.0 * share).unwrap());
+        let (tweedie, counts) = (Tweedie::new(1.0 + fraction).unwrap(), NegativeBinomial::new(5.0 * fraction).unwrap());
         for (family, slack) in [(&tweedie as &dyn Family, 1.0 + 40.0 * (1.0 - scale)), (&counts, 1.0)] {
             let ([value, gradient, curvature], h) = (at(family, y, eta), 1e-5);
             let (above, below) = (at(family, y, eta + h), at(family, y, eta - h));

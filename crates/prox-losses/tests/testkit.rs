@@ -52,7 +52,7 @@ fn rows_for(family: &dyn Family) -> (Vec<f64>, Vec<f64>) {
         Target::Survival => TIMES,
         Target::Classes => {
             let count = n_responses(family);
-            let y = (0..6 * count).map(|t| f64::from(t % 6 % count == t / 6));
+            let y = (0..6 * count).map(|t| if t % 6 % count == t / 6 { 1.0 } else { 0.0 });
             return (y.collect(), WEIGHTS.repeat(count));
         }
     };
@@ -84,7 +84,7 @@ fn every_family_passes_and_so_does_its_smoothed_form() -> Result<(), LossError> 
             .as_deref()
             .into_iter()
             .chain([&*family])
-            .flat_map(|it| kits().map(move |kit| (it, kit)))
+            .flat_map(|case| kits().map(move |kit| (case, kit)))
         {
             assert_eq!(
                 kit.check_family(form, rows),

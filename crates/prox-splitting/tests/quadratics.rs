@@ -32,7 +32,12 @@ fn solutions(loss: &QuadraticLoss, penalty: &dyn Penalty) -> Outcome<Vec<Solutio
             let whole = SingleBlock::new(penalty, loss.n_features())?;
             all.push(BlockCd::default().solve(&factored, penalty.as_blocks().unwrap_or(&whole))?);
         }
-        Err(error) => assert!(error.to_string().contains("outside the range"), "{error}"),
+        Err(error) => {
+            assert!(error.to_string().contains("outside the range"), "{error}");
+            let whole = SingleBlock::new(penalty, loss.n_features())?;
+            let refusal = BlockCd::default().solve(loss, &whole).unwrap_err();
+            assert!(refusal.to_string().contains("outside the range"), "{refusal}");
+        }
     }
     Ok(all)
 }

@@ -28,10 +28,8 @@ pub struct Conjugate<P>(P);
 impl<P: Penalty> Conjugate<P> {
     /// Refuses a penalty that is not convex, or does not know its conjugate's value.
     pub fn new(penalty: P) -> Result<Self, PenaltyError> {
-        require(
-            penalty.concavity() == 0.0,
-            "only a convex penalty gives the prox of its conjugate",
-        )?;
+        let is_convex = penalty.concavity() == 0.0;
+        require(is_convex, "only a convex penalty gives the prox of its conjugate")?;
         let is_known = penalty.conjugate(&vec![0.0; penalty.n_features().unwrap_or(1)]).is_some();
         require(is_known, "the penalty does not know the value of its conjugate")?;
         Ok(Self(penalty))
@@ -43,9 +41,8 @@ impl<P: Penalty> Conjugate<P> {
         let left = resolved_difference(x, &prox_of(&self.0, x, step.recip()));
         x.iter_mut().zip(left).for_each(|(x, left)| *x = step * left);
         // That difference may have lost the digits that keep it in the domain.
-        if let Some(scale) =
-            self.0.dual_scale(x).filter(|&scale| scale > 0.0 && scale < 1.0 - PRIMAL_SLACK)
-        {
+        let scale = self.0.dual_scale(x).unwrap_or(1.0);
+        if scale > 0.0 && scale < 1.0 - PRIMAL_SLACK {
             x.iter_mut().for_each(|x| *x *= scale);
         }
     }

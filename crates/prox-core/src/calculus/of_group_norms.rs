@@ -77,10 +77,8 @@ impl<P: Penalty> Penalty for OfGroupNorms<P> {
     }
 
     fn whole_properties(&self) -> BlockProperties {
-        BlockProperties {
-            ignores_signs: Some(true),
-            ..self.penalty.whole_properties().in_other_coordinates()
-        }
+        let own = self.penalty.whole_properties().in_other_coordinates();
+        BlockProperties { ignores_signs: Some(true), ..own }
     }
 
     crate::penalty::combinator_without!(prox_by_entry, subdifferential_distance);

@@ -16,28 +16,25 @@ use crate::{
 /// ```
 #[derive(Clone, Debug)]
 pub struct OnEachGroup<P> {
-    terms: Terms<P>,
+    /// One for each group, or one for all if `is_shared`.
+    terms: Vec<P>,
+    is_shared: bool,
     groups: Groups,
-}
-
-#[derive(Clone, Debug)]
-enum Terms<P> {
-    Shared(P),
-    PerGroup(Vec<P>),
 }
 
 impl<P: Penalty> OnEachGroup<P> {
     /// `penalty` must take the length of every group.
     pub fn of(penalty: P, groups: Groups) -> Result<Self, PenaltyError> {
-        Self { terms: Terms::Shared(penalty), groups }.checked()
+        Self::shared(penalty, groups).checked()
     }
 
     /// The penalty on group `k`.
     pub fn term(&self, k: usize) -> &P {
-        match &self.terms {
-            Terms::Shared(penalty) => penalty,
-            Terms::PerGroup(penalties) => &penalties[k],
-        }
+        &self.terms[if self.is_shared { 0 } else { k }]
+    }
+
+    fn shared(penalty: P, groups: Groups) -> Self {
+        Self { terms: vec![penalty], is_shared: true, groups }
     }
 
     fn checked(self) -> Result<Self, PenaltyError> {
@@ -66,7 +63,7 @@ pub type SingleBlock<'a> = OnEachGroup<&'a dyn Penalty>;
 impl<'a> SingleBlock<'a> {
     /// `penalty` on vectors of length `n_features`.
     pub fn new(penalty: &'a dyn Penalty, n_features: usize) -> Result<Self, GroupsError> {
-        Ok(Self { terms: Terms::Shared(penalty), groups: Groups::from_sizes([n_features])? })
+        Ok(Self::shared(penalty, Groups::from_sizes([n_features])?))
     }
 }
 
@@ -87,7 +84,7 @@ impl<'a> SeparableSum<'a> {
     /// One term per group, each for as many columns as its group has.
     pub fn new(groups: Groups, terms: Vec<Box<dyn Penalty + 'a>>) -> Result<Self, PenaltyError> {
         check_length("terms", groups.len(), terms.len())?;
-        Self { terms: Terms::PerGroup(terms), groups }.checked()
+        Self { terms, is_shared: false, groups }.checked()
     }
 }
 
@@ -119,16 +116,12 @@ impl<P: Penalty> BlockPenalty for OnEachGroup<P> {
 
     /// Different terms keep their relative strengths, so a path takes multiples of their sum.
     fn blocks_with_strength(&self, lambda: f64) -> Option<Box<dyn BlockPenalty + '_>> {
-        let Terms::Shared(penalty) = &self.terms else { return None };
-        let terms = Terms::Shared(penalty.with_strength(lambda)?);
-        Some(Box::new(OnEachGroup { terms, groups: self.groups.clone() }))
+        let penalty = self.is_shared.then(|| self.term(0))?.with_strength(lambda)?;
+        Some(Box::new(OnEachGroup::shared(penalty, self.groups.clone())))
     }
 
     fn concavity(&self) -> f64 {
-        match &self.terms {
-            Terms::Shared(penalty) => penalty.concavity(),
-            Terms::PerGroup(penalties) => penalties.iter().map(P::concavity).fold(0.0, f64::max),
-        }
+        self.terms.iter().map(P::concavity).fold(0.0, f64::max)
     }
 
     fn properties(&self, k: usize) -> BlockProperties {

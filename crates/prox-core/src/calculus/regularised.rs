@@ -41,10 +41,8 @@ impl<P: Penalty> Penalty for Regularised<P> {
 
     fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
         x.iter_mut().zip(steps).for_each(|(x, step)| *x /= 1.0 + step * self.ridge);
-        self.penalty.prox_by_entry(
-            x,
-            &Vec::from_iter(steps.iter().map(|step| step / (1.0 + step * self.ridge))),
-        )
+        let steps = steps.iter().map(|step| step / (1.0 + step * self.ridge));
+        self.penalty.prox_by_entry(x, &Vec::from_iter(steps))
     }
 
     fn n_features(&self) -> Option<usize> {

@@ -40,10 +40,9 @@ impl<P: Penalty> Penalty for Tilted<P> {
     }
 
     fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
-        x.iter_mut()
-            .zip(steps)
-            .zip(&*self.slopes)
-            .for_each(|((x, step), slope)| *x -= step * slope);
+        for ((x, step), slope) in x.iter_mut().zip(steps).zip(&*self.slopes) {
+            *x -= step * slope;
+        }
         self.penalty.prox_by_entry(x, steps)
     }
 
@@ -61,11 +60,8 @@ impl<P: Penalty> Penalty for Tilted<P> {
     }
 
     fn whole_properties(&self) -> BlockProperties {
-        BlockProperties {
-            ignores_signs: None,
-            ignores_order: None,
-            ..self.penalty.whole_properties()
-        }
+        let own = self.penalty.whole_properties();
+        BlockProperties { ignores_signs: None, ignores_order: None, ..own }
     }
 
     crate::penalty::combinator_without!(dual_scale, subdifferential_distance, with_strength);

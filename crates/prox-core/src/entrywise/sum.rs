@@ -65,16 +65,15 @@ impl<S: Scalar> Penalty for Entrywise<S> {
     }
 
     fn prox(&self, x: &mut [f64], step: f64) {
-        x.iter_mut()
-            .enumerate()
-            .for_each(|(j, x)| *x = self.scalar.prox(j, *x, step * self.lambda));
+        for (j, x) in x.iter_mut().enumerate() {
+            *x = self.scalar.prox(j, *x, step * self.lambda);
+        }
     }
 
     fn prox_by_entry(&self, x: &mut [f64], steps: &[f64]) -> bool {
-        x.iter_mut()
-            .zip(steps)
-            .enumerate()
-            .for_each(|(j, (x, step))| *x = self.scalar.prox(j, *x, step * self.lambda));
+        for (j, (x, step)) in x.iter_mut().zip(steps).enumerate() {
+            *x = self.scalar.prox(j, *x, step * self.lambda);
+        }
         true
     }
 

@@ -26,12 +26,8 @@ impl Differences {
     /// The `len − order` differences of an `order` up to 8. Those of order 1 are `xᵢ₊₁ − xᵢ`.
     pub fn line(len: usize, order: usize) -> Result<Self, PenaltyError> {
         check_count("len", len)?;
-        check(
-            "order",
-            order as f64,
-            order <= MAX_ORDER && order < len,
-            "below len, and at most 8",
-        )?;
+        let is_allowed = order <= MAX_ORDER && order < len;
+        check("order", order as f64, is_allowed, "below len, and at most 8")?;
         let stencil = (0..order).fold(vec![1.0], |lower: Vec<f64>, _| {
             let later = [0.0].iter().chain(&lower);
             later.zip(lower.iter().chain(&[0.0])).map(|(later, own)| later - own).collect()

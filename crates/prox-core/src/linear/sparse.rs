@@ -80,11 +80,8 @@ impl SparseOperator {
 
     /// `Lᵀ`.
     pub fn transposed(&self) -> Self {
-        Self::of(
-            self.n_inputs,
-            self.n_outputs(),
-            self.triplets().map(|(i, j, x)| (j, i, x)).collect(),
-        )
+        let swapped = self.triplets().map(|(i, j, x)| (j, i, x));
+        Self::of(self.n_inputs, self.n_outputs(), swapped.collect())
     }
 }
 

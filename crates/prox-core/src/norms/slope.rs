@@ -43,14 +43,6 @@ impl Slope {
         &self.weights
     }
 
-    /// The same penalty where all but `len` entries are zero.
-    ///
-    /// # Panics
-    /// If it has fewer weights.
-    pub fn leading(&self, len: usize) -> Self {
-        Self { lambda: self.lambda, weights: self.weights[..len].into() }
-    }
-
     /// The least strength at which `v` is a subgradient at zero.
     pub fn dual_norm(&self, v: &[f64]) -> f64 {
         // An entry can only raise the ratio if it is above that times its weight.

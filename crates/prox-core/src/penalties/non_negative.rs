@@ -161,11 +161,8 @@ impl BlockPenalty for NonNegative<'_> {
     fn properties(&self, k: usize) -> BlockProperties {
         let own = self.penalty.properties(k);
         let is_free = own.constraint == Constraint::None;
-        BlockProperties {
-            constraint: if is_free { Constraint::Signs } else { own.constraint },
-            ignores_signs: None,
-            ..own
-        }
+        let constraint = if is_free { Constraint::Signs } else { own.constraint };
+        BlockProperties { constraint, ignores_signs: None, ..own }
     }
 
     fn batches(&self) -> Option<&dyn BatchPenalty> {

@@ -27,12 +27,8 @@ impl Slab {
         let length = norm(&checked_numbers("normal", normal)?);
         check("the length of normal", length, length > 0.0, "above 0")?;
         check("lower", lower, lower < f64::INFINITY, "below ∞")?;
-        check(
-            "upper",
-            upper,
-            upper >= lower && upper > f64::NEG_INFINITY,
-            "above −∞, and at least lower",
-        )?;
+        let is_allowed = upper >= lower && upper > f64::NEG_INFINITY;
+        check("upper", upper, is_allowed, "above −∞, and at least lower")?;
         let normal = normal.iter().map(|entry| entry / length).collect();
         Ok(Self { normal, lower: lower / length, upper: upper / length })
     }

@@ -40,11 +40,8 @@ impl<P: Penalty> OfSingularValues<P> {
         check_count("the number of entries", n_rows.saturating_mul(n_cols))?;
         let len = n_rows.min(n_cols);
         check_length("the spectrum", penalty.n_features().unwrap_or(len), len)?;
-        let is_symmetric = ignores_signs(&penalty, len) && ignores_order(&penalty, len);
-        require(
-            is_symmetric,
-            "a penalty on singular values must ignore their signs and their order",
-        )?;
+        let rule = "a penalty on singular values must ignore their signs and their order";
+        require(ignores_signs(&penalty, len) && ignores_order(&penalty, len), rule)?;
         Ok(Self { penalty, n_rows, n_cols })
     }
 

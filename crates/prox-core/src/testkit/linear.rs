@@ -35,20 +35,13 @@ impl TestKit {
         self.try_law("linearity", |draw| {
             let (x, other) = (draw(n), draw(n));
             let (a, b) = (operator.image(&x), operator.image(&other));
-            agree(
-                &operator.image(&difference(&x, &other)),
-                &difference(&a, &b),
-                norm(&a) + norm(&b),
-            )
+            let of_difference = operator.image(&difference(&x, &other));
+            agree(&of_difference, &difference(&a, &b), norm(&a) + norm(&b))
         })?;
         self.try_law("adjoint", |draw| {
             let (x, y) = (draw(n), draw(m));
-            let image = operator.image(&x);
-            agree(
-                &[dot(&x, &operator.adjoint_image(&y))],
-                &[dot(&image, &y)],
-                norm(&image) * norm(&y),
-            )
+            let (image, back) = (operator.image(&x), operator.adjoint_image(&y));
+            agree(&[dot(&x, &back)], &[dot(&image, &y)], norm(&image) * norm(&y))
         })?;
         self.try_law("norm", |draw| {
             let Some(claimed) = operator.norm() else { return Ok(()) };

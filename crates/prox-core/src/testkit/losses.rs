@@ -12,7 +12,7 @@ const DAMPED_TOL: f64 = 1e-2;
 /// Where a function is flat, both are rounding errors of about this size or less.
 const ABSOLUTE_TOL: f64 = 1e-14;
 /// Gradient steps in search of a point that refutes a conjugate.
-const DESCENTS: usize = 30;
+const DESCENT_STEPS: usize = 30;
 
 /// Whether `claimed` is the derivative of `function` at `x` along `direction`, by this measure of its `error`.
 fn is_derivative(
@@ -34,10 +34,8 @@ fn is_derivative(
     let slack =
         DERIVATIVE_TOL * size + TOL * norm(&function(x)) + ABSOLUTE_TOL * dot(direction, direction);
     require(quotients.iter().any(|found| error(found, claimed) <= slack), || {
-        format!(
-            "at {x:?} along {direction:?} it is {claimed:?}, but differences give {:?}",
-            quotients[1]
-        )
+        let found = &quotients[1];
+        format!("at {x:?} along {direction:?} it is {claimed:?}, but differences give {found:?}")
     })
 }
 
@@ -131,7 +129,7 @@ impl TestKit {
             let scale = (draw(1)[0] / self.scale).abs();
             let fall = |z: &[f64]| value - loss.value(z) + scale * dot(&slopes, &difference(z, &x));
             let (mut z, mut step) = (x.clone(), self.scale / norm(&slopes).max(f64::MIN_POSITIVE));
-            for _ in 0..DESCENTS {
+            for _ in 0..DESCENT_STEPS {
                 let mut next = z.clone();
                 add_scaled(&mut next, -step, &gradient(&z));
                 add_scaled(&mut next, step * scale, &slopes);
@@ -139,11 +137,9 @@ impl TestKit {
                     if fall(&next) > fall(&z) { (next, 1.5 * step) } else { (z, step / 2.0) };
             }
             let claimed = loss.conjugate_gap(&x, value, scale).unwrap_or(f64::NAN);
-            require(claimed >= fall(&z) - slack, || {
-                format!(
-                    "at {x:?} and the scale {scale} it is {claimed}, but {z:?} shows {}",
-                    fall(&z)
-                )
+            let least = fall(&z);
+            require(claimed >= least - slack, || {
+                format!("at {x:?} and the scale {scale} it is {claimed}, but {z:?} shows {least}")
             })
         })
     }

@@ -10,7 +10,8 @@ mod losses;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use self::laws::Draws;
+use self::laws::{Draws, Verdict};
+use crate::probes::prox_of;
 use crate::vector::{distance, norm};
 use crate::{BlockPenalty, Penalty, Separable, SingleBlock, at_strength};
 
@@ -86,7 +87,7 @@ impl TestKit {
                     let block = laws::Block { penalty, k };
                     (0..self.trials)
                         .try_for_each(|_| holds(block, &mut draws))
-                        .map_err(|detail| BrokenLaw { law, group: Some(k), detail })?;
+                        .map_err(broken(law, Some(k)))?;
                 }
             }
         }
@@ -101,26 +102,20 @@ impl TestKit {
         let single = SingleBlock::new(penalty, n_features).expect("n_features is out of range");
         self.check_blocks(&single).map_err(|broken| BrokenLaw { group: None, ..broken })?;
         self.try_law("prox by entry", |draw| {
-            let (x, steps) = (
-                draw(n_features),
-                Vec::from_iter(draw(n_features).iter().map(|x| (x / self.scale).abs())),
-            );
+            let x = draw(n_features);
+            let steps = Vec::from_iter(draw(n_features).iter().map(|x| (x / self.scale).abs()));
             let mut found = x.clone();
-            let expected =
-                (0..n_features).map(|j| crate::probes::prox_of(penalty, &x, steps[j])[j]);
-            let is_offered = penalty.prox_by_entry(&mut found, &steps);
-            if is_offered {
-                agree(&found, &Vec::from_iter(expected), norm(&x) + norm(&found))
-            } else {
-                Ok(())
+            if !penalty.prox_by_entry(&mut found, &steps) {
+                return Ok(());
             }
+            let expected = (0..n_features).map(|j| prox_of(penalty, &x, steps[j])[j]);
+            agree(&found, &Vec::from_iter(expected), norm(&x) + norm(&found))
         })?;
         let Some(blocks) = penalty.as_blocks() else { return Ok(()) };
         self.check_blocks(blocks)?;
         let mut draws = self.draws();
-        (0..self.trials)
-            .try_for_each(|_| same_function(penalty, &Separable(blocks), n_features, &mut draws))
-            .map_err(|detail| BrokenLaw { law: "block against whole", group: None, detail })
+        let holds = |_| same_function(penalty, &Separable(blocks), n_features, &mut draws);
+        (0..self.trials).try_for_each(holds).map_err(broken("block against whole", None))
     }
 
     /// Checks the prox's optimality at one point of group `k`, such as one that a solver has asked about.
@@ -132,7 +127,7 @@ impl TestKit {
         step: f64,
     ) -> Result<(), BrokenLaw> {
         laws::is_optimal_at(laws::Block { penalty, k }, x, step, &mut self.draws())
-            .map_err(|detail| BrokenLaw { law: "prox optimality", group: Some(k), detail })
+            .map_err(broken("prox optimality", Some(k)))
     }
 
     /// Tries a `law` of your own once per trial. It is given a source of random vectors of any length, and says
@@ -145,11 +140,7 @@ impl TestKit {
         let mut draws = self.draws();
         let mut draw =
             |len| (0..len).map(|_| self.scale * draws.rng.random_range(-1.0..1.0)).collect();
-        (0..self.trials).try_for_each(|_| holds(&mut draw)).map_err(|detail| BrokenLaw {
-            law,
-            group: None,
-            detail,
-        })
+        (0..self.trials).try_for_each(|_| holds(&mut draw)).map_err(broken(law, None))
     }
 
     fn draws(&self) -> Draws {
@@ -157,18 +148,19 @@ impl TestKit {
     }
 }
 
+fn broken(law: &'static str, group: Option<usize>) -> impl FnOnce(String) -> BrokenLaw {
+    move |detail| BrokenLaw { law, group, detail }
+}
+
 fn same_function(
     whole: &dyn Penalty,
     blocks: &dyn Penalty,
     len: usize,
     draws: &mut Draws,
-) -> laws::Verdict {
+) -> Verdict {
     let (x, step) = (draws.point(len), draws.magnitude());
-    let (mut p, mut q) = (x.clone(), x.clone());
-    whole.prox(&mut p, step);
-    blocks.prox(&mut q, step);
-    let apart = distance(&p, &q);
-    laws::require(apart <= laws::TOL * (norm(&x) + norm(&p)), || {
+    let (p, q) = (prox_of(whole, &x, step), prox_of(blocks, &x, step));
+    laws::require(distance(&p, &q) <= laws::TOL * (norm(&x) + norm(&p)), || {
         format!("prox({x:?}, {step}) is {p:?}, but {q:?} by blocks")
     })?;
     [x, p].iter().try_for_each(|x| {

@@ -74,7 +74,7 @@ impl<'a, D: Design + ?Sized> InPlace<'a, D> {
             return;
         }
         let (weights, products) = (&self.weights[..], &mut self.scratch[..full.len()]);
-        sparse.iter().for_each(|(place, column)| [sums[*place]] = column.dots(|i| [weights[i]]));
+        sparse.iter().for_each(|(place, column)| sums[*place] = column.dot(|i| weights[i]));
         if !full.is_empty() {
             self.x.transpose_product(full, weights, products);
             scatter(products, full_places, sums);
@@ -134,7 +134,7 @@ impl<D: Design + ?Sized> SweptColumns for InPlace<'_, D> {
         let Block { sparse, full, full_places, sums, .. } = &self.blocks[block];
         let (weights, constant) = (&self.weights[..change.len()], self.constant);
         for (place, column) in sparse {
-            let [stored] = column.dots(|i| [weights[i] * change[i]]);
+            let stored = column.dot(|i| weights[i] * change[i]);
             out[*place] = stored + constant * sums[*place] - column.shift * of_ones;
         }
         if !full.is_empty() {

@@ -160,14 +160,10 @@ pub trait GenotypeColumns {
 
 /// Calls `visit` with runs of `blocks`, each as long as can be [fetched](Design::fetch) at once.
 pub fn for_each_fetched(x: &dyn Design, blocks: &[&[usize]], mut visit: impl FnMut(Range<usize>)) {
-    let mut end = 0;
+    let (most, mut end) = (MAX_FETCHED / x.n_rows().max(1), 0);
     while end < blocks.len() {
         let (start, mut columns) = (end, Vec::new());
-        while end == start
-            || blocks
-                .get(end)
-                .is_some_and(|next| (columns.len() + next.len()) * x.n_rows() <= MAX_FETCHED)
-        {
+        while end < blocks.len() && (end == start || columns.len() + blocks[end].len() <= most) {
             columns.extend(blocks[end]);
             end += 1;
         }
@@ -226,6 +222,16 @@ pub(crate) fn vector_count(n_rows: usize, long: usize, n_columns: usize, short: 
     assert_eq!(long, count * n_rows, "each vector needs one entry per row");
     assert_eq!(short, count * n_columns, "each vector needs one entry per column");
     count
+}
+
+/// Each of the vectors of length `len` in `inputs`, with its output of length `out_len`. Either may be 0.
+pub(crate) fn each_vector<'a>(
+    inputs: &'a [f64],
+    len: usize,
+    outputs: &'a mut [f64],
+    out_len: usize,
+) -> impl Iterator<Item = (&'a [f64], &'a mut [f64])> {
+    inputs.chunks(len.max(1)).zip(outputs.chunks_mut(out_len.max(1)))
 }
 
 /// Whether each of `columns` is the one after the last.

@@ -44,62 +44,16 @@ impl Pages {
     }
 }
 
-/// The operands of `out += XᵀV`, or of `out += (X − along·1ᵀ)V`.
-struct Product<'a, T> {
-    x: Columns<'a, T>,
-    along: Option<&'a [f64]>,
-    v: MatRef<'a, f64>,
-    out: MatMut<'a, f64>,
-}
-
-trait Width: Copy {
-    fn least(self) -> usize;
-    fn dots<T: Element>(self, product: Product<'_, T>);
-    fn add<T: Element>(self, product: Product<'_, T>);
-}
-
-impl Width for Kernels {
-    fn least(self) -> usize {
-        0
-    }
-
-    fn dots<T: Element>(self, Product { x, v, out, .. }: Product<'_, T>) {
-        self.add_dots(x, v, out);
-    }
-
-    fn add<T: Element>(self, Product { x, along, v, out }: Product<'_, T>) {
-        match along {
-            Some(_) => self.add_shifted_combination(x.matrix, along, v, out),
-            None => self.add_combination(x, v, out),
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Emulated<S>(S);
-
-impl<S: Simd> Width for Emulated<S> {
-    fn least(self) -> usize {
-        S::F64_LANES
-    }
-
-    fn dots<T: Element>(self, Product { x, v, out, .. }: Product<'_, T>) {
-        self.0.vectorize(Dots { x, vectors: v, out });
-    }
-
-    fn add<T: Element>(self, Product { x, along, v, out }: Product<'_, T>) {
-        if along.is_none() && out.ncols() == 1 {
-            self.0.vectorize(Combine { x, coefficients: v, out });
-        } else {
-            self.0.vectorize(Outer { x, along, coefficients: v, out });
-        }
-    }
-}
-
-fn check<T: Element + From<i8>>(width: impl Width) {
+/// Checks `dots_into(X, V, out)`, which is `out += XᵀV`, and `add(X, along, V, out)`, which is `out += (X − along·1ᵀ)V`,
+/// on columns of the length `least` and longer.
+fn check<T: Element + From<i8>>(
+    least: usize,
+    dots_into: impl Fn(Columns<'_, T>, MatRef<'_, f64>, MatMut<'_, f64>),
+    add: impl Fn(Columns<'_, T>, Option<&[f64]>, MatRef<'_, f64>, MatMut<'_, f64>),
+) {
     let [mut for_x, mut for_vectors, mut for_along] = [(); 3].map(|()| Pages::new());
     let shapes = [(1, 1), (2, 2), (3, 1), (4, 1), (5, 15), (9, 1), (9, 7), (17, 8)];
-    for len in (width.least()..=70).chain(509..=512) {
+    for len in (least..=70).chain(509..=512) {
         for ((n_cols, count), variant) in
             shapes.into_iter().flat_map(|shape| (0..6).map(move |v| (shape, v)))
         {
@@ -114,29 +68,51 @@ fn check<T: Element + From<i8>>(width: impl Width) {
                 |i: usize, j: usize| matrix[(i, j)].into() - shifts.map_or(0.0, |all| all[j]);
 
             let mut dots = Mat::zeros(n_cols, count);
-            width.dots(Product { x, along: None, v: vectors.as_ref(), out: dots.as_mut() });
+            dots_into(x, vectors.as_ref(), dots.as_mut());
             let expected = |j, v| (0..len).map(|i| entry(i, j) * vectors[(i, v)]).sum::<f64>();
             assert!(dots == Mat::from_fn(n_cols, count, expected), "dots of length {len}");
 
             let term = |i, j, v| (entry(i, j) - along.map_or(0.0, |all| all[i])) * dots[(j, v)];
             let sum = |i, v| vectors[(i, v)] + (0..n_cols).map(|j| term(i, j, v)).sum::<f64>();
             let expected = Mat::from_fn(len, count, sum);
-            width.add(Product { x, along, v: dots.as_ref(), out: vectors.as_mut() });
+            add(x, along, dots.as_ref(), vectors.as_mut());
             assert!(vectors == expected, "a combination of length {len}");
         }
     }
 }
 
+fn check_native<T: Element + From<i8>>(kernels: Kernels) {
+    check::<T>(
+        0,
+        |x, v, out| kernels.add_dots(x, v, out),
+        |x, along, v, out| match along {
+            Some(_) => kernels.add_shifted_combination(x.matrix, along, v, out),
+            None => kernels.add_combination(x, v, out),
+        },
+    );
+}
+
+fn check_emulated<T: Element + From<i8>, S: Simd>(simd: S) {
+    check::<T>(
+        S::F64_LANES,
+        |x, vectors, out| simd.vectorize(Dots { x, vectors, out }),
+        |x, along, coefficients, out| match (along, out.ncols()) {
+            (None, 1) => simd.vectorize(Combine { x, coefficients, out }),
+            _ => simd.vectorize(Outer { x, along, coefficients, out }),
+        },
+    );
+}
+
 #[test]
 fn this_processors_widths_stay_inside_their_columns() {
     for kernels in Kernels::available() {
-        check::<f64>(kernels);
-        check::<f32>(kernels);
+        check_native::<f64>(kernels);
+        check_native::<f32>(kernels);
     }
 }
 
 #[test]
 fn emulated_widths_stay_inside_their_columns() {
-    check::<f32>(Emulated(Scalar128b));
-    check::<f64>(Emulated(Scalar512b));
+    check_emulated::<f32, _>(Scalar128b);
+    check_emulated::<f64, _>(Scalar512b);
 }

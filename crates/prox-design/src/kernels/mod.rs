@@ -131,10 +131,8 @@ impl Kernels {
         coefficients: MatRef<'_, f64>,
         mut out: MatMut<'_, f64>,
     ) {
-        assert_eq!(
-            (x.shape(), out.ncols()),
-            ((out.nrows(), coefficients.nrows()), coefficients.ncols())
-        );
+        assert_eq!(x.nrows(), out.nrows());
+        assert_eq!(coefficients.shape(), (x.ncols(), out.ncols()));
         // A short last chunk would go to the scalar kernel, which rounds differently.
         let n = out.nrows();
         for (start, len) in chunks(n.saturating_sub(MAX_LANES - 1).max(n.min(1)), SHORT_CHUNK) {
@@ -151,10 +149,7 @@ impl Kernels {
     /// # Panics
     /// If the lengths differ.
     pub fn weighted_dot(self, weights: &[f64], a: &[f64], b: &[f64]) -> f64 {
-        assert!(
-            a.len() == weights.len() && b.len() == weights.len(),
-            "vectors of different lengths"
-        );
+        assert_eq!([a.len(), b.len()], [weights.len(); 2], "vectors of different lengths");
         vectorised!(self, || {
             let (w, a, b) =
                 (weights.as_chunks::<SUMS>(), a.as_chunks::<SUMS>(), b.as_chunks::<SUMS>());

@@ -83,16 +83,9 @@ impl<T: Element> Outer<'_, T> {
         while i < len {
             let count = lanes.min(len - i);
             i += count;
+            let mask = Some(last_lanes::<S>(count));
             // SAFETY: the register ends at `i`, and `lanes ≤ i ≤ len`.
-            unsafe {
-                self.tile::<S, V, 1>(
-                    simd,
-                    panel,
-                    first_vector,
-                    i - lanes,
-                    Some(last_lanes::<S>(count)),
-                )
-            };
+            unsafe { self.tile::<S, V, 1>(simd, panel, first_vector, i - lanes, mask) };
         }
         V
     }

@@ -73,7 +73,7 @@ pub struct Interactions {
 /// One block's cells, as a table with a further line and a further entry in each for the average rows.
 struct Table<'t> {
     sides: [&'t Margin; 2],
-    first: usize,
+    columns: Range<usize>,
     stride: usize,
 }
 
@@ -83,7 +83,7 @@ impl Table<'_> {
     }
 
     fn cell(&self, j: usize) -> usize {
-        let (place, width) = (j - self.first, self.stride - 1);
+        let (place, width) = (j - self.columns.start, self.stride - 1);
         place / width * self.stride + place % width
     }
 
@@ -120,10 +120,8 @@ impl Interactions {
     /// If a pair is out of range, or the margins are none, or one has no columns or other rows.
     pub fn new(margins: Vec<Margin>, pairs: Vec<[usize; 2]>) -> Self {
         let n_rows = margins[0].codes.len();
-        assert!(
-            margins.iter().all(|side| side.width() > 0 && side.codes.len() == n_rows),
-            "a bad margin"
-        );
+        let is_valid = |side: &Margin| side.width() > 0 && side.codes.len() == n_rows;
+        assert!(margins.iter().all(is_valid), "a margin has no columns, or other rows");
         let has_average_rows =
             margins.iter().any(|side| side.codes.contains(&(side.width() as u32)));
         let mut starts = vec![0];
@@ -139,23 +137,20 @@ impl Interactions {
         }
     }
 
-    /// The block that has column `j`, and its end.
-    fn table(&self, j: usize) -> (Table<'_>, usize) {
+    /// The block that has column `j`.
+    fn table(&self, j: usize) -> Table<'_> {
         let block = self.starts.partition_point(|&first| first <= j) - 1;
         let sides = self.pairs[block].map(|k| &self.margins[k]);
-        (
-            Table { sides, first: self.starts[block], stride: sides[1].width() + 1 },
-            self.starts[block + 1],
-        )
+        let columns = self.starts[block]..self.starts[block + 1];
+        Table { sides, columns, stride: sides[1].width() + 1 }
     }
 
     /// The runs of `columns` that are in one block, each as its span among them.
     fn runs(&self, columns: &[usize]) -> impl Iterator<Item = (Table<'_>, Range<usize>)> {
         let mut start = 0;
         std::iter::from_fn(move || {
-            let (table, end) = self.table(*columns.get(start)?);
-            let len =
-                columns[start..].iter().take_while(|j| (table.first..end).contains(j)).count();
+            let table = self.table(*columns.get(start)?);
+            let len = columns[start..].iter().take_while(|j| table.columns.contains(j)).count();
             start += len;
             Some((table, start - len..start))
         })
@@ -258,8 +253,9 @@ impl Tiles for Interactions {
             }
         };
         for (position, &j) in columns.iter().enumerate() {
-            let (Table { sides: [a, b], first, .. }, shift) = (self.table(j).0, self.shifts.of(j));
-            let (line, place) = ((j - first) / b.width(), (j - first) % b.width());
+            let (table, shift) = (self.table(j), self.shifts.of(j));
+            let ([a, b], cell) = (table.sides, table.cell(j));
+            let (line, place) = (cell / table.stride, cell % table.stride);
             let out = column_mut(out.as_mut(), position);
             write_listed(out, &rows, &factors, |i| a.entry(i, line) * b.entry(i, place) - shift);
         }

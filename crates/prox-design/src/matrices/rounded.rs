@@ -161,14 +161,8 @@ impl<'a> Rounded<'a> {
         }
         let next = self.copies.get(self.expected).map_or(&[][..], |next| next.memory());
         let ahead = &next[next.len().min(copy.memory().len() / 2)..];
-        run(
-            self.kernels,
-            &self.rounding,
-            copy,
-            ahead,
-            None,
-            Add { factors, vector: &mut self.added },
-        );
+        let add = Add { factors, vector: &mut self.added };
+        run(self.kernels, &self.rounding, copy, ahead, None, add);
         if !self.is_held {
             self.release(change);
         }
@@ -224,9 +218,8 @@ fn coarsen(copy: &mut RoundedBlock, len: usize) {
             *out = (x * top + ROUNDER).to_bits() as i16;
             squares += i64::from(i32::from(*out).pow(2));
         }
-        if squares > 0
-            && MAX_SPIKE_RATIO * (squares as f64 / (len * CHUNK) as f64).sqrt() < top.into()
-        {
+        let typical = (squares as f64 / (len * CHUNK) as f64).sqrt();
+        if squares > 0 && MAX_SPIKE_RATIO * typical < top.into() {
             return;
         }
     }
@@ -250,9 +243,8 @@ impl SweptColumns for Rounded<'_> {
         // A copy leaves out the rows that do not count, so those must agree too.
         if latest != columns || copy.mask != self.mask {
             self.n_copied += self.x.n_rows() * columns.len();
-            copy = Rc::new(
-                self.copy_as_bytes(columns).or_else(|| self.copy(columns)).unwrap_or_default(),
-            );
+            let made = self.copy_as_bytes(columns).or_else(|| self.copy(columns));
+            copy = Rc::new(made.unwrap_or_default());
         }
         self.rounding.latest.replace((columns.to_vec(), copy.clone()));
         self.factors.resize(self.factors.len().max(columns.len()), 0.0);
@@ -335,8 +327,7 @@ impl SweptColumns for Rounded<'_> {
 
 #[inline(always)]
 fn add_to(added: &[Chunk], unit: f64, change: &mut [f64]) {
-    change
-        .iter_mut()
-        .zip(entries(added))
-        .for_each(|(change, &added)| *change += unit * f64::from(added));
+    for (change, &added) in change.iter_mut().zip(entries(added)) {
+        *change += unit * f64::from(added);
+    }
 }

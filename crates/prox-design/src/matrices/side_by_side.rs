@@ -3,7 +3,7 @@
 use faer::MatRef;
 
 use super::categorical::CategoricalMatrix;
-use crate::design::{NO_RANGE, vector_count};
+use crate::design::{NO_RANGE, each_vector, vector_count};
 use crate::error::check_shape;
 use crate::{
     Design, DesignError, DesignRef, Hints, InPlace, Repacked, Result, Rounding, SweptStore,
@@ -98,8 +98,7 @@ impl<'a> SideBySide<'a> {
         for selection in self.selections(columns) {
             let mut own = vec![0.0; out.len() / columns.len() * selection.columns.len()];
             fill(selection.part.design(), &selection.columns, &mut own);
-            for (own, out) in own.chunks(selection.columns.len()).zip(out.chunks_mut(columns.len()))
-            {
+            for (own, out) in each_vector(&own, selection.columns.len(), out, columns.len()) {
                 prox_core::vector::scatter(own, &selection.places, out);
             }
         }

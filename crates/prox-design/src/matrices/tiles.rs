@@ -6,8 +6,8 @@ use faer::{Accum, Mat, MatMut, Par};
 use prox_core::vector::dot;
 
 use crate::design::roots;
-use crate::kernels::{chunks, column};
-use crate::{Design, Kernels};
+use crate::kernels::{MAX_LANES, chunks, column};
+use crate::{Design, Hints, Kernels};
 
 /// Rows copied at a time for a Gram matrix, so that the copies stay in cache.
 const GRAM_ROWS: usize = 512;
@@ -52,6 +52,11 @@ pub fn write_listed(
     for ((out, &i), factor) in out.iter_mut().zip(rows).zip(factors) {
         *out = entry(i) * factor;
     }
+}
+
+/// If `can_split`, the kernels give the same bits on any piece of `columns` that fills a register.
+pub fn hints(x: &dyn Tiles, columns: &[usize], can_split: bool) -> Hints {
+    Hints { narrowest_piece: can_split.then_some(MAX_LANES), ..Hints::dense(x.n_rows(), columns) }
 }
 
 pub fn gram(

@@ -42,9 +42,8 @@ pub fn swept(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
     if is_held {
         store.hold(&change);
     }
-    for ((block, columns), steps) in
-        blocks.into_iter().zip([&steps[..first.len()], &steps[first.len()..]])
-    {
+    for ((block, columns), start) in blocks.into_iter().zip([0, first.len()]) {
+        let steps = &steps[start..][..columns.len()];
         store.expect(block);
         store.add(block, steps, &mut change);
         entries.add_product(columns, steps, &mut truth);
@@ -57,12 +56,8 @@ pub fn swept(x: &dyn Design, entries: &Entries, draw: Draw) -> Verdict {
         store.product(block, &change, &mut found);
         check("product", &found, &entries.transpose_product(columns, &gradient), length)?;
     }
-    check(
-        "constant_product",
-        &[store.constant_product(&change)],
-        &[sum(&gradient)],
-        length / unit,
-    )?;
+    let of_ones = store.constant_product(&change);
+    check("constant_product", &[of_ones], &[sum(&gradient)], length / unit)?;
     if is_held {
         store.release(&mut change);
     }

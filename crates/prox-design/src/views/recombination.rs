@@ -4,6 +4,7 @@ use std::ops::Range;
 use faer::{MatMut, MatRef};
 use prox_core::vector::{add_scaled, dot, is_zero};
 
+use crate::design::each_vector;
 use crate::linalg::multiply;
 
 /// With so many sources, faer's product repays its set-up.
@@ -121,8 +122,7 @@ impl Plan<'_> {
     pub fn collect(&self, values: &[f64], out: &mut [f64]) {
         let (height, mut first) = (self.terms.len(), 0);
         if self.terms.iter().all(|term| term.1.len() < MIN_MATMUL_WIDTH) {
-            let vectors = values.chunks(self.sources.len().max(1));
-            for (values, out) in vectors.zip(out.chunks_mut(height.max(1))) {
+            for (values, out) in each_vector(values, self.sources.len(), out, height) {
                 for ((start, own), out) in self.terms.iter().zip(out) {
                     *out = dot(&values[*start..][..own.len()], &self.factors[own.clone()]);
                 }

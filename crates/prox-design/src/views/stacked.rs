@@ -1,7 +1,7 @@
 use std::iter::zip;
 
 use super::affine::shifted_by_ones;
-use crate::design::vector_count;
+use crate::design::{each_vector, vector_count};
 use crate::{Design, DesignRef, Hints, Rounding, SweptColumns, SweptStore};
 
 /// The view `X ⊗ I` for `K` responses that share `X`, which is never expanded.
@@ -104,9 +104,7 @@ impl Design for Stacked<'_> {
         let table = Table::new(columns, self.count);
         let size = self.count * table.sources.len();
         let mut all = vec![0.0; n_vectors * size];
-        for (values, lines) in
-            coefficients.chunks(columns.len().max(1)).zip(all.chunks_mut(size.max(1)))
-        {
+        for (values, lines) in each_vector(coefficients, columns.len(), &mut all, size) {
             table.spread(values, lines);
         }
         self.x.add_product(&table.sources, &all, out);
@@ -118,7 +116,7 @@ impl Design for Stacked<'_> {
         let size = self.count * table.sources.len();
         let mut all = vec![0.0; n_vectors * size];
         self.x.transpose_product(&table.sources, vectors, &mut all);
-        for (lines, out) in all.chunks(size.max(1)).zip(out.chunks_mut(columns.len().max(1))) {
+        for (lines, out) in each_vector(&all, size, out, columns.len()) {
             table.collect(lines, out);
         }
     }
@@ -153,15 +151,10 @@ impl Design for Stacked<'_> {
     crate::forward::derived_columns!();
 
     fn swept(&self, weights: Option<&[f64]>, rounding: Option<Rounding>) -> SweptStore<'_> {
-        let stores: Vec<_> = (0..self.count)
-            .map(|k| self.x.swept(self.weights_of(weights, k), rounding.clone()))
-            .collect();
-        Box::new(Swept {
-            len: stores[0].change_len(),
-            stores,
-            tables: Vec::new(),
-            lines: Vec::new(),
-        })
+        let store = |k: usize| self.x.swept(self.weights_of(weights, k), rounding.clone());
+        let stores = Vec::from_iter((0..self.count).map(store));
+        let len = stores[0].change_len();
+        Box::new(Swept { len, stores, tables: Vec::new(), lines: Vec::new() })
     }
 }
 
@@ -194,19 +187,17 @@ impl SweptColumns for Swept<'_> {
         let width = self.tables[block].sources.len();
         let lines = &mut self.lines[..width * self.stores.len()];
         self.tables[block].spread(step, lines);
-        for ((store, line), change) in
-            self.stores.iter_mut().zip(lines.chunks(width.max(1))).zip(change.chunks_mut(self.len))
-        {
+        let parts = each_vector(lines, width, change, self.len);
+        for (store, (line, change)) in zip(&mut self.stores, parts) {
             store.add(block, line, change);
         }
     }
 
     fn product(&mut self, block: usize, change: &[f64], out: &mut [f64]) {
         let width = self.tables[block].sources.len();
-        let lines = self.lines[..width * self.stores.len()].chunks_mut(width.max(1));
-        for ((store, line), change) in
-            self.stores.iter_mut().zip(lines).zip(change.chunks(self.len))
-        {
+        let lines = &mut self.lines[..width * self.stores.len()];
+        let parts = each_vector(change, self.len, lines, width);
+        for (store, (change, line)) in zip(&mut self.stores, parts) {
             store.product(block, change, line);
         }
         self.tables[block].collect(&self.lines, out);

@@ -31,9 +31,9 @@ impl Probabilities {
     #[inline(always)]
     pub fn at(eta: f64) -> Self {
         let odds = exp(-eta.abs());
-        let (likely, surprise) = inverse_and_ln_1p(odds);
+        let (likely, ln_total) = inverse_and_ln_1p(odds);
         let (p, q) = if eta >= 0.0 { (likely, odds * likely) } else { (odds * likely, likely) };
-        Self { p, q, ln_p: eta.min(0.0) - surprise, ln_q: -eta.max(0.0) - surprise }
+        Self { p, q, ln_p: eta.min(0.0) - ln_total, ln_q: -eta.max(0.0) - ln_total }
     }
 
     #[inline(always)]

@@ -66,8 +66,7 @@ impl Builtin {
 
     /// The family that a saved model records under this [name](prox_core::Family::name).
     pub fn saved_as(name: &str) -> Option<&'static Self> {
-        Self::ALL
-            .iter()
-            .find(|builtin| builtin.build(&[]).is_ok_and(|family| family.name() == name))
+        let has_name = |builtin: &&Self| builtin.build(&[]).is_ok_and(|made| made.name() == name);
+        Self::ALL.iter().find(has_name)
     }
 }

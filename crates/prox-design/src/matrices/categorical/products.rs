@@ -6,7 +6,7 @@ use prox_core::vector::sum;
 
 use super::tabulate::tabulate;
 use super::{CategoricalMatrix, bin};
-use crate::design::{NO_RANGE, or_ones, row_mask, vector_count, widened};
+use crate::design::{NO_RANGE, each_vector, or_ones, row_mask, vector_count, widened};
 use crate::{Design, Hints, SparseColumn, Values};
 
 /// A level with a larger shift has most of the weight. The other rows' total is then added up, since
@@ -51,14 +51,12 @@ impl CategoricalMatrix<'_> {
             let mut sums = vec![0.0; self.n_levels() + 1];
             tabulate((&self.levels.codes, vector), |code, value| (bin(code), value), &mut sums);
             let total = sum(&sums);
-            return columns
-                .iter()
-                .map(|&j| Totals::of_bin(&sums, total, j + 1, self.shifts.of(j)))
-                .collect();
+            let totals = |&j: &usize| Totals::of_bin(&sums, total, j + 1, self.shifts.of(j));
+            return columns.iter().map(totals).collect();
         }
         let total = sum(vector);
         let totals = |&j: &usize| {
-            let [own] = self.column(j).dots(|i| [vector[i]]);
+            let own = self.column(j).dot(|i| vector[i]);
             Totals { own, rest: total - own, shift: self.shifts.of(j) }
         };
         columns.iter().map(totals).collect()
@@ -118,9 +116,8 @@ impl Design for CategoricalMatrix<'_> {
 
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
         vector_count(self.n_rows(), out.len(), columns.len(), coefficients.len());
-        let (vectors, reads_codes) =
-            (coefficients.chunks(columns.len().max(1)), self.reads_codes(columns));
-        for (factors, out) in vectors.zip(out.chunks_mut(self.n_rows())) {
+        let reads_codes = self.reads_codes(columns);
+        for (factors, out) in each_vector(coefficients, columns.len(), out, self.n_rows()) {
             let terms = columns.iter().copied().zip(factors.iter().copied());
             let shift: f64 = terms.clone().map(|(j, factor)| factor * self.shifts.of(j)).sum();
             if reads_codes {
@@ -138,11 +135,10 @@ impl Design for CategoricalMatrix<'_> {
 
     fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
         vector_count(self.n_rows(), vectors.len(), columns.len(), out.len());
-        for (vector, out) in vectors.chunks(self.n_rows()).zip(out.chunks_mut(columns.len().max(1)))
-        {
-            out.iter_mut()
-                .zip(self.totals(columns, vector))
-                .for_each(|(out, totals)| *out = totals.product());
+        for (vector, out) in each_vector(vectors, self.n_rows(), out, columns.len()) {
+            for (out, totals) in out.iter_mut().zip(self.totals(columns, vector)) {
+                *out = totals.product();
+            }
         }
     }
 
@@ -164,9 +160,8 @@ impl Design for CategoricalMatrix<'_> {
 
     fn squared_norms(&self, weights: Option<&[f64]>, columns: &[usize], out: &mut [f64]) {
         assert_eq!(columns.len(), out.len(), "one output per column");
-        for (out, Totals { own, rest, shift }) in
-            out.iter_mut().zip(self.totals(columns, &or_ones(weights, self.n_rows())))
-        {
+        let totals = self.totals(columns, &or_ones(weights, self.n_rows()));
+        for (out, Totals { own, rest, shift }) in out.iter_mut().zip(totals) {
             *out = own * (1.0 - shift).powi(2) + rest.max(0.0) * shift.powi(2);
         }
     }

@@ -49,7 +49,6 @@ pub struct Decoded<'a> {
     n_rows: usize,
     n_cols: usize,
     kernels: Kernels,
-    is_by_rows: bool,
     shifts: Shifts,
 }
 
@@ -63,15 +62,8 @@ impl<'a> Decoded<'a> {
 
     /// For entries that are known to be in range.
     pub(crate) fn trusted(source: Arc<impl Decode + 'a>) -> Self {
-        let ((n_rows, n_cols), is_by_rows) = (source.shape(), source.is_by_rows());
-        Self {
-            source,
-            n_rows,
-            n_cols,
-            kernels: Kernels::default(),
-            is_by_rows,
-            shifts: Shifts::NONE,
-        }
+        let ((n_rows, n_cols), kernels) = (source.shape(), Kernels::default());
+        Self { source, n_rows, n_cols, kernels, shifts: Shifts::NONE }
     }
 
     /// Uses `kernels` in place of the widest that the processor has.

@@ -30,7 +30,7 @@ impl Decoded<'_> {
     }
 
     fn height(&self) -> usize {
-        if self.is_by_rows { HEIGHT_ACROSS } else { HEIGHT }.min(self.n_rows)
+        if self.source.is_by_rows() { HEIGHT_ACROSS } else { HEIGHT }.min(self.n_rows)
     }
 
     /// The stretch of each row that has all of `columns`, if it is faster to decode that.
@@ -38,7 +38,7 @@ impl Decoded<'_> {
         let span = *columns.iter().min()?..columns.iter().max()? + 1;
         assert!(span.end <= self.n_cols, "a column is out of range");
         let pays = (MAX_LANES..=ROW_SPEEDUP * columns.len()).contains(&span.len());
-        (self.is_by_rows && pays).then_some(span)
+        (self.source.is_by_rows() && pays).then_some(span)
     }
 
     /// Calls `visit(first row, first position in columns, tile)`.
@@ -101,10 +101,8 @@ impl Decoded<'_> {
         mut out: MatMut<'_, f64>,
     ) {
         self.for_each_tile_of_rows(span, |first_row, first, tile, shifts| {
-            let (vectors, out) = (
-                vectors.subrows(first_row, tile.ncols()),
-                out.as_mut().subrows_mut(first, tile.nrows()),
-            );
+            let vectors = vectors.subrows(first_row, tile.ncols());
+            let out = out.as_mut().subrows_mut(first, tile.nrows());
             self.kernels.add_shifted_combination(tile.as_ref(), shifts, vectors, out);
         });
     }
@@ -174,11 +172,7 @@ impl Design for Decoded<'_> {
     }
 
     fn hints(&self, columns: &[usize]) -> Hints {
-        let can_split = !self.is_by_rows || is_run(columns);
-        Hints {
-            narrowest_piece: can_split.then_some(MAX_LANES),
-            ..Hints::dense(self.n_rows, columns)
-        }
+        tiles::hints(self, columns, !self.source.is_by_rows() || is_run(columns))
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {
@@ -200,7 +194,7 @@ impl Tiles for Decoded<'_> {
     }
 
     fn columns_at_once(&self) -> usize {
-        if self.is_by_rows { MAX_NARROW_WIDTH } else { 1 }
+        if self.source.is_by_rows() { MAX_NARROW_WIDTH } else { 1 }
     }
 
     fn read(&self, rows: TileRows<'_>, columns: &[usize], mut out: MatMut<'_, f64>) {

@@ -29,7 +29,7 @@ pub trait Decode: Send + Sync {
 }
 
 /// The loops around a [`Decode`], which are all that is compiled in the crate that implements it.
-pub trait Source: Send + Sync {
+pub trait Source: Decode {
     fn columns(&self, kernels: Kernels, first_row: usize, columns: &[usize], out: MatMut<'_, f64>);
 
     /// Each column of `out` gets a stretch of one row.

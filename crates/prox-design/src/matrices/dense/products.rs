@@ -4,7 +4,7 @@ use faer::{Mat, MatMut, MatRef};
 
 use super::strided::{Strided, TILE_COLUMNS};
 use crate::design::vector_count;
-use crate::kernels::{MAX_LANES, column_mut};
+use crate::kernels::column_mut;
 use crate::matrices::repacked::as_sparse;
 use crate::matrices::rounded::rounded_or_in_place;
 use crate::matrices::tiles::{self, MAX_NARROW_WIDTH, TileRows, Tiles, write_listed};
@@ -53,11 +53,8 @@ impl<T: Element> Design for Strided<'_, T> {
         let mut out = MatMut::from_column_major_slice_mut(out, columns.len(), count);
         if let Some(picked) = self.contiguous(columns) {
             let aligned = (count > 1 && columns.len() > LONG_PASS).then(|| vectors.cloned());
-            return self.kernels.add_dots(
-                picked,
-                aligned.as_ref().map_or(vectors, Mat::as_ref),
-                out,
-            );
+            let vectors = aligned.as_ref().map_or(vectors, Mat::as_ref);
+            return self.kernels.add_dots(picked, vectors, out);
         }
         if let Some(&first) = columns.first().filter(|_| self.is_run_in_rows(columns)) {
             let along = self.shifts.all().map(|shifts| &shifts[first..][..columns.len()]);
@@ -66,11 +63,8 @@ impl<T: Element> Design for Strided<'_, T> {
         }
         self.for_each_tile(columns, |first_row, first, tile| {
             let out = out.as_mut().subrows_mut(first, tile.nrows());
-            self.kernels.add_combination(
-                tile.into(),
-                vectors.subrows(first_row, tile.ncols()),
-                out,
-            );
+            let vectors = vectors.subrows(first_row, tile.ncols());
+            self.kernels.add_combination(tile.into(), vectors, out);
         });
     }
 
@@ -84,10 +78,7 @@ impl<T: Element> Design for Strided<'_, T> {
 
     fn hints(&self, columns: &[usize]) -> Hints {
         let can_split = self.matrix.row_stride() == 1 || self.is_run_in_rows(columns);
-        Hints {
-            narrowest_piece: can_split.then_some(MAX_LANES),
-            ..Hints::dense(self.n_rows(), columns)
-        }
+        tiles::hints(self, columns, can_split)
     }
 
     fn repacked(&self) -> Option<Repacked> {

@@ -73,11 +73,8 @@ impl<'m, T: Element> Strided<'m, T> {
             for (first, columns) in (0..).step_by(SQUARE).zip(columns.chunks(SQUARE)) {
                 for (start, len) in chunks(rows.nrows(), height) {
                     for (position, &j) in (first..).zip(columns) {
-                        let (out, shift) = (
-                            &mut column_mut(out.as_mut(), position)[start..][..len],
-                            self.shifts.of(j),
-                        );
-                        let line = rows.col(j).subrows(start, len);
+                        let out = &mut column_mut(out.as_mut(), position)[start..][..len];
+                        let (line, shift) = (rows.col(j).subrows(start, len), self.shifts.of(j));
                         match line.try_as_col_major() {
                             Some(line) => copy_shifted(line.as_slice().iter(), |_| shift, out),
                             None => copy_shifted(line.iter(), |_| shift, out),
@@ -119,10 +116,8 @@ impl<'m, T: Element> Strided<'m, T> {
                         };
                         let (row, ahead) = (row.as_slice(), ahead.as_slice());
                         if is_run {
-                            picked
-                                .iter()
-                                .step_by(CACHE_LINE / size_of::<f64>())
-                                .for_each(|&j| prefetch(ahead, j));
+                            let one_per_line = picked.iter().step_by(CACHE_LINE / size_of::<f64>());
+                            one_per_line.for_each(|&j| prefetch(ahead, j));
                             copy_shifted(row[picked[0]..][..width].iter(), |l| shifts[l], out);
                         } else {
                             for ((out, &j), shift) in out.iter_mut().zip(picked).zip(shifts) {

@@ -50,17 +50,12 @@ fn refused<T>(path: &Path, problem: impl Into<String>) -> Result<T, BedError> {
 pub fn open(path: &Path) -> Result<(Packed, Vec<Marker>), BedError> {
     let (file, mut header) = (File::open(path).map_err(unread(path))?, Vec::new());
     (&file).take(HEADER as u64).read_to_end(&mut header).map_err(unread(path))?;
-    match header.strip_prefix(&MAGIC) {
-        Some([BY_MARKERS]) => {}
-        Some([BY_SAMPLES]) => {
-            return refused(path, "is in sample-major mode: rewrite it with plink --make-bed");
-        }
-        _ => {
-            return refused(
-                path,
-                "is not a PLINK 1 .bed file: it does not start with the magic bytes 6c 1b 01",
-            );
-        }
+    if header != [MAGIC[0], MAGIC[1], BY_MARKERS] {
+        let problem = match header.strip_prefix(&MAGIC) {
+            Some([BY_SAMPLES]) => "is in sample-major mode: rewrite it with plink --make-bed",
+            _ => "is not a PLINK 1 .bed file: it does not start with the magic bytes 6c 1b 01",
+        };
+        return refused(path, problem);
     }
     let [fam, bim] = ["fam", "bim"].map(|extension| path.with_extension(extension));
     let (n_rows, markers) = (records(&fam, |_| ())?.len(), records(&bim, marker)?);
@@ -73,26 +68,18 @@ pub fn open(path: &Path) -> Result<(Packed, Vec<Marker>), BedError> {
     let expected = HEADER as u64 + n_rows.div_ceil(CALLS_PER_BYTE) as u64 * n_cols as u64;
     if found != expected {
         let (fam, bim) = (fam.display(), bim.display());
+        let shape = format!("the {n_rows} samples of {fam} and the {n_cols} markers of {bim}");
+        let sizes = format!("has {found} bytes, but {shape} need {expected}");
         let cause = if found < expected { "it is truncated, or " } else { "" };
-        return refused(
-            path,
-            format!(
-                "has {found} bytes, but the {n_rows} samples of {fam} and the {n_cols} markers of {bim} \
-             need {expected}: {cause}the files do not belong together"
-            ),
-        );
+        return refused(path, format!("{sizes}: {cause}the files do not belong together"));
     }
     Ok((Packed::new(map, (n_rows, n_cols)), markers))
 }
 
 fn marker(fields: &[&str]) -> Marker {
     let position = if fields.len() == FEWEST_FIELDS { 2 } else { 3 };
-    Marker::new(
-        fields[0],
-        fields[1],
-        fields[position],
-        [fields[position + 1], fields[position + 2]],
-    )
+    let alleles = [fields[position + 1], fields[position + 2]];
+    Marker::new(fields[0], fields[1], fields[position], alleles)
 }
 
 /// What `read` makes of each line's fields. As in PLINK, blank lines and those that start with `#` are skipped.
@@ -108,12 +95,8 @@ fn records<T>(path: &Path, read: impl Fn(&[&str]) -> T) -> Result<Vec<T>, BedErr
             _ if fields[0].starts_with('#') => {}
             FEWEST_FIELDS.. => records.push(read(&fields)),
             found => {
-                return refused(
-                    path,
-                    format!(
-                        "has {found} fields in line {number}, but needs 6, between spaces or tabs"
-                    ),
-                );
+                let rule = "needs 6, between spaces or tabs";
+                return refused(path, format!("has {found} fields in line {number}, but {rule}"));
             }
         }
     }

@@ -32,7 +32,11 @@ use packed::Packed;
 /// # Ok::<(), prox_design::DesignError>(())
 /// ```
 #[derive(Clone)]
-pub struct Genotypes<'a>(Decoded<'a>, Calls<'a>, Option<Arc<[Marker]>>);
+pub struct Genotypes<'a> {
+    decoded: Decoded<'a>,
+    calls: Calls<'a>,
+    markers: Option<Arc<[Marker]>>,
+}
 
 #[derive(Clone)]
 enum Calls<'a> {
@@ -56,7 +60,7 @@ impl<'a> Genotypes<'a> {
     /// A faer view, with any strides.
     pub fn from_faer(matrix: MatRef<'a, i8>) -> Result<Self> {
         check_shape(matrix.nrows(), matrix.ncols())?;
-        Ok(Self::of_bytes(Bytes { matrix, missing: None }, None))
+        Ok(Self::of(Calls::Bytes(Bytes { matrix, missing: None }.into()), None))
     }
 
     /// Maps a PLINK 1 `.bed` file, whose shape comes from the `.fam` and `.bim` files beside it, and
@@ -65,27 +69,25 @@ impl<'a> Genotypes<'a> {
     /// The file must not change while it is mapped.
     pub fn open_bed(path: impl AsRef<Path>) -> Result<Self, BedError> {
         let (packed, markers) = bed::open(path.as_ref())?;
-        Ok(Self::of_packed(packed, Some(markers.into())))
+        Ok(Self::of(Calls::Packed(packed.into()), Some(markers.into())))
     }
 
     /// Says which marker each column is. A model then matches other genotypes by them.
     pub fn with_markers(self, markers: Arc<[Marker]>) -> Result<Self> {
         check_length("markers", self.n_cols(), markers.len())?;
-        Ok(Self(self.0, self.1, Some(markers)))
+        Ok(Self { markers: Some(markers), ..self })
     }
 
     /// Takes the `i8` entries that equal `code` for missing calls, and reads the matrix once for the
     /// means. A `.bed` file has its own code, and stays as it is.
     pub fn with_missing(self, code: i8) -> Self {
-        match &self.1 {
-            Calls::Bytes(bytes) => Self::of_bytes(Bytes::with_means(bytes.matrix, code), self.2),
-            Calls::Packed(_) => self,
-        }
+        let Calls::Bytes(bytes) = &self.calls else { return self };
+        Self::of(Calls::Bytes(Bytes::with_means(bytes.matrix, code).into()), self.markers)
     }
 
     /// What a missing call of each marker stands for, if calls can be missing.
     pub fn means(&self) -> Option<&[f64]> {
-        match &self.1 {
+        match &self.calls {
             Calls::Bytes(bytes) => bytes.missing.as_ref().map(|missing| &missing.1[..]),
             Calls::Packed(packed) => Some(&packed.means),
         }
@@ -97,37 +99,35 @@ impl<'a> Genotypes<'a> {
         if let Some(column) = means.iter().position(|&mean| !is_admissible(mean)) {
             return Err(DesignError::Mean { column, value: means[column] });
         }
-        Ok(match &self.1 {
+        let calls = match &self.calls {
             Calls::Bytes(bytes) => {
                 let missing = bytes.missing.as_ref().map(|missing| (missing.0, means.to_vec()));
-                Self::of_bytes(Bytes { matrix: bytes.matrix, missing }, self.2)
+                Calls::Bytes(Bytes { matrix: bytes.matrix, missing }.into())
             }
-            Calls::Packed(packed) => Self::of_packed(packed.with_means(means.to_vec()), self.2),
-        })
+            Calls::Packed(packed) => Calls::Packed(packed.with_means(means.to_vec()).into()),
+        };
+        Ok(Self::of(calls, self.markers))
     }
 
     /// Uses `kernels` in place of the widest that the processor has. It comes after the other settings.
     pub fn with_kernels(self, kernels: Kernels) -> Self {
-        Self(self.0.with_kernels(kernels), self.1, self.2)
+        Self { decoded: self.decoded.with_kernels(kernels), ..self }
     }
 
-    // Inlined into a caller's crate, these would take the decoding with them.
+    // Inlined into a caller's crate, this would take the decoding with it.
     #[inline(never)]
-    fn of_bytes(bytes: Bytes<'a>, markers: Option<Arc<[Marker]>>) -> Self {
-        let bytes = Arc::new(bytes);
-        Self(Decoded::trusted(bytes.clone()), Calls::Bytes(bytes), markers)
-    }
-
-    #[inline(never)]
-    fn of_packed(packed: Packed, markers: Option<Arc<[Marker]>>) -> Self {
-        let packed = Arc::new(packed);
-        Self(Decoded::trusted(packed.clone()), Calls::Packed(packed), markers)
+    fn of(calls: Calls<'a>, markers: Option<Arc<[Marker]>>) -> Self {
+        let decoded = match &calls {
+            Calls::Bytes(bytes) => Decoded::trusted(bytes.clone()),
+            Calls::Packed(packed) => Decoded::trusted(packed.clone()),
+        };
+        Self { decoded, calls, markers }
     }
 }
 
 #[deny(clippy::missing_trait_methods)]
 impl Design for Genotypes<'_> {
-    crate::forward::forward_design!(self => self.0);
+    crate::forward::forward_design!(self => self.decoded);
 
     fn genotypes(&self) -> Vec<(usize, &dyn GenotypeColumns)> {
         vec![(0, self)]
@@ -136,7 +136,7 @@ impl Design for Genotypes<'_> {
 
 impl GenotypeColumns for Genotypes<'_> {
     fn markers(&self) -> Option<&Arc<[Marker]>> {
-        self.2.as_ref()
+        self.markers.as_ref()
     }
 
     fn means(&self) -> Option<&[f64]> {

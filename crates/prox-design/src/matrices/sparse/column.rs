@@ -4,12 +4,14 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use faer::{MatMut, MatRef};
+
 use super::compressed::Compressed;
 use super::index::SparseIndex;
 use crate::design::{NO_RANGE, widened};
-use crate::kernels::{Columns, vector};
+use crate::kernels::{Columns, vector, vector_mut};
 use crate::shifts::Shifts;
-use crate::{Element, SparseColumn, Values};
+use crate::{Element, Kernels, SparseColumn, Values};
 
 /// An entry is near a shift if within this fraction of it. Farther ones cost under 4 digits.
 const NEARNESS_TOL: f64 = 1.0 / 64.0;
@@ -45,13 +47,20 @@ pub struct Full<'a> {
 }
 
 impl Full<'_> {
-    /// For the dense kernels.
-    pub fn columns(&self) -> Columns<'_, f64> {
-        Columns { matrix: vector(&self.values), picked: None, shifts: Some(&self.shift) }
+    /// `out += x · factorsᵀ`, with one vector of `out` for each factor.
+    pub fn add_product(&self, factors: &[f64], out: &mut [f64]) {
+        let out = MatMut::from_column_major_slice_mut(out, self.values.len(), factors.len());
+        Kernels::default().add_combination(self.columns(), vector(factors).transpose(), out);
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = f64> {
-        self.values.iter().map(|x| x - self.shift[0])
+    /// Adds its product with each of `vectors` to `out`.
+    pub fn add_dots(&self, vectors: &[f64], out: &mut [f64]) {
+        let vectors = MatRef::from_column_major_slice(vectors, self.values.len(), out.len());
+        Kernels::default().add_dots(self.columns(), vectors, vector_mut(out).transpose_mut());
+    }
+
+    fn columns(&self) -> Columns<'_, f64> {
+        Columns { matrix: vector(&self.values), picked: None, shifts: Some(&self.shift) }
     }
 }
 
@@ -105,10 +114,8 @@ impl<'a, I: SparseIndex, T: Element> Csc<'a, I, T> {
         column.for_each(|i, x| entries.push((i, x)));
         entries.sort_by_key(|entry| entry.0);
         let value = |repeats: &[(usize, f64)]| repeats.iter().map(|entry| entry.1).sum::<f64>();
-        entries
-            .chunk_by(|a, b| a.0 == b.0)
-            .map(|run| (run[0].0, value(run) - column.shift()))
-            .unzip()
+        let runs = entries.chunk_by(|a, b| a.0 == b.0);
+        runs.map(|run| (run[0].0, value(run) - column.shift())).unzip()
     }
 
     /// Without a copy, if it is held in the same types.
@@ -135,10 +142,8 @@ impl<'a, I: SparseIndex, T: Element> Csc<'a, I, T> {
             rows.iter().zip(values).for_each(|(i, &x)| full[i.to_usize()] += x.into());
             full
         };
-        self.storage
-            .dense_copies
-            .get(&j)
-            .map_or_else(|| write().into(), |kept| kept.get_or_init(write).into())
+        let Some(kept) = self.storage.dense_copies.get(&j) else { return write().into() };
+        kept.get_or_init(write).into()
     }
 }
 
@@ -157,7 +162,9 @@ impl<I: SparseIndex, T: Element> Column<'_, I, T> {
             Self::Stored { rows, values, .. } => {
                 rows.iter().zip(*values).for_each(|(i, &x)| visit(i.to_usize(), x.into()));
             }
-            Self::Full(full) => full.entries().enumerate().for_each(|(i, x)| visit(i, x)),
+            Self::Full(Full { values, shift: [shift] }) => {
+                values.iter().enumerate().for_each(|(i, x)| visit(i, x - shift));
+            }
         }
     }
 }

@@ -86,13 +86,14 @@ impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
     /// The weighted sum of a column's stored entries, and its shift.
     fn margin(&self, weights: &[f64], j: usize) -> (f64, f64) {
         let Column::Stored { rows, values, shift } = self.column(j) else { return (0.0, 0.0) };
-        (sum_of(rows, values, |i, x| [weights[i.to_usize()] * x.into()])[0], shift)
+        (sum_of(rows, values, |i, x| weights[i.to_usize()] * x.into()), shift)
     }
 
     /// A column's weighted sum of squares, where the weights add up to `total`.
     pub fn squared_norm(&self, weights: &[f64], total: f64, j: usize) -> f64 {
         let (rows, values) = self.merged(j);
-        let [squares, weight] = sum_of(&rows, &values, |i, x| [weights[i] * x * x, weights[i]]);
+        let squares = sum_of(&rows, &values, |i, x| weights[i] * x * x);
+        let weight = sum_of(&rows, &values, |i, _| weights[i]);
         squares + (total - weight).max(0.0) * self.column(j).shift().powi(2)
     }
 }

@@ -2,13 +2,12 @@
 
 use std::array::from_fn;
 
-use faer::{MatMut, MatRef};
 use prox_core::vector::sum;
 
 use super::column::{Column, Csc};
 use super::index::SparseIndex;
 use crate::sparse_column::PIECE;
-use crate::{Element, Kernels, vectorised};
+use crate::{Element, vectorised};
 
 /// The vectors that are interleaved: one entry of each fills a cache line.
 pub const WIDTH: usize = 8;
@@ -37,9 +36,9 @@ impl Lanes {
 impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
     /// `add_product`, for up to `WIDTH` vectors.
     pub fn add_interleaved(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
-        let (kernels, count) = (Kernels::default(), out.len() / self.n_rows);
+        let count = out.len() / self.n_rows;
         let (mut sums, mut shifts) = (vec![Lanes::ZERO; self.n_rows], Lanes::ZERO);
-        vectorised!(kernels, || {
+        vectorised!(|| {
             for (place, &j) in columns.iter().enumerate() {
                 let factors = Lanes::across(coefficients, columns.len(), place);
                 if factors.0 == Lanes::ZERO.0 {
@@ -52,11 +51,7 @@ impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
                         }
                         shifts.add_scaled(shift, &factors);
                     }
-                    Column::Full(full) => kernels.add_combination(
-                        full.columns(),
-                        MatRef::from_column_major_slice(&factors.0[..count], 1, count),
-                        MatMut::from_column_major_slice_mut(out, self.n_rows, count),
-                    ),
+                    Column::Full(full) => full.add_product(&factors.0[..count], out),
                 }
             }
         });
@@ -70,11 +65,11 @@ impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
 
     /// `transpose_product`, for up to `WIDTH` vectors.
     pub fn interleaved_products(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
-        let (kernels, count) = (Kernels::default(), vectors.len() / self.n_rows);
+        let count = vectors.len() / self.n_rows;
         let by_row =
             Vec::from_iter((0..self.n_rows).map(|i| Lanes::across(vectors, self.n_rows, i)));
         let sums = Lanes(from_fn(|v| vectors.chunks(self.n_rows).nth(v).map_or(0.0, sum)));
-        vectorised!(kernels, || {
+        vectorised!(|| {
             let mut tile = [Lanes::ZERO; TILE];
             for (first, picked) in (0..).step_by(TILE).zip(columns.chunks(TILE)) {
                 for (result, &j) in tile.iter_mut().zip(picked) {
@@ -84,11 +79,7 @@ impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
                             *result = product(rows, values, &by_row);
                             result.add_scaled(-shift, &sums);
                         }
-                        Column::Full(full) => kernels.add_dots(
-                            full.columns(),
-                            MatRef::from_column_major_slice(vectors, self.n_rows, count),
-                            MatMut::from_column_major_slice_mut(&mut result.0[..count], 1, count),
-                        ),
+                        Column::Full(full) => full.add_dots(vectors, &mut result.0[..count]),
                     }
                 }
                 for (v, out) in (0..WIDTH).zip(out.chunks_mut(columns.len())) {

@@ -4,10 +4,9 @@ use prox_core::vector::sum;
 use super::column::{Column, Csc};
 use super::index::SparseIndex;
 use super::interleaved::WIDTH;
-use crate::design::{NO_RANGE, or_ones, vector_count, widened};
-use crate::kernels::{vector, vector_mut};
+use crate::design::{NO_RANGE, each_vector, or_ones, vector_count, widened};
 use crate::sparse_column::sum_of;
-use crate::{Design, Element, Hints, Kernels, Repacked};
+use crate::{Design, Element, Hints, Repacked};
 
 /// The fewest columns for which it pays to interleave the vectors.
 const MIN_INTERLEAVED: usize = 65;
@@ -17,13 +16,7 @@ impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
         let mut shift = 0.0;
         for (&j, &factor) in columns.iter().zip(coefficients).filter(|term| *term.1 != 0.0) {
             match self.column(j) {
-                Column::Full(full) => {
-                    Kernels::default().add_combination(
-                        full.columns(),
-                        vector(&[factor]),
-                        vector_mut(out),
-                    );
-                }
+                Column::Full(full) => full.add_product(&[factor], out),
                 column => {
                     column.for_each(|i, x| out[i] += factor * x);
                     shift += factor * column.shift();
@@ -41,13 +34,10 @@ impl<I: SparseIndex, T: Element> Csc<'_, I, T> {
             *out = 0.0;
             match self.column(j) {
                 Column::Stored { rows, values, shift } => {
-                    [*out] = sum_of(rows, values, |i, x| [x.into() * v[i.to_usize()]]);
+                    *out = sum_of(rows, values, |i, x| x.into() * v[i.to_usize()]);
                     *out -= if shift == 0.0 { 0.0 } else { shift * *total };
                 }
-                Column::Full(full) => {
-                    let out = vector_mut(std::slice::from_mut(out));
-                    Kernels::default().add_dots(full.columns(), vector(v), out);
-                }
+                Column::Full(full) => full.add_dots(v, std::slice::from_mut(out)),
             }
         }
     }
@@ -72,23 +62,19 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
         // Interleaving costs about as much as two entries in each row.
         let is_interleaved = count > 2 && self.hints(columns).n_stored > 2 * self.n_rows;
         let width = if is_interleaved { WIDTH } else { 1 };
-        let vectors = coefficients.chunks(width * columns.len().max(1));
-        for (coefficients, out) in vectors.zip(out.chunks_mut(width * self.n_rows)) {
-            let add = if is_interleaved { Self::add_interleaved } else { Self::add_one };
-            add(self, columns, coefficients, out);
-        }
+        let add = if is_interleaved { Self::add_interleaved } else { Self::add_one };
+        each_vector(coefficients, width * columns.len(), out, width * self.n_rows)
+            .for_each(|(coefficients, out)| add(self, columns, coefficients, out));
     }
 
     fn transpose_product(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
         let count = vector_count(self.n_rows, vectors.len(), columns.len(), out.len());
         let is_interleaved = count > 1 && columns.len() >= MIN_INTERLEAVED;
         let width = if is_interleaved { WIDTH } else { 1 };
-        let outs = out.chunks_mut(width * columns.len().max(1));
-        for (vectors, out) in vectors.chunks(width * self.n_rows).zip(outs) {
-            let write =
-                if is_interleaved { Self::interleaved_products } else { Self::products_with_one };
-            write(self, columns, vectors, out);
-        }
+        let write =
+            if is_interleaved { Self::interleaved_products } else { Self::products_with_one };
+        each_vector(vectors, width * self.n_rows, out, width * columns.len())
+            .for_each(|(vectors, out)| write(self, columns, vectors, out));
     }
 
     fn gram(&self, weights: Option<&[f64]>, left: &[usize], right: &[usize], out: &mut [f64]) {
@@ -129,13 +115,12 @@ impl<I: SparseIndex, T: Element> Design for Csc<'_, I, T> {
 
     fn repacked(&self) -> Option<Repacked> {
         let (n_rows, n_cols) = (Design::n_rows(self), Design::n_cols(self));
-        (2 * self.hints(&Vec::from_iter(0..n_cols)).n_stored > n_rows.saturating_mul(n_cols)).then(
-            || {
-                let mut copy = faer::Mat::zeros(n_rows, n_cols);
-                (0..n_cols).for_each(|j| self.add_product(&[j], &[1.0], copy.col_as_slice_mut(j)));
-                Repacked::Dense(copy)
-            },
-        )
+        let n_stored = self.hints(&Vec::from_iter(0..n_cols)).n_stored;
+        (2 * n_stored > n_rows.saturating_mul(n_cols)).then(|| {
+            let mut copy = faer::Mat::zeros(n_rows, n_cols);
+            (0..n_cols).for_each(|j| self.add_product(&[j], &[1.0], copy.col_as_slice_mut(j)));
+            Repacked::Dense(copy)
+        })
     }
 
     fn shifted(&self, shifts: &[f64]) -> Box<dyn Design + '_> {

@@ -1,5 +1,5 @@
 use super::{Recombined, shifted_by_ones};
-use crate::design::vector_count;
+use crate::design::{each_vector, vector_count};
 use crate::views::recombination::{Plan, Recombination};
 use crate::{Design, Hints, Rounding, SweptColumns, SweptStore};
 
@@ -25,9 +25,7 @@ impl Design for Recombined<'_> {
         let count = vector_count(self.n_rows(), out.len(), columns.len(), coefficients.len());
         let plan = self.t.plan(columns);
         let mut spread = vec![0.0; plan.sources.len() * count];
-        let vectors = coefficients.chunks(columns.len().max(1));
-        vectors
-            .zip(spread.chunks_mut(plan.sources.len().max(1)))
+        each_vector(coefficients, columns.len(), &mut spread, plan.sources.len())
             .for_each(|(from, to)| plan.spread(from, to));
         self.x.add_product(&plan.sources, &spread, out);
     }
@@ -63,10 +61,8 @@ impl Design for Recombined<'_> {
         for block in columns.chunk_by(|&a, &b| self.t.shares_sources(a, b)) {
             let mut gram = vec![0.0; block.len() * block.len()];
             self.gram(weights, block, block, &mut gram);
-            gram.iter()
-                .step_by(block.len() + 1)
-                .zip(&mut out)
-                .for_each(|(square, out)| *out = square.max(0.0));
+            let diagonal = gram.iter().step_by(block.len() + 1);
+            diagonal.zip(&mut out).for_each(|(square, out)| *out = square.max(0.0));
         }
     }
 

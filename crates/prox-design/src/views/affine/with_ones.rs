@@ -1,7 +1,7 @@
 use prox_core::vector::sum;
 
 use super::{WithOnes, shifted_by_ones};
-use crate::design::{or_ones, vector_count};
+use crate::design::{each_vector, or_ones, vector_count};
 use crate::{Design, Hints, Rounding, SweptColumns, SweptStore};
 
 /// A list of columns, with the ones taken out.
@@ -66,9 +66,7 @@ impl Design for WithOnes<'_> {
     fn add_product(&self, columns: &[usize], coefficients: &[f64], out: &mut [f64]) {
         vector_count(self.n_rows(), out.len(), columns.len(), coefficients.len());
         let (split, mut rest) = (self.split(columns), Vec::new());
-        for (entries, out) in
-            coefficients.chunks(columns.len().max(1)).zip(out.chunks_mut(self.n_rows()))
-        {
+        for (entries, out) in each_vector(coefficients, columns.len(), out, self.n_rows()) {
             let constant = split.take(entries, &mut rest);
             if constant != 0.0 {
                 out.iter_mut().for_each(|out| *out += constant);

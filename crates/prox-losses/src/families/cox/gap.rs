@@ -47,10 +47,9 @@ impl RiskSets {
             }
         }
         vectorised!(|| {
-            levels
-                .iter_mut()
-                .zip(fractions)
-                .for_each(|(level, fraction)| *level += ln(fraction, 0.0));
+            for (level, fraction) in levels.iter_mut().zip(fractions) {
+                *level += ln(fraction, 0.0);
+            }
             for ((p, ln_p), moved) in ps.iter_mut().zip(levels).zip(moves) {
                 *p = divergence(*p, ln_p, moved);
             }

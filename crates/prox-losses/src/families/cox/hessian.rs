@@ -32,16 +32,16 @@ impl<'a> Hessian<'a> {
     /// Replaces `v` with its product.
     pub fn apply(&self, v: &mut [f64]) {
         let means = self.means(v);
-        for ((v, &home), risk) in v.iter_mut().zip(self.sets.homes()).zip(&self.at.risks) {
-            *v = risk * (self.hazards[home] * *v - means[home]);
+        for ((v, &place), risk) in v.iter_mut().zip(self.sets.places()).zip(&self.at.risks) {
+            *v = risk * (self.hazards[place] * *v - means[place]);
         }
     }
 
     /// Each cell's hazard, where an event counts as the mean of `v` over the rows at risk.
     fn means(&self, v: &[f64]) -> Vec<f64> {
         let mut cells = self.sets.cells();
-        let rows = self.sets.homes().iter().zip(&self.at.risks).zip(v);
-        rows.for_each(|((&home, risk), v)| cells[home] += risk * v);
+        let rows = self.sets.places().iter().zip(&self.at.risks).zip(v);
+        rows.for_each(|((&place, risk), v)| cells[place] += risk * v);
         self.sets.sum_at_risk(&self.at, &mut cells);
         for (bins, [a, b, c]) in cells.as_chunks_mut().0.iter_mut().zip(&self.rates) {
             let [others, ending] = *bins;

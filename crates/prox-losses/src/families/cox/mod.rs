@@ -118,9 +118,9 @@ impl Family for Cox {
         self.sets.accumulate(&at, &mut hazards);
         ln_each(&mut ratios);
         let mut value = -dot(&ratios, &weights);
-        for (i, (&bin, &home)) in self.sets.bins.iter().zip(self.sets.homes()).enumerate() {
+        for (i, (&bin, &place)) in self.sets.bins.iter().zip(self.sets.places()).enumerate() {
             // The expected events bound the Hessian from above.
-            curvature[i] = at.risks[i] * hazards[home];
+            curvature[i] = at.risks[i] * hazards[place];
             let events = select_unpredictable(bin % 2 == 1, rows.weights[i], 0.0);
             (gradient[i], value) = (curvature[i] - events, value - events * at.levels[i]);
         }

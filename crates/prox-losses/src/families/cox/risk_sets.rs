@@ -123,8 +123,8 @@ impl RiskSets {
     }
 
     /// Each row's place in a table of [`cells`](Self::cells).
-    pub fn homes(&self) -> &[usize] {
-        self.spans.as_ref().map_or(&self.bins, |spans| &spans.homes)
+    pub fn places(&self) -> &[usize] {
+        self.spans.as_ref().map_or(&self.bins, |spans| &spans.places)
     }
 
     /// A zero for each bin, and then for any spans.
@@ -148,9 +148,9 @@ impl RiskSets {
         // Without spans, a time's two bins share a place.
         let shift = usize::from(self.spans.is_none());
         let mut tops = vec![f64::MIN; self.n_cells() >> shift];
-        for ((home, &weight), value) in self.homes().iter().zip(weights).zip(values) {
+        for ((place, &weight), value) in self.places().iter().zip(weights).zip(values) {
             let (top, value) =
-                (&mut tops[home >> shift], if weight > 0.0 { value } else { f64::MIN });
+                (&mut tops[place >> shift], if weight > 0.0 { value } else { f64::MIN });
             *top = if value > *top { value } else { *top };
         }
         if let Some(spans) = &self.spans {
@@ -171,8 +171,8 @@ impl RiskSets {
             None => (weighted_exps(&levels, weights), Vec::new()),
             Some(spans) => {
                 let (scales, carries) = spans.scales(&tops);
-                let level = |(eta, &home): (&f64, &usize)| (eta - scales[home]).min(0.0);
-                let in_cells = Vec::from_iter(eta.iter().zip(&spans.homes).map(level));
+                let level = |(eta, &place): (&f64, &usize)| (eta - scales[place]).min(0.0);
+                let in_cells = Vec::from_iter(eta.iter().zip(&spans.places).map(level));
                 (weighted_exps(&in_cells, weights), carries)
             }
         };
@@ -183,7 +183,7 @@ impl RiskSets {
         }
         if let Some(spans) = &self.spans {
             let mut cells = self.cells();
-            spans.homes.iter().zip(&risks).for_each(|(&home, risk)| cells[home] += risk);
+            spans.places.iter().zip(&risks).for_each(|(&place, risk)| cells[place] += risk);
             spans.add_to_parts(&span_carries, &mut cells);
             sums.iter_mut().zip(cells).for_each(|(sum, risk)| sum[0] = risk);
         }

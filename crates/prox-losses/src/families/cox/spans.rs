@@ -14,7 +14,7 @@ use crate::families::elementary::exp_each;
 #[derive(Clone, Debug)]
 pub struct Spans {
     /// Each row's cell.
-    pub homes: Vec<usize>,
+    pub places: Vec<usize>,
     n_bins: usize,
     parts: Vec<[usize; 2]>,
 }
@@ -22,18 +22,18 @@ pub struct Spans {
 impl Spans {
     /// For rows that are at risk from their `bins` up to the times `ends`.
     pub fn new(bins: &[usize], ends: &[usize], n_times: usize) -> Self {
-        let mut spans = Self { homes: Vec::new(), n_bins: 2 * n_times, parts: Vec::new() };
+        let mut spans = Self { places: Vec::new(), n_bins: 2 * n_times, parts: Vec::new() };
         let mut known = HashMap::new();
         for (&bin, &end) in bins.iter().zip(ends) {
             let outlived = bin.div_ceil(2)..end;
             let rest = (!outlived.is_empty()).then(|| spans.cell(outlived, &mut known));
-            let home = match (bin % 2 == 1, rest) {
+            let place = match (bin % 2 == 1, rest) {
                 (true, Some(rest)) => spans.join([bin, rest]),
                 (true, None) => bin,
                 // The last time has no events.
                 (false, _) => rest.unwrap_or(spans.n_bins - 2),
             };
-            spans.homes.push(home);
+            spans.places.push(place);
         }
         spans
     }

@@ -2,9 +2,9 @@
 
 /// A time may be the difference of two large dates, and keep their rounding error. This fraction of the
 /// times' spread allows for that: the root of the machine's precision, as in `aeqSurv` of R's survival.
-const TOLERANCE: f64 = 1.5e-8;
+const TIE_TOL: f64 = 1.5e-8;
 /// A row's start and stop are meant to differ, so a short span lowers that fraction, down to this.
-const LEAST_TOLERANCE: f64 = 1e-11;
+const LEAST_TIE_TOL: f64 = 1e-11;
 /// The rounding error of a time itself, relative to its size.
 const LAST_BITS: f64 = 2.0 * f64::EPSILON;
 
@@ -17,7 +17,7 @@ pub fn ranks(stops: &[f64], starts: &[f64]) -> Vec<usize> {
     let spread = spread(order.iter().filter_map(|&i| stops.get(i).copied()).collect());
     let spans = stops.iter().zip(starts).map(|(stop, start)| stop - start);
     let shortest = spans.fold(f64::INFINITY, f64::min);
-    let tolerance = (shortest / 2.0).clamp(LEAST_TOLERANCE * spread, TOLERANCE * spread);
+    let tolerance = (shortest / 2.0).clamp(LEAST_TIE_TOL * spread, TIE_TOL * spread);
 
     let (mut ranks, mut rank, mut first) = (vec![0; times.len()], 0, times[order[0]]);
     for i in order {
