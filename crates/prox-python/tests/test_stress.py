@@ -20,8 +20,8 @@ RARE = [5146, 6328, 6783, 8132, 16523, 19690, 29427, 42979, 44662, 85867, 92508]
 KINDS = ["common", "special", "frame", "common", "slope", "special", "frame", "generalized"]
 SEEDS = range(*map(int, os.environ.get("STRESS", "0:400").split(":")))
 # The generalized lasso with columns in mixed units, with signs that leave its system singular, and
-# with a Huber loss that crawls.
-RARE_GENERALIZED = [22, 27, 35, 298, 306, 387]
+# with a Huber loss that crawls or cycles.
+RARE_GENERALIZED = [22, 27, 35, 298, 306, 387, 487, 1063, 1121]
 CASES = [(KINDS[seed % len(KINDS)], seed) for seed in SEEDS] + [("common", seed) for seed in RARE]
 CASES += [("generalized", seed) for seed in RARE_GENERALIZED]
 

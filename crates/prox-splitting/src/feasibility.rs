@@ -12,9 +12,10 @@ use prox_solvers::certificate::{ROUNDING, projection};
 use crate::Result;
 use crate::composite::{Composite, Term};
 
-/// The constraints count as infeasible if any point that meets them is this many times further away than
-/// each of them alone is, and so many times longer than `x`.
+/// The constraints count as infeasible if every point that meets all of them is this many times further from `x` than
+/// the nearest point that meets just one.
 const DISTANCE_RATIO: f64 = 1e8;
+/// That distance must also be this many times the norm of `x`.
 const LENGTH_RATIO: f64 = 1e3;
 
 pub struct FeasibilitySearch {

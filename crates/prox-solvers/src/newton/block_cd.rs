@@ -1,7 +1,8 @@
 use prox_core::BlockPenalty;
 use prox_losses::{BlockLoss, SummedLoss};
 
-use super::pairs::{AnyLoss, AnyPenalty, DEFAULT_MAX_SWEEPS, call, path};
+use super::any_penalty::AnyPenalty;
+use super::pairs::{AnyLoss, DEFAULT_MAX_SWEEPS, call, path};
 use crate::driver::{DEFAULT_TOL, Engine, Grid, PathRun, Settings, impl_settings};
 use crate::results::{Path, Result, Solution};
 

@@ -4,10 +4,11 @@ use prox_core::{BlockPenalty, is_radial};
 use prox_iterates::WorkingSet;
 use prox_losses::BlockLoss;
 
+use super::any_penalty::AnyPenalty;
 use super::distributed::LookAhead;
 use super::interior::{DistributedOracle, InteriorNewton, LocalOracle};
 use super::nonsmooth::Multipliers;
-use super::pairs::{AnyLoss, AnyPenalty};
+use super::pairs::AnyLoss;
 use super::slope::ClusterDescent;
 use super::working_set::{Batches, BlockDescent, InnerSolver};
 use crate::driver::{Budget, Settings, Stage, Started};

@@ -1,7 +1,8 @@
 use prox_losses::BlockLoss;
 
+use super::any_penalty::AnyPenalty;
 use super::interior::GeneralizedLasso;
-use super::pairs::{AnyLoss, AnyPenalty, path, with_call};
+use super::pairs::{AnyLoss, path, with_call};
 use crate::driver::{DEFAULT_TOL, Grid, Settings, impl_settings};
 use crate::results::{Path, Result, Solution};
 

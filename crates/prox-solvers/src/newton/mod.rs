@@ -7,6 +7,7 @@
 //! | smooth, distributed | `distributed`, whose models go to `working_set` | `interior` |
 //! | non-smooth | `nonsmooth`, whose smoothed losses go to `working_set` | `nonsmooth`, and then `interior` |
 
+mod any_penalty;
 mod block_cd;
 mod distributed;
 mod inner;
@@ -20,9 +21,10 @@ mod slope;
 mod slope_cd;
 mod working_set;
 
+pub use any_penalty::AnyPenalty;
 pub use block_cd::{BlockCd, lambda_max};
 pub use interior::GeneralizedLasso;
 pub use interior_point::InteriorPoint;
 pub use nonsmooth::NonSmoothLoss;
-pub use pairs::{AnyLoss, AnyPenalty, ProximalNewton};
+pub use pairs::{AnyLoss, ProximalNewton};
 pub use slope_cd::SlopeCd;

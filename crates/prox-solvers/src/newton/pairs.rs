@@ -1,9 +1,10 @@
 //! Pairs any loss with any penalty.
 
-use prox_core::{BlockPenalty, LinearOperator, NonNegative, SingleBlock, SlopeBlock};
+use prox_core::{BlockPenalty, LinearOperator, NonNegative, SingleBlock};
 use prox_losses::{BlockLoss, SummedLoss};
 
-use super::interior::{DistributedOracle, GeneralizedLasso, InteriorNewton, LocalOracle};
+use super::any_penalty::AnyPenalty;
+use super::interior::{DistributedOracle, InteriorNewton, LocalOracle};
 use super::nonsmooth::{Multipliers, NonSmoothLoss};
 use crate::driver::{Call, DEFAULT_TOL, Grid, PathRun, Settings, impl_settings};
 use crate::results::{Path, Result, Solution};
@@ -23,19 +24,6 @@ pub enum AnyLoss<'a> {
     NonSmooth(&'a NonSmoothLoss<'a>),
     /// A smooth loss whose every evaluation is a pass over rows that are kept elsewhere.
     Distributed(&'a dyn SummedLoss),
-}
-
-/// A penalty, by the inner solver that it has. See [`ProximalNewton`] for an example.
-#[derive(Clone, Copy)]
-pub enum AnyPenalty<'a> {
-    /// A sum over groups, as for [`BlockCd`](crate::BlockCd).
-    Blocks(&'a dyn BlockPenalty),
-    /// The sorted ℓ1 norm, as for [`SlopeCd`](crate::SlopeCd).
-    Slope(&'a SlopeBlock),
-    /// The same, with `β ≥ 0` on its columns.
-    NonNegativeSlope(&'a SlopeBlock),
-    /// `λ‖Dβ‖₁`, as for [`InteriorPoint`](crate::InteriorPoint). A column of zeros in `D` is unpenalised.
-    Generalized(&'a GeneralizedLasso),
 }
 
 /// The proximal Newton method, for [any loss](AnyLoss) and [any penalty](AnyPenalty).

@@ -1,7 +1,8 @@
 use prox_core::SlopeBlock;
 use prox_losses::BlockLoss;
 
-use super::pairs::{AnyLoss, AnyPenalty, DEFAULT_MAX_SWEEPS, call};
+use super::any_penalty::AnyPenalty;
+use super::pairs::{AnyLoss, DEFAULT_MAX_SWEEPS, call};
 use crate::driver::{Call, DEFAULT_TOL, Grid, PathRun, Settings, impl_settings};
 use crate::results::{Path, Result, Solution};
 

@@ -15,7 +15,7 @@ use super::newton::DistributedNewton;
 use super::speculation::Speculation;
 use crate::certificate::Assessment;
 use crate::driver::{Budget, Fit, Meter, Solver, Stage};
-use crate::newton::pairs::AnyPenalty;
+use crate::newton::any_penalty::AnyPenalty;
 use crate::results::{Result, SolveError};
 
 /// A batch reaches down to this fraction of its first strength. One Hessian serves well over such a range.

@@ -5,7 +5,7 @@ use prox_losses::LeastSquaresLoss;
 
 use super::expanded::Expanded;
 use crate::driver::Settings;
-use crate::newton::pairs::AnyPenalty;
+use crate::newton::any_penalty::AnyPenalty;
 use crate::results::Result;
 
 /// Sweeps are cheap beside a pass, so the model is solved to rounding.

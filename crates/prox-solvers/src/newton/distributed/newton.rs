@@ -11,8 +11,8 @@ use super::expanded::{Expanded, Termination};
 use super::model;
 use crate::certificate::{Assessment, Certifier, has_dual, null_scale};
 use crate::driver::{Check, Meter};
+use crate::newton::any_penalty::AnyPenalty;
 use crate::newton::iteration::{Newton, Trial, solve};
-use crate::newton::pairs::AnyPenalty;
 use crate::results::{Reason, Report, Result};
 use crate::unpenalised::{FreeLoss, PseudoInverse, minimise};
 

@@ -4,7 +4,7 @@
 use prox_core::LinearOperator;
 use prox_core::vector::{add_scaled, dot, norm_l1};
 
-use super::active_set::Iterate;
+use super::iterate::Iterate;
 use super::system::Model;
 use crate::results::{Reason, Result};
 

@@ -9,6 +9,7 @@ mod active_set;
 mod barrier;
 mod gmres;
 mod hessian;
+mod iterate;
 mod newton;
 mod oracle;
 mod penalty;

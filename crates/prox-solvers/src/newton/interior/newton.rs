@@ -2,7 +2,8 @@ use prox_core::vector::{add_scaled, difference, dot, is_zero, norm_linf, norm_of
 use prox_iterates::SparseVector;
 use prox_losses::{Detail, LossError};
 
-use super::active_set::{Iterate, minimise};
+use super::active_set::minimise;
+use super::iterate::Iterate;
 
 use super::oracle::Oracle;
 use super::penalty::GeneralizedLasso;
@@ -176,9 +177,10 @@ impl<'a> InteriorNewton<'a> {
         }
     }
 
-    /// Steps on the old factor until `∇f + Dᵀu` is rounding error, so that there is a dual point.
+    /// Steps on the old factor until `∇f + Dᵀu` is rounding error, so that there is a dual point. If that fails, it
+    /// keeps the last point that is not uphill of the start.
     fn balance(&mut self) -> Result<()> {
-        let mut last = (f64::INFINITY, self.point.clone());
+        let (mut last, mut kept, mut start) = (f64::INFINITY, self.point.clone(), None);
         for round in 0.. {
             self.point = self.point.clone().snapped(self.system.matrix);
             self.evaluate(Detail::Gradient)?;
@@ -186,11 +188,15 @@ impl<'a> InteriorNewton<'a> {
             let left = self.term().imbalance(&here.gradient, |j| norms[j] * here.magnitude);
             if round > 0 && left <= ROUNDING {
                 break;
-            } else if !(left <= CONTRACTION * last.0) {
-                self.point = last.1;
+            } else if !(left <= CONTRACTION * last) {
+                self.point = kept;
                 return self.evaluate(Detail::Gradient);
             }
-            last = (left, self.point.clone());
+            let height = self.objective_height();
+            if height <= *start.get_or_insert(height) * (1.0 + ROUNDING) {
+                kept = self.point.clone();
+            }
+            last = left;
             let (step, _) = self.point.step(&mut self.system, &here.gradient, here.magnitude);
             add_scaled(&mut self.point.beta, 1.0, &step);
         }
@@ -251,7 +257,11 @@ impl Newton for InteriorNewton<'_> {
         if self.oracle.is_quadratic() {
             return Ok(Trial::UNTESTED);
         }
-        let ceiling = step.before * (1.0 + self.tol);
+        // A descent direction must lead downhill, or the steps could cycle within the tolerance. Any other direction
+        // comes from a model that was solved only to the tolerance.
+        let best = self.best.as_ref().expect("the start has been checked").1;
+        let error = if step.predicted < 0.0 { best.rounding() } else { self.tol * step.before };
+        let ceiling = step.before + error;
         let predicted = length * step.predicted;
         Ok(Trial { objective: self.objective_height(), ceiling, predicted })
     }

@@ -3,8 +3,9 @@
 use prox_core::vector::{difference, dot, is_zero, norm_l1};
 use prox_core::{LinearOperator, NormL2, Penalty, PenaltyError, SparseOperator};
 
-use super::active_set::{Iterate, minimise};
+use super::active_set::minimise;
 use super::hessian::Hessian;
+use super::iterate::Iterate;
 use super::system::{Model, System};
 use crate::certificate::{GeneralizedEvidence, resolved};
 

@@ -10,7 +10,7 @@ use super::loss::NonSmoothLoss;
 use super::primal_dual::PrimalDual;
 use crate::certificate::{Assessment, GeneralizedTerm, has_dual};
 use crate::driver::{Budget, Check, Fit, HeldAtZero, Meter, Settings, Solver, Stage, iterate};
-use crate::newton::pairs::AnyPenalty;
+use crate::newton::any_penalty::AnyPenalty;
 use crate::results::{Reason, Result};
 
 /// The null model's dual point decides `λ_max`. Every call finds the same one, so all groups are zero there.

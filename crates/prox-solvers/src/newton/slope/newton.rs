@@ -12,7 +12,7 @@ use prox_losses::Curvature;
 
 use super::clusters::{Clusters, Member};
 
-/// The clusters whose columns of the Hessian share a pass over `X`.
+/// One pass over `X` computes the Hessian's columns for this many clusters.
 const CLUSTERS_PER_PASS: usize = 16;
 /// With more clusters than rows the Hessian is singular. The step is then long, and ends in merges.
 const FIRST_JITTER: f64 = 1e-11;

@@ -2,14 +2,12 @@
 //! least squares takes the same loop, which is then iterative refinement.
 //!
 //! - `attempt` is the iteration, and `history` its decisions;
-//! - `step` evaluates a step and expands at its end;
 //! - `state` keeps the model, and `oracle` has the loss's exact values.
 
 mod attempt;
 mod history;
 mod oracle;
 mod state;
-mod step;
 #[cfg(test)]
 mod tests;
 

@@ -4,7 +4,7 @@ use prox_iterates::WorkingSet;
 use prox_losses::Curvature;
 
 use super::point::{ModelPoint, Parts, difference};
-use super::steps::BlockSteps;
+use super::step::BlockSteps;
 use crate::batch::Batch;
 use crate::evaluated::Evaluated;
 use crate::newton::working_set::hessian::{Coupled, Slot, Updates};

@@ -4,11 +4,9 @@ use prox_design::largest_eigenvalue_within;
 use prox_design::linalg::unit;
 use prox_losses::Curvature;
 
-use super::model::QuadraticModel;
 use super::proximal::{ProximalSteps, prox_step, to_subgradient};
 use super::radial::Eigendecomposition;
 use crate::certificate::MIN_CURVATURE;
-use crate::newton::working_set::hessian::Slot;
 use crate::unpenalised::PseudoInverse;
 
 /// A block of up to the first number of columns is always decomposed, and one of up to the second if that takes at most
@@ -23,6 +21,91 @@ const CONVEXITY_MARGIN: f64 = 1.5;
 /// The least fraction of its curvature that a step assumes under a concave penalty. Where that is flat, nothing
 /// else keeps rounding errors from growing along dependent columns, such as all the levels of a factor.
 pub const FLAT_DAMPING: f64 = 1e-7;
+/// After each divergence, a block's least curvature grows by this factor, within these fractions of its largest.
+const STIFFENING: f64 = 100.0;
+const MIN_CURVATURE_RATIOS: [f64; 2] = [1e-12, 1e-8];
+
+/// The step of each block of a model. When the Hessian follows a change of row weights, old steps are only rescaled.
+#[derive(Default)]
+pub struct BlockSteps {
+    /// For each block that has ever been in the working set, with the total weight at that time.
+    pub(super) steps: Vec<Option<Box<(Step, f64)>>>,
+    /// The sum of the Hessian's row weights. Old steps are scaled to it.
+    pub total_weight: f64,
+    /// How often the steps have been forgotten.
+    pub generation: usize,
+    /// The least curvature that a block's step assumes, as a fraction of its largest.
+    min_ratio: f64,
+    pub(super) scratch: Vec<f64>,
+}
+
+impl BlockSteps {
+    /// The step for the `columns` of a `group`, or for unpenalised ones. Also returns their norms.
+    pub fn new_step(
+        &self,
+        (curvature, columns): (&Curvature<'_>, &[usize]),
+        penalty: &dyn BlockPenalty,
+        group: Option<usize>,
+        is_quadratic: bool,
+        hessian: impl FnOnce() -> Vec<f64>,
+    ) -> (Step, Vec<f64>) {
+        let (len, concavity) = (columns.len(), penalty.concavity());
+        let (is_free, is_radial) = (group.is_none(), group.is_some_and(|k| is_radial(penalty, k)));
+        let single = |lipschitz: f64| Step::Prox { lipschitz: lipschitz.max(MIN_CURVATURE) };
+        let radial = |eigen: Eigendecomposition| {
+            let is_convex = CONVEXITY_MARGIN * concavity <= eigen.smallest;
+            if is_convex { Step::Radial(eigen) } else { Step::Tangent(eigen) }
+        };
+        let min_ratio = self.min_ratio.max(if concavity > 0.0 { FLAT_DAMPING } else { 0.0 });
+        if !is_free && is_wide(curvature, columns) {
+            let norms = curvature.column_norms(columns);
+            if !is_radial {
+                return (single(majorant(curvature, columns, &vec![1.0; len])[0]), norms);
+            }
+            let diagonal = majorant(curvature, columns, &norms);
+            return (radial(Eigendecomposition::diagonal(&diagonal, min_ratio)), norms);
+        }
+        let hessian = hessian();
+        let diagonal = hessian.iter().step_by(len + 1).map(|square| square.max(0.0));
+        let (norms, trace) = (diagonal.clone().map(f64::sqrt).collect(), diagonal.sum());
+        let step = if is_free {
+            Step::Free(PseudoInverse::coarse(&hessian, len))
+        } else if len == 1 && (is_quadratic || CONVEXITY_MARGIN * concavity <= trace) {
+            // A jump that a quadratic model promises is only real if the loss is that quadratic.
+            single(trace)
+        } else {
+            match Eigendecomposition::new(&hessian, len, min_ratio) {
+                Some(eigen) if is_radial => radial(eigen),
+                Some(Eigendecomposition { largest, .. }) => {
+                    Step::Proximal(ProximalSteps::new(&hessian, len, largest, concavity == 0.0))
+                }
+                None => single(trace),
+            }
+        };
+        (step, norms)
+    }
+
+    /// Forgets the block steps, since the Hessian has changed.
+    pub fn forget(&mut self) {
+        self.steps.clear();
+        self.generation += 1;
+    }
+
+    /// Sweeps have diverged: long steps along a block's weakest direction magnify rounding errors.
+    /// Forgets the steps, and makes new ones shorter there.
+    pub fn shorten_steps(&mut self) {
+        self.min_ratio =
+            (STIFFENING * self.min_ratio).clamp(MIN_CURVATURE_RATIOS[0], MIN_CURVATURE_RATIOS[1]);
+        self.forget();
+    }
+
+    /// The largest curvature of a `block`, if it moves by proximal gradient steps.
+    #[inline]
+    pub fn lipschitz(&self, block: usize) -> Option<f64> {
+        let (step, weight) = self.steps[block].as_deref()?;
+        Some((step.lipschitz()? * self.total_weight / weight).max(MIN_CURVATURE))
+    }
+}
 
 /// How one block is updated.
 pub enum Step {
@@ -40,51 +123,6 @@ pub enum Step {
 }
 
 impl Step {
-    /// The step for one of the model's slots, and its columns' norms.
-    pub fn new(
-        model: &QuadraticModel<'_>,
-        penalty: &dyn BlockPenalty,
-        slot: &Slot,
-        is_quadratic: bool,
-        hessian: impl FnOnce() -> Vec<f64>,
-    ) -> (Self, Vec<f64>) {
-        let (curvature, columns) = (&model.curvature, &model.set.columns()[slot.span.clone()]);
-        let (k, len, concavity) = (slot.block, columns.len(), penalty.concavity());
-        let is_free = k >= model.set.n_groups();
-        let single = |lipschitz: f64| Self::Prox { lipschitz: lipschitz.max(MIN_CURVATURE) };
-        let radial = |eigen: Eigendecomposition| {
-            let is_convex = CONVEXITY_MARGIN * concavity <= eigen.smallest;
-            if is_convex { Self::Radial(eigen) } else { Self::Tangent(eigen) }
-        };
-        let min_ratio = model.steps.min_ratio.max(if concavity > 0.0 { FLAT_DAMPING } else { 0.0 });
-        if !is_free && is_wide(curvature, columns) {
-            let norms = curvature.column_norms(columns);
-            if !is_radial(penalty, k) {
-                return (single(majorant(curvature, columns, &vec![1.0; len])[0]), norms);
-            }
-            let diagonal = majorant(curvature, columns, &norms);
-            return (radial(Eigendecomposition::diagonal(&diagonal, min_ratio)), norms);
-        }
-        let hessian = hessian();
-        let diagonal = hessian.iter().step_by(len + 1).map(|square| square.max(0.0));
-        let (norms, trace) = (diagonal.clone().map(f64::sqrt).collect(), diagonal.sum());
-        let step = if is_free {
-            Self::Free(PseudoInverse::coarse(&hessian, len))
-        } else if len == 1 && (is_quadratic || CONVEXITY_MARGIN * concavity <= trace) {
-            // A jump that a quadratic model promises is only real if the loss is that quadratic.
-            single(trace)
-        } else {
-            match Eigendecomposition::new(&hessian, len, min_ratio) {
-                Some(eigen) if is_radial(penalty, k) => radial(eigen),
-                Some(Eigendecomposition { largest, .. }) => {
-                    Self::Proximal(ProximalSteps::new(&hessian, len, largest, concavity == 0.0))
-                }
-                None => single(trace),
-            }
-        };
-        (step, norms)
-    }
-
     /// The block's largest curvature, if it moves by proximal gradient steps.
     pub fn lipschitz(&self) -> Option<f64> {
         match self {

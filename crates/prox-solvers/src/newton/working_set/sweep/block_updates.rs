@@ -1,53 +1,13 @@
+//! Prepares and takes the steps of a model's blocks.
+
 use prox_core::BlockPenalty;
 use prox_core::vector::scatter;
 use prox_design::for_each_fetched;
 
 use super::model::QuadraticModel;
 use super::radial::Eigendecomposition;
-use super::step::Step;
-use crate::certificate::MIN_CURVATURE;
+use super::step::BlockSteps;
 use crate::newton::working_set::hessian::Slot;
-
-/// After each divergence, a block's least curvature grows by this factor, within these fractions of its largest.
-const STIFFENING: f64 = 100.0;
-const MIN_CURVATURE_RATIOS: [f64; 2] = [1e-12, 1e-8];
-
-/// The step of each block of a model. When the Hessian follows a change of row weights, old steps are only rescaled.
-#[derive(Default)]
-pub struct BlockSteps {
-    /// For each block that has ever been in the working set, with the total weight at that time.
-    steps: Vec<Option<Box<(Step, f64)>>>,
-    /// The sum of the Hessian's row weights. Old steps are scaled to it.
-    pub total_weight: f64,
-    /// How often the steps have been forgotten.
-    pub generation: usize,
-    /// The least curvature that a block's step assumes, as a fraction of its largest.
-    pub(super) min_ratio: f64,
-    scratch: Vec<f64>,
-}
-
-impl BlockSteps {
-    /// Forgets the block steps, since the Hessian has changed.
-    pub fn forget(&mut self) {
-        self.steps.clear();
-        self.generation += 1;
-    }
-
-    /// Sweeps have diverged: long steps along a block's weakest direction magnify rounding errors.
-    /// Forgets the steps, and makes new ones shorter there.
-    pub fn shorten_steps(&mut self) {
-        self.min_ratio =
-            (STIFFENING * self.min_ratio).clamp(MIN_CURVATURE_RATIOS[0], MIN_CURVATURE_RATIOS[1]);
-        self.forget();
-    }
-
-    /// The largest curvature of a `block`, if it moves by proximal gradient steps.
-    #[inline]
-    pub fn lipschitz(&self, block: usize) -> Option<f64> {
-        let (step, weight) = self.steps[block].as_deref()?;
-        Some((step.lipschitz()? * self.total_weight / weight).max(MIN_CURVATURE))
-    }
-}
 
 impl QuadraticModel<'_> {
     /// Gives every block its place in the updates, and its step. A quadratic loss gives `norms`, and gets those of the
@@ -68,7 +28,14 @@ impl QuadraticModel<'_> {
                     [_] => Vec::from_iter(squares.next()),
                     _ => self.hessian(&Vec::from_iter(slot.span.clone())),
                 };
-                let (step, column_norms) = Step::new(self, penalty, slot, norms.is_some(), hessian);
+                let group = (slot.block < self.set.n_groups()).then_some(slot.block);
+                let (step, column_norms) = self.steps.new_step(
+                    (&self.curvature, block),
+                    penalty,
+                    group,
+                    norms.is_some(),
+                    hessian,
+                );
                 if let Some(norms) = &mut norms {
                     scatter(&column_norms, block, norms);
                 }

@@ -1,10 +1,10 @@
 //! Moves the expansion point towards the model's minimiser, with as few passes over `X` as its errors allow.
 
-use super::attempt::Attempt;
-use super::history::Iteration;
-use super::state::Subproblem;
+use super::Attempt;
 use crate::certificate::Assessment;
 use crate::newton::iteration::Trial;
+use crate::newton::working_set::subproblem::history::Iteration;
+use crate::newton::working_set::subproblem::state::Subproblem;
 use crate::newton::working_set::sweep::{QuadraticModel, Sweeps};
 use crate::results::{Reason, Result};
 

@@ -1,9 +1,11 @@
+mod step;
+
 use prox_core::BlockPenalty;
 use prox_core::vector::is_zero;
 
+use self::step::Step;
 use super::history::{Goal, History, Iteration};
 use super::state::Subproblem;
-use super::step::Step;
 use crate::driver::{Check, Engine, Meter};
 use crate::newton::iteration::{Newton, Trial, solve};
 use crate::newton::working_set::sweep::{Before, NewtonTask, Sweeps};
@@ -18,7 +20,6 @@ const REFINEMENT_STEPS: usize = 4;
 /// One attempt at one strength.
 pub struct Task<'t> {
     pub penalty: &'t dyn BlockPenalty,
-
     pub tol: f64,
     pub start: Start,
 }
@@ -30,10 +31,10 @@ pub enum Start {
     Retry { must_confirm: bool },
 }
 
-pub(super) struct Attempt<'s, 'a> {
-    pub subproblem: &'s mut Subproblem<'a>,
-    pub penalty: &'s dyn BlockPenalty,
-    pub history: History,
+struct Attempt<'s, 'a> {
+    subproblem: &'s mut Subproblem<'a>,
+    penalty: &'s dyn BlockPenalty,
+    history: History,
     start: Start,
     last: Option<Iteration>,
 }
