@@ -136,8 +136,16 @@ pub enum ModelError {
         /// The number.
         value: f64,
     },
+    /// The generalized lasso's `D` has an entry for a variable that is not penalised.
+    #[error(
+        "D has entries for column {column} of X, which is unpenalised or left out: drop them from D, or penalise that column"
+    )]
+    NotCompared {
+        /// Its position among the columns or variables.
+        column: usize,
+    },
     /// Unpenalised terms separate the classes, or pick out only zero counts.
-    #[error("no minimiser exists because of perfect separation: the unpenalised {} predicts some rows exactly, so its coefficient diverges; penalise it, or give a refit a ridge", terms.join(" and "))]
+    #[error("no minimiser exists because of perfect separation: some rows are predicted exactly by the unpenalised {}, so the coefficients diverge. Penalise what is named here, merge its rare levels, or give a refit a ridge", terms.join(" and "))]
     NoMinimiser {
         /// The groups, and the columns in no group, that run away.
         terms: Vec<String>,

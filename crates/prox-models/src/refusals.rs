@@ -101,7 +101,7 @@ pub const REFUSALS: &[Refusal] = {
         refuse(&[Cluster, CoupledRows], "the loss is no sum over blocks of rows", ONE_MACHINE),
         refuse(&[Cluster, QuantileLoss], "its solver keeps a multiplier for every row", ONE_MACHINE),
         refuse(&[Cluster, Auc], "AUC compares every pair of rows", "score the deviance or misclassification"),
-        refuse(&[Cluster, ListedFolds], "the rows are not on this machine", "give each shard its labels of folds"),
+        refuse(&[Cluster, ListedFolds], "the rows are not on this machine", "give a number of folds, or a fold's label for each row"),
         refuse(&[Moments, OtherThanLeastSquares], "moments determine only sums of squares", "use a cluster of shards"),
         refuse(&[Moments, OtherThanSquaredError], "moments determine only sums of squares", "use a cluster of shards"),
         refuse(&[Moments, ListedFolds], "moments do not keep rows apart", "give the moments in parts, one per fold"),

@@ -1,5 +1,9 @@
 //! A model's results as tables, which a host language only has to label.
 
+use std::collections::HashMap;
+
+use prox_core::vector::add_scaled;
+
 use crate::error::Result;
 use crate::model::fitted::Model;
 
@@ -13,7 +17,7 @@ pub struct CoefficientRow {
     pub column: usize,
     /// For a frame, what the column stands for: a level, after its variable unless the group is that variable.
     pub label: Option<String>,
-    /// The column's coefficient for each response. If groups overlap, it is the sum over all that have the column.
+    /// The column's coefficient for each response. If groups overlap, it is this group's share.
     pub values: Vec<f64>,
 }
 
@@ -41,9 +45,18 @@ impl Model {
         let mut rows = Vec::new();
         for (group, columns) in active.chain([ungrouped]) {
             let mut labels = self.labels_of(group, &columns)?.into_iter();
+            let mut shares = HashMap::new();
+            for &place in group.map_or(self.groups().ungrouped(), |k| self.groups().group(k)) {
+                let own =
+                    self.coefficients.gather(&Vec::from_iter(place * count..(place + 1) * count));
+                add_scaled(
+                    shares.entry(metadata.source(place)).or_insert(vec![0.0; count]),
+                    1.0,
+                    &own,
+                );
+            }
             for column in columns {
-                let places = Vec::from_iter(column * count..(column + 1) * count);
-                let values = self.coefficients().gather(&places);
+                let values = shares[&column].clone();
                 rows.push(CoefficientRow { group, column, label: labels.next(), values });
             }
         }

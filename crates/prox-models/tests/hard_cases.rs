@@ -340,7 +340,7 @@ fn separation() {
     }
     case.group_weights = Some(vec![0.0]);
     let refusal = case.regression().group_names(["dose"]).fit(0.1).unwrap_err().to_string();
-    assert!(refusal.contains("perfect separation: the unpenalised group dose"), "{refusal}");
+    assert!(refusal.contains("predicted exactly by the unpenalised group dose"), "{refusal}");
 
     // Only the rows of one level are separated.
     for kind in [Kind::Logistic, Kind::Poisson] {

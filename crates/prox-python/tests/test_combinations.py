@@ -104,3 +104,46 @@ def test_a_term_names_a_column_of_an_array_by_its_position():
     model = px.GroupLasso(3, alpha=100, terms=px.Unpenalized(1)).fit(X, Y)
     assert model.active_groups_ == ["column 1"]
     assert_allclose(model.predict(X), sm.OLS(Y, sm.add_constant(X[:, 1])).fit().fittedvalues)
+
+
+def test_labelled_parameters_of_a_penalty_are_matched_by_name():
+    mixed, weights = list("dafbec"), pd.Series(np.arange(1.0, 7), GENES)
+    named = pd.DataFrame(D, columns=GENES)
+    for by_name, by_position, settings in [
+        (px.GeneralizedLasso(named), px.GeneralizedLasso(D), ADJUSTED),
+        (px.SparseGroupLasso(0.5, weights), px.SparseGroupLasso(0.5, weights.to_numpy()), {}),
+    ]:
+        rest, settings = ["site"] if settings else [], settings | {"alpha": ALPHA, "tol": 1e-10}
+        plain = px.GroupLasso(penalty=by_position, **settings).fit(FRAME[GENES + rest], Y)
+        shuffled = px.GroupLasso(penalty=by_name, **settings).fit(FRAME[rest + mixed], Y)
+        assert_allclose(shuffled.predict(FRAME), plain.predict(FRAME), atol=1e-4)
+
+    for penalty, cause in [
+        (px.GeneralizedLasso(named.rename(columns={"a": "z"})), "D has the label 'z'"),
+        (px.GeneralizedLasso(named.rename(columns={"a": "site"})), "entries for column 6 of X"),
+        (px.SparseGroupLasso(0.5, weights), "no weight for the column 'site'"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            px.GroupLasso(alpha=ALPHA, penalty=penalty, **ADJUSTED).fit(FRAME, Y)
+
+
+@pytest.mark.parametrize("penalty", [px.GeneralizedLasso(D), px.Slope(), None])
+def test_the_levels_of_an_unpenalised_factor_sum_to_zero(penalty):
+    model = px.GroupLasso(alpha=ALPHA, penalty=penalty, **ADJUSTED).fit(FRAME, Y)
+    levels = model.coef_table().coef.loc["site"]
+    assert abs(levels.sum()) < 1e-9 < 0.3 < levels["u"]
+
+
+@pytest.mark.parametrize("frame", [FRAME[GENES], FRAME])
+def test_the_shares_of_a_gene_in_its_pathways_add_up(frame):
+    groups = px.Overlapping({"one": ["a", "b"], "two": ["b", "e"], "rest": ["c", "d", "f"]})
+    model = px.GroupLasso(groups, alpha=ALPHA, ungrouped="unpenalized").fit(frame, Y)
+    shares = model.coef_table().coef.xs("b", level="level")
+    assert list(shares.index) == ["one", "two"] and shares.min() > 0.01
+    assert_allclose(model.predict(frame.assign(b=frame.b + 1)) - model.predict(frame), shares.sum())
+
+
+def test_effects_of_pathways_are_plotted_from_the_widest():
+    groups = {"all": ["f", "d", "c", "e", "b", "a"]}
+    model = px.GroupLasso(groups, alpha=0.01, ungrouped="unpenalized").fit(FRAME, Y)
+    assert [ax.get_title() for ax in model.plot_effects(max_groups=1).axes] == ["b"]

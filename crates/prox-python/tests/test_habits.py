@@ -40,7 +40,7 @@ def test_a_pickled_path_leaves_its_data_behind():
     X, y = draw(n=5000)
     saved = pickle.dumps(fit_path(X, y, n_alphas=3))
     assert len(saved) < X.nbytes / 10
-    with pytest.raises(ValueError, match="still has its data"):
+    with pytest.raises(ValueError, match="no longer has its data"):
         pickle.loads(saved).criteria()
 
 

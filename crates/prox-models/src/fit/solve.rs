@@ -101,9 +101,9 @@ impl Training<'_> {
         let solved = self.loss.path(&task, count);
         self.problem.progress.check_passes()?;
         let path = match solved {
-            Ok(path) => self.models(&penalty, path, job.is_only_scored),
+            Ok(path) => self.models(&penalty, nonseparable, path, job.is_only_scored),
             Err(SolveError::PathNotConverged { reason, lambda, best }) => {
-                let best = self.models(&penalty, best, job.is_only_scored);
+                let best = self.models(&penalty, nonseparable, best, job.is_only_scored);
                 let failure =
                     ModelError::NotConverged { reason, alpha: lambda, best: best.clone() };
                 let may_go_on = reason != Reason::Stopped && !self.is_retried_after(&failure);

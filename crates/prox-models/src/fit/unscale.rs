@@ -14,6 +14,7 @@ use crate::model::encoding::{Coding, Encoding};
 use crate::model::fitted::Model;
 use crate::model::hazard::{EventTimes, Hazard};
 use crate::model::path::ModelPath;
+use crate::penalty::nonseparable::NonSeparable;
 
 /// A group's Gram matrix costs about as much as its contribution at one alpha per so many columns.
 const COLUMNS_PER_ALPHA: usize = 4;
@@ -23,15 +24,17 @@ impl Training<'_> {
     pub fn models(
         &self,
         penalty: &dyn BlockPenalty,
+        nonseparable: Option<&NonSeparable>,
         path: Path,
         is_only_scored: bool,
     ) -> ModelPath {
         let survival = self.problem.family.survival().filter(|_| !is_only_scored);
         let times = survival.map(|survival| EventTimes::from(survival.event_times(&self.weights)));
         let (grams, mut dense) = (self.grams(&path), vec![0.0; penalty.groups().n_features()]);
+        let compared = nonseparable.and_then(NonSeparable::compared);
         let model = |at: &PathPoint| {
             scatter(at.coefficients.values(), at.coefficients.indices(), &mut dense);
-            let mut model = self.model(penalty, at, &dense, &grams);
+            let mut model = self.model(penalty, compared.as_deref(), at, &dense, &grams);
             model.hazard = times.clone().and_then(|times| self.hazard(times, &at.coefficients));
             at.coefficients.indices().iter().for_each(|&j| dense[j] = 0.0);
             model
@@ -80,10 +83,11 @@ impl Training<'_> {
         })
     }
 
-    /// The one place where scaling is undone.
+    /// The one place where scaling is undone. A generalized lasso only penalises the coefficients that are `compared`.
     fn model(
         &self,
         penalty: &dyn BlockPenalty,
+        compared: Option<&[bool]>,
         at: &PathPoint,
         dense: &[f64],
         grams: &[Vec<f64>],
@@ -95,12 +99,16 @@ impl Training<'_> {
         let (mut baselines, steps) = (self.null_intercepts.clone(), &dense[n_features..]);
         baselines.iter_mut().zip(steps).for_each(|(baseline, step)| *baseline += step);
         let penalty = at_strength(penalty, at.lambda);
+        let is_free = |t: usize| {
+            compared.is_some_and(|compared| !compared[t])
+                || penalty.groups().group_of(t).is_none_or(|k| penalty.is_unpenalised(k))
+        };
         if self.problem.facts().is_shift_invariant && count > 1 {
-            entries = centred_over_classes(penalty.as_ref(), count, entries);
+            entries = centred_over_classes(is_free, count, entries);
         }
         let centres = self.standardization.centres.as_ref();
         if let Some(encoding) = metadata.encoding.as_ref().filter(|_| centres.is_some()) {
-            entries = centred_over_levels(penalty.as_ref(), encoding, count, entries);
+            entries = centred_over_levels(is_free, encoding, count, entries);
         }
         let coefficients = SparseVector::from_entries(n_features, entries);
         let centre = |&t: &usize| centres.map_or(0.0, |centres| centres[t / count]);
@@ -154,18 +162,14 @@ impl Training<'_> {
     }
 }
 
-fn is_free(penalty: &dyn BlockPenalty, t: usize) -> bool {
-    penalty.groups().group_of(t).is_none_or(|k| penalty.is_unpenalised(k))
-}
-
 /// Makes each unpenalised column's coefficients sum to zero over the classes, which changes no
 /// probability.
 fn centred_over_classes(
-    penalty: &dyn BlockPenalty,
+    is_free: impl Fn(usize) -> bool,
     count: usize,
     entries: Vec<(usize, f64)>,
 ) -> Vec<(usize, f64)> {
-    let free = entries.iter().filter(|entry| is_free(penalty, entry.0));
+    let free = entries.iter().filter(|entry| is_free(entry.0));
     let columns = BTreeSet::from_iter(free.map(|entry| entry.0 / count));
     centred(
         entries,
@@ -176,15 +180,14 @@ fn centred_over_classes(
 /// Makes an unpenalised factor's coefficients sum to zero over its levels, as a penalty would. Its centred
 /// indicators sum to zero, so no prediction changes.
 fn centred_over_levels(
-    penalty: &dyn BlockPenalty,
+    is_free: impl Fn(usize) -> bool,
     encoding: &Encoding,
     count: usize,
     entries: Vec<(usize, f64)>,
 ) -> Vec<(usize, f64)> {
     let mut sets = Vec::new();
     for (variable, span) in encoding.variables.iter().zip(encoding.spans()) {
-        if matches!(variable.coding, Coding::Factor { .. }) && is_free(penalty, span.start * count)
-        {
+        if matches!(variable.coding, Coding::Factor { .. }) && is_free(span.start * count) {
             sets.extend((0..count).map(|k| Vec::from_iter(span.clone().map(|j| j * count + k))));
         }
     }

@@ -10,7 +10,7 @@ use prox_iterates::SparseVector;
 use prox_solvers::GeneralizedLasso;
 
 use super::Blocks;
-use crate::error::{Result, check_size};
+use crate::error::{ModelError, Result, check_size};
 
 /// Numbers this close, relative to their size, were equal before they were taken to the caller's units and back.
 const TIE_TOLERANCE: f64 = 1e-11;
@@ -23,7 +23,8 @@ pub enum NonSeparable {
 }
 
 impl NonSeparable {
-    /// The generalized lasso, where `matrix` has a column for each penalised variable that is not left out.
+    /// The generalized lasso, where `matrix` has a column for each penalised variable that is not left out, or
+    /// one for every variable.
     pub fn generalized(matrix: &SparseOperator, on: &Blocks<'_>) -> Result<Self> {
         let (mut compared, mut left_out) = (Vec::new(), Vec::new());
         for (part, places) in on.layout.parts.iter().zip(on.layout.penalised.iter()) {
@@ -34,11 +35,18 @@ impl NonSeparable {
             }
         }
         compared.sort_unstable();
-        check_size("D", "columns", compared.len(), matrix.n_inputs())?;
+        let mut places = Vec::from_iter(compared.iter().copied().map(Some));
+        if matrix.n_inputs() == on.n_variables && compared.len() < on.n_variables {
+            places = vec![None; on.n_variables];
+            compared.iter().for_each(|&place| places[on.layout.variable(place)] = Some(place));
+        }
+        check_size("D", "columns", places.len(), matrix.n_inputs())?;
         let (count, n_coefficients) = (on.n_responses, on.groups.n_features());
         let mut entries = Vec::new();
-        for (i, j, entry) in matrix.triplets() {
-            let place: usize = compared[j];
+        for (i, j, entry) in matrix.triplets().filter(|triplet| triplet.2 != 0.0) {
+            let Some(place) = places[j] else {
+                return Err(ModelError::NotCompared { column: j });
+            };
             entries.extend((0..count).map(|k| (i * count + k, place * count + k, entry)));
         }
         // A row for each coefficient that is left out keeps the solver's systems regular.
@@ -69,6 +77,15 @@ impl NonSeparable {
             SparseOperator::new(matrix.n_outputs(), n_features, matrix.triplets()).ok()?,
         )
         .ok()
+    }
+
+    /// For each coefficient, whether a row of `D` has it. `None` for SLOPE.
+    pub fn compared(&self) -> Option<Vec<bool>> {
+        let Self::Generalized(block) = self else { return None };
+        let matrix = block.term(0).matrix();
+        let mut is_compared = vec![false; matrix.n_inputs()];
+        matrix.triplets().for_each(|(_, t, _)| is_compared[t] = true);
+        Some(is_compared)
     }
 
     pub fn as_block(&self) -> &dyn BlockPenalty {

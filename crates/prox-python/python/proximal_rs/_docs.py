@@ -129,7 +129,7 @@ l1_ratio : float or list of them
     The s of the formula, from 0 to 1. A CV estimator can choose from a list, on the same folds.
 entry_weights : array-like of shape (n_features,)
     The v of the formula, which is 1 by default. All coefficients of a frame's variable get the
-    variable's weight.
+    variable's weight. A Series that has names of X's columns is matched by name.
 cv : int, splitter, iterable of splits, or one label per row
     The folds. A number gives that many random folds, which are stratified for classes. With one
     label per row, each label is a fold, and rows labelled -1 are always in the training set, as in
@@ -164,7 +164,8 @@ ridge : float
 link : bool
     Whether to return the linear predictor instead of the mean.
 response : int
-    The position of the response or multinomial class to describe, if there are several.
+    Which response or multinomial class to describe, if there are several. It is always a position,
+    counted from 0, and never a label: ``response=1`` is ``classes[1]``.
 data : data frame
     The rows of X before encoding. A group is plotted against the variable of its name, or against
     its only column, and otherwise as a histogram.

@@ -11,6 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatterSciNotation
 from numpy.typing import NDArray
 
 from ._input.arrays import Floats
@@ -24,6 +25,9 @@ MAX_TICKS = 13
 def _alpha_axes(alphas: Floats, ax: Axes | None, quantity: str) -> Axes:
     ax = ax or plt.subplots(layout="constrained")[1]
     ax.set(xlabel="alpha", ylabel=quantity, xscale="log" if alphas.min() > 0 else "linear")
+    # A range of about one decade would label every minor tick, and the labels would overlap.
+    if alphas.min() > 0:
+        ax.xaxis.set_minor_formatter(LogFormatterSciNotation(minor_thresholds=(1, 0.15)))
     return ax
 
 

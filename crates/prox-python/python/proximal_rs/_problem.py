@@ -75,6 +75,8 @@ def pose(data: Data, parameters: Mapping[str, Any], **folding: Any) -> Problem:
         _native.check_on_cluster(family, settings)
     x, features, is_frame = _columns(data.X, parameters, settings["terms"])
     n_columns = arrays.shape(x)[1]
+    if features and (matched := penalty._for_columns(features)) is not penalty:
+        settings["penalty"] = matched._settings()
 
     groups, members = parameters.get("groups"), None
     settings["overlapping"] = isinstance(groups, Overlapping) or isinstance(

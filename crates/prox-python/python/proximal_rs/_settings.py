@@ -10,7 +10,6 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_scalar
 
 from . import _native
 from ._input.arrays import vector
@@ -42,8 +41,12 @@ def native_settings(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 def penalty_of(parameters: Mapping[str, Any]) -> Penalty:
     given = parameters.get("penalty")
-    penalty: Penalty = Penalty() if given is None else check_scalar(given, "penalty", Penalty)
-    return penalty
+    if given is not None and not isinstance(given, Penalty):
+        raise TypeError(
+            f"penalty is {given!r}, but must be an instance of a penalty class, "
+            "as in penalty=GroupMCP() or penalty=SparseGroupLasso(l1_ratio=0.5)"
+        )
+    return given or Penalty()
 
 
 def relaxation(relax: Any) -> float:

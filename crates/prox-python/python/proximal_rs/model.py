@@ -106,6 +106,18 @@ class Model:
         variables, names = self._names.features or [], self._native.term_names()
         return [*variables, *names[len(variables) :]] if names else []
 
+    def _response_labels(self) -> Any:
+        """The classes or the names of the responses, where there are several and they have any."""
+        if self._native.n_responses == 1:
+            return None
+        return self._names.responses if self.classes is None else self.classes
+
+    def _titled(self, figure: Figure, response: int) -> Figure:
+        if (labels := self._response_labels()) is not None:
+            kind = "response" if self.classes is None else "class"
+            figure.suptitle(f"{kind} {labels[response]}", parse_math=False)
+        return figure
+
     def __repr__(self) -> str:
         counts = f"{len(self.active_groups)} of {len(self._names.groups)} groups"
         return f"<{self._native.family_name} Model at alpha={self.alpha:.4g}, {counts}>"
@@ -239,7 +251,8 @@ class Model:
         DataFrame
             Indexed by ``group`` and ``level``, with ``coef``, or a column for each response or
             class. A level is a factor's, or the name of a group's column. In an interaction, a
-            number counts from its mean. `effect` gives a curve's values.
+            number counts from its mean. `effect` gives a curve's values. A column that is in
+            several groups has its share in each, and the shares add up to its coefficient.
         """
         groups, features = self._names.groups, self._names.features
         rows: list[tuple[Hashable, Hashable]] = [("(intercept)", "")]
@@ -252,7 +265,7 @@ class Model:
             coefficients.append(np.array(own))
         values = np.array(coefficients)
         count, index = values.shape[1], pd.MultiIndex.from_tuples(rows, names=["group", "level"])
-        return pd.DataFrame(values, index, ["coef"] if count == 1 else self.classes)
+        return pd.DataFrame(values, index, ["coef"] if count == 1 else self._response_labels())
 
     @documented
     def effect(self, term: Hashable, response: int = 0) -> pd.Series[float]:
@@ -280,7 +293,8 @@ class Model:
     def plot_effects(self, *, max_groups: int = 12, response: int = 0) -> Figure:
         """Plot the `effect` of each active term, the most spread first. Needs matplotlib.
 
-        A model of plain numbers keeps no ranges, so it shows its groups' spreads.
+        Where groups have several terms, those whose effects have the widest range come first. A
+        model of plain numbers keeps no ranges, so it shows its groups' spreads.
 
         Returns
         -------
@@ -288,14 +302,17 @@ class Model:
         """
         from . import _plots
 
-        spreads = self.summary().query("active").spread
-        spreads = spreads.nlargest(arrays.count(max_groups, "max_groups", least=1))
+        most = arrays.count(max_groups, "max_groups", least=1)
+        spreads = self.summary().query("active").spread.sort_values(ascending=False, kind="stable")
         if self._native.factors is None:
-            return _plots.spreads(spreads)
+            return _plots.spreads(spreads.iloc[:most])
         members = dict(zip(self.active_groups, self._native.active_terms(), strict=True))
-        labels, places = self._terms(), (k for group in spreads.index for k in members[group])
-        terms = list(dict.fromkeys(labels[k] for k in places))[:max_groups]
-        return _plots.effects([self.effect(term, response) for term in terms])
+        labels, places = self._terms(), [k for group in spreads.index for k in members[group]]
+        effects = [self.effect(labels[k], response) for k in dict.fromkeys(places)]
+        # A group's spread does not say which of its terms matter.
+        if len(places) > len(spreads):
+            effects.sort(key=lambda effect: effect.min() - effect.max())
+        return self._titled(_plots.effects(effects[:most]), response)
 
     @documented
     def plot_contributions(
@@ -325,7 +342,7 @@ class Model:
             elif len(columns) == 1 and not has_terms:
                 against = arrays.column(arrays.in_order_of(self._names.features, X), columns[0])
             panels.append((str(label), against, parts.iloc[:, place].to_numpy()))
-        return _plots.contributions(panels)
+        return self._titled(_plots.contributions(panels), response)
 
     @documented
     def save(self, file: str | os.PathLike[str]) -> None:

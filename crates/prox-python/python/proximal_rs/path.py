@@ -147,7 +147,9 @@ class Path:
 
     def _data(self) -> _native.Regression:
         if self._regression is None:
-            raise ValueError("only a path that comes straight from fit_path still has its data")
+            raise ValueError(
+                "this path no longer has its data: use the path that fit_path(X, y) returns"
+            )
         return self._regression
 
 

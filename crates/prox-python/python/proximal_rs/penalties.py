@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 
 from ._docs import documented
+from ._input import frames
 from ._input.arrays import Table, number, vector
 
 
@@ -33,12 +36,27 @@ def _weights(values: ArrayLike | None, name: str) -> list[float] | None:
     return None if values is None else vector(values, name).tolist()
 
 
+def _places(labels: list[Hashable], columns: list[Hashable], name: str) -> list[int] | None:
+    """Where X has each of the `labels`. None if it has none of them, so that positions count."""
+    known = {label: place for place, label in enumerate(columns)}
+    strays = [label for label in labels if label not in known]
+    if len(strays) == len(labels):
+        return None
+    if strays:
+        raise ValueError(f"{name} has the label {strays[0]!r}, which is not a column of X")
+    return [known[label] for label in labels]
+
+
 class Penalty(BaseEstimator):
     """The group lasso, ``alpha * sum(w[k] * norm(coef[k]))``, and the base of the others."""
 
     def _settings(self) -> dict[str, Any]:
         """As the native module takes them."""
         return {"name": "group_lasso"}
+
+    def _for_columns(self, columns: list[Hashable]) -> Penalty:
+        """The same penalty, with its labelled parameters put in the order of these `columns`."""
+        return self
 
 
 class _Mixture(Penalty):
@@ -61,6 +79,16 @@ class SparseGroupLasso(_Mixture):
             _weights(self.entry_weights, "entry_weights"),
         )
         return {"name": "sparse", "l1_ratio": ratio, "entry_weights": weights}
+
+    def _for_columns(self, columns: list[Hashable]) -> Penalty:
+        given = self.entry_weights
+        if not isinstance(given, pd.Series) or not _places(
+            list(given.index), columns, "entry_weights"
+        ):
+            return self
+        if absent := [label for label in columns if label not in given.index]:
+            raise ValueError(f"entry_weights has no weight for the column {absent[0]!r}")
+        return SparseGroupLasso(self.l1_ratio, given.loc[columns])
 
 
 @documented
@@ -118,7 +146,8 @@ class GeneralizedLasso(Penalty):
     Parameters
     ----------
     D : array-like or sparse matrix
-        Of any rank, with a column for each penalised column of X, in their order. Differences of
+        Of any rank, with a column for each penalised column of X, in their order, or one for every
+        column of X. A data frame that has names of X's columns is matched by name. Differences of
         order `k` on a line are ``np.diff(np.eye(n_features), k, axis=0)``.
     """
 
@@ -126,9 +155,21 @@ class GeneralizedLasso(Penalty):
         self.D = D
 
     def _settings(self) -> dict[str, Any]:
-        D = sp.coo_array(check_array(self.D, accept_sparse="coo", dtype=np.float64, input_name="D"))
+        D = self._matrix()
         entries = list(zip(D.row.tolist(), D.col.tolist(), D.data.tolist(), strict=True))
         return {"name": "generalized", "matrix": (*D.shape, entries)}
+
+    def _matrix(self) -> Any:
+        return sp.coo_array(
+            check_array(self.D, accept_sparse="coo", dtype=np.float64, input_name="D")
+        )
+
+    def _for_columns(self, columns: list[Hashable]) -> Penalty:
+        if not (places := _places(frames.column_labels(self.D) or [], columns, "D")):
+            return self
+        D = self._matrix()
+        entries = D.data, (D.row, np.take(places, D.col))
+        return GeneralizedLasso(sp.coo_array(entries, shape=(D.shape[0], len(columns))))
 
 
 class LatentGroupLasso(Penalty):

@@ -67,6 +67,11 @@ class _Terms:
         listed: Any = given if is_list else [] if given is None else [given]
         for term in listed:
             match term:
+                case Spline(list()) | Linear(list()) | Unpenalized(list()):
+                    kind = type(term).__name__
+                    raise TypeError(
+                        f"{kind} takes one variable: write terms=[{kind}(name) for name in names]"
+                    )
                 case "additive":
                     terms.is_additive = True
                 case "pairs":
