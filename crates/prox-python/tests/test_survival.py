@@ -78,7 +78,7 @@ def test_a_free_column_that_is_constant_in_each_stratum_gets_zero(unit):
 
 def test_a_free_level_without_events_is_named():
     frame = pd.DataFrame({"dose": X[:, 0], "spared": (EVENT == 0) & (X[:, 1] > 0)})
-    with pytest.raises(ValueError, match="perfect separation: the unpenalised column spared"):
+    with pytest.raises(ValueError, match="predicted exactly by the unpenalised column spared"):
         fit(Y, frame, [["dose"]])
 
 
