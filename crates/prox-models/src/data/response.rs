@@ -120,7 +120,7 @@ impl Response {
         Ok(Self::Survival { starts: Some(starts), times, events, strata })
     }
 
-    /// Codes it for a built-in family with these [parameters](Builtin::build).
+    /// Codes it for a built-in family with these [parameters](prox_losses::Builtin::build).
     pub fn code(self, family: &FamilySpec) -> Result<Coded> {
         self.code_for(family.build()?)
     }

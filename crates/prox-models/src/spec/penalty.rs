@@ -25,10 +25,10 @@ pub struct PenaltySpec {
 #[serde(tag = "name", rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]
 pub enum PenaltyShape {
-    /// [`GroupNormL2`].
+    /// [`GroupNormL2`](prox_core::GroupNormL2).
     #[default]
     GroupLasso,
-    /// [`SparseGroupLasso`].
+    /// [`SparseGroupLasso`](prox_core::SparseGroupLasso).
     Sparse {
         /// The proportion of the lasso, from 0 to 1.
         l1_ratio: f64,
@@ -36,17 +36,17 @@ pub enum PenaltyShape {
         #[serde(default, deserialize_with = "super::formats::weights")]
         entry_weights: Option<Vec<f64>>,
     },
-    /// [`GroupElasticNet`].
+    /// [`GroupElasticNet`](prox_core::GroupElasticNet).
     ElasticNet {
         /// The proportion of the norm, from 0 to 1.
         l1_ratio: f64,
     },
-    /// [`GroupMcp`].
+    /// [`GroupMcp`](prox_core::GroupMcp).
     Mcp {
         /// Above 1.
         gamma: f64,
     },
-    /// [`GroupScad`].
+    /// [`GroupScad`](prox_core::GroupScad).
     Scad {
         /// Above 2.
         gamma: f64,
