@@ -164,6 +164,11 @@ pub trait NonSmooth {
 
     /// A constant predictor with the least loss.
     fn best_constant(&self, rows: Rows<'_>) -> f64;
+
+    /// `[a, b]` with `a < 0 < b`, if the loss is `Σ wᵢ max(a (ηᵢ − yᵢ), b (ηᵢ − yᵢ))`. Solvers are then far faster.
+    fn slopes(&self) -> Option<[f64; 2]> {
+        None
+    }
 }
 
 /// A [`Family`] with a parameter in the units of the residuals, such as Huber's threshold. A model estimates

@@ -6,10 +6,11 @@
 //! the workspace, dense or sparse, tries the sequence of [`jitters`].
 
 use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
-use faer::{Mat, MatMut, Par};
+use faer::{Mat, Par};
 use prox_core::decompose::cholesky;
 pub use prox_core::decompose::{eigen, multiply, product};
 
@@ -46,12 +47,12 @@ pub fn ln_det(matrix: Mat<f64>) -> Option<f64> {
     Some(2.0 * (0..factor.ncols()).map(|j| factor[(j, j)].ln()).sum::<f64>())
 }
 
-/// Replaces `right` with `matrix⁻¹ · right`, unless the matrix is not positive definite.
-pub fn solve_definite(matrix: Mat<f64>, mut right: MatMut<'_, f64>) -> Option<()> {
+/// `L⁻¹` for the Cholesky factor `L`, unless the matrix is not positive definite.
+pub fn inverse_factor(matrix: Mat<f64>) -> Option<Mat<f64>> {
     let factor = cholesky(matrix)?;
-    solve_lower_triangular_in_place(factor.as_ref(), right.as_mut(), Par::Seq);
-    solve_upper_triangular_in_place(factor.transpose(), right, Par::Seq);
-    Some(())
+    let mut inverse = Mat::zeros(factor.nrows(), factor.nrows());
+    invert_lower_triangular(inverse.as_mut(), factor.as_ref(), Par::Seq);
+    Some(inverse)
 }
 
 /// A semidefinite matrix `A`, scaled to a unit diagonal and factorised: `LLᵀ = UAU + jitter · I`.

@@ -39,6 +39,15 @@ impl SparseVector {
         Self { n_features, indices, values }
     }
 
+    /// `(1 − t) · self + t · other`.
+    pub fn towards(&self, other: &Self, t: f64) -> Self {
+        let mut entries = Vec::from_iter(self.iter().map(|(j, value)| (j, (1.0 - t) * value)));
+        entries.extend(other.iter().map(|(j, value)| (j, t * value)));
+        entries.sort_by_key(|entry| entry.0);
+        let sum = |same: &[(usize, f64)]| (same[0].0, same.iter().map(|entry| entry.1).sum());
+        Self::from_entries(self.n_features, entries.chunk_by(|a, b| a.0 == b.0).map(sum))
+    }
+
     /// The vector's length, zeros included.
     pub fn n_features(&self) -> usize {
         self.n_features

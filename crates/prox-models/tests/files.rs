@@ -89,3 +89,9 @@ fn a_new_file_has_the_usual_permissions_and_an_old_one_keeps_its_own() -> io::Re
     assert_eq!(file.metadata()?.permissions().mode() & 0o777, 0o640);
     Ok(())
 }
+
+#[test]
+fn a_file_without_end_is_refused() {
+    let error = prox_models::Model::load(std::io::repeat(b' ')).unwrap_err();
+    assert!(error.to_string().contains("at most 1 GiB"), "{error}");
+}

@@ -38,6 +38,16 @@ impl Model {
         prox_models::Model::load(saved).map(Self).map_err(refusal)
     }
 
+    #[staticmethod]
+    fn from_file(file: PathBuf) -> PyResult<Self> {
+        let named = |error: std::io::Error| {
+            std::io::Error::new(error.kind(), format!("{}: {error}", file.display()))
+        };
+        prox_models::Model::load(std::fs::File::open(&file).map_err(named)?)
+            .map(Self)
+            .map_err(refusal)
+    }
+
     /// `labels` is JSON.
     fn save(&self, file: PathBuf, labels: &str) -> PyResult<()> {
         let labels = serde_json::from_str(labels).map_err(std::io::Error::from)?;

@@ -188,3 +188,19 @@ def test_a_fall_that_a_few_held_out_rows_would_hide_is_followed():
         y = difference + rng.standard_normal(200)
         whole = px.GroupLassoCV(alpha_min_ratio=1e-4).fit(X, y)
         assert px.GroupLassoCV().fit(X, y).cv_scores_.min() <= 1.001 * whole.cv_scores_.min()
+
+
+def test_a_score_of_ranks_is_not_interpolated():
+    X, y = draw("binomial", n=200)
+    loose = px.GroupLassoClassifierCV(scoring="auc", alpha_min_ratio=0.05).fit(X, y)
+    exact = px.GroupLassoClassifierCV(scoring="auc", alphas=loose.alphas_, tol=1e-9).fit(X, y)
+    assert np.abs(loose.cv_scores_ - exact.cv_scores_).max() < 0.01
+
+
+def test_absurd_lists_of_settings_are_refused():
+    X, y = draw()
+    many = list(np.linspace(0.01, 1, 3000))
+    with pytest.raises(ValueError, match="settings to compare is 9000000"):
+        px.GroupLassoCV(penalty=px.SparseGroupLasso(many), relax=many).fit(X, y)
+    with pytest.raises(ValueError, match="alphas over all settings is 200000"):
+        px.GroupLassoCV(relax=many[:20], n_alphas=10_000).fit(X, y)

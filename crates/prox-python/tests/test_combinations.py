@@ -7,6 +7,7 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.special import expit
+from sklearn.base import clone
 
 import proximal_rs as px
 
@@ -147,3 +148,26 @@ def test_effects_of_pathways_are_plotted_from_the_widest():
     groups = {"all": ["f", "d", "c", "e", "b", "a"]}
     model = px.GroupLasso(groups, alpha=0.01, ungrouped="unpenalized").fit(FRAME, Y)
     assert [ax.get_title() for ax in model.plot_effects(max_groups=1).axes] == ["b"]
+
+
+def test_slope_does_not_drop_the_sign_of_a_group_without_weight():
+    model = px.GroupLasso(penalty=px.Slope(), positive=True, group_weights=[1, 1, 1, 1, 0, 1])
+    with pytest.raises(px.UnsupportedError, match="weight 0"):
+        model.fit(X, Y)
+
+
+def test_multinomial_spreads_are_those_of_the_contributions():
+    y = pd.qcut(Y, 3, labels=False)
+    model = px.GroupLassoClassifier(**ADJUSTED).fit(FRAME, y)
+    for fit in [model, clone(model).fit(FRAME, y).refit(FRAME, y)]:
+        squares = sum(fit.contributions(FRAME, k).var(ddof=0) for k in range(3))
+        spreads = fit.summary().spread
+        assert_allclose(spreads, np.sqrt(squares[spreads.index]), atol=1e-9)
+
+
+def test_a_multinomial_refit_keeps_what_each_class_has_fused():
+    y = pd.qcut(Y, 3, labels=False)
+    model = px.GroupLassoClassifier(alpha=0.02, penalty=px.GeneralizedLasso(D)).fit(X, y)
+    is_fused = np.abs(np.diff(model.coef_)) < 1e-12
+    assert np.any(is_fused.any(axis=0) & ~is_fused.all(axis=0))
+    assert np.abs(np.diff(model.refit(X, y).coef_))[is_fused].max() < 1e-9

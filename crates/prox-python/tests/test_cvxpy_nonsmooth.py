@@ -3,6 +3,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from sklearn.linear_model import QuantileRegressor
 
 from data import draw
 from proximal_rs import GroupElasticNet, Quantile, SparseGroupLasso, fit_path
@@ -35,3 +36,17 @@ def test_the_gap_brackets_the_minimum(family, settings, penalty, n, p):
         total = loss + model.alpha * sum(penalty(coef[j : j + 3]) for j in range(0, p, 3))
         least = cp.Problem(cp.Minimize(total)).solve(solver="CLARABEL")
         assert -5e-8 <= model.objective - least <= model.gap + 5e-8
+
+
+@pytest.mark.parametrize("q", [0.1, 0.5])
+@pytest.mark.parametrize(("n", "p"), [(300, 40), (60, 150)])
+def test_a_quantile_path_has_the_zeros_of_the_simplex_method_in_few_steps(q, n, p):
+    X, y = draw(n=n, p=p)
+    weights = np.random.default_rng(1).uniform(0, 2, n) * (np.arange(n) % 7 > 0)
+    path = fit_path(X, y, family=Quantile(q), sample_weight=weights, standardize=False, tol=1e-7)
+    assert np.median([model.n_iter for model in path]) < 15
+    for index in [10, 40, 70]:
+        simplex = QuantileRegressor(quantile=q, alpha=path.alphas[index], solver="highs-ds")
+        expected = simplex.fit(X, y, weights / weights.mean()).coef_
+        assert np.array_equal(path.coefs[index] != 0, expected != 0)
+        assert np.allclose(path.coefs[index], expected, rtol=0, atol=2e-3)

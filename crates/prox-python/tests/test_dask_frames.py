@@ -175,3 +175,27 @@ def test_what_is_refused(count):
     ]:
         with pytest.raises(ValueError, match=cause):
             px.GroupLasso(terms=terms).fit(*parts(frame.assign(**extra), count=count))
+
+
+def test_the_square_root_loss_takes_an_unpenalised_factor():
+    model = px.GroupLasso(alpha=0.02, family="sqrt", terms=[px.Unpenalized("region")], tol=1e-8)
+    frame = WAGES.drop(columns="experience")
+    X = frame.drop(columns="wage")
+    assert_same(clone(model).fit(*parts(frame)), model.fit(X, frame.wage), X)
+
+
+def test_class_weights_do_not_change_how_many_rows_whole_weights_stand_for():
+    frame = WAGES[["union", "wage", "age", "education"]].assign(w=1 + np.arange(len(WAGES)) % 5)
+    model = px.GroupLassoClassifier(alpha=0.02, adaptive=True, class_weight="balanced", tol=1e-10)
+    (lazy, y), repeated = parts(frame, "union"), frame.loc[frame.index.repeat(frame.w)]
+    expected = clone(model).fit(repeated[["wage", "age", "education"]], repeated.union)
+    model.fit(lazy.drop(columns="w"), y, sample_weight=lazy.w)
+    assert_allclose(model.coef_, expected.coef_, atol=1e-6)
+
+
+def test_labelled_folds_come_in_the_order_of_their_labels():
+    frame = WAGES[["wage", "age", "education"]].assign(fold=2 - np.arange(len(WAGES)) // 200)
+    (lazy, y), X = parts(frame), frame[["age", "education"]]
+    found = px.GroupLassoCV(cv=lazy.fold, alphas=[0.1], tol=1e-9).fit(lazy[list(X)], y)
+    expected = px.GroupLassoCV(cv=frame.fold, alphas=[0.1], tol=1e-9).fit(X, frame.wage)
+    assert_allclose(found.fold_scores_, expected.fold_scores_, rtol=1e-6)

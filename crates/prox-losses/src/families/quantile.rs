@@ -82,6 +82,10 @@ impl NonSmooth for Quantile {
         Box::new(Smoothed { q: self.q, width, damping })
     }
 
+    fn slopes(&self) -> Option<[f64; 2]> {
+        Some([-self.q, 1.0 - self.q])
+    }
+
     fn best_constant(&self, rows: Rows<'_>) -> f64 {
         let mut counted = Vec::from_iter(rows.iter().filter(|row| row.1 > 0.0));
         counted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));

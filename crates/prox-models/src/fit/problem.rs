@@ -153,6 +153,7 @@ impl<'p> Problem<'p> {
         };
         features.add([
             (Feature::OverlappingGroups, self.members.has_overlap),
+            (Feature::ZeroWeight, self.layout.parts.iter().any(|part| part.weight == Some(0.0))),
             (Feature::Curves, self.layout.has(PartKind::Curve)),
             (Feature::Interactions, self.layout.has(PartKind::Interaction)),
             (Feature::PenalisedFactors, self.metadata.encoding.as_ref().is_some_and(has_factor)),

@@ -1,18 +1,23 @@
 //! Runs the solver on a training problem, and puts what comes of it in the caller's terms.
 
+use std::collections::BTreeSet;
+
 use faer::MatRef;
 use prox_core::{BlockPenalty, Constraint, Groups, at_strength};
 use prox_design::linalg::{eigen, unit};
 use prox_iterates::SparseVector;
+use prox_solvers::driver::interpolated_path;
 use prox_solvers::{Reason, SolveError};
 
 use super::solver::PathTask;
 use super::training::Training;
 use super::with_intercepts::WithIntercepts;
 use crate::error::{ModelError, Result};
+use crate::model::encoding::Coding;
 use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
 use crate::penalty::Penalty;
+use crate::spec::score::Score;
 use crate::spec::standardize::Standardize;
 
 /// Unpenalised columns whose correlations have a smaller eigenvalue need the rows themselves.
@@ -42,6 +47,7 @@ impl Training<'_> {
         let free =
             (0..groups.len()).filter(|&k| penalty.is_constraint(k)).flat_map(|k| groups.group(k));
         let free: Vec<usize> = free.chain(groups.ungrouped()).copied().collect();
+        let free = self.without_redundant_levels(free);
         let mut gram = vec![0.0; free.len() * free.len()];
         self.loss.view().gram(None, &free, &free, &mut gram);
         let units: Vec<f64> =
@@ -53,6 +59,24 @@ impl Training<'_> {
         let correlations = MatRef::from_column_major_slice(&gram, free.len(), free.len());
         free.is_empty()
             || eigen(correlations).is_some_and(|(values, _)| values[0] > LEAST_EIGENVALUE)
+    }
+
+    /// A factor's centred indicators sum to zero, which is known without digits. So each factor that is among the
+    /// `free` coefficients gives up a level that the rows have.
+    fn without_redundant_levels(&self, mut free: Vec<usize>) -> Vec<usize> {
+        let (metadata, centres) = (&self.problem.metadata, &self.standardization.centres);
+        let (Some(encoding), Some(frequencies)) = (&metadata.encoding, centres) else {
+            return free;
+        };
+        let (count, mut seen) = (metadata.n_responses, BTreeSet::new());
+        free.retain(|&t| {
+            let Some(&frequency) = frequencies.get(t / count) else { return true };
+            let term = metadata.term_of(metadata.source(t / count));
+            let coding = encoding.variables.get(term).map(|variable| &variable.coding);
+            let is_level = matches!(coding, Some(Coding::Factor { .. })) && frequency > 0.0;
+            !(is_level && seen.insert((term, t % count)))
+        });
+        free
     }
 
     pub fn alpha_max(&self) -> Result<f64> {
@@ -79,16 +103,16 @@ impl Training<'_> {
         let mut limits = settings.limits;
         // Under a concave penalty, a rough point may lead on to another stationary one.
         // A non-smooth loss stays at a rough start that passes, so its scores would lag behind the path.
-        if job.is_only_scored
+        let is_loose = job.is_only_scored
             && penalty.concavity() == 0.0
-            && self.problem.family.nonsmooth().is_none()
-        {
+            && self.problem.family.nonsmooth().is_none();
+        if is_loose {
             limits.tol = limits.tol.max(MAX_SCORED_TOL.min(SCORED_TOL_FACTOR * limits.tol));
         }
-        let count = |finished| advance(finished - std::mem::replace(&mut counted, finished));
         let Job { alphas, max_active_groups, .. } = job;
         let nonseparable = given.nonseparable();
         let blocks = |_| Groups::from_indices(self.loss.n_features(), self.problem.blocks.iter());
+        let counted_groups = nonseparable.and(max_active_groups).map(blocks).transpose()?;
         let task = PathTask {
             penalty: &penalty,
             nonseparable,
@@ -96,9 +120,24 @@ impl Training<'_> {
             start: start.as_deref(),
             limits,
             max_active_groups,
-            counted_groups: nonseparable.and(max_active_groups).map(blocks).transpose()?,
+            counted_groups: counted_groups.as_ref(),
         };
-        let solved = self.loss.path(&task, count);
+        let mut solve = |lambdas: &[f64], start: Option<&[f64]>| {
+            let before = counted;
+            let count = |finished| {
+                advance(before + finished - std::mem::replace(&mut counted, before + finished))
+            };
+            self.loss.path(&PathTask { lambdas, start: start.or(task.start), ..task }, count)
+        };
+        // A score of ranks ignores the coefficients' size, so it would rate a point near zero as it does the next solution.
+        let solved = if is_loose
+            && settings.model_penalty().properties().is_proportional
+            && !matches!(settings.validation.score, Score::Auc | Score::Concordance)
+        {
+            interpolated_path(&penalty, alphas, limits.tol, solve)
+        } else {
+            solve(alphas, None)
+        };
         self.problem.progress.check_passes()?;
         let path = match solved {
             Ok(path) => self.models(&penalty, nonseparable, path, job.is_only_scored),

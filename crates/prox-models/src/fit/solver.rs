@@ -132,7 +132,7 @@ impl Loss<'_> {
         if let Some(most) = task.max_active_groups {
             solver = solver.max_active_groups(most);
         }
-        if let Some(groups) = &task.counted_groups {
+        if let Some(groups) = task.counted_groups {
             solver = solver.counted_groups(groups.clone());
         }
         let solver = solver.observer(|progress| observer(progress.finished));
@@ -143,6 +143,7 @@ impl Loss<'_> {
 }
 
 /// A path in the solver's units and columns, with any column of ones.
+#[derive(Clone, Copy)]
 pub struct PathTask<'t> {
     pub penalty: &'t dyn BlockPenalty,
     /// The same penalty without that column, if it brings a solver.
@@ -152,7 +153,7 @@ pub struct PathTask<'t> {
     pub limits: Limits,
     pub max_active_groups: Option<usize>,
     /// The groups that count towards that, if they are not the penalty's.
-    pub counted_groups: Option<Groups>,
+    pub counted_groups: Option<&'t Groups>,
 }
 
 /// The minimiser in the intercepts alone, of which `holds` keeps some at zero.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use prox_core::vector::{dot, gather, scatter};
+use prox_core::vector::{dot, gather};
 use prox_core::{BlockPenalty, at_strength};
 use prox_design::for_each_fetched;
 use prox_iterates::SparseVector;
@@ -33,10 +33,14 @@ impl Training<'_> {
         let (grams, mut dense) = (self.grams(&path), vec![0.0; penalty.groups().n_features()]);
         let compared = nonseparable.and_then(NonSeparable::compared);
         let model = |at: &PathPoint| {
-            scatter(at.coefficients.values(), at.coefficients.indices(), &mut dense);
-            let mut model = self.model(penalty, compared.as_deref(), at, &dense, &grams);
+            let penalty = at_strength(penalty, at.lambda);
+            // A generalized lasso only penalises the coefficients that it compares.
+            let is_free = |t: usize| {
+                compared.as_ref().is_some_and(|compared| !compared[t])
+                    || penalty.groups().group_of(t).is_none_or(|k| penalty.is_unpenalised(k))
+            };
+            let mut model = self.model(&*penalty, is_free, at, &mut dense, &grams);
             model.hazard = times.clone().and_then(|times| self.hazard(times, &at.coefficients));
-            at.coefficients.indices().iter().for_each(|&j| dense[j] = 0.0);
             model
         };
         let mut models = ModelPath::default();
@@ -83,29 +87,30 @@ impl Training<'_> {
         })
     }
 
-    /// The one place where scaling is undone. A generalized lasso only penalises the coefficients that are `compared`.
+    /// The one place where scaling is undone. `dense` is room for a point, and is zero before and after.
     fn model(
         &self,
         penalty: &dyn BlockPenalty,
-        compared: Option<&[bool]>,
+        is_free: impl Fn(usize) -> bool + Copy,
         at: &PathPoint,
-        dense: &[f64],
+        dense: &mut [f64],
         grams: &[Vec<f64>],
     ) -> Model {
-        let (metadata, theta) = (&self.problem.metadata, &at.coefficients);
+        let metadata = &self.problem.metadata;
         let (n_features, count) = (metadata.blocks.n_features(), metadata.n_responses);
-        let of_columns = theta.iter().take_while(|entry| entry.0 < n_features);
-        let mut entries = self.recombine(self.standardization.recombination.as_deref(), of_columns);
-        let (mut baselines, steps) = (self.null_intercepts.clone(), &dense[n_features..]);
-        baselines.iter_mut().zip(steps).for_each(|(baseline, step)| *baseline += step);
-        let penalty = at_strength(penalty, at.lambda);
-        let is_free = |t: usize| {
-            compared.is_some_and(|compared| !compared[t])
-                || penalty.groups().group_of(t).is_none_or(|k| penalty.is_unpenalised(k))
-        };
+        let mut theta =
+            Vec::from_iter(at.coefficients.iter().take_while(|entry| entry.0 < n_features));
+        let mut baselines = self.null_intercepts.clone();
+        at.coefficients
+            .iter()
+            .skip(theta.len())
+            .for_each(|(t, step)| baselines[t - n_features] += step);
         if self.problem.facts().is_shift_invariant && count > 1 {
-            entries = centred_over_classes(is_free, count, entries);
+            theta = centred_over_classes(is_free, count, theta);
         }
+        theta.iter().for_each(|&(t, value)| dense[t] = value);
+        let recombination = self.standardization.recombination.as_deref();
+        let mut entries = self.recombine(recombination, theta.iter().copied());
         let centres = self.standardization.centres.as_ref();
         if let Some(encoding) = metadata.encoding.as_ref().filter(|_| centres.is_some()) {
             entries = centred_over_levels(is_free, encoding, count, entries);
@@ -141,6 +146,7 @@ impl Training<'_> {
             hazard: None,
             report: at.report,
         };
+        theta.iter().for_each(|&(t, _)| dense[t] = 0.0);
         // Where a common shift of the intercepts changes nothing, the caller's own have none.
         if self.problem.facts().is_shift_invariant {
             let level = model.intercepts().iter().sum::<f64>() / count as f64;
@@ -169,12 +175,9 @@ fn centred_over_classes(
     count: usize,
     entries: Vec<(usize, f64)>,
 ) -> Vec<(usize, f64)> {
-    let free = entries.iter().filter(|entry| is_free(entry.0));
-    let columns = BTreeSet::from_iter(free.map(|entry| entry.0 / count));
-    centred(
-        entries,
-        columns.into_iter().map(|j| Vec::from_iter(j * count..(j + 1) * count)).collect(),
-    )
+    let columns = BTreeSet::from_iter(entries.iter().map(|entry| entry.0 / count));
+    let sets = columns.into_iter().map(|j| j * count..(j + 1) * count);
+    centred(entries, sets.filter(|set| set.clone().all(&is_free)).map(Vec::from_iter).collect())
 }
 
 /// Makes an unpenalised factor's coefficients sum to zero over its levels, as a penalty would. Its centred

@@ -7,7 +7,7 @@ use crate::model::fitted::Model;
 use crate::plan::{Features, Task};
 use crate::refusals::Feature;
 use crate::regression::Regression;
-use crate::selection::comparison::Comparison;
+use crate::selection::comparison::{Comparison, check_candidate_count};
 use crate::settings::Settings;
 use crate::spec::fit_spec::FitSpec;
 use crate::spec::penalty::PenaltyShape;
@@ -73,6 +73,7 @@ impl Regression<'_> {
             l1_ratios.iter().copied().map(Some).collect()
         };
         let relaxations = if relaxations.is_empty() { &[self.settings.relax] } else { relaxations };
+        check_candidate_count(l1_ratios.len().saturating_mul(relaxations.len()))?;
         let mut candidates = Vec::new();
         for l1_ratio in l1_ratios {
             candidates.extend(relaxations.iter().map(|&relax| Candidate { l1_ratio, relax }));

@@ -50,7 +50,7 @@ impl ForeignPenalty {
 
 impl ModelPenalty for &ForeignPenalty {
     fn properties(&self) -> PenaltyProperties<'_> {
-        PenaltyProperties { weighs_by_size: false, ..PenaltyProperties::GROUP_LASSO }
+        PenaltyProperties { weighs_by_size: false, ..PenaltyProperties::CUSTOM }
     }
 
     fn build(&self, on: &Blocks<'_>) -> Result<Penalty<'_>> {

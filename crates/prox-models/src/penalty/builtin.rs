@@ -15,7 +15,8 @@ impl ModelPenalty for PenaltyShape {
             _ => Structure::Separable,
         };
         let weighs_by_size = structure == Structure::Separable;
-        PenaltyProperties { structure, weighs_by_size, own_groups: None }
+        let is_proportional = !matches!(self, Self::Mcp { .. } | Self::Scad { .. });
+        PenaltyProperties { structure, weighs_by_size, is_proportional, own_groups: None }
     }
 
     fn check(&self, on: &Blocks<'_>) -> Result<()> {

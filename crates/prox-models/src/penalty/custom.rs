@@ -10,7 +10,7 @@ pub struct Given<'a>(pub &'a dyn BlockPenalty);
 
 impl ModelPenalty for Given<'_> {
     fn properties(&self) -> PenaltyProperties<'_> {
-        PenaltyProperties { own_groups: Some(self.0.groups()), ..PenaltyProperties::GROUP_LASSO }
+        PenaltyProperties { own_groups: Some(self.0.groups()), ..PenaltyProperties::CUSTOM }
     }
 
     fn build(&self, on: &Blocks<'_>) -> Result<Penalty<'_>> {
@@ -28,7 +28,7 @@ where
     F: Fn(GroupNormL2) -> Result<Box<dyn BlockPenalty>, PenaltyError> + Send + Sync,
 {
     fn properties(&self) -> PenaltyProperties<'_> {
-        PenaltyProperties::GROUP_LASSO
+        PenaltyProperties::CUSTOM
     }
 
     fn build(&self, on: &Blocks<'_>) -> Result<Penalty<'_>> {

@@ -32,13 +32,20 @@ pub struct PenaltyProperties<'p> {
     pub structure: Structure,
     /// Whether a group's weight is by default the root of its size, and not 1.
     pub weighs_by_size: bool,
+    /// Whether it is known to be convex, and proportional to its strength.
+    pub is_proportional: bool,
     /// Its groups of coefficients, if it brings its own.
     pub own_groups: Option<&'p Groups>,
 }
 
 impl PenaltyProperties<'_> {
-    pub const GROUP_LASSO: Self =
-        Self { structure: Structure::Separable, weighs_by_size: true, own_groups: None };
+    /// Those of a penalty that says nothing of itself.
+    pub const CUSTOM: Self = Self {
+        structure: Structure::Separable,
+        weighs_by_size: true,
+        is_proportional: false,
+        own_groups: None,
+    };
 }
 
 #[derive(Clone, Copy, PartialEq)]

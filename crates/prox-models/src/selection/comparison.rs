@@ -2,10 +2,14 @@
 
 use super::cross_validation::{CrossValidation, cross_validate};
 use super::extrapolation::{are_same_rows, union};
-use crate::error::{Result, require};
+use crate::error::{Result, check_count, require};
 use crate::plan::Task;
 use crate::settings::Settings;
 use crate::sources::Data;
+
+/// Every fold's models are kept for each, so more alphas in all are a mistake.
+const MAX_ALPHAS: usize = 100_000;
+const MAX_CANDIDATES: usize = 1000;
 
 /// The result of [`Regression::compare`](crate::Regression::compare). See there for an example.
 #[derive(Clone, Debug)]
@@ -17,13 +21,20 @@ pub struct Comparison {
     pub best: usize,
 }
 
+pub fn check_candidate_count(count: usize) -> Result<()> {
+    check_count("the number of settings to compare", count, MAX_CANDIDATES)
+}
+
 pub fn compare(candidates: &[Settings<'_>], data: &Data<'_>) -> Result<Comparison> {
     require(!candidates.is_empty(), "there are no candidates to compare")?;
+    check_candidate_count(candidates.len())?;
     // All are checked before any is fitted.
     let mut problems = candidates
         .iter()
         .map(|settings| data.problem(settings, Task::CrossValidation))
         .collect::<Result<Vec<_>>>()?;
+    let n_alphas = candidates.iter().map(|settings| settings.grid.len()).sum();
+    check_count("the number of alphas over all settings", n_alphas, MAX_ALPHAS)?;
     let (progress, mut curves) = (problems[0].progress.clone(), Vec::new());
     for problem in &mut problems {
         problem.progress = progress.clone();

@@ -50,6 +50,9 @@ pub struct CrossValidation {
     /// For each fold, its score at each alpha; NaN if it has none.
     pub fold_scores: Vec<Vec<f64>>,
     /// For each fold, the models that left it out. It is empty if its rows have no minimiser.
+    ///
+    /// They have the folds' looser certificate, and some are interpolated. The objective of such a model is an upper
+    /// bound, and its active groups are those of both neighbours.
     pub fold_paths: Vec<ModelPath>,
     /// How many rows count in no score, at any alpha, because a wild value would let them choose the model alone.
     ///

@@ -3,9 +3,9 @@
 //! curvature gets it from differences of its prox.
 
 use faer::Mat;
-use prox_core::vector::{norm, scatter};
+use prox_core::vector::{add_scaled, dot, norm, scatter};
 use prox_core::{BlockPenalty, RadialSlope, at_strength};
-use prox_design::linalg::{eigen, product, solve_definite, unit};
+use prox_design::linalg::{eigen, inverse_factor, product, unit};
 use prox_iterates::SparseVector;
 use prox_losses::{Detail, Evaluation};
 
@@ -20,7 +20,7 @@ use crate::runtime::memory::check_room;
 /// The most columns that may ever be non-zero on the path, since each alpha is cubic in them.
 const MAX_COLUMNS: usize = 4096;
 /// The square matrices that are held at once.
-const COPIES: f64 = 8.0;
+const COPIES: f64 = 6.0;
 /// Directions with less curvature than this, for normalised columns, count as redundant.
 const LEAST_CURVATURE: f64 = 1e-9;
 /// The relative step of a difference of proxes. A direction that a prox passes less of is held fixed.
@@ -91,15 +91,15 @@ pub fn losses_and_degrees_of_freedom(
         let at = Solution { penalty: penalty.as_ref(), theta, gradient, columns, hessian };
         // Where a concave penalty leaves no strict minimum, the fit has no divergence.
         let by_groups = || {
-            (trace(at.hessian.clone(), at.penalty_hessian(f64::NEG_INFINITY)))
-                .or_else(|| trace(at.hessian.clone(), at.penalty_hessian(0.0)))
+            trace(&at.hessian, &at.penalty_hessian(f64::NEG_INFINITY))
+                .or_else(|| trace(&at.hessian, &at.penalty_hessian(0.0)))
         };
         // On its face a non-separable penalty is linear, so the trace is the rank of the Hessian there.
         let on_face = |penalty: &NonSeparable| {
             let face = penalty.face(&theta.to_vec(), &at.columns);
             let along =
                 product(face.transpose(), product(at.hessian.as_ref(), face.as_ref()).as_ref());
-            trace(along, Mat::zeros(face.ncols(), face.ncols()))
+            trace(&along, &[])
         };
         let trace = (training.penalty.nonseparable().map_or_else(by_groups, on_face))
             .ok_or(ModelError::Unsuitable("the Hessian could not be factorised"))?;
@@ -133,37 +133,42 @@ struct Solution<'s> {
     hessian: Mat<f64>,
 }
 
+/// The penalty's Hessian on one group: `diagonal · I + Σ value · vector · vectorᵀ`.
+struct BlockHessian {
+    /// Those of its entries in the loss's Hessian.
+    places: Vec<usize>,
+    diagonal: f64,
+    terms: Vec<(f64, Vec<f64>)>,
+}
+
 impl Solution<'_> {
     /// With at least the curvature `least` along each block.
-    fn penalty_hessian(&self, least: f64) -> Mat<f64> {
-        let mut hessian = Mat::zeros(self.columns.len(), self.columns.len());
-        for k in self.theta.active_groups(self.penalty.groups()) {
+    fn penalty_hessian(&self, least: f64) -> Vec<BlockHessian> {
+        let of_group = |k: usize| {
             let group = self.penalty.groups().group(k);
             let block = self.theta.gather(group);
             // Each entry that counts: its place in the block, and in the Hessian.
             let place = |(i, j)| Some((i, self.columns.binary_search(j).ok()?));
             let places = Vec::from_iter(group.iter().enumerate().filter_map(place));
-            let own = match slope(self.penalty, k, &block) {
+            let (diagonal, terms) = match slope(self.penalty, k, &block) {
+                Some(RadialSlope { second, .. }) if places.len() == 1 => {
+                    (second.max(least), Vec::new())
+                }
                 Some(RadialSlope { first, second }) => {
                     let length = norm(&block);
-                    Mat::from_fn(places.len(), places.len(), |a, b| {
-                        let along = (block[places[a].0] / length) * (block[places[b].0] / length);
-                        let across = if a == b { 1.0 - along } else { -along };
-                        first / length * across + second.max(least) * along
-                    })
+                    let along = places.iter().map(|&(i, _)| block[i] / length).collect();
+                    (first / length, vec![(second.max(least) - first / length, along)])
                 }
-                None => self.by_prox(k, &block, &places),
+                None => (0.0, self.by_prox(k, &block, &places)),
             };
-            for (a, b) in (0..places.len()).flat_map(|a| (0..places.len()).map(move |b| (a, b))) {
-                hessian[(places[a].1, places[b].1)] = own[(a, b)];
-            }
-        }
-        hessian
+            BlockHessian { places: places.iter().map(|place| place.1).collect(), diagonal, terms }
+        };
+        self.theta.active_groups(self.penalty.groups()).into_iter().map(of_group).collect()
     }
 
     /// The solution is `prox(θ − t∇f)`, whose Jacobian is `(I + tP)⁻¹`. So any penalty's `P` follows
     /// from its prox, and is as good as infinite where a bound or a corner holds the entries.
-    fn by_prox(&self, k: usize, block: &[f64], places: &[(usize, usize)]) -> Mat<f64> {
+    fn by_prox(&self, k: usize, block: &[f64], places: &[(usize, usize)]) -> Vec<(f64, Vec<f64>)> {
         let curvature = places.iter().map(|&(_, at)| self.hessian[(at, at)]).fold(0.0, f64::max);
         let step = 1.0 / curvature.max(2.0 * self.penalty.concavity()).max(f64::MIN_POSITIVE);
         let group = self.penalty.groups().group(k);
@@ -177,24 +182,43 @@ impl Solution<'_> {
             self.penalty.block_prox(k, &mut moved, step);
             (0..len).for_each(|a| jacobian[(a, b)] += side * moved[places[a].0] / (2.0 * nudge));
         }
-        let Some((passed, vectors)) = eigen(jacobian.as_ref()) else { return Mat::zeros(len, len) };
-        let bends =
-            Vec::from_iter(passed.iter().map(|j| (j.max(DIFFERENCE_STEP).recip() - 1.0) / step));
-        Mat::from_fn(len, len, |a, b| {
-            (0..len).map(|l| vectors[(a, l)] * bends[l] * vectors[(b, l)]).sum()
-        })
+        let Some((passed, vectors)) = eigen(jacobian.as_ref()) else { return Vec::new() };
+        let bend = |passed: f64| (passed.max(DIFFERENCE_STEP).recip() - 1.0) / step;
+        (0..len).map(|l| (bend(passed[l]), vectors.col_as_slice(l).to_vec())).collect()
     }
 }
 
 /// `tr (H + P)⁻¹ H`, where redundant directions count for nothing.
-fn trace(mut hessian: Mat<f64>, mut sum: Mat<f64>) -> Option<f64> {
+///
+/// It is the size less `tr (H + P)⁻¹ P`, which needs only the inverse's diagonal blocks, and so under a third of the work.
+fn trace(hessian: &Mat<f64>, penalty: &[BlockHessian]) -> Option<f64> {
     let len = hessian.nrows();
     let units: Vec<f64> = (0..len).map(|j| unit(hessian[(j, j)])).collect();
-    for (i, j) in (0..len).flat_map(|j| (0..len).map(move |i| (i, j))) {
-        hessian[(i, j)] *= units[i] * units[j];
-        sum[(i, j)] = hessian[(i, j)] + sum[(i, j)] * units[i] * units[j];
+    let mut sum = Mat::from_fn(len, len, |i, j| hessian[(i, j)] * (units[i] * units[j]));
+    let (mut diagonal, mut terms) = (vec![0.0; len], Vec::new());
+    for BlockHessian { places, diagonal: own, terms: own_terms } in penalty {
+        places.iter().for_each(|&j| diagonal[j] = own * units[j] * units[j]);
+        for (value, vector) in own_terms {
+            let entries =
+                Vec::from_iter(places.iter().zip(vector).map(|(&j, x)| (j, x * units[j])));
+            for &(j, b) in &entries {
+                let column = sum.col_as_slice_mut(j);
+                entries.iter().for_each(|&(i, a)| column[i] += value * a * b);
+            }
+            terms.push((value, entries));
+        }
     }
-    (0..len).for_each(|j| sum[(j, j)] += LEAST_CURVATURE * sum[(j, j)].max(1.0));
-    solve_definite(sum, hessian.as_mut())?;
-    Some(hessian.diagonal().column_vector().iter().sum())
+    for j in 0..len {
+        diagonal[j] += LEAST_CURVATURE * (sum[(j, j)] + diagonal[j]).max(1.0);
+        sum[(j, j)] += diagonal[j];
+    }
+    let inverse = inverse_factor(sum)?;
+    let column = |j: usize| &inverse.col_as_slice(j)[j..];
+    let of_diagonal = (0..len).map(|j| 1.0 - diagonal[j] * dot(column(j), column(j)));
+    let of_terms = terms.iter().map(|(value, entries)| {
+        let mut image = vec![0.0; len];
+        entries.iter().for_each(|&(j, x)| add_scaled(&mut image[j..], x, column(j)));
+        -*value * dot(&image, &image)
+    });
+    Some(of_diagonal.chain(of_terms).sum())
 }

@@ -84,7 +84,8 @@ pub fn class_of(target: Target, y: &[f64], n_rows: usize, row: usize) -> usize {
 
 /// For each group of rows, its fold among at most `count`. `sizes` has each group's number of rows in each class.
 ///
-/// The largest group goes first, and each goes to the fold that so far has the least of its classes.
+/// The largest group goes first, and each goes to the fold that so far has the least of its classes. With a fold for
+/// each group, they keep their order.
 ///
 /// ```
 /// assert_eq!(prox_models::deal_groups(&[vec![5.0], vec![9.0], vec![3.0]], 2)?, [1, 0, 1]);
@@ -93,11 +94,14 @@ pub fn class_of(target: Target, y: &[f64], n_rows: usize, row: usize) -> usize {
 pub fn deal_groups(sizes: &[Vec<f64>], count: usize) -> Result<Vec<usize>> {
     check_value(count >= 2, "the number of folds", count, "at least 2")?;
     check_value(sizes.len() >= 2, "the number of groups of rows", sizes.len(), "at least 2")?;
+    if sizes.len() <= count {
+        return Ok((0..sizes.len()).collect());
+    }
     let mut totals = vec![0.0; sizes[0].len()];
     sizes.iter().for_each(|size| add_scaled(&mut totals, 1.0, size));
     let mut order = Vec::from_iter((0..sizes.len()).rev());
     order.sort_by(|&a, &b| sum(&sizes[b]).total_cmp(&sum(&sizes[a])));
-    let mut loads = vec![vec![0.0; totals.len()]; count.min(sizes.len())];
+    let mut loads = vec![vec![0.0; totals.len()]; count];
     let mut folds = vec![0; sizes.len()];
     for group in order {
         // What the group would add to the sum of squares of a fold's fractions of the classes.

@@ -8,9 +8,12 @@ use serde_json::Value;
 
 use super::envelope::{damaged, open, seal};
 use super::fields::Stored;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::model::fitted::Model;
 use crate::model::path::ModelPath;
+
+/// Some 40 million coefficients. Reading takes many times the memory of the text.
+const MAX_BYTES: usize = 1 << 30;
 
 pub const MODEL: &str = "proximal-model";
 const PATH: &str = "proximal-path";
@@ -85,7 +88,9 @@ impl ModelPath {
 }
 
 fn write(value: &impl Serialize, mut writer: impl Write) -> Result<()> {
-    writer.write_all(&serde_json::to_vec(value).map_err(io::Error::from)?)?;
+    let bytes = serde_json::to_vec(value).map_err(io::Error::from)?;
+    check_length(&bytes)?;
+    writer.write_all(&bytes)?;
     Ok(writer.flush()?)
 }
 
@@ -124,9 +129,14 @@ fn copy_access(old: &fs::Metadata, file: &File) -> io::Result<()> {
     file.set_permissions(old.permissions())
 }
 
-fn read(mut reader: impl Read) -> Result<Value> {
+fn check_length(bytes: &[u8]) -> Result<()> {
+    require(bytes.len() <= MAX_BYTES, "a saved model or path may take at most 1 GiB")
+}
+
+fn read(reader: impl Read) -> Result<Value> {
     let mut bytes = Vec::new();
-    reader.read_to_end(&mut bytes)?;
+    reader.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    check_length(&bytes)?;
     serde_json::from_slice(&bytes).map_err(damaged)
 }
 

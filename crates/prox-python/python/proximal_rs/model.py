@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import pathlib
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -356,5 +355,5 @@ class Model:
     @documented
     def load(cls, file: str | os.PathLike[str]) -> Model:
         """Read a saved model."""
-        native = _native.Model(pathlib.Path(file).read_bytes())
+        native = _native.Model.from_file(file)
         return cls(native, _labels.loads(native.labels(), native.names()))

@@ -5,6 +5,7 @@
 mod budget;
 mod call;
 mod grid;
+mod interpolation;
 mod iterate;
 mod lambda_max;
 mod path_run;
@@ -16,6 +17,7 @@ mod stall;
 pub use budget::{Budget, Meter};
 pub(crate) use call::{Call, Started};
 pub use grid::Grid;
+pub use interpolation::interpolated_path;
 pub use iterate::{Check, conclude, iterate};
 pub(crate) use lambda_max::HeldAtZero;
 pub use lambda_max::smallest_strength_for_zero;

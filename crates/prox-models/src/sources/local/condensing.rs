@@ -1,6 +1,6 @@
 //! Least squares on many more rows than columns works from [`Moments`], and reads the rows once.
 
-use prox_core::vector::difference;
+use prox_core::vector::{difference, dot};
 use prox_design::Design;
 
 use super::table::Table;
@@ -86,6 +86,9 @@ impl Summaries {
         if is_partition {
             parts[..splits.len() - 1].iter().for_each(|part| whole.add(part, 1.0));
         }
+        if is_root && is_nearly_perfect(&whole, table.problem) {
+            return None;
+        }
         parts.truncate(splits.len());
         Some(Self { whole, held_out: parts, condensed })
     }
@@ -130,6 +133,16 @@ impl Summaries {
         };
         self.condensed.get(fold, condense).ok()
     }
+}
+
+/// Whether least squares leaves so little of `y` that the moments' errors would use up the certificate of its root.
+fn is_nearly_perfect(moments: &Moments, problem: &Problem<'_>) -> bool {
+    moments.condense(problem.is_centred()).is_none_or(
+        |Condensed { rows, n_cols, error, .. }| {
+            let y = rows.col_as_slice(n_cols);
+            problem.settings.limits.tol * y[n_cols].powi(2) < error * dot(y, y)
+        },
+    )
 }
 
 /// The moments of a frame in a `problem`'s columns. Only the rows that have weight are encoded.

@@ -83,7 +83,7 @@ pub struct Query {
     pub(super) sources: Option<Vec<usize>>,
     pub(super) folding: Folding,
     pub(super) score: Score,
-    /// Whether the weights of all shards are known to be whole numbers.
+    /// Whether the given weights of all shards are known to be whole numbers.
     pub(super) has_whole_weights: bool,
     /// The folds whose training rows send other intercepts to infinity than all rows do, with the sides of those.
     pub(super) separated_folds: BTreeMap<usize, Vec<f64>>,
@@ -208,6 +208,8 @@ pub struct Part {
     pub moments: Moments,
     /// One per response, or none where the moments are all that is known.
     pub responses: Vec<ResponseSummary>,
+    /// The total weight before any class weights, if all those weights are whole numbers.
+    pub whole_total: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
@@ -258,6 +260,7 @@ impl Answer {
                 (Reply::Survey(a), Reply::Survey(b)) if a.len() == b.len() => {
                     for (a, b) in a.iter_mut().zip(&b) {
                         a.moments.merge(&b.moments)?;
+                        a.whole_total = a.whole_total.zip(b.whole_total).map(|(a, b)| a + b);
                         ResponseSummary::merge_all(&mut a.responses, &b.responses);
                     }
                 }

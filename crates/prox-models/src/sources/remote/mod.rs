@@ -106,6 +106,7 @@ impl<'p> Remote<'p> {
         let part = |all: &Moments| Part {
             moments: problem.metadata.sources.as_ref().map_or(all.clone(), |j| all.select(j)),
             responses: Vec::new(),
+            whole_total: all.count(),
         };
         Self::checked(problem, parts.iter().map(part).collect(), None, workload)
     }
@@ -132,7 +133,7 @@ impl<'p> Remote<'p> {
         }
         passes.heading.folding = folding;
         let parts = survey(&passes)?;
-        passes.heading.has_whole_weights = parts.iter().all(|part| part.moments.count().is_some());
+        passes.heading.has_whole_weights = parts.iter().all(|part| part.whole_total.is_some());
         Self::checked(problem, parts, Some(passes), workload)
     }
 
@@ -280,7 +281,8 @@ impl Sample for Remote<'_> {
     }
 
     fn n_observations(&self, fold: Option<usize>) -> f64 {
-        if self.count().is_some() { self.weight(fold) } else { self.n_counted(fold) as f64 }
+        let total = |fold| self.outside(fold).map(|part| part.whole_total).sum::<Option<f64>>();
+        total(None).and(total(fold)).unwrap_or(self.n_counted(fold) as f64)
     }
 
     fn fingerprint(&self) -> Fingerprint {

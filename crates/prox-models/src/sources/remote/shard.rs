@@ -10,7 +10,7 @@ use prox_losses::{Detail, Expansion, GlmLoss, Recession};
 use super::messages::{Answer, Folding, LossSpec, MISMATCH, Part, Query, Reply, Request};
 use super::messages::{ResponseSummary, range};
 use crate::data::extremes::{FarRow, Ranges};
-use crate::data::means::observations;
+use crate::data::means::{observations, whole_total};
 use crate::data::moments::{MAX_COLUMNS, Moments};
 use crate::data::predictors::Predictors;
 use crate::data::residuals::Residuals;
@@ -52,6 +52,8 @@ struct CheckedShard<'a> {
     x: &'a dyn Design,
     y: &'a [f64],
     weights: Vec<f64>,
+    /// The same before any class weights.
+    given_weights: Vec<f64>,
     offsets: Vec<f64>,
     labels: Option<&'a [usize]>,
     /// For each seed, each row's fold, once a request needs it.
@@ -117,6 +119,7 @@ impl<'a> Shard<'a> {
         check_size("y", "entries", n_values, self.y.len())?;
         let y = scorable(self.y, &weights, family);
         check_values(&y, query.n_responses, family)?;
+        let given_weights = weights.clone();
         if let Some(factors) = &query.class_factors {
             ClassWeights::Given(factors.clone()).apply(&y, &mut weights)?;
         }
@@ -130,6 +133,7 @@ impl<'a> Shard<'a> {
             x: &*repeated(&*x, query.sources.as_deref()),
             y: &y,
             weights,
+            given_weights,
             offsets,
             labels: self.folds.filter(|_| query.folding.uses_labels),
             partitions: vec![OnceCell::new(); query.folding.seeds.len()],
@@ -203,6 +207,16 @@ impl CheckedShard<'_> {
         weights
     }
 
+    /// The given weights of the rows that count under these `weights`, and 0 for the others.
+    fn as_given(&self, weights: &[f64]) -> Vec<f64> {
+        let given = |(&weight, &given): (&f64, &f64)| if weight > 0.0 { given } else { 0.0 };
+        weights.iter().zip(&self.given_weights).map(given).collect()
+    }
+
+    fn observations(&self, rows: Subset) -> Vec<f64> {
+        observations(&self.as_given(&self.weights_of(rows)), self.query.has_whole_weights)
+    }
+
     fn reply(&self, request: &Request) -> Result<Reply> {
         Ok(match request {
             Request::Tally { .. } | Request::Splines(_) => return Err(NEEDS_FRAMES),
@@ -220,12 +234,12 @@ impl CheckedShard<'_> {
             }
             Request::Ranges { fold, columns } => {
                 let [training, held_out] = [Subset::Training(Some(*fold)), Subset::HeldOut(*fold)]
-                    .map(|rows| observations(&self.weights_of(rows), self.query.has_whole_weights));
+                    .map(|rows| self.observations(rows));
                 Reply::Ranges(Ranges::of(self.x, columns, [&training, &held_out]))
             }
             Request::FarRows { fold, fences } => {
                 let held_out = self.weights_of(Subset::HeldOut(*fold));
-                let counts = observations(&held_out, self.query.has_whole_weights);
+                let counts = self.observations(Subset::HeldOut(*fold));
                 Reply::FarRows(FarRow::find(self.x, self.index, &held_out, &counts, fences))
             }
             Request::Residuals { rows, predictors } => {
@@ -295,7 +309,11 @@ impl CheckedShard<'_> {
             };
             let responses = self.y.chunks(weights.len()).zip(self.offsets.chunks(weights.len()));
             let responses = responses.map(summary).collect();
-            Part { moments: moments.with_ranges(self.x, &weights), responses }
+            Part {
+                moments: moments.with_ranges(self.x, &weights),
+                responses,
+                whole_total: whole_total(&self.as_given(&weights)),
+            }
         };
         shared.into_iter().zip(parts).map(part).collect()
     }

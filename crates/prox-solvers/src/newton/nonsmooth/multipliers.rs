@@ -7,7 +7,9 @@ use prox_iterates::SparseVector;
 use prox_losses::{GlmLoss, LossError};
 
 use super::loss::NonSmoothLoss;
+use super::predictor_corrector;
 use super::primal_dual::PrimalDual;
+use super::restricted::Restricted;
 use crate::certificate::{Assessment, GeneralizedTerm, has_dual};
 use crate::driver::{Budget, Check, Fit, HeldAtZero, Meter, Settings, Solver, Stage, iterate};
 use crate::newton::any_penalty::AnyPenalty;
@@ -34,6 +36,9 @@ const DAMPINGS: [f64; 2] = [0.03, 0.3];
 const RESTART_GAP: f64 = 1e-4;
 /// A round is solved to this fraction of the goal, or of the slack while that is large.
 const ROUND_FRACTION: f64 = 0.3;
+/// Interior-point steps go on to this fraction of the goal, on at most this many working sets for each strength.
+const INTERIOR_FRACTION: f64 = 0.9;
+const MAX_WORKING_SETS: usize = 12;
 
 pub struct Multipliers<'a> {
     loss: &'a NonSmoothLoss<'a>,
@@ -45,6 +50,8 @@ pub struct Multipliers<'a> {
     /// Of the smoothing, in the units of `y`.
     width: f64,
     damping: f64,
+    /// Whether the summaries that stand for the rows have proved too inexact for a certificate.
+    lacks_digits: bool,
 }
 
 /// A penalty, with its strength if that is not its own.
@@ -67,10 +74,10 @@ impl<'a> Multipliers<'a> {
             return Err(LossError::Invalid(message).into());
         }
         let typical = median_magnitude(loss.rows());
-        let point =
-            PrimalDual::new(loss, (start.to_vec(), multipliers), loss.family, loss.rows().y, 0.0);
+        let subgradient = |eta: &[f64]| loss.evaluate(loss.family, loss.rows().y, eta).1;
+        let point = PrimalDual::new(loss, (start.to_vec(), multipliers), subgradient, 0.0);
         let (width, damping) = (MAX_WIDTH * typical, DAMPINGS[0]);
-        Ok(Self { loss, inner, point, tol, typical, width, damping })
+        Ok(Self { loss, inner, point, tol, typical, width, damping, lacks_digits: false })
     }
 
     /// `λ_max` of a generalized lasso, from a start at zero.
@@ -107,6 +114,21 @@ impl<'a> Multipliers<'a> {
         point.assess_generalized(self.loss, term, tol)
     }
 
+    /// Assesses the current point, which replaces the `best` if it is better.
+    fn assess_and_keep(
+        &self,
+        target: Target<'_>,
+        tol: f64,
+        best: &mut (Assessment, PrimalDual),
+    ) -> Assessment {
+        let latest = self.assess(&self.point, target, tol);
+        let rank = |at: &Assessment| (at.certificate.is_none(), at.error);
+        if rank(&latest) < rank(&best.0) {
+            *best = (latest, self.point.clone());
+        }
+        latest
+    }
+
     /// Rounds until a certificate, a limit or a stall. Leaves the best point.
     fn solve(
         &mut self,
@@ -117,6 +139,8 @@ impl<'a> Multipliers<'a> {
         // Outliers may make the objective any size, and must not loosen the fit to the other rows.
         let typical_objective = self.typical * self.point.evidence.total_weight;
         let goal_at = |at: &Assessment| tol * (typical_objective / at.objective).min(1.0);
+        let interior_goal =
+            |objective: f64| INTERIOR_FRACTION * tol * objective.min(typical_objective);
         let check = |at: &Assessment, ended| {
             let is_done = at.certificate.is_some()
                 && (goal_at(at) == tol || at.relative_error <= goal_at(at));
@@ -127,16 +151,29 @@ impl<'a> Multipliers<'a> {
         let (mut best, mut fraction) = (start.clone(), ROUND_FRACTION);
         // The slack is the part of the relative gap that the smoothing causes.
         let (mut slack, mut coarse_width) = (f64::INFINITY, None);
-        let ended = iterate(meter, PATIENCE, check(&latest, None), |meter, _| {
+        // Only rounds find the null model, whose dual point decides `λ_max`.
+        let is_separable = matches!(self.inner, AnyPenalty::Blocks(_));
+        let takes_steps = is_separable && target.1 != Some(f64::INFINITY);
+        let mut sets_left = if takes_steps { MAX_WORKING_SETS } else { 0 };
+        let first = check(&latest, self.lacks_digits.then_some(Reason::Stalled));
+        let ended = iterate(meter, PATIENCE, first, |meter, _| {
+            let problem =
+                (sets_left > 0).then(|| Restricted::new(self.loss, target.0, &self.point));
+            if let Some(problem) = problem.flatten() {
+                let (found, ended) =
+                    predictor_corrector::minimise(&problem, &self.point, interior_goal, meter);
+                let lacks_groups =
+                    found.as_ref().is_some_and(|at| !problem.is_complete(target.0, at));
+                sets_left = if lacks_groups { sets_left - 1 } else { 0 };
+                self.point = found.unwrap_or_else(|| self.point.clone());
+                latest = self.assess_and_keep(target, tol, &mut best);
+                return Ok(check(&latest, ended));
+            }
+            sets_left = 0;
             let (before, goal) = (meter.report.iterations, goal_at(&latest));
             let enough = goal.max(slack.min(RESTART_GAP * goal / tol));
             let ended = self.round(target, (fraction * enough).max(f64::EPSILON), meter)?;
-            latest = self.assess(&self.point, target, tol);
-            if (latest.certificate.is_none(), latest.error)
-                < (best.0.certificate.is_none(), best.0.error)
-            {
-                best = (latest, self.point.clone());
-            }
+            latest = self.assess_and_keep(target, tol, &mut best);
             coarse_width =
                 coarse_width.or((latest.relative_error <= RESTART_GAP).then_some(self.width));
             let (last_slack, evidence) = (slack, self.point.evidence);
@@ -150,7 +187,10 @@ impl<'a> Multipliers<'a> {
                 // Within the width, a round's own gap sees an infeasible dual point only squared.
                 fraction *= ROUND_FRACTION * ROUND_FRACTION;
             }
-            Ok(check(&latest, ended))
+            // That part of the gap only grows as the loss falls, along the path too.
+            self.lacks_digits =
+                latest.certificate.is_none() && evidence.summary_gap > tol * latest.objective;
+            Ok(check(&latest, ended.or(self.lacks_digits.then_some(Reason::Stalled))))
         })?;
         // Where the minimiser has not moved, as under many ties, rounds only add tiny coefficients to it.
         if start.0.objective < best.0.objective {
@@ -185,7 +225,8 @@ impl<'a> Multipliers<'a> {
             ended.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
         });
         let found = self.inner.minimise(&smooth, penalty, lambda, &self.point.beta, settings)?;
-        self.point = PrimalDual::new(loss, found, &*family, &y, width.recip());
+        let gradient = |eta: &[f64]| loss.evaluate(&*family, &y, eta).1;
+        self.point = PrimalDual::new(loss, found, gradient, width.recip());
         Ok(ended)
     }
 }

@@ -1,5 +1,5 @@
+use prox_core::BlockPenalty;
 use prox_core::vector::{dot, sum};
-use prox_core::{BlockPenalty, Family};
 use prox_iterates::WorkingSet;
 
 use super::loss::NonSmoothLoss;
@@ -18,21 +18,19 @@ pub struct PrimalDual {
 }
 
 impl PrimalDual {
-    /// Its dual point is the gradient of `family` for the response `y`, whose `curvature` is at most this.
+    /// Its dual point is a function of `η`, whose slope is at most `curvature`.
     pub fn new(
         loss: &NonSmoothLoss<'_>,
         (beta, multipliers): (Vec<f64>, Vec<f64>),
-        family: &dyn Family,
-        y: &[f64],
+        dual_at: impl FnOnce(&[f64]) -> Vec<f64>,
         curvature: f64,
     ) -> Self {
         let (rows, all) = (loss.rows(), Vec::from_iter(0..beta.len()));
         let (columns, values): (Vec<usize>, Vec<f64>) =
             beta.iter().copied().enumerate().filter(|entry| entry.1 != 0.0).unzip();
-        let (mut eta, mut gradient) = (vec![0.0; y.len()], vec![0.0; beta.len()]);
+        let (mut eta, mut gradient) = (vec![0.0; rows.y.len()], vec![0.0; beta.len()]);
         loss.design().add_product(&columns, &values, &mut eta);
-        let (value, dual) =
-            (loss.evaluate(loss.family, rows.y, &eta).0, loss.evaluate(family, y, &eta).1);
+        let (value, dual) = (loss.evaluate(loss.family, rows.y, &eta).0, dual_at(&eta));
         loss.design().transpose_product(&all, &dual, &mut gradient);
         let squares: f64 = eta.iter().zip(rows.weights).map(|(eta, w)| w * eta * eta).sum();
         eta.iter_mut().zip(rows.y).for_each(|(eta, y)| *eta -= y);
