@@ -190,11 +190,15 @@ def test_a_fall_that_a_few_held_out_rows_would_hide_is_followed():
         assert px.GroupLassoCV().fit(X, y).cv_scores_.min() <= 1.001 * whole.cv_scores_.min()
 
 
-def test_a_score_of_ranks_is_not_interpolated():
-    X, y = draw("binomial", n=200)
-    loose = px.GroupLassoClassifierCV(scoring="auc", alpha_min_ratio=0.05).fit(X, y)
-    exact = px.GroupLassoClassifierCV(scoring="auc", alphas=loose.alphas_, tol=1e-9).fit(X, y)
-    assert np.abs(loose.cv_scores_ - exact.cv_scores_).max() < 0.01
+@pytest.mark.parametrize(
+    ("family", "scoring"), [("gaussian", "deviance"), ("binomial", "deviance"), ("binomial", "auc")]
+)
+def test_interpolated_folds_keep_the_curve(family, scoring):
+    X, y = draw(family, n=150, p=300)
+    loose = px.GroupLassoCV(family=family, scoring=scoring, alpha_min_ratio=0.03).fit(X, y)
+    exact = px.GroupLassoCV(family=family, scoring=scoring, alphas=loose.alphas_, tol=1e-9)
+    moved = (loose.cv_scores_ - exact.fit(X, y).cv_scores_) / exact.cv_standard_errors_
+    assert np.abs(moved).max() < 0.1
 
 
 def test_absurd_lists_of_settings_are_refused():

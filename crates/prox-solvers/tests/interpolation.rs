@@ -11,12 +11,12 @@ fn every_point_is_within_its_gap_of_the_minimum() {
     let x = Mat::from_fn(40, 60, |i, j| ((i + 1) as f64 * (j * j + 2) as f64).sin());
     let y = Vec::from_iter((0..40).map(|i| 3.0 * x[(i, 1)] - x[(i, 7)] + (i % 3) as f64 / 9.0));
     let (loss, penalty) = (LeastSquaresLoss::new(&x, &y).unwrap(), NormL1::new(1.0, 60).unwrap());
-    let lambdas = Vec::from_iter((0..80).map(|i| 70.0 * 0.94f64.powi(i)));
+    let lambdas = Vec::from_iter((0..80).map(|i| 70.0 * 0.965f64.powi(i)));
     let exact = BlockCd::default().tol(1e-12).path(&loss, &penalty, &lambdas[..]).unwrap();
     // At the second tolerance the solved points use up so much that some between them must be solved too.
     for (solved_tol, tol) in [(1e-4, 1e-2), (3e-3, 3e-3)] {
         let mut n_solved = 0;
-        let path = interpolated_path(&penalty, &lambdas, tol, |lambdas, _| {
+        let path = interpolated_path(&penalty, &lambdas, 50.0, tol, |lambdas, _| {
             n_solved += lambdas.len();
             BlockCd::default().tol(solved_tol).path(&loss, &penalty, lambdas)
         });

@@ -26,6 +26,8 @@ const LEAST_EIGENVALUE: f64 = 1e-6;
 /// by a small fraction of a standard error.
 const SCORED_TOL_FACTOR: f64 = 100.0;
 const MAX_SCORED_TOL: f64 = 1e-2;
+/// Above this fraction of its first alpha a path bends sharply as each group enters, and is cheap to solve.
+const MAX_INTERPOLATED_RATIO: f64 = 0.25;
 
 impl Training<'_> {
     /// `penalty` for the solver, if the loss has the digits for it down to the strength `least`.
@@ -134,7 +136,9 @@ impl Training<'_> {
             && settings.model_penalty().properties().is_proportional
             && !matches!(settings.validation.score, Score::Auc | Score::Concordance)
         {
-            interpolated_path(&penalty, alphas, limits.tol, solve)
+            let first = alphas.first().filter(|_| job.start.is_none());
+            let ceiling = first.map_or(f64::INFINITY, |first| MAX_INTERPOLATED_RATIO * first);
+            interpolated_path(&penalty, alphas, ceiling, limits.tol, solve)
         } else {
             solve(alphas, None)
         };

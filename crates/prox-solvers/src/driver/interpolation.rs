@@ -10,14 +10,15 @@ use crate::certificate::interpolated;
 use crate::results::{Path, PathPoint, Result, SolveError};
 
 /// The logarithms of two solved strengths differ by at most this multiple of `√tol`. The relative gap between them is
-/// about a quarter of that difference squared, times the penalty's share of the objective.
-const MAX_SPAN: f64 = 2.5;
+/// about a quarter of that difference squared, times the penalty's share of the objective. A multiple of 2.5 would pass
+/// too, but it moves held-out scores by over a tenth of their standard error.
+const MAX_SPAN: f64 = 1.5;
 
 /// The path at the `lambdas`, of which `solve` gets a part. It is also given a point to start from, if there is one.
 ///
 /// Every other point lies on the line between two solutions, and has a duality gap of at most `tol` times its
-/// objective. That objective is an upper bound. Strengths at which this fails are solved after all, and so are all
-/// unless they descend. The loss must not be negative, and `penalty` must be convex and proportional to its strength.
+/// objective. That objective is an upper bound. Strengths at which this fails are solved after all. So are those
+/// above the `ceiling`, and all unless they descend. The loss must not be negative, and `penalty` must be convex and proportional to its strength.
 ///
 /// ```
 /// use prox_solvers::{BlockCd, driver::interpolated_path};
@@ -26,17 +27,18 @@ const MAX_SPAN: f64 = 2.5;
 /// let loss = prox_losses::LeastSquaresLoss::new(&x, &[3.0, 2.0])?;
 /// let penalty = prox_core::NormL1::new(1.0, 2)?;
 /// let solve = |lambdas: &[f64], _: Option<&[f64]>| BlockCd::default().path(&loss, &penalty, lambdas);
-/// let path = interpolated_path(&penalty, &[1.0, 0.95, 0.9], 1e-2, solve)?;
+/// let path = interpolated_path(&penalty, &[1.0, 0.95, 0.9], 1.0, 1e-2, solve)?;
 /// assert!(path[1].report.certificate.is_some() && path[1].report.iterations == 0);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn interpolated_path(
     penalty: &dyn BlockPenalty,
     lambdas: &[f64],
+    ceiling: f64,
     tol: f64,
     mut solve: impl FnMut(&[f64], Option<&[f64]>) -> Result<Path>,
 ) -> Result<Path> {
-    let knots = knots(lambdas, MAX_SPAN * tol.sqrt());
+    let knots = knots(lambdas, ceiling, MAX_SPAN * tol.sqrt());
     if knots.len() == lambdas.len() {
         return solve(lambdas, None);
     }
@@ -88,11 +90,11 @@ pub fn interpolated_path(
     }
 }
 
-/// The places of the strengths to solve: both ends, and as few others as keep their logarithms within `span`.
-fn knots(lambdas: &[f64], span: f64) -> Vec<usize> {
+/// The places of the strengths to solve: both ends, those above the `ceiling`, and as few others as keep their logarithms within `span`.
+fn knots(lambdas: &[f64], ceiling: f64, span: f64) -> Vec<usize> {
     let (descends, mut knots) = (lambdas.is_sorted_by(|a, b| a > b), Vec::<usize>::new());
     for i in 0..lambdas.len() {
-        let ends = knots.last().zip(lambdas.get(i + 1));
+        let ends = knots.last().zip(lambdas.get(i + 1)).filter(|_| lambdas[i] <= ceiling);
         if !(descends && ends.is_some_and(|(&last, next)| (lambdas[last] / next).ln() <= span)) {
             knots.push(i);
         }

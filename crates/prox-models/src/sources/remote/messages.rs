@@ -208,8 +208,6 @@ pub struct Part {
     pub moments: Moments,
     /// One per response, or none where the moments are all that is known.
     pub responses: Vec<ResponseSummary>,
-    /// The total weight before any class weights, if all those weights are whole numbers.
-    pub whole_total: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
@@ -260,7 +258,6 @@ impl Answer {
                 (Reply::Survey(a), Reply::Survey(b)) if a.len() == b.len() => {
                     for (a, b) in a.iter_mut().zip(&b) {
                         a.moments.merge(&b.moments)?;
-                        a.whole_total = a.whole_total.zip(b.whole_total).map(|(a, b)| a + b);
                         ResponseSummary::merge_all(&mut a.responses, &b.responses);
                     }
                 }

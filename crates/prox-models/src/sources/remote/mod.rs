@@ -46,6 +46,8 @@ pub struct Remote<'p> {
     partition_len: usize,
     /// The weight of each fold's rows that count in its score.
     scored_weights: Vec<f64>,
+    /// Each part's total weight before any class weights, if all those weights are whole numbers.
+    counts: Option<Vec<f64>>,
     passes: Option<Passes<'p>>,
     condensed: PerFold<Condensed>,
 }
@@ -95,6 +97,10 @@ fn survey(passes: &Passes<'_>) -> Result<Vec<Part>> {
     }
 }
 
+fn counts(parts: &[Part]) -> Option<Vec<f64>> {
+    parts.iter().map(|part| part.moments.count()).collect()
+}
+
 impl<'p> Remote<'p> {
     pub fn of_moments(
         problem: &'p Problem<'p>,
@@ -106,7 +112,6 @@ impl<'p> Remote<'p> {
         let part = |all: &Moments| Part {
             moments: problem.metadata.sources.as_ref().map_or(all.clone(), |j| all.select(j)),
             responses: Vec::new(),
-            whole_total: all.count(),
         };
         Self::checked(problem, parts.iter().map(part).collect(), None, workload)
     }
@@ -123,18 +128,22 @@ impl<'p> Remote<'p> {
         let mut passes = Passes::new(cluster, Query::new(cluster, problem.settings));
         passes.heading.encoding = metadata.encoding.as_deref().cloned();
         passes.heading.sources = metadata.sources.as_deref().map(Vec::from);
+        passes.heading.folding = folding;
+        let mut parts = survey(&passes)?;
+        let counts = counts(&parts);
+        passes.heading.has_whole_weights = counts.is_some();
         if let Some(class_weights) = &problem.settings.class_weight {
-            let whole = survey(&passes)?.remove(0);
-            let mut totals = Vec::from_iter(whole.responses.iter().map(|class| class.y));
+            let partition = &parts[..passes.heading.folding.count];
+            let total = |k: usize| partition.iter().map(|part| part.responses[k].y).sum();
+            let mut totals: Vec<f64> = (0..metadata.n_responses).map(total).collect();
             if let [positive] = totals[..] {
-                totals.insert(0, whole.moments.weight() - positive);
+                let weight: f64 = partition.iter().map(|part| part.moments.weight()).sum();
+                totals.insert(0, weight - positive);
             }
             passes.heading.class_factors = Some(class_weights.factors(&totals)?);
+            parts = survey(&passes)?;
         }
-        passes.heading.folding = folding;
-        let parts = survey(&passes)?;
-        passes.heading.has_whole_weights = parts.iter().all(|part| part.whole_total.is_some());
-        Self::checked(problem, parts, Some(passes), workload)
+        Ok(Self { counts, ..Self::checked(problem, parts, Some(passes), workload)? })
     }
 
     fn checked(
@@ -149,6 +158,7 @@ impl<'p> Remote<'p> {
                 .as_ref()
                 .map_or(parts.len(), |passes| passes.heading.folding.count),
             scored_weights: parts.iter().map(|part| part.moments.weight()).collect(),
+            counts: counts(&parts),
             condensed: PerFold::new(parts.len()),
             parts,
             passes,
@@ -180,11 +190,14 @@ impl<'p> Remote<'p> {
         Ok(())
     }
 
-    /// The parts that train a `fold`.
-    fn outside(&self, fold: Option<usize>) -> impl Iterator<Item = &Part> {
+    /// The places of the parts that train a `fold`.
+    fn training_places(&self, fold: Option<usize>) -> impl Iterator<Item = usize> {
         let first = fold.map_or(0, |fold| fold - fold % self.partition_len);
-        let others = (first..first + self.partition_len).filter(move |&other| Some(other) != fold);
-        others.map(|other| &self.parts[other])
+        (first..first + self.partition_len).filter(move |&other| Some(other) != fold)
+    }
+
+    fn outside(&self, fold: Option<usize>) -> impl Iterator<Item = &Part> {
+        self.training_places(fold).map(|place| &self.parts[place])
     }
 
     fn weight(&self, fold: Option<usize>) -> f64 {
@@ -281,8 +294,10 @@ impl Sample for Remote<'_> {
     }
 
     fn n_observations(&self, fold: Option<usize>) -> f64 {
-        let total = |fold| self.outside(fold).map(|part| part.whole_total).sum::<Option<f64>>();
-        total(None).and(total(fold)).unwrap_or(self.n_counted(fold) as f64)
+        match &self.counts {
+            Some(counts) => self.training_places(fold).map(|place| counts[place]).sum(),
+            None => self.n_counted(fold) as f64,
+        }
     }
 
     fn fingerprint(&self) -> Fingerprint {

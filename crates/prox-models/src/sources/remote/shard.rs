@@ -10,7 +10,7 @@ use prox_losses::{Detail, Expansion, GlmLoss, Recession};
 use super::messages::{Answer, Folding, LossSpec, MISMATCH, Part, Query, Reply, Request};
 use super::messages::{ResponseSummary, range};
 use crate::data::extremes::{FarRow, Ranges};
-use crate::data::means::{observations, whole_total};
+use crate::data::means::observations;
 use crate::data::moments::{MAX_COLUMNS, Moments};
 use crate::data::predictors::Predictors;
 use crate::data::residuals::Residuals;
@@ -179,7 +179,7 @@ impl CheckedShard<'_> {
             folds.iter_mut().zip(labels).for_each(|(fold, label)| *fold = (label % count) as u8);
         } else if count > 1 {
             let seed = seed.wrapping_add((self.index as u64) << 32);
-            let splits = deal(self.family.facts().target, self.y, &self.weights, count, seed);
+            let splits = deal(self.family.facts().target, self.y, &self.given_weights, count, seed);
             // Each shard starts at another fold, so that short ones do not all fill the first.
             for (fold, split) in (self.index % count..).zip(splits) {
                 split.test.iter().for_each(|&i| folds[i] = (fold % count) as u8);
@@ -207,14 +207,12 @@ impl CheckedShard<'_> {
         weights
     }
 
-    /// The given weights of the rows that count under these `weights`, and 0 for the others.
-    fn as_given(&self, weights: &[f64]) -> Vec<f64> {
-        let given = |(&weight, &given): (&f64, &f64)| if weight > 0.0 { given } else { 0.0 };
-        weights.iter().zip(&self.given_weights).map(given).collect()
-    }
-
+    /// How many observations each of some `rows` stands for. Class weights do not count.
     fn observations(&self, rows: Subset) -> Vec<f64> {
-        observations(&self.as_given(&self.weights_of(rows)), self.query.has_whole_weights)
+        let given = |(&weight, &given): (&f64, &f64)| if weight > 0.0 { given } else { 0.0 };
+        let weights =
+            Vec::from_iter(self.weights_of(rows).iter().zip(&self.given_weights).map(given));
+        observations(&weights, self.query.has_whole_weights)
     }
 
     fn reply(&self, request: &Request) -> Result<Reply> {
@@ -309,11 +307,7 @@ impl CheckedShard<'_> {
             };
             let responses = self.y.chunks(weights.len()).zip(self.offsets.chunks(weights.len()));
             let responses = responses.map(summary).collect();
-            Part {
-                moments: moments.with_ranges(self.x, &weights),
-                responses,
-                whole_total: whole_total(&self.as_given(&weights)),
-            }
+            Part { moments: moments.with_ranges(self.x, &weights), responses }
         };
         shared.into_iter().zip(parts).map(part).collect()
     }
