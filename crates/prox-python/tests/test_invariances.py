@@ -21,8 +21,8 @@ import proximal_rs as px
 
 SEEDS = range(*map(int, os.environ.get("INVARIANCES", "0:150").split(":")))
 #: A far row with a weight, a row on the limit of far, a value on that of isolated, and adaptive
-#: weights from coefficients of the forbidden sign.
-PAST_FAULTS = 11293, 20232, 34600, 43400
+#: weights from coefficients of the forbidden sign and from a rough first fit.
+PAST_FAULTS = 11293, 20232, 34600, 43400, 60477
 #: Each with a positive number to predict. Several have missing values, rare levels or far values.
 TABLES = [
     ("ISLR", "Carseats", "Price"),

@@ -17,6 +17,11 @@ use crate::error::Result;
 use crate::settings::Settings;
 use crate::spec::penalty::PenaltyShape;
 
+/// The weights are coefficients, which a gap fixes only to its square root. So a first fit by Newton steps, which may
+/// end just inside its tolerance, gets this fraction of it, as far as rounding allows.
+const TOL_FRACTION: f64 = 1e-3;
+const LEAST_TOL: f64 = 1e-12;
+
 /// For each penalised group, one over the root mean square of its standardised coefficients, on the rows
 /// that train a `fold`.
 pub fn adaptive_factors(
@@ -28,6 +33,10 @@ pub fn adaptive_factors(
     let shape = PenaltyShape::ElasticNet { l1_ratio: 0.0 };
     let mut settings = Settings { custom_penalty: None, ..problem.settings.clone() };
     settings.penalty.shape = shape;
+    if !problem.facts().is_quadratic() && problem.family.nonsmooth().is_none() {
+        let tol = settings.limits.tol;
+        settings.limits.tol = tol.min((TOL_FRACTION * tol).max(LEAST_TOL));
+    }
     let factors = |training: &Training<'_>| {
         // The best ridge if signal and noise are equally strong. It fades as the rows grow.
         let alphas = &[training.ridge_alpha()?.unwrap_or(1.0) * training.columns_per_row()];
