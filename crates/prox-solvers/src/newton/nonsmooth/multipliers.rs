@@ -96,7 +96,7 @@ impl<'a> Multipliers<'a> {
         meter: &mut Meter<'_, '_>,
     ) -> Result<()> {
         self.solve((&HeldAtZero(penalty), Some(f64::INFINITY)), NULL_TOL, meter)?;
-        self.width = MAX_WIDTH * self.typical;
+        (self.width, self.lacks_digits) = (MAX_WIDTH * self.typical, false);
         Ok(())
     }
 
