@@ -23,6 +23,8 @@ SEEDS = range(*map(int, os.environ.get("INVARIANCES", "0:150").split(":")))
 #: A far row with a weight, a row on the limit of far, a value on that of isolated, and adaptive
 #: weights from coefficients of the forbidden sign and from a rough first fit.
 PAST_FAULTS = 11293, 20232, 34600, 43400, 60477
+#: The same among the combined settings: a square root on the moments of repeated columns.
+COMBINED_FAULTS = (73786,)
 #: Each with a positive number to predict. Several have missing values, rare levels or far values.
 TABLES = [
     ("ISLR", "Carseats", "Price"),
@@ -280,7 +282,7 @@ def assert_same_fit(case, path, links, expected_path, expected_links, change):
 
 @pytest.mark.filterwarnings("ignore::proximal_rs.LeftOutWarning")
 @pytest.mark.filterwarnings("error::proximal_rs.UnseenLevelWarning")
-@pytest.mark.parametrize("seed", [*SEEDS, *PAST_FAULTS])
+@pytest.mark.parametrize("seed", [*SEEDS, *PAST_FAULTS, *COMBINED_FAULTS])
 def test_predictions_survive(seed, tmp_path):
     case, rng = draw(seed), np.random.default_rng([seed, 1])
     path, scores = case.fit()

@@ -1,6 +1,6 @@
 use std::ops::ControlFlow;
 
-use prox_core::vector::{is_zero, norm_linf};
+use prox_core::vector::{is_zero, norm_linf, sum};
 use prox_core::{BlockPenalty, LinearOperator, Rows};
 use prox_design::DesignRef;
 use prox_iterates::SparseVector;
@@ -73,7 +73,7 @@ impl<'a> Multipliers<'a> {
             let message = format!("the family {} {rule}", loss.family.name());
             return Err(LossError::Invalid(message).into());
         }
-        let typical = median_magnitude(loss.rows());
+        let typical = typical_size(loss);
         let subgradient = |eta: &[f64]| loss.evaluate(loss.family, loss.rows().y, eta).1;
         let point = PrimalDual::new(loss, (start.to_vec(), multipliers), subgradient, 0.0);
         let (width, damping) = (MAX_WIDTH * typical, DAMPINGS[0]);
@@ -229,6 +229,12 @@ impl<'a> Multipliers<'a> {
         self.point = PrimalDual::new(loss, found, gradient, width.recip());
         Ok(ended)
     }
+}
+
+/// Rows that stand for others share only the norm of `y`. Beside dependent columns, most of their entries are rounding errors.
+fn typical_size(loss: &NonSmoothLoss<'_>) -> f64 {
+    let mean_loss = (loss.summary_error() > 0.0).then(|| loss.at_zero() / sum(loss.rows().weights));
+    mean_loss.filter(|&size| size > 0.0).unwrap_or_else(|| median_magnitude(loss.rows()))
 }
 
 /// Of the entries of `y` that are not zero, or 1. It is weighted, since the width decides among dual points that tie,
