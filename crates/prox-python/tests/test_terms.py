@@ -268,8 +268,9 @@ def test_an_array_has_terms_too():
     assert plain.summary().form[0] == "curve"
 
 
+# A level with an even number of rows has a whole interval of medians, but one quantile at 0.47.
 @pytest.mark.parametrize(
-    "loss", [{}, {"family": "huber", "huber_delta": 0.5}, {"family": px.Quantile(0.5)}]
+    "loss", [{}, {"family": "huber", "huber_delta": 0.5}, {"family": px.Quantile(0.47)}]
 )
 def test_an_unpenalised_factor_has_one_set_of_coefficients(loss):
     X, y = draw(401)
