@@ -16,7 +16,7 @@ use super::row::Row;
 use crate::driver::Meter;
 use crate::results::Reason;
 
-/// Outliers and tight tolerances take up to half as many steps.
+/// Far more than the usual six to twelve. After so many, the method of multipliers takes over.
 const MAX_STEPS: usize = 80;
 /// The dual point starts at this fraction of the way to its boundary, and the primal one with this fraction of the gap.
 const START_FRACTION: f64 = 0.95;
@@ -25,8 +25,8 @@ const START_GAP_FRACTION: f64 = 0.5;
 const STEP_FRACTION: f64 = 0.99;
 /// Below this fraction of the goal, a smaller complementarity no longer helps.
 const MIN_GOAL_FRACTION: f64 = 1e-3;
-/// The zero groups can be told once the complementarity is this fraction of what the first step left.
-const TELLING_REDUCTION: f64 = 1.0 / 16.0;
+/// The zero groups can be identified once the complementarity is this fraction of what the first step left.
+const MIN_REDUCTION: f64 = 1.0 / 16.0;
 
 /// A point strictly inside all bounds and cones, or a step from one.
 struct Point {
@@ -73,7 +73,7 @@ pub fn minimise(
         let Some(next) = ended.is_none().then(|| method.next(&at)).flatten() else { break };
         (sparse, at) = (method.sparsified(&next, &mut peaks), next);
         let (complementarity, goal) = (at.complementarity(), goal(method.objective(&at)));
-        if complementarity <= goal.min(TELLING_REDUCTION * *first.get_or_insert(complementarity))
+        if complementarity <= goal.min(MIN_REDUCTION * *first.get_or_insert(complementarity))
             && (complementarity <= MIN_GOAL_FRACTION * goal || method.gap(&at, &sparse) <= goal)
         {
             break;
